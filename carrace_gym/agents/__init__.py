@@ -1,0 +1,1 @@
+"""Drivers: the agent interface, the compiled controller families and agent files."""

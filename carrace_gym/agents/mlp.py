@@ -1,0 +1,107 @@
+"""A plain network from the whole observation to a preference for each action."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.agents.dense import dense
+from carrace_gym.agents.family import Family, Genome
+from carrace_gym.checks import look_up, whole_number
+from carrace_gym.sim.actions import ACTIONS
+from carrace_gym.sim.intrinsics import Floats, skip_floats, stack_floats
+from carrace_gym.sim.jit import inline
+from carrace_gym.sim.maths import log, single, tanh
+from carrace_gym.sim.observation import ENTRIES
+from carrace_gym.sim.state import Cockpit
+from carrace_gym.sim.streams import uniform
+
+WIDEST = 1024
+DEEPEST = 8
+_TANH, _RELU = range(2)
+ACTIVATIONS = {"tanh": _TANH, "relu": _RELU}
+
+# `drive` is given these, then the hidden layers' widths, then the genome.
+_SAMPLES, _ACTIVATION, _DEPTH, _WIDTHS = range(4)
+
+
+@inline
+def _activate(values: Floats, count: int, activation: float) -> None:
+    if activation == _TANH:
+        for unit in range(count):
+            values[unit] = tanh(values[unit])
+    else:
+        for unit in range(count):
+            values[unit] = values[unit] if values[unit] > 0 else single(0)
+
+
+@inline
+def _largest(preferences: Floats) -> int:
+    best, most = 0, preferences[0]
+    for action in range(1, ACTIONS):
+        if preferences[action] > most:
+            best, most = action, preferences[action]
+    return best
+
+
+@dataclass(frozen=True)
+class Mlp(Family):
+    """The policy network that Stable-Baselines3 trains. It takes the most preferred action, or
+    samples from the softmax when asked not to be deterministic.
+
+    The genome holds, layer by layer, a row of weights for each input and then a row of biases.
+    """
+
+    name = "mlp"
+    hidden: tuple[int, ...] = (64, 64)
+    activation: str = "tanh"
+
+    def __post_init__(self) -> None:
+        look_up("activation", self.activation, ACTIVATIONS)
+        if not isinstance(self.hidden, list | tuple) or len(self.hidden) > DEEPEST:
+            raise ValueError(f"hidden must list up to {DEEPEST} widths, not {self.hidden!r}.")
+        widths = tuple(whole_number("A layer's width", width, 1, WIDEST) for width in self.hidden)
+        object.__setattr__(self, "hidden", widths)
+
+    @property
+    def layers(self) -> list[tuple[int, int]]:
+        """The inputs and outputs of each."""
+        return list(itertools.pairwise((ENTRIES, *self.hidden, ACTIONS)))
+
+    @property
+    def genes(self) -> int:
+        return sum((fan_in + 1) * fan_out for fan_in, fan_out in self.layers)
+
+    def gene_scales(self) -> NDArray[np.float64]:
+        return np.concatenate(
+            [np.full((fan_in + 1) * fan_out, fan_in**-0.5) for fan_in, fan_out in self.layers]
+        )
+
+    def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
+        header = [not deterministic, ACTIVATIONS[self.activation], len(self.hidden), *self.hidden]
+        return np.concatenate([header, genome], dtype=np.float32)
+
+    def draws(self, deterministic: bool) -> bool:
+        return not deterministic
+
+    @staticmethod
+    def drive(cockpit: Cockpit, start: int, stop: int, parameters: Floats) -> None:
+        values, spare = stack_floats(WIDEST), stack_floats(WIDEST)
+        depth = int(parameters[_DEPTH])
+        for lane in range(start, stop):
+            for entry in range(ENTRIES):
+                values[entry] = cockpit.observation[entry, lane]
+            fan_in, weights = ENTRIES, skip_floats(parameters, _WIDTHS + depth)
+            for layer in range(depth):
+                fan_out = int(parameters[_WIDTHS + layer])
+                dense(values, fan_in, weights, fan_out, spare)
+                _activate(spare, fan_out, parameters[_ACTIVATION])
+                fan_in, weights = fan_out, skip_floats(weights, (fan_in + 1) * fan_out)
+                values, spare = spare, values
+            dense(values, fan_in, weights, ACTIONS, spare)
+            if parameters[_SAMPLES]:
+                # The largest after adding Gumbel noise is a draw from the softmax.
+                for action in range(ACTIONS):
+                    spare[action] -= log(-log(uniform(cockpit.stream, lane)))
+            cockpit.action[lane] = _largest(spare)

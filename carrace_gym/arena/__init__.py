@@ -1,0 +1,1 @@
+"""Racing agents and comparing the results."""

@@ -1,0 +1,94 @@
+"""Running many races to their end, on threads."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from carrace_gym.agents.crew import Crew
+from carrace_gym.agents.interface import Agent
+from carrace_gym.checks import whole_number
+from carrace_gym.sim import kernels
+from carrace_gym.sim.batch import Game, Lineup, RaceBatch
+from carrace_gym.sim.kernels import Integers
+from carrace_gym.sim.noise import NoiseRows
+from carrace_gym.sim.rules import RACE_STEPS
+from carrace_gym.sim.state import OWN, RIVAL, Blocks
+from carrace_gym.sim.streams import Streams
+from carrace_gym.sim.waypoints import Tracks
+
+Progress = Callable[[int], object]  # told how many more races have finished
+
+_RACES_AT_ONCE = 8192  # bounds the memory
+_TASKS_A_THREAD = 8  # enough to even out the load, few enough to cost nothing
+
+
+@dataclass(frozen=True)
+class Heats:
+    """Races to be run. Sequences and arrays have an entry a race, and are already checked."""
+
+    agents: Sequence[Agent]
+    opponents: Sequence[Agent | None]
+    seeds: Streams
+    seats: Integers
+    game: Game = field(default_factory=Game)
+    steps: int = RACE_STEPS
+    noise: NoiseRows | None = None
+    waypoints: Tracks | None = None
+
+    def run(
+        self, threads: int | None = None, progress: Progress | None = None
+    ) -> tuple[Integers, Integers]:
+        """The agents' scores and the opponents'. They do not depend on `threads`."""
+        threads = available_threads() if threads is None else whole_number("threads", threads, 1)
+        scores = np.empty((2, len(self.seeds)), np.int64)
+        for first in range(0, len(self.seeds), _RACES_AT_ONCE):
+            part = slice(first, first + _RACES_AT_ONCE)
+            batch = self._start(part)
+            crews = Crew(batch, OWN, self.agents[part]), Crew(batch, RIVAL, self.opponents[part])
+            if any(crew.guests for crew in crews):
+                self._run_in_step(batch, crews, progress)
+            else:
+                self._run_compiled(batch, crews, threads, progress)
+            scores[:, part] = [batch.car_column("score", car) for car in (OWN, RIVAL)]
+        return scores[OWN], scores[RIVAL]
+
+    def _start(self, part: slice) -> RaceBatch:
+        duels = np.array([opponent is not None for opponent in self.opponents[part]])
+        noise = () if self.noise is None else [self.noise[part]]
+        batch = RaceBatch(len(duels), self.game)
+        lineup = Lineup(self.seeds[part], self.seats[part], duels, noise, self.waypoints)
+        batch.start(np.arange(batch.count), lineup)
+        return batch
+
+    def _run_compiled(
+        self, batch: RaceBatch, crews: tuple[Crew, Crew], threads: int, progress: Progress | None
+    ) -> None:
+        def race(blocks: Blocks) -> int:
+            kernels.run(blocks, crews[OWN].table, crews[RIVAL].table, batch.tracks, self.steps)
+            return int(blocks["lanes"].sum())
+
+        tasks = np.array_split(batch.blocks, min(len(batch.blocks), threads * _TASKS_A_THREAD))
+        # Serial kernels on a pool, unlike numba's own threads, are safe under fork.
+        with ThreadPoolExecutor(threads) as pool:
+            for finished in pool.map(race, tasks):
+                if progress:
+                    progress(finished)
+
+    def _run_in_step(
+        self, batch: RaceBatch, crews: tuple[Crew, Crew], progress: Progress | None
+    ) -> None:
+        for step in range(self.steps):
+            for crew in crews:
+                crew.act()
+            kernels.run(batch.blocks, crews[OWN].table, crews[RIVAL].table, batch.tracks, 1)
+            if progress:
+                progress(batch.count * (step + 1) // self.steps - batch.count * step // self.steps)
+
+
+def available_threads() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

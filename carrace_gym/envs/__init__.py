@@ -1,0 +1,1 @@
+"""Thin shells over the simulator: Gymnasium, Stable-Baselines3 and PettingZoo."""

@@ -1,0 +1,74 @@
+"""What the single, vector and PettingZoo envs have in common."""
+
+from typing import Any
+
+from gymnasium.error import ResetNeeded
+
+from carrace_gym.checks import unknown, whole_number
+from carrace_gym.envs.races import Races, Snapshot
+from carrace_gym.render.viewer import Viewer
+from carrace_gym.sim.rules import STEPS_PER_SECOND
+from carrace_gym.sim.trails import Trails
+
+RENDER_MODES = ("human", "rgb_array")
+
+
+def metadata(**more: Any) -> dict[str, Any]:
+    return {"render_modes": list(RENDER_MODES), "render_fps": STEPS_PER_SECOND, **more}
+
+
+def checked_limit(steps: int | None, name: str = "max_episode_steps") -> int | None:
+    """None, and -1 as in `gym.make`, mean no limit."""
+    if steps is None or steps == -1:
+        return None
+    return whole_number(name, steps, least=1)
+
+
+class RaceShell:
+    """Snapshots and drawing, over the `Races` that hold all of an env's state."""
+
+    metadata: dict[str, Any]
+    render_mode: str | None
+
+    def __init__(self, races: Races, render_mode: str | None) -> None:
+        if render_mode is not None and render_mode not in RENDER_MODES:
+            raise unknown("render_mode", render_mode, [*RENDER_MODES, "None"])
+        self.render_mode = render_mode
+        self._races = races
+        self._viewer = Viewer()
+        if render_mode is not None:
+            races.trails = Trails(races.batch)
+
+    def snapshot(self) -> Snapshot:
+        """The whole state now: cars, clock, random streams, noise, opponents and their memory."""
+        self._need_reset("snapshot")
+        return Snapshot(self._races.copy())
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        self._need_reset("restore")
+        if not isinstance(snapshot, Snapshot):
+            raise TypeError(f"restore takes what snapshot() returned, not {type(snapshot)}.")
+        self._races = snapshot.races_for(self._races)
+
+    def _step_limit(self) -> int | None:
+        raise NotImplementedError
+
+    def _need_reset(self, action: str) -> None:
+        if not self._races.started:
+            raise ResetNeeded(f"Call reset() before {action}.")
+
+    def _show(self) -> None:
+        """Follows each reset and step of an env that renders."""
+        if self._races.trails is not None:
+            self._races.trails.record()
+        if self.render_mode == "human":
+            self._render(0)
+
+    def _render(self, race: int) -> Any:
+        self._need_reset("render")
+        trails = self._races.trails
+        if trails is None:
+            raise ValueError("To render, make the env with render_mode='rgb_array' or 'human'.")
+        if self.render_mode == "human":
+            return self._viewer.show(trails, race, self._step_limit(), self.metadata["render_fps"])
+        return self._viewer.frame(trails, race, self._step_limit())

@@ -1,0 +1,149 @@
+"""The duel as a PettingZoo parallel env."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Box, Discrete
+from numpy.typing import ArrayLike, NDArray
+
+from carrace_gym.checks import look_up, unknown
+from carrace_gym.envs import spaces
+from carrace_gym.envs.base import RaceShell, checked_limit, metadata
+from carrace_gym.envs.races import RESET_OPTIONS, Races, Snapshot
+from carrace_gym.extras import needs_extra
+from carrace_gym.sim.actions import checked_action
+from carrace_gym.sim.batch import Game
+from carrace_gym.sim.kernels import Observations, step_one
+from carrace_gym.sim.noise import NoiseLike, noise_rows
+from carrace_gym.sim.observation import ENTRIES
+from carrace_gym.sim.rules import RACE_STEPS
+from carrace_gym.sim.seeds import consecutive_seeds
+from carrace_gym.sim.state import OWN, RIVAL
+
+with needs_extra("pettingzoo"):
+    from pettingzoo import ParallelEnv
+
+_CARS = {"car_0": OWN, "car_1": RIVAL}
+
+Infos = dict[str, dict[str, Any]]
+
+
+class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
+    """`car_0` and `car_1` each see, and are rewarded, as the learner of `CarRaceDuel-v0` is.
+
+    `noise` is one for both cars, or a pair with one for each.
+    """
+
+    metadata = metadata(name="car_race_duel_v0", is_parallelizable=True)
+
+    def __init__(
+        self,
+        *,
+        rules: str = "cec2007",
+        reward: str = "score",
+        noise: NoiseLike = None,
+        waypoints: ArrayLike | None = None,
+        next_waypoint_visible: bool = True,
+        max_cycles: int | None = RACE_STEPS,
+        render_mode: str | None = None,
+    ) -> None:
+        game = Game(rules, reward, next_waypoint_visible)
+        # The opponent only makes each race a duel: `reset` takes it out of its seat.
+        super().__init__(Races(1, game, "greedy", 0, None, waypoints), render_mode)
+        self.set_noise(noise)
+        self.metadata = dict(self.metadata)
+        self.max_cycles = checked_limit(max_cycles, "max_cycles")
+        self.possible_agents = list(_CARS)
+        self.agents: list[str] = []
+        self.observation_spaces = {name: spaces.observation_space() for name in _CARS}
+        self.action_spaces = {name: spaces.action_space() for name in _CARS}
+
+    def observation_space(self, agent: str) -> Box:
+        return look_up("agent", agent, self.observation_spaces)
+
+    def action_space(self, agent: str) -> Discrete[np.int64]:
+        return look_up("agent", agent, self.action_spaces)
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[dict[str, Observations], Infos]:
+        races, options = self._races, dict(options or {})
+        # PettingZoo requires that unknown options pass.
+        for name in options.keys() - set(RESET_OPTIONS):
+            warnings.warn(str(unknown("reset option", name, RESET_OPTIONS)), stacklevel=2)
+            del options[name]
+        seeds = races.next_seeds() if seed is None else consecutive_seeds(seed, 1)
+        races.start(races.everyone, seeds, options)
+        races.rivals.assign([None])
+        self.agents = list(_CARS)
+        self._show()
+        observations, _, infos = self._report()
+        return observations, infos
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[dict[str, Observations], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        if not self.agents:
+            raise ResetNeeded("No race is running: call reset() before step.")
+        if not isinstance(actions, Mapping) or actions.keys() != _CARS.keys():
+            raise ValueError(f"Give a dict with an action for car_0 and car_1, not {actions!r}.")
+        own, rival = (checked_action(actions[name]) for name in _CARS)
+        batch = self._races.batch
+        batch.set_in_cockpits("action", RIVAL, self._races.everyone, rival)
+        table = self._races.rivals.table
+        step_one(batch.blocks, table, batch.tracks, own, np.empty(ENTRIES, np.float32))
+        self._update_agents()
+        self._show()
+        observations, rewards, infos = self._report()
+        truncated = dict.fromkeys(_CARS, not self.agents)
+        return observations, rewards, dict.fromkeys(_CARS, False), truncated, infos
+
+    def _update_agents(self) -> None:
+        steps = self._races.batch.column("steps")[0]
+        self.agents = [] if self.max_cycles and steps >= self.max_cycles else list(_CARS)
+
+    def _report(self) -> tuple[dict[str, Observations], dict[str, float], Infos]:
+        seen, rewards, scores = zip(*map(self._races.batch.report, _CARS.values()), strict=True)
+        return (
+            {name: seen[car][0] for name, car in _CARS.items()},
+            {name: float(rewards[car][0]) for name, car in _CARS.items()},
+            {
+                name: {"score": int(scores[car][0]), "opponent_score": int(scores[1 - car][0])}
+                for name, car in _CARS.items()
+            },
+        )
+
+    @property
+    def cars(self) -> NDArray[np.float64]:
+        """A copy, a row a car: x, y, vx, vy, heading, spin."""
+        self._need_reset("reading cars")
+        rows: NDArray[np.float64] = self._races.batch.cars()[0]
+        return rows
+
+    def set_noise(self, noise: NoiseLike) -> None:
+        """Takes effect from the next race."""
+        for car, row in enumerate(noise_rows(noise, len(_CARS))):
+            self._races.noise[car][:] = row
+
+    def restore(self, snapshot: Snapshot) -> tuple[dict[str, Observations], Infos]:
+        """Go back to a snapshot. Returns what `reset` does."""
+        self._restore(snapshot)
+        self._races.rivals.assign([None])
+        self._update_agents()
+        observations, _, infos = self._report()
+        return observations, infos
+
+    def render(self) -> Any:
+        return self._render(0)
+
+    def close(self) -> None:
+        self._viewer.close()
+
+    def _step_limit(self) -> int | None:
+        return self.max_cycles
+
+
+parallel_env = CarRaceParallelEnv  # PettingZoo's customary name

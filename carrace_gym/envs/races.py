@@ -1,0 +1,145 @@
+"""A batch of races as a learner meets them: seeds, seats, opponents and noise, race after race."""
+
+import copy
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from carrace_gym.agents.crew import Crew
+from carrace_gym.agents.interface import Agent, AgentLike
+from carrace_gym.agents.loading import load_agent
+from carrace_gym.checks import unknown
+from carrace_gym.sim.batch import Game, Lineup, RaceBatch
+from carrace_gym.sim.kernels import Integers
+from carrace_gym.sim.noise import NoiseLike, noise_rows
+from carrace_gym.sim.placement import checked_cars, checked_waypoints
+from carrace_gym.sim.seeds import Purpose, following_seeds, race_seeds
+from carrace_gym.sim.state import OWN, RIVAL
+from carrace_gym.sim.streams import Streams, Topic, hashed
+from carrace_gym.sim.trails import Trails
+
+OpponentLike: TypeAlias = AgentLike | Sequence[AgentLike | None] | None
+Pool: TypeAlias = tuple[Agent | None, ...]
+Seat: TypeAlias = Literal[0, 1, "random"]
+
+RESET_OPTIONS = ("waypoints", "cars")
+
+
+def load_pool(opponent: OpponentLike) -> Pool:
+    members = opponent if isinstance(opponent, list | tuple) else [opponent]
+    if not members:
+        raise ValueError("An opponent pool needs at least one member; None means racing alone.")
+    return tuple(None if member is None else load_agent(member) for member in members)
+
+
+def draw_opponents(pools: Sequence[Pool], seeds: Streams) -> list[Agent | None]:
+    draws = hashed(seeds, Topic.OPPONENT).tolist()
+    return [pool[draw % len(pool)] for pool, draw in zip(pools, draws, strict=True)]
+
+
+def checked_seat(seat: Any) -> Seat:
+    if isinstance(seat, str) and seat == "random":
+        return "random"
+    if isinstance(seat, int | np.integer) and seat in (0, 1):
+        return 1 if seat else 0
+    raise ValueError(f"seat must be 0, 1 or 'random', not {seat!r}.")
+
+
+def draw_seats(seat: Seat, seeds: Streams) -> Integers:
+    if seat == "random":
+        return (hashed(seeds, Topic.SEAT) % 2).astype(np.int64)
+    return np.full(len(seeds), seat)
+
+
+class Races:
+    """The state of an env. Changes of opponent and noise wait for each race's next start."""
+
+    def __init__(
+        self,
+        count: int,
+        game: Game,
+        opponent: OpponentLike,
+        seat: Seat,
+        noise: NoiseLike,
+        waypoints: ArrayLike | None,
+    ) -> None:
+        self.batch = RaceBatch(count, game)
+        self.rivals = Crew(self.batch, RIVAL, [None] * count)
+        self.trails: Trails | None = None
+        self.started = False
+        self.everyone = np.arange(count)
+        self._seat = checked_seat(seat)
+        self._waypoints = None if waypoints is None else checked_waypoints(waypoints)
+        self._pools = [load_pool(opponent)] * count
+        self.noise = [noise_rows(noise, count), noise_rows(None, count)]  # OWN, RIVAL
+
+    def set_opponent(self, opponent: OpponentLike, races: Integers) -> None:
+        pool = load_pool(opponent)
+        for race in races:
+            self._pools[race] = pool
+
+    def set_noise(self, noise: NoiseLike, races: Integers) -> None:
+        self.noise[OWN][races] = noise_rows(noise, len(races))
+
+    def next_seeds(self) -> Streams:
+        """For a reset that gives no seed."""
+        if self.started:
+            return following_seeds(self.batch.column("seed"))
+        return race_seeds(secrets.randbits(64), self.batch.count, Purpose.TRAINING)
+
+    def start(self, races: Integers, seeds: Streams, options: Mapping[str, Any]) -> None:
+        """Begin some races. On an error, all are left as they were."""
+        for name in options:
+            if name not in RESET_OPTIONS:
+                raise unknown("reset option", name, RESET_OPTIONS)
+        drawn = draw_opponents([self._pools[race] for race in races.tolist()], seeds)
+        duels = np.array([opponent is not None for opponent in drawn], np.bool_)
+        waypoints, cars = options.get("waypoints"), options.get("cars")
+        lineup = Lineup(
+            seeds,
+            draw_seats(self._seat, seeds),
+            duels,
+            noise=[rows[races] for rows in self.noise],
+            waypoints=self._waypoints if waypoints is None else checked_waypoints(waypoints),
+            cars=None if cars is None else checked_cars(cars, len(races), 2 if duels.any() else 1),
+        )
+        self.batch.start(races, lineup)
+        opponents = self.rivals.agents
+        for race, opponent in zip(races.tolist(), drawn, strict=True):
+            opponents[race] = opponent
+        if len(races) == len(opponents):
+            self.rivals.guests = []  # no memory outlives a full reset, so a seed fixes the race
+        self.rivals.assign(opponents)
+        self.started = True
+
+    def copy(self) -> "Races":
+        """An independent copy, with the opponents' memory, that shares the agents themselves."""
+        pools = {id(pool): pool for pool in self._pools}.values()
+        agents = [*self.rivals.agents, *(member for pool in pools for member in pool)]
+        return copy.deepcopy(self, {id(agent): agent for agent in agents})
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """An env's state at one moment. It can be restored any number of times."""
+
+    races: Races
+
+    def races_for(self, current: Races) -> Races:
+        """A copy that can take the place of `current`."""
+        theirs, ours = self.races.batch, current.batch
+        if (theirs.count, theirs.game) != (ours.count, ours.game):
+            raise ValueError(
+                f"This snapshot is of {theirs.count} race(s) of {theirs.game}, and the env has "
+                f"{ours.count} of {ours.game}."
+            )
+        races = self.races.copy()
+        if current.trails is None:
+            races.trails = None
+        elif races.trails is None:
+            races.trails = Trails(races.batch)
+        return races

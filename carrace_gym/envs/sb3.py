@@ -1,0 +1,122 @@
+"""The native vector env as a Stable-Baselines3 `VecEnv`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from carrace_gym.checks import whole_number
+from carrace_gym.envs.vector import CarRaceVectorEnv
+from carrace_gym.extras import needs_extra
+
+with needs_extra("learn"):
+    from stable_baselines3.common.vec_env import VecEnv, VecMonitor
+    from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+_SETTERS = ("set_opponent", "set_noise")
+_PER_ENV = ("cars", "waypoints")
+_SHARED = ("render_mode", "metadata", "spec")
+
+
+def make_sb3_vec_env(
+    env_id: str = "CarRace-v0", n_envs: int = 1, seed: int | None = None, **kwargs: Any
+) -> VecMonitor:
+    """`n_envs` races in one monitored `VecEnv`. `kwargs` are those of `gym.make`."""
+    native = gym.make_vec(env_id, num_envs=n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **kwargs)
+    if not isinstance(native, CarRaceVectorEnv):
+        raise ValueError(f"{env_id} is not one of carrace-gym's envs.")
+    env = CarRaceVecEnv(native)
+    if seed is not None:
+        env.seed(whole_number("seed", seed, least=0))
+    return VecMonitor(env, info_keywords=("score", "opponent_score"))
+
+
+def _split(infos: dict[str, Any]) -> list[dict[str, Any]]:
+    scores = zip(infos["score"].tolist(), infos["opponent_score"].tolist(), strict=True)
+    return [
+        {"score": own, "opponent_score": rival, "TimeLimit.truncated": False}
+        for own, rival in scores
+    ]
+
+
+class CarRaceVecEnv(VecEnv):
+    """`set_opponent` and `set_noise` can be called on it, or through `env_method`."""
+
+    def __init__(self, native: CarRaceVectorEnv) -> None:
+        self.native = native
+        super().__init__(native.num_envs, native.single_observation_space, native.single_action_space)
+        self.metadata = dict(native.metadata)
+
+    def reset(self) -> Any:
+        seeds, options = self._seeds, self._options
+        self._reset_seeds()
+        self._reset_options()
+        observations, infos = self.native.reset(seed=seeds)
+        # Envs with options of their own begin the same race again, with those options.
+        seeds = self.native.race_seeds.tolist()
+        for index, own in enumerate(options):
+            if own:
+                mask = np.arange(self.num_envs) == index
+                observations, _ = self.native.reset(seed=seeds, options={**own, "reset_mask": mask})
+        self.reset_infos = _split(infos)
+        return observations
+
+    def step_async(self, actions: np.ndarray[Any, Any]) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, _, truncated, infos = self.native.step(self._actions)
+        split = _split(infos)
+        if "final_obs" in infos:
+            final = _split(infos["final_info"])
+            for index in np.flatnonzero(truncated):
+                split[index] = final[index] | {
+                    "TimeLimit.truncated": True,
+                    "terminal_observation": infos["final_obs"][index],
+                }
+        return observations, rewards.astype(np.float32), truncated, split
+
+    def set_opponent(self, opponent: Any, indices: VecEnvIndices = None) -> None:
+        self.native.set_opponent(opponent, list(self._get_indices(indices)))
+
+    def set_noise(self, noise: Any, indices: VecEnvIndices = None) -> None:
+        self.native.set_noise(noise, list(self._get_indices(indices)))
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        if method_name not in _SETTERS:
+            raise AttributeError(f"No env method {method_name!r}. Allowed: {', '.join(_SETTERS)}.")
+        getattr(self, method_name)(*args, indices=indices, **kwargs)
+        return [None for _ in self._get_indices(indices)]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if attr_name in _PER_ENV:
+            values = getattr(self.native, attr_name)
+        elif attr_name in _SHARED:
+            values = [getattr(self.native, attr_name)] * self.num_envs
+        elif attr_name in (*_SETTERS, "observation_space", "action_space"):
+            values = [getattr(self, attr_name)] * self.num_envs
+        else:
+            allowed = ", ".join(_PER_ENV + _SHARED)
+            raise AttributeError(f"No env attribute {attr_name!r}. Allowed: {allowed}.")
+        return [values[index] for index in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"Cannot set {attr_name!r}; use {' or '.join(_SETTERS)}.")
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[np.ndarray[Any, Any] | None]:
+        return list(self.native.render())
+
+    def render(self, mode: str | None = None) -> Any:
+        return self.native.render() if self.render_mode == "human" else super().render(mode)
+
+    def close(self) -> None:
+        self.native.close()

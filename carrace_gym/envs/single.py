@@ -1,0 +1,178 @@
+"""The race as a Gymnasium env."""
+
+import inspect
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.wrappers import TimeLimit
+from numpy.typing import ArrayLike, NDArray
+
+from carrace_gym.checks import whole_number
+from carrace_gym.envs import spaces
+from carrace_gym.envs.base import RaceShell, metadata
+from carrace_gym.envs.races import OpponentLike, Races, Seat, Snapshot
+from carrace_gym.sim.actions import ACTIONS, checked_action
+from carrace_gym.sim.batch import Game
+from carrace_gym.sim.kernels import Observations, step_one
+from carrace_gym.sim.noise import NoiseLike
+from carrace_gym.sim.observation import ENTRIES
+from carrace_gym.sim.seeds import consecutive_seeds
+from carrace_gym.sim.state import OWN, RIVAL
+
+
+class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
+    """Drive through as many waypoints as you can, alone or against another car.
+
+    ## Action space
+    `Discrete(9)`: 3 * drive + steer. Drive is 0 backward, 1 coast, 2 forward; steer is 0 left,
+    1 straight, 2 right.
+
+    ## Observation space
+    28 float32 entries of about unit size, named by `carrace_gym.Obs`. `carrace_gym.Readings`
+    gives them in the thesis's units.
+
+    ## Rewards
+    `score`: 1 a waypoint. `margin`: also -1 for each of the other car's. `shaped`: `score`, plus
+    1 for every 200 pixels gained on the current waypoint.
+
+    ## Starting state
+    At rest on the seat's starting place. The reset options `cars` and `waypoints` replace the
+    cars' states and the random waypoints, for one race.
+
+    ## Episode end
+    A race never terminates. `gym.make` truncates it after `max_episode_steps`, by default 1000.
+
+    ## Arguments
+    - `rules`: "cec2007" or "ring".
+    - `reward`: "score", "margin" or "shaped".
+    - `opponent`: None, an agent (name, file or object), or a list to draw from at each race.
+    - `seat`: the learner's starting place: 0, 1 or "random".
+    - `noise`: None, a `Noise`, a dict of its fields or a vector of 8.
+    - `waypoints`: rows of (x, y) for every race, in place of random waypoints.
+    - `next_waypoint_visible`: False hides the waypoint after the current one.
+
+    ## Version history
+    - v0: the first version.
+    """
+
+    metadata = metadata()
+
+    def __init__(
+        self,
+        *,
+        rules: str = "cec2007",
+        reward: str = "score",
+        opponent: OpponentLike = None,
+        seat: Seat = 0,
+        noise: NoiseLike = None,
+        waypoints: ArrayLike | None = None,
+        next_waypoint_visible: bool = True,
+        render_mode: str | None = None,
+    ) -> None:
+        game = Game(rules, reward, next_waypoint_visible)
+        super().__init__(Races(1, game, opponent, seat, noise, waypoints), render_mode)
+        self.metadata = dict(self.metadata)
+        self.observation_space = spaces.observation_space()
+        self.action_space = spaces.action_space()
+        self._clock: TimeLimit[Any, Any] | None = None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, dict[str, Any]]:
+        races = self._races
+        if seed is not None:
+            seed = whole_number("seed", seed, least=0)
+        seeds = races.next_seeds() if seed is None else consecutive_seeds(seed, 1)
+        self._clock = self._find_clock() or self._clock
+        try:
+            races.start(races.everyone, seeds, options or {})
+        finally:
+            self._set_clock()  # a refused reset leaves the old race running
+        super().reset(seed=seed)
+        self._show()
+        return self._observe()
+
+    def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
+        if type(action) is np.int64:
+            action = int(action)
+        if type(action) is not int or not 0 <= action < ACTIONS:
+            action = checked_action(action)
+        races = self._races
+        if not races.started:
+            self._need_reset("step")
+        batch, rivals = races.batch, races.rivals
+        if rivals.guests:
+            rivals.act()
+        observation = np.empty(ENTRIES, np.float32)
+        reward, score, rival = step_one(batch.blocks, rivals.table, batch.tracks, action, observation)
+        if races.trails is not None:
+            self._show()
+        return observation, reward, False, False, {"score": score, "opponent_score": rival}
+
+    @property
+    def cars(self) -> NDArray[np.float64]:
+        """A copy, a row a car in order of seat: x, y, vx, vy, heading, spin."""
+        self._need_reset("reading cars")
+        rows: NDArray[np.float64] = self._races.batch.cars()[0]
+        return rows
+
+    @property
+    def waypoints(self) -> NDArray[np.float64]:
+        """A copy of the true (x, y) of the current waypoint, and of the next."""
+        self._need_reset("reading waypoints")
+        rows: NDArray[np.float64] = self._races.batch.waypoints()[0]
+        return rows
+
+    def set_opponent(self, opponent: OpponentLike) -> None:
+        """Takes effect from the next race."""
+        self._races.set_opponent(opponent, self._races.everyone)
+
+    def set_noise(self, noise: NoiseLike) -> None:
+        """Takes effect from the next race."""
+        self._races.set_noise(noise, self._races.everyone)
+
+    def restore(self, snapshot: Snapshot) -> tuple[Observations, dict[str, Any]]:
+        """Go back to a snapshot. Returns what `reset` does."""
+        self._restore(snapshot)
+        self._set_clock()
+        return self._observe()
+
+    def render(self) -> Any:
+        return self._render(0)
+
+    def close(self) -> None:
+        self._viewer.close()
+
+    def get_keys_to_action(self) -> dict[tuple[str, ...], int]:
+        """W, A, S and D for `gymnasium.utils.play`. No key at all coasts straight on."""
+        drives, steers = [("s",), (), ("w",)], [("a",), (), ("d",)]
+        chords = [(*drive, *steer) for drive in drives for steer in steers]
+        return {chord: action for action, chord in enumerate(chords)}
+
+    def _observe(self) -> tuple[Observations, dict[str, Any]]:
+        batch = self._races.batch
+        observations, _, scores = batch.report(OWN)
+        rival = int(batch.car_column("score", RIVAL)[0])
+        return observations[0], {"score": int(scores[0]), "opponent_score": rival}
+
+    def _find_clock(self) -> TimeLimit[Any, Any] | None:
+        """The `TimeLimit` through which `reset` is being called.
+
+        It is the race's only clock, so frames must show it and `restore` must rewind it. Gymnasium
+        tells an env nothing about its wrappers, which leaves the call stack.
+        """
+        frame = inspect.currentframe()
+        while frame is not None:
+            if frame.f_code is TimeLimit.reset.__code__:
+                wrapper: TimeLimit[Any, Any] = frame.f_locals["self"]
+                return wrapper if wrapper.unwrapped is self else None
+            frame = frame.f_back
+        return None
+
+    def _set_clock(self) -> None:
+        if self._clock is not None:
+            self._clock._elapsed_steps = int(self._races.batch.column("steps")[0])
+
+    def _step_limit(self) -> int | None:
+        return None if self._clock is None else self._clock._max_episode_steps

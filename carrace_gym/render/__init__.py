@@ -1,0 +1,1 @@
+"""Pictures of races. pygame loads only when something is drawn."""

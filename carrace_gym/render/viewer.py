@@ -1,0 +1,49 @@
+"""An env's way to its frames and its window."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.extras import needs_extra
+from carrace_gym.render.scene import scene_of
+from carrace_gym.sim.trails import Trails
+
+if TYPE_CHECKING:
+    from carrace_gym.render.painter import Painter
+    from carrace_gym.render.window import Window
+
+
+class Viewer:
+    """Loads pygame at the first frame. A copy starts afresh, since pygame objects do not pickle."""
+
+    def __init__(self) -> None:
+        self._painter: Painter | None = None
+        self._window: Window | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Viewer, ()
+
+    def frame(self, trails: Trails, race: int, step_limit: int | None) -> NDArray[np.uint8]:
+        return self._get_painter().pixels(scene_of(trails, race, step_limit))
+
+    def show(self, trails: Trails, race: int, step_limit: int | None, fps: int) -> None:
+        painter = self._get_painter()
+        if self._window is None:
+            from carrace_gym.render.window import Window
+
+            self._window = Window()
+        if self._window.is_open:
+            self._window.show(painter.paint(scene_of(trails, race, step_limit)), fps)
+
+    def close(self) -> None:
+        if self._window is not None:
+            self._window.close()
+            self._window = None
+
+    def _get_painter(self) -> "Painter":
+        if self._painter is None:
+            with needs_extra("render"):
+                from carrace_gym.render.painter import Painter
+            self._painter = Painter()
+        return self._painter

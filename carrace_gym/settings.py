@@ -1,0 +1,21 @@
+"""Building typed settings from the plain data of a file or a command line."""
+
+import dataclasses
+import reprlib
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from carrace_gym.checks import unknown
+
+Settings = TypeVar("Settings")
+
+
+def build(kind: type[Settings], values: Any, what: str) -> Settings:
+    """Make a dataclass, which checks its own values. An unknown setting is an error."""
+    if not isinstance(values, Mapping):
+        raise ValueError(f"The {what} settings must be a table, not {reprlib.repr(values)}.")
+    names = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
+    for name in values:
+        if name not in names:
+            raise unknown(f"{what} setting", name, names)
+    return kind(**values)

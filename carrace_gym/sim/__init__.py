@@ -1,0 +1,1 @@
+"""The rules of the game, written once, as numba kernels over blocks of races."""

@@ -1,0 +1,95 @@
+"""The one observation: its entries, units and bounds."""
+
+import enum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.checks import finite_array
+
+OBSERVATION_VERSION = "v0"  # the suffix of the env ids that give this observation
+
+DISTANCE_UNIT = 200.0  # pixels: half the field
+SPEED_UNIT = 10.0  # pixels a step: half the top speed
+DIAGONAL = 565.0  # pixels: the thesis's unit of distance
+
+# A car can leave the field for good, so unbounded entries are cut off. No car reaches these
+# limits in 1000 steps.
+DISTANCE_LIMIT = 128.0
+SPEED_LIMIT = 4.0
+SPIN_LIMIT = 8.0
+
+
+class Obs(enum.IntEnum):
+    """Where each entry stands: `obs[Obs.SPEED]`. Angles are divided by pi."""
+
+    SPEED = 0
+    SPEED_LEFT = 1
+    SPIN = 2
+    X = 3
+    Y = 4
+    HEADING = 5
+    HEADING_COS = 6
+    HEADING_SIN = 7
+    SCORED = 8
+    WAYPOINT_DISTANCE = 9
+    WAYPOINT_ANGLE = 10
+    WAYPOINT_COS = 11
+    WAYPOINT_SIN = 12
+    NEXT_DISTANCE = 13
+    NEXT_ANGLE = 14
+    NEXT_COS = 15
+    NEXT_SIN = 16
+    OTHER_DISTANCE = 17
+    OTHER_ANGLE = 18
+    OTHER_COS = 19
+    OTHER_SIN = 20
+    OTHER_PRESENT = 21
+    OTHER_SCORED = 22
+    OTHER_SPEED_AHEAD = 23
+    OTHER_SPEED_LEFT = 24
+    OTHER_HEADING_COS = 25
+    OTHER_HEADING_SIN = 26
+    OTHER_TO_WAYPOINT = 27
+
+
+ENTRIES = len(Obs)
+OBSERVATION_NAMES = tuple(entry.name.lower() for entry in Obs)
+
+# The four entries that locate a point follow one another in this order.
+DISTANCE, ANGLE, COS, SIN = range(4)
+WAYPOINT = Obs.WAYPOINT_DISTANCE.value
+NEXT = Obs.NEXT_DISTANCE.value
+OTHER = Obs.OTHER_DISTANCE.value
+
+_BOUNDS = {
+    (0.0, DISTANCE_LIMIT): (WAYPOINT, NEXT, OTHER, Obs.OTHER_TO_WAYPOINT),
+    (-DISTANCE_LIMIT, DISTANCE_LIMIT): (Obs.X, Obs.Y),
+    (-SPEED_LIMIT, SPEED_LIMIT): (
+        Obs.SPEED,
+        Obs.SPEED_LEFT,
+        Obs.OTHER_SPEED_AHEAD,
+        Obs.OTHER_SPEED_LEFT,
+    ),
+    (-SPIN_LIMIT, SPIN_LIMIT): (Obs.SPIN,),
+    (0.0, 1.0): (Obs.SCORED, Obs.OTHER_PRESENT, Obs.OTHER_SCORED),
+}
+
+
+def observation_bounds() -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    low, high = np.full(ENTRIES, -1, np.float32), np.full(ENTRIES, 1, np.float32)
+    for (least, most), entries in _BOUNDS.items():
+        low[list(entries)], high[list(entries)] = least, most
+    return low, high
+
+
+def checked_observations(observations: Any) -> NDArray[np.float32]:
+    """A float32 copy of one observation or a batch."""
+    array = finite_array("An observation", observations, limit=1e6)
+    if array.ndim not in (1, 2) or array.shape[-1] != ENTRIES:
+        raise ValueError(
+            f"An observation must have shape ({ENTRIES},), or (n, {ENTRIES}) for a batch, "
+            f"not {array.shape}."
+        )
+    return array.astype(np.float32)

@@ -1,0 +1,32 @@
+"""Checks on the waypoints and car states that users set up."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.checks import finite_array
+
+CAR_COLUMNS = ("x", "y", "vx", "vy", "heading", "spin")
+_FARTHEST = 1e6
+
+
+def checked_waypoints(waypoints: Any) -> NDArray[np.float64]:
+    rows = finite_array("waypoints", waypoints, _FARTHEST)
+    if rows.ndim != 2 or rows.shape[1] != 2 or len(rows) == 0:
+        raise ValueError(
+            f"waypoints must be one or more rows of (x, y), shape (n, 2), not shape {rows.shape}."
+        )
+    return rows
+
+
+def checked_cars(cars: Any, races: int, cars_a_race: int) -> NDArray[np.float64]:
+    """Take rows for one race, or for each of `races`. Returns shape (races, cars_a_race, 6)."""
+    rows = finite_array("cars", cars, _FARTHEST)
+    shape = (cars_a_race, len(CAR_COLUMNS))
+    if rows.shape not in (shape, (races, *shape)):
+        raise ValueError(
+            f"cars must have shape {shape}, a row of ({', '.join(CAR_COLUMNS)}) for each car in "
+            f"the race, not shape {rows.shape}."
+        )
+    return np.broadcast_to(rows, (races, *shape))

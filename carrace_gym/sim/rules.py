@@ -1,0 +1,35 @@
+"""The field, the two rule sets and the rewards, as data."""
+
+import math
+from dataclasses import dataclass
+
+FIELD = 400.0  # pixels a side
+RACE_STEPS = 1000
+STEPS_PER_SECOND = 20
+
+
+@dataclass(frozen=True)
+class Rules:
+    starts: tuple[tuple[float, float, float], ...]  # x, y and heading for each seat
+    ring: bool  # whether each waypoint lies on a circle around the one before
+
+
+RULES = {
+    "cec2007": Rules(starts=((200, 180, 0), (200, 220, math.pi)), ring=False),
+    "ring": Rules(starts=((100, 200, 0), (300, 200, math.pi)), ring=True),
+}
+
+
+@dataclass(frozen=True)
+class Reward:
+    """What is added to the 1 that each of the car's own points earns."""
+
+    per_rival_point: float = 0.0
+    per_pixel: float = 0.0  # gained on the current waypoint; a pixel lost costs as much
+
+
+REWARDS = {
+    "score": Reward(),
+    "margin": Reward(per_rival_point=-1.0),
+    "shaped": Reward(per_pixel=1 / 200),
+}

@@ -1,0 +1,39 @@
+"""Race seeds, in ranges that keep training, selection and evaluation apart."""
+
+import enum
+
+import numpy as np
+
+from carrace_gym.checks import whole_number
+from carrace_gym.sim.streams import Streams, Topic, hashed
+
+# Every derived seed stays below 2**53, so JSON readers keep it exactly.
+_RANGE = np.uint64(2**50)
+
+
+class Purpose(enum.IntEnum):
+    """Each owns a range of seeds. The small seeds that people type lie below all of them."""
+
+    TRAINING = 1
+    SELECTION = 2
+    EVALUATION = 3
+
+
+def consecutive_seeds(first: int, count: int) -> Streams:
+    first = whole_number("seed", first, least=0)
+    return np.uint64(first % 2**64) + np.arange(count, dtype=np.uint64)
+
+
+def race_seeds(seed: int, count: int, purpose: Purpose, skip: int = 0) -> Streams:
+    """Distinct seeds for `count` races, after the first `skip`. A longer list extends a shorter."""
+    first = hashed(consecutive_seeds(seed, 1), Topic.SEEDS)
+    return _into_range(first + np.arange(skip, skip + count, dtype=np.uint64), purpose)
+
+
+def following_seeds(seeds: Streams) -> Streams:
+    """The races that an env plays next when it is reset with no seed."""
+    return _into_range(hashed(seeds, Topic.SEEDS), Purpose.TRAINING)
+
+
+def _into_range(bits: Streams, purpose: Purpose) -> Streams:
+    return bits % _RANGE + np.uint64(purpose) * _RANGE

@@ -1,0 +1,132 @@
+"""Filling a cockpit's observation from the true state.
+
+Differences are taken in float64, so signs and ties are exact; the rest runs in float32.
+"""
+
+import math
+from typing import Any
+
+from carrace_gym.sim.jit import inline, routine
+from carrace_gym.sim.maths import at_most, clamp, half_turns, single, wrap
+from carrace_gym.sim.observation import (
+    ANGLE,
+    COS,
+    DIAGONAL,
+    DISTANCE,
+    DISTANCE_LIMIT,
+    DISTANCE_UNIT,
+    NEXT,
+    OTHER,
+    SIN,
+    SPEED_LIMIT,
+    SPEED_UNIT,
+    SPIN_LIMIT,
+    WAYPOINT,
+    Obs,
+)
+from carrace_gym.sim.rules import FIELD
+from carrace_gym.sim.state import Block, Car, Cockpit
+from carrace_gym.sim.waypoints import squared_gap
+
+# The thesis reads a missing car as dead ahead, a diagonal away.
+ABSENT_DISTANCE = DIAGONAL / DISTANCE_UNIT
+
+
+@inline
+def _own_frame(car: Car, lane: int, x: float, y: float) -> tuple[float, float]:
+    """A world vector as its parts ahead of the car and to its left."""
+    cos, sin = car.cos[lane], car.sin[lane]
+    return single(x * cos + y * sin), single(x * sin - y * cos)
+
+
+@inline
+def speed_entry(pixels_a_step: float) -> float:
+    return clamp(single(pixels_a_step) * single(1 / SPEED_UNIT), single(SPEED_LIMIT))
+
+
+@inline
+def distance_entry(pixels: float) -> float:
+    return at_most(single(pixels) * single(1 / DISTANCE_UNIT), single(DISTANCE_LIMIT))
+
+
+@inline
+def _position_entry(pixels: float) -> float:
+    return clamp(single(pixels - FIELD / 2) * single(1 / DISTANCE_UNIT), single(DISTANCE_LIMIT))
+
+
+@inline
+def _locate(seen: Any, point: int, car: Car, lane: int, x: float, y: float) -> None:
+    x, y = x - car.x[lane], y - car.y[lane]
+    ahead, left = _own_frame(car, lane, x, y)
+    distance = math.sqrt(single(x * x + y * y))
+    scale = single(1) / distance
+    seen[point + DISTANCE, lane] = distance_entry(distance)
+    seen[point + ANGLE, lane] = half_turns(ahead, left)
+    seen[point + COS, lane] = clamp(ahead * scale, single(1)) if distance > 0 else single(1)
+    seen[point + SIN, lane] = clamp(left * scale, single(1)) if distance > 0 else single(0)
+
+
+@inline
+def _hide(seen: Any, point: int, lane: int) -> None:
+    seen[point + DISTANCE, lane] = ABSENT_DISTANCE
+    seen[point + ANGLE, lane] = 0
+    seen[point + COS, lane] = 0
+    seen[point + SIN, lane] = 0
+
+
+@routine
+def sense_self(block: Block, car: Car, cockpit: Cockpit) -> None:
+    """The entries about the car itself and the waypoints."""
+    seen = cockpit.observation
+    for lane in range(block.lanes):
+        ahead, left = _own_frame(car, lane, car.vx[lane], car.vy[lane])
+        seen[Obs.SPEED, lane] = speed_entry(ahead)
+        seen[Obs.SPEED_LEFT, lane] = speed_entry(left)
+        seen[Obs.SPIN, lane] = clamp(single(car.spin[lane]), single(SPIN_LIMIT))
+        seen[Obs.X, lane] = _position_entry(car.x[lane])
+        seen[Obs.Y, lane] = _position_entry(car.y[lane])
+        seen[Obs.HEADING, lane] = wrap(car.heading[lane]) * (1 / math.pi)
+        seen[Obs.HEADING_COS, lane] = car.cos[lane]
+        seen[Obs.HEADING_SIN, lane] = car.sin[lane]
+        seen[Obs.SCORED, lane] = car.scored[lane]
+    for lane in range(block.lanes):
+        _locate(seen, WAYPOINT, car, lane, block.waypoint_x[lane], block.waypoint_y[lane])
+    if block.setup.next_waypoint_visible:
+        for lane in range(block.lanes):
+            _locate(seen, NEXT, car, lane, block.next_x[lane], block.next_y[lane])
+
+
+@routine
+def sense_other(block: Block, car: Car, other: Car, cockpit: Cockpit) -> None:
+    """The entries about the other car."""
+    seen = cockpit.observation
+    for lane in range(block.lanes):
+        _locate(seen, OTHER, car, lane, other.x[lane], other.y[lane])
+    for lane in range(block.lanes):
+        seen[Obs.OTHER_PRESENT, lane] = 1
+        seen[Obs.OTHER_SCORED, lane] = other.scored[lane]
+        ahead, left = _own_frame(car, lane, other.vx[lane], other.vy[lane])
+        seen[Obs.OTHER_SPEED_AHEAD, lane] = speed_entry(ahead)
+        seen[Obs.OTHER_SPEED_LEFT, lane] = speed_entry(left)
+        ahead, left = _own_frame(car, lane, other.cos[lane], other.sin[lane])
+        seen[Obs.OTHER_HEADING_COS, lane] = ahead
+        seen[Obs.OTHER_HEADING_SIN, lane] = left
+        gap = math.sqrt(single(squared_gap(block, other, lane)))
+        seen[Obs.OTHER_TO_WAYPOINT, lane] = distance_entry(gap)
+    for lane in range(block.lanes):
+        if not block.duel[lane]:
+            hide_other(cockpit, lane)
+
+
+@routine
+def hide_other(cockpit: Cockpit, lane: int) -> None:
+    seen = cockpit.observation
+    _hide(seen, OTHER, lane)
+    for entry in range(Obs.OTHER_PRESENT.value, Obs.OTHER_TO_WAYPOINT.value):
+        seen[entry, lane] = 0
+    seen[Obs.OTHER_TO_WAYPOINT, lane] = ABSENT_DISTANCE
+
+
+@inline
+def hide_next_waypoint(cockpit: Cockpit, lane: int) -> None:
+    _hide(cockpit.observation, NEXT, lane)

@@ -1,0 +1,69 @@
+"""Random streams: SplitMix64 generators whose state is one integer in an array."""
+
+import enum
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.sim.jit import inline, kernel
+from carrace_gym.sim.maths import cos_sin, log
+
+Streams: TypeAlias = NDArray[np.uint64]
+
+_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+_FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
+_SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
+
+
+class Topic(enum.IntEnum):
+    """What a stream decides. Each has its own, so that one cannot shift the draws of another."""
+
+    WAYPOINTS = 1
+    COIN = 2
+    OPPONENT = 3
+    SEAT = 4
+    SEEDS = 5
+    NOISE = 6  # and 7, for the second seat
+    DRIVER = 8  # and 9
+
+
+@inline
+def _scramble(bits: Any) -> Any:
+    bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MULTIPLIER
+    bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MULTIPLIER
+    return bits ^ (bits >> np.uint64(31))
+
+
+@inline
+def open_stream(seed: Any, topic: int) -> Any:
+    return _scramble(_scramble(seed + _INCREMENT) + np.uint64(topic) * _INCREMENT)
+
+
+@inline
+def uniform(streams: Streams, lane: int) -> float:
+    """The next draw from the open interval (0, 1)."""
+    streams[lane] += _INCREMENT
+    return (float(_scramble(streams[lane]) >> np.uint64(12)) + 0.5) * 2.0**-52
+
+
+@inline
+def normal_pair(streams: Streams, lane: int) -> tuple[float, float]:
+    """Two independent standard normal draws, by Box and Muller's method."""
+    radius = math.sqrt(-2 * log(uniform(streams, lane)))
+    cosine, sine = cos_sin(2 * math.pi * uniform(streams, lane))
+    return radius * cosine, radius * sine
+
+
+@kernel
+def _open_in_place(seeds: Streams, topic: int) -> None:
+    for index in range(len(seeds)):
+        seeds[index] = open_stream(seeds[index], topic)
+
+
+def hashed(seeds: Streams, topic: int) -> Streams:
+    """64 random bits for each seed."""
+    bits = np.array(seeds, np.uint64)
+    _open_in_place(bits, int(topic))
+    return bits
