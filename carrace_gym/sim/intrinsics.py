@@ -40,6 +40,28 @@ fma = cast(Callable[[float, float, float], float], _fma)
 
 
 @intrinsic
+def _polynomial(_context: Any, x: Any, coefficients: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        power = arguments[0]
+        terms = [
+            context.cast(builder, term, coefficients.dtype, x)
+            for term in reversed(cgutils.unpack_tuple(builder, arguments[1]))
+        ]
+        while len(terms) > 1:
+            pairs = zip(terms[0::2], terms[1::2], strict=False)
+            odd_one = terms[-1:] if len(terms) % 2 else []
+            terms = [emit_fma(builder, high, power, low) for low, high in pairs] + odd_one
+            power = builder.fmul(power, power)
+        return terms[0]
+
+    return x(x, coefficients), generate
+
+
+polynomial = cast(Callable[[float, tuple[float, ...]], float], _polynomial)
+"""Highest power first. Estrin's scheme, whose short chains of operations run side by side."""
+
+
+@intrinsic
 def stack_floats(_context: Any, count: Any) -> Any:
     """Uninitialised scratch space, for the duration of the calling function."""
 
@@ -57,6 +79,40 @@ def skip_floats(_context: Any, _floats: Any, _count: Any) -> Any:
         return builder.gep(arguments[0], [arguments[1]])
 
     return FLOATS(FLOATS, types.intp), generate
+
+
+TILE = 4
+_PICKS = ir.VectorType(ir.IntType(32), TILE)
+# First transpose each 2 x 2 corner, then exchange the two corners off the diagonal.
+_TRANSPOSING_SHUFFLES = (
+    ((0, 1, [0, 4, 2, 6]), (0, 1, [1, 5, 3, 7]), (2, 3, [0, 4, 2, 6]), (2, 3, [1, 5, 3, 7])),
+    ((0, 2, [0, 1, 4, 5]), (1, 3, [0, 1, 4, 5]), (0, 2, [2, 3, 6, 7]), (1, 3, [2, 3, 6, 7])),
+)
+
+
+@intrinsic
+def transpose_tile(_context: Any, source: Any, target: Any, _row: Any, _column: Any) -> Any:
+    """Copy the TILE x TILE float32 at source[row, column] to target[column, row], transposed."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        def vectors(kind: Any, value: Any, row: Any, column: Any) -> list[Any]:
+            array = context.make_array(kind)(context, builder, value)
+            places = ([builder.add(row, row.type(step)), column] for step in range(TILE))
+            items = (cgutils.get_item_pointer(context, builder, kind, array, at) for at in places)
+            vector = ir.VectorType(ir.FloatType(), TILE)
+            return [builder.bitcast(item, vector.as_pointer()) for item in items]
+
+        row, column = arguments[2:]
+        rows = [builder.load(at, align=4) for at in vectors(source, arguments[0], row, column)]
+        for shuffles in _TRANSPOSING_SHUFFLES:
+            rows = [
+                builder.shuffle_vector(rows[one], rows[other], ir.Constant(_PICKS, picks))
+                for one, other, picks in shuffles
+            ]
+        for values, at in zip(rows, vectors(target, arguments[1], column, row), strict=True):
+            builder.store(values, at, align=4)
+
+    return types.void(source, target, types.intp, types.intp), generate
 
 
 @intrinsic

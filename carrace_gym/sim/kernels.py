@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.sim.actions import ACTIONS
+from carrace_gym.sim.intrinsics import TILE, transpose_tile
 from carrace_gym.sim.jit import kernel, routine
 from carrace_gym.sim.observation import ENTRIES
 from carrace_gym.sim.race import DriverTable, advance, drive, observe, reward_of, start_race
@@ -48,7 +49,11 @@ def _report(
     block: Block, car: int, observations: Observations, rewards: Rewards, scores: Integers
 ) -> None:
     own, other, seen = block.cars[car], block.cars[1 - car], block.cockpits[car].observation
-    for lane in range(block.lanes):
+    tiled = block.lanes - block.lanes % TILE
+    for entry in range(0, ENTRIES, TILE):  # ENTRIES is a multiple of TILE
+        for lane in range(0, tiled, TILE):
+            transpose_tile(seen, observations, entry, lane)
+    for lane in range(tiled, block.lanes):
         for entry in range(ENTRIES):
             observations[lane, entry] = seen[entry, lane]
     for lane in range(block.lanes):

@@ -6,8 +6,9 @@ Differences are taken in float64, so signs and ties are exact; the rest runs in 
 import math
 from typing import Any
 
+from carrace_gym.sim.intrinsics import fma
 from carrace_gym.sim.jit import inline, routine
-from carrace_gym.sim.maths import at_most, clamp, half_turns, single, wrap
+from carrace_gym.sim.maths import TINY, at_most, clamp, half_angle_tangent, half_turns_from, single, wrap
 from carrace_gym.sim.observation import (
     ANGLE,
     COS,
@@ -36,7 +37,7 @@ ABSENT_DISTANCE = DIAGONAL / DISTANCE_UNIT
 def _own_frame(car: Car, lane: int, x: float, y: float) -> tuple[float, float]:
     """A world vector as its parts ahead of the car and to its left."""
     cos, sin = car.cos[lane], car.sin[lane]
-    return single(x * cos + y * sin), single(x * sin - y * cos)
+    return single(fma(x, cos, y * sin)), single(fma(x, sin, -y * cos))
 
 
 @inline
@@ -54,16 +55,23 @@ def _position_entry(pixels: float) -> float:
     return clamp(single(pixels - FIELD / 2) * single(1 / DISTANCE_UNIT), single(DISTANCE_LIMIT))
 
 
-@inline
-def _locate(seen: Any, point: int, car: Car, lane: int, x: float, y: float) -> None:
-    x, y = x - car.x[lane], y - car.y[lane]
-    ahead, left = _own_frame(car, lane, x, y)
-    distance = math.sqrt(single(x * x + y * y))
-    scale = single(1) / distance
-    seen[point + DISTANCE, lane] = distance_entry(distance)
-    seen[point + ANGLE, lane] = half_turns(ahead, left)
-    seen[point + COS, lane] = clamp(ahead * scale, single(1)) if distance > 0 else single(1)
-    seen[point + SIN, lane] = clamp(left * scale, single(1)) if distance > 0 else single(0)
+@routine
+def _locate(cockpit: Cockpit, point: int, car: Car, xs: Any, ys: Any, lanes: int) -> None:
+    """Three short loops run about twice as fast as one long one, whose steps wait on each other."""
+    distance, angle = cockpit.observation[point + DISTANCE], cockpit.observation[point + ANGLE]
+    cos, sin = cockpit.observation[point + COS], cockpit.observation[point + SIN]
+    for lane in range(lanes):
+        x, y = xs[lane] - car.x[lane], ys[lane] - car.y[lane]
+        cos[lane], sin[lane] = _own_frame(car, lane, x, y)
+        distance[lane] = math.sqrt(single(x * x + y * y))
+    for lane in range(lanes):
+        ahead, left, size = cos[lane], sin[lane], distance[lane]
+        angle[lane] = half_angle_tangent(ahead, left, size)
+        distance[lane] = distance_entry(size)
+        cos[lane] = clamp((ahead + TINY) / (size + TINY), single(1))
+        sin[lane] = clamp(left / (size + TINY), single(1))
+    for lane in range(lanes):
+        angle[lane] = half_turns_from(angle[lane], cos[lane])
 
 
 @inline
@@ -89,19 +97,16 @@ def sense_self(block: Block, car: Car, cockpit: Cockpit) -> None:
         seen[Obs.HEADING_COS, lane] = car.cos[lane]
         seen[Obs.HEADING_SIN, lane] = car.sin[lane]
         seen[Obs.SCORED, lane] = car.scored[lane]
-    for lane in range(block.lanes):
-        _locate(seen, WAYPOINT, car, lane, block.waypoint_x[lane], block.waypoint_y[lane])
+    _locate(cockpit, WAYPOINT, car, block.waypoint_x, block.waypoint_y, block.lanes)
     if block.setup.next_waypoint_visible:
-        for lane in range(block.lanes):
-            _locate(seen, NEXT, car, lane, block.next_x[lane], block.next_y[lane])
+        _locate(cockpit, NEXT, car, block.next_x, block.next_y, block.lanes)
 
 
 @routine
 def sense_other(block: Block, car: Car, other: Car, cockpit: Cockpit) -> None:
     """The entries about the other car."""
     seen = cockpit.observation
-    for lane in range(block.lanes):
-        _locate(seen, OTHER, car, lane, other.x[lane], other.y[lane])
+    _locate(cockpit, OTHER, car, other.x, other.y, block.lanes)
     for lane in range(block.lanes):
         seen[Obs.OTHER_PRESENT, lane] = 1
         seen[Obs.OTHER_SCORED, lane] = other.scored[lane]

@@ -29,14 +29,16 @@ def _lanes(dtype: type, *names: str) -> list[tuple[str, type, int]]:
     return [(name, dtype, LANES) for name in names]
 
 
+# All fields are 8 bytes wide: with mixed widths, LLVM checks at run time whether they overlap.
 CAR = np.dtype(
     [
         *_lanes(np.float64, "x", "y", "vx", "vy", "heading", "spin"),
         *_lanes(np.float64, "cos", "sin"),  # of the heading
         *_lanes(np.float64, "entry_speed"),  # signed, as the last move began
+        *_lanes(np.float64, "force_x", "force_y"),  # of engine and drag, within a move
         *_lanes(np.float64, "progress"),  # pixels gained on the waypoint in the last step
         *_lanes(np.int64, "score"),
-        *_lanes(np.float32, "scored"),  # 1 if it scored in the last step
+        *_lanes(np.float64, "scored"),  # 1 if it scored in the last step
     ],
     align=True,
 )
@@ -89,6 +91,7 @@ BLOCK = np.dtype(
         ("lanes", np.int64),  # how many are in use
         ("any_duel", np.bool_),
         ("any_noise", np.bool_),
+        ("padding", np.uint8, 14),  # to a multiple of 16 bytes, which keeps vector loads aligned
     ],
     align=True,
 )

@@ -4,6 +4,7 @@ import math
 from typing import TypeAlias
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from carrace_gym.sim.jit import inline, routine
@@ -77,6 +78,13 @@ def _score_in_turn(block: Block, lane: int, tracks: Tracks) -> None:
 @routine
 def give_points(block: Block, tracks: Tracks) -> None:
     own, rival = block.cars[OWN], block.cars[RIVAL]
+    # Arrivals are rare: mark them as bits in vector loops, and then visit only those lanes.
+    arrivals = 0
     for lane in range(block.lanes):
-        if _arrived(block, own, lane) or (block.duel[lane] > 0 and _arrived(block, rival, lane)):
-            _score_in_turn(block, lane, tracks)
+        arrivals |= int(_arrived(block, own, lane)) << lane
+    if block.any_duel:
+        for lane in range(block.lanes):
+            arrivals |= int(_arrived(block, rival, lane)) << lane
+    while arrivals:
+        _score_in_turn(block, trailing_zeros(arrivals), tracks)
+        arrivals &= arrivals - 1
