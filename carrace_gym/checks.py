@@ -1,6 +1,8 @@
 """Checks on what users pass in, with errors that name the cause and what is allowed."""
 
 import difflib
+import math
+import numbers
 import operator
 import reprlib
 from collections.abc import Collection, Mapping
@@ -35,6 +37,26 @@ def whole_number(what: str, value: Any, least: int, most: int | None = None) -> 
             return number
     span = f"of at least {least}" if most is None else f"from {least} to {most}"
     raise ValueError(f"{what} must be a whole number {span}, not {reprlib.repr(value)}.")
+
+
+def real_number(what: str, value: Any, least: float, most: float = math.inf) -> float:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if is_number and least <= value <= most and value < math.inf:
+        return float(value)
+    span = f"of at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
+    raise ValueError(f"{what} must be a number {span}, not {reprlib.repr(value)}.")
+
+
+def true_or_false(what: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{what} must be true or false, not {reprlib.repr(value)}.")
+    return bool(value)
+
+
+def names(what: str, value: Any) -> tuple[str, ...]:
+    if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
+        return tuple(value)
+    raise ValueError(f"{what} must be a list of names, not {reprlib.repr(value)}.")
 
 
 def finite_array(what: str, values: Any, limit: float) -> NDArray[np.float64]:

@@ -19,3 +19,12 @@ def build(kind: type[Settings], values: Any, what: str) -> Settings:
         if name not in names:
             raise unknown(f"{what} setting", name, names)
     return kind(**values)
+
+
+def merged(defaults: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults with the changes made, also within tables."""
+    result = dict(defaults)
+    for name, value in changes.items():
+        both_tables = isinstance(value, Mapping) and isinstance(result.get(name), Mapping)
+        result[name] = merged(result[name], value) if both_tables else value
+    return result

@@ -1,7 +1,7 @@
 """A family and a genome: an agent that also has a compiled form."""
 
 from collections.abc import Mapping
-from typing import Any, final
+from typing import Any, TypeAlias, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,9 +12,13 @@ from carrace_gym.sim.intrinsics import call_driver
 from carrace_gym.sim.jit import kernel
 from carrace_gym.sim.observation import ENTRIES, checked_observations
 from carrace_gym.sim.seeds import consecutive_seeds
-from carrace_gym.sim.state import COCKPIT, LANES
-from carrace_gym.sim.streams import Streams, Topic, hashed
+from carrace_gym.sim.state import COCKPIT, LANES, MEMORY
+from carrace_gym.sim.streams import Topic, hashed
 
+States: TypeAlias = Any  # an array of _STATE, an entry an observation
+
+_STATE = np.dtype([("stream", np.uint64), ("memory", np.float32, MEMORY)], align=True)
+_NO_STATES = np.empty(0, _STATE)
 _LARGEST_GENE = 1e9
 
 
@@ -24,19 +28,25 @@ def _decide(
     parameters: NDArray[np.float32],
     scratch: Any,
     observations: NDArray[np.float32],
-    streams: Streams,
+    states: States,
     actions: NDArray[np.int64],
 ) -> None:
     cockpit = scratch[0]
     for first in range(0, len(actions), LANES):
         lanes = min(LANES, len(actions) - first)
         for lane in range(lanes):
-            cockpit.stream[lane] = streams[first + lane]
+            if len(states):
+                cockpit.stream[lane] = states[first + lane].stream
+                for slot in range(MEMORY):
+                    cockpit.memory[lane, slot] = states[first + lane].memory[slot]
             for entry in range(ENTRIES):
                 cockpit.observation[entry, lane] = observations[first + lane, entry]
         call_driver(code, cockpit, 0, lanes, parameters.ctypes.data)
         for lane in range(lanes):
-            streams[first + lane] = cockpit.stream[lane]
+            if len(states):
+                states[first + lane].stream = cockpit.stream[lane]
+                for slot in range(MEMORY):
+                    states[first + lane].memory[slot] = cockpit.memory[lane, slot]
             actions[first + lane] = cockpit.action[lane]
 
 
@@ -76,10 +86,9 @@ class Controller:
         """A row of `state.DRIVER`, which holds for as long as this object lives."""
         return self._family.code_address(), self._parameters[True].ctypes.data
 
-    def initial_state(self, seed: int, seat: int = 0) -> Streams:
-        """The `state` with which `predict` draws as it does in `evaluate`'s race of this seed."""
-        topic = Topic.DRIVER + whole_number("seat", seat, 0, 1)
-        return hashed(consecutive_seeds(seed, 1), topic)
+    def initial_state(self, seed: int, seat: int = 0) -> States:
+        """The `state` with which `predict` drives as it does in `evaluate`'s race of this seed."""
+        return _fresh_states(seed, 1, whole_number("seat", seat, 0, 1))
 
     def predict(
         self,
@@ -88,23 +97,34 @@ class Controller:
         episode_start: Any = None,
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
-        """Actions for one observation or a batch. The state is None unless the agent draws."""
+        """Actions for one observation or a batch, and the state to pass in next time, if any."""
         seen = checked_observations(observation)
         rows = seen.reshape(-1, ENTRIES)
-        draws = self._family.draws(deterministic)
-        streams = self._streams(state, len(rows)) if draws else np.zeros(len(rows), np.uint64)
+        has_state = self._family.has_state(deterministic)
+        states = self._states(state, episode_start, len(rows)) if has_state else _NO_STATES
         actions = np.empty(len(rows), np.int64)
         code, parameters = self._family.code_address(), self._parameters[bool(deterministic)]
-        _decide(code, parameters, np.empty(1, COCKPIT), rows, streams, actions)
-        return actions.reshape(seen.shape[:-1]), streams if draws else None
+        _decide(code, parameters, np.empty(1, COCKPIT), rows, states, actions)
+        return actions.reshape(seen.shape[:-1]), states if has_state else None
 
-    def _streams(self, state: Any, count: int) -> Streams:
+    def _states(self, state: Any, episode_start: Any, count: int) -> States:
         if state is None:
             # Counting gives new draws at each call, and the same ones in each run of a program.
             self._streams_opened += count
-            return hashed(consecutive_seeds(self._streams_opened - count, count), Topic.DRIVER)
-        if getattr(state, "dtype", None) != np.uint64 or state.shape != (count,):
+            return _fresh_states(self._streams_opened - count, count, seat=0)
+        if getattr(state, "dtype", None) != _STATE or state.shape != (count,):
             raise ValueError(
                 f"state must be None, or what predict last returned for {count} observation(s)."
             )
-        return np.array(state)
+        states = np.array(state).view(_STATE)
+        if episode_start is not None:
+            if np.size(episode_start) not in (1, count):
+                raise ValueError(f"episode_start needs a flag for each of {count} observation(s).")
+            states["memory"][np.broadcast_to(np.ravel(episode_start).astype(bool), count)] = 0
+        return states
+
+
+def _fresh_states(first_seed: int, count: int, seat: int) -> States:
+    states = np.zeros(count, _STATE)
+    states["stream"] = hashed(consecutive_seeds(first_seed, count), Topic.DRIVER + seat)
+    return states

@@ -27,7 +27,11 @@ class _Guest:
 class Crew:
     """Compiled agents go in `table`, for the kernels to call. `act` asks the others."""
 
-    def __init__(self, batch: RaceBatch, car: int, agents: Sequence[Agent | None]) -> None:
+    def __init__(
+        self, batch: RaceBatch, car: int, agents: Sequence[Agent | None], for_good: bool = False
+    ) -> None:
+        """`for_good` promises that no race will change its driver."""
+        self._for_good = for_good
         self._batch = batch
         self._car = car
         self.guests: list[_Guest] = []
@@ -60,17 +64,20 @@ class Crew:
     def act(self) -> None:
         """Put the Python agents' actions into their cockpits."""
         batch = self._batch
+        if not self.guests:
+            return
+        seen, starting = batch.report(self._car)[0], batch.column("steps") == 0
         for guest in self.guests:
-            # The state's layout is the agent's own affair, so it always gets the whole batch.
+            # A state's rows cannot be rearranged from outside, so an agent whose races may change
+            # is shown all of them.
+            shown = guest.races if self._for_good else np.arange(batch.count)
             reply = guest.agent.predict(
-                batch.report(self._car)[0],
-                state=guest.state,
-                episode_start=batch.column("steps") == 0,
-                deterministic=True,
+                seen[shown], state=guest.state, episode_start=starting[shown], deterministic=True
             )
             method = f"{type(guest.agent).__name__}.predict"
             if not isinstance(reply, tuple) or len(reply) != 2:
                 raise ValueError(f"{method} must return (actions, state), not {type(reply)}.")
-            actions = checked_actions(np.atleast_1d(reply[0]), batch.count, f"{method}'s actions")
-            batch.set_in_cockpits("action", self._car, guest.races, actions[guest.races])
+            actions = checked_actions(np.atleast_1d(reply[0]), len(shown), f"{method}'s actions")
+            own = actions if self._for_good else actions[guest.races]
+            batch.set_in_cockpits("action", self._car, guest.races, own)
             guest.state = reply[1]

@@ -1,12 +1,23 @@
 """The table of controller families."""
 
+from typing import Any
+
+from carrace_gym.agents.behavior import Behavior
 from carrace_gym.agents.family import Family
 from carrace_gym.agents.mlp import Mlp
 from carrace_gym.agents.neural import Neural
+from carrace_gym.agents.planner import Planner
 from carrace_gym.agents.scripted import Combined, Greedy, Random, Sensible
+from carrace_gym.checks import look_up
+from carrace_gym.settings import build
 
 SCRIPTED: dict[str, type[Family]] = {
-    family.name: family for family in (Random, Greedy, Sensible, Combined)
+    family.name: family for family in (Random, Greedy, Sensible, Combined, Planner)
 }
-EVOLVABLE: dict[str, type[Family]] = {family.name: family for family in (Neural, Mlp)}
+EVOLVABLE: dict[str, type[Family]] = {family.name: family for family in (Neural, Behavior, Mlp)}
 FAMILIES = SCRIPTED | EVOLVABLE
+
+
+def make_family(name: str, /, **settings: Any) -> Family:
+    """For example `make_family("mlp", hidden=[16])`."""
+    return build(look_up("family", name, FAMILIES), settings, name)

@@ -41,8 +41,8 @@ class Family:
         """What `drive` is given."""
         return genome
 
-    def draws(self, deterministic: bool) -> bool:
-        """Whether `drive` uses the cockpit's random stream."""
+    def has_state(self, deterministic: bool) -> bool:
+        """Whether `drive` uses the cockpit's memory or its random stream."""
         return False
 
     @classmethod

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from carrace_gym.agents.dense import dense
 from carrace_gym.agents.family import Family, Genome
-from carrace_gym.checks import look_up, whole_number
-from carrace_gym.sim.actions import ACTIONS
+from carrace_gym.agents.symmetry import FEATURES, is_mirrored, symmetric_view
+from carrace_gym.checks import look_up, true_or_false, whole_number
+from carrace_gym.sim.actions import ACTIONS, MIRRORED_ACTIONS
 from carrace_gym.sim.intrinsics import Floats, skip_floats, stack_floats
 from carrace_gym.sim.jit import inline
 from carrace_gym.sim.maths import log, single, tanh
@@ -23,7 +24,7 @@ _TANH, _RELU = range(2)
 ACTIVATIONS = {"tanh": _TANH, "relu": _RELU}
 
 # `drive` is given these, then the hidden layers' widths, then the genome.
-_SAMPLES, _ACTIVATION, _DEPTH, _WIDTHS = range(4)
+_SAMPLES, _SYMMETRIC, _ACTIVATION, _DEPTH, _WIDTHS = range(5)
 
 
 @inline
@@ -56,9 +57,11 @@ class Mlp(Family):
     name = "mlp"
     hidden: tuple[int, ...] = (64, 64)
     activation: str = "tanh"
+    symmetric: bool = False  # whether it is given `symmetry.symmetric_view` of the observation
 
     def __post_init__(self) -> None:
         look_up("activation", self.activation, ACTIVATIONS)
+        true_or_false("symmetric", self.symmetric)
         if not isinstance(self.hidden, list | tuple) or len(self.hidden) > DEEPEST:
             raise ValueError(f"hidden must list up to {DEEPEST} widths, not {self.hidden!r}.")
         widths = tuple(whole_number("A layer's width", width, 1, WIDEST) for width in self.hidden)
@@ -67,7 +70,8 @@ class Mlp(Family):
     @property
     def layers(self) -> list[tuple[int, int]]:
         """The inputs and outputs of each."""
-        return list(itertools.pairwise((ENTRIES, *self.hidden, ACTIONS)))
+        inputs = FEATURES if self.symmetric else ENTRIES
+        return list(itertools.pairwise((inputs, *self.hidden, ACTIONS)))
 
     @property
     def genes(self) -> int:
@@ -79,20 +83,25 @@ class Mlp(Family):
         )
 
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
-        header = [not deterministic, ACTIVATIONS[self.activation], len(self.hidden), *self.hidden]
-        return np.concatenate([header, genome], dtype=np.float32)
+        header = [not deterministic, self.symmetric, ACTIVATIONS[self.activation], len(self.hidden)]
+        return np.concatenate([header, self.hidden, genome], dtype=np.float32)
 
-    def draws(self, deterministic: bool) -> bool:
+    def has_state(self, deterministic: bool) -> bool:
         return not deterministic
 
     @staticmethod
     def drive(cockpit: Cockpit, start: int, stop: int, parameters: Floats) -> None:
         values, spare = stack_floats(WIDEST), stack_floats(WIDEST)
-        depth = int(parameters[_DEPTH])
+        seen, depth = cockpit.observation, int(parameters[_DEPTH])
         for lane in range(start, stop):
-            for entry in range(ENTRIES):
-                values[entry] = cockpit.observation[entry, lane]
-            fan_in, weights = ENTRIES, skip_floats(parameters, _WIDTHS + depth)
+            if parameters[_SYMMETRIC]:
+                symmetric_view(seen, lane, values)
+                fan_in, mirrored = FEATURES, is_mirrored(seen, lane)
+            else:
+                for entry in range(ENTRIES):
+                    values[entry] = seen[entry, lane]
+                fan_in, mirrored = ENTRIES, False
+            weights = skip_floats(parameters, _WIDTHS + depth)
             for layer in range(depth):
                 fan_out = int(parameters[_WIDTHS + layer])
                 dense(values, fan_in, weights, fan_out, spare)
@@ -104,4 +113,5 @@ class Mlp(Family):
                 # The largest after adding Gumbel noise is a draw from the softmax.
                 for action in range(ACTIONS):
                     spare[action] -= log(-log(uniform(cockpit.stream, lane)))
-            cockpit.action[lane] = _largest(spare)
+            action = _largest(spare)
+            cockpit.action[lane] = MIRRORED_ACTIONS[action] if mirrored else action

@@ -47,7 +47,7 @@ class Random(Family):
 
     name = "random"
 
-    def draws(self, deterministic: bool) -> bool:
+    def has_state(self, deterministic: bool) -> bool:
         return True
 
     @staticmethod

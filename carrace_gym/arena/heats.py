@@ -42,12 +42,15 @@ class Heats:
         self, threads: int | None = None, progress: Progress | None = None
     ) -> tuple[Integers, Integers]:
         """The agents' scores and the opponents'. They do not depend on `threads`."""
-        threads = available_threads() if threads is None else whole_number("threads", threads, 1)
+        threads = checked_threads(threads)
         scores = np.empty((2, len(self.seeds)), np.int64)
         for first in range(0, len(self.seeds), _RACES_AT_ONCE):
             part = slice(first, first + _RACES_AT_ONCE)
             batch = self._start(part)
-            crews = Crew(batch, OWN, self.agents[part]), Crew(batch, RIVAL, self.opponents[part])
+            crews = (
+                Crew(batch, OWN, self.agents[part], for_good=True),
+                Crew(batch, RIVAL, self.opponents[part], for_good=True),
+            )
             if any(crew.guests for crew in crews):
                 self._run_in_step(batch, crews, progress)
             else:
@@ -88,7 +91,10 @@ class Heats:
                 progress(batch.count * (step + 1) // self.steps - batch.count * step // self.steps)
 
 
-def available_threads() -> int:
+def checked_threads(threads: int | None) -> int:
+    """None means one a core."""
+    if threads is not None:
+        return whole_number("threads", threads, 1, 1024)
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

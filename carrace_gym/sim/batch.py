@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.checks import look_up
+from carrace_gym.checks import look_up, true_or_false
 from carrace_gym.sim import kernels
 from carrace_gym.sim.kernels import Integers, Observations, Rewards
 from carrace_gym.sim.noise import NoiseRows
@@ -30,10 +30,7 @@ class Game:
     def __post_init__(self) -> None:
         look_up("rules", self.rules, RULES)
         look_up("reward", self.reward, REWARDS)
-        if not isinstance(self.next_waypoint_visible, bool):
-            raise ValueError(
-                f"next_waypoint_visible must be True or False, not {self.next_waypoint_visible!r}."
-            )
+        true_or_false("next_waypoint_visible", self.next_waypoint_visible)
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,18 @@ def stack_floats(_context: Any, count: Any) -> Any:
     return FLOATS(count), generate
 
 
+def stack_record(dtype: Any) -> Callable[[], Any]:
+    """Make the operation that gives an uninitialised record, like `stack_floats`."""
+    kind = numba.from_dtype(dtype)
+
+    def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        space = cgutils.alloca_once(builder, ir.IntType(8), size=dtype.itemsize)
+        space.align = 16
+        return builder.bitcast(space, context.get_value_type(kind))
+
+    return intrinsic(lambda _context: (kind(), generate))
+
+
 @intrinsic
 def skip_floats(_context: Any, _floats: Any, _count: Any) -> Any:
     """The pointer `count` floats further on."""

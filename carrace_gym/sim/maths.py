@@ -25,6 +25,7 @@ _ROUNDER = 1.5 * 2**_MANTISSA_BITS  # a number added to this is rounded into its
 _SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(7, 0, -1))
 _COSINE = tuple((-1) ** n / math.factorial(2 * n) for n in range(8, -1, -1))
 _ATANH = tuple(1 / (2 * n + 1) for n in range(7, -1, -1))
+_EXP = tuple(1 / math.factorial(n) for n in range(8, -1, -1))
 # Minimax fits, exact to float32: atan(x) / x on [0, 1], and tanh(x) / x on [0, 9].
 _ATAN = (
     *(0.00297456739, -0.0165810981, 0.0435534107, -0.0758056827),
@@ -111,3 +112,13 @@ def log(x: float) -> float:
     mantissa = np.int64(bits - (exponent << _MANTISSA_BITS)).view(np.float64)
     ratio = (mantissa - 1) / (mantissa + 1)
     return float(exponent * _LOG_TWO + 2 * ratio * polynomial(ratio * ratio, _ATANH))
+
+
+@inline
+def exp(x: float) -> float:
+    """Of a float64, to about 1e-9. Beyond +-700 it stays level."""
+    x = clamp(float(x), 700.0)
+    shifted = fma(x, 1 / _LOG_TWO, _ROUNDER)
+    doublings = np.float64(shifted).view(np.int64) << _MANTISSA_BITS
+    rest = polynomial(fma(shifted - _ROUNDER, -_LOG_TWO, x), _EXP)
+    return float(np.int64(np.float64(rest).view(np.int64) + doublings).view(np.float64))

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from carrace_gym.checks import finite_array, unknown
+from carrace_gym.checks import finite_array, real_number, true_or_false, unknown
 from carrace_gym.sim.jit import routine
 from carrace_gym.sim.maths import clamp, cos_sin, length, single, wrap
 from carrace_gym.sim.observation import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT, SPIN_LIMIT, Obs
@@ -48,16 +48,10 @@ class Noise:
     def __post_init__(self) -> None:
         for name, value in list(vars(self).items()):
             if name.startswith("grows"):
-                if not isinstance(value, bool | np.bool_):
-                    raise ValueError(f"Noise {name} must be True or False, not {value!r}.")
-                object.__setattr__(self, name, bool(value))
-                continue
-            number = finite_array(f"Noise {name}", value, _LARGEST)
-            if number.ndim or (name.endswith("std") and number < 0):
-                raise ValueError(
-                    f"Noise {name} must be one number, and a deviation at least 0, not {value!r}."
-                )
-            object.__setattr__(self, name, float(number))
+                object.__setattr__(self, name, true_or_false(f"Noise {name}", value))
+            else:
+                least = 0 if name.endswith("std") else -_LARGEST
+                object.__setattr__(self, name, real_number(f"Noise {name}", value, least, _LARGEST))
 
     def to_vector(self) -> NDArray[np.float64]:
         """The mean and deviation of Z1, then of Z2, Z3 and Z4."""

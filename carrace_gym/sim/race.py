@@ -12,7 +12,7 @@ from carrace_gym.sim.jit import inline, routine
 from carrace_gym.sim.maths import cos_sin
 from carrace_gym.sim.noise import add_noise
 from carrace_gym.sim.sensors import hide_next_waypoint, hide_other, sense_other, sense_self
-from carrace_gym.sim.state import OUTSIDE, Block, Car, Cockpit
+from carrace_gym.sim.state import MEMORY, OUTSIDE, Block, Car, Cockpit
 from carrace_gym.sim.streams import Topic, open_stream
 from carrace_gym.sim.waypoints import Tracks, advance_waypoints, give_points, squared_gap
 
@@ -39,6 +39,8 @@ def start_race(block: Block, lane: int, tracks: Tracks) -> None:
         car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
         car.score[lane] = car.scored[lane] = 0
         cockpit.stream[lane] = open_stream(seed, Topic.DRIVER.value + seat)
+        for slot in range(MEMORY):
+            cockpit.memory[lane, slot] = 0
         block.noise[index].stream[lane] = open_stream(seed, Topic.NOISE.value + seat)
         # These stay as they are unless the sensors have something to put there.
         hide_next_waypoint(cockpit, lane)

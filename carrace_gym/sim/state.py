@@ -12,6 +12,7 @@ from carrace_gym.sim.observation import ENTRIES
 
 LANES = 32
 NOISE_TERMS = 4
+MEMORY = 80  # the numbers that a compiled driver can keep from step to step
 
 # A block's first car is the learner's, whichever seat (starting place) it has.
 OWN, RIVAL = 0, 1
@@ -50,6 +51,7 @@ COCKPIT = np.dtype(
         *_lanes(np.int32, "action"),
         *_lanes(np.int32, "driver"),  # a row of the driver table, or OUTSIDE
         *_lanes(np.uint64, "stream"),
+        ("memory", np.float32, (LANES, MEMORY)),  # zero at the start of a race
     ],
     align=True,
 )

@@ -1,0 +1,172 @@
+"""The behaviour-based controller of the thesis's section 4.2.2."""
+
+import dataclasses
+import enum
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.agents.family import Family, Genome
+from carrace_gym.agents.scripted import CRUISING_SPEED
+from carrace_gym.checks import true_or_false
+from carrace_gym.sim.actions import BACKWARD, FORWARD, LEFT, RIGHT, action_of
+from carrace_gym.sim.intrinsics import Floats, skip_floats
+from carrace_gym.sim.jit import inline
+from carrace_gym.sim.maths import TINY, exp, log, single, tanh
+from carrace_gym.sim.observation import (
+    ANGLE,
+    COS,
+    DIAGONAL,
+    DISTANCE,
+    DISTANCE_UNIT,
+    NEXT,
+    OTHER,
+    SIN,
+    SPEED_UNIT,
+    WAYPOINT,
+    Obs,
+)
+from carrace_gym.sim.state import Cockpit
+
+
+class Gene(enum.IntEnum):
+    """In the thesis's units: distances in diagonals, speeds in pixels a step, angles in radians."""
+
+    OTHER_CHARGE = 0
+    OTHER_POWER = 1
+    WAYPOINT_CHARGE = 2
+    WAYPOINT_POWER = 3
+    NEXT_CHARGE = 4
+    NEXT_POWER = 5
+    SPEED_A = 6
+    SPEED_B = 7
+    SPEED_C = 8
+    SPEED_D = 9
+    REVERSE_ANGLE = 10
+    ALIGN_DISTANCE = 11
+    ALIGN_ANGLE = 12
+    ALIGN_SPEED = 13
+
+
+_SCALES = {
+    Gene.SPEED_A: 4,
+    Gene.SPEED_B: 4,
+    Gene.SPEED_D: 4,
+    Gene.REVERSE_ANGLE: 2,
+    Gene.ALIGN_DISTANCE: 0.05,
+    Gene.ALIGN_ANGLE: 2,
+    Gene.ALIGN_SPEED: 4,
+}
+# `drive` is given the switches, in the order of the fields of `Behavior`, and then the genes.
+_PREDICTION, _FORCE_FIELD, _SPEED_REGULATION, _REVERSING, _ALIGNMENT, _GENES = range(6)
+
+
+@inline
+def diagonals(seen: Any, lane: int, point: int) -> float:
+    return single(seen[point + DISTANCE, lane] * single(DISTANCE_UNIT / DIAGONAL))
+
+
+@inline
+def loses_the_waypoint(seen: Any, lane: int) -> bool:
+    """Whether the other car is nearer, and also sooner there at the present closing speeds."""
+    gap, other_gap = seen[Obs.WAYPOINT_DISTANCE, lane], seen[Obs.OTHER_TO_WAYPOINT, lane]
+    if not seen[Obs.OTHER_PRESENT, lane] or gap < other_gap:
+        return False
+    cos, sin = seen[Obs.WAYPOINT_COS, lane], seen[Obs.WAYPOINT_SIN, lane]
+    closing = seen[Obs.SPEED, lane] * cos + seen[Obs.SPEED_LEFT, lane] * sin
+    ahead = gap * cos - seen[Obs.OTHER_DISTANCE, lane] * seen[Obs.OTHER_COS, lane]
+    left = gap * sin - seen[Obs.OTHER_DISTANCE, lane] * seen[Obs.OTHER_SIN, lane]
+    towards = seen[Obs.OTHER_SPEED_AHEAD, lane] * ahead + seen[Obs.OTHER_SPEED_LEFT, lane] * left
+    other_closing = towards / (other_gap + TINY)
+    return not (closing > 0 and gap * other_closing < other_gap * closing)
+
+
+@inline
+def _pull_to_the_left(seen: Any, lane: int, point: int, charge: float, power: float) -> float:
+    """Equation 4.1. The car is a positive charge, so a negative one attracts it."""
+    strength = exp(power * log(diagonals(seen, lane, point) + TINY))
+    return float(-charge * strength * seen[point + SIN, lane])
+
+
+@inline
+def field_to_the_left(seen: Any, lane: int, goal: int, genes: Floats) -> float:
+    return (
+        _pull_to_the_left(seen, lane, OTHER, genes[Gene.OTHER_CHARGE.value], genes[Gene.OTHER_POWER.value])
+        + _pull_to_the_left(seen, lane, goal, genes[Gene.WAYPOINT_CHARGE.value], genes[Gene.WAYPOINT_POWER.value])
+        + _pull_to_the_left(seen, lane, NEXT, genes[Gene.NEXT_CHARGE.value], genes[Gene.NEXT_POWER.value])
+    )
+
+
+@inline
+def regulated_speed(distance: float, genes: Floats) -> float:
+    """Equation 4.2."""
+    curve = tanh(genes[Gene.SPEED_B.value] * distance + genes[Gene.SPEED_C.value])
+    return float(genes[Gene.SPEED_A.value] * curve + genes[Gene.SPEED_D.value])
+
+
+@inline
+def is_behind(seen: Any, lane: int, goal: int, genes: Floats) -> bool:
+    return bool(abs(seen[goal + ANGLE, lane]) * math.pi > genes[Gene.REVERSE_ANGLE.value])
+
+
+@inline
+def _about_to_pass(seen: Any, lane: int, speed: float, genes: Floats) -> bool:
+    return bool(
+        diagonals(seen, lane, WAYPOINT) < genes[Gene.ALIGN_DISTANCE.value]
+        and abs(seen[NEXT + ANGLE, lane]) * math.pi < genes[Gene.ALIGN_ANGLE.value]
+        and speed > genes[Gene.ALIGN_SPEED.value]
+        and (seen[NEXT + COS, lane] != 0 or seen[NEXT + SIN, lane] != 0)  # it can be seen
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Behavior(Family):
+    """14 genes, named by `Gene`. The parts can be switched off, as in the thesis's table 4.7."""
+
+    name = "behavior"
+    prediction: bool = True
+    force_field: bool = True
+    speed_regulation: bool = True
+    reversing: bool = True
+    alignment: bool = True
+
+    def __post_init__(self) -> None:
+        for part, switch in vars(self).items():
+            true_or_false(part, switch)
+
+    @property
+    def genes(self) -> int:
+        return len(Gene)
+
+    def gene_scales(self) -> NDArray[np.float64]:
+        return np.array([_SCALES.get(gene, 1) for gene in Gene], np.float64)
+
+    def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
+        return np.concatenate([dataclasses.astuple(self), genome], dtype=np.float32)
+
+    @staticmethod
+    def drive(cockpit: Cockpit, start: int, stop: int, parameters: Floats) -> None:
+        seen, genes = cockpit.observation, skip_floats(parameters, _GENES)
+        for lane in range(start, stop):
+            speed = seen[Obs.SPEED, lane] * SPEED_UNIT
+            goal = NEXT if parameters[_PREDICTION] and loses_the_waypoint(seen, lane) else WAYPOINT
+            reverses = parameters[_REVERSING] != 0 and is_behind(seen, lane, goal, genes)
+
+            wanted = CRUISING_SPEED
+            if parameters[_SPEED_REGULATION]:
+                wanted = regulated_speed(diagonals(seen, lane, goal), genes)
+            wanted = -wanted if reverses else wanted
+
+            aligns = parameters[_ALIGNMENT] != 0 and goal == WAYPOINT and not reverses
+            if aligns and _about_to_pass(seen, lane, speed, genes):
+                left = seen[NEXT + SIN, lane]
+            elif parameters[_FORCE_FIELD]:
+                left = field_to_the_left(seen, lane, goal, genes)
+            else:
+                left = seen[goal + SIN, lane]
+            # While the car still rolls the other way, the wheel works the other way round.
+            mirrored = speed * wanted < 0
+            steer = LEFT if (left > 0) != mirrored else RIGHT
+            cockpit.action[lane] = action_of(FORWARD if speed < wanted else BACKWARD, steer)

@@ -1,0 +1,1 @@
+"""Evolution: optimisers over genomes, the objective that races them, and runs."""

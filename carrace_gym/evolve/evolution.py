@@ -1,0 +1,119 @@
+"""An evolution run, with checkpoints."""
+
+import dataclasses
+import os
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.files import read_agent, save_agent
+from carrace_gym.arena.heats import checked_threads
+from carrace_gym.arena.task import Point, Report
+from carrace_gym.evolve.objective import Objective
+from carrace_gym.evolve.optimiser import Genomes
+from carrace_gym.evolve.settings import Evolution
+from carrace_gym.formats import Format
+from carrace_gym.runs import CHECKPOINT_SECONDS, Run, plain, versions
+from carrace_gym.settings import build
+from carrace_gym.sim.rules import RACE_STEPS
+from carrace_gym.storage import write_text
+
+CHECKPOINT = Format("evolution checkpoint", 1, ("optimiser", "steps", "seconds", "history"))
+_FINALISTS = 20
+
+
+def run_evolution(
+    folder: str | os.PathLike[str],
+    settings: Mapping[str, Any] | None = None,
+    *,
+    threads: int | None = None,
+    report: Report | None = None,
+) -> Controller:
+    """Evolve an agent in a new folder. With no settings, resume the run that is there.
+
+    A resumed run ends exactly as an unbroken one, at any number of threads.
+    """
+    run = Run(folder)
+    evolution = build(Evolution, run.settings("evolve") if settings is None else settings, "evolution")
+    if settings is None and run.agent_file.exists():
+        return read_agent(run.agent_file)
+    breeder = _Breeder(run, evolution, checked_threads(threads))
+    if settings is not None:
+        run.begin("evolve", breeder.made["settings"], breeder.made["versions"])
+    with run.working():
+        return breeder.finish(report)
+
+
+class _Breeder:
+    def __init__(self, run: Run, evolution: Evolution, threads: int) -> None:
+        self.run, self.evolution, self.threads = run, evolution, threads
+        self.made = {
+            "method": evolution.optimiser,
+            "settings": plain(dataclasses.asdict(evolution)),
+            "versions": versions(*["cma"] * (evolution.optimiser == "cma")),
+        }
+        self.family = evolution.make_family()
+        self.optimiser = evolution.make_optimiser()
+        self.optimiser.begin(self.family.genes, evolution.seed)
+        self.objective = Objective(
+            evolution.opponents,
+            evolution.races,
+            evolution.seed,
+            env=evolution.env,
+            rules=evolution.rules,
+            threads=threads,
+        )
+        self.checkpoint = run.folder / "checkpoint.json"
+        self.history: list[Point] = []
+        self.steps, self.seconds = 0, 0.0
+
+    def finish(self, report: Report | None) -> Controller:
+        evolution, optimiser = self.evolution, self.optimiser
+        if self.checkpoint.exists():
+            self._resume()
+        saved_at = time.perf_counter()
+        while optimiser.generation < evolution.generations:
+            before = optimiser.generation / evolution.generations
+            self._breed()
+            done = optimiser.generation / evolution.generations
+            if not self.history or evolution.is_curve_point(before, done):
+                (best,) = self._agents(optimiser.favourites()[:1])
+                self.history.append(evolution.curve_point(best, self.steps, self.seconds, self.threads))
+            if done == 1 or time.perf_counter() - saved_at > CHECKPOINT_SECONDS:
+                self._save()
+                saved_at = time.perf_counter()
+            if report:
+                report(done, self.history[-1])
+        finalists = self._agents(optimiser.favourites()[:_FINALISTS])
+        winner = self.objective.pick(finalists, evolution.selection_races)
+        winner.made = self.made | {"steps": self.steps}
+        self.run.save_history(self.history)
+        save_agent(winner, self.run.agent_file)
+        return winner
+
+    def _agents(self, genomes: Genomes) -> list[Controller]:
+        return [Controller(self.family, genome) for genome in genomes * self.family.gene_scales()]
+
+    def _breed(self) -> None:
+        began = time.perf_counter()
+        genomes = self.optimiser.ask()
+        agents = self._agents(genomes)
+        self.objective.calls = self.optimiser.generation
+        partners = agents[: self.optimiser.sparring_partners()]
+        self.optimiser.tell(genomes, self.objective.of_agents(agents, partners))
+        self.steps += len(agents) * self.objective.races_an_agent * RACE_STEPS
+        self.seconds += time.perf_counter() - began
+
+    def _save(self) -> None:
+        progress = {"steps": self.steps, "seconds": self.seconds, "history": self.history}
+        write_text(self.checkpoint, CHECKPOINT.text(progress | {"optimiser": self.optimiser.state()}))
+        self.run.save_history(self.history)
+
+    def _resume(self) -> None:
+        stored = CHECKPOINT.read(self.checkpoint)
+        try:
+            self.optimiser.restore(stored["optimiser"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise CHECKPOINT.refusal(self.checkpoint, f"it does not fit this run: {error}") from None
+        self.steps, self.seconds, self.history = stored["steps"], stored["seconds"], stored["history"]

@@ -1,0 +1,63 @@
+"""What an optimiser is. It knows nothing of cars."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.checks import finite_array
+
+Genomes: TypeAlias = NDArray[np.float64]  # a row each, in units in which a random gene is N(0, 1)
+Fitness: TypeAlias = NDArray[np.float64]  # higher is better
+
+LARGEST_POPULATION = 100_000
+
+
+@dataclass(kw_only=True)
+class Optimiser(ABC):
+    """Subclass it as a dataclass, whose fields are its settings, and list it in `OPTIMISERS`.
+
+    Call `begin`, and then `ask` and `tell` in turn.
+    """
+
+    name: ClassVar[str]
+
+    def begin(self, genes: int, seed: int) -> None:
+        self.genes, self.seed, self.generation = genes, seed, 0
+        self.members: Genomes = np.empty((0, genes))  # the best first
+        self.fitness: Fitness = np.empty(0)
+
+    @abstractmethod
+    def ask(self) -> Genomes:
+        """The genomes to be scored."""
+
+    def tell(self, genomes: Genomes, fitness: Fitness) -> None:
+        """Takes what `ask` gave, and its scores."""
+        order = np.argsort(-fitness, kind="stable")
+        self.members, self.fitness = genomes[order], fitness[order]
+        self.generation += 1
+
+    def favourites(self) -> Genomes:
+        """The genomes that it thinks most of, the best first."""
+        return self.members
+
+    def sparring_partners(self) -> int | None:
+        """How many of the genomes from `ask`, from the first on, serve as "self". None is all."""
+        return None
+
+    def state(self) -> dict[str, Any]:
+        """Plain data from which `restore` carries on exactly."""
+        members, fitness = self.members.tolist(), self.fitness.tolist()
+        return {"generation": self.generation, "members": members, "fitness": fitness}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.generation = int(state["generation"])
+        self.fitness = finite_array("fitness", state["fitness"], 1e300)
+        members = finite_array("members", state["members"], 1e300)
+        self.members = members.reshape(len(self.fitness), self.genes)
+
+    def generator(self) -> np.random.Generator:
+        """Each generation has its own, so a checkpoint holds no generator."""
+        return np.random.default_rng([self.seed, self.generation])

@@ -1,0 +1,90 @@
+"""Building a Stable-Baselines3 model, and storing its progress as plain tensors."""
+
+import inspect
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecEnv
+
+from carrace_gym.checks import real_number, true_or_false, unknown, whole_number
+from carrace_gym.formats import Format
+from carrace_gym.learn.settings import Training
+from carrace_gym.learn.symmetric_policy import SymmetricPolicy
+from carrace_gym.storage import atomic
+
+CHECKPOINT = Format(
+    "training checkpoint", 1, ("policy", "optimiser", "steps", "seconds", "history", "rivals")
+)
+
+_ALGORITHMS: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
+_ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
+_NOT_TUNABLE = {"learning_rate", "verbose", "seed", "_init_setup_model"}
+_OPTIONAL_NUMBERS = {"target_kl": 0.0, "clip_range_vf": 0.0}
+
+
+def _check_model_settings(training: Training) -> None:
+    parameters = inspect.signature(_ALGORITHMS[training.algorithm]).parameters
+    defaults = {
+        name: default
+        for name, parameter in parameters.items()
+        if name not in _NOT_TUNABLE
+        and isinstance(default := _OPTIONAL_NUMBERS.get(name, parameter.default), int | float)
+    }
+    for name, value in training.model.items():
+        if name not in defaults:
+            raise unknown(f"{training.algorithm} setting", name, defaults)
+        if isinstance(defaults[name], bool):
+            true_or_false(name, value)
+        elif isinstance(defaults[name], int) and name != "max_grad_norm":
+            whole_number(name, value, least=0 if name == "learning_starts" else 1)
+        else:
+            real_number(name, value, 0, 1 if name in ("gamma", "gae_lambda") else float("inf"))
+
+
+def build_model(training: Training, env: VecEnv, seed: int) -> BaseAlgorithm:
+    _check_model_settings(training)
+    try:
+        model: BaseAlgorithm = _ALGORITHMS[training.algorithm](
+            SymmetricPolicy if training.symmetric else "MlpPolicy",
+            env,
+            learning_rate=LinearSchedule(training.learning_rate, training.final_learning_rate, 1),
+            policy_kwargs={
+                "net_arch": list(training.hidden),
+                "activation_fn": _ACTIVATIONS[training.activation],
+            },
+            seed=seed,
+            device="cpu",  # networks this small run slower on a GPU
+            **training.model,
+        )
+    except AssertionError as error:
+        raise ValueError(f"Stable-Baselines3 refuses these settings: {error}") from None
+    return model
+
+
+def save_checkpoint(path: Path, model: BaseAlgorithm, **progress: Any) -> None:
+    content = {
+        "policy": model.policy.state_dict(),
+        "optimiser": model.policy.optimizer.state_dict(),
+        "steps": model.num_timesteps,
+        **progress,
+    }
+    with atomic(path) as partial:
+        torch.save(CHECKPOINT.labelled(content), partial)
+
+
+def load_checkpoint(path: Path, model: BaseAlgorithm) -> dict[str, Any]:
+    """Put the stored networks and optimiser state into the model, and return all that is stored."""
+    try:
+        content = CHECKPOINT.checked(torch.load(path, map_location="cpu", weights_only=True))
+        model.policy.load_state_dict(content["policy"])
+        model.policy.optimizer.load_state_dict(content["optimiser"])
+    except (pickle.UnpicklingError, EOFError):
+        raise CHECKPOINT.refusal(path, "it is damaged, or holds more than data.") from None
+    except (RuntimeError, ValueError) as error:
+        raise CHECKPOINT.refusal(path, f"it is damaged, or of another network: {error}") from None
+    return content

@@ -1,0 +1,36 @@
+"""A Stable-Baselines3 policy that sees the symmetric view, and so drives alike to left and right."""
+
+from typing import Any
+
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.distributions import Distribution
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+
+from carrace_gym.agents.symmetry import FEATURES, symmetric_views
+from carrace_gym.sim.actions import MIRRORED_ACTIONS
+from carrace_gym.sim.observation import Obs
+
+
+class SymmetricView(BaseFeaturesExtractor):
+    def __init__(self, observation_space: spaces.Box) -> None:
+        super().__init__(observation_space, FEATURES)
+        self.mirrored = torch.zeros(0, 1, dtype=torch.bool)  # for each row of the last batch
+
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        self.mirrored = observations[:, Obs.WAYPOINT_SIN, None] < 0
+        views = symmetric_views(observations.cpu().numpy())
+        return torch.from_numpy(views).to(observations.device)
+
+
+class SymmetricPolicy(ActorCriticPolicy):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs | {"features_extractor_class": SymmetricView})
+
+    def _get_action_dist_from_latent(self, latent_pi: torch.Tensor) -> Distribution:
+        assert isinstance(self.features_extractor, SymmetricView)
+        logits = self.action_net(latent_pi)
+        flipped = logits[:, list(MIRRORED_ACTIONS)]
+        chosen = torch.where(self.features_extractor.mirrored, flipped, logits)
+        return self.action_dist.proba_distribution(action_logits=chosen)

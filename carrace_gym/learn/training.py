@@ -1,0 +1,158 @@
+"""A training run: Stable-Baselines3 on the native vector env, with checkpoints."""
+
+import dataclasses
+import os
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.files import read_agent, save_agent
+from carrace_gym.arena.task import SELF, Point, Report
+from carrace_gym.checks import whole_number
+from carrace_gym.envs.sb3 import make_sb3_vec_env
+from carrace_gym.extras import needs_extra
+from carrace_gym.learn.settings import Training, training_from
+from carrace_gym.runs import CHECKPOINT_SECONDS, Run, plain, versions
+from carrace_gym.sim.seeds import Purpose, race_seeds
+from carrace_gym.storage import atomic
+
+with needs_extra("learn"):
+    import torch
+    from stable_baselines3.common.callbacks import BaseCallback
+    from stable_baselines3.common.logger import Logger, configure
+
+    from carrace_gym.learn.export import from_sb3
+    from carrace_gym.learn.models import build_model, load_checkpoint, save_checkpoint
+
+_CHECKPOINT_FILE = "checkpoint.pt"
+_PAST_SELVES = 4  # "self" is any of the latest copies, so that old tricks are not forgotten
+
+
+def run_training(
+    folder: str | os.PathLike[str],
+    settings: Mapping[str, Any] | None = None,
+    *,
+    threads: int = 1,
+    report: Report | None = None,
+) -> Controller:
+    """Train an agent in a new folder. With no settings, resume the run that is there.
+
+    The folder ends up with `agent.json`, and with `model.zip` for Stable-Baselines3.
+    """
+    run = Run(folder)
+    training = training_from(run.settings("train") if settings is None else settings)
+    if settings is None and run.agent_file.exists():
+        return read_agent(run.agent_file)
+    threads_before = torch.get_num_threads()
+    torch.set_num_threads(whole_number("threads", threads, least=1))
+    try:
+        trainer = _Trainer(run, training, resuming=settings is None, report=report)
+        if settings is not None:
+            run.begin("train", trainer.made["settings"], trainer.made["versions"])
+        with run.working():
+            return trainer.finish()
+    finally:
+        torch.set_num_threads(threads_before)
+
+
+class _Trainer(BaseCallback):
+    def __init__(self, run: Run, training: Training, resuming: bool, report: Report | None) -> None:
+        super().__init__()
+        self.run, self.training, self.report = run, training, report
+        self.made = {
+            "method": training.algorithm,
+            "settings": plain(dataclasses.asdict(training)),
+            "versions": versions("stable-baselines3", "torch"),
+        }
+        self.fixed = training.fixed_opponents()
+        self.env = make_sb3_vec_env(
+            training.env, training.n_envs, rules=training.rules, reward=training.reward, seat="random"
+        )
+        self.model = build_model(training, self.env, training.seed)
+        self.history: list[Point] = []
+        self.rivals: list[Controller] = []
+        self.seconds = 0.0
+        self.checkpoint = run.folder / _CHECKPOINT_FILE
+        if resuming and self.checkpoint.exists():
+            self._resume()
+        elif training.start_from is not None:
+            load_checkpoint(Run(training.start_from).folder / _CHECKPOINT_FILE, self.model)
+        self.rivals = self.rivals or [from_sb3(self.model)]
+        self._choose_opponents()
+
+    def _resume(self) -> None:
+        stored = load_checkpoint(self.checkpoint, self.model)
+        self.model.num_timesteps = stored["steps"]
+        self.history, self.seconds = stored["history"], stored["seconds"]
+        family = from_sb3(self.model).family
+        self.rivals = [Controller(family, genome.numpy()) for genome in stored["rivals"]]
+        if hasattr(self.model, "learning_starts"):  # DQN's replay buffer must fill again
+            self.model.learning_starts += stored["steps"]
+
+    def _choose_opponents(self) -> None:
+        pool = [
+            rival if name == SELF else self.fixed[name]
+            for rival in self.rivals
+            for name in self.training.opponents
+        ]
+        self.env.env_method("set_opponent", pool)
+
+    def finish(self) -> Controller:
+        training, model = self.training, self.model
+        self.steps_seen = model.num_timesteps
+        # A resumed run meets new races.
+        self.env.seed(int(race_seeds(training.seed, 1, Purpose.TRAINING, model.num_timesteps)[0]))
+        logs = str(self.run.folder / "tensorboard")
+        model.set_logger(configure(logs, ["tensorboard"]) if training.tensorboard else Logger(None, []))
+        if not self.history:
+            self._add_point()
+        self.clock = self.saved_at = time.perf_counter()
+        try:
+            if model.num_timesteps < training.steps:
+                model.learn(training.steps - model.num_timesteps, self, reset_num_timesteps=False)
+        finally:
+            model.logger.close()
+        self._on_rollout_start()
+        self._save()
+        with atomic(self.run.folder / "model.zip") as partial:
+            model.save(partial)
+        agent = from_sb3(model, self.made | {"steps": model.num_timesteps})
+        save_agent(agent, self.run.agent_file)
+        return agent
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_rollout_start(self) -> None:
+        """The networks have just been updated."""
+        training, before, steps = self.training, self.steps_seen, self.model.num_timesteps
+        self.steps_seen = steps
+        self.seconds += time.perf_counter() - self.clock
+        interval = training.self_play_interval
+        if SELF in training.opponents and steps // interval > before // interval:
+            self.rivals = [*self.rivals, from_sb3(self.model)][-_PAST_SELVES:]
+            self._choose_opponents()
+        if training.is_curve_point(before / training.steps, steps / training.steps):
+            self._add_point()
+        if time.perf_counter() - self.saved_at > CHECKPOINT_SECONDS:
+            self._save()
+        if self.report:
+            self.report(min(steps / training.steps, 1), self.history[-1])
+        self.clock = time.perf_counter()  # measuring and saving do not count as training time
+
+    def _add_point(self) -> None:
+        agent, steps = from_sb3(self.model), self.model.num_timesteps
+        self.history.append(
+            self.training.curve_point(agent, steps, self.seconds, torch.get_num_threads())
+        )
+
+    def _save(self) -> None:
+        rivals = torch.from_numpy(np.stack([rival.genome for rival in self.rivals]))
+        save_checkpoint(
+            self.checkpoint, self.model, seconds=self.seconds, history=self.history, rivals=rivals
+        )
+        self.run.save_history(self.history)
+        self.saved_at = time.perf_counter()

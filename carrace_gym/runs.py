@@ -1,0 +1,89 @@
+"""A run's folder: its settings, seed, versions, history, checkpoint and result."""
+
+import contextlib
+import importlib.metadata
+import json
+import os
+import platform
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from carrace_gym.formats import Format
+from carrace_gym.storage import write_text
+
+RUN = Format("run", version=1, fields=("kind", "settings", "versions"))
+HISTORY = Format("history", version=1, fields=("points",))
+CHECKPOINT_SECONDS = 10.0
+
+_LARGEST_RECIPE = 2**20  # bytes
+_LIBRARIES = ("carrace-gym", "gymnasium", "numpy", "numba")
+
+
+def read_recipe(path: Path) -> dict[str, Any]:
+    """The settings in a TOML file."""
+    if path.stat().st_size > _LARGEST_RECIPE:
+        raise ValueError(f"{path} is too large for a recipe (over 1 MiB).")
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise ValueError(f"The recipe {path} is not TOML in UTF-8: {error}") from None
+
+
+def versions(*more: str) -> dict[str, str]:
+    found = {name: importlib.metadata.version(name) for name in (*_LIBRARIES, *more)}
+    return {"python": platform.python_version(), "machine": platform.machine(), **found}
+
+
+class Run:
+    """Every file in it is written atomically. `agent_file` appears last, when the run is done."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).expanduser()
+        self.agent_file = self.folder / "agent.json"
+        self._description = self.folder / "run.json"
+        self._history = self.folder / "history.json"
+
+    def describe(self) -> dict[str, Any]:
+        """Its kind ("evolve" or "train"), settings and versions."""
+        if not self._description.is_file():
+            raise FileNotFoundError(f"{self.folder} is not a run's folder: it has no run.json.")
+        return RUN.read(self._description)
+
+    def settings(self, kind: str) -> Any:
+        description = self.describe()
+        if description["kind"] != kind:
+            raise ValueError(f"{self.folder} is a run of {description['kind']!r}, not {kind!r}.")
+        return description["settings"]
+
+    def begin(self, kind: str, settings: Mapping[str, Any], libraries: Mapping[str, str]) -> None:
+        if self.folder.exists() and not (self.folder.is_dir() and not any(self.folder.iterdir())):
+            raise FileExistsError(
+                f"{self.folder} exists already. Choose another folder, or resume the run in it."
+            )
+        content = {"kind": kind, "settings": settings, "versions": libraries}
+        write_text(self._description, RUN.text(content))
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
+        """Keeps a second process from writing to the run at the same time."""
+        try:
+            with filelock.FileLock(self.folder / ".lock", blocking=False):
+                yield
+        except filelock.Timeout:
+            raise ValueError(f"Another process is working on the run in {self.folder}.") from None
+
+    def history(self) -> list[dict[str, Any]]:
+        """The learning curve so far."""
+        return HISTORY.read(self._history)["points"] if self._history.exists() else []
+
+    def save_history(self, points: Sequence[Mapping[str, Any]]) -> None:
+        write_text(self._history, HISTORY.text({"points": list(points)}))
+
+
+def plain(value: Any) -> Any:
+    """As it will be once it has been through a JSON file."""
+    return json.loads(json.dumps(value, allow_nan=False))
