@@ -32,7 +32,7 @@ class Crew:
     ) -> None:
         """`for_good` promises that no race will change its driver."""
         self._for_good = for_good
-        self._batch = batch
+        self.batch = batch
         self._car = car
         self.guests: list[_Guest] = []
         self.assign(agents)
@@ -43,7 +43,7 @@ class Crew:
         members = {id(agent): agent for agent in agents if agent is not None}
         row_of = {key: row for row, key in enumerate(members)}
         rows = np.array([row_of.get(id(agent), OUTSIDE) for agent in agents])
-        self._batch.set_in_cockpits("driver", self._car, np.arange(len(rows)), rows)
+        self.batch.set_in_cockpits("driver", self._car, np.arange(len(rows)), rows)
         self._members = list(members.values())
         self._fill_table()
         memories = {id(guest.agent): guest.state for guest in self.guests}
@@ -63,7 +63,7 @@ class Crew:
 
     def act(self) -> None:
         """Put the Python agents' actions into their cockpits."""
-        batch = self._batch
+        batch = self.batch
         if not self.guests:
             return
         seen, starting = batch.report(self._car)[0], batch.column("steps") == 0

@@ -17,7 +17,7 @@ SOLO = "solo"  # in a list of opponents: no other car
 SELF = "self"  # and: the run's own agents
 
 Point = dict[str, Any]
-Report = Callable[[float, Point | None], object]  # the fraction done, and the curve's last point
+Report = Callable[[float, Point], object]  # the fraction done, and the curve's last point
 
 
 @dataclass(frozen=True, kw_only=True)

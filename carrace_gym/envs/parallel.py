@@ -71,7 +71,8 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Observations], Infos]:
         races, options = self._races, dict(options or {})
-        # PettingZoo requires that unknown options pass.
+        # PettingZoo requires that unknown options pass, and tests that with one named "options".
+        options.pop("options", None)
         for name in options.keys() - set(RESET_OPTIONS):
             warnings.warn(str(unknown("reset option", name, RESET_OPTIONS)), stacklevel=2)
             del options[name]

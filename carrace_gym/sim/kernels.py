@@ -125,3 +125,10 @@ def record_positions(blocks: Blocks, trails: NDArray[np.float32]) -> None:
         for car in range(2):
             trails[race, slot, car, 0] = block.cars[car].x[lane]
             trails[race, slot, car, 1] = block.cars[car].y[lane]
+
+
+@kernel
+def decide(blocks: Blocks, drivers: DriverTable) -> None:
+    """Only let the learner's drivers choose, so that their time can be taken."""
+    for index in range(len(blocks)):
+        drive(blocks[index].cockpits[OWN], blocks[index].lanes, drivers)

@@ -1,0 +1,75 @@
+"""Learning curves over training seeds."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.arena.comparison import SETTINGS
+from carrace_gym.arena.statistics import estimate
+from carrace_gym.checks import look_up
+from carrace_gym.runs import Run
+
+AXES = ("steps", "seconds")
+MEASURES = {**{setting: (setting,) for setting in SETTINGS}, "competition": tuple(SETTINGS)}
+_MAY_DIFFER = ("seed", "tensorboard")
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Runs that differ only in their seed. Each list has an entry for each point of the curve."""
+
+    label: str
+    seeds: list[int]
+    steps: list[float]  # env steps of the learner, as a mean over the seeds
+    seconds: list[float]  # wall time, without the time spent on measuring
+    mean: list[float]
+    margin: list[float | None]  # the 95% interval over the seeds
+
+
+def learning_curves(
+    folders: Iterable[str | os.PathLike[str]], measure: str = "competition"
+) -> list[Curve]:
+    """Group runs by their settings. `measure` is "competition", "solo", "sensible" or "combined"."""
+    settings_measured = look_up("measure", measure, MEASURES)
+    groups: dict[str, dict[int, Run]] = defaultdict(dict)
+    games = set()
+    for run in map(Run, folders):
+        settings = run.describe()["settings"]
+        if not run.history():
+            raise ValueError(f"The run in {run.folder} has no learning curve yet.")
+        group = groups[repr(sorted((k, v) for k, v in settings.items() if k not in _MAY_DIFFER))]
+        if settings["seed"] in group:
+            raise ValueError(
+                f"{run.folder} and {group[settings['seed']].folder} have the same settings and "
+                "seed, so they are not two samples. Leave one out."
+            )
+        group[settings["seed"]] = run
+        games.add(f"{settings['env']} with rules {settings['rules']}")
+    if len(games) > 1:
+        raise ValueError(f"Scores from different games share no plot: {'; '.join(sorted(games))}.")
+    methods = [_method(next(iter(group.values())).describe()["settings"]) for group in groups.values()]
+    curves = []
+    for group, method in zip(groups.values(), methods, strict=True):
+        label = method if methods.count(method) == 1 else f"{method} ({next(iter(group.values())).folder})"
+        # Runs with one set of settings have their points at the same stages; some may be unfinished.
+        stages = list(zip(*(run.history() for run in group.values()), strict=False))
+        scores = [
+            estimate([np.mean([point[name] for name in settings_measured]) for point in stage])
+            for stage in stages
+        ]
+        steps, seconds = (
+            [float(np.mean([point[axis] for point in stage])) for stage in stages] for axis in AXES
+        )
+        means, margins = [score.mean for score in scores], [score.margin for score in scores]
+        curves.append(Curve(label, sorted(group), steps, seconds, means, margins))
+    return curves
+
+
+def _method(settings: Mapping[str, Any]) -> str:
+    if "algorithm" in settings:
+        return f"mlp by {settings['algorithm']}"
+    return f"{settings['family']} by {settings['optimiser']}"

@@ -1,0 +1,70 @@
+"""Everything that one comparison finds, as tables and as plain data."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from carrace_gym.agents.loading import load_agent
+from carrace_gym.arena.comparison import SETTINGS, Entrants, Standing, compare, named_agents
+from carrace_gym.arena.heats import Progress
+from carrace_gym.arena.statistics import estimate, holm, paired_p_value, pareto_ranks
+from carrace_gym.arena.tournament import tournament
+from carrace_gym.arena.traces import decision_cost
+from carrace_gym.runs import versions
+
+League = dict[str, Any]  # what `carrace compare --json` prints
+
+
+def races_in_league(agents: int, races: int, head_to_head: bool) -> int:
+    return races * agents * (len(SETTINGS) + (agents - 1 if head_to_head else 0))
+
+
+def league(
+    agents: Entrants,
+    races: int = 500,
+    seed: int = 0,
+    rules: str = "cec2007",
+    threads: int | None = None,
+    *,
+    head_to_head: bool = False,
+    progress: Progress | None = None,
+) -> League:
+    """The comparison, each agent's cost and Pareto rank, and the round robin if it is asked for."""
+    named = named_agents(agents)
+    standings = compare(named, races, seed, rules, threads, progress=progress)
+    costs = [decision_cost(named[each.name], load_agent("sensible")) for each in standings]
+    scores = [standing.competition_score for standing in standings]
+    ranks = pareto_ranks([(-score.mean, cost) for score, cost in zip(scores, costs, strict=True)])
+    rows = [
+        {
+            "name": standing.name,
+            **{name: vars(result.score) for name, result in standing.results.items()},
+            "competition_score": vars(score),
+            "microseconds_a_decision": cost * 1e6,
+            "pareto_rank": rank,
+        }
+        for standing, score, cost, rank in zip(standings, scores, costs, ranks, strict=True)
+    ]
+    result = {"races": races, "seed": seed, "rules": rules, "versions": versions(), "agents": rows}
+    result["differences"] = _differences(standings)
+    if head_to_head:
+        ranked = {standing.name: named[standing.name] for standing in standings}
+        played = tournament(ranked, races, seed, rules, threads, progress=progress)
+        result["placings"] = [dataclasses.asdict(placing) for placing in played.placings]
+        result["matches"] = [
+            dataclasses.asdict(match) | {"winner": match.winner} for match in played.matches
+        ]
+    return result
+
+
+def _differences(standings: Sequence[Standing]) -> list[dict[str, Any]]:
+    """Paired tests on the CompetitionScore."""
+    pairs = list(itertools.combinations(standings, 2))
+    gaps = [first.race_means - second.race_means for first, second in pairs]
+    p_values = holm([paired_p_value(gap) for gap in gaps])
+    return [
+        {"first": first.name, "second": second.name, "lead": vars(estimate(gap)), "p_value": p}
+        for (first, second), gap, p in zip(pairs, gaps, p_values, strict=True)
+    ]

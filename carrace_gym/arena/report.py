@@ -1,0 +1,88 @@
+"""A comparison as one HTML page that needs no other file."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import TYPE_CHECKING
+
+from carrace_gym.agents.interface import Agent
+from carrace_gym.arena import plots, tables
+from carrace_gym.arena.curves import Curve
+from carrace_gym.arena.league import League
+from carrace_gym.arena.traces import trace
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_TRACED_STEPS = 400
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #1c2230; background: white;
+       max-width: 66rem; margin: 2rem auto; padding: 0 1rem }
+h2 { margin: 2.2rem 0 .4rem } p { color: #566078; margin: .3rem 0 .8rem }
+div { overflow-x: auto } img { max-width: 100% } summary { cursor: pointer; margin-top: 1rem }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .3rem .8rem; text-align: right; white-space: nowrap }
+th:first-child, td:first-child { text-align: left }
+th { border-bottom: 2px solid #1c2230 } tbody tr:nth-child(even) { background: #f1f3f7 }
+"""
+
+
+def _grid(table: tables.Table) -> str:
+    def line(cells: Sequence[str], tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    body = "\n".join(line(row, "td") for row in table.rows)
+    head = line(table.header, "th")
+    return f"<p>{escape(table.note)}</p><div><table><thead>{head}</thead><tbody>{body}</tbody></table></div>"
+
+
+def _section(table: tables.Table) -> str:
+    return f"<h2>{escape(table.title)}</h2>{_grid(table)}"
+
+
+def _folded(table: tables.Table) -> str:
+    return f"<details><summary>{escape(table.title)}</summary>{_grid(table)}</details>"
+
+
+def _picture(figure: "Figure", description: str) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
+    data, width = base64.b64encode(image.getvalue()).decode(), round(figure.get_figwidth() * 96)
+    return f'<p><img alt="{description}" width="{width}" src="data:image/png;base64,{data}"></p>'
+
+
+def html_report(
+    league: League,
+    agents: Mapping[str, Agent],
+    curves: Sequence[Curve] = (),
+    measure: str = "competition",
+) -> str:
+    parts = [_section(tables.score_table(league))]
+    if league["differences"]:
+        parts.append(_folded(tables.difference_table(league)))
+    parts.append(_picture(plots.pareto_figure(league), "Score against cost"))
+    if "matches" in league:
+        parts.append(_section(tables.placing_table(league)))
+        parts.append(_folded(tables.match_table(league)))
+        parts.append(_picture(plots.matrix_figure(league), "Head-to-head matrix"))
+    if curves:
+        parts.append("<h2>Learning curves</h2>")
+        parts.append(_picture(plots.curve_figure(curves, measure), "Learning curves"))
+    traces = {
+        row["name"]: trace(agents[row["name"]], league["seed"], league["rules"], _TRACED_STEPS)
+        for row in league["agents"]
+    }
+    parts.append(
+        f"<h2>Trajectories</h2><p>The first {_TRACED_STEPS} steps of the first solo race, with the "
+        "points won. Blue is forward, and red is reverse.</p>"
+    )
+    parts.append(_picture(plots.trace_figure(traces), "Trajectories"))
+    made_with = ", ".join(f"{name} {version}" for name, version in league["versions"].items())
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>carrace-gym comparison</title><style>{_STYLE}</style></head><body>\n"
+        "<h1>carrace-gym comparison</h1>\n" + "\n".join(parts) + f"\n<p>{escape(made_with)}</p>"
+        "</body></html>\n"
+    )

@@ -1,0 +1,64 @@
+"""Step-by-step records of a few races, and what a decision costs."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.agents.crew import Crew
+from carrace_gym.agents.interface import Agent
+from carrace_gym.sim import kernels
+from carrace_gym.sim.batch import Game, Lineup, RaceBatch
+from carrace_gym.sim.rules import RACE_STEPS
+from carrace_gym.sim.seeds import Purpose, race_seeds
+from carrace_gym.sim.state import LANES, OWN, RIVAL
+
+_TIMED_RACES = 8 * LANES
+_TIMED_STEPS = 100
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A solo race."""
+
+    path: NDArray[np.float64]  # (steps + 1, 2)
+    speeds: NDArray[np.float64]  # signed, (steps + 1,)
+    waypoints: NDArray[np.float64]  # those passed and the one current at the end, (n, 2)
+
+
+def _begin(agent: Agent, count: int, seed: int, rules: str, rival: Agent | None) -> list[Crew]:
+    batch = RaceBatch(count, Game(rules))
+    seeds, duels = race_seeds(seed, count, Purpose.EVALUATION), np.full(count, rival is not None)
+    batch.start(np.arange(count), Lineup(seeds, np.zeros(count, np.int64), duels))
+    return [Crew(batch, OWN, [agent] * count), Crew(batch, RIVAL, [rival] * count)]
+
+
+def trace(agent: Agent, seed: int, rules: str, steps: int = RACE_STEPS) -> Trace:
+    """The first race that `evaluate` runs with this seed."""
+    crew, nobody = _begin(agent, 1, seed, rules, None)
+    batch = crew.batch
+    states, goals = [batch.cars()[0, 0]], [batch.waypoints()[0, 0]]
+    for _ in range(steps):
+        crew.act()
+        kernels.run(batch.blocks, crew.table, nobody.table, batch.tracks, 1)
+        states.append(batch.cars()[0, 0])
+        if batch.car_column("scored", OWN)[0]:
+            goals.append(batch.waypoints()[0, 0])
+    x, y, vx, vy, heading, _ = np.transpose(states)
+    return Trace(np.stack([x, y], 1), vx * np.cos(heading) + vy * np.sin(heading), np.array(goals))
+
+
+def decision_cost(agent: Agent, rival: Agent) -> float:
+    """Seconds a decision, without the simulator: the median step of a batch of duels, one thread."""
+    crew, rivals = _begin(agent, _TIMED_RACES, 0, "cec2007", rival)
+    batch, idle = crew.batch, np.zeros_like(crew.table)
+    durations = []
+    for _ in range(_TIMED_STEPS):
+        began = time.perf_counter()
+        crew.act()
+        kernels.decide(batch.blocks, crew.table)
+        durations.append(time.perf_counter() - began)
+        rivals.act()
+        kernels.run(batch.blocks, idle, rivals.table, batch.tracks, 1)
+    return float(np.median(durations)) / _TIMED_RACES

@@ -1,0 +1,42 @@
+"""The `carrace` command: a file a verb, for parsing and printing only."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, Parameter
+
+import carrace_gym
+from carrace_gym.extras import MissingExtraError
+
+VERBS = {
+    "demo": "Evolve a controller, train PPO, and race both beside the scripted drivers.",
+    "evolve": "Evolve a controller.",
+    "train": "Train an agent with Stable-Baselines3.",
+    "evaluate": "Score one agent, alone or against an opponent.",
+    "compare": "Race several agents on the same seeds.",
+    "agents": "List the built-in agents, or show how one was made.",
+    "bench": "Measure the speed beside Gymnasium's CartPole.",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    app = App(
+        name="carrace",
+        help="The point-to-point car race of the IEEE CEC 2007 competition.",
+        version=carrace_gym.__version__,
+        default_parameter=Parameter(negative=()),
+        result_action="return_none",
+        suppress_keyboard_interrupt=False,
+    )
+    for order, (verb, summary) in enumerate(VERBS.items()):
+        # Named in a string, so that a verb loads only what it needs.
+        app.command(f"carrace_gym.cli.{verb}:command", name=verb, help=summary, sort_key=order)
+    try:
+        app(arguments)
+    except (ValueError, OSError, MissingExtraError) as error:
+        print(f"carrace: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt as stop:
+        print(f"carrace: stopped. {stop}".rstrip(), file=sys.stderr)
+        return 130
+    return 0

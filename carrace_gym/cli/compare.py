@@ -1,0 +1,102 @@
+"""carrace compare"""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from carrace_gym.agents.interface import Agent
+from carrace_gym.agents.loading import agent_names, load_agent
+from carrace_gym.arena import tables
+from carrace_gym.arena.curves import learning_curves
+from carrace_gym.arena.league import league, races_in_league
+from carrace_gym.cli.output import (
+    AsJson,
+    RaceSeed,
+    Rules,
+    Threads,
+    print_json,
+    print_table,
+    progress_bar,
+    remark,
+)
+from carrace_gym.storage import check_free, write_text
+
+
+def _entrants(arguments: tuple[str, ...]) -> dict[str, Agent]:
+    entrants: dict[str, Agent] = {}
+    for argument in arguments:
+        label, _, source = argument.partition("=")
+        if not source or Path(argument).exists():
+            label = source = argument
+        if label in entrants:
+            raise ValueError(f"Two agents are called {label!r}. Name one of them: LABEL={source}")
+        entrants[label] = load_agent(source)
+    return entrants
+
+
+def command(
+    *agents: str,
+    races: int = 500,
+    seed: RaceSeed = 0,
+    rules: Rules = "cec2007",
+    tournament: bool = False,
+    curves: Annotated[list[Path] | None, Parameter(consume_multiple=True)] = None,
+    measure: str = "competition",
+    html: Path | None = None,
+    csv: Path | None = None,
+    overwrite: bool = False,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Race several agents on the same seeds: alone, against sensible and against combined.
+
+    Parameters
+    ----------
+    agents
+        Names, agent files, runs' folders or Stable-Baselines3 zips, each also as LABEL=AGENT.
+        By default all built-in agents but the planner, which is slow.
+    races
+        For each figure.
+    tournament
+        Also play a round robin, from both seats. --html implies it.
+    curves
+        Folders of runs, whose learning curves go into the report and the JSON. Runs that differ
+        only in their seed make one curve.
+    measure
+        What the curves show: competition, solo, sensible or combined.
+    html
+        Write a self-contained report to this file.
+    csv
+        Write a row for each agent to this file.
+    overwrite
+        Replace those files if they exist.
+    """
+    for path in filter(None, (html, csv)):
+        check_free(path, overwrite)
+    if html and csv and html.resolve() == csv.resolve():
+        raise ValueError("--html and --csv need a file each.")
+    if curves and not (html or as_json):
+        raise ValueError("Learning curves go into --html or --json; give one of them.")
+    if html:
+        from carrace_gym.arena.report import html_report  # needs the render extra
+    entrants = _entrants(agents or tuple(name for name in agent_names() if name != "planner"))
+    lines = learning_curves(curves or [], measure)
+    head_to_head = tournament or (html is not None and len(entrants) > 1)
+    with progress_bar("race", races_in_league(len(entrants), races, head_to_head)) as advance:
+        result = league(
+            entrants, races, seed, rules, threads, head_to_head=head_to_head, progress=advance
+        )
+    if as_json:
+        print_json(result | ({"measure": measure, "curves": list(map(vars, lines))} if lines else {}))
+    else:
+        print_table(tables.score_table(result))
+        if head_to_head:
+            print_table(tables.match_table(result))
+            print_table(tables.placing_table(result))
+    if csv:
+        write_text(csv, tables.league_csv(result))
+        remark(f"Wrote {csv}.")
+    if html:
+        write_text(html, html_report(result, entrants, lines, measure))
+        remark(f"Wrote {html}.")

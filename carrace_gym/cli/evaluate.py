@@ -1,0 +1,72 @@
+"""carrace evaluate"""
+
+from typing import Any
+
+from carrace_gym.arena.evaluation import evaluate
+from carrace_gym.arena.tables import Table
+from carrace_gym.checks import look_up
+from carrace_gym.cli.output import (
+    AsJson,
+    RaceSeed,
+    Rules,
+    Threads,
+    print_json,
+    print_table,
+    progress_bar,
+)
+from carrace_gym.registration import ENVS
+from carrace_gym.sim.rules import RACE_STEPS
+
+
+def command(
+    agent: str,
+    /,
+    *,
+    opponent: str | None = None,
+    races: int = 500,
+    seed: RaceSeed = 0,
+    rules: Rules = "cec2007",
+    env: str = "CarRace-v0",
+    seat: int = 0,
+    max_episode_steps: int = RACE_STEPS,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score one agent, alone or against an opponent.
+
+    Parameters
+    ----------
+    agent
+        A name, an agent file, a run's folder or a Stable-Baselines3 zip.
+    opponent
+        The same. By default the env's own.
+    races
+        How many.
+    env
+        The env id whose opponent, noise and view apply.
+    seat
+        The agent's starting place, 0 or 1.
+    max_episode_steps
+        The length of a race.
+    """
+    options: dict[str, Any] = look_up("env", env, ENVS) | ({"opponent": opponent} if opponent else {})
+    options |= {"races": races, "seed": seed, "rules": rules, "seat": seat}
+    options["max_episode_steps"] = max_episode_steps
+    with progress_bar("race", races) as advance:
+        result = evaluate(agent, threads=threads, progress=advance, **options)
+    sides = [(agent, result.score, result.outcomes)]
+    if "opponent" in options:
+        sides.append((options["opponent"], result.opponent_score, result.outcomes[::-1]))
+    if as_json:
+        summary = {"score": vars(result.score), "opponent_score": vars(result.opponent_score)}
+        each_race = {name: column.tolist() for name, column in vars(result).items()}
+        print_json({"agent": agent, "env": env, **options, **summary, **each_race})
+        return
+    columns = 6 if len(sides) == 2 else 3
+    rows = [
+        [name, str(score), "" if score.std is None else f"{score.std:.2f}", *map(str, outcomes)]
+        for name, score, outcomes in sides
+    ]
+    header = ["Agent", "Score", "Std", "Won", "Drawn", "Lost"]
+    note = f"Mean points with 95% intervals; {races:,} races, seed {seed}, rules {rules}."
+    print_table(Table(env, header[:columns], [row[:columns] for row in rows], note))

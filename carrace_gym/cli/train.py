@@ -1,0 +1,39 @@
+"""carrace train"""
+
+from carrace_gym.cli.running import RunOptions, print_outcome, see_through
+
+
+def command(
+    algorithm: str | None = None,
+    /,
+    *,
+    steps: int | None = None,
+    reward: str | None = None,
+    tensorboard: bool = False,
+    options: RunOptions | None = None,
+    threads: int = 1,
+) -> None:
+    """Train an agent with Stable-Baselines3 on the native vector env.
+
+    Parameters
+    ----------
+    algorithm
+        ppo (the default), dqn or a2c.
+    steps
+        Env steps. Default: 5000000.
+    reward
+        shaped (the default), score or margin.
+    tensorboard
+        Write TensorBoard logs into the run's folder.
+    threads
+        For torch. Small networks gain little from more than one.
+    """
+    from carrace_gym.learn.training import run_training  # so that --help needs no torch
+
+    options = options or RunOptions()
+    settings = options.settings(
+        algorithm=algorithm, steps=steps, reward=reward, tensorboard=tensorboard or None
+    )
+    folder = options.folder(str((settings or {}).get("algorithm", "ppo")))
+    agent = see_through("train", run_training, folder, settings, threads)
+    print_outcome(folder, agent, options.as_json)

@@ -1,0 +1,224 @@
+import subprocess
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.error import ResetNeeded
+
+import carrace_gym
+from carrace_gym import Obs, load_agent, save_agent
+from tests.playing import ENV_IDS, Forgetful, assert_same, drive, play, some_actions
+
+
+@pytest.mark.parametrize(("limit", "steps"), [(None, 1000), (30, 30), (2500, 2500)])
+def test_the_race_is_as_long_as_asked(limit, steps):
+    env = gym.make("CarRace-v0", max_episode_steps=limit)
+    for _ in range(2):
+        assert len(drive(env, load_agent("greedy"), seed=0)[1]) == steps
+
+
+def test_step_returns_plain_types_and_fresh_objects():
+    env = gym.make("CarRaceDuel-v0")
+    env.reset(seed=0)
+    first, second = env.step(np.array(7)), env.step(np.int32(7))
+    assert [type(part) for part in first[1:]] == [float, bool, bool, dict]
+    assert [type(value) for value in first[4].values()] == [int, int]
+    assert not np.shares_memory(first[0], second[0])
+    env.unwrapped.cars[:] = 0
+    assert env.unwrapped.cars.dtype == np.float64
+    assert env.unwrapped.cars.any()
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_observations_stay_in_bounds_even_for_a_car_that_leaves_for_good(env_id):
+    env = gym.make(env_id, max_episode_steps=4000)
+    for actions in (np.full(4000, 7), some_actions(4000)):
+        env.reset(seed=0)
+        seen = play(env, actions)[0]
+        assert np.all((env.observation_space.low <= seen) & (seen <= env.observation_space.high))
+
+
+def test_rewards_add_up_to_the_points():
+    totals = {}
+    for reward in ("score", "margin", "shaped"):
+        info, rewards, _ = drive(gym.make("CarRaceDuel-v0", reward=reward), load_agent("combined"), 1)
+        totals[reward] = rewards.sum()
+    assert totals["score"] == info["score"] > 0
+    assert totals["margin"] == info["score"] - info["opponent_score"] != info["score"]
+    assert totals["shaped"] > totals["score"]
+
+
+def test_the_shaped_reward_is_the_distance_gained():
+    env = gym.make("CarRace-v0", reward="shaped", waypoints=[[900, 180]])
+    env.reset()
+    rewards = play(env, [7] * 20)[1]
+    assert rewards.min() > 0
+    assert rewards.sum() == pytest.approx((env.unwrapped.cars[0, 0] - 200) / 200)
+
+
+def test_parking_and_circling_earn_nothing():
+    env = gym.make("CarRaceDuel-v0", reward="shaped")
+    env.reset(seed=0, options={"cars": [[-500, -500, 0, 0, 0, 0], [200, 220, 0, 0, 0, 0]]})
+    assert not play(env, [4] * 1000)[1].any()
+    env = gym.make("CarRace-v0", reward="shaped", waypoints=[[900, 900]], max_episode_steps=-1)
+    for action in (0, 2, 6, 8):
+        env.reset()
+        totals = play(env, [action] * 10_000)[1].cumsum()
+        # What one half of a lap earns, the other half costs.
+        assert totals[5000:].max() < totals[:5000].max() + 0.05
+
+
+def test_the_opponent_can_be_a_name_a_file_an_object_or_a_function(tmp_path):
+    save_agent(load_agent("greedy"), tmp_path / "greedy.json")
+
+    def greedy(seen):
+        return 6 if seen.waypoint_angle > 0 else 8
+
+    results = []
+    for opponent in ("greedy", tmp_path / "greedy.json", load_agent("greedy"), greedy):
+        env = gym.make("CarRaceDuel-v0", opponent=opponent)
+        results.append(drive(env, load_agent("sensible"), seed=4)[2])
+    for other in results[1:]:
+        assert_same(results[0], other)
+
+
+def test_a_pool_is_drawn_from_at_each_race_and_a_change_waits_for_the_next():
+    env = gym.make("CarRaceDuel-v0", opponent=[None, lambda _: 1, lambda _: 7])
+    env.reset(seed=0)
+
+    def opponent_speed():
+        return round(float(env.step(4)[0][Obs.OTHER_SPEED_AHEAD]), 3)
+
+    speeds = [(env.reset(), opponent_speed())[1] for _ in range(300)]
+    assert all(75 < speeds.count(speed) < 125 for speed in (0, 0.02, -0.04))
+    env.unwrapped.set_opponent(lambda _: 7)
+    env.reset()
+    env.unwrapped.set_opponent(lambda _: 1)
+    assert opponent_speed() == -0.04
+    env.reset()
+    assert opponent_speed() == 0.02
+
+
+def test_the_other_seat_sees_the_same_race_from_the_other_side():
+    first = gym.make("CarRaceDuel-v0", opponent="combined")
+    second = gym.make("CarRaceDuel-v0", opponent="sensible", seat=1)
+    for seed in range(5):
+        one = drive(first, load_agent("sensible"), seed)[0]
+        other = drive(second, load_agent("combined"), seed)[0]
+        assert (one["score"], one["opponent_score"]) == (other["opponent_score"], other["score"])
+        assert_same(first.unwrapped.cars, second.unwrapped.cars)
+
+
+def test_cars_can_be_read_and_set_in_order_of_seat():
+    rows = [[1, 2, 3, 4, 0.5, 0.1], [100, 200, 0, 0, 1, 0]]
+    env = gym.make("CarRaceDuel-v0", seat=1)
+    observation, _ = env.reset(options={"cars": rows})
+    assert env.unwrapped.cars.tolist() == rows
+    assert carrace_gym.Readings(observation).position == pytest.approx([100, 200])
+
+
+def test_a_seed_fixes_the_race_whatever_came_before_or_runs_beside_it():
+    used, fresh = (gym.make("CarRaceDuel-v0", opponent=[Forgetful(), "random"]) for _ in range(2))
+    used.reset(seed=99)
+    play(used, some_actions(33))
+    for seed in (0, 1, 2, None):
+        assert_same(used.reset(seed=seed)[:1], fresh.reset(seed=seed)[:1])
+        for action in some_actions(50):
+            assert_same(used.step(action)[:2], fresh.step(action)[:2])
+
+
+def test_unseeded_envs_differ():
+    one, other = (gym.make("CarRace-v0").reset()[0] for _ in range(2))
+    assert not np.array_equal(one, other)
+
+
+def test_the_base_install_needs_no_extra_and_a_seed_repeats_in_a_new_process():
+    program = """
+import sys
+sys.modules.update(dict.fromkeys(["torch", "pygame", "matplotlib", "pettingzoo", "cma"]))
+import gymnasium as gym, carrace_gym
+assert "numba" not in sys.modules
+env = gym.make("carrace_gym:CarRaceNoisy-v0", render_mode="rgb_array", opponent="ppo")
+env.reset(seed=5)
+print([env.step(7)[0] for _ in range(50)][-1].tolist())
+for needs_an_extra in env.render, lambda: carrace_gym.parallel_env, lambda: carrace_gym.from_sb3:
+    try:
+        needs_an_extra()
+    except ImportError as error:
+        print(error)
+"""
+    seen, *errors = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
+    env = gym.make("CarRaceNoisy-v0", opponent="ppo")
+    env.reset(seed=5)
+    assert seen == str(play(env, [7] * 50)[0][-1].tolist())
+    for error, extra in zip(errors, ("render", "pettingzoo", "learn"), strict=True):
+        assert f'pip install ".[{extra}]"' in error
+
+
+@pytest.mark.parametrize("action", [-1, 9, 2**70, 4.0, np.nan, "7", None, True, [7], np.ones(2, int)])
+def test_a_bad_action_is_refused_and_changes_nothing(action):
+    env = gym.make("CarRaceDuel-v0").unwrapped
+    env.reset(seed=0)
+    before = env.cars
+    with pytest.raises(ValueError, match="whole number from 0 to 8"):
+        env.step(action)
+    assert_same(env.cars, before)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"rules": "CEC2007"}, "Did you mean 'cec2007'"),
+        ({"reward": "dense"}, "Allowed: score, margin, shaped"),
+        ({"opponent": "sensibel"}, "Did you mean 'sensible'"),
+        ({"opponent": []}, "at least one"),
+        ({"seat": 2}, "0, 1 or 'random'"),
+        ({"waypoints": []}, r"shape \(n, 2\)"),
+    ],
+)
+def test_bad_arguments_are_refused(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        gym.make("CarRace-v0", **arguments)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"waypoints": [[1, np.nan]]}, r"finite.*at index \[0, 1\]"),
+        ({"waypoints": [[1, 2], [3]]}, "rows of equal length"),
+        ({"waypoints": [1, 2]}, r"shape \(n, 2\)"),
+        ({"cars": np.zeros((2, 6))}, r"shape \(1, 6\)"),
+        ({"cars": [[0, 0, np.inf, 0, 0, 0]]}, "finite"),
+        ({"waypoint": [[1, 2]]}, "Did you mean 'waypoints'"),
+    ],
+)
+def test_a_bad_reset_is_refused_and_the_race_goes_on(options, message):
+    env = gym.make("CarRace-v0", max_episode_steps=10)
+    env.reset(seed=0)
+    play(env, [7] * 9)
+    with pytest.raises(ValueError, match=message):
+        env.reset(options=options)
+    assert env.step(7)[3]
+
+
+def test_an_opponents_bad_action_is_blamed_on_it():
+    class Wild:
+        def predict(self, observation, **_):
+            return np.array([11]), None
+
+    env = gym.make("CarRaceDuel-v0", opponent=Wild())
+    env.reset()
+    with pytest.raises(ValueError, match=r"Wild.predict's actions .* entry 0 is 11"):
+        env.step(0)
+
+
+def test_nothing_runs_before_a_reset():
+    with pytest.raises(ResetNeeded):
+        gym.make("CarRace-v0").unwrapped.step(0)
+
+
+def test_keys_cover_all_actions_and_no_key_coasts():
+    keys = gym.make("CarRace-v0").unwrapped.get_keys_to_action()
+    assert sorted(keys.values()) == list(range(9))
+    assert (keys[()], keys["w",], keys["s", "a"]) == (4, 7, 0)

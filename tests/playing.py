@@ -1,0 +1,44 @@
+"""Agents and loops that several test files use."""
+
+import numpy as np
+
+ENV_IDS = ("CarRace-v0", "CarRaceDuel-v0", "CarRaceNoisy-v0")
+
+
+class Forgetful:
+    """A Python agent whose action depends on its memory: how long its race has lasted."""
+
+    def predict(self, observation, state=None, episode_start=None, deterministic=True):
+        clock = np.zeros(len(observation), int) if state is None else state + 1
+        clock[episode_start] = 0
+        return 6 + clock // 7 % 3, clock
+
+
+def some_actions(steps, *shape, seed=0):
+    """Mostly forward, and held for a while, so that the car gets about."""
+    draws = np.random.default_rng(seed).choice(9, (steps // 5 + 1, *shape), p=[0.04] * 6 + [0.76 / 3] * 3)
+    return np.repeat(draws, 5, axis=0)[:steps]
+
+
+def play(env, actions):
+    """The observations, rewards and truncations that these actions bring, as arrays."""
+    steps = [env.step(action) for action in actions]
+    return [np.array([step[part] for step in steps]) for part in (0, 1, 3)]
+
+
+def drive(env, agent, seed, **reset):
+    """One whole race. Returns the last info, the rewards and the observations."""
+    observation, info = env.reset(seed=seed, **reset)
+    state = agent.initial_state(seed) if hasattr(agent, "initial_state") else None
+    rewards, observations, truncated = [], [observation], False
+    while not truncated:
+        action, state = agent.predict(observation, state)
+        observation, reward, _, truncated, info = env.step(action)
+        rewards.append(reward)
+        observations.append(observation)
+    return info, np.array(rewards), np.array(observations)
+
+
+def assert_same(ones, others):
+    for one, other in zip(ones, others, strict=True):
+        np.testing.assert_array_equal(one, other)

@@ -1,0 +1,67 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+
+import carrace_gym
+from carrace_gym.sim import kernels
+
+# One small kernel, whose callee is in another file.
+PROBE = """
+import numpy as np
+from carrace_gym.sim.jit import kernel
+from carrace_gym.sim.maths import wrap
+
+@kernel
+def probe(angle):
+    return wrap(angle)
+"""
+CALL = "from carrace_gym.sim.probe import probe as p; print(p(7.0), len(p.stats.cache_hits))"
+
+
+def probe_in_a_copy(tmp_path):
+    package = tmp_path / "carrace_gym"
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(carrace_gym.__file__).parent, package, ignore=ignore)
+    (package / "sim" / "probe.py").write_text(PROBE)
+
+    def run(**variables):
+        environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | variables
+        output = subprocess.check_output([sys.executable, "-c", CALL], cwd=tmp_path, env=environment)
+        return float(output.split()[0]), int(output.split()[1])
+
+    return package, run
+
+
+def test_the_cache_is_used_until_a_callee_in_another_file_changes(tmp_path):
+    package, run = probe_in_a_copy(tmp_path)
+    assert [run(), run()] == [(7 - 2 * np.pi, 0), (7 - 2 * np.pi, 1)]
+    maths = package / "sim" / "maths.py"
+    maths.write_text(maths.read_text().replace("_TURN = 2 * math.pi", "_TURN = 6.0"))
+    assert run() == (1.0, 0)
+
+
+def test_it_runs_where_no_directory_is_writable(tmp_path):
+    package, run = probe_in_a_copy(tmp_path)
+    blocker = package / "sim" / "__pycache__"
+    blocker.write_text("a file where each cache folder would go")
+    places = {"HOME": str(blocker), "XDG_CACHE_HOME": str(blocker)}
+    assert [run(**places), run(**places)] == [(7 - 2 * np.pi, 0)] * 2
+
+
+def test_nothing_compiles_twice():
+    env, envs = gym.make("CarRaceDuel-v0"), gym.make_vec("CarRace-v0", 4)
+    env.reset(seed=0, options={"waypoints": np.ones((2, 3), np.float32).T})
+    envs.reset(seed=0)
+    for action in (1, np.int32(1), np.uint8(1), np.array(1)):
+        env.step(action)
+    frozen = np.broadcast_to(np.int64(1), 4)
+    for actions in ([1] * 4, np.ones(4, np.uint8), np.ones(8, int)[::2], frozen):
+        envs.step(actions)
+    carrace_gym.evaluate("sensible", "greedy", races=np.int32(70), max_episode_steps=np.int8(5))
+    for kernel in (kernels.start, kernels.step_one, kernels.step_all, kernels.report, kernels.run):
+        assert len(kernel.signatures) == 1
