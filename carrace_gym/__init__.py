@@ -10,15 +10,20 @@ from carrace_gym.registration import register_envs
 
 if TYPE_CHECKING:
     from carrace_gym.agents.controller import Controller as Controller
+    from carrace_gym.agents.families import make_family as make_family
     from carrace_gym.agents.files import save_agent as save_agent
     from carrace_gym.agents.interface import Agent as Agent
     from carrace_gym.agents.loading import agent_names as agent_names
     from carrace_gym.agents.loading import load_agent as load_agent
     from carrace_gym.arena.comparison import compare as compare
     from carrace_gym.arena.evaluation import evaluate as evaluate
+    from carrace_gym.arena.tournament import tournament as tournament
     from carrace_gym.envs.parallel import parallel_env as parallel_env
     from carrace_gym.envs.sb3 import make_sb3_vec_env as make_sb3_vec_env
+    from carrace_gym.evolve.evolution import run_evolution as run_evolution
+    from carrace_gym.evolve.objective import Objective as Objective
     from carrace_gym.learn.export import from_sb3 as from_sb3
+    from carrace_gym.learn.training import run_training as run_training
     from carrace_gym.sim.noise import Noise as Noise
     from carrace_gym.sim.observation import Obs as Obs
     from carrace_gym.sim.readings import Readings as Readings
@@ -29,21 +34,21 @@ _HOMES = {
     "Agent": "agents.interface",
     "Controller": "agents.controller",
     "Noise": "sim.noise",
+    "Objective": "evolve.objective",
     "Obs": "sim.observation",
     "Readings": "sim.readings",
     "agent_names": "agents.loading",
     "compare": "arena.comparison",
-    "Objective": "evolve.objective",
-    "run_evolution": "evolve.evolution",
-    "run_training": "learn.training",
-    "make_family": "agents.families",
-    "tournament": "arena.tournament",
     "evaluate": "arena.evaluation",
     "from_sb3": "learn.export",
     "load_agent": "agents.loading",
+    "make_family": "agents.families",
     "make_sb3_vec_env": "envs.sb3",
     "parallel_env": "envs.parallel",
+    "run_evolution": "evolve.evolution",
+    "run_training": "learn.training",
     "save_agent": "agents.files",
+    "tournament": "arena.tournament",
 }
 
 

@@ -23,7 +23,9 @@ class Format:
     def text(self, content: Mapping[str, Any]) -> str:
         """A field to a line, so that a long list does not bury the others."""
         fields = self.labelled(content)
-        lines = (f'  "{key}": {json.dumps(value, allow_nan=False)}' for key, value in fields.items())
+        lines = (
+            f'  "{key}": {json.dumps(value, allow_nan=False)}' for key, value in fields.items()
+        )
         return "{\n" + ",\n".join(lines) + "\n}\n"
 
     def read(self, path: Path) -> dict[str, Any]:

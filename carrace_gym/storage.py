@@ -12,7 +12,9 @@ def check_free(path: Path, overwrite: bool) -> None:
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder; give the name of a file.")
     if path.exists() and not overwrite:
-        raise FileExistsError(f"{path} exists already. Choose another name, or ask to overwrite it.")
+        raise FileExistsError(
+            f"{path} exists already. Choose another name, or ask to overwrite it."
+        )
 
 
 @contextlib.contextmanager

@@ -16,7 +16,9 @@ class Forgetful:
 
 def some_actions(steps, *shape, seed=0):
     """Mostly forward, and held for a while, so that the car gets about."""
-    draws = np.random.default_rng(seed).choice(9, (steps // 5 + 1, *shape), p=[0.04] * 6 + [0.76 / 3] * 3)
+    draws = np.random.default_rng(seed).choice(
+        9, (steps // 5 + 1, *shape), p=[0.04] * 6 + [0.76 / 3] * 3
+    )
     return np.repeat(draws, 5, axis=0)[:steps]
 
 

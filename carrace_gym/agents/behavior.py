@@ -69,18 +69,33 @@ def diagonals(seen: Any, lane: int, point: int) -> float:
 
 
 @inline
+def closing_speeds(seen: Any, lane: int) -> tuple[float, float]:
+    """How fast this car and the other are nearing the current waypoint."""
+    gap, apart = seen[Obs.WAYPOINT_DISTANCE, lane], seen[Obs.OTHER_DISTANCE, lane]
+    cos, sin = seen[Obs.WAYPOINT_COS, lane], seen[Obs.WAYPOINT_SIN, lane]
+    ahead = gap * cos - apart * seen[Obs.OTHER_COS, lane]
+    left = gap * sin - apart * seen[Obs.OTHER_SIN, lane]
+    towards = seen[Obs.OTHER_SPEED_AHEAD, lane] * ahead + seen[Obs.OTHER_SPEED_LEFT, lane] * left
+    closing = seen[Obs.SPEED, lane] * cos + seen[Obs.SPEED_LEFT, lane] * sin
+    return closing, towards / (seen[Obs.OTHER_TO_WAYPOINT, lane] + TINY)
+
+
+@inline
 def loses_the_waypoint(seen: Any, lane: int) -> bool:
     """Whether the other car is nearer, and also sooner there at the present closing speeds."""
     gap, other_gap = seen[Obs.WAYPOINT_DISTANCE, lane], seen[Obs.OTHER_TO_WAYPOINT, lane]
     if not seen[Obs.OTHER_PRESENT, lane] or gap < other_gap:
         return False
-    cos, sin = seen[Obs.WAYPOINT_COS, lane], seen[Obs.WAYPOINT_SIN, lane]
-    closing = seen[Obs.SPEED, lane] * cos + seen[Obs.SPEED_LEFT, lane] * sin
-    ahead = gap * cos - seen[Obs.OTHER_DISTANCE, lane] * seen[Obs.OTHER_COS, lane]
-    left = gap * sin - seen[Obs.OTHER_DISTANCE, lane] * seen[Obs.OTHER_SIN, lane]
-    towards = seen[Obs.OTHER_SPEED_AHEAD, lane] * ahead + seen[Obs.OTHER_SPEED_LEFT, lane] * left
-    other_closing = towards / (other_gap + TINY)
+    closing, other_closing = closing_speeds(seen, lane)
     return not (closing > 0 and gap * other_closing < other_gap * closing)
+
+
+@inline
+def pursuit(speed: float, wanted: float, left: float) -> int:
+    """The action that makes for a signed speed, and for the left if `left` is positive."""
+    # While the car still rolls the other way, the wheel works the other way round.
+    steer = LEFT if (left > 0) != (speed * wanted < 0) else RIGHT
+    return action_of(FORWARD if speed < wanted else BACKWARD, steer)
 
 
 @inline
@@ -93,9 +108,15 @@ def _pull_to_the_left(seen: Any, lane: int, point: int, charge: float, power: fl
 @inline
 def field_to_the_left(seen: Any, lane: int, goal: int, genes: Floats) -> float:
     return (
-        _pull_to_the_left(seen, lane, OTHER, genes[Gene.OTHER_CHARGE.value], genes[Gene.OTHER_POWER.value])
-        + _pull_to_the_left(seen, lane, goal, genes[Gene.WAYPOINT_CHARGE.value], genes[Gene.WAYPOINT_POWER.value])
-        + _pull_to_the_left(seen, lane, NEXT, genes[Gene.NEXT_CHARGE.value], genes[Gene.NEXT_POWER.value])
+        _pull_to_the_left(
+            seen, lane, OTHER, genes[Gene.OTHER_CHARGE.value], genes[Gene.OTHER_POWER.value]
+        )
+        + _pull_to_the_left(
+            seen, lane, goal, genes[Gene.WAYPOINT_CHARGE.value], genes[Gene.WAYPOINT_POWER.value]
+        )
+        + _pull_to_the_left(
+            seen, lane, NEXT, genes[Gene.NEXT_CHARGE.value], genes[Gene.NEXT_POWER.value]
+        )
     )
 
 
@@ -166,7 +187,4 @@ class Behavior(Family):
                 left = field_to_the_left(seen, lane, goal, genes)
             else:
                 left = seen[goal + SIN, lane]
-            # While the car still rolls the other way, the wheel works the other way round.
-            mirrored = speed * wanted < 0
-            steer = LEFT if (left > 0) != mirrored else RIGHT
-            cockpit.action[lane] = action_of(FORWARD if speed < wanted else BACKWARD, steer)
+            cockpit.action[lane] = pursuit(speed, wanted, left)

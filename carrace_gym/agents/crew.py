@@ -54,7 +54,9 @@ class Crew:
         ]
 
     def _fill_table(self) -> None:
-        rows = [each.addresses() if isinstance(each, Controller) else (0, 0) for each in self._members]
+        rows = [
+            each.addresses() if isinstance(each, Controller) else (0, 0) for each in self._members
+        ]
         self.table: DriverTable = np.array(rows, DRIVER)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

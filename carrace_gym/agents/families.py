@@ -8,13 +8,16 @@ from carrace_gym.agents.mlp import Mlp
 from carrace_gym.agents.neural import Neural
 from carrace_gym.agents.planner import Planner
 from carrace_gym.agents.scripted import Combined, Greedy, Random, Sensible
+from carrace_gym.agents.tactical import Tactical
 from carrace_gym.checks import look_up
 from carrace_gym.settings import build
 
 SCRIPTED: dict[str, type[Family]] = {
     family.name: family for family in (Random, Greedy, Sensible, Combined, Planner)
 }
-EVOLVABLE: dict[str, type[Family]] = {family.name: family for family in (Neural, Behavior, Mlp)}
+EVOLVABLE: dict[str, type[Family]] = {
+    family.name: family for family in (Neural, Behavior, Tactical, Mlp)
+}
 FAMILIES = SCRIPTED | EVOLVABLE
 
 

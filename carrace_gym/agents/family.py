@@ -1,6 +1,5 @@
 """A controller family says how a genome drives."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
@@ -20,14 +19,9 @@ _DRIVE_ARGUMENTS = (numba.from_dtype(COCKPIT), numba.uintp, numba.uintp, FLOATS)
 
 @dataclass(frozen=True)
 class Family:
-    """Subclass it as a frozen dataclass, whose fields are its settings, and list it in `FAMILIES`.
-
-    `drive(cockpit, start, stop, parameters)` is compiled by numba. It sets `cockpit.action[lane]`
-    for each lane from `start` to `stop`, from `cockpit.observation[:, lane]`.
-    """
+    """Subclass it as a frozen dataclass, whose fields are its settings; list it in `families`."""
 
     name: ClassVar[str]
-    drive: ClassVar[Callable[[Cockpit, int, int, Floats], None]]
 
     @property
     def genes(self) -> int:
@@ -44,6 +38,11 @@ class Family:
     def has_state(self, deterministic: bool) -> bool:
         """Whether `drive` uses the cockpit's memory or its random stream."""
         return False
+
+    @staticmethod
+    def drive(cockpit: Cockpit, start: int, stop: int, parameters: Floats) -> None:
+        """Set `cockpit.action[lane]` from `cockpit.observation[:, lane]`. numba compiles it."""
+        raise NotImplementedError
 
     @classmethod
     def code_address(cls) -> int:

@@ -51,4 +51,6 @@ def _agent_from(content: dict[str, Any]) -> Controller:
     if not isinstance(content["made"], dict):
         raise ValueError('"made" must be a JSON object.')
     kind = look_up("family", content["family"], FAMILIES)
-    return Controller(build(kind, content["settings"], kind.name), content["genome"], content["made"])
+    return Controller(
+        build(kind, content["settings"], kind.name), content["genome"], content["made"]
+    )

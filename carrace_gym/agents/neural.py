@@ -35,7 +35,9 @@ def _inputs(seen: Any, lane: int) -> tuple[float, ...]:
     return (
         seen[Obs.OTHER_ANGLE, lane] * _RADIANS,
         seen[Obs.OTHER_DISTANCE, lane] * _DIAGONALS,
-        _direction(seen, lane, seen[Obs.OTHER_HEADING_COS, lane], seen[Obs.OTHER_HEADING_SIN, lane]),
+        _direction(
+            seen, lane, seen[Obs.OTHER_HEADING_COS, lane], seen[Obs.OTHER_HEADING_SIN, lane]
+        ),
         seen[Obs.WAYPOINT_ANGLE, lane] * _RADIANS,
         seen[Obs.WAYPOINT_DISTANCE, lane] * _DIAGONALS,
         seen[Obs.NEXT_ANGLE, lane] * _RADIANS,

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from carrace_gym.agents.behavior import pursuit
 from carrace_gym.agents.family import Family, Genome
 from carrace_gym.checks import whole_number
-from carrace_gym.sim.actions import ACTIONS, BACKWARD, FORWARD, LEFT, RIGHT, action_of
+from carrace_gym.sim.actions import ACTIONS
 from carrace_gym.sim.car import move
 from carrace_gym.sim.intrinsics import Floats, stack_record
 from carrace_gym.sim.jit import inline, routine
@@ -81,8 +82,7 @@ def _chase(car: Car, lane: int, x: float, y: float, order: float) -> int:
     free = (order != _CHASE_FORWARD) & (order != _CHASE_BACKWARD)
     reverses = (order == _CHASE_BACKWARD) | (free & (ahead < single(-0.3) * distance))
     wanted = (wanted if free else single(SPEED_UNIT)) * (single(-1) if reverses else single(1))
-    steer = LEFT if (left > 0) != (speed * wanted < 0) else RIGHT
-    return action_of(FORWARD if speed < wanted else BACKWARD, steer)
+    return pursuit(speed, wanted, left)
 
 
 @inline
@@ -104,7 +104,7 @@ def _rival_arrival(search: Any, seen: Any, lane: int) -> float:
     car.spin[0] = 0  # it cannot be seen
     for step in range(HORIZON):
         search.controls.action[0] = _chase(car, 0, search.goal_x, search.goal_y, single(_CHASE))
-        move(car, search.controls, np.int64(1))
+        move(car, search.controls, 1)
         if _gap(car, 0, search.goal_x, search.goal_y) <= 0:
             return step + 0.5
     return _NEVER
@@ -148,16 +148,21 @@ def _try_plans(search: Any, seen: Any, lane: int) -> None:
             passed = (won_at[variant] < now) | (lost_at < now)
             to_next = passed | (order == _WAIT_AT_NEXT)
             x, y = (next_x if to_next else goal_x), (next_y if to_next else goal_y)
-            chase = _chase(car, variant, x, y, single(_CHASE) if passed & (order == _WAIT_AT_NEXT) else order)
+            chase = _chase(
+                car, variant, x, y, single(_CHASE) if passed & (order == _WAIT_AT_NEXT) else order
+            )
             actions[variant] = np.int32(order) - _FIXED if order >= _FIXED else chase
         if step == 0:
             for variant in range(LANES):
                 search.first_actions[variant] = actions[variant]
-        move(car, search.controls, np.int64(LANES))
+        move(car, search.controls, LANES)
         both_taken = False
         for variant in range(LANES):
             # Going deeper into a waypoint counts as a little sooner, which guides the search.
-            to_goal, to_next = _gap(car, variant, goal_x, goal_y), _gap(car, variant, next_x, next_y)
+            to_goal, to_next = (
+                _gap(car, variant, goal_x, goal_y),
+                _gap(car, variant, next_x, next_y),
+            )
             won, taken = won_at[variant], next_at[variant]
             arrives = ((won < now) | (lost_at < now)) & (to_next <= 0) & (taken > now)
             wins = (to_goal <= 0) & (won > now) & (now - single(1) < lost_at)

@@ -21,7 +21,7 @@ Entrants: TypeAlias = Mapping[str, AgentLike] | Iterable[AgentLike]
 
 
 def named_agents(agents: Entrants) -> dict[str, Agent]:
-    """Take a dict from names to agents, or a list, whose entries are then named after themselves."""
+    """Take a dict from names to agents, or a list, whose entries then name themselves."""
     if isinstance(agents, str | os.PathLike):
         raise TypeError(f"Give a list of agents, such as [{str(agents)!r}], or a dict of them.")
     pairs = agents.items() if isinstance(agents, Mapping) else [(_name(a), a) for a in agents]
@@ -51,7 +51,9 @@ class Standing:
     @property
     def race_means(self) -> NDArray[np.float64]:
         """The settings share their seeds, so a seed's three races make one sample."""
-        means: NDArray[np.float64] = np.mean([each.scores for each in self.results.values()], axis=0)
+        means: NDArray[np.float64] = np.mean(
+            [each.scores for each in self.results.values()], axis=0
+        )
         return means
 
     @property

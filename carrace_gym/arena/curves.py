@@ -33,7 +33,7 @@ class Curve:
 def learning_curves(
     folders: Iterable[str | os.PathLike[str]], measure: str = "competition"
 ) -> list[Curve]:
-    """Group runs by their settings. `measure` is "competition", "solo", "sensible" or "combined"."""
+    """Group runs by their settings. `measure` is one of `MEASURES`."""
     settings_measured = look_up("measure", measure, MEASURES)
     groups: dict[str, dict[int, Run]] = defaultdict(dict)
     games = set()
@@ -51,11 +51,17 @@ def learning_curves(
         games.add(f"{settings['env']} with rules {settings['rules']}")
     if len(games) > 1:
         raise ValueError(f"Scores from different games share no plot: {'; '.join(sorted(games))}.")
-    methods = [_method(next(iter(group.values())).describe()["settings"]) for group in groups.values()]
+    methods = [
+        _method(next(iter(group.values())).describe()["settings"]) for group in groups.values()
+    ]
     curves = []
     for group, method in zip(groups.values(), methods, strict=True):
-        label = method if methods.count(method) == 1 else f"{method} ({next(iter(group.values())).folder})"
-        # Runs with one set of settings have their points at the same stages; some may be unfinished.
+        label = (
+            method
+            if methods.count(method) == 1
+            else f"{method} ({next(iter(group.values())).folder})"
+        )
+        # Like runs have their points at the same stages, though some may be unfinished.
         stages = list(zip(*(run.history() for run in group.values()), strict=False))
         scores = [
             estimate([np.mean([point[name] for name in settings_measured]) for point in stage])

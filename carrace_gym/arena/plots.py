@@ -106,7 +106,9 @@ def trace_figure(traces: Mapping[str, Trace]) -> Figure:
             axes.text(x, y, str(number), ha="center", va="center", size=7)
         segments = list(np.stack([trace.path[:-1], trace.path[1:]], axis=1))
         colours = np.where(trace.speeds[1:] < 0, _BACKWARD, _FORWARD).tolist()
-        axes.add_collection(LineCollection(segments, colors=colours, linewidths=1.2, capstyle="round"))
+        axes.add_collection(
+            LineCollection(segments, colors=colours, linewidths=1.2, capstyle="round")
+        )
         axes.set(xlim=(-40, FIELD + 40), ylim=(FIELD + 40, -40), aspect="equal")
         axes.set_title(f"{_label(name)}: {len(trace.waypoints) - 1}", size=10)
         axes.set_axis_off()

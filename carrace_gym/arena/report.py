@@ -34,7 +34,8 @@ def _grid(table: tables.Table) -> str:
 
     body = "\n".join(line(row, "td") for row in table.rows)
     head = line(table.header, "th")
-    return f"<p>{escape(table.note)}</p><div><table><thead>{head}</thead><tbody>{body}</tbody></table></div>"
+    grid = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
+    return f"<p>{escape(table.note)}</p><div>{grid}</div>"
 
 
 def _section(table: tables.Table) -> str:

@@ -54,7 +54,9 @@ def _vector(env_id: str, count: int) -> Job:
 
 def _evaluation(threads: int) -> Job:
     def job() -> int:
-        return len(evaluate("sensible", races=_EVALUATED_RACES, threads=threads).scores) * RACE_STEPS
+        return (
+            len(evaluate("sensible", races=_EVALUATED_RACES, threads=threads).scores) * RACE_STEPS
+        )
 
     return job
 

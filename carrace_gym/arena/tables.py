@@ -38,8 +38,9 @@ def score_table(league: League) -> Table:
         for agent in league["agents"]
     ]
     note = (
-        f"Mean points with 95% intervals; {league['races']:,} races a figure, seed {league['seed']}, "
-        f"rules {league['rules']}. µs: the time of a decision. Pareto: rank by score and time."
+        f"Mean points with 95% intervals; {league['races']:,} races a figure, "
+        f"seed {league['seed']}, rules {league['rules']}. µs: the time of a decision. "
+        "Pareto: the rank by score and time."
     )
     return Table("Scores", header, rows, note)
 
@@ -57,9 +58,9 @@ def placing_table(league: League) -> Table:
         for placing in league["placings"]
     ]
     note = (
-        f"Each pair runs {league['races']:,} races from each seat. A match is drawn unless the lead "
-        "is significant (paired t-test, 5% with Holm's adjustment). Ratings are Bradley-Terry "
-        "strengths on Elo's scale."
+        f"Each pair runs {league['races']:,} races from each seat. A match is drawn unless the "
+        "lead is significant (paired t-test, 5% with Holm's adjustment). Ratings are "
+        "Bradley-Terry strengths on Elo's scale."
     )
     return Table("Round robin", header, rows, note)
 

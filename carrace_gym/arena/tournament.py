@@ -85,7 +85,9 @@ def tournament(
     pairs = list(itertools.combinations(named, 2))
     played = [
         [
-            evaluate(named[one], named[other], races, seed, rules, threads, seat=seat, progress=progress)
+            evaluate(
+                named[one], named[other], races, seed, rules, threads, seat=seat, progress=progress
+            )
             for seat in (0, 1)
         ]
         for one, other in pairs
@@ -115,7 +117,9 @@ def tournament(
     intervals = np.percentile(spread, [2.5, 97.5], axis=0).T
     placings = [
         _placing(name, matches, rating, (low, high))
-        for name, rating, (low, high) in zip(named, ratings.tolist(), intervals.tolist(), strict=True)
+        for name, rating, (low, high) in zip(
+            named, ratings.tolist(), intervals.tolist(), strict=True
+        )
     ]
     placings.sort(key=lambda each: (-each.wins, -each.draws, -each.points_for))
     return Tournament(matches, placings)
@@ -134,7 +138,9 @@ def bradley_terry(shares: NDArray[np.float64], races: int) -> NDArray[np.float64
     return _ELO_PER_UNIT * strengths
 
 
-def _placing(name: str, matches: list[Match], rating: float, interval: tuple[float, float]) -> Placing:
+def _placing(
+    name: str, matches: list[Match], rating: float, interval: tuple[float, float]
+) -> Placing:
     own = [match for match in matches if name in (match.first, match.second)]
     winners = [match.winner for match in own]
     scores = [(match.first_score.mean, match.second_score.mean) for match in own]

@@ -50,7 +50,7 @@ def trace(agent: Agent, seed: int, rules: str, steps: int = RACE_STEPS) -> Trace
 
 
 def decision_cost(agent: Agent, rival: Agent) -> float:
-    """Seconds a decision, without the simulator: the median step of a batch of duels, one thread."""
+    """Seconds a decision, without the simulator: the median step of many duels, one thread."""
     crew, rivals = _begin(agent, _TIMED_RACES, 0, "cec2007", rival)
     batch, idle = crew.batch, np.zeros_like(crew.table)
     durations = []

@@ -1,11 +1,11 @@
 """carrace bench"""
 
+from carrace_gym.arena.footprint import footprint
 from carrace_gym.arena.speed import CONTESTS, measure
 from carrace_gym.arena.tables import Table
 from carrace_gym.checks import real_number
 from carrace_gym.cli.output import AsJson, print_json, print_table, progress_bar
 from carrace_gym.evolve.timing import thesis_run_seconds
-from carrace_gym.arena.footprint import footprint
 from carrace_gym.runs import versions
 
 

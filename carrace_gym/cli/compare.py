@@ -88,7 +88,9 @@ def command(
             entrants, races, seed, rules, threads, head_to_head=head_to_head, progress=advance
         )
     if as_json:
-        print_json(result | ({"measure": measure, "curves": list(map(vars, lines))} if lines else {}))
+        print_json(
+            result | ({"measure": measure, "curves": list(map(vars, lines))} if lines else {})
+        )
     else:
         print_table(tables.score_table(result))
         if head_to_head:

@@ -49,7 +49,9 @@ def command(
     max_episode_steps
         The length of a race.
     """
-    options: dict[str, Any] = look_up("env", env, ENVS) | ({"opponent": opponent} if opponent else {})
+    options: dict[str, Any] = look_up("env", env, ENVS) | (
+        {"opponent": opponent} if opponent else {}
+    )
     options |= {"races": races, "seed": seed, "rules": rules, "seat": seat}
     options["max_episode_steps"] = max_episode_steps
     with progress_bar("race", races) as advance:

@@ -21,7 +21,7 @@ def command(
     Parameters
     ----------
     family
-        neural (the default), behavior or mlp.
+        neural (the default), behavior, tactical or mlp.
     optimiser
         plus (the default), genetic or cma.
     generations

@@ -16,7 +16,9 @@ from rich.text import Text
 from carrace_gym.arena.tables import Table
 
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON in place of tables.")]
-Threads = Annotated[int | None, Parameter(help="By default one a core. Results do not depend on it.")]
+Threads = Annotated[
+    int | None, Parameter(help="By default one a core. Results do not depend on it.")
+]
 Rules = Annotated[str, Parameter(help="cec2007 or ring.")]
 RaceSeed = Annotated[int, Parameter(help="Picks the races. None of them is ever trained on.")]
 

@@ -61,7 +61,7 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
         self.observation_spaces = {name: spaces.observation_space() for name in _CARS}
         self.action_spaces = {name: spaces.action_space() for name in _CARS}
 
-    def observation_space(self, agent: str) -> Box:
+    def observation_space(self, agent: str) -> Box[np.float32]:
         return look_up("agent", agent, self.observation_spaces)
 
     def action_space(self, agent: str) -> Discrete[np.int64]:

@@ -30,7 +30,7 @@ RESET_OPTIONS = ("waypoints", "cars")
 
 
 def load_pool(opponent: OpponentLike) -> Pool:
-    members = opponent if isinstance(opponent, list | tuple) else [opponent]
+    members: Any = opponent if isinstance(opponent, list | tuple) else [opponent]
     if not members:
         raise ValueError("An opponent pool needs at least one member; None means racing alone.")
     return tuple(None if member is None else load_agent(member) for member in members)

@@ -46,7 +46,9 @@ class CarRaceVecEnv(VecEnv):
 
     def __init__(self, native: CarRaceVectorEnv) -> None:
         self.native = native
-        super().__init__(native.num_envs, native.single_observation_space, native.single_action_space)
+        super().__init__(
+            native.num_envs, native.single_observation_space, native.single_action_space
+        )
         self.metadata = dict(native.metadata)
 
     def reset(self) -> Any:

@@ -75,7 +75,7 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
         self.metadata = dict(self.metadata)
         self.observation_space = spaces.observation_space()
         self.action_space = spaces.action_space()
-        self._clock: TimeLimit[Any, Any] | None = None
+        self._clock: Any = None  # the TimeLimit around this env
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -105,7 +105,9 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
         if rivals.guests:
             rivals.act()
         observation = np.empty(ENTRIES, np.float32)
-        reward, score, rival = step_one(batch.blocks, rivals.table, batch.tracks, action, observation)
+        reward, score, rival = step_one(
+            batch.blocks, rivals.table, batch.tracks, action, observation
+        )
         if races.trails is not None:
             self._show()
         return observation, reward, False, False, {"score": score, "opponent_score": rival}

@@ -7,7 +7,7 @@ from carrace_gym.sim.actions import ACTIONS
 from carrace_gym.sim.observation import observation_bounds
 
 
-def observation_space() -> spaces.Box:
+def observation_space() -> spaces.Box[np.float32]:
     return spaces.Box(*observation_bounds(), dtype=np.float32)
 
 

@@ -79,8 +79,9 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
         options = dict(options or {})
         mask = self._checked_mask(options.pop("reset_mask", self._all))
         races = np.flatnonzero(mask)
-        if np.ndim(options.get("cars")) == 3 and len(options["cars"]) == self.num_envs:
-            options["cars"] = np.asarray(options["cars"])[races]
+        cars = np.asarray(options.get("cars"), object)
+        if cars.ndim == 3 and len(cars) == self.num_envs:
+            options["cars"] = cars[races]
         self._start(races, self._seeds(seed)[races], options)
         if isinstance(seed, int):
             super().reset(seed=seed)
@@ -146,7 +147,9 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
         return {
             "final_obs": final,
             "_final_obs": ended.copy(),
-            "final_info": self._infos(infos["score"] * ended, infos["opponent_score"] * ended, ended),
+            "final_info": self._infos(
+                infos["score"] * ended, infos["opponent_score"] * ended, ended
+            ),
             "_final_info": ended.copy(),
         }
 

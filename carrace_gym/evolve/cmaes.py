@@ -42,7 +42,9 @@ class CmaEs(Optimiser):
         random = self.generator()
         options = {
             "popsize": self.population,
-            "CMA_diagonal": self.genes > _FULL_COVARIANCE_UP_TO if self.diagonal is None else self.diagonal,
+            "CMA_diagonal": self.genes > _FULL_COVARIANCE_UP_TO
+            if self.diagonal is None
+            else self.diagonal,
             # The default for many genes judges the step by two samples, which noise misleads.
             "AdaptSigma": cma.sigma_adaptation.CMAAdaptSigmaCSA,
             # With these, cma leaves numpy's global generator alone and writes nothing.

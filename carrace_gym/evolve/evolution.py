@@ -35,7 +35,9 @@ def run_evolution(
     A resumed run ends exactly as an unbroken one, at any number of threads.
     """
     run = Run(folder)
-    evolution = build(Evolution, run.settings("evolve") if settings is None else settings, "evolution")
+    evolution = build(
+        Evolution, run.settings("evolve") if settings is None else settings, "evolution"
+    )
     if settings is None and run.agent_file.exists():
         return read_agent(run.agent_file)
     breeder = _Breeder(run, evolution, checked_threads(threads))
@@ -79,7 +81,9 @@ class _Breeder:
             done = optimiser.generation / evolution.generations
             if not self.history or evolution.is_curve_point(before, done):
                 (best,) = self._agents(optimiser.favourites()[:1])
-                self.history.append(evolution.curve_point(best, self.steps, self.seconds, self.threads))
+                self.history.append(
+                    evolution.curve_point(best, self.steps, self.seconds, self.threads)
+                )
             if done == 1 or time.perf_counter() - saved_at > CHECKPOINT_SECONDS:
                 self._save()
                 saved_at = time.perf_counter()
@@ -107,7 +111,9 @@ class _Breeder:
 
     def _save(self) -> None:
         progress = {"steps": self.steps, "seconds": self.seconds, "history": self.history}
-        write_text(self.checkpoint, CHECKPOINT.text(progress | {"optimiser": self.optimiser.state()}))
+        write_text(
+            self.checkpoint, CHECKPOINT.text(progress | {"optimiser": self.optimiser.state()})
+        )
         self.run.save_history(self.history)
 
     def _resume(self) -> None:
@@ -115,5 +121,11 @@ class _Breeder:
         try:
             self.optimiser.restore(stored["optimiser"])
         except (KeyError, TypeError, ValueError) as error:
-            raise CHECKPOINT.refusal(self.checkpoint, f"it does not fit this run: {error}") from None
-        self.steps, self.seconds, self.history = stored["steps"], stored["seconds"], stored["history"]
+            raise CHECKPOINT.refusal(
+                self.checkpoint, f"it does not fit this run: {error}"
+            ) from None
+        self.steps, self.seconds, self.history = (
+            stored["steps"],
+            stored["seconds"],
+            stored["history"],
+        )

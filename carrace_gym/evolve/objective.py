@@ -72,7 +72,8 @@ class Objective:
         """The best on races of their own, so that a lucky training score counts for nothing."""
         fixed = [self._fixed[name] for name in self._task.opponents if name != SELF]
         opponents = [[opponent] * len(agents) for opponent in fixed or [agents[0]]]
-        return agents[self._mean_scores(agents, opponents, races, Purpose.SELECTION, 0).argmax()]
+        scores = self._mean_scores(agents, opponents, races, Purpose.SELECTION, 0)
+        return agents[int(scores.argmax())]
 
     def _mean_scores(
         self,

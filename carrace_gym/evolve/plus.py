@@ -32,6 +32,12 @@ class PlusStrategy(Optimiser):
 
     def tell(self, genomes: Genomes, fitness: Fitness) -> None:
         if not self.rescore_parents:
-            genomes, fitness = np.vstack([genomes, self.members]), np.hstack([fitness, self.fitness])
+            genomes, fitness = (
+                np.vstack([genomes, self.members]),
+                np.hstack([fitness, self.fitness]),
+            )
         super().tell(genomes, fitness)
-        self.members, self.fitness = self.members[: self.population], self.fitness[: self.population]
+        self.members, self.fitness = (
+            self.members[: self.population],
+            self.fitness[: self.population],
+        )

@@ -51,7 +51,10 @@ def read_zip(path: Path) -> Controller:
     """Reads only the weights and the plain-text description, so nothing in the zip can run."""
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(archive.getinfo(name).file_size for name in ("data", "policy.pth")) > LARGEST_FILE:
+            if (
+                sum(archive.getinfo(name).file_size for name in ("data", "policy.pth"))
+                > LARGEST_FILE
+            ):
                 raise ValueError(f"its policy is larger than {LARGEST_FILE >> 20} MiB")
             data = json.loads(archive.read("data"))
             stored = io.BytesIO(archive.read("policy.pth"))
@@ -91,7 +94,9 @@ def _convert(
     if "activation_fn" in policy_kwargs:
         activation = _ACTIVATIONS.get(str(policy_kwargs["activation_fn"]), "")
         if not activation:
-            raise ValueError(f"its activation, {policy_kwargs['activation_fn']}, is not Tanh or ReLU")
+            raise ValueError(
+                f"its activation, {policy_kwargs['activation_fn']}, is not Tanh or ReLU"
+            )
     layers = [
         np.vstack([weights[name].cpu().numpy().T, weights[f"{match[1]}.bias"].cpu().numpy()])
         for name in weights

@@ -45,7 +45,9 @@ class Training(Task):
         if self.symmetric and self.algorithm == "dqn":
             raise ValueError("symmetric works with ppo and a2c, not with dqn.")
         if not isinstance(self.model, Mapping):
-            raise ValueError(f"model must be a table of the algorithm's settings, not {self.model!r}.")
+            raise ValueError(
+                f"model must be a table of the algorithm's settings, not {self.model!r}."
+            )
         if not isinstance(self.start_from, str | None):
             raise ValueError(f"start_from must be a run's folder, not {self.start_from!r}.")
 

@@ -1,4 +1,4 @@
-"""A Stable-Baselines3 policy that sees the symmetric view, and so drives alike to left and right."""
+"""A Stable-Baselines3 policy that sees the symmetric view, so that it favours neither side."""
 
 from typing import Any
 
@@ -26,7 +26,8 @@ class SymmetricView(BaseFeaturesExtractor):
 
 class SymmetricPolicy(ActorCriticPolicy):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs | {"features_extractor_class": SymmetricView})
+        kwargs["features_extractor_class"] = SymmetricView
+        super().__init__(*args, **kwargs)
 
     def _get_action_dist_from_latent(self, latent_pi: torch.Tensor) -> Distribution:
         assert isinstance(self.features_extractor, SymmetricView)

@@ -69,7 +69,11 @@ class _Trainer(BaseCallback):
         }
         self.fixed = training.fixed_opponents()
         self.env = make_sb3_vec_env(
-            training.env, training.n_envs, rules=training.rules, reward=training.reward, seat="random"
+            training.env,
+            training.n_envs,
+            rules=training.rules,
+            reward=training.reward,
+            seat="random",
         )
         self.model = build_model(training, self.env, training.seed)
         self.history: list[Point] = []
@@ -106,7 +110,9 @@ class _Trainer(BaseCallback):
         # A resumed run meets new races.
         self.env.seed(int(race_seeds(training.seed, 1, Purpose.TRAINING, model.num_timesteps)[0]))
         logs = str(self.run.folder / "tensorboard")
-        model.set_logger(configure(logs, ["tensorboard"]) if training.tensorboard else Logger(None, []))
+        model.set_logger(
+            configure(logs, ["tensorboard"]) if training.tensorboard else Logger(None, [])
+        )
         if not self.history:
             self._add_point()
         self.clock = self.saved_at = time.perf_counter()

@@ -103,7 +103,9 @@ class Painter:
         steps = scene.steps if limit is None else max(0, limit - scene.steps)
         label = "time" if limit is None else "time left"
         self._text(label, 14, _FAINT, "center", (FIELD / 2, 7 - _HEADER))
-        self._text(f"{steps / STEPS_PER_SECOND:.1f} s", 28, _TEXT, "center", (FIELD / 2, 28 - _HEADER))
+        self._text(
+            f"{steps / STEPS_PER_SECOND:.1f} s", 28, _TEXT, "center", (FIELD / 2, 28 - _HEADER)
+        )
         if limit is not None:
             for colour, width in ((_LINES, FIELD), (_FAINT, FIELD * steps / limit)):
                 if width > 0:
@@ -115,7 +117,9 @@ class Painter:
         if scene.next_waypoint is not None:
             centre, following = Vector2(scene.waypoint), Vector2(scene.next_waypoint)
             gap = centre.distance_to(following)
-            for along in range(int(WAYPOINT_RADIUS) + 6, int(min(gap, 2 * FIELD) - WAYPOINT_RADIUS), 8):
+            for along in range(
+                int(WAYPOINT_RADIUS) + 6, int(min(gap, 2 * FIELD) - WAYPOINT_RADIUS), 8
+            ):
                 dot = centre.move_towards(following, along)
                 pygame.draw.circle(self._canvas, _ASPHALT.lerp(_FAINT, 0.45), _at(dot), _size(0.8))
             pygame.draw.circle(self._canvas, _ASPHALT.lerp(_FAINT, 0.12), _at(following), radius)

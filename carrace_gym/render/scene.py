@@ -36,7 +36,9 @@ def scene_of(trails: Trails, race: int, step_limit: int | None) -> Scene:
     for index in (OWN, RIVAL) if block["duel"][lane] else (OWN,):
         car = block["cars"][index]
         x, y, heading, score = (car[field][lane].item() for field in ("x", "y", "heading", "score"))
-        cars.append(CarView(f"car {index ^ seat}", x, y, heading, score, trails.of(race, steps, index)))
+        cars.append(
+            CarView(f"car {index ^ seat}", x, y, heading, score, trails.of(race, steps, index))
+        )
     following = (block["next_x"][lane], block["next_y"][lane])
     return Scene(
         cars,

@@ -2,7 +2,7 @@
 
 import math
 
-from carrace_gym.sim.actions import BACKWARD, COAST, FORWARD, STRAIGHT, action_of, LEFT
+from carrace_gym.sim.actions import BACKWARD, COAST, FORWARD, LEFT, STRAIGHT, action_of
 from carrace_gym.sim.intrinsics import fma
 from carrace_gym.sim.jit import inline, routine
 from carrace_gym.sim.maths import at_most, clamp, cos_sin, single, wrap

@@ -37,7 +37,9 @@ def _attach_cache(compiled: Any, function: Callable[..., Any]) -> None:
 
 def inline(function: Function) -> Function:
     """Compile a piece of a loop body. Only kernels can call it."""
-    internal = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+    internal = numba.njit(
+        forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS
+    )
     return cast(Function, internal(function))
 
 

@@ -80,7 +80,7 @@ def cos_sin(angle: float) -> tuple[float, float]:
 
 @inline
 def half_angle_tangent(across: float, up: float, size: float) -> float:
-    """Of a float32 vector of this size, once it is mirrored to point forward. It lies in [-1, 1]."""
+    """Of a float32 vector of this size, once it is mirrored to point forward: from -1 to 1."""
     return up / (size + abs(across) + TINY)
 
 

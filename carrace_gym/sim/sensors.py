@@ -8,7 +8,15 @@ from typing import Any
 
 from carrace_gym.sim.intrinsics import fma
 from carrace_gym.sim.jit import inline, routine
-from carrace_gym.sim.maths import TINY, at_most, clamp, half_angle_tangent, half_turns_from, single, wrap
+from carrace_gym.sim.maths import (
+    TINY,
+    at_most,
+    clamp,
+    half_angle_tangent,
+    half_turns_from,
+    single,
+    wrap,
+)
 from carrace_gym.sim.observation import (
     ANGLE,
     COS,

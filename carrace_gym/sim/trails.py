@@ -23,4 +23,5 @@ class Trails:
         """Rows of (x, y), oldest first, for a race that has had this many steps."""
         slots = np.arange(max(0, steps - TRAIL_STEPS + 1), steps + 1) % TRAIL_STEPS
         points = self._ring[race, slots, car]
-        return points[~np.isnan(points[:, 0])]
+        known: NDArray[np.float32] = points[~np.isnan(points[:, 0])]
+        return known

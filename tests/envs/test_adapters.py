@@ -107,4 +107,7 @@ def test_evaluate_gives_the_single_envs_races_at_any_thread_count(agent, argumen
     env = gym.make("CarRace-v0", **arguments)
     for race in (0, 31, 32, 50, 69):
         info = drive(env, load_agent(agent), int(result.seeds[race]))[0]
-        assert info == {"score": result.scores[race], "opponent_score": result.opponent_scores[race]}
+        assert info == {
+            "score": result.scores[race],
+            "opponent_score": result.opponent_scores[race],
+        }

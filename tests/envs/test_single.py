@@ -42,7 +42,9 @@ def test_observations_stay_in_bounds_even_for_a_car_that_leaves_for_good(env_id)
 def test_rewards_add_up_to_the_points():
     totals = {}
     for reward in ("score", "margin", "shaped"):
-        info, rewards, _ = drive(gym.make("CarRaceDuel-v0", reward=reward), load_agent("combined"), 1)
+        info, rewards, _ = drive(
+            gym.make("CarRaceDuel-v0", reward=reward), load_agent("combined"), 1
+        )
         totals[reward] = rewards.sum()
     assert totals["score"] == info["score"] > 0
     assert totals["margin"] == info["score"] - info["opponent_score"] != info["score"]
@@ -156,7 +158,9 @@ for needs_an_extra in env.render, lambda: carrace_gym.parallel_env, lambda: carr
         assert f'pip install ".[{extra}]"' in error
 
 
-@pytest.mark.parametrize("action", [-1, 9, 2**70, 4.0, np.nan, "7", None, True, [7], np.ones(2, int)])
+@pytest.mark.parametrize(
+    "action", [-1, 9, 2**70, 4.0, np.nan, "7", None, True, [7], np.ones(2, int)]
+)
 def test_a_bad_action_is_refused_and_changes_nothing(action):
     env = gym.make("CarRaceDuel-v0").unwrapped
     env.reset(seed=0)

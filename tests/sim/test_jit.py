@@ -31,7 +31,9 @@ def probe_in_a_copy(tmp_path):
 
     def run(**variables):
         environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | variables
-        output = subprocess.check_output([sys.executable, "-c", CALL], cwd=tmp_path, env=environment)
+        output = subprocess.check_output(
+            [sys.executable, "-c", CALL], cwd=tmp_path, env=environment
+        )
         return float(output.split()[0]), int(output.split()[1])
 
     return package, run

@@ -53,8 +53,12 @@ def test_no_entry_gives_the_true_waypoint_away():
     envs = gym.make_vec("CarRaceDuel-v0", 500, noise=VECTOR)
     observations, _ = envs.reset(seed=0)
     seen = Readings(observations)
-    np.testing.assert_allclose(observations[:, Obs.WAYPOINT_SIN], np.sin(seen.waypoint_angle), atol=1e-6)
-    np.testing.assert_allclose(observations[:, Obs.WAYPOINT_COS], np.cos(seen.waypoint_angle), atol=1e-6)
+    np.testing.assert_allclose(
+        observations[:, Obs.WAYPOINT_SIN], np.sin(seen.waypoint_angle), atol=1e-6
+    )
+    np.testing.assert_allclose(
+        observations[:, Obs.WAYPOINT_COS], np.cos(seen.waypoint_angle), atol=1e-6
+    )
     believed = np.linalg.norm(seen.waypoint_position - seen.other_position, axis=1)
     np.testing.assert_allclose(seen.other_to_waypoint * 565, believed, atol=1e-3)
 

@@ -40,7 +40,9 @@ def test_moves_follow_the_rules():
     envs = gym.make_vec("CarRace-v0", 3000)
     envs.reset(seed=0, options={"cars": states})
     envs.step(actions)
-    expected = [plain_move(*state[0], action) for state, action in zip(states, actions, strict=True)]
+    expected = [
+        plain_move(*state[0], action) for state, action in zip(states, actions, strict=True)
+    ]
     np.testing.assert_allclose(envs.cars[:, 0], expected, rtol=0, atol=1e-11)
 
 

@@ -1,0 +1,23 @@
+# `make demo` and `make test` each set up .venv first, if that is needed.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint
+
+demo: .venv/with-all
+	$(BIN)/carrace demo
+
+test: .venv/with-dev
+	$(BIN)/pytest
+
+lint: .venv/with-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# torch is held at the version that the published results were made with.
+.venv/with-%: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile torch==2.13.0 --editable ".[$*]"
+	touch $@

@@ -1,0 +1,133 @@
+import csv
+import io
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+
+import carrace_gym
+from carrace_gym import compare, evaluate, load_agent, tournament
+from carrace_gym.arena.curves import learning_curves
+from carrace_gym.arena.league import league
+from carrace_gym.arena.report import html_report
+from carrace_gym.arena.tables import league_csv
+from carrace_gym.arena.traces import trace
+from carrace_gym.runs import Run
+
+AWKWARD = ["=1+1", '<script>alert("x")</script>', r"_$\bad$ [bold]é"]
+
+
+def test_more_races_extend_fewer_and_another_seed_gives_others():
+    few, many = evaluate("sensible", races=10), evaluate("sensible", races=9000)
+    assert np.array_equal(few.scores, many.scores[:10])
+    assert np.array_equal(few.seeds, evaluate("greedy", "combined", races=10).seeds)
+    assert not set(many.seeds) & set(evaluate("sensible", races=100, seed=1).seeds)
+
+
+def test_a_python_driver_scores_as_its_compiled_twin_and_progress_adds_up():
+    def sensible(seen):
+        return 3 * (0 if seen.speed > 14 else 1 if seen.speed > 7 else 2) + 2 * int(
+            seen.waypoint_angle <= 0
+        )
+
+    for agent in (sensible, "sensible"):
+        ticks = []
+        result = evaluate(agent, "combined", races=7, progress=ticks.append)
+        assert np.array_equal(result.scores, evaluate("sensible", "combined", races=7).scores)
+        assert sum(ticks) == 7
+
+
+@pytest.mark.parametrize("bad", [{"races": 0}, {"seed": -1}, {"threads": 0}, {"races": 2.5}])
+def test_evaluate_refuses_bad_numbers(bad):
+    with pytest.raises(ValueError, match=f"{next(iter(bad))} must be a whole number"):
+        evaluate("greedy", **bad)
+
+
+def test_the_competition_score_is_the_mean_of_the_three_settings():
+    standings = compare(["greedy", "sensible"], races=50)
+    assert [standing.name for standing in standings] == ["sensible", "greedy"]
+    means = [evaluate("greedy", o, races=50).scores.mean() for o in (None, "sensible", "combined")]
+    assert standings[1].competition_score.mean == pytest.approx(np.mean(means))
+    with pytest.raises(ValueError, match="Two agents are called"):
+        compare(["greedy", "greedy"])
+
+
+def test_a_tournament_plays_both_seats_and_finds_no_winner_between_twins():
+    played = tournament({"a": "sensible", "b": "sensible", "slow": "random"}, races=60)
+    twins, rout = played.match("a", "b"), played.match("slow", "a")
+    assert (twins.winner, twins.lead.mean, twins.wins) == (None, 0, twins.losses)
+    assert (rout.winner, rout.wins + rout.draws + rout.losses) == ("a", 120)
+    leads = [
+        (r := evaluate("sensible", "random", 60, seat=s)).scores - r.opponent_scores for s in (0, 1)
+    ]
+    assert played.lead("slow", over="a") == pytest.approx(-np.mean(leads))
+    rows = [(each.name, each.wins, each.draws, each.losses) for each in played.placings]
+    assert rows == [("a", 1, 1, 0), ("b", 1, 1, 0), ("slow", 0, 0, 2)]
+    assert played.placings[0].points_for == pytest.approx(
+        twins.first_score.mean + rout.first_score.mean
+    )
+    assert played.placings[0].rating == pytest.approx(played.placings[1].rating)
+    assert played.placings[1].rating > played.placings[2].rating + 400
+
+
+def test_a_trace_is_the_first_evaluated_race():
+    traced = trace(load_agent("sensible"), seed=2, rules="ring")
+    assert len(traced.waypoints) - 1 == evaluate("sensible", seed=2, rules="ring").scores[0]
+    gaps = np.linalg.norm(traced.path[:, None] - traced.waypoints[:-1], axis=2)
+    assert gaps.min(axis=0).max() <= 20
+
+
+def write_run(folder, scores, **settings):
+    run = Run(folder)
+    run.begin("train", {"algorithm": "ppo", "env": "CarRace-v0", "rules": "ring"} | settings, {})
+    points = [
+        {"steps": 10 * n, "seconds": n + s, "solo": s, "sensible": 0, "combined": 2 * s}
+        for n, s in enumerate(scores)
+    ]
+    run.save_history(points)
+    return folder
+
+
+def test_curves_group_runs_that_differ_only_in_seed(tmp_path):
+    runs = [write_run(tmp_path / str(seed), [0, 3 + seed], seed=seed) for seed in range(3)]
+    other = write_run(tmp_path / "other", [1, 2], seed=0, algorithm="dqn")
+    ppo, dqn = learning_curves([*runs, other])
+    assert (ppo.label, ppo.seeds, ppo.steps, ppo.seconds) == (
+        "mlp by ppo",
+        [0, 1, 2],
+        [0, 10],
+        [0, 5],
+    )
+    assert (ppo.mean, dqn.margin) == ([0, 4], [None, None])
+    assert ppo.margin[1] == pytest.approx(4.303 / 3**0.5, abs=1e-3)  # Student's t for 2 degrees
+    with pytest.raises(ValueError, match="not two samples"):
+        learning_curves([runs[0], runs[0]])
+    with pytest.raises(ValueError, match="different games"):
+        learning_curves([runs[0], write_run(tmp_path / "cec", [1], seed=0, rules="cec2007")])
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.texts, self.links = [], [], []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+def test_names_stay_text_in_the_report_and_the_csv(tmp_path):
+    agents = dict(zip(AWKWARD, map(load_agent, ("sensible", "greedy", "random")), strict=True))
+    result = league(agents, races=40, head_to_head=True)
+    curves = learning_curves([write_run(tmp_path / "run", [1, 2], seed=0)])
+    page = Page(html_report(result, agents, curves))
+    assert "script" not in page.tags
+    assert set(AWKWARD) <= set(page.texts)
+    assert [link[:22] for link in page.links] == ["data:image/png;base64,"] * 4
+    rows = list(csv.DictReader(io.StringIO(league_csv(result).removeprefix("\ufeff"))))
+    assert [row["name"] for row in rows] == ["'=1+1", *AWKWARD[1:]]
+    assert float(rows[0]["solo_mean"]) == carrace_gym.evaluate("sensible", races=40).scores.mean()

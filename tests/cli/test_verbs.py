@@ -1,0 +1,133 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import carrace_gym
+from carrace_gym.cli import VERBS, main
+from carrace_gym.runs import Run
+
+SMALL = "--generations 3 --population 6 --races 1 --set curve_races=2 --set selection_races=2"
+
+
+@pytest.fixture
+def carrace(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        assert main(line.split()) == status
+        printed = capsys.readouterr()
+        return (
+            printed.err if status else json.loads(printed.out) if "--json" in line else printed.out
+        )
+
+    return run
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_each_verb_has_help_and_json(capsys, verb):
+    assert main([verb, "--help"]) == 0
+    assert "--json" in capsys.readouterr().out
+
+
+def test_the_main_job(carrace):
+    table = carrace("demo --quick")
+    assert all(
+        word in table for word in ("new neural", "new ppo", "sensible", "CompetitionScore", "±")
+    )
+    result = carrace("compare a=runs/demo/ppo b=runs/demo/ppo/model.zip --races 20 --json")
+    assert result["differences"][0]["lead"]["std"] == 0
+
+
+def test_evaluate_prints_what_the_function_returns(carrace):
+    printed = carrace("evaluate greedy --env CarRaceDuel-v0 --races 9 --seed 4 --seat 1 --json")
+    result = carrace_gym.evaluate("greedy", "sensible", races=9, seed=4, seat=1)
+    assert (printed["scores"], printed["seeds"]) == (result.scores.tolist(), result.seeds.tolist())
+    assert str(result.score) in carrace(
+        "evaluate greedy --opponent sensible --races 9 --seed 4 --seat 1"
+    )
+    alone, noisy = (
+        carrace(f"evaluate greedy --env {e} --json") for e in ("CarRace-v0", "CarRaceNoisy-v0")
+    )
+    assert alone["scores"] != noisy["scores"]
+
+
+def test_options_override_a_recipe_and_each_run_gets_its_own_folder(carrace):
+    recipe = 'family = "mlp"\nseed = 4\nrules = "ring"\n[optimiser_settings]\nstep = 0.5\n'
+    Path("r.toml").write_text(recipe, encoding="utf-8-sig", newline="\r\n")
+    line = f"evolve --recipe r.toml --seed 5 {SMALL}"
+    line += " --set family_settings.hidden=[2] --set optimiser=cma"
+    first, second = (carrace(f"{line} --opponents solo self --json") for _ in range(2))
+    assert [Path(each["agent"]).parent.name for each in (first, second)] == ["mlp", "mlp-2"]
+    settings = first["settings"]
+    assert (settings["seed"], settings["rules"], settings["opponents"]) == (
+        5,
+        "ring",
+        ["solo", "self"],
+    )
+    assert settings["optimiser_settings"] == {"population": 6, "step": 0.5, "diagonal": None}
+    assert carrace("agents runs/mlp --json")[0]["genes"] == 29 * 2 + 3 * 9
+
+
+def test_compare_writes_its_files_but_never_over_others(carrace):
+    carrace(f"evolve {SMALL}")
+    line = (
+        "compare [red]x=greedy runs/neural --races 9 --curves runs/neural --html r.html --csv r.csv"
+    )
+    assert "[red]x" in carrace(line)
+    assert "Learning curves" in Path("r.html").read_text()
+    Path("r.csv").write_text("mine")
+    assert "exists already" in carrace(line, status=1)
+    assert Path("r.csv").read_text() == "mine"
+    assert len(carrace(f"{line} --overwrite --json")["curves"]) == 1
+
+
+def test_bench_reports_each_ratio(carrace):
+    speeds = carrace("bench --quick --seconds 0 --json")["speeds"]
+    assert len(speeds) == 6
+    for speed in speeds:
+        assert speed["ratio"] == speed["steps_per_second"] / speed["yardstick_steps_per_second"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("evaluate sensibel", "Did you mean 'sensible'"),
+        ("evaluate greedy --races 0", "races must be"),
+        ("compare greedy greedy", "Two agents"),
+        ("compare greedy --tournament", "at least two"),
+        ("evolve --set populaton=3", "Unknown evolution setting"),
+        ("evolve --set races", "KEY=VALUE"),
+        ("evolve --recipe none.toml", "none.toml"),
+        ("evolve --resume nowhere", "not a run's folder"),
+        ("train --resume x --steps 5", "give only --resume"),
+    ],
+)
+def test_mistakes_get_one_line(carrace, line, message):
+    assert message in carrace(line, status=1).splitlines()[-1]
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_process_resumes_to_the_same_agent(carrace, stop):
+    line = f"evolve {SMALL.replace('generations 3', 'generations 600')}"
+    program = (
+        "import signal, sys, carrace_gym.runs as runs; runs.CHECKPOINT_SECONDS = 0.01; "
+        "signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "from carrace_gym.cli import main; sys.exit(main())"
+    )
+    command = [sys.executable, "-c", program, *line.split(), "--out", "stopped"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not Run("stopped").history():
+            time.sleep(0.005)
+        process.send_signal(stop)
+        errors = process.communicate()[1]
+    assert not Path("stopped/agent.json").exists()
+    assert stop == signal.SIGKILL or "carrace evolve --resume stopped" in errors
+    carrace("evolve --resume stopped")
+    carrace(f"{line} --out whole")
+    assert Path("stopped/agent.json").read_bytes() == Path("whole/agent.json").read_bytes()
