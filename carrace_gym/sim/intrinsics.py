@@ -9,7 +9,7 @@ from numba.core import cgutils, types
 
 Floats: TypeAlias = Any  # a pointer to float32, indexed like an array
 
-FLOATS = types.CPointer(types.float32)
+FLOATS = numba.types.CPointer(numba.float32)
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:

@@ -27,7 +27,7 @@ def consecutive_seeds(first: int, count: int) -> Streams:
 def race_seeds(seed: int, count: int, purpose: Purpose, skip: int = 0) -> Streams:
     """Distinct seeds for `count` races, after the first `skip`. A longer list extends a shorter."""
     first = hashed(consecutive_seeds(seed, 1), Topic.SEEDS)
-    return _into_range(first + np.arange(skip, skip + count, dtype=np.uint64), purpose)
+    return _into_range(consecutive_seeds(int(first[0]) + skip, count), purpose)
 
 
 def following_seeds(seeds: Streams) -> Streams:

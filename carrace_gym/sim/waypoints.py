@@ -72,7 +72,7 @@ def _score_in_turn(block: Block, lane: int, tracks: Tracks) -> None:
         if _arrived(block, car, lane):
             car.score[lane] += 1
             car.scored[lane] = 1
-            advance_waypoints(block, lane, tracks, np.bool_(False))
+            advance_waypoints(block, lane, tracks, False)
 
 
 @routine

@@ -11,6 +11,7 @@ from matplotlib.path import Path
 from scipy import stats
 
 import carrace_gym
+from baselines.published import ORIGINAL_SCORES
 from carrace_gym.sim.collision import outline
 from carrace_gym.sim.state import BLOCK
 
@@ -118,22 +119,6 @@ def test_waypoints_are_drawn_as_each_rule_set_says():
     assert stats.kstest(drawn["cec2007"].ravel(), stats.uniform(30, 340).cdf).pvalue > 0.01
     assert np.all(drawn["ring"][:, 0, 0] == 200)
     np.testing.assert_allclose(np.linalg.norm(np.diff(drawn["ring"], axis=1), axis=2), 400 / 3)
-
-
-# Means and deviations over 20,000 races of the competition's Java simulator.
-ORIGINAL_SCORES = [
-    ("greedy", None, 12.644, 4.145, 0, 0),
-    ("sensible", None, 13.905, 5.547, 0, 0),
-    ("greedy", "greedy", 10.385, 1.922, 10.380, 1.898),
-    ("greedy", "sensible", 9.939, 1.939, 11.758, 2.029),
-    ("greedy", "combined", 9.961, 3.588, 12.061, 4.233),
-    ("sensible", "greedy", 11.758, 2.048, 9.919, 1.953),
-    ("sensible", "sensible", 10.503, 2.277, 10.512, 2.289),
-    ("sensible", "combined", 10.525, 4.452, 11.941, 4.934),
-    ("combined", "greedy", 12.028, 4.263, 9.887, 3.613),
-    ("combined", "sensible", 12.059, 4.859, 10.638, 4.412),
-    ("combined", "combined", 10.004, 6.106, 10.015, 6.112),
-]
 
 
 def assert_within_sampling_error(scores, mean, std, their_races):

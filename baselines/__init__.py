@@ -1,0 +1,1 @@
+"""Recipes and results of the published agents and experiments."""

@@ -1,0 +1,130 @@
+"""Write the committed results into the docs, between `<!-- table NAME -->` and `<!-- end -->`."""
+
+import dataclasses
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baselines.experiments import PARTS
+from baselines.published import ORIGINAL_SCORES, TABLE_4_7
+from carrace_gym.arena.statistics import Estimate
+from carrace_gym.arena.tables import Table, match_table, placing_table, score_table, shown
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def result(name: str) -> Any:
+    return json.loads((ROOT / "baselines" / "results" / f"{name}.json").read_text())
+
+
+def _first_columns(table: Table, count: int) -> Table:
+    return Table("", table.header[:count], [row[:count] for row in table.rows])
+
+
+def league() -> Table:
+    table = _first_columns(score_table(result("league")), 5)
+    planner = [row for row in score_table(result("planner")).rows if row[0] == "planner"]
+    rows = sorted([*table.rows, planner[0][:5]], key=lambda row: -float(row[4].split()[0]))
+    return dataclasses.replace(table, rows=rows)
+
+
+def costs() -> Table:
+    table = score_table(result("league"))
+    return Table("", ["Agent", "µs a decision", "Pareto rank"], [[r[0], *r[5:]] for r in table.rows])
+
+
+def champion_matches() -> Table:
+    table = match_table(result("league"))
+    rows = [row for row in table.rows if "champion" in row[:2]]
+    return dataclasses.replace(table, rows=rows + match_table(result("planner")).rows)
+
+
+def curves() -> Table:
+    rows = [
+        [
+            curve["label"],
+            f"{curve['steps'][-1] / 1e6:,.0f}",
+            f"{curve['seconds'][-1]:.0f}",
+            str(Estimate(curve["mean"][-1], curve["margin"][-1], None, len(curve["seeds"]))),
+        ]
+        for curve in sorted(result("curves"), key=lambda curve: -curve["mean"][-1])
+    ]
+    return Table("", ["Method", "M steps", "Seconds", "CompetitionScore at the end"], rows)
+
+
+def parts() -> Table:
+    header = ["Parts", "Solo", "thesis", "v sensible", "thesis", "v combined", "thesis"]
+    rows = [
+        [bits, *(cell for o, t in zip(ours, TABLE_4_7[bits], strict=True) for cell in (shown(o), f"{t:.2f}"))]
+        for bits, ours in result("parts").items()
+    ]
+    return Table("", header, rows)
+
+
+def part_effects() -> Table:
+    ours = np.array([[each["mean"] for each in row] for row in result("parts").values()])
+    both = np.stack([ours, list(TABLE_4_7.values())], axis=-1).reshape(len(ours), -1)
+    rows = []
+    for index, part in enumerate(PARTS):
+        on = np.array([bits[index] == "1" for bits in TABLE_4_7])
+        rows.append([part, *(f"{gain:+.2f}" for gain in both[on].mean(0) - both[~on].mean(0))])
+    return Table("", ["Part", *parts().header[1:]], rows)
+
+
+def original() -> Table:
+    rows = [
+        [agent, opponent or "", shown(ours["score"]), f"{mean:.2f}"]
+        + ([shown(ours["opponent_score"]), f"{other_mean:.2f}"] if opponent else ["", ""])
+        for ours, (agent, opponent, mean, _, other_mean, _) in zip(
+            result("original"), ORIGINAL_SCORES, strict=True
+        )
+    ]
+    return Table("", ["Car 0", "Car 1", "Car 0 here", "original", "Car 1 here", "original"], rows)
+
+
+def speed() -> Table:
+    rows = [
+        [row["ours"], f"{row['steps_per_second'] / 1e6:.2f}", row["yardstick"], f"{row['ratio']:.1f}x"]
+        for row in result("speed")["speeds"]
+    ]
+    return Table("", ["Ours", "M steps/s", "Against", "Ratio"], rows)
+
+
+def footprint() -> Table:
+    rows = [[name, f"{value:,.{2 if value < 100 else 0}f}"] for name, value in result("speed")["costs"].items()]
+    return Table("", ["Cost", "Measured"], rows)
+
+
+TABLES: dict[str, Callable[[], Table]] = {
+    "league": league,
+    "costs": costs,
+    "ring": lambda: _first_columns(score_table(result("ring")), 4),
+    "placings": lambda: placing_table(result("league")),
+    "champion": champion_matches,
+    "curves": curves,
+    "parts": parts,
+    "part-effects": part_effects,
+    "original": original,
+    "speed": speed,
+    "footprint": footprint,
+}
+
+
+def with_tables(page: str) -> str:
+    def markdown(match: re.Match[str]) -> str:
+        table = TABLES[match[1]]()
+        lines = [table.header, ["---", *["--:"] * (len(table.header) - 1)], *table.rows]
+        grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        return f"<!-- table {match[1]} -->\n\n{grid}\n\n<!-- end -->"
+
+    return re.sub(r"<!-- table ([\w-]+) -->.*?<!-- end -->", markdown, page, flags=re.DOTALL)
+
+
+def write_tables() -> None:
+    for page in PAGES:
+        page.write_text(with_tables(page.read_text(encoding="utf-8")), encoding="utf-8")

@@ -1,0 +1,91 @@
+"""Rebuild the bundled agents and every published figure: python -m baselines.rebuild JOB..."""
+
+import json
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from baselines import experiments, publish
+from carrace_gym.arena.curves import Curve
+from carrace_gym.arena.plots import curve_figure, matrix_figure
+from carrace_gym.runs import read_recipe
+
+RECIPES = Path("baselines/recipes")
+RESULTS = Path("baselines/results")
+BUNDLED = Path("carrace_gym/agents/bundled")
+PICTURES = Path("docs/pictures")
+
+# The bundled agents and their recipes.
+AGENTS = {name: name for name in ("neural", "behavior", "evolved", "ppo", "champion")}
+AGENTS |= {"dqn": "curves/dqn", "a2c": "curves/a2c"}
+CURVE_SEEDS = (0, 1, 2)
+RACES = ("--races", experiments.RACES, "--seed", experiments.SEED)
+
+
+def carrace(*arguments: object) -> Any:
+    command = [sys.executable, "-m", "carrace_gym", *map(str, arguments), "--json"]
+    return json.loads(subprocess.check_output(command))
+
+
+def run(recipe: str, seed: int = 0) -> Path:
+    """Make a run, or finish it, or find it done."""
+    file = RECIPES / f"{recipe}.toml"
+    folder = Path("runs", f"{recipe}-{seed}" if recipe.startswith("curves/") else recipe)
+    verb = "evolve" if "family" in read_recipe(file) else "train"
+    new = ("--recipe", file, "--seed", seed, "--out", folder)
+    if not (folder / "agent.json").exists():
+        carrace(verb, *(("--resume", folder) if folder.exists() else new), "--threads", 1)
+    return folder
+
+
+def save(name: str, result: Any) -> None:
+    (RESULTS / f"{name}.json").write_text(json.dumps(result, indent=1) + "\n")
+
+
+def agents() -> None:
+    for first_stage in ("ppo-1", "champion-1"):
+        run(first_stage)
+    for name, recipe in AGENTS.items():
+        shutil.copy(run(recipe) / "agent.json", BUNDLED / f"{name}.json")
+
+
+def league() -> None:
+    result = carrace("compare", "--tournament", *RACES)
+    save("league", result)
+    matrix_figure(result).savefig(PICTURES / "matrix.png", dpi=90)
+    save("ring", carrace("compare", "neural", "greedy", "sensible", "--rules", "ring", *RACES))
+
+
+def planner() -> None:
+    save("planner", carrace("compare", "planner", "champion", "--tournament", *RACES))
+
+
+def curves() -> None:
+    recipes = [f"curves/{file.stem}" for file in sorted(RECIPES.glob("curves/*.toml"))]
+    folders = [run(recipe, seed) for recipe in recipes for seed in CURVE_SEEDS]
+    result = carrace("compare", "random", "--races", 1, "--curves", *folders)["curves"]
+    save("curves", result)
+    figure = curve_figure([Curve(**curve) for curve in result], "competition")
+    figure.savefig(PICTURES / "curves.png", dpi=90)
+
+
+JOBS: dict[str, Callable[[], None]] = {
+    "agents": agents,
+    "league": league,
+    "planner": planner,
+    "curves": curves,
+    "parts": lambda: save("parts", experiments.behavior_parts()),
+    "original": lambda: save("original", experiments.scripted_scores()),
+    "speed": lambda: save("speed", carrace("bench", "--seconds", 6)),
+    "gif": lambda: experiments.record_gif(PICTURES / "duel.gif"),
+    "docs": publish.write_tables,
+}
+
+if __name__ == "__main__":
+    if not sys.argv[1:] or not JOBS.keys() >= set(sys.argv[1:]):
+        sys.exit(f"{__doc__}\nJobs: {', '.join(JOBS)}")
+    for job in sys.argv[1:]:
+        JOBS[job]()
