@@ -2,11 +2,8 @@
 
 import dataclasses
 import itertools
-from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
-import imageio.v3 as iio
 
 import carrace_gym
 from baselines.published import ORIGINAL_SCORES
@@ -40,13 +37,3 @@ def scripted_scores() -> list[dict[str, Any]]:
         result = carrace_gym.evaluate(agent, opponent, 20_000, SEED)
         rows.append({"score": vars(result.score), "opponent_score": vars(result.opponent_score)})
     return rows
-
-
-def record_gif(path: Path) -> None:
-    env = gym.make("CarRaceDuel-v0", opponent="evolved", render_mode="rgb_array")
-    agent, frames = carrace_gym.load_agent("champion"), []
-    observation, _ = env.reset(seed=SEED)
-    for _ in range(300):
-        observation = env.step(agent.predict(observation)[0])[0]
-        frames.append(env.render())
-    iio.imwrite(path, frames, duration=1000 / env.metadata["render_fps"], loop=0)

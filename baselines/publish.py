@@ -1,6 +1,7 @@
 """Write the committed results into the docs, between `<!-- table NAME -->` and `<!-- end -->`."""
 
 import dataclasses
+import functools
 import json
 import re
 from collections.abc import Callable
@@ -9,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from baselines.difficulty import RATES, STAND_INS, TUNED_ON
 from baselines.experiments import PARTS
-from baselines.published import ORIGINAL_SCORES, TABLE_4_7
-from carrace_gym.arena.statistics import Estimate
+from baselines.published import ORIGINAL_SCORES, TABLE_4_7, TABLE_5_5, WIN_GAPS
+from carrace_gym.arena.statistics import Estimate, estimate
 from carrace_gym.arena.tables import Table, match_table, placing_table, score_table, shown
 
 ROOT = Path(__file__).parents[1]
@@ -35,7 +37,9 @@ def league() -> Table:
 
 def costs() -> Table:
     table = score_table(result("league"))
-    return Table("", ["Agent", "µs a decision", "Pareto rank"], [[r[0], *r[5:]] for r in table.rows])
+    return Table(
+        "", ["Agent", "µs a decision", "Pareto rank"], [[r[0], *r[5:]] for r in table.rows]
+    )
 
 
 def champion_matches() -> Table:
@@ -60,7 +64,14 @@ def curves() -> Table:
 def parts() -> Table:
     header = ["Parts", "Solo", "thesis", "v sensible", "thesis", "v combined", "thesis"]
     rows = [
-        [bits, *(cell for o, t in zip(ours, TABLE_4_7[bits], strict=True) for cell in (shown(o), f"{t:.2f}"))]
+        [
+            bits,
+            *(
+                cell
+                for o, t in zip(ours, TABLE_4_7[bits], strict=True)
+                for cell in (shown(o), f"{t:.2f}")
+            ),
+        ]
         for bits, ours in result("parts").items()
     ]
     return Table("", header, rows)
@@ -89,15 +100,91 @@ def original() -> Table:
 
 def speed() -> Table:
     rows = [
-        [row["ours"], f"{row['steps_per_second'] / 1e6:.2f}", row["yardstick"], f"{row['ratio']:.1f}x"]
+        [
+            row["ours"],
+            f"{row['steps_per_second'] / 1e6:.2f}",
+            row["yardstick"],
+            f"{row['ratio']:.1f}x",
+        ]
         for row in result("speed")["speeds"]
     ]
     return Table("", ["Ours", "M steps/s", "Against", "Ratio"], rows)
 
 
 def footprint() -> Table:
-    rows = [[name, f"{value:,.{2 if value < 100 else 0}f}"] for name, value in result("speed")["costs"].items()]
+    rows = [
+        [name, f"{value:,.{2 if value < 100 else 0}f}"]
+        for name, value in result("speed")["costs"].items()
+    ]
     return Table("", ["Cost", "Measured"], rows)
+
+
+def _by_stand_in(first: str, rows: list[list[str]]) -> Table:
+    return Table("", [first, *STAND_INS], rows)
+
+
+def adaptive_wins() -> Table:
+    rows = [
+        [
+            agent,
+            *(
+                f"{each['won']:.0%} / {each['drawn']:.0%} / {each['lost']:.0%}"
+                for each in series.values()
+            ),
+        ]
+        for agent, series in result("adaptive").items()
+    ]
+    return _by_stand_in("Won / drawn / lost", rows)
+
+
+def closeness() -> Table:
+    rows = [
+        [f"{agent}, within {gap}"]
+        + [
+            f"{100 * ours['within'][gap]:.1f} ({100 * theirs[gap]:.1f})"
+            for ours, theirs in zip(result("adaptive")[agent].values(), columns, strict=True)
+        ]
+        for agent, columns in TABLE_5_5.items()
+        for gap in range(len(columns[0]))
+    ]
+    return _by_stand_in("% of races (thesis)", rows)
+
+
+def rate_sweep(table: str) -> Table:
+    rows = [
+        [f"{rate:.1f}"]
+        + [
+            f"{own:.1f} : {other:.1f}, {100 * (won - lost):+.0f} ({theirs:+.0f})"
+            for (own, other, _, _, won, lost), theirs in zip(ours, published, strict=True)
+        ]
+        for rate, ours, published in zip(
+            RATES, result("rates")[table], WIN_GAPS[table], strict=True
+        )
+    ]
+    return _by_stand_in("Rate", rows)
+
+
+def rival() -> Table:
+    rows = [
+        [
+            player + ("" if player in TUNED_ON else " *"),
+            f"{each['score']['mean']:.1f} : {each['opponent_score']['mean']:.1f}",
+            *(
+                f"{s:.1%}"
+                for s in (each["within"][4], each["won_of_decided"], each["drawn"], each["idle"][0])
+            ),
+        ]
+        for player, each in result("rival").items()
+    ]
+    return Table("", ["Player", "Points", "Within 4", "Won, of decided", "Drawn", "Idle"], rows)
+
+
+def curriculum() -> Table:
+    rows = [
+        [opponent, str(estimate(scores)), ", ".join(f"{score:.1f}" for score in scores)]
+        for opponent, scores in result("curriculum").items()
+    ]
+    return Table("", ["Trained against", "CompetitionScore", "The three seeds"], rows)
 
 
 TABLES: dict[str, Callable[[], Table]] = {
@@ -110,6 +197,11 @@ TABLES: dict[str, Callable[[], Table]] = {
     "parts": parts,
     "part-effects": part_effects,
     "original": original,
+    "adaptive-wins": adaptive_wins,
+    "closeness": closeness,
+    **{f"rates-{table[-1]}": functools.partial(rate_sweep, table) for table in WIN_GAPS},
+    "rival": rival,
+    "curriculum": curriculum,
     "speed": speed,
     "footprint": footprint,
 }

@@ -8,7 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from baselines import experiments, publish
+from baselines import difficulty, experiments, publish
+from carrace_gym import Objective, compare
+from carrace_gym.agents.files import read_agent
 from carrace_gym.arena.curves import Curve
 from carrace_gym.arena.plots import curve_figure, matrix_figure
 from carrace_gym.runs import read_recipe
@@ -18,9 +20,7 @@ RESULTS = Path("baselines/results")
 BUNDLED = Path("carrace_gym/agents/bundled")
 PICTURES = Path("docs/pictures")
 
-# The bundled agents and their recipes.
-AGENTS = {name: name for name in ("neural", "behavior", "evolved", "ppo", "champion")}
-AGENTS |= {"dqn": "curves/dqn", "a2c": "curves/a2c"}
+STAND_IN_TRIALS = 20
 CURVE_SEEDS = (0, 1, 2)
 RACES = ("--races", experiments.RACES, "--seed", experiments.SEED)
 
@@ -30,12 +30,12 @@ def carrace(*arguments: object) -> Any:
     return json.loads(subprocess.check_output(command))
 
 
-def run(recipe: str, seed: int = 0) -> Path:
+def run(recipe: str, seed: int | None = None) -> Path:
     """Make a run, or finish it, or find it done."""
     file = RECIPES / f"{recipe}.toml"
-    folder = Path("runs", f"{recipe}-{seed}" if recipe.startswith("curves/") else recipe)
+    folder = Path("runs", recipe if seed is None else f"{recipe}-{seed}")
     verb = "evolve" if "family" in read_recipe(file) else "train"
-    new = ("--recipe", file, "--seed", seed, "--out", folder)
+    new = ("--recipe", file, "--seed", seed or 0, "--out", folder)
     if not (folder / "agent.json").exists():
         carrace(verb, *(("--resume", folder) if folder.exists() else new), "--threads", 1)
     return folder
@@ -46,10 +46,24 @@ def save(name: str, result: Any) -> None:
 
 
 def agents() -> None:
-    for first_stage in ("ppo-1", "champion-1"):
-        run(first_stage)
-    for name, recipe in AGENTS.items():
-        shutil.copy(run(recipe) / "agent.json", BUNDLED / f"{name}.json")
+    for stage in ("ppo-1", "champion-1", "champion-2"):
+        run(stage)
+    for name in ("neural", "behavior", "evolved", "ppo", "champion", "full"):
+        bundle(run(name), name)
+    for name in ("dqn", "a2c"):
+        bundle(run(f"curves/{name}", seed=0), name)
+
+
+def stand_ins() -> None:
+    for name in ("heuristic", "neural9"):
+        folders = [run(name, seed) for seed in range(STAND_IN_TRIALS)]
+        trials = [read_agent(folder / "agent.json") for folder in folders]
+        best = Objective(["sensible"], seed=STAND_IN_TRIALS).pick(trials, races=1000)
+        bundle(folders[trials.index(best)], name)
+
+
+def bundle(folder: Path, name: str) -> None:
+    shutil.copy(folder / "agent.json", BUNDLED / f"{name}.json")
 
 
 def league() -> None:
@@ -72,15 +86,34 @@ def curves() -> None:
     figure.savefig(PICTURES / "curves.png", dpi=90)
 
 
+def curriculum() -> None:
+    scores = {}
+    for opponent in ("sensible", "champion", "adc", "rival"):
+        folders = [run(f"curriculum/{opponent}", seed) for seed in CURVE_SEEDS]
+        standings = compare(folders, experiments.RACES, experiments.SEED)
+        scores[opponent] = sorted(standing.competition_score.mean for standing in standings)
+    save("curriculum", scores)
+
+
+def gif() -> None:
+    race = ("champion", "evolved", "--seed", experiments.SEED, "--max-episode-steps", 400)
+    carrace("watch", *race, "--out", PICTURES / "duel.gif", "--overwrite")
+
+
 JOBS: dict[str, Callable[[], None]] = {
     "agents": agents,
+    "stand-ins": stand_ins,
     "league": league,
     "planner": planner,
     "curves": curves,
     "parts": lambda: save("parts", experiments.behavior_parts()),
+    "adaptive": lambda: save("adaptive", difficulty.thesis_controllers()),
+    "rates": lambda: save("rates", difficulty.rate_sweeps()),
+    "rival": lambda: save("rival", difficulty.rival()),
+    "curriculum": curriculum,
     "original": lambda: save("original", experiments.scripted_scores()),
     "speed": lambda: save("speed", carrace("bench", "--seconds", 6)),
-    "gif": lambda: experiments.record_gif(PICTURES / "duel.gif"),
+    "gif": gif,
     "docs": publish.write_tables,
 }
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from carrace_gym.agents.interface import Agent as Agent
     from carrace_gym.agents.loading import agent_names as agent_names
     from carrace_gym.agents.loading import load_agent as load_agent
+    from carrace_gym.arena.balance import balance as balance
     from carrace_gym.arena.comparison import compare as compare
     from carrace_gym.arena.evaluation import evaluate as evaluate
     from carrace_gym.arena.tournament import tournament as tournament
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from carrace_gym.envs.sb3 import make_sb3_vec_env as make_sb3_vec_env
     from carrace_gym.evolve.evolution import run_evolution as run_evolution
     from carrace_gym.evolve.objective import Objective as Objective
+    from carrace_gym.human.recording import load_recording as load_recording
     from carrace_gym.learn.export import from_sb3 as from_sb3
     from carrace_gym.learn.training import run_training as run_training
     from carrace_gym.sim.noise import Noise as Noise
@@ -38,10 +40,12 @@ _HOMES = {
     "Obs": "sim.observation",
     "Readings": "sim.readings",
     "agent_names": "agents.loading",
+    "balance": "arena.balance",
     "compare": "arena.comparison",
     "evaluate": "arena.evaluation",
     "from_sb3": "learn.export",
     "load_agent": "agents.loading",
+    "load_recording": "human.recording",
     "make_family": "agents.families",
     "make_sb3_vec_env": "envs.sb3",
     "parallel_env": "envs.parallel",

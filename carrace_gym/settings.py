@@ -2,6 +2,7 @@
 
 import dataclasses
 import reprlib
+import tomllib
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -28,3 +29,14 @@ def merged(defaults: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
         both_tables = isinstance(value, Mapping) and isinstance(result.get(name), Mapping)
         result[name] = merged(result[name], value) if both_tables else value
     return result
+
+
+def parse_setting(change: str) -> dict[str, Any]:
+    """KEY=VALUE, as in TOML."""
+    key, equals, value = change.partition("=")
+    for spelling in (value, value.lower(), f"'{value}'") if equals else ():
+        try:
+            return tomllib.loads(f"{key} = {spelling}")
+        except tomllib.TOMLDecodeError:
+            continue  # a bare word is a string
+    raise ValueError(f"A setting is written KEY=VALUE, not {change!r}.")

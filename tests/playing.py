@@ -28,10 +28,10 @@ def play(env, actions):
     return [np.array([step[part] for step in steps]) for part in (0, 1, 3)]
 
 
-def drive(env, agent, seed, **reset):
+def drive(env, agent, seed, seat=0):
     """One whole race. Returns the last info, the rewards and the observations."""
-    observation, info = env.reset(seed=seed, **reset)
-    state = agent.initial_state(seed) if hasattr(agent, "initial_state") else None
+    observation, info = env.reset(seed=seed)
+    state = agent.initial_state(seed, seat) if hasattr(agent, "initial_state") else None
     rewards, observations, truncated = [], [observation], False
     while not truncated:
         action, state = agent.predict(observation, state)

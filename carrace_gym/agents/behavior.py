@@ -106,7 +106,7 @@ def _pull_to_the_left(seen: Any, lane: int, point: int, charge: float, power: fl
 
 
 @inline
-def field_to_the_left(seen: Any, lane: int, goal: int, genes: Floats) -> float:
+def _field_to_the_left(seen: Any, lane: int, goal: int, genes: Floats) -> float:
     return (
         _pull_to_the_left(
             seen, lane, OTHER, genes[Gene.OTHER_CHARGE.value], genes[Gene.OTHER_POWER.value]
@@ -121,15 +121,15 @@ def field_to_the_left(seen: Any, lane: int, goal: int, genes: Floats) -> float:
 
 
 @inline
-def regulated_speed(distance: float, genes: Floats) -> float:
+def regulated_speed(distance: float, curve: Floats) -> float:
     """Equation 4.2."""
-    curve = tanh(genes[Gene.SPEED_B.value] * distance + genes[Gene.SPEED_C.value])
-    return float(genes[Gene.SPEED_A.value] * curve + genes[Gene.SPEED_D.value])
+    a, b, c, d = curve[0], curve[1], curve[2], curve[3]
+    return float(a * tanh(b * distance + c) + d)
 
 
 @inline
-def is_behind(seen: Any, lane: int, goal: int, genes: Floats) -> bool:
-    return bool(abs(seen[goal + ANGLE, lane]) * math.pi > genes[Gene.REVERSE_ANGLE.value])
+def is_behind(seen: Any, lane: int, goal: int, angle: float) -> bool:
+    return bool(abs(seen[goal + ANGLE, lane]) * math.pi > angle)
 
 
 @inline
@@ -173,18 +173,20 @@ class Behavior(Family):
         for lane in range(start, stop):
             speed = seen[Obs.SPEED, lane] * SPEED_UNIT
             goal = NEXT if parameters[_PREDICTION] and loses_the_waypoint(seen, lane) else WAYPOINT
-            reverses = parameters[_REVERSING] != 0 and is_behind(seen, lane, goal, genes)
+            behind = is_behind(seen, lane, goal, genes[Gene.REVERSE_ANGLE.value])
+            reverses = parameters[_REVERSING] != 0 and behind
 
             wanted = CRUISING_SPEED
             if parameters[_SPEED_REGULATION]:
-                wanted = regulated_speed(diagonals(seen, lane, goal), genes)
+                curve = skip_floats(genes, Gene.SPEED_A.value)
+                wanted = regulated_speed(diagonals(seen, lane, goal), curve)
             wanted = -wanted if reverses else wanted
 
             aligns = parameters[_ALIGNMENT] != 0 and goal == WAYPOINT and not reverses
             if aligns and _about_to_pass(seen, lane, speed, genes):
                 left = seen[NEXT + SIN, lane]
             elif parameters[_FORCE_FIELD]:
-                left = field_to_the_left(seen, lane, goal, genes)
+                left = _field_to_the_left(seen, lane, goal, genes)
             else:
                 left = seen[goal + SIN, lane]
             cockpit.action[lane] = pursuit(speed, wanted, left)

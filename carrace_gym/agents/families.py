@@ -2,10 +2,13 @@
 
 from typing import Any
 
+from carrace_gym.agents.adaptive import Adaptive
 from carrace_gym.agents.behavior import Behavior
 from carrace_gym.agents.family import Family
+from carrace_gym.agents.heuristic import Heuristic
+from carrace_gym.agents.matching import Matching
 from carrace_gym.agents.mlp import Mlp
-from carrace_gym.agents.neural import Neural
+from carrace_gym.agents.neural import Neural, Neural9
 from carrace_gym.agents.planner import Planner
 from carrace_gym.agents.scripted import Combined, Greedy, Random, Sensible
 from carrace_gym.agents.tactical import Tactical
@@ -16,9 +19,10 @@ SCRIPTED: dict[str, type[Family]] = {
     family.name: family for family in (Random, Greedy, Sensible, Combined, Planner)
 }
 EVOLVABLE: dict[str, type[Family]] = {
-    family.name: family for family in (Neural, Behavior, Tactical, Mlp)
+    family.name: family
+    for family in (Neural, Behavior, Tactical, Mlp, Neural9, Heuristic, Adaptive)
 }
-FAMILIES = SCRIPTED | EVOLVABLE
+FAMILIES = SCRIPTED | EVOLVABLE | {Matching.name: Matching}
 
 
 def make_family(name: str, /, **settings: Any) -> Family:

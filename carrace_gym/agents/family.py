@@ -39,6 +39,10 @@ class Family:
         """Whether `drive` uses the cockpit's memory or its random stream."""
         return False
 
+    def learned(self, memory: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:
+        """What it has learned during each race, by name, from its memory at the race's end."""
+        return {}
+
     @staticmethod
     def drive(cockpit: Cockpit, start: int, stop: int, parameters: Floats) -> None:
         """Set `cockpit.action[lane]` from `cockpit.observation[:, lane]`. numba compiles it."""

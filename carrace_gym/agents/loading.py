@@ -1,33 +1,69 @@
 """Finding an agent by name, file or object."""
 
+import dataclasses
+import itertools
 import os
 import pkgutil
 import reprlib
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.families import SCRIPTED
+from carrace_gym.agents.families import SCRIPTED, make_family
 from carrace_gym.agents.files import read_agent
 from carrace_gym.agents.interface import Agent, AgentLike, FunctionAgent
 from carrace_gym.checks import unknown
+from carrace_gym.settings import parse_setting
 
 _BUNDLED = Path(__file__).parent / "bundled"
 
+# Agents that are a bundled agent's genome with other settings.
+VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "shuffled": ("full", {"selection": "shuffled"}),
+    "auc": ("full", {"selection": "auc"}),
+    "adc": ("full", {"selection": "adc", "mutation_rate": 0.1}),
+    "reverse": ("full", {"behaviours": ["reversing", "switch_compensation"], "speed_limit": 5}),
+    "predictive-slow": ("heuristic", {"prediction": True, "speed_limit": 5}),
+    "predictive-fast": ("heuristic", {"prediction": True, "speed_limit": 8, "stopping": True}),
+    "rival": ("champion", {"family": "matching"}),
+}
+
 
 def agent_names() -> list[str]:
-    """The scripted drivers, then the bundled agents."""
-    return [*SCRIPTED, *sorted(file.stem for file in _BUNDLED.glob("*.json"))]
+    """The scripted drivers, the bundled agents, and the variants of those."""
+    return [*SCRIPTED, *sorted(file.stem for file in _BUNDLED.glob("*.json")), *VARIANTS]
 
 
-def load_agent(agent: AgentLike) -> Agent:
+def _built_in(name: str) -> Controller:
+    if name in SCRIPTED:
+        return Controller(SCRIPTED[name]())
+    if name in VARIANTS:
+        base, changes = VARIANTS[name]
+        return _changed(_built_in(base), changes)
+    return read_agent(_BUNDLED / f"{name}.json")
+
+
+def _changed(agent: Agent, changes: dict[str, Any]) -> Controller:
+    if not isinstance(agent, Controller):
+        raise ValueError(f"Only a Controller has settings to change, not a {type(agent).__name__}.")
+    settings = dataclasses.asdict(agent.family) | changes
+    family = make_family(settings.pop("family", agent.family.name), **settings)
+    return Controller(family, agent.genome, agent.made)
+
+
+def load_agent(agent: AgentLike, **settings: Any) -> Agent:
     """Take a name, an agent file, a run's folder, a Stable-Baselines3 zip, an object with
     `predict`, or a function from `Readings` to an action. Loading a file runs no code from it.
+
+    `settings` change those of the agent's family. A name can carry them: "auc:learning_rate=0.2".
     """
-    if isinstance(agent, str) and agent in SCRIPTED:
-        return Controller(SCRIPTED[agent]())
-    if isinstance(agent, str) and agent in agent_names():
-        return read_agent(_BUNDLED / f"{agent}.json")
+    if settings:
+        return _changed(load_agent(agent), settings)
+    if isinstance(agent, str):
+        name, *changes = agent.split(":")
+        if name in agent_names():
+            parsed = (parse_setting(change).items() for change in changes)
+            return load_agent(_built_in(name), **dict(itertools.chain(*parsed)))
     if isinstance(agent, str | os.PathLike):
         return _load_file(agent)
     if isinstance(agent, type):

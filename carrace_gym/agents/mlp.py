@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +13,11 @@ from carrace_gym.agents.symmetry import FEATURES, is_mirrored, symmetric_view
 from carrace_gym.checks import look_up, true_or_false, whole_number
 from carrace_gym.sim.actions import ACTIONS, MIRRORED_ACTIONS
 from carrace_gym.sim.intrinsics import Floats, skip_floats, stack_floats
-from carrace_gym.sim.jit import inline
+from carrace_gym.sim.jit import inline, routine
 from carrace_gym.sim.maths import log, single, tanh
 from carrace_gym.sim.observation import ENTRIES
 from carrace_gym.sim.state import Cockpit
-from carrace_gym.sim.streams import uniform
+from carrace_gym.sim.streams import Streams, uniform
 
 WIDEST = 1024
 DEEPEST = 8
@@ -44,6 +45,35 @@ def _largest(preferences: Floats) -> int:
         if preferences[action] > most:
             best, most = action, preferences[action]
     return best
+
+
+@routine
+def preferred_action(
+    seen: Any, streams: Streams, lane: int, parameters: Floats, values: Floats, spare: Floats
+) -> int:
+    """`values` and `spare` are scratch space for WIDEST floats each."""
+    if parameters[_SYMMETRIC]:
+        symmetric_view(seen, lane, values)
+        fan_in, mirrored = FEATURES, is_mirrored(seen, lane)
+    else:
+        for entry in range(ENTRIES):
+            values[entry] = seen[entry, lane]
+        fan_in, mirrored = ENTRIES, False
+    depth = int(parameters[_DEPTH])
+    weights = skip_floats(parameters, _WIDTHS + depth)
+    for layer in range(depth):
+        fan_out = int(parameters[_WIDTHS + layer])
+        dense(values, fan_in, weights, fan_out, spare)
+        _activate(spare, fan_out, parameters[_ACTIVATION])
+        fan_in, weights = fan_out, skip_floats(weights, (fan_in + 1) * fan_out)
+        values, spare = spare, values
+    dense(values, fan_in, weights, ACTIONS, spare)
+    if parameters[_SAMPLES]:
+        # The largest after adding Gumbel noise is a draw from the softmax.
+        for action in range(ACTIONS):
+            spare[action] -= log(-log(uniform(streams, lane)))
+    action = _largest(spare)
+    return MIRRORED_ACTIONS[action] if mirrored else action
 
 
 @dataclass(frozen=True)
@@ -91,27 +121,7 @@ class Mlp(Family):
 
     @staticmethod
     def drive(cockpit: Cockpit, start: int, stop: int, parameters: Floats) -> None:
-        values, spare = stack_floats(WIDEST), stack_floats(WIDEST)
-        seen, depth = cockpit.observation, int(parameters[_DEPTH])
+        seen, values, spare = cockpit.observation, stack_floats(WIDEST), stack_floats(WIDEST)
         for lane in range(start, stop):
-            if parameters[_SYMMETRIC]:
-                symmetric_view(seen, lane, values)
-                fan_in, mirrored = FEATURES, is_mirrored(seen, lane)
-            else:
-                for entry in range(ENTRIES):
-                    values[entry] = seen[entry, lane]
-                fan_in, mirrored = ENTRIES, False
-            weights = skip_floats(parameters, _WIDTHS + depth)
-            for layer in range(depth):
-                fan_out = int(parameters[_WIDTHS + layer])
-                dense(values, fan_in, weights, fan_out, spare)
-                _activate(spare, fan_out, parameters[_ACTIVATION])
-                fan_in, weights = fan_out, skip_floats(weights, (fan_in + 1) * fan_out)
-                values, spare = spare, values
-            dense(values, fan_in, weights, ACTIONS, spare)
-            if parameters[_SAMPLES]:
-                # The largest after adding Gumbel noise is a draw from the softmax.
-                for action in range(ACTIONS):
-                    spare[action] -= log(-log(uniform(cockpit.stream, lane)))
-            action = _largest(spare)
-            cockpit.action[lane] = MIRRORED_ACTIONS[action] if mirrored else action
+            action = preferred_action(seen, cockpit.stream, lane, parameters, values, spare)
+            cockpit.action[lane] = action

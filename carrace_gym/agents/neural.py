@@ -1,4 +1,4 @@
-"""The 10-6-2 network of the thesis's section 4.2.1."""
+"""The thesis's two small networks: 10-6-2 and 9-6-2."""
 
 import math
 from dataclasses import dataclass
@@ -14,8 +14,9 @@ from carrace_gym.sim.state import LANES, Cockpit
 
 INPUTS, HIDDEN, OUTPUTS = 10, 6, 2
 _STEERING, _DRIVING = range(OUTPUTS)
-_OUTPUT_WEIGHTS = HIDDEN * (INPUTS + 1)
-_THRESHOLDS = _OUTPUT_WEIGHTS + OUTPUTS * (HIDDEN + 1)
+# Which of `_inputs` each network reads.
+_TEN = tuple(range(INPUTS))
+_NINE = (8, 2, 9, 3, 4, 5, 6, 0, 1)
 _SCRATCH = INPUTS * LANES
 
 _RADIANS = single(math.pi)
@@ -63,35 +64,69 @@ def _layer(
 
 
 @inline
-def _control(output: float, limits: Floats) -> int:
+def _control(output: float, low: float, high: float) -> int:
     # Nothing keeps the lower limit below the upper: the thesis leaves that to evolution.
-    return 0 if output < limits[0] else 2 if output > limits[1] else 1
+    return 0 if output < low else 2 if output > high else 1
+
+
+@inline
+def _run(
+    readings: Any, cockpit: Cockpit, start: int, stop: int, weights: Floats, to: Floats
+) -> Floats:
+    """Put the two outputs for each lane into `to`. Returns the genes that follow the weights."""
+    inputs, hidden, fan_in = stack_floats(_SCRATCH), stack_floats(_SCRATCH), len(readings)
+    for lane in range(start, stop):
+        all_readings = _inputs(cockpit.observation, lane)
+        for unit in range(fan_in):
+            inputs[unit * LANES + int(lane - start)] = all_readings[readings[unit]]
+    lanes, output_weights = int(stop - start), skip_floats(weights, HIDDEN * (fan_in + 1))
+    _layer(weights, inputs, fan_in, hidden, HIDDEN, lanes)
+    _layer(output_weights, hidden, HIDDEN, to, OUTPUTS, lanes)
+    return skip_floats(output_weights, OUTPUTS * (HIDDEN + 1))
+
+
+def _weights(inputs: int) -> int:
+    return HIDDEN * (inputs + 1) + OUTPUTS * (HIDDEN + 1)
 
 
 @dataclass(frozen=True)
 class Neural(Family):
-    """84 genes: each tanh neuron's weights and then its bias, and a low and a high threshold for
-    the steering output and for the driving output."""
+    """Section 4.2.1. 84 genes: each tanh neuron's weights and then its bias, and a low and a high
+    threshold for the steering output and for the driving output."""
 
     name = "neural"
 
     @property
     def genes(self) -> int:
-        return _THRESHOLDS + 2 * OUTPUTS
+        return _weights(len(_TEN)) + 4
 
     @staticmethod
     def drive(cockpit: Cockpit, start: int, stop: int, parameters: Floats) -> None:
-        inputs, hidden = stack_floats(_SCRATCH), stack_floats(_SCRATCH)
         outputs = stack_floats(_SCRATCH)
+        limits = _run(_TEN, cockpit, start, stop, parameters, outputs)
         for lane in range(start, stop):
-            for unit, reading in enumerate(_inputs(cockpit.observation, lane)):
-                inputs[unit * LANES + int(lane - start)] = reading
-        lanes = int(stop - start)
-        _layer(parameters, inputs, INPUTS, hidden, HIDDEN, lanes)
-        _layer(skip_floats(parameters, _OUTPUT_WEIGHTS), hidden, HIDDEN, outputs, OUTPUTS, lanes)
-        limits = skip_floats(parameters, _THRESHOLDS)
+            steer = _control(outputs[_STEERING * LANES + int(lane - start)], limits[0], limits[1])
+            drive = _control(outputs[_DRIVING * LANES + int(lane - start)], limits[2], limits[3])
+            cockpit.action[lane] = action_of(drive, steer)
+
+
+@dataclass(frozen=True)
+class Neural9(Family):
+    """Section 5.3.5.2: without the direction of movement, and with one threshold for steering to
+    either side. 77 genes."""
+
+    name = "neural9"
+
+    @property
+    def genes(self) -> int:
+        return _weights(len(_NINE)) + 3
+
+    @staticmethod
+    def drive(cockpit: Cockpit, start: int, stop: int, parameters: Floats) -> None:
+        outputs = stack_floats(_SCRATCH)
+        limits = _run(_NINE, cockpit, start, stop, parameters, outputs)
         for lane in range(start, stop):
-            row = int(lane - start)
-            steer = _control(outputs[_STEERING * LANES + row], limits)
-            drive = _control(outputs[_DRIVING * LANES + row], skip_floats(limits, 2))
+            slack = abs(limits[0])
+            steer = _control(outputs[_STEERING * LANES + int(lane - start)], -slack, slack)
+            drive = _control(outputs[_DRIVING * LANES + int(lane - start)], limits[1], limits[2])
             cockpit.action[lane] = action_of(drive, steer)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
@@ -21,7 +20,7 @@ from carrace_gym.envs.races import (
 from carrace_gym.sim.batch import Game
 from carrace_gym.sim.kernels import Integers
 from carrace_gym.sim.noise import NoiseLike, noise_rows
-from carrace_gym.sim.placement import checked_waypoints
+from carrace_gym.sim.placement import WaypointsLike, checked_waypoints
 from carrace_gym.sim.rules import RACE_STEPS
 from carrace_gym.sim.seeds import Purpose, race_seeds
 
@@ -66,7 +65,7 @@ def evaluate(
     *,
     seat: Seat = 0,
     noise: NoiseLike = None,
-    waypoints: ArrayLike | None = None,
+    waypoints: WaypointsLike = None,
     next_waypoint_visible: bool = True,
     max_episode_steps: int = RACE_STEPS,
     progress: Progress | None = None,

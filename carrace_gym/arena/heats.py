@@ -1,7 +1,7 @@
 """Running many races to their end, on threads."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -37,13 +37,24 @@ class Heats:
     steps: int = RACE_STEPS
     noise: NoiseRows | None = None
     waypoints: Tracks | None = None
+    watch_conduct: bool = False
 
     def run(
         self, threads: int | None = None, progress: Progress | None = None
     ) -> tuple[Integers, Integers]:
         """The agents' scores and the opponents'. They do not depend on `threads`."""
+        scores = [
+            [batch.car_column("score", car) for car in (OWN, RIVAL)]
+            for batch in self.finished_batches(threads, progress)
+        ]
+        own, rival = np.concatenate(scores, axis=1)
+        return own, rival
+
+    def finished_batches(
+        self, threads: int | None = None, progress: Progress | None = None
+    ) -> Iterator[RaceBatch]:
+        """The races at their end, in order, some thousands at a time."""
         threads = checked_threads(threads)
-        scores = np.empty((2, len(self.seeds)), np.int64)
         for first in range(0, len(self.seeds), _RACES_AT_ONCE):
             part = slice(first, first + _RACES_AT_ONCE)
             batch = self._start(part)
@@ -55,13 +66,12 @@ class Heats:
                 self._run_in_step(batch, crews, progress)
             else:
                 self._run_compiled(batch, crews, threads, progress)
-            scores[:, part] = [batch.car_column("score", car) for car in (OWN, RIVAL)]
-        return scores[OWN], scores[RIVAL]
+            yield batch
 
     def _start(self, part: slice) -> RaceBatch:
         duels = np.array([opponent is not None for opponent in self.opponents[part]])
         noise = () if self.noise is None else [self.noise[part]]
-        batch = RaceBatch(len(duels), self.game)
+        batch = RaceBatch(len(duels), self.game, self.watch_conduct)
         lineup = Lineup(self.seeds[part], self.seats[part], duels, noise, self.waypoints)
         batch.start(np.arange(batch.count), lineup)
         return batch

@@ -1,21 +1,22 @@
 """The figures of a comparison."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
+from carrace_gym.arena.balance import CLOSE, WIDEST_GAP, Balance
 from carrace_gym.arena.curves import AXES, Curve
 from carrace_gym.arena.league import League
 from carrace_gym.arena.traces import Trace
 from carrace_gym.extras import needs_extra
-from carrace_gym.sim.rules import FIELD
+from carrace_gym.render.charts import BLUE, GOLD, RED, draw_field, label, tidy
 from carrace_gym.sim.waypoints import WAYPOINT_RADIUS
 
 with needs_extra("render"):
     from matplotlib.collections import LineCollection
     from matplotlib.figure import Figure
-    from matplotlib.patches import Circle, Rectangle
+    from matplotlib.patches import Circle
+    from matplotlib.ticker import MaxNLocator
 
 _AXIS_LABELS = {"steps": "env steps", "seconds": "wall time (s)"}
 _MEASURE_LABELS = {
@@ -24,19 +25,6 @@ _MEASURE_LABELS = {
     "sensible": "score against sensible",
     "combined": "score against combined",
 }
-_FORWARD, _BACKWARD, _GOAL = "#2563eb", "#dc2626", "#f5b90b"
-_LONGEST_LABEL = 32
-
-
-def _label(name: str) -> str:
-    """A name as matplotlib must be given it to draw it as it is."""
-    short = name if len(name) <= _LONGEST_LABEL else "…" + name[1 - _LONGEST_LABEL :]
-    return short.replace("$", r"\$")
-
-
-def _tidy(axes: Any) -> None:
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
 
 
 def curve_figure(curves: Sequence[Curve], measure: str) -> Figure:
@@ -50,10 +38,10 @@ def curve_figure(curves: Sequence[Curve], measure: str) -> Figure:
             low, high = (mean - margin)[shown], (mean + margin)[shown]
             axes.fill_between(x[shown], low, high, color=line.get_color(), alpha=0.15, linewidth=0)
         axes.set(xscale="log", xlabel=_AXIS_LABELS[axis])
-        _tidy(axes)
+        tidy(axes)
     panels[0].set_ylabel(f"{_MEASURE_LABELS[measure]}, with 95% interval over seeds")
     panels[0].set_ylim(0, 1 + 1.1 * max(max(curve.mean) for curve in curves))
-    labels = [f"{_label(curve.label)}, n={len(curve.seeds)}" for curve in curves]
+    labels = [f"{label(curve.label)}, n={len(curve.seeds)}" for curve in curves]
     figure.legend(panels[0].lines, labels, loc="outside lower center", ncols=4, frameon=False)
     return figure
 
@@ -72,7 +60,7 @@ def matrix_figure(league: League) -> Figure:
         if row != column:
             colour = "white" if abs(lead) > 0.55 * most else "black"
             axes.text(column, row, f"{lead:+.1f}", ha="center", va="center", color=colour, size=9)
-    labels = [_label(name) for name in names]
+    labels = [label(name) for name in names]
     axes.set_xticks(range(len(names)), labels, rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(names)), labels)
     axes.set_title("Mean lead of the row over the column", size=11)
@@ -85,12 +73,12 @@ def pareto_figure(league: League) -> Figure:
     axes = figure.subplots()
     for agent in league["agents"]:
         place = agent["microseconds_a_decision"], agent["competition_score"]["mean"]
-        axes.plot(*place, "o", color=_FORWARD if agent["pareto_rank"] == 1 else "grey")
-        axes.annotate(_label(agent["name"]), place, (6, -3), textcoords="offset points", size=9)
+        axes.plot(*place, "o", color=BLUE if agent["pareto_rank"] == 1 else "grey")
+        axes.annotate(label(agent["name"]), place, (6, -3), textcoords="offset points", size=9)
     axes.set(xscale="log", xlabel="µs a decision", ylabel="CompetitionScore")
     axes.set_title("Score against cost; blue has Pareto rank 1", size=11)
     axes.margins(x=0.15)
-    _tidy(axes)
+    tidy(axes)
     return figure
 
 
@@ -100,16 +88,46 @@ def trace_figure(traces: Mapping[str, Trace]) -> Figure:
     figure = Figure(figsize=(2.75 * columns, 2.95 * rows), layout="constrained")
     for index, (name, trace) in enumerate(traces.items()):
         axes = figure.add_subplot(rows, columns, index + 1)
-        axes.add_patch(Rectangle((0, 0), FIELD, FIELD, color="#f1f3f7", zorder=0))
+        draw_field(axes, f"{label(name)}: {len(trace.waypoints) - 1}")
         for number, (x, y) in enumerate(trace.waypoints, 1):
-            axes.add_patch(Circle((x, y), WAYPOINT_RADIUS, color=_GOAL, alpha=0.45, linewidth=0))
+            axes.add_patch(Circle((x, y), WAYPOINT_RADIUS, color=GOLD, alpha=0.45, linewidth=0))
             axes.text(x, y, str(number), ha="center", va="center", size=7)
         segments = list(np.stack([trace.path[:-1], trace.path[1:]], axis=1))
-        colours = np.where(trace.speeds[1:] < 0, _BACKWARD, _FORWARD).tolist()
+        colours = np.where(trace.speeds[1:] < 0, RED, BLUE).tolist()
         axes.add_collection(
             LineCollection(segments, colors=colours, linewidths=1.2, capstyle="round")
         )
-        axes.set(xlim=(-40, FIELD + 40), ylim=(FIELD + 40, -40), aspect="equal")
-        axes.set_title(f"{_label(name)}: {len(trace.waypoints) - 1}", size=10)
-        axes.set_axis_off()
+    return figure
+
+
+def balance_figure(series: Balance, names: tuple[str, str]) -> Figure:
+    """Figures 5.8, 5.11 and 5.14 of the thesis."""
+    learners = [(name, genes) for name, genes in zip(names, series.learned, strict=True) if genes]
+    figure = Figure(figsize=(5 * (2 + len(learners)), 4.2), layout="constrained")
+    spread, over_time, *boxes = figure.subplots(1, 2 + len(learners))
+    figure.suptitle(f"{label(names[0])} against {label(names[1])}, {len(series.gaps):,} races")
+    bars = series.summary()["distribution"]
+    gaps, shares = [bar["gap"] for bar in bars], [bar["races"] / len(series.gaps) for bar in bars]
+    spread.bar(
+        gaps, 100 * np.array(shares), color=[BLUE if abs(g) <= CLOSE else "grey" for g in gaps]
+    )
+    spread.set(xlabel=f"score gap (blue: within {CLOSE})", ylabel="% of races")
+    spread.xaxis.set_major_locator(MaxNLocator(integer=True))
+    over_time.plot(series.gaps, ".", color="grey", alpha=0.3, markersize=3, rasterized=True)
+    common = [bar for bar in bars if abs(bar["gap"]) <= WIDEST_GAP]
+    places = [bar["mean_place"] * len(series.gaps) for bar in common]
+    over_time.plot(places, [bar["gap"] for bar in common], "o-", color=RED, markersize=4)
+    over_time.set(xlabel="race (red: the mean place of each gap)", ylabel="score gap")
+    over_time.yaxis.set_major_locator(MaxNLocator(integer=True))
+    for axes, (name, genes) in zip(boxes, learners, strict=True):
+        axes.boxplot(
+            list(genes.values()),
+            tick_labels=[gene.replace("_", " ") for gene in genes],
+            orientation="horizontal",
+            showmeans=True,
+        )
+        axes.set(xlabel=f"final genes of {label(name)}", xlim=(-0.03, 1.03))
+        axes.invert_yaxis()
+    for axes in figure.axes:
+        tidy(axes)
     return figure

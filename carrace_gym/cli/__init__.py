@@ -14,6 +14,11 @@ VERBS = {
     "train": "Train an agent with Stable-Baselines3.",
     "evaluate": "Score one agent, alone or against an opponent.",
     "compare": "Race several agents on the same seeds.",
+    "balance": "Measure how evenly two agents are matched.",
+    "play": "Drive a car yourself.",
+    "watch": "Watch agents or a recording, live or as a file.",
+    "record": "Record agents' races.",
+    "export": "Turn recordings into a Minari dataset.",
     "agents": "List the built-in agents, or show how one was made.",
     "bench": "Measure the speed beside Gymnasium's CartPole.",
 }

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from carrace_gym.agents.interface import Agent
-from carrace_gym.agents.loading import agent_names, load_agent
+from carrace_gym.agents.loading import load_agent
 from carrace_gym.arena import tables
 from carrace_gym.arena.curves import learning_curves
 from carrace_gym.arena.league import league, races_in_league
@@ -22,12 +22,17 @@ from carrace_gym.cli.output import (
 )
 from carrace_gym.storage import check_free, write_text
 
+LEAGUE = (
+    *("champion", "evolved", "ppo", "behavior", "dqn", "a2c", "neural"),
+    *("combined", "sensible", "greedy", "random"),
+)
+
 
 def _entrants(arguments: tuple[str, ...]) -> dict[str, Agent]:
     entrants: dict[str, Agent] = {}
     for argument in arguments:
         label, _, source = argument.partition("=")
-        if not source or Path(argument).exists():
+        if not source or ":" in label or Path(argument).exists():
             label = source = argument
         if label in entrants:
             raise ValueError(f"Two agents are called {label!r}. Name one of them: LABEL={source}")
@@ -55,7 +60,7 @@ def command(
     ----------
     agents
         Names, agent files, runs' folders or Stable-Baselines3 zips, each also as LABEL=AGENT.
-        By default all built-in agents but the planner, which is slow.
+        By default the league of the README, without the planner, which is slow.
     races
         For each figure.
     tournament
@@ -80,7 +85,7 @@ def command(
         raise ValueError("Learning curves go into --html or --json; give one of them.")
     if html:
         from carrace_gym.arena.report import html_report  # needs the render extra
-    entrants = _entrants(agents or tuple(name for name in agent_names() if name != "planner"))
+    entrants = _entrants(agents or LEAGUE)
     lines = learning_curves(curves or [], measure)
     head_to_head = tournament or (html is not None and len(entrants) > 1)
     with progress_bar("race", races_in_league(len(entrants), races, head_to_head)) as advance:

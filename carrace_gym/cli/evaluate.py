@@ -10,6 +10,7 @@ from carrace_gym.cli.output import (
     RaceSeed,
     Rules,
     Threads,
+    Track,
     print_json,
     print_table,
     progress_bar,
@@ -27,6 +28,7 @@ def command(
     seed: RaceSeed = 0,
     rules: Rules = "cec2007",
     env: str = "CarRace-v0",
+    track: Track = None,
     seat: int = 0,
     max_episode_steps: int = RACE_STEPS,
     threads: Threads = None,
@@ -55,7 +57,7 @@ def command(
     options |= {"races": races, "seed": seed, "rules": rules, "seat": seat}
     options["max_episode_steps"] = max_episode_steps
     with progress_bar("race", races) as advance:
-        result = evaluate(agent, threads=threads, progress=advance, **options)
+        result = evaluate(agent, waypoints=track, threads=threads, progress=advance, **options)
     sides = [(agent, result.score, result.outcomes)]
     if "opponent" in options:
         sides.append((options["opponent"], result.opponent_score, result.outcomes[::-1]))

@@ -21,7 +21,7 @@ def command(
     Parameters
     ----------
     family
-        neural (the default), behavior, tactical or mlp.
+        neural (the default), behavior, tactical, mlp, neural9, heuristic or adaptive.
     optimiser
         plus (the default), genetic or cma.
     generations

@@ -4,6 +4,7 @@ import contextlib
 import json
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Annotated, Any
 
 import rich.box
@@ -21,6 +22,7 @@ Threads = Annotated[
 ]
 Rules = Annotated[str, Parameter(help="cec2007 or ring.")]
 RaceSeed = Annotated[int, Parameter(help="Picks the races. None of them is ever trained on.")]
+Track = Annotated[Path | None, Parameter(help="A CSV file of waypoints, with columns x and y.")]
 
 _PIPED_WIDTH = 160
 

@@ -2,7 +2,6 @@
 
 import itertools
 import shlex
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,7 @@ from carrace_gym.arena.comparison import SETTINGS
 from carrace_gym.arena.task import Point
 from carrace_gym.cli.output import AsJson, print_json, progress_bar
 from carrace_gym.runs import Run, read_recipe
-from carrace_gym.settings import merged
+from carrace_gym.settings import merged, parse_setting
 
 
 @Parameter(name="*")
@@ -58,7 +57,7 @@ class RunOptions:
         given = {name: value for name, value in (shared | own).items() if value is not None}
         settings = merged(read_recipe(self.recipe) if self.recipe else {}, given)
         for change in self.changes or ():
-            settings = merged(settings, _parsed(change))
+            settings = merged(settings, parse_setting(change))
         if self.resume is None:
             return settings
         if settings or self.out:
@@ -67,16 +66,6 @@ class RunOptions:
 
     def folder(self, name: str) -> Path:
         return self.resume or self.out or free_folder(name)
-
-
-def _parsed(change: str) -> dict[str, Any]:
-    key, equals, value = change.partition("=")
-    for spelling in (value, value.lower(), f"'{value}'") if equals else ():
-        try:
-            return tomllib.loads(f"{key} = {spelling}")
-        except tomllib.TOMLDecodeError:
-            continue  # a bare word is a string
-    raise ValueError(f"--set takes KEY=VALUE, such as model.gamma=0.99, not {change!r}.")
 
 
 def free_folder(name: str) -> Path:

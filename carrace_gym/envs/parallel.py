@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Discrete
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from carrace_gym.checks import look_up, unknown
 from carrace_gym.envs import spaces
@@ -19,6 +19,7 @@ from carrace_gym.sim.batch import Game
 from carrace_gym.sim.kernels import Observations, step_one
 from carrace_gym.sim.noise import NoiseLike, noise_rows
 from carrace_gym.sim.observation import ENTRIES
+from carrace_gym.sim.placement import WaypointsLike
 from carrace_gym.sim.rules import RACE_STEPS
 from carrace_gym.sim.seeds import consecutive_seeds
 from carrace_gym.sim.state import OWN, RIVAL
@@ -45,7 +46,7 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
         rules: str = "cec2007",
         reward: str = "score",
         noise: NoiseLike = None,
-        waypoints: ArrayLike | None = None,
+        waypoints: WaypointsLike = None,
         next_waypoint_visible: bool = True,
         max_cycles: int | None = RACE_STEPS,
         render_mode: str | None = None,

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from carrace_gym.agents.crew import Crew
 from carrace_gym.agents.interface import Agent, AgentLike
@@ -16,7 +15,7 @@ from carrace_gym.checks import unknown
 from carrace_gym.sim.batch import Game, Lineup, RaceBatch
 from carrace_gym.sim.kernels import Integers
 from carrace_gym.sim.noise import NoiseLike, noise_rows
-from carrace_gym.sim.placement import checked_cars, checked_waypoints
+from carrace_gym.sim.placement import WaypointsLike, checked_cars, checked_waypoints
 from carrace_gym.sim.seeds import Purpose, following_seeds, race_seeds
 from carrace_gym.sim.state import OWN, RIVAL
 from carrace_gym.sim.streams import Streams, Topic, hashed
@@ -65,7 +64,7 @@ class Races:
         opponent: OpponentLike,
         seat: Seat,
         noise: NoiseLike,
-        waypoints: ArrayLike | None,
+        waypoints: WaypointsLike,
     ) -> None:
         self.batch = RaceBatch(count, game)
         self.rivals = Crew(self.batch, RIVAL, [None] * count)

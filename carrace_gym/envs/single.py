@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.wrappers import TimeLimit
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from carrace_gym.checks import whole_number
 from carrace_gym.envs import spaces
@@ -17,6 +17,7 @@ from carrace_gym.sim.batch import Game
 from carrace_gym.sim.kernels import Observations, step_one
 from carrace_gym.sim.noise import NoiseLike
 from carrace_gym.sim.observation import ENTRIES
+from carrace_gym.sim.placement import WaypointsLike
 from carrace_gym.sim.seeds import consecutive_seeds
 from carrace_gym.sim.state import OWN, RIVAL
 
@@ -49,7 +50,7 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
     - `opponent`: None, an agent (name, file or object), or a list to draw from at each race.
     - `seat`: the learner's starting place: 0, 1 or "random".
     - `noise`: None, a `Noise`, a dict of its fields or a vector of 8.
-    - `waypoints`: rows of (x, y) for every race, in place of random waypoints.
+    - `waypoints`: rows of (x, y), or a CSV file, for every race, in place of random waypoints.
     - `next_waypoint_visible`: False hides the waypoint after the current one.
 
     ## Version history
@@ -66,7 +67,7 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
         opponent: OpponentLike = None,
         seat: Seat = 0,
         noise: NoiseLike = None,
-        waypoints: ArrayLike | None = None,
+        waypoints: WaypointsLike = None,
         next_waypoint_visible: bool = True,
         render_mode: str | None = None,
     ) -> None:

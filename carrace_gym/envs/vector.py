@@ -19,6 +19,7 @@ from carrace_gym.sim.batch import Game
 from carrace_gym.sim.kernels import Integers, Observations, Rewards, step_all
 from carrace_gym.sim.noise import NoiseLike
 from carrace_gym.sim.observation import ENTRIES
+from carrace_gym.sim.placement import WaypointsLike
 from carrace_gym.sim.rules import RACE_STEPS
 from carrace_gym.sim.seeds import consecutive_seeds
 from carrace_gym.sim.state import OWN, RIVAL
@@ -47,7 +48,7 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
         opponent: OpponentLike = None,
         seat: Seat = 0,
         noise: NoiseLike = None,
-        waypoints: ArrayLike | None = None,
+        waypoints: WaypointsLike = None,
         next_waypoint_visible: bool = True,
         max_episode_steps: int | None = RACE_STEPS,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,

@@ -124,7 +124,8 @@ class _Trainer(BaseCallback):
         self._on_rollout_start()
         self._save()
         with atomic(self.run.folder / "model.zip") as partial:
-            model.save(partial)
+            # Stored, DQN's choice of buffer would override its n_steps at the next load.
+            model.save(partial, exclude=["replay_buffer_class", "replay_buffer_kwargs"])
         agent = from_sb3(model, self.made | {"steps": model.num_timesteps})
         save_agent(agent, self.run.agent_file)
         return agent

@@ -8,7 +8,7 @@ import pygame
 from numpy.typing import NDArray
 from pygame import Color, Vector2
 
-from carrace_gym.render.scene import CarView, Scene
+from carrace_gym.render.scene import CarView, Scene, short_name
 from carrace_gym.sim.collision import HALF_LENGTH, HALF_WIDTH
 from carrace_gym.sim.rules import FIELD, STEPS_PER_SECOND
 from carrace_gym.sim.trails import TRAIL_STEPS
@@ -45,6 +45,18 @@ def _box(x: float, y: float, width: float, height: float) -> pygame.Rect:
     return pygame.Rect(_at((x, y)), (_size(width), _size(height)))
 
 
+def palette() -> list[int]:
+    """Red, green and blue of 256 colours that cover a frame, for GIFs."""
+    inks = (_TEXT, _FAINT, _GOAL, *_CAR_COLOURS)
+    blends = [(paper, ink) for paper in (BACKGROUND, _ASPHALT) for ink in inks]
+    blends += [(ink, _LAMPS) for ink in _CAR_COLOURS] + [(_ASPHALT, _LINES), (_GLASS, _ASPHALT)]
+    shades = 256 // len(blends)
+    colours = [
+        one.lerp(other, step / (shades - 1)) for one, other in blends for step in range(shades)
+    ]
+    return [channel for colour in colours for channel in colour[:3]]
+
+
 class Painter:
     def __init__(self) -> None:
         pygame.font.init()
@@ -72,6 +84,8 @@ class Painter:
                 self._car(car, colour)
             else:
                 self._marker(car, colour)
+        if scene.banner:
+            self._banner(scene)
         canvas.set_clip(None)
         return canvas
 
@@ -97,7 +111,7 @@ class Painter:
     def _header(self, scene: Scene) -> None:
         sides = (("midleft", 2), ("midright", FIELD - 2))
         for car, colour, (anchor, x) in zip(scene.cars, _CAR_COLOURS, sides, strict=False):
-            self._text(car.name, 14, _FAINT, anchor, (x, 7 - _HEADER))
+            self._text(short_name(car.name), 14, _FAINT, anchor, (x, 7 - _HEADER))
             self._text(str(car.score), 38, colour, anchor, (x, 29 - _HEADER))
         limit = scene.step_limit
         steps = scene.steps if limit is None else max(0, limit - scene.steps)
@@ -110,6 +124,20 @@ class Painter:
             for colour, width in ((_LINES, FIELD), (_FAINT, FIELD * steps / limit)):
                 if width > 0:
                     pygame.draw.rect(self._canvas, colour, _box(0, -9, width, 3), 0, _size(1.5))
+
+    def _banner(self, scene: Scene) -> None:
+        # It keeps clear of the current waypoint, and of the middle, where the cars start.
+        height = 52 + 17 * len(scene.hints)
+        top = 22 if scene.waypoint[1] > FIELD / 2 else FIELD - 22 - height
+        panel = _box(30, top, FIELD - 60, height)
+        veil = pygame.Surface(panel.size, pygame.SRCALPHA)
+        pygame.draw.rect(veil, (*BACKGROUND[:3], 215), veil.get_rect(), border_radius=_size(8))
+        self._canvas.blit(veil, panel)
+        self._text(scene.banner, 36, _TEXT, "center", (FIELD / 2, top + 25))
+        for line, hint in enumerate(scene.hints):
+            self._text(
+                hint, 16, _FAINT.lerp(_TEXT, 0.4), "center", (FIELD / 2, top + 52 + 17 * line)
+            )
 
     def _waypoints(self, scene: Scene) -> None:
         # Each ring is the true circle that a car's centre must enter.

@@ -1,18 +1,37 @@
 """A resizable window that shows frames at a steady rate."""
 
+import os
+import sys
+import time
+
 import pygame
 
 from carrace_gym.render.painter import BACKGROUND, FRAME_SIZE
+
+_WAYS_TO_A_SCREEN = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
+_INVISIBLE_DRIVERS = ("offscreen", "dummy")
+
+
+def has_display() -> bool:
+    """SDL falls back on drawing to nowhere; that counts only if the user has asked for it."""
+    if sys.platform == "linux" and os.environ.keys().isdisjoint(_WAYS_TO_A_SCREEN):
+        return False  # asking SDL would only add Wayland's complaints
+    try:
+        pygame.display.init()
+    except pygame.error:
+        return False
+    return pygame.display.get_driver() not in _INVISIBLE_DRIVERS or "SDL_VIDEODRIVER" in os.environ
 
 
 class Window:
     def __init__(self, title: str = "carrace-gym") -> None:
         pygame.display.init()
-        self._window = pygame.Window(title, FRAME_SIZE, resizable=True)
-        self._clock = pygame.Clock()
+        fit = min(1.0, 0.9 * pygame.display.get_desktop_sizes()[0][1] / FRAME_SIZE[1])
+        self._window = pygame.Window(title, pygame.Vector2(FRAME_SIZE) * fit, resizable=True)
+        self._due = time.perf_counter()
         self.is_open = True
 
-    def show(self, picture: pygame.Surface, fps: int) -> None:
+    def show(self, picture: pygame.Surface, fps: float) -> None:
         """If the user closes the window, the program goes on without it."""
         for event in pygame.event.get(pygame.WINDOWCLOSE):
             if event.window is self._window:
@@ -26,7 +45,11 @@ class Window:
         screen.fill(BACKGROUND)
         screen.blit(pygame.transform.smoothscale(picture, place.size), place)
         self._window.flip()
-        self._clock.tick(fps)
+        # Keeping to a timetable stops sleep's overshoots from adding up. After a stall it starts
+        # anew, so that the race never rushes to catch up.
+        now = time.perf_counter()
+        self._due = max(self._due + 1 / fps, now)
+        time.sleep(self._due - now)
 
     def close(self) -> None:
         if self.is_open:

@@ -14,7 +14,7 @@ from carrace_gym.sim.noise import NoiseRows
 from carrace_gym.sim.observation import ENTRIES
 from carrace_gym.sim.placement import CAR_COLUMNS
 from carrace_gym.sim.rules import REWARDS, RULES
-from carrace_gym.sim.state import BLOCK, LANES, NOISE_TERMS, OUTSIDE, Blocks
+from carrace_gym.sim.state import BLOCK, LANES, MEMORY, NOISE_TERMS, OUTSIDE, Blocks
 from carrace_gym.sim.streams import Streams
 from carrace_gym.sim.waypoints import Tracks
 
@@ -48,7 +48,7 @@ class Lineup:
 class RaceBatch:
     """Holds the state of `count` races. `car` below is OWN or RIVAL."""
 
-    def __init__(self, count: int, game: Game) -> None:
+    def __init__(self, count: int, game: Game, watch_conduct: bool = False) -> None:
         self.count = count
         self.game = game
         self.tracks: Tracks = np.empty((0, 2))
@@ -56,6 +56,7 @@ class RaceBatch:
         self.blocks["lanes"] = np.minimum(count - LANES * np.arange(len(self.blocks)), LANES)
         self.blocks["cockpits"]["driver"] = OUTSIDE
         setup, reward = self.blocks["setup"], REWARDS[game.reward]
+        setup["watch_conduct"] = watch_conduct
         setup["ring"] = RULES[game.rules].ring
         setup["next_waypoint_visible"] = game.next_waypoint_visible
         setup["reward_per_rival_point"] = reward.per_rival_point
@@ -138,6 +139,10 @@ class RaceBatch:
     def car_column(self, field: str, car: int) -> NDArray[Any]:
         """A copy of a field of `state.CAR`, an entry a race."""
         return self.blocks["cars"][field][:, car].flatten()[: self.count]
+
+    def memory(self, car: int) -> NDArray[np.float32]:
+        """A copy of what the car's compiled driver keeps, a row a race."""
+        return np.array(self.blocks["cockpits"]["memory"][:, car]).reshape(-1, MEMORY)[: self.count]
 
     def set_in_cockpits(self, field: str, car: int, races: Integers, values: Any) -> None:
         self.blocks["cockpits"][field][races // LANES, car, races % LANES] = values

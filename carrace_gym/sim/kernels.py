@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.sim.actions import ACTIONS
+from carrace_gym.sim.conduct import observe_conduct
 from carrace_gym.sim.intrinsics import TILE, transpose_tile
 from carrace_gym.sim.jit import kernel, routine
 from carrace_gym.sim.observation import ENTRIES
@@ -104,7 +105,11 @@ def step_all(
 
 @kernel
 def run(
-    blocks: Blocks, drivers: DriverTable, rivals: DriverTable, tracks: Tracks, steps: int
+    blocks: Blocks,
+    drivers: DriverTable,
+    rivals: DriverTable,
+    tracks: Tracks,
+    steps: int,
 ) -> None:
     """Let the drivers race. A block does all its steps at once, while it is in the cache."""
     for index in range(len(blocks)):
@@ -114,6 +119,8 @@ def run(
             if block.any_duel:
                 drive(block.cockpits[RIVAL], block.lanes, rivals)
             advance(block, tracks)
+            if block.setup.watch_conduct:
+                observe_conduct(block)
 
 
 @kernel

@@ -37,7 +37,7 @@ def start_race(block: Block, lane: int, tracks: Tracks) -> None:
     for index in range(2):
         car, cockpit, seat = block.cars[index], block.cockpits[index], index ^ block.seat[lane]
         car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
-        car.score[lane] = car.scored[lane] = 0
+        car.score[lane] = car.scored[lane] = car.idle_steps[lane] = 0
         cockpit.stream[lane] = open_stream(seed, Topic.DRIVER.value + seat)
         for slot in range(MEMORY):
             cockpit.memory[lane, slot] = 0

@@ -39,6 +39,7 @@ CAR = np.dtype(
         *_lanes(np.float64, "force_x", "force_y"),  # of engine and drag, within a move
         *_lanes(np.float64, "progress"),  # pixels gained on the waypoint in the last step
         *_lanes(np.int64, "score"),
+        *_lanes(np.int64, "idle_steps"),  # counted only by `conduct.observe_conduct`
         *_lanes(np.float64, "scored"),  # 1 if it scored in the last step
     ],
     align=True,
@@ -72,6 +73,7 @@ SETUP = np.dtype(
         ("reward_per_rival_point", np.float64),
         ("reward_per_pixel", np.float64),
         ("ring", np.bool_),
+        ("watch_conduct", np.bool_),
         ("next_waypoint_visible", np.bool_),
     ],
     align=True,

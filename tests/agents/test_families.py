@@ -23,6 +23,9 @@ def test_neural_is_the_network_of_the_thesis(observations):
         *(seen.waypoint_angle, seen.waypoint_distance, seen.next_angle, seen.next_distance),
         *(seen.direction_of_movement, seen.orientation, seen.speed),
     ]
+    # At exactly half a turn, pi and -pi are both right.
+    clear = ~np.isclose(np.abs(inputs), np.pi).any(axis=1)
+    inputs, observations = inputs[clear], observations[clear]
     for genome in RANDOM.normal(0, 0.5, (10, 84)):
         first, second, limits = np.split(genome, [66, 80])
         values = inputs

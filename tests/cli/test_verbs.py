@@ -5,7 +5,9 @@ import sys
 import time
 from pathlib import Path
 
+import imageio_ffmpeg
 import pytest
+from PIL import Image
 
 import carrace_gym
 from carrace_gym.cli import VERBS, main
@@ -86,6 +88,32 @@ def test_compare_writes_its_files_but_never_over_others(carrace):
     assert len(carrace(f"{line} --overwrite --json")["curves"]) == 1
 
 
+def test_record_watch_and_export(carrace, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
+    Path("track.csv").write_text("X;Y\n250,5;180\n100;100\n")
+    line = "record ppo auc --out races --races 2 --seed 5 --track track.csv --max-episode-steps 30"
+    made = carrace(f"{line} --json")
+    assert [(race["seed"], race["scores"][0]) for race in made] == [(5, 1), (6, 1)]
+    watched = carrace(f"watch {made[1]['file']} --out a.gif --diagram a.svg --json")
+    assert watched[0]["scores"] == made[1]["scores"]
+    with Image.open("a.gif") as gif:
+        assert (gif.n_frames, gif.size, gif.info["duration"]) == (31, (640, 720), 50)
+    assert "1 : 0" in Path("a.svg").read_text()
+    carrace("watch races --out a.mp4 --speed 2")
+    assert imageio_ffmpeg.count_frames_and_secs("a.mp4")[0] == 31
+    assert "exists already" in carrace("watch races --out a.mp4", status=1)
+    assert "give it alone" in carrace("watch races --rules ring --out b.gif", status=1)
+    assert carrace("export races --dataset cli-v0 --json")["steps"] == 60
+
+
+def test_balance_prints_tables_and_draws(carrace):
+    text = carrace("balance adc:learning_rate=0.3 auc --races 50 --plot b.png")
+    assert all(words in text for words in ("win gap", "Final genes of auc", "lose: blocking"))
+    assert Path("b.png").stat().st_size > 10_000
+    summary = carrace("balance sensible greedy --races 50 --json")
+    assert summary["won"] == carrace_gym.balance("sensible", "greedy", 50).summary()["won"]
+
+
 def test_bench_reports_each_ratio(carrace):
     speeds = carrace("bench --quick --seconds 0 --json")["speeds"]
     assert len(speeds) == 6
@@ -101,6 +129,8 @@ def test_bench_reports_each_ratio(carrace):
         ("compare greedy greedy", "Two agents"),
         ("compare greedy --tournament", "at least two"),
         ("evolve --set populaton=3", "Unknown evolution setting"),
+        ("watch greedy --out a.avi", "Allowed: .gif, .mp4"),
+        ("play greedy --two-players", "not both"),
         ("evolve --set races", "KEY=VALUE"),
         ("evolve --recipe none.toml", "none.toml"),
         ("evolve --resume nowhere", "not a run's folder"),

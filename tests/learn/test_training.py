@@ -124,9 +124,9 @@ def test_a_loaded_model_is_an_agent_and_an_opponent_as_it_is():
     for opponent in (model, from_sb3(model)):
         env = gym.make("CarRaceDuel-v0", opponent=opponent)
         env.reset(seed=0)
-        seen.append(play(env, [4] * 100)[0])
+        seen.append(play(env, [8] * 100)[0])
     assert np.array_equal(*seen)
-    assert np.ptp(seen[0][:, Obs.OTHER_DISTANCE]) > 0
+    assert np.ptp(seen[0][:, Obs.OTHER_SPEED_AHEAD]) > 0
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""People at the wheel: keyboard play, watching, and recordings."""

@@ -1,0 +1,75 @@
+"""Recordings as a Minari dataset, for offline reinforcement learning."""
+
+import dataclasses
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from carrace_gym.agents.loading import agent_names
+from carrace_gym.envs import spaces
+from carrace_gym.extras import needs_extra
+from carrace_gym.human.recording import Recording
+
+with needs_extra("minari"):
+    import h5py  # noqa: F401  (Minari would fail later, in the middle of writing)
+    import minari
+    from minari.data_collector import EpisodeBuffer
+    from minari.storage import get_dataset_path
+
+
+def export_minari(recordings: Sequence[Recording], dataset_id: str) -> Any:
+    """An episode for each person in a race; in a race between agents, for the first car."""
+    if not re.fullmatch(r"([\w-]{2,}/)*[\w-]+-v\d+", dataset_id):
+        raise ValueError(f"A dataset's id looks like carrace/mine-v0, not {dataset_id!r}.")
+    if get_dataset_path(dataset_id).exists():
+        raise FileExistsError(f"The dataset {dataset_id} exists already. Choose another version.")
+    taken = [
+        (recording, car)
+        for recording in recordings
+        for car in [car for car, driver in enumerate(recording.drivers) if driver.human] or [0]
+    ]
+    humans = sum(recording.drivers[car].human for recording, car in taken)
+    buffers = [_buffer(recording, car) for recording, car in taken]
+    with warnings.catch_warnings():
+        # Minari asks for an author, an address and a link, which only the user can give.
+        warnings.filterwarnings("ignore", r"`\w+` is set to None|env_spec is None")
+        return minari.create_dataset_from_buffers(
+            dataset_id,
+            buffers,
+            env=_common_env(taken),
+            observation_space=spaces.observation_space(),
+            action_space=spaces.action_space(),
+            algorithm_name=", ".join(sorted({each.drivers[car].name for each, car in taken})),
+            description=f"{humans} human and {len(taken) - humans} synthetic races of carrace-gym.",
+            data_format="hdf5",
+        )
+
+
+def _buffer(recording: Recording, car: int) -> Any:
+    episode = recording.episode(car)
+    steps = np.arange(1, len(episode.actions) + 1)
+    return EpisodeBuffer(
+        seed=recording.seed % 2**64,
+        observations=episode.observations,
+        actions=episode.actions,
+        rewards=episode.rewards,
+        terminations=np.zeros(len(steps), np.bool_),
+        truncations=steps == len(steps),
+        infos={"score": np.r_[0, episode.rewards.cumsum()].astype(np.int64)},
+    )
+
+
+def _common_env(taken: Sequence[tuple[Recording, int]]) -> gym.Env[Any, Any] | None:
+    """The env that every episode comes from, if there is one that can be made again by name."""
+    (first, _), *_ = taken
+    opponents = {tuple(driver.name for driver in each.drivers[1:]) for each, _ in taken}
+    if len(opponents) > 1 or any(car or each.course != first.course for each, car in taken):
+        return None
+    opponent = first.drivers[1].name if len(first.drivers) == 2 else None
+    if opponent is not None and opponent.split(":")[0] not in agent_names():
+        return None
+    return gym.make("carrace_gym:CarRace-v0", opponent=opponent, **dataclasses.asdict(first.course))

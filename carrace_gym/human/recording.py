@@ -1,0 +1,119 @@
+"""Recordings: the settings, the seed and the actions, from which a race replays exactly."""
+
+import dataclasses
+import datetime
+import os
+import re
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.checks import true_or_false, whole_number
+from carrace_gym.formats import Format
+from carrace_gym.human.course import Course
+from carrace_gym.human.live import Driver, LiveRace
+from carrace_gym.settings import build
+from carrace_gym.sim.kernels import Integers, Observations, Rewards
+from carrace_gym.sim.observation import OBSERVATION_VERSION
+from carrace_gym.storage import write_text
+
+RECORDING = Format("recording", 1, ("env_version", "settings", "seed", "drivers", "scores", "end"))
+SUFFIX = ".race"
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """A race as one car met it."""
+
+    observations: Observations  # one more than there are steps
+    actions: Integers
+    rewards: Rewards  # its points
+
+
+@dataclass(frozen=True)
+class Recording:
+    course: Course
+    seed: int
+    drivers: tuple[Driver, ...]  # each with its actions as its script
+    scores: tuple[int, ...]
+
+    def replay(self) -> LiveRace:
+        """The race at its start."""
+        return LiveRace(self.course, self.seed, self.drivers)
+
+    def episode(self, car: int = 0) -> Episode:
+        car, race = whole_number("car", car, 0, len(self.drivers) - 1), self.replay()
+        reports = [race.batch.report(car)]
+        while not race.finished:
+            race.step()
+            reports.append(race.batch.report(car))
+        observations, rewards, _ = map(np.concatenate, zip(*reports, strict=True))
+        return Episode(observations, np.array(race.actions[car]), rewards[1:])
+
+
+def save_recording(race: LiveRace, folder: Path) -> Path:
+    """Write a finished race into the folder, under a name that no other has."""
+    stamp = datetime.datetime.now().strftime("%Y%m%d-%H%M%S-%f")
+    path = folder / f"{stamp}-{secrets.token_hex(2)}{SUFFIX}"
+    content = {
+        "env_version": OBSERVATION_VERSION,
+        "settings": dataclasses.asdict(race.course),
+        "seed": race.seed,
+        "drivers": [
+            {"name": driver.name, "human": driver.human, "actions": "".join(map(str, actions))}
+            for driver, actions in zip(race.drivers, race.actions, strict=True)
+        ],
+        "scores": race.scores,
+        "end": race.batch.cars()[0].tolist(),
+    }
+    write_text(path, RECORDING.text(content))
+    return path
+
+
+def load_recording(path: str | os.PathLike[str]) -> Recording:
+    """Reads it, and replays it to make sure that it ends as it says."""
+    content = RECORDING.read(Path(path))
+    try:
+        if content["env_version"] != OBSERVATION_VERSION:
+            raise ValueError(
+                f"it is of env version {content['env_version']!r}, not {OBSERVATION_VERSION!r}."
+            )
+        course = build(Course, content["settings"], "race")
+        if not isinstance(content["drivers"], list) or len(content["drivers"]) not in (1, 2):
+            raise ValueError("it must list one or two drivers.")
+        drivers = tuple(_driver(each, course.max_episode_steps) for each in content["drivers"])
+        race = LiveRace(course, content["seed"], drivers).finish()
+        if (race.scores, race.batch.cars()[0].tolist()) != (content["scores"], content["end"]):
+            raise ValueError(
+                "it has been changed: its actions do not lead to the end that it states."
+            )
+    except ValueError as error:
+        raise RECORDING.refusal(Path(path), error) from None
+    return Recording(course, race.seed, drivers, tuple(race.scores))
+
+
+def _driver(fields: Any, steps: int) -> Driver:
+    if not isinstance(fields, dict) or not isinstance(fields.get("name"), str):
+        raise ValueError("each driver needs a name.")
+    actions = fields.get("actions")
+    if not isinstance(actions, str) or not re.fullmatch(f"[0-8]{{{steps}}}", actions):
+        raise ValueError(f"each driver's actions must be {steps} digits from 0 to 8.")
+    human = true_or_false("human", fields.get("human"))
+    return Driver(fields["name"], script=tuple(map(int, actions)), human=human)
+
+
+def load_recordings(paths: Iterable[str | os.PathLike[str]]) -> list[Recording]:
+    """Take files, and folders of them."""
+    files: list[Path] = []
+    for path in map(Path, paths):
+        found = sorted(path.glob(f"[!.]*{SUFFIX}")) if path.is_dir() else [path]
+        if not found:
+            raise FileNotFoundError(f"There are no recordings ({SUFFIX} files) in {path}.")
+        files += found
+    if not files:
+        raise ValueError("Give at least one recording, or a folder of them.")
+    return [load_recording(file) for file in {file.resolve(): file for file in files}.values()]

@@ -1,0 +1,54 @@
+"""Writing scenes to a GIF or an MP4."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.checks import look_up
+from carrace_gym.extras import needs_extra
+from carrace_gym.render.scene import Scene
+from carrace_gym.storage import atomic
+
+with needs_extra("render"):
+    import imageio_ffmpeg
+    from PIL import Image
+
+    from carrace_gym.render.painter import FRAME_SIZE, Painter, palette
+
+Frames = Iterator[NDArray[np.uint8]]
+LONGEST_GIF = 2000  # steps: a GIF's frames are all held in memory
+
+
+def _gif(path: Path, frames: Frames, fps: float) -> None:
+    colours = Image.new("P", (1, 1))
+    colours.putpalette(palette())
+    images = (
+        Image.fromarray(f).quantize(palette=colours, dither=Image.Dither.NONE) for f in frames
+    )
+    next(images).save(path, save_all=True, append_images=images, duration=1000 / fps, loop=0)
+
+
+def _mp4(path: Path, frames: Frames, fps: float) -> None:
+    encoder = imageio_ffmpeg.write_frames(str(path), FRAME_SIZE, fps=fps, quality=7)
+    encoder.send(None)
+    try:
+        for frame in frames:
+            encoder.send(frame)
+    finally:
+        encoder.close()
+
+
+_WRITERS: dict[str, Callable[[Path, Frames, float], None]] = {".gif": _gif, ".mp4": _mp4}
+
+
+def check_video(path: Path, steps: int) -> None:
+    look_up("kind of video", path.suffix.lower(), _WRITERS)
+    if path.suffix.lower() == ".gif" and steps > LONGEST_GIF:
+        raise ValueError(f"A GIF holds at most {LONGEST_GIF} steps, not {steps}. Write an MP4.")
+
+
+def write_video(path: Path, scenes: Iterable[Scene], fps: float) -> None:
+    with atomic(path) as partial:
+        _WRITERS[path.suffix.lower()](partial, map(Painter().pixels, scenes), fps)
