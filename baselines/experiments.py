@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 from typing import Any
 
-
 import carrace_gym
 from baselines.published import ORIGINAL_SCORES
 from carrace_gym.agents.behavior import Behavior

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy
 
 from baselines.difficulty import RATES, STAND_INS, TUNED_ON
 from baselines.experiments import PARTS
@@ -187,6 +188,42 @@ def curriculum() -> Table:
     return Table("", ["Trained against", "CompetitionScore", "The three seeds"], rows)
 
 
+def habits() -> Table:
+    rows = [
+        [name, f"{each['score']:.1f}", *(f"{error:,.0f}" for error in each["errors"])]
+        for name, each in result("habits").items()
+    ]
+    return Table("", ["Driver", "Score", "Histo1 error", "Histo2 error"], rows)
+
+
+def noise() -> Table:
+    def cells(runs: dict[str, Any], noise: str) -> list[str]:
+        own, plain = ([run["hypervolume"] for run in runs[name]] for name in (noise, "none"))
+        p = scipy.stats.mannwhitneyu(own, plain).pvalue
+        return [str(estimate(own)), "" if noise == "none" else f"{p:.3f}"]
+
+    fronts = result("noise")
+    rows = [
+        [noise, *cells(fronts["histo1"], noise), *cells(fronts["histo2"], noise)]
+        for noise in fronts["histo1"]
+    ]
+    return Table("", ["Noise", "Histo1 front", "p", "Histo2 front", "p"], rows)
+
+
+def tracks() -> Table:
+    rows = [
+        [
+            name,
+            *(
+                f"{s['mean']:.1f}; {one['mean'] / 1e3:.0f}k, {two['mean'] / 1e3:.0f}k"
+                for s, one, two in cells
+            ),
+        ]
+        for name, cells in result("tracks").items()
+    ]
+    return Table("", ["Driver", "Track 1 (training)", *(f"Track {n}" for n in range(2, 6))], rows)
+
+
 TABLES: dict[str, Callable[[], Table]] = {
     "league": league,
     "costs": costs,
@@ -201,6 +238,9 @@ TABLES: dict[str, Callable[[], Table]] = {
     "closeness": closeness,
     **{f"rates-{table[-1]}": functools.partial(rate_sweep, table) for table in WIN_GAPS},
     "rival": rival,
+    "habits": habits,
+    "noise": noise,
+    "tracks": tracks,
     "curriculum": curriculum,
     "speed": speed,
     "footprint": footprint,

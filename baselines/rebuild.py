@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from baselines import difficulty, experiments, publish
-from carrace_gym import Objective, compare
+from baselines import believable, difficulty, experiments, publish
+from carrace_gym import Objective, compare, save_agent
 from carrace_gym.agents.files import read_agent
 from carrace_gym.arena.curves import Curve
 from carrace_gym.arena.plots import curve_figure, matrix_figure
@@ -42,13 +42,13 @@ def run(recipe: str, seed: int | None = None) -> Path:
 
 
 def save(name: str, result: Any) -> None:
-    (RESULTS / f"{name}.json").write_text(json.dumps(result, indent=1) + "\n")
+    (RESULTS / f"{name}.json").write_text(json.dumps(result) + "\n")
 
 
 def agents() -> None:
     for stage in ("ppo-1", "champion-1", "champion-2"):
         run(stage)
-    for name in ("neural", "behavior", "evolved", "ppo", "champion", "full"):
+    for name in ("neural", "behavior", "evolved", "ppo", "champion", "full", "humanlike"):
         bundle(run(name), name)
     for name in ("dqn", "a2c"):
         bundle(run(f"curves/{name}", seed=0), name)
@@ -95,6 +95,23 @@ def curriculum() -> None:
     save("curriculum", scores)
 
 
+def front_agents() -> None:
+    for name, agent in believable.front_agents().items():
+        save_agent(agent, BUNDLED / f"{name}.json", overwrite=True)
+
+
+def human_habits() -> None:
+    picture = ("--plot", PICTURES / "habits.png", "--overwrite")
+    races = ("--races", 200, "--seed", experiments.SEED)
+    save("habits", carrace("habits", *believable.BUNDLED, "sensible", "champion", *races))
+    carrace("habits", "champion", "h2l", "humanlike", *races, *picture)
+
+
+def noise() -> None:
+    save("noise", believable.noise_fronts())
+    save("tracks", believable.generalisation())
+
+
 def gif() -> None:
     race = ("champion", "evolved", "--seed", experiments.SEED, "--max-episode-steps", 400)
     carrace("watch", *race, "--out", PICTURES / "duel.gif", "--overwrite")
@@ -111,6 +128,9 @@ JOBS: dict[str, Callable[[], None]] = {
     "rates": lambda: save("rates", difficulty.rate_sweeps()),
     "rival": lambda: save("rival", difficulty.rival()),
     "curriculum": curriculum,
+    "front-agents": front_agents,
+    "habits": human_habits,
+    "noise": noise,
     "original": lambda: save("original", experiments.scripted_scores()),
     "speed": lambda: save("speed", carrace("bench", "--seconds", 6)),
     "gif": gif,

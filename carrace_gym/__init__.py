@@ -18,10 +18,13 @@ if TYPE_CHECKING:
     from carrace_gym.arena.balance import balance as balance
     from carrace_gym.arena.comparison import compare as compare
     from carrace_gym.arena.evaluation import evaluate as evaluate
+    from carrace_gym.arena.habits import habits as habits
+    from carrace_gym.arena.habits import target_habits as target_habits
     from carrace_gym.arena.tournament import tournament as tournament
     from carrace_gym.envs.parallel import parallel_env as parallel_env
     from carrace_gym.envs.sb3 import make_sb3_vec_env as make_sb3_vec_env
     from carrace_gym.evolve.evolution import run_evolution as run_evolution
+    from carrace_gym.evolve.front import load_front as load_front
     from carrace_gym.evolve.objective import Objective as Objective
     from carrace_gym.human.recording import load_recording as load_recording
     from carrace_gym.learn.export import from_sb3 as from_sb3
@@ -44,7 +47,9 @@ _HOMES = {
     "compare": "arena.comparison",
     "evaluate": "arena.evaluation",
     "from_sb3": "learn.export",
+    "habits": "arena.habits",
     "load_agent": "agents.loading",
+    "load_front": "evolve.front",
     "load_recording": "human.recording",
     "make_family": "agents.families",
     "make_sb3_vec_env": "envs.sb3",
@@ -52,6 +57,7 @@ _HOMES = {
     "run_evolution": "evolve.evolution",
     "run_training": "learn.training",
     "save_agent": "agents.files",
+    "target_habits": "arena.habits",
     "tournament": "arena.tournament",
 }
 

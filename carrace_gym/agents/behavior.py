@@ -121,10 +121,10 @@ def _field_to_the_left(seen: Any, lane: int, goal: int, genes: Floats) -> float:
 
 
 @inline
-def regulated_speed(distance: float, curve: Floats) -> float:
-    """Equation 4.2."""
+def tanh_curve(x: float, curve: Floats) -> float:
+    """Equations 4.2, 6.1 and 6.3."""
     a, b, c, d = curve[0], curve[1], curve[2], curve[3]
-    return float(a * tanh(b * distance + c) + d)
+    return float(a * tanh(b * x + c) + d)
 
 
 @inline
@@ -179,7 +179,7 @@ class Behavior(Family):
             wanted = CRUISING_SPEED
             if parameters[_SPEED_REGULATION]:
                 curve = skip_floats(genes, Gene.SPEED_A.value)
-                wanted = regulated_speed(diagonals(seen, lane, goal), curve)
+                wanted = tanh_curve(diagonals(seen, lane, goal), curve)
             wanted = -wanted if reverses else wanted
 
             aligns = parameters[_ALIGNMENT] != 0 and goal == WAYPOINT and not reverses

@@ -12,6 +12,7 @@ from carrace_gym.agents.neural import Neural, Neural9
 from carrace_gym.agents.planner import Planner
 from carrace_gym.agents.scripted import Combined, Greedy, Random, Sensible
 from carrace_gym.agents.tactical import Tactical
+from carrace_gym.agents.tanh import Tanh
 from carrace_gym.checks import look_up
 from carrace_gym.settings import build
 
@@ -20,7 +21,7 @@ SCRIPTED: dict[str, type[Family]] = {
 }
 EVOLVABLE: dict[str, type[Family]] = {
     family.name: family
-    for family in (Neural, Behavior, Tactical, Mlp, Neural9, Heuristic, Adaptive)
+    for family in (Neural, Behavior, Tactical, Mlp, Neural9, Heuristic, Adaptive, Tanh)
 }
 FAMILIES = SCRIPTED | EVOLVABLE | {Matching.name: Matching}
 

@@ -23,7 +23,11 @@ def save_agent(agent: Controller, path: str | os.PathLike[str], overwrite: bool 
             "carrace_gym.from_sb3(model) makes one of a Stable-Baselines3 model."
         )
     check_free(Path(path), overwrite)
-    content = {
+    write_text(Path(path), AGENT.text(agent_content(agent)))
+
+
+def agent_content(agent: Controller) -> dict[str, Any]:
+    return {
         "env_version": OBSERVATION_VERSION,
         "family": agent.family.name,
         "settings": dataclasses.asdict(agent.family),
@@ -31,18 +35,17 @@ def save_agent(agent: Controller, path: str | os.PathLike[str], overwrite: bool 
         # Each gene in the fewest digits that give its float32 back.
         "genome": [float(str(gene)) for gene in agent.genome],
     }
-    write_text(Path(path), AGENT.text(content))
 
 
 def read_agent(path: Path) -> Controller:
     content = AGENT.read(path)
     try:
-        return _agent_from(content)
+        return agent_from(content)
     except ValueError as error:
         raise AGENT.refusal(path, error) from None
 
 
-def _agent_from(content: dict[str, Any]) -> Controller:
+def agent_from(content: dict[str, Any]) -> Controller:
     if content["env_version"] != OBSERVATION_VERSION:
         raise ValueError(
             f"it was made for env version {content['env_version']!r}, and these envs are "

@@ -9,7 +9,7 @@ from carrace_gym.agents.behavior import (
     is_behind,
     loses_the_waypoint,
     pursuit,
-    regulated_speed,
+    tanh_curve,
 )
 from carrace_gym.sim.actions import BACKWARD, COAST, FORWARD, LEFT, RIGHT, STRAIGHT, action_of
 from carrace_gym.sim.intrinsics import Floats
@@ -99,7 +99,7 @@ def act(
     goal = NEXT if yields else WAYPOINT
     wanted = limit
     if _has(active, Behaviour.SPEED_REGULATION):
-        wanted = regulated_speed(diagonals(seen, lane, goal), genes)
+        wanted = tanh_curve(diagonals(seen, lane, goal), genes)
     behind = is_behind(seen, lane, goal, genes[REVERSE_ANGLE])
     if _has(active, Behaviour.REVERSING) and behind:
         wanted = -wanted

@@ -79,12 +79,10 @@ def balance(
     races = whole_number("races", races, 1, MOST_RACES)
     pair = load_agent(agent), load_agent(opponent)
     seeds, seats = race_seeds(seed, races, Purpose.EVALUATION), np.arange(races) % 2
-    heats = Heats(
-        [pair[OWN]] * races, [pair[RIVAL]] * races, seeds, seats, Game(rules), watch_conduct=True
-    )
+    heats = Heats([pair[OWN]] * races, [pair[RIVAL]] * races, seeds, seats, Game(rules))
     scores, idle_steps = [], np.zeros(2)
     genes: list[dict[str, list[NDArray[np.float32]]]] = [defaultdict(list) for _ in pair]
-    for batch in heats.finished_batches(threads, progress):
+    for batch in heats.finished_batches(threads, progress, watch_conduct=True):
         scores.append([batch.car_column("score", car) for car in (OWN, RIVAL)])
         for car, driver in enumerate(pair):
             idle_steps[car] += batch.car_column("idle_steps", car).sum()

@@ -1,6 +1,7 @@
 """Scoring one agent on fresh races."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -55,6 +56,35 @@ class Evaluation:
         return f"<Evaluation: {self.score}{against} over {len(self.seeds)} races>"
 
 
+def evaluation_heats(
+    agent: AgentLike,
+    opponent: OpponentLike = None,
+    races: int = 500,
+    seed: int = 0,
+    rules: str = "cec2007",
+    *,
+    seat: Seat = 0,
+    noise: NoiseLike = None,
+    waypoints: WaypointsLike = None,
+    next_waypoint_visible: bool = True,
+    reaction_delay: int = 0,
+    key_hold: int = 1,
+    max_episode_steps: int = RACE_STEPS,
+) -> Heats:
+    races = whole_number("races", races, 1, MOST_RACES)
+    seeds = race_seeds(seed, races, Purpose.EVALUATION)
+    return Heats(
+        [load_agent(agent)] * races,
+        draw_opponents([load_pool(opponent)] * races, seeds),
+        seeds,
+        draw_seats(checked_seat(seat), seeds),
+        Game(rules, "score", next_waypoint_visible, reaction_delay, key_hold),
+        whole_number("max_episode_steps", max_episode_steps, 1, MOST_STEPS),
+        None if noise is None else noise_rows(noise, races),
+        None if waypoints is None else checked_waypoints(waypoints),
+    )
+
+
 def evaluate(
     agent: AgentLike,
     opponent: OpponentLike = None,
@@ -63,28 +93,15 @@ def evaluate(
     rules: str = "cec2007",
     threads: int | None = None,
     *,
-    seat: Seat = 0,
-    noise: NoiseLike = None,
-    waypoints: WaypointsLike = None,
-    next_waypoint_visible: bool = True,
-    max_episode_steps: int = RACE_STEPS,
     progress: Progress | None = None,
+    **env_options: Any,
 ) -> Evaluation:
     """Race an agent alone, against an opponent, or against a pool drawn from at each race.
 
     The races come from a range of seeds that no training uses, and are the same for every agent.
-    `threads` (by default, one a core) does not change the results. The keywords are the envs'.
+    `threads` (by default, one a core) does not change the results. `env_options` are the envs'
+    `seat`, `noise`, `waypoints`, `next_waypoint_visible`, `reaction_delay`, `key_hold` and
+    `max_episode_steps`.
     """
-    races = whole_number("races", races, 1, MOST_RACES)
-    seeds = race_seeds(seed, races, Purpose.EVALUATION)
-    heats = Heats(
-        [load_agent(agent)] * races,
-        draw_opponents([load_pool(opponent)] * races, seeds),
-        seeds,
-        draw_seats(checked_seat(seat), seeds),
-        Game(rules, next_waypoint_visible=next_waypoint_visible),
-        whole_number("max_episode_steps", max_episode_steps, 1, MOST_STEPS),
-        None if noise is None else noise_rows(noise, races),
-        None if waypoints is None else checked_waypoints(waypoints),
-    )
-    return Evaluation(*heats.run(threads, progress), seeds.astype(np.int64))
+    heats = evaluation_heats(agent, opponent, races, seed, rules, **env_options)
+    return Evaluation(*heats.run(threads, progress), heats.seeds.astype(np.int64))

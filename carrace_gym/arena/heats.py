@@ -10,12 +10,11 @@ import numpy as np
 from carrace_gym.agents.crew import Crew
 from carrace_gym.agents.interface import Agent
 from carrace_gym.checks import whole_number
-from carrace_gym.sim import kernels
 from carrace_gym.sim.batch import Game, Lineup, RaceBatch
 from carrace_gym.sim.kernels import Integers
 from carrace_gym.sim.noise import NoiseRows
 from carrace_gym.sim.rules import RACE_STEPS
-from carrace_gym.sim.state import OWN, RIVAL, Blocks
+from carrace_gym.sim.state import OWN, RIVAL
 from carrace_gym.sim.streams import Streams
 from carrace_gym.sim.waypoints import Tracks
 
@@ -37,7 +36,6 @@ class Heats:
     steps: int = RACE_STEPS
     noise: NoiseRows | None = None
     waypoints: Tracks | None = None
-    watch_conduct: bool = False
 
     def run(
         self, threads: int | None = None, progress: Progress | None = None
@@ -51,13 +49,13 @@ class Heats:
         return own, rival
 
     def finished_batches(
-        self, threads: int | None = None, progress: Progress | None = None
+        self, threads: int | None, progress: Progress | None, watch_conduct: bool = False
     ) -> Iterator[RaceBatch]:
         """The races at their end, in order, some thousands at a time."""
         threads = checked_threads(threads)
         for first in range(0, len(self.seeds), _RACES_AT_ONCE):
             part = slice(first, first + _RACES_AT_ONCE)
-            batch = self._start(part)
+            batch = self._start(part, watch_conduct)
             crews = (
                 Crew(batch, OWN, self.agents[part], for_good=True),
                 Crew(batch, RIVAL, self.opponents[part], for_good=True),
@@ -68,10 +66,10 @@ class Heats:
                 self._run_compiled(batch, crews, threads, progress)
             yield batch
 
-    def _start(self, part: slice) -> RaceBatch:
+    def _start(self, part: slice, watch_conduct: bool) -> RaceBatch:
         duels = np.array([opponent is not None for opponent in self.opponents[part]])
         noise = () if self.noise is None else [self.noise[part]]
-        batch = RaceBatch(len(duels), self.game, self.watch_conduct)
+        batch = RaceBatch(len(duels), self.game, watch_conduct)
         lineup = Lineup(self.seeds[part], self.seats[part], duels, noise, self.waypoints)
         batch.start(np.arange(batch.count), lineup)
         return batch
@@ -79,11 +77,12 @@ class Heats:
     def _run_compiled(
         self, batch: RaceBatch, crews: tuple[Crew, Crew], threads: int, progress: Progress | None
     ) -> None:
-        def race(blocks: Blocks) -> int:
-            kernels.run(blocks, crews[OWN].table, crews[RIVAL].table, batch.tracks, self.steps)
-            return int(blocks["lanes"].sum())
+        def race(part: slice) -> int:
+            batch.run(crews[OWN].table, crews[RIVAL].table, self.steps, part)
+            return int(batch.blocks["lanes"][part].sum())
 
-        tasks = np.array_split(batch.blocks, min(len(batch.blocks), threads * _TASKS_A_THREAD))
+        size = -(-len(batch.blocks) // (threads * _TASKS_A_THREAD))
+        tasks = [slice(first, first + size) for first in range(0, len(batch.blocks), size)]
         # Serial kernels on a pool, unlike numba's own threads, are safe under fork.
         with ThreadPoolExecutor(threads) as pool:
             for finished in pool.map(race, tasks):
@@ -96,7 +95,7 @@ class Heats:
         for step in range(self.steps):
             for crew in crews:
                 crew.act()
-            kernels.run(batch.blocks, crews[OWN].table, crews[RIVAL].table, batch.tracks, 1)
+            batch.run(crews[OWN].table, crews[RIVAL].table, 1)
             if progress:
                 progress(batch.count * (step + 1) // self.steps - batch.count * step // self.steps)
 

@@ -12,6 +12,8 @@ from carrace_gym.checks import look_up, names, whole_number
 from carrace_gym.registration import ENVS
 from carrace_gym.sim.batch import Game
 from carrace_gym.sim.noise import Noise, as_noise
+from carrace_gym.sim.placement import checked_waypoints
+from carrace_gym.sim.waypoints import Tracks
 
 SOLO = "solo"  # in a list of opponents: no other car
 SELF = "self"  # and: the run's own agents
@@ -27,6 +29,9 @@ class Task:
     env: str = "CarRace-v0"
     rules: str = "cec2007"
     opponents: tuple[str, ...] = ()  # names, files, "solo" and "self"; none: the env's own
+    track: str | None = None  # a track's name or file, in place of random waypoints
+    reaction_delay: int = 0
+    key_hold: int = 1
     seed: int = 0
     curve_points: int = 20
     curve_races: int = 100  # for each point and setting
@@ -35,13 +40,28 @@ class Task:
         own = look_up("env", self.env, ENVS).get("opponent", SOLO)
         object.__setattr__(self, "opponents", names("opponents", self.opponents) or (own,))
         self.game()
+        self.waypoints()
         whole_number("seed", self.seed, 0, 2**32 - 1)
         whole_number("curve_points", self.curve_points, 1, 10_000)
         whole_number("curve_races", self.curve_races, 1, 1_000_000)
 
     def game(self) -> Game:
         visible = ENVS[self.env].get("next_waypoint_visible", True)
-        return Game(self.rules, next_waypoint_visible=visible)
+        return Game(self.rules, "score", visible, self.reaction_delay, self.key_hold)
+
+    def waypoints(self) -> Tracks | None:
+        return None if self.track is None else checked_waypoints(self.track)
+
+    def env_options(self) -> dict[str, Any]:
+        """The arguments that `gym.make` and `evaluate` share."""
+        return {
+            "rules": self.rules,
+            "noise": self.noise(),
+            "waypoints": self.waypoints(),
+            "next_waypoint_visible": self.game().next_waypoint_visible,
+            "reaction_delay": self.reaction_delay,
+            "key_hold": self.key_hold,
+        }
 
     def noise(self) -> Noise:
         return as_noise(ENVS[self.env].get("noise"))
@@ -52,12 +72,11 @@ class Task:
 
     def curve_point(self, agent: Agent, steps: int, seconds: float, threads: int | None) -> Point:
         """Mean scores on evaluation races, which are neither trained on nor used to pick."""
-        options: dict[str, Any] = {
+        # A fixed track is what the run trains on, so the curve takes random waypoints.
+        options = self.env_options() | {
             "races": self.curve_races,
-            "rules": self.rules,
             "threads": threads,
-            "noise": self.noise(),
-            "next_waypoint_visible": self.game().next_waypoint_visible,
+            "waypoints": None,
         }
         scores = {
             setting: float(evaluate(agent, opponent, **options).scores.mean())

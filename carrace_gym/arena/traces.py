@@ -41,7 +41,7 @@ def trace(agent: Agent, seed: int, rules: str, steps: int = RACE_STEPS) -> Trace
     states, goals = [batch.cars()[0, 0]], [batch.waypoints()[0, 0]]
     for _ in range(steps):
         crew.act()
-        kernels.run(batch.blocks, crew.table, nobody.table, batch.tracks, 1)
+        batch.run(crew.table, nobody.table, 1)
         states.append(batch.cars()[0, 0])
         if batch.car_column("scored", OWN)[0]:
             goals.append(batch.waypoints()[0, 0])
@@ -60,5 +60,5 @@ def decision_cost(agent: Agent, rival: Agent) -> float:
         kernels.decide(batch.blocks, crew.table)
         durations.append(time.perf_counter() - began)
         rivals.act()
-        kernels.run(batch.blocks, idle, rivals.table, batch.tracks, 1)
+        batch.run(idle, rivals.table, 1)
     return float(np.median(durations)) / _TIMED_RACES

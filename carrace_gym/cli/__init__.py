@@ -19,6 +19,11 @@ VERBS = {
     "watch": "Watch agents or a recording, live or as a file.",
     "record": "Record agents' races.",
     "export": "Turn recordings into a Minari dataset.",
+    "habits": "Show the action histograms of agents or recordings.",
+    "front": "List, plot or pick from a Pareto front.",
+    "imitate": "Evolve a driver with the habits of your recordings.",
+    "study": "Write a page on which people rate how human some drivers look.",
+    "believability": "Turn a study's ratings into the believability index.",
     "agents": "List the built-in agents, or show how one was made.",
     "bench": "Measure the speed beside Gymnasium's CartPole.",
 }

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.arena import tables
 from carrace_gym.arena.curves import learning_curves
@@ -20,24 +19,13 @@ from carrace_gym.cli.output import (
     progress_bar,
     remark,
 )
+from carrace_gym.cli.sources import labelled
 from carrace_gym.storage import check_free, write_text
 
 LEAGUE = (
     *("champion", "evolved", "ppo", "behavior", "dqn", "a2c", "neural"),
     *("combined", "sensible", "greedy", "random"),
 )
-
-
-def _entrants(arguments: tuple[str, ...]) -> dict[str, Agent]:
-    entrants: dict[str, Agent] = {}
-    for argument in arguments:
-        label, _, source = argument.partition("=")
-        if not source or ":" in label or Path(argument).exists():
-            label = source = argument
-        if label in entrants:
-            raise ValueError(f"Two agents are called {label!r}. Name one of them: LABEL={source}")
-        entrants[label] = load_agent(source)
-    return entrants
 
 
 def command(
@@ -85,7 +73,7 @@ def command(
         raise ValueError("Learning curves go into --html or --json; give one of them.")
     if html:
         from carrace_gym.arena.report import html_report  # needs the render extra
-    entrants = _entrants(agents or LEAGUE)
+    entrants = {label: load_agent(agent) for label, agent in labelled(agents or LEAGUE).items()}
     lines = learning_curves(curves or [], measure)
     head_to_head = tournament or (html is not None and len(entrants) > 1)
     with progress_bar("race", races_in_league(len(entrants), races, head_to_head)) as advance:

@@ -1,7 +1,12 @@
 """carrace evolve"""
 
+from typing import Annotated
+
+from cyclopts import Parameter
+
 from carrace_gym.cli.output import Threads
 from carrace_gym.cli.running import RunOptions, print_outcome, see_through
+from carrace_gym.cli.sources import target_setting
 from carrace_gym.evolve.evolution import run_evolution
 
 
@@ -10,6 +15,8 @@ def command(
     /,
     *,
     optimiser: str | None = None,
+    objectives: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    target: str | None = None,
     generations: int | None = None,
     population: int | None = None,
     races: int | None = None,
@@ -21,9 +28,13 @@ def command(
     Parameters
     ----------
     family
-        neural (the default), behavior, tactical, mlp, neural9, heuristic or adaptive.
+        neural (the default), behavior, tactical, mlp, tanh, neural9, heuristic or adaptive.
     optimiser
-        plus (the default), genetic or cma.
+        plus (the default), genetic or cma; or, for several objectives too, pareto or nsga2.
+    objectives
+        Any of score (the default), histo1, histo2 and likeness. Several give a front.
+    target
+        The habits to come close to: human (the default), human-1 to human-5, or recordings.
     generations
         Default: 200.
     population
@@ -35,6 +46,8 @@ def command(
     settings = options.settings(
         family=family,
         optimiser=optimiser,
+        objectives=objectives,
+        target=target and target_setting(target),
         generations=generations,
         races=races,
         optimiser_settings=None if population is None else {"population": population},

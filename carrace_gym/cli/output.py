@@ -22,7 +22,9 @@ Threads = Annotated[
 ]
 Rules = Annotated[str, Parameter(help="cec2007 or ring.")]
 RaceSeed = Annotated[int, Parameter(help="Picks the races. None of them is ever trained on.")]
-Track = Annotated[Path | None, Parameter(help="A CSV file of waypoints, with columns x and y.")]
+Track = Annotated[
+    Path | None, Parameter(help="track-1 to track-5, or a CSV file with columns x and y.")
+]
 
 _PIPED_WIDTH = 160
 

@@ -13,6 +13,7 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.arena.comparison import SETTINGS
 from carrace_gym.arena.task import Point
 from carrace_gym.cli.output import AsJson, print_json, progress_bar
+from carrace_gym.evolve.front import FRONT_FILE
 from carrace_gym.runs import Run, read_recipe
 from carrace_gym.settings import merged, parse_setting
 
@@ -102,5 +103,7 @@ def print_outcome(folder: Path, agent: Controller, as_json: bool) -> None:
     run = Run(folder)
     if as_json:
         print_json({"agent": str(run.agent_file), **agent.made, "history": run.history()})
+    elif (folder / FRONT_FILE).exists():
+        print(f"Saved {folder / FRONT_FILE}. To see it: carrace front {shlex.quote(str(folder))}")
     else:
         print(f"Saved {run.agent_file}. To race it: carrace compare {shlex.quote(str(folder))}")

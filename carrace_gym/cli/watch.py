@@ -8,7 +8,7 @@ from carrace_gym.checks import real_number
 from carrace_gym.cli.output import AsJson, print_json, progress_bar, remark
 from carrace_gym.cli.racing import CourseOptions, Logbook
 from carrace_gym.human.live import Driver, LiveRace
-from carrace_gym.human.recording import SUFFIX, load_recordings
+from carrace_gym.human.recording import holds_recordings, load_recordings
 from carrace_gym.render.scene import Scene
 from carrace_gym.sim.rules import STEPS_PER_SECOND
 from carrace_gym.storage import check_free
@@ -18,7 +18,7 @@ def _races(
     first: str, second: str | None, options: CourseOptions
 ) -> Iterator[Callable[[], LiveRace]]:
     path = Path(first)
-    if path.suffix.lower() != SUFFIX and not (path.is_dir() and any(path.glob(f"*{SUFFIX}"))):
+    if not holds_recordings(path):
         return options.races([Driver(first, load_agent(first)), *options.against(second)])
     if second is not None or options != CourseOptions():
         raise ValueError("A recording has its own drivers and settings: give it alone.")

@@ -48,10 +48,14 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
         noise: NoiseLike = None,
         waypoints: WaypointsLike = None,
         next_waypoint_visible: bool = True,
+        reaction_delay: int = 0,
+        key_hold: int = 1,
         max_cycles: int | None = RACE_STEPS,
         render_mode: str | None = None,
     ) -> None:
-        game = Game(rules, reward, next_waypoint_visible)
+        game = Game(
+            rules, reward, next_waypoint_visible, reaction_delay, key_hold, limit_both_cars=True
+        )
         # The opponent only makes each race a duel: `reset` takes it out of its seat.
         super().__init__(Races(1, game, "greedy", 0, None, waypoints), render_mode)
         self.set_noise(noise)

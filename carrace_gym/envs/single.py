@@ -52,6 +52,8 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
     - `noise`: None, a `Noise`, a dict of its fields or a vector of 8.
     - `waypoints`: rows of (x, y), or a CSV file, for every race, in place of random waypoints.
     - `next_waypoint_visible`: False hides the waypoint after the current one.
+    - `reaction_delay`: the steps before an action takes effect.
+    - `key_hold`: the fewest steps for which the pedals, or the wheel, stay as they are.
 
     ## Version history
     - v0: the first version.
@@ -69,9 +71,11 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
         noise: NoiseLike = None,
         waypoints: WaypointsLike = None,
         next_waypoint_visible: bool = True,
+        reaction_delay: int = 0,
+        key_hold: int = 1,
         render_mode: str | None = None,
     ) -> None:
-        game = Game(rules, reward, next_waypoint_visible)
+        game = Game(rules, reward, next_waypoint_visible, reaction_delay, key_hold)
         super().__init__(Races(1, game, opponent, seat, noise, waypoints), render_mode)
         self.metadata = dict(self.metadata)
         self.observation_space = spaces.observation_space()

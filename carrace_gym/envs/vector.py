@@ -50,6 +50,8 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
         noise: NoiseLike = None,
         waypoints: WaypointsLike = None,
         next_waypoint_visible: bool = True,
+        reaction_delay: int = 0,
+        key_hold: int = 1,
         max_episode_steps: int | None = RACE_STEPS,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
@@ -58,7 +60,7 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = {mode.value: mode for mode in AutoresetMode}
             autoreset_mode = look_up("autoreset_mode", autoreset_mode, modes)
-        game = Game(rules, reward, next_waypoint_visible)
+        game = Game(rules, reward, next_waypoint_visible, reaction_delay, key_hold)
         super().__init__(Races(self.num_envs, game, opponent, seat, noise, waypoints), render_mode)
         self.autoreset_mode = autoreset_mode
         self.metadata = {**self.metadata, "autoreset_mode": autoreset_mode}

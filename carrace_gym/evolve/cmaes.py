@@ -18,6 +18,7 @@ class CmaEs(Optimiser):
     """Starts around the zero genome. `diagonal` by default is on for more than 200 genes."""
 
     name = "cma"
+    libraries = ("cma",)
     population: int = 64
     step: float = 1.0
     diagonal: bool | None = None

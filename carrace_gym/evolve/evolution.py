@@ -10,7 +10,7 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import read_agent, save_agent
 from carrace_gym.arena.heats import checked_threads
 from carrace_gym.arena.task import Point, Report
-from carrace_gym.evolve.objective import Objective
+from carrace_gym.evolve.front import FRONT_FILE
 from carrace_gym.evolve.optimiser import Genomes
 from carrace_gym.evolve.settings import Evolution
 from carrace_gym.formats import Format
@@ -50,22 +50,15 @@ def run_evolution(
 class _Breeder:
     def __init__(self, run: Run, evolution: Evolution, threads: int) -> None:
         self.run, self.evolution, self.threads = run, evolution, threads
-        self.made = {
-            "method": evolution.optimiser,
-            "settings": plain(dataclasses.asdict(evolution)),
-            "versions": versions(*["cma"] * (evolution.optimiser == "cma")),
-        }
         self.family = evolution.make_family()
         self.optimiser = evolution.make_optimiser()
         self.optimiser.begin(self.family.genes, evolution.seed)
-        self.objective = Objective(
-            evolution.opponents,
-            evolution.races,
-            evolution.seed,
-            env=evolution.env,
-            rules=evolution.rules,
-            threads=threads,
-        )
+        self.objective = evolution.make_objective(threads)
+        self.made = {
+            "method": evolution.optimiser,
+            "settings": plain(dataclasses.asdict(evolution)),
+            "versions": versions(*self.optimiser.libraries),
+        }
         self.checkpoint = run.folder / "checkpoint.json"
         self.history: list[Point] = []
         self.steps, self.seconds = 0, 0.0
@@ -89,12 +82,20 @@ class _Breeder:
                 saved_at = time.perf_counter()
             if report:
                 report(done, self.history[-1])
-        finalists = self._agents(optimiser.favourites()[:_FINALISTS])
-        winner = self.objective.pick(finalists, evolution.selection_races)
-        winner.made = self.made | {"steps": self.steps}
+        winner = self._pick()
         self.run.save_history(self.history)
         save_agent(winner, self.run.agent_file)
         return winner
+
+    def _pick(self) -> Controller:
+        finalists, races = self._agents(self.optimiser.favourites()), self.evolution.selection_races
+        for agent in finalists:
+            agent.made = self.made | {"steps": self.steps}
+        if len(self.evolution.objectives) == 1:
+            return self.objective.pick(finalists[:_FINALISTS], races)
+        front = self.objective.front(finalists, races)
+        front.save(self.run.folder / FRONT_FILE)
+        return front.pick("best")
 
     def _agents(self, genomes: Genomes) -> list[Controller]:
         return [Controller(self.family, genome) for genome in genomes * self.family.gene_scales()]

@@ -33,8 +33,7 @@ class GeneticAlgorithm(Optimiser):
         if self.generation == 0:
             return random.standard_normal((self.population, self.genes))
         shape = (self.population - self.elites, self.genes)
-        # The members are ranked, so a tournament's winner is its lowest index.
-        winners = random.integers(self.population, size=(2, shape[0], self.tournament)).min(axis=2)
+        winners = self.tournament_winners(random, 2, shape[0], size=self.tournament)
         first, second = self.members[winners]
         weight = np.where(random.random(shape) < self.crossover_rate, random.random(shape), 1.0)
         mutation = (random.random(shape) < self.mutation_rate) * random.standard_normal(shape)

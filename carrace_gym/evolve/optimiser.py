@@ -23,6 +23,8 @@ class Optimiser(ABC):
     """
 
     name: ClassVar[str]
+    libraries: ClassVar[tuple[str, ...]] = ()  # whose versions a run records
+    many_objectives: ClassVar[bool] = False  # whether a fitness may be a row
 
     def begin(self, genes: int, seed: int) -> None:
         self.genes, self.seed, self.generation = genes, seed, 0
@@ -35,9 +37,21 @@ class Optimiser(ABC):
 
     def tell(self, genomes: Genomes, fitness: Fitness) -> None:
         """Takes what `ask` gave, and its scores."""
-        order = np.argsort(-fitness, kind="stable")
-        self.members, self.fitness = genomes[order], fitness[order]
+        self.keep(genomes, fitness, np.argsort(-fitness, kind="stable"))
+
+    def keep(self, genomes: Genomes, fitness: Fitness, survivors: Any) -> None:
+        """End the generation. `survivors` are indices, the best first."""
+        self.members, self.fitness = genomes[survivors], fitness[survivors]
         self.generation += 1
+
+    def with_members(self, genomes: Genomes, fitness: Fitness) -> tuple[Genomes, Fitness]:
+        """Children and then parents."""
+        earlier = self.fitness.reshape(-1, *fitness.shape[1:])
+        return np.concatenate([genomes, self.members]), np.concatenate([fitness, earlier])
+
+    def tournament_winners(self, random: np.random.Generator, *shape: int, size: int) -> Any:
+        # The members are ranked, so a tournament's winner is its lowest index.
+        return random.integers(len(self.members), size=(*shape, size)).min(axis=-1)
 
     def favourites(self) -> Genomes:
         """The genomes that it thinks most of, the best first."""

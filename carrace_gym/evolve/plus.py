@@ -32,12 +32,5 @@ class PlusStrategy(Optimiser):
 
     def tell(self, genomes: Genomes, fitness: Fitness) -> None:
         if not self.rescore_parents:
-            genomes, fitness = (
-                np.vstack([genomes, self.members]),
-                np.hstack([fitness, self.fitness]),
-            )
-        super().tell(genomes, fitness)
-        self.members, self.fitness = (
-            self.members[: self.population],
-            self.fitness[: self.population],
-        )
+            genomes, fitness = self.with_members(genomes, fitness)
+        self.keep(genomes, fitness, np.argsort(-fitness, kind="stable")[: self.population])

@@ -12,7 +12,7 @@ import numpy as np
 from carrace_gym.agents.loading import agent_names
 from carrace_gym.envs import spaces
 from carrace_gym.extras import needs_extra
-from carrace_gym.human.recording import Recording
+from carrace_gym.human.recording import Recording, subjects
 
 with needs_extra("minari"):
     import h5py  # noqa: F401  (Minari would fail later, in the middle of writing)
@@ -27,11 +27,7 @@ def export_minari(recordings: Sequence[Recording], dataset_id: str) -> Any:
         raise ValueError(f"A dataset's id looks like carrace/mine-v0, not {dataset_id!r}.")
     if get_dataset_path(dataset_id).exists():
         raise FileExistsError(f"The dataset {dataset_id} exists already. Choose another version.")
-    taken = [
-        (recording, car)
-        for recording in recordings
-        for car in [car for car, driver in enumerate(recording.drivers) if driver.human] or [0]
-    ]
+    taken = subjects(recordings)
     humans = sum(recording.drivers[car].human for recording, car in taken)
     buffers = [_buffer(recording, car) for recording, car in taken]
     with warnings.catch_warnings():

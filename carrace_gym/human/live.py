@@ -9,7 +9,6 @@ from carrace_gym.agents.crew import Crew
 from carrace_gym.agents.interface import Agent
 from carrace_gym.human.course import Course
 from carrace_gym.render.scene import Scene, scene_of
-from carrace_gym.sim import kernels
 from carrace_gym.sim.actions import checked_action
 from carrace_gym.sim.batch import Lineup, RaceBatch
 from carrace_gym.sim.noise import noise_rows
@@ -69,7 +68,7 @@ class LiveRace:
                 action = next(waiting) if driver.script is None else driver.script[self.steps]
                 batch.set_in_cockpits("action", car, _THE_RACE, checked_action(action))
             self._crews[car].act()
-        kernels.run(batch.blocks, self._crews[OWN].table, self._crews[RIVAL].table, batch.tracks, 1)
+        batch.run(self._crews[OWN].table, self._crews[RIVAL].table, 1)
         self._trails.record()
         for car, actions in enumerate(self.actions):
             actions.append(int(batch.blocks["cockpits"]["action"][0, car, 0]))

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from carrace_gym.arena.habits import Habits, habits_of_actions
 from carrace_gym.checks import true_or_false, whole_number
 from carrace_gym.formats import Format
 from carrace_gym.human.course import Course
@@ -104,6 +105,26 @@ def _driver(fields: Any, steps: int) -> Driver:
         raise ValueError(f"each driver's actions must be {steps} digits from 0 to 8.")
     human = true_or_false("human", fields.get("human"))
     return Driver(fields["name"], script=tuple(map(int, actions)), human=human)
+
+
+def holds_recordings(path: Path) -> bool:
+    return path.suffix.lower() == SUFFIX or (path.is_dir() and any(path.glob(f"*{SUFFIX}")))
+
+
+def subjects(recordings: Iterable[Recording]) -> list[tuple[Recording, int]]:
+    """Each person's car; in a race between agents, the first car."""
+    return [
+        (recording, car)
+        for recording in recordings
+        for car in [car for car, driver in enumerate(recording.drivers) if driver.human] or [0]
+    ]
+
+
+def recorded_habits(recordings: Iterable[Recording]) -> Habits:
+    """An entry for each of their `subjects`."""
+    taken = subjects(recordings)
+    scripts = [each.drivers[car].script or () for each, car in taken]
+    return habits_of_actions([each.scores[car] for each, car in taken], scripts)
 
 
 def load_recordings(paths: Iterable[str | os.PathLike[str]]) -> list[Recording]:

@@ -71,9 +71,9 @@ class _Trainer(BaseCallback):
         self.env = make_sb3_vec_env(
             training.env,
             training.n_envs,
-            rules=training.rules,
             reward=training.reward,
             seat="random",
+            **training.env_options(),
         )
         self.model = build_model(training, self.env, training.seed)
         self.history: list[Point] = []

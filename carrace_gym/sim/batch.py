@@ -7,16 +7,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.checks import look_up, true_or_false
+from carrace_gym.checks import look_up, true_or_false, whole_number
 from carrace_gym.sim import kernels
+from carrace_gym.sim.conduct import TALLY_SHAPE
 from carrace_gym.sim.kernels import Integers, Observations, Rewards
+from carrace_gym.sim.limits import LONGEST_HOLD
 from carrace_gym.sim.noise import NoiseRows
 from carrace_gym.sim.observation import ENTRIES
 from carrace_gym.sim.placement import CAR_COLUMNS
+from carrace_gym.sim.race import DriverTable
 from carrace_gym.sim.rules import REWARDS, RULES
-from carrace_gym.sim.state import BLOCK, LANES, MEMORY, NOISE_TERMS, OUTSIDE, Blocks
+from carrace_gym.sim.state import (
+    BLOCK,
+    LANES,
+    LONGEST_DELAY,
+    MEMORY,
+    NOISE_FIELDS,
+    NOISE_VECTOR,
+    OUTSIDE,
+    Blocks,
+)
 from carrace_gym.sim.streams import Streams
 from carrace_gym.sim.waypoints import Tracks
+
+_ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -26,11 +40,16 @@ class Game:
     rules: str = "cec2007"
     reward: str = "score"
     next_waypoint_visible: bool = True
+    reaction_delay: int = 0
+    key_hold: int = 1
+    limit_both_cars: bool = False
 
     def __post_init__(self) -> None:
         look_up("rules", self.rules, RULES)
         look_up("reward", self.reward, REWARDS)
         true_or_false("next_waypoint_visible", self.next_waypoint_visible)
+        whole_number("reaction_delay", self.reaction_delay, 0, LONGEST_DELAY)
+        whole_number("key_hold", self.key_hold, 1, LONGEST_HOLD)
 
 
 @dataclass(frozen=True)
@@ -53,10 +72,14 @@ class RaceBatch:
         self.game = game
         self.tracks: Tracks = np.empty((0, 2))
         self.blocks: Blocks = np.zeros(-(-count // LANES), BLOCK)
+        # For `kernels.run` to count the learner's actions in; empty unless conduct is watched.
+        self.tallies = np.zeros((len(self.blocks), LANES * watch_conduct, *TALLY_SHAPE), np.int32)
         self.blocks["lanes"] = np.minimum(count - LANES * np.arange(len(self.blocks)), LANES)
         self.blocks["cockpits"]["driver"] = OUTSIDE
         setup, reward = self.blocks["setup"], REWARDS[game.reward]
-        setup["watch_conduct"] = watch_conduct
+        setup["reaction_delay"], setup["key_hold"] = game.reaction_delay, game.key_hold
+        if game.reaction_delay > 0 or game.key_hold > 1:
+            setup["limited_cars"] = 2 if game.limit_both_cars else 1
         setup["ring"] = RULES[game.rules].ring
         setup["next_waypoint_visible"] = game.next_waypoint_visible
         setup["reward_per_rival_point"] = reward.per_rival_point
@@ -98,16 +121,12 @@ class RaceBatch:
             self.blocks["cars"][name][place[0], :, place[1]] = states[:, :, column]
 
     def _set_noise(self, place: tuple[Integers, Integers], noise: Sequence[NoiseRows]) -> None:
-        fields, (block, lane) = self.blocks["noise"], place
-        fields["active"][block, :, lane] = False
+        block, lane = place
+        fields = self.blocks["noise"]["fields"].reshape(-1, 2, LANES, NOISE_FIELDS)
+        fields[block, :, lane] = 0
         for car, rows in enumerate(noise):
-            terms = rows[:, : 2 * NOISE_TERMS]
-            fields["mean"][block, car, :, lane] = terms[:, 0::2]
-            fields["deviation"][block, car, :, lane] = terms[:, 1::2]
-            fields["grows_with_distance"][block, car, lane] = rows[:, -2]
-            fields["grows_with_speed"][block, car, lane] = rows[:, -1]
-            fields["active"][block, car, lane] = terms.any(axis=1)
-        self.blocks["any_noise"] = fields["active"].any(axis=(1, 2))
+            fields[block, car, lane] = rows
+        self.blocks["noise"]["any"] = fields[..., :NOISE_VECTOR].any(axis=(2, 3))
 
     def _store_track(self, place: tuple[Integers, Integers], waypoints: Tracks | None) -> None:
         starts, lengths = self.blocks["track_start"], self.blocks["track_length"]
@@ -124,6 +143,12 @@ class RaceBatch:
         starts[in_use] = (np.cumsum(sizes) - sizes)[track_of]
         starts[place], lengths[place] = sizes.sum(), len(waypoints)
         self.tracks = np.concatenate([*kept, waypoints])
+
+    def run(
+        self, drivers: DriverTable, rivals: DriverTable, steps: int, part: slice = _ALL
+    ) -> None:
+        """Let the drivers race. Threads can run different parts of `blocks` at once."""
+        kernels.run(self.blocks[part], drivers, rivals, self.tracks, self.tallies[part], steps)
 
     def report(self, car: int) -> tuple[Observations, Rewards, Integers]:
         """Fresh arrays of observations, the last step's rewards, and scores."""

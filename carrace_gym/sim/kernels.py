@@ -109,6 +109,7 @@ def run(
     drivers: DriverTable,
     rivals: DriverTable,
     tracks: Tracks,
+    tallies: NDArray[np.int32],
     steps: int,
 ) -> None:
     """Let the drivers race. A block does all its steps at once, while it is in the cache."""
@@ -119,8 +120,8 @@ def run(
             if block.any_duel:
                 drive(block.cockpits[RIVAL], block.lanes, rivals)
             advance(block, tracks)
-            if block.setup.watch_conduct:
-                observe_conduct(block)
+            if tallies.shape[1]:
+                observe_conduct(block, tallies[index])
 
 
 @kernel

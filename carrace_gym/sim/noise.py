@@ -10,16 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.checks import finite_array, real_number, true_or_false, unknown
-from carrace_gym.sim.jit import routine
+from carrace_gym.sim.intrinsics import stack_record
+from carrace_gym.sim.jit import inline, routine
 from carrace_gym.sim.maths import clamp, cos_sin, length, single, wrap
 from carrace_gym.sim.observation import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT, SPIN_LIMIT, Obs
 from carrace_gym.sim.sensors import distance_entry, speed_entry
-from carrace_gym.sim.state import NOISE_TERMS, Cockpit
-from carrace_gym.sim.streams import normal_pair
+from carrace_gym.sim.state import LANES, NOISE_FIELDS, NOISE_VECTOR
+from carrace_gym.sim.streams import Streams, normals, uniform
 
-_DISTANCE, _SPEED, _ANGLE, _SPIN = range(NOISE_TERMS)
-_VECTOR_SIZE = 2 * NOISE_TERMS
+_TERMS = _DISTANCE, _SPEED, _ANGLE, _SPIN = range(4)
+_GROWS_WITH_DISTANCE, _GROWS_WITH_SPEED = range(NOISE_VECTOR, NOISE_FIELDS)
 _LARGEST = 1e3
+
+_draws = stack_record(np.dtype([("values", np.float64, (len(_TERMS), LANES))], align=True))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Noise:
 
     def to_vector(self) -> NDArray[np.float64]:
         """The mean and deviation of Z1, then of Z2, Z3 and Z4."""
-        return np.array(list(vars(self).values())[:_VECTOR_SIZE])
+        return np.array(list(vars(self).values())[:NOISE_VECTOR])
 
     @classmethod
     def from_vector(
@@ -63,9 +66,9 @@ class Noise:
     ) -> Self:
         """Deviations count by their size, so an optimiser needs no bounds."""
         values = finite_array("A noise vector", vector, _LARGEST)
-        if values.shape != (_VECTOR_SIZE,):
+        if values.shape != (NOISE_VECTOR,):
             raise ValueError(
-                f"A noise vector must have shape ({_VECTOR_SIZE},): the mean and deviation for "
+                f"A noise vector must have shape ({NOISE_VECTOR},): the mean and deviation for "
                 f"distance, speed, angle and spin. This one has shape {values.shape}."
             )
         values[1::2] = np.abs(values[1::2])
@@ -91,7 +94,7 @@ def as_noise(noise: NoiseLike) -> Noise:
     if isinstance(noise, list | tuple | np.ndarray):
         return Noise.from_vector(noise)
     raise ValueError(
-        f"noise must be a Noise, a dict of its fields, a vector of {_VECTOR_SIZE} or None, "
+        f"noise must be a Noise, a dict of its fields, a vector of {NOISE_VECTOR} or None, "
         f"not {reprlib.repr(noise)}."
     )
 
@@ -103,10 +106,16 @@ def noise_rows(noise: NoiseLike, count: int) -> NoiseRows:
     if one_each and len(given) != count:
         raise ValueError(f"Give one noise for all, or {count}, one a race; not {len(given)}.")
     rows = [list(vars(as_noise(each)).values()) for each in (given if one_each else [given])]
-    return np.array(np.broadcast_to(rows, (count, _VECTOR_SIZE + 2)), np.float64)
+    return np.array(np.broadcast_to(rows, (count, NOISE_FIELDS)), np.float64)
 
 
-@routine
+@inline
+def _term(noise: Any, first: int, term: int, draws: Any, lane: int) -> float:
+    mean, deviation = noise[first + 2 * term], noise[first + 2 * term + 1]
+    return float(mean + deviation * draws[term, lane])
+
+
+@inline
 def _misplace_waypoint(seen: Any, lane: int, distance_error: float, angle_error: float) -> None:
     distance = seen[Obs.WAYPOINT_DISTANCE, lane] * DISTANCE_UNIT + distance_error * DIAGONAL
     distance = distance if distance > 0 else 0.0
@@ -125,24 +134,34 @@ def _misplace_waypoint(seen: Any, lane: int, distance_error: float, angle_error:
 
 
 @routine
-def add_noise(noise: Any, cockpit: Cockpit, lane: int) -> None:
-    """Disturb a true observation. A term that is zero leaves its entries as they are."""
-    seen, mean, deviation = cockpit.observation, noise.mean, noise.deviation
-    distance = seen[Obs.WAYPOINT_DISTANCE, lane] * (DISTANCE_UNIT / DIAGONAL)
-    speed = seen[Obs.SPEED, lane] * SPEED_UNIT
-    by_distance = distance if noise.grows_with_distance[lane] else 1.0
-    by_speed = speed if noise.grows_with_speed[lane] else 1.0
+def add_noise(seen: Any, start: int, stop: int, streams: Streams, noise: Any, stride: int) -> None:
+    """Disturb the observations in these lanes. A term that is zero leaves its entries as they are.
 
-    first, second = normal_pair(noise.stream, lane)
-    distance_error = by_distance * (mean[_DISTANCE, lane] + deviation[_DISTANCE, lane] * first)
-    angle_error = by_distance * (mean[_ANGLE, lane] + deviation[_ANGLE, lane] * second)
-    if distance_error != 0 or angle_error != 0:
-        _misplace_waypoint(seen, lane, distance_error, angle_error)
+    `noise` has the fields of `Noise` in order, from index `stride * lane` on.
+    """
+    draws = _draws().values
+    for lane in range(start, stop):
+        for row in range(len(draws)):
+            draws[row, lane] = uniform(streams, lane)
+    for row in range(0, len(draws), 2):  # a loop of its own, which vectorises
+        for lane in range(start, stop):
+            draws[row, lane], draws[row + 1, lane] = normals(draws[row, lane], draws[row + 1, lane])
 
-    first, second = normal_pair(noise.stream, lane)
-    speed_error = by_speed * (mean[_SPEED, lane] + deviation[_SPEED, lane] * first)
-    spin_error = by_speed * (mean[_SPIN, lane] + deviation[_SPIN, lane] * second)
-    if speed_error != 0:
-        seen[Obs.SPEED, lane] = speed_entry(speed + speed_error)
-    spin = single(seen[Obs.SPIN, lane] + spin_error)
-    seen[Obs.SPIN, lane] = clamp(spin, single(SPIN_LIMIT))
+    for lane in range(start, stop):
+        first = stride * int(lane)
+        distance = seen[Obs.WAYPOINT_DISTANCE, lane] * (DISTANCE_UNIT / DIAGONAL)
+        speed = seen[Obs.SPEED, lane] * SPEED_UNIT
+        by_distance = distance if noise[first + _GROWS_WITH_DISTANCE] else 1.0
+        by_speed = speed if noise[first + _GROWS_WITH_SPEED] else 1.0
+        distance_error = by_distance * _term(noise, first, _DISTANCE, draws, lane)
+        angle_error = by_distance * _term(noise, first, _ANGLE, draws, lane)
+        if distance_error != 0 or angle_error != 0:
+            _misplace_waypoint(seen, lane, distance_error, angle_error)
+        speed_error = by_speed * _term(noise, first, _SPEED, draws, lane)
+        if speed_error != 0:
+            seen[Obs.SPEED, lane] = speed_entry(speed + speed_error)
+        spin_error = by_speed * _term(noise, first, _SPIN, draws, lane)
+        if spin_error != 0:
+            seen[Obs.SPIN, lane] = clamp(
+                single(seen[Obs.SPIN, lane] + spin_error), single(SPIN_LIMIT)
+            )

@@ -8,28 +8,30 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.checks import finite_array
-from carrace_gym.sheets import read_columns
+from carrace_gym.sheets import read_rows
 from carrace_gym.sim.rules import FIELD
 
 WaypointsLike: TypeAlias = ArrayLike | os.PathLike[str] | None
 
 CAR_COLUMNS = ("x", "y", "vx", "vy", "heading", "spin")
 _FARTHEST = 1e6
+TRACKS = tuple(f"track-{number}" for number in range(1, 6))
 
 
 def read_track(path: Path) -> NDArray[np.float64]:
     """The waypoints in a CSV file with columns x and y."""
-    rows = read_columns(path, ("x", "y"))
-    for line, point in rows.items():
-        if not all(0 <= value <= FIELD for value in point):
-            raise ValueError(
-                f"{path}, line {line}: {tuple(point)} is off the field, which runs from 0 to {FIELD:g}."
-            )
-    return np.array(list(rows.values()))
+    points = []
+    for row in read_rows(path, ("x", "y")):
+        points.append((row.number("x"), row.number("y")))
+        if not all(0 <= value <= FIELD for value in points[-1]):
+            raise row.refusal(f"{points[-1]} is off the field, which runs from 0 to {FIELD:g}.")
+    return np.array(points)
 
 
 def checked_waypoints(waypoints: Any) -> NDArray[np.float64]:
-    """Take rows of (x, y), or the path of a track file."""
+    """Take rows of (x, y), one of `TRACKS`, or the path of a track file."""
+    if isinstance(waypoints, str | os.PathLike) and str(waypoints) in TRACKS:
+        return read_track(Path(__file__).parent / "tracks" / f"{waypoints}.csv")
     if isinstance(waypoints, str | os.PathLike):
         return read_track(Path(waypoints).expanduser())
     rows = finite_array("waypoints", waypoints, _FARTHEST)

@@ -9,10 +9,11 @@ from carrace_gym.sim.car import move
 from carrace_gym.sim.collision import resolve_collisions
 from carrace_gym.sim.intrinsics import call_driver
 from carrace_gym.sim.jit import inline, routine
+from carrace_gym.sim.limits import limited
 from carrace_gym.sim.maths import cos_sin
 from carrace_gym.sim.noise import add_noise
 from carrace_gym.sim.sensors import hide_next_waypoint, hide_other, sense_other, sense_self
-from carrace_gym.sim.state import MEMORY, OUTSIDE, Block, Car, Cockpit
+from carrace_gym.sim.state import HANDS, MEMORY, NOISE_FIELDS, OUTSIDE, Block, Car, Cockpit
 from carrace_gym.sim.streams import Topic, open_stream
 from carrace_gym.sim.waypoints import Tracks, advance_waypoints, give_points, squared_gap
 
@@ -41,6 +42,8 @@ def start_race(block: Block, lane: int, tracks: Tracks) -> None:
         cockpit.stream[lane] = open_stream(seed, Topic.DRIVER.value + seat)
         for slot in range(MEMORY):
             cockpit.memory[lane, slot] = 0
+        for slot in range(HANDS):
+            block.hands[index, lane, slot] = 0
         block.noise[index].stream[lane] = open_stream(seed, Topic.NOISE.value + seat)
         # These stay as they are unless the sensors have something to put there.
         hide_next_waypoint(cockpit, lane)
@@ -54,10 +57,10 @@ def observe(block: Block) -> None:
         sense_self(block, car, cockpit)
         if block.any_duel:
             sense_other(block, car, block.cars[1 - index], cockpit)
-        if block.any_noise:
-            for lane in range(block.lanes):
-                if noise.active[lane]:
-                    add_noise(noise, cockpit, lane)
+        if noise.any:
+            first: Any = np.uintp(0)  # unsigned lanes need no test for negative indices
+            lanes: Any = np.uintp(block.lanes)
+            add_noise(cockpit.observation, first, lanes, noise.stream, noise.fields, NOISE_FIELDS)
 
 
 @routine
@@ -74,6 +77,15 @@ def drive(cockpit: Cockpit, lanes: int, drivers: DriverTable) -> None:
 
 
 @routine
+def _limit_actions(block: Block) -> None:
+    delay, hold = int(block.setup.reaction_delay), int(block.setup.key_hold)
+    for index in range(block.setup.limited_cars):
+        actions = block.cockpits[index].action
+        for lane in range(block.lanes):
+            actions[lane] = limited(block.hands[index, lane], int(actions[lane]), delay, hold, hold)
+
+
+@routine
 def _tally_gaps(block: Block, sign: float, carried: float) -> None:
     for index in range(_cars_in(block)):
         car = block.cars[index]
@@ -85,6 +97,8 @@ def _tally_gaps(block: Block, sign: float, carried: float) -> None:
 @routine
 def advance(block: Block, tracks: Tracks) -> None:
     """One step, with the actions that are in the cockpits."""
+    if block.setup.limited_cars:
+        _limit_actions(block)
     # Progress is measured before the waypoint can change, so over a closed loop it sums to zero.
     shaped = block.setup.reward_per_pixel != 0
     if shaped:

@@ -11,7 +11,9 @@ import numpy as np
 from carrace_gym.sim.observation import ENTRIES
 
 LANES = 32
-NOISE_TERMS = 4
+NOISE_VECTOR, NOISE_FIELDS = 8, 10  # four means and deviations, and then two switches
+LONGEST_DELAY = 20  # steps
+HANDS = LONGEST_DELAY + 6  # the numbers that `limits.limited` keeps
 MEMORY = 80  # the numbers that a compiled driver can keep from step to step
 
 # A block's first car is the learner's, whichever seat (starting place) it has.
@@ -39,7 +41,7 @@ CAR = np.dtype(
         *_lanes(np.float64, "force_x", "force_y"),  # of engine and drag, within a move
         *_lanes(np.float64, "progress"),  # pixels gained on the waypoint in the last step
         *_lanes(np.int64, "score"),
-        *_lanes(np.int64, "idle_steps"),  # counted only by `conduct.observe_conduct`
+        *_lanes(np.int64, "idle_steps", "last_action"),  # kept only by `observe_conduct`
         *_lanes(np.float64, "scored"),  # 1 if it scored in the last step
     ],
     align=True,
@@ -59,10 +61,10 @@ COCKPIT = np.dtype(
 
 NOISE = np.dtype(
     [
-        ("mean", np.float64, (NOISE_TERMS, LANES)),
-        ("deviation", np.float64, (NOISE_TERMS, LANES)),
+        ("fields", np.float64, LANES * NOISE_FIELDS),  # lane after lane
         *_lanes(np.uint64, "stream"),
-        *_lanes(np.uint8, "grows_with_distance", "grows_with_speed", "active"),
+        ("any", np.bool_),
+        ("padding", np.uint8, 15),
     ],
     align=True,
 )
@@ -72,8 +74,10 @@ SETUP = np.dtype(
     [
         ("reward_per_rival_point", np.float64),
         ("reward_per_pixel", np.float64),
+        ("reaction_delay", np.int16),
+        ("key_hold", np.int16),
+        ("limited_cars", np.int8),  # how many have those limits, from OWN on
         ("ring", np.bool_),
-        ("watch_conduct", np.bool_),
         ("next_waypoint_visible", np.bool_),
     ],
     align=True,
@@ -84,6 +88,7 @@ BLOCK = np.dtype(
         ("cars", CAR, 2),
         ("cockpits", COCKPIT, 2),
         ("noise", NOISE, 2),
+        ("hands", np.int32, (2, LANES, HANDS)),
         *_lanes(np.float64, "waypoint_x", "waypoint_y", "next_x", "next_y"),
         *_lanes(np.uint64, "seed", "waypoint_stream", "coin_stream"),
         *_lanes(np.int64, "steps"),
@@ -94,8 +99,7 @@ BLOCK = np.dtype(
         ("setup", SETUP),
         ("lanes", np.int64),  # how many are in use
         ("any_duel", np.bool_),
-        ("any_noise", np.bool_),
-        ("padding", np.uint8, 14),  # to a multiple of 16 bytes, which keeps vector loads aligned
+        ("padding", np.uint8, 15),  # to a multiple of 16 bytes, which keeps vector loads aligned
     ],
     align=True,
 )

@@ -49,11 +49,16 @@ def uniform(streams: Streams, lane: int) -> float:
 
 
 @inline
-def normal_pair(streams: Streams, lane: int) -> tuple[float, float]:
-    """Two independent standard normal draws, by Box and Muller's method."""
-    radius = math.sqrt(-2 * log(uniform(streams, lane)))
-    cosine, sine = cos_sin(2 * math.pi * uniform(streams, lane))
+def normals(first: float, second: float) -> tuple[float, float]:
+    """Two independent standard normal draws from two uniform ones, by Box and Muller's method."""
+    radius = math.sqrt(-2 * log(first))
+    cosine, sine = cos_sin(2 * math.pi * second)
     return radius * cosine, radius * sine
+
+
+@inline
+def normal_pair(streams: Streams, lane: int) -> tuple[float, float]:
+    return normals(uniform(streams, lane), uniform(streams, lane))
 
 
 @kernel

@@ -114,6 +114,35 @@ def test_balance_prints_tables_and_draws(carrace):
     assert summary["won"] == carrace_gym.balance("sensible", "greedy", 50).summary()["won"]
 
 
+def test_imitate_comes_close_to_the_habits_of_recordings(carrace):
+    carrace("record heuristic:speed_limit=4 --out races --races 3 --seed 0")
+    fitted = carrace("imitate races --generations 30 --json")
+    shown = carrace("habits runs/imitation races humanlike --target races --plot h.png --json")
+    assert shown["runs/imitation"]["errors"] == fitted["errors"]
+    assert shown["races"]["errors"] == [0, 0]
+    assert sum(fitted["errors"]) < sum(shown["humanlike"]["errors"]) / 3
+    assert "Histo2" in carrace("habits human-1 greedy --races 2")
+
+
+def test_a_front_is_listed_plotted_and_picked_from(carrace):
+    assert "carrace front" in carrace(
+        f"evolve tanh --optimiser nsga2 --objectives score histo2 {SMALL}"
+    )
+    members = carrace("front runs/tanh --plot f.png --json")["runs/tanh"]
+    for choice, member in (("human", members[-1]), ("best", members[0]), ("99.5", members[0])):
+        line = f"front runs/tanh --pick {choice} --out a.json --overwrite --json"
+        assert carrace(line)["runs/tanh"] == [member]
+    assert carrace("agents a.json --json")[0]["made"]["method"] == "nsga2"
+
+
+def test_a_study_is_written_once_and_its_ratings_are_read(carrace):
+    carrace("study mine=greedy h1l --clips 3")
+    key = json.loads(Path("study.key.json").read_text())
+    Path("r.csv").write_text("".join(f"{key['study']},x,5,1,{clip},2\n" for clip in key["clips"]))
+    assert "0.750" in carrace("believability study.key.json r.csv")
+    assert "exists already" in carrace("study greedy h1l", status=1)
+
+
 def test_bench_reports_each_ratio(carrace):
     speeds = carrace("bench --quick --seconds 0 --json")["speeds"]
     assert len(speeds) == 6

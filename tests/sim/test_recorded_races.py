@@ -8,7 +8,6 @@ import pytest
 
 import carrace_gym
 from carrace_gym import Readings
-from carrace_gym.sim import kernels
 from carrace_gym.sim.batch import Game, Lineup, RaceBatch
 from carrace_gym.sim.placement import CAR_COLUMNS
 from carrace_gym.sim.state import DRIVER, LANES
@@ -84,7 +83,7 @@ def test_each_step_agrees_from_the_recorded_state(recording):
     batch.blocks["collided"][races // LANES, races % LANES] = collided[:-1]
     for car in range(cars):
         batch.set_in_cockpits("action", car, races, recording.actions[:-1, car])
-    kernels.run(batch.blocks, np.empty(0, DRIVER), np.empty(0, DRIVER), batch.tracks, 1)
+    batch.run(np.empty(0, DRIVER), np.empty(0, DRIVER), 1)
     assert np.abs(batch.cars() - recording.states[1:]).max() < 1e-9
     assert np.array_equal(batch.column("collided"), collided[1:])
 

@@ -1,0 +1,37 @@
+"""carrace believability"""
+
+from pathlib import Path
+
+from carrace_gym.arena.tables import Table
+from carrace_gym.cli.output import AsJson, print_json, print_table
+from carrace_gym.human.believability import believability
+
+
+def command(key: Path, /, *ratings: Path, as_json: AsJson = False) -> None:
+    """Turn a study's ratings into the believability index.
+
+    Parameters
+    ----------
+    key
+        The .key.json file that carrace study wrote.
+    ratings
+        The raters' CSV files, or one into which they have been pasted.
+    """
+    result = believability(key, ratings)
+    if as_json:
+        print_json(result)
+        return
+    rows = [
+        [
+            each["driver"],
+            "" if each["index"] is None else f"{each['index']:.3f}",
+            "{:.3f} to {:.3f}".format(*each["interval"]) if each["interval"] else "",
+            str(each["ratings"]),
+        ]
+        for each in result["drivers"]
+    ]
+    note = (
+        f"From 0 (a computer) to 1 (human). {result['raters']} rater(s), with confidence "
+        f"{result['confidence']:.2f}: their mean experience, out of 1."
+    )
+    print_table(Table("Believability", ["Driver", "Index", "95% interval", "Ratings"], rows, note))

@@ -1,0 +1,31 @@
+"""Arguments that name drivers."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from carrace_gym.arena.habits import HUMAN
+from carrace_gym.checks import unknown
+from carrace_gym.human.recording import load_recordings, recorded_habits
+
+
+def labelled(arguments: Iterable[str]) -> dict[str, str]:
+    """Take SOURCE or LABEL=SOURCE."""
+    sources: dict[str, str] = {}
+    for argument in arguments:
+        label, _, source = argument.partition("=")
+        if not source or ":" in label or Path(argument).exists():
+            label = source = argument
+        if label in sources:
+            raise ValueError(f"Two agents are called {label!r}. Name one of them: LABEL={source}")
+        sources[label] = source
+    return sources
+
+
+def target_setting(target: str) -> str | dict[str, Any]:
+    """Recordings become their mean habits, so that a run holds all that it needs."""
+    if target in HUMAN:
+        return target
+    if not Path(target).exists():
+        raise unknown("target", target, [*HUMAN, "or the path of recordings"])
+    return recorded_habits(load_recordings([target])).mean().plain()

@@ -1,0 +1,48 @@
+"""carrace study"""
+
+from pathlib import Path
+
+from carrace_gym.agents.loading import load_agent
+from carrace_gym.cli.output import AsJson, RaceSeed, print_json
+from carrace_gym.cli.sources import labelled
+from carrace_gym.human.recording import holds_recordings, load_recordings
+from carrace_gym.human.study import make_study
+from carrace_gym.storage import write_text
+
+
+def command(
+    *drivers: str,
+    out: Path = Path("study.html"),
+    clips: int = 5,
+    pairs: int = 3,
+    seed: RaceSeed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Write an offline page on which people rate how human some drivers look, and its key.
+
+    Parameters
+    ----------
+    drivers
+        Agents, solo recordings, or folders of them. Each also as LABEL=DRIVER.
+    out
+        The page. Its key goes beside it. Neither is ever replaced, as ratings depend on them.
+    clips
+        The most races of each driver.
+    pairs
+        How many pairs each person rates.
+    """
+    key = out.with_name(f"{out.stem}.key.json")
+    for path in (out, key):
+        if path.exists():
+            raise FileExistsError(f"{path} exists already. Choose another name with --out.")
+    sources = {
+        label: load_recordings([source]) if holds_recordings(Path(source)) else load_agent(source)
+        for label, source in labelled(drivers).items()
+    }
+    page, answers = make_study(sources, clips, pairs, seed)
+    write_text(key, answers)
+    write_text(out, page)
+    if as_json:
+        print_json({"page": str(out), "key": str(key)})
+    else:
+        print(f"Give {out} to the raters. Keep {key} to yourself: it says who drives.")

@@ -1,0 +1,81 @@
+"""From a study's ratings to the believability index."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.human.study import KEY
+from carrace_gym.sheets import Row, read_rows
+
+COLUMNS = ("study", "rater", "experience", "pair", "clip", "rating")
+_RESAMPLES = 2000
+
+
+def _one_to_five(row: Row, column: str) -> int:
+    if (value := row.number(column)) not in range(1, 6):
+        raise row.refusal(f"{column} must be 1, 2, 3, 4 or 5, not {row.cells[column]}.")
+    return int(value)
+
+
+def _read_key(path: Path) -> tuple[str, dict[str, Any]]:
+    key = KEY.read(path)
+    clips = key["clips"]
+    if not isinstance(clips, dict) or not all(
+        isinstance(clip, dict) and isinstance(clip.get("driver"), str) for clip in clips.values()
+    ):
+        raise KEY.refusal(path, "each of its clips must name a driver.")
+    return key["study"], clips
+
+
+def _read_ratings(
+    files: Iterable[Path], study: str, clips: dict[str, Any]
+) -> tuple[dict[str, int], dict[tuple[str, str], int]]:
+    """Each rater's experience, and each rating. A row that comes twice counts once."""
+    experience: dict[str, int] = {}
+    ratings: dict[tuple[str, str], int] = {}
+    for row in (row for file in files for row in read_rows(file, COLUMNS)):
+        of_study, rater, clip = (row.cells[name].lower() for name in ("study", "rater", "clip"))
+        if of_study != study:
+            raise row.refusal(f"it is from the study {of_study!r}, and the key is for {study!r}.")
+        if clip not in clips or not rater:
+            raise row.refusal(f"the key has no clip {clip!r}." if rater else "it has no rater.")
+        level, rating = _one_to_five(row, "experience"), _one_to_five(row, "rating")
+        if (experience.setdefault(rater, level), ratings.setdefault((rater, clip), rating)) != (
+            level,
+            rating,
+        ):
+            raise row.refusal(f"it contradicts an earlier row of the rater {rater!r}.")
+    if not ratings:
+        raise ValueError("Give at least one file of ratings.")
+    return experience, ratings
+
+
+def believability(key: Path, files: Iterable[Path]) -> dict[str, Any]:
+    """A rating r counts as (5 - r) / 4, weighted by its rater's experience.
+
+    The 95% intervals come from resampling the raters, since one person's ratings hang together.
+    """
+    study, clips = _read_key(key)
+    experience, ratings = _read_ratings(files, study, clips)
+    raters = sorted(experience)
+    rows = []
+    for driver in dict.fromkeys(clip["driver"] for clip in clips.values()):
+        own = [(who, r) for (who, clip), r in ratings.items() if clips[clip]["driver"] == driver]
+        judges = sorted({who for who, _ in own})
+        sums, weights = np.zeros((2, len(judges)))
+        for who, rating in own:
+            sums[judges.index(who)] += experience[who] * (5 - rating) / 4
+            weights[judges.index(who)] += experience[who]
+        interval = None
+        if len(judges) > 1:
+            draws = np.random.default_rng(0).integers(len(judges), size=(_RESAMPLES, len(judges)))
+            interval = np.percentile(
+                sums[draws].sum(1) / weights[draws].sum(1), [2.5, 97.5]
+            ).tolist()
+        index = float(sums.sum() / weights.sum()) if own else None
+        rows.append({"driver": driver, "index": index, "interval": interval, "ratings": len(own)})
+    rows.sort(key=lambda row: (-(row["index"] or 0), row["driver"]))
+    confidence = sum(experience.values()) / len(raters) / 5
+    return {"raters": len(raters), "confidence": confidence, "drivers": rows}

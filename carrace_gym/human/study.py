@@ -1,0 +1,75 @@
+"""The rating study of the thesis's section 6.6.4: a page for the raters, and a key for you."""
+
+import json
+import secrets
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from carrace_gym.agents.interface import Agent
+from carrace_gym.checks import whole_number
+from carrace_gym.formats import Format
+from carrace_gym.human.course import Course
+from carrace_gym.human.live import Driver, LiveRace
+from carrace_gym.human.recording import Recording
+from carrace_gym.sim.seeds import Purpose, race_seeds
+
+KEY = Format("study key", 1, ("study", "clips"))
+MOST_CLIPS = 400
+
+# With consonants only, no spreadsheet takes an id for a number, a date or a word.
+_ID_LETTERS, _ID_LENGTH = "bcdfghjklmnpqrstvwxz", 8
+
+
+def _new_id() -> str:
+    return "".join(secrets.choice(_ID_LETTERS) for _ in range(_ID_LENGTH))
+
+
+def _frames(race: LiveRace, steps: int) -> list[list[int]]:
+    """For each step: x and y in tenths, the heading in hundredths, the waypoint, and the score."""
+    frames = []
+    for scene, _ in zip(race.scenes(), range(steps + 1), strict=False):
+        car = scene.cars[0]
+        values = (10 * car.x, 10 * car.y, 100 * car.heading, *scene.waypoint, car.score)
+        frames.append([round(value) for value in values])
+    return frames
+
+
+def make_study(
+    drivers: Mapping[str, Agent | Sequence[Recording]],
+    clips: int = 5,
+    pairs: int = 3,
+    seed: int = 0,
+) -> tuple[str, str]:
+    """The page, and the key that says who drives in each clip.
+
+    Agents drive the very races of the recordings, if there are any, and all clips are cut to one
+    length, so that nothing but the driving tells them apart.
+    """
+    whole_number("clips", clips, 1, MOST_CLIPS // max(len(drivers), 1))
+    recorded = {name: each[:clips] for name, each in drivers.items() if isinstance(each, Sequence)}
+    everyone = [recording for each in recorded.values() for recording in each]
+    if any(len(recording.drivers) > 1 for recording in everyone):
+        raise ValueError("A study shows solo races, and one of these recordings has two cars.")
+    starts = [(recording.course, recording.seed) for recording in everyone][:clips]
+    starts = starts or [
+        (Course(), int(each)) for each in race_seeds(seed, clips, Purpose.EVALUATION)
+    ]
+    races = [(name, each.replay()) for name, own in recorded.items() for each in own]
+    for name, agent in drivers.items():
+        if not isinstance(agent, Sequence):
+            # People see no noise, so the agents get none.
+            quiet = [(Course(**vars(course) | {"noise": None}), own) for course, own in starts]
+            races += [(name, LiveRace(*start, [Driver(name, agent)])) for start in quiet]
+    if 2 * whole_number("pairs", pairs, least=1) > len(races):
+        raise ValueError(f"{pairs} pairs need {2 * pairs} clips, and there are only {len(races)}.")
+    steps = min(race.course.max_episode_steps for _, race in races)
+    shown = sorted(((_new_id(), *each) for each in races), key=lambda clip: clip[0])
+    study = _new_id()
+    data: dict[str, Any] = {"study": study, "pairs": pairs}
+    data["clips"] = {clip: _frames(race, steps) for clip, _, race in shown}
+    template = Path(__file__).with_name("study.html").read_text(encoding="utf-8")
+    page = template.replace("STUDY_DATA", json.dumps(data, separators=(",", ":")))
+    people = {name for name, each in recorded.items() if all(one.drivers[0].human for one in each)}
+    answers = {clip: {"driver": name, "human": name in people} for clip, name, _ in shown}
+    return page, KEY.text({"study": study, "clips": answers})

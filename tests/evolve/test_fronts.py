@@ -1,0 +1,78 @@
+import json
+
+import numpy as np
+import pytest
+from pymoo.indicators.igd import IGD
+from pymoo.problems import get_problem
+
+from carrace_gym import Objective, habits, load_agent, load_front, run_evolution, target_habits
+from carrace_gym.evolve import evolution
+from tests.evolve.test_evolution import SMALL, stop_at
+from tests.evolve.test_optimisers import begun
+
+TWO_AIMS = SMALL | {"objectives": ["score", "histo1"], "opponents": ["solo"], "optimiser": "pareto"}
+
+
+@pytest.mark.parametrize(("name", "distance"), [("nsga2", 0.02), ("pareto", 0.1)])
+def test_each_finds_the_known_front_of_zdt1(name, distance):
+    problem, optimiser = get_problem("zdt1", n_var=5), begun(name, genes=5, population=60)
+    for _ in range(150):
+        genomes = optimiser.ask()
+        optimiser.tell(genomes, -problem.evaluate(np.abs(genomes / 3).clip(0, 1)))
+    assert IGD(problem.pareto_front())(-optimiser.fitness) < distance
+
+
+@pytest.mark.parametrize("optimiser", ["pareto", "nsga2"])
+@pytest.mark.parametrize("family", ["tanh", "neural"])
+def test_a_resumed_run_gives_the_same_front(tmp_path, monkeypatch, optimiser, family):
+    settings = TWO_AIMS | {"optimiser": optimiser, "family": family, "track": "track-1"}
+    run_evolution(tmp_path / "whole", settings)
+    monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        run_evolution(tmp_path / "broken", settings, report=stop_at(0.5))
+    run_evolution(tmp_path / "broken")
+    assert (tmp_path / "broken/front.json").read_text() == (
+        tmp_path / "whole/front.json"
+    ).read_text()
+
+
+def test_a_front_drops_the_dominated_and_can_be_saved_and_picked_from(tmp_path):
+    names = ("greedy", "champion", "humanlike", "h1h", "humanlike", "sensible")
+    agents = [load_agent(name) for name in names]
+    Objective(["solo"], objectives=["score", "histo2"]).front(agents, races=60).save(
+        tmp_path / "front.json"
+    )
+    front = load_front(tmp_path)
+    scores, errors = np.array([(each.score, front.error(each)) for each in front.members]).T
+    assert np.all(np.diff(scores) < 0)
+    assert np.all(np.diff(errors) < 0)
+    for choice, name in (
+        ("best", "champion"),
+        ("human", "humanlike"),
+        (40, "champion"),
+        (16, "humanlike"),
+    ):
+        assert np.array_equal(front.pick(choice).genome, load_agent(name).genome)
+    content = json.loads((tmp_path / "front.json").read_text())
+    del content["members"][0]["genome"]
+    (tmp_path / "front.json").write_text(json.dumps(content))
+    with pytest.raises(ValueError, match=r"front\.json: it lacks genome"):
+        load_front(tmp_path)
+
+
+def test_a_fitness_on_a_histogram_is_its_error_from_the_target():
+    own = habits("sensible", races=1, waypoints="track-2").mean()
+    objective = Objective(
+        ["solo"], 1, objectives=["histo1", "histo2"], track="track-2", target="human-3"
+    )
+    seated = [habits("sensible", races=1, waypoints="track-2", seat=1).mean(), own]
+    (fitness,) = objective.of_agents(["sensible"])
+    expected = [-np.log10(1 + np.array(each.errors(target_habits("human-3")))) for each in seated]
+    assert any(np.allclose(fitness, each) for each in expected)
+
+
+def test_several_objectives_need_an_optimiser_for_them(tmp_path):
+    with pytest.raises(ValueError, match="pareto or nsga2"):
+        run_evolution(tmp_path, TWO_AIMS | {"optimiser": "cma"})
+    with pytest.raises(ValueError, match="Did you mean 'histo1'"):
+        run_evolution(tmp_path, TWO_AIMS | {"objectives": ["histo_1"]})

@@ -1,0 +1,130 @@
+"""The ratings here are made up, to test the arithmetic."""
+
+import json
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from carrace_gym import load_agent
+from carrace_gym.human.believability import believability
+from carrace_gym.human.course import Course
+from carrace_gym.human.recording import load_recordings, save_recording
+from carrace_gym.human.study import KEY, make_study
+from tests.human.test_recordings import raced
+
+HEADER = "study,rater,experience,pair,clip,rating\n"
+RATINGS = "s,ann,5,1,a,1\ns,ann,5,1,b,4\ns,bo,1,1,a,5\ns,bo,1,1,c,3\n"
+
+
+@pytest.fixture
+def study(tmp_path):
+    for seed in (1, 2):
+        save_recording(raced(Course(max_episode_steps=200 + seed), None, seed), tmp_path)
+    drivers = {
+        "secret-person": load_recordings([tmp_path]),
+        "secret-agent": load_agent("humanlike"),
+    }
+    page, key = make_study(drivers, pairs=2)
+    (tmp_path / "study.html").write_text(page)
+    (tmp_path / "key.json").write_text(key)
+    return page, json.loads(key)
+
+
+def test_the_page_is_offline_and_does_not_reveal_who_drives(study):
+    page, key = study
+    assert not re.search('secret|humanlike|keys"|http|src=', page)
+    clips = json.loads(re.search(r"const DATA = (.*);", page)[1])["clips"]
+    assert list(clips) == sorted(key["clips"])
+    assert {len(frames) for frames in clips.values()} == {202}
+    starts = {"secret-person": [], "secret-agent": []}
+    for clip, frames in clips.items():
+        starts[key["clips"][clip]["driver"]].append(frames[0])
+    assert sorted(starts["secret-person"]) == sorted(starts["secret-agent"])
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_visit_in_a_browser_gives_a_file_that_we_can_read(study, tmp_path):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, problems = browser.new_page(), []
+        page.on("pageerror", lambda error: problems.append(error))
+        page.goto((tmp_path / "study.html").as_uri())
+        page.get_by_text("Begin").click()
+        assert page.locator("#welcome").is_visible()  # it insists on an answer
+        page.get_by_label("Once a week").check()
+        page.get_by_text("Begin").click()
+        picture = "document.querySelector('canvas').toDataURL()"
+        page.wait_for_function("document.querySelector('progress').value > 0")
+        page.wait_for_function(f"before => {picture} !== before", arg=page.evaluate(picture))
+        for _ in range(2):
+            page.locator("#left").get_by_label("Human", exact=True).check()
+            page.locator("#right").get_by_label("Probably a computer").check()
+            page.get_by_role("button", name="Next").click()
+            page.reload()  # loses nothing
+        with page.expect_download() as download:
+            page.get_by_text("Save the ratings").click()
+        download.value.save_as(tmp_path / "ratings.csv")
+        assert (
+            len(set(page.evaluate("Array.from({length: 40}, () => newVisit().order.join())"))) > 5
+        )
+        browser.close()
+    rows = [line.split(",") for line in (tmp_path / "ratings.csv").read_text().split()[1:]]
+    assert (problems, [row[5] for row in rows]) == ([], list("1414"))
+    assert sorted(row[4] for row in rows) == sorted(study[1]["clips"])
+    result = believability(tmp_path / "key.json", [tmp_path / "ratings.csv"])
+    assert (result["raters"], result["confidence"]) == (1, 0.8)
+
+
+@pytest.fixture
+def index_of(tmp_path):
+    clips = {
+        "a": {"driver": "one"},
+        "b": {"driver": "two"},
+        "c": {"driver": "two"},
+        "d": {"driver": "none"},
+    }
+    (tmp_path / "key.json").write_text(KEY.text({"study": "s", "clips": clips}))
+
+    def read(text):
+        (tmp_path / "ratings.csv").write_text(text)
+        return believability(tmp_path / "key.json", [tmp_path / "ratings.csv"])
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER + RATINGS,
+        RATINGS,
+        "\ufeffMy study;;\n\n"
+        + (HEADER + RATINGS).upper().replace(",", ";").replace(";5\n", ";5,0\n"),
+        (HEADER + RATINGS) * 2,
+    ],
+)
+def test_the_index_is_weighted_by_experience_however_the_file_was_saved(index_of, text):
+    result = index_of(text)
+    assert (result["raters"], result["confidence"]) == (2, 0.6)
+    assert [tuple(row.values()) for row in result["drivers"]] == [
+        ("one", (5 * 1 + 1 * 0) / 6, [0, 1], 2),
+        ("two", (5 * 0.25 + 1 * 0.5) / 6, [0.25, 0.5], 2),
+        ("none", None, None, 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("s,cy,3,1,a,6", "rating must be 1, 2, 3, 4 or 5"),
+        ("s,cy,2.5,1,a,1", "experience must be"),
+        ("s,cy,3,1,a,", "rating is ''"),
+        ("s,cy,3,1,z,1", "the key has no clip 'z'"),
+        ("t,cy,3,1,a,1", "it is from the study 't'"),
+        ("s,ann,5,1,a,2", "it contradicts"),
+    ],
+)
+def test_a_bad_row_is_named(index_of, row, message):
+    with pytest.raises(ValueError, match=f"line 6: {message}"):
+        index_of(HEADER + RATINGS + row)
