@@ -25,8 +25,8 @@ _STEPS, _LOT, _LEAD, _PACE = range(4)
 
 _SLOWEST = 1.0  # pixels a step: it never stops to let the other car by
 _BRAKING_EXCESS = 1.25
-_WIDEST_PACE = 1.2
-_SETTLING_STEPS = 850
+_WIDEST_PACE = 2.5
+_SETTLING_STEPS = 850  # by then it aims at its final margin
 
 _scratch_cockpit = stack_record(COCKPIT)
 
@@ -36,7 +36,7 @@ def _wanted_lead(memory: Any, parameters: Floats) -> float:
     # Points are easy to give to a fast driver and hard to win back, and the other way round with
     # a slow one. So it keeps a cushion until late, and loads the coin to make up for the rest.
     pace, late = memory[_PACE], clamp(memory[_STEPS] / _SETTLING_STEPS, 1.0) ** 2
-    side = 1 if memory[_LOT] < parameters[_LEAN] * pace else -1
+    side = 1 if memory[_LOT] < parameters[_LEAN] * pace * max(pace, 1.0) else -1
     return float(late * side * parameters[_MARGIN] + (1 - late) * parameters[_CUSHION] * pace)
 
 
@@ -44,19 +44,19 @@ def _wanted_lead(memory: Any, parameters: Floats) -> float:
 class Matching(Mlp):
     """It drives as its network does, under a speed limit that follows the score.
 
-    A coin decides at the start whether it aims to be `margin` points ahead or behind, since aiming
+    A coin decides whether it aims to end `margin` points ahead or behind, since aiming
     at level scores would draw too many races. Each point by which it trails that aim raises the
     limit by the factor e ** `response`, and by that factor again every `patience` steps.
     """
 
     name = "matching"
-    margin: float = 1.6
+    margin: float = 1.8
     usual_speed: float = 4.5
-    response: float = 1.2
+    response: float = 1.5
     patience: float = 400.0
-    tactical_speed: float = 5.0  # only with a higher limit does it heed the other car
-    cushion: float = 1.0
-    lean: float = 0.05
+    tactical_speed: float = 3.0  # only with a higher limit does it heed the other car
+    cushion: float = 1.0  # points in hand for each unit of pace, early in the race
+    lean: float = 0.065  # how much the pace loads the coin
 
     def __post_init__(self) -> None:
         super().__post_init__()
