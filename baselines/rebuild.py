@@ -46,7 +46,7 @@ def save(name: str, result: Any) -> None:
 
 
 def agents() -> None:
-    for stage in ("ppo-1", "champion-1", "champion-2"):
+    for stage in ("ppo-1", "champion-1", "champion-2", "champion-3"):
         run(stage)
     for name in ("neural", "behavior", "evolved", "ppo", "champion", "full", "humanlike"):
         bundle(run(name), name)

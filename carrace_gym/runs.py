@@ -28,9 +28,12 @@ def read_recipe(path: Path) -> dict[str, Any]:
     if path.stat().st_size > _LARGEST_RECIPE:
         raise ValueError(f"{path} is too large for a recipe (over 1 MiB).")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise ValueError(f"The recipe {path} is not TOML in UTF-8: {error}") from None
+    if not settings:
+        raise ValueError(f"The recipe {path} has no settings.")
+    return settings
 
 
 def versions(*more: str) -> dict[str, str]:

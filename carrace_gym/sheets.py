@@ -64,7 +64,8 @@ def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
         )
         if any(cells[width:]):
             raise rows[-1].refusal(
-                f"too many values in {cells}. A row needs {', '.join(columns)}; other columns need a header."
+                f"too many values in {cells}. A row needs {', '.join(columns)}; "
+                "other columns need a header."
             )
     return rows
 

@@ -73,7 +73,7 @@ class Task:
     def curve_point(self, agent: Agent, steps: int, seconds: float, threads: int | None) -> Point:
         """Mean scores on evaluation races, which are neither trained on nor used to pick."""
         # A fixed track is what the run trains on, so the curve takes random waypoints.
-        options = self.env_options() | {
+        options: dict[str, Any] = self.env_options() | {
             "races": self.curve_races,
             "threads": threads,
             "waypoints": None,

@@ -28,9 +28,10 @@ def _tables(summary: dict[str, Any], names: tuple[str, str]) -> list[Table]:
         ["Idle", *(f"{share:.1%}" for share in summary["idle"])],
     ]
     note = (
-        f"{summary['races']:,} races, from each seat in turn. Score gap {shown(summary['score_gap'])}; "
-        f"win gap {win_gap} percentage points; {summary['drawn']:.1%} drawn. Idle: steps slower than "
-        f"{IDLE_SPEED:g} and over {IDLE_DISTANCE:g} pixels from both waypoints."
+        f"{summary['races']:,} races, from each seat in turn. "
+        f"Score gap {shown(summary['score_gap'])}; win gap {win_gap} percentage points; "
+        f"{summary['drawn']:.1%} drawn. Idle: steps slower than {IDLE_SPEED:g} and over "
+        f"{IDLE_DISTANCE:g} pixels from both waypoints."
     )
     places = {bar["gap"]: f"{bar['mean_place']:.2f}" for bar in summary["distribution"]}
     gaps = [
@@ -80,7 +81,7 @@ def command(
         Replace that file if it exists.
     """
     if plot:
-        from carrace_gym.arena.plots import balance_figure  # needs the render extra
+        from carrace_gym.arena.balance_plot import balance_figure  # needs the render extra
         from carrace_gym.render.charts import check_picture, save_picture
 
         check_picture(plot, overwrite)

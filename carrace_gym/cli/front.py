@@ -39,7 +39,7 @@ def command(
     if out:
         check_free(out, overwrite)
     if plot:
-        from carrace_gym.arena.plots import front_figure  # needs the render extra
+        from carrace_gym.arena.habit_plots import front_figure  # needs the render extra
         from carrace_gym.render.charts import check_picture, save_picture
 
         check_picture(plot, overwrite)

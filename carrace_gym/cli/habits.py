@@ -48,7 +48,7 @@ def command(
         Replace that file if it exists.
     """
     if plot:
-        from carrace_gym.arena.plots import habits_figure  # needs the render extra
+        from carrace_gym.arena.habit_plots import habits_figure  # needs the render extra
         from carrace_gym.render.charts import check_picture, save_picture
 
         check_picture(plot, overwrite)

@@ -51,7 +51,6 @@ def command(
             }
         )
         return
-    print(
-        f"It scores {found.score:.1f} to your {target.score:.1f}, with errors of {errors[0]:,.0f} on "
-        f"Histo1 and {errors[1]:,.0f} on Histo2.\nTo race it: carrace play {shlex.quote(str(folder))}"
-    )
+    print(f"It scores {found.score:.1f}, and the recordings {target.score:.1f}.")
+    print(f"Its errors are {errors[0]:,.0f} on Histo1 and {errors[1]:,.0f} on Histo2.")
+    print(f"To race it: carrace play {shlex.quote(str(folder))}")

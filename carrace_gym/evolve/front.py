@@ -56,7 +56,7 @@ class Front:
         return min(self.members, key=lambda member: abs(member.score - score)).agent
 
     def save(self, path: Path) -> None:
-        members = [
+        members: list[dict[str, Any]] = [
             {name: getattr(member, name) for name in _FIGURES}
             | agent_content(member.agent)
             | {"made": {}}

@@ -85,7 +85,7 @@ class Objective:
         return self._fitness(heats, (len(opponents), len(loaded), self._races))
 
     def pick(self, agents: Sequence[Controller], races: int) -> Controller:
-        """The best at the first objective on races of their own, so that luck counts for nothing."""
+        """The best at the first objective on new races, so that past luck counts for nothing."""
         fitness = self._fitness(*self._finals(agents, races)).reshape(len(agents), -1)
         return agents[int(fitness[:, 0].argmax())]
 

@@ -1,5 +1,6 @@
 """The rating study of the thesis's section 6.6.4: a page for the raters, and a key for you."""
 
+import dataclasses
 import json
 import secrets
 from collections.abc import Mapping, Sequence
@@ -59,7 +60,7 @@ def make_study(
     for name, agent in drivers.items():
         if not isinstance(agent, Sequence):
             # People see no noise, so the agents get none.
-            quiet = [(Course(**vars(course) | {"noise": None}), own) for course, own in starts]
+            quiet = [(dataclasses.replace(course, noise=None), own) for course, own in starts]
             races += [(name, LiveRace(*start, [Driver(name, agent)])) for start in quiet]
     if 2 * whole_number("pairs", pairs, least=1) > len(races):
         raise ValueError(f"{pairs} pairs need {2 * pairs} clips, and there are only {len(races)}.")
