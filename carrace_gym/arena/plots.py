@@ -34,7 +34,7 @@ def curve_figure(curves: Sequence[Curve], measure: str) -> Figure:
             margin, shown = np.array(curve.margin, np.float64), x > 0
             (line,) = axes.plot(x[shown], mean[shown], marker=".", markersize=4)
             low, high = (mean - margin)[shown], (mean + margin)[shown]
-            axes.fill_between(x[shown], low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+            axes.fill_between(x[shown], low, high, color=line.get_color(), alpha=0.1, linewidth=0)
         axes.set(xscale="log", xlabel=_AXIS_LABELS[axis])
         tidy(axes)
     panels[0].set_ylabel(f"{_MEASURE_LABELS[measure]}, with 95% interval over seeds")

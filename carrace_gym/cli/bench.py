@@ -17,7 +17,7 @@ def command(*, seconds: float = 3.0, quick: bool = False, as_json: AsJson = Fals
     seconds
         The time spent on each ratio.
     quick
-        Leave out the start-up times, the memory and the evolution run.
+        Leave out the start-up times, the memory and the evolution runs.
     """
     real_number("seconds", seconds, 0, 3600)
     speeds, costs = [], {}
@@ -28,7 +28,7 @@ def command(*, seconds: float = 3.0, quick: bool = False, as_json: AsJson = Fals
         if not quick:
             costs = footprint()
             advance(1)
-            costs["evolving neural over 200,000 races, all cores (s)"] = thesis_run_seconds()
+            costs |= thesis_run_seconds()
             advance(1)
     if as_json:
         print_json({"speeds": list(map(vars, speeds)), "costs": costs, "versions": versions()})

@@ -151,10 +151,9 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
     def close(self) -> None:
         self._viewer.close()
 
-    def get_keys_to_action(self) -> dict[tuple[str, ...], int]:
+    def get_keys_to_action(self) -> dict[str, int]:
         """W, A, S and D for `gymnasium.utils.play`. No key at all coasts straight on."""
-        drives, steers = [("s",), (), ("w",)], [("a",), (), ("d",)]
-        chords = [(*drive, *steer) for drive in drives for steer in steers]
+        chords = [drive + steer for drive in ("s", "", "w") for steer in ("a", "", "d")]
         return {chord: action for action, chord in enumerate(chords)}
 
     def _observe(self) -> tuple[Observations, dict[str, Any]]:

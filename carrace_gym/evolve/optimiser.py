@@ -13,6 +13,7 @@ Genomes: TypeAlias = NDArray[np.float64]  # a row each, in units in which a rand
 Fitness: TypeAlias = NDArray[np.float64]  # higher is better
 
 LARGEST_POPULATION = 100_000
+_MOST_NUMBERS = 5_000_000  # in a population, so that its checkpoint can be read back
 
 
 @dataclass(kw_only=True)
@@ -26,7 +27,14 @@ class Optimiser(ABC):
     libraries: ClassVar[tuple[str, ...]] = ()  # whose versions a run records
     many_objectives: ClassVar[bool] = False  # whether a fitness may be a row
 
+    population: int
+
     def begin(self, genes: int, seed: int) -> None:
+        if self.population * genes > _MOST_NUMBERS:
+            raise ValueError(
+                f"A population of {self.population} with {genes:,} genes each is too large: their "
+                f"product may be at most {_MOST_NUMBERS:,}."
+            )
         self.genes, self.seed, self.generation = genes, seed, 0
         self.members: Genomes = np.empty((0, genes))  # the best first
         self.fitness: Fitness = np.empty(0)

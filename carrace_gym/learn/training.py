@@ -83,9 +83,18 @@ class _Trainer(BaseCallback):
         if resuming and self.checkpoint.exists():
             self._resume()
         elif training.start_from is not None:
-            load_checkpoint(Run(training.start_from).folder / _CHECKPOINT_FILE, self.model)
+            self._take_over(Run(training.start_from))
         self.rivals = self.rivals or [from_sb3(self.model)]
         self._choose_opponents()
+
+    def _take_over(self, earlier: Run) -> None:
+        theirs = training_from(earlier.settings("train"))
+        for name in ("hidden", "activation", "symmetric"):
+            if plain(getattr(theirs, name)) != plain(getattr(self.training, name)):
+                raise ValueError(
+                    f"To start from {earlier.folder}, set {name} to its {getattr(theirs, name)!r}."
+                )
+        load_checkpoint(earlier.folder / _CHECKPOINT_FILE, self.model)
 
     def _resume(self) -> None:
         stored = load_checkpoint(self.checkpoint, self.model)

@@ -9,15 +9,17 @@ from carrace_gym.sim.state import HANDS
 LONGEST_HOLD = 100  # steps
 
 # `hands` begins as zeros, so it keeps each control as its difference from letting go.
-_CLOCK, _PEDALS, _PEDALS_FREE_AT, _WHEEL, _WHEEL_FREE_AT, _QUEUE = range(6)
+_CLOCK, _PEDALS, _PEDALS_WAIT, _WHEEL, _WHEEL_WAIT, _QUEUE = range(6)
 _QUEUE_LENGTH = HANDS - _QUEUE
 _NO_KEYS = 3 * COAST + STRAIGHT
 
 
 @inline
-def _held(hands: Any, control: int, free_at: int, wanted: int, hold: int) -> int:
-    if wanted != hands[control] and hands[_CLOCK] >= hands[free_at]:
-        hands[control], hands[free_at] = wanted, hands[_CLOCK] + hold
+def _held(hands: Any, control: int, wait: int, wanted: int, hold: int) -> int:
+    if hands[wait] > 0:
+        hands[wait] -= 1
+    elif wanted != hands[control]:
+        hands[control], hands[wait] = wanted, hold - 1
     return int(hands[control])
 
 
@@ -30,8 +32,8 @@ def limited(hands: Any, action: int, delay: int, pedal_hold: int, wheel_hold: in
     """
     clock = int(hands[_CLOCK])
     hands[_QUEUE + (clock + delay) % _QUEUE_LENGTH] = action - _NO_KEYS
-    drive, steer = divmod(int(hands[_QUEUE + clock % _QUEUE_LENGTH]) + _NO_KEYS, 3)
-    drive = COAST + _held(hands, _PEDALS, _PEDALS_FREE_AT, drive - COAST, pedal_hold)
-    steer = STRAIGHT + _held(hands, _WHEEL, _WHEEL_FREE_AT, steer - STRAIGHT, wheel_hold)
-    hands[_CLOCK] += 1
+    drive, steer = divmod(int(hands[_QUEUE + clock]) + _NO_KEYS, 3)
+    drive = COAST + _held(hands, _PEDALS, _PEDALS_WAIT, drive - COAST, pedal_hold)
+    steer = STRAIGHT + _held(hands, _WHEEL, _WHEEL_WAIT, steer - STRAIGHT, wheel_hold)
+    hands[_CLOCK] = (clock + 1) % _QUEUE_LENGTH
     return action_of(drive, steer)

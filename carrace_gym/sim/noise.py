@@ -77,7 +77,7 @@ class Noise:
 
 
 NoiseLike: TypeAlias = Noise | Mapping[str, Any] | Sequence[Any] | NDArray[Any] | None
-NoiseRows: TypeAlias = NDArray[np.float64]  # (n, 10): each race's fields of `Noise`, in order
+NoiseRows: TypeAlias = NDArray[np.float32]  # (n, 10): each race's fields of `Noise`, in order
 
 
 def as_noise(noise: NoiseLike) -> Noise:
@@ -106,7 +106,7 @@ def noise_rows(noise: NoiseLike, count: int) -> NoiseRows:
     if one_each and len(given) != count:
         raise ValueError(f"Give one noise for all, or {count}, one a race; not {len(given)}.")
     rows = [list(vars(as_noise(each)).values()) for each in (given if one_each else [given])]
-    return np.array(np.broadcast_to(rows, (count, NOISE_FIELDS)), np.float64)
+    return np.array(np.broadcast_to(rows, (count, NOISE_FIELDS)), np.float32)
 
 
 @inline

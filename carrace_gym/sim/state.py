@@ -61,7 +61,7 @@ COCKPIT = np.dtype(
 
 NOISE = np.dtype(
     [
-        ("fields", np.float64, LANES * NOISE_FIELDS),  # lane after lane
+        ("fields", np.float32, LANES * NOISE_FIELDS),  # lane after lane
         *_lanes(np.uint64, "stream"),
         ("any", np.bool_),
         ("padding", np.uint8, 15),
@@ -88,7 +88,7 @@ BLOCK = np.dtype(
         ("cars", CAR, 2),
         ("cockpits", COCKPIT, 2),
         ("noise", NOISE, 2),
-        ("hands", np.int32, (2, LANES, HANDS)),
+        ("hands", np.int8, (2, LANES, HANDS)),
         *_lanes(np.float64, "waypoint_x", "waypoint_y", "next_x", "next_y"),
         *_lanes(np.uint64, "seed", "waypoint_stream", "coin_stream"),
         *_lanes(np.int64, "steps"),

@@ -3,8 +3,10 @@ import sys
 
 import gymnasium as gym
 import numpy as np
+import pygame
 import pytest
 from gymnasium.error import ResetNeeded
+from gymnasium.utils.play import play as gymnasium_play
 
 import carrace_gym
 from carrace_gym import Obs, load_agent, save_agent
@@ -222,7 +224,18 @@ def test_nothing_runs_before_a_reset():
         gym.make("CarRace-v0").unwrapped.step(0)
 
 
-def test_keys_cover_all_actions_and_no_key_coasts():
+def test_under_gymnasiums_play_no_key_coasts():
+    taken = []
+
+    def note(_before, _after, action, *_):
+        taken.append(action)
+        pygame.event.post(pygame.Event(pygame.QUIT))
+
+    gymnasium_play(gym.make("CarRace-v0", render_mode="rgb_array"), callback=note, fps=1000)
+    assert set(taken) == {4}
+
+
+def test_keys_cover_all_actions():
     keys = gym.make("CarRace-v0").unwrapped.get_keys_to_action()
     assert sorted(keys.values()) == list(range(9))
-    assert (keys[()], keys["w",], keys["s", "a"]) == (4, 7, 0)
+    assert (keys[""], keys["w"], keys["sa"]) == (4, 7, 0)

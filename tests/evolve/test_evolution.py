@@ -100,6 +100,7 @@ def test_an_objective_takes_genomes_and_python_drivers_alike():
         ({"family": "greedy"}, "Allowed: neural, behavior, tactical, mlp"),
         ({"opponents": "sensible"}, "list of names"),
         ({"opponents": ["nobody"]}, "Unknown agent"),
+        ({"family": "mlp", "family_settings": {"hidden": [1024] * 2}}, "too large"),
         ({"races": "5"}, "whole number"),
     ],
 )

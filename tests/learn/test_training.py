@@ -75,6 +75,8 @@ def test_a_seed_repeats_and_a_run_can_start_from_another(tmp_path):
         "tensorboard": True,
     }
     assert np.array_equal(run_training(tmp_path / "next", frozen).genome, first)
+    with pytest.raises(ValueError, match="set activation to its 'tanh'"):
+        run_training(tmp_path / "other-net", frozen | {"activation": "relu"})
     assert list((tmp_path / "next/tensorboard").glob("events.*"))
 
 
