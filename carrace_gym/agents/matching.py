@@ -56,7 +56,7 @@ class Matching(Mlp):
     patience: float = 400.0
     tactical_speed: float = 3.0  # only with a higher limit does it heed the other car
     cushion: float = 1.0  # points in hand for each unit of pace, early in the race
-    lean: float = 0.065  # how much the pace loads the coin
+    lean: float = 0.075  # how much the pace loads the coin
 
     def __post_init__(self) -> None:
         super().__post_init__()
