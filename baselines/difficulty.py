@@ -7,8 +7,17 @@ from baselines.experiments import SEED
 
 RACES = 5000
 STAND_INS = ("heuristic", "neural9", "reverse", "predictive-slow", "predictive-fast")
-TUNED_ON = (*STAND_INS, "greedy", "sensible", "behavior", "ppo")
-UNSEEN = ("neural", "combined", "a2c", "dqn", "auc", "heuristic:speed_limit=3", "evolved")
+TUNED_ON = (*STAND_INS, "greedy", "sensible", "behavior", "ppo", "evolved", "combined")
+TUNED_ON += ("heuristic:speed_limit=3",)
+UNSEEN = (
+    "humanlike",
+    "h2h",
+    "adc",
+    "shuffled",
+    "reverse:speed_limit=3",
+    "behavior:reversing=false",
+)
+RIVAL_SEED = 2000  # no setting of `rival` was chosen by looking at these races
 RATES = [step / 10 for step in range(1, 11)]
 SWEEPS = {
     "5.1": "auc:mutation_rate=0:learning_rate={}",
@@ -18,8 +27,8 @@ SWEEPS = {
 }
 
 
-def _series(agent: str, players: tuple[str, ...]) -> dict[str, Any]:
-    summaries = {name: carrace_gym.balance(agent, name, RACES, SEED).summary() for name in players}
+def _series(agent: str, players: tuple[str, ...], seed: int = SEED) -> dict[str, Any]:
+    summaries = {name: carrace_gym.balance(agent, name, RACES, seed).summary() for name in players}
     for summary in summaries.values():
         del summary["distribution"], summary["final_genes"]
     return summaries
@@ -44,4 +53,4 @@ def rate_sweeps() -> dict[str, Any]:
 
 
 def rival() -> dict[str, Any]:
-    return _series("rival", TUNED_ON + UNSEEN)
+    return _series("rival", TUNED_ON + UNSEEN, RIVAL_SEED)

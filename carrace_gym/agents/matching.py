@@ -26,6 +26,7 @@ _STEPS, _LOT, _LEAD, _PACE = range(4)
 _SLOWEST = 1.0  # pixels a step: it never stops to let the other car by
 _BRAKING_EXCESS = 1.25
 _WIDEST_PACE = 2.5
+_BASE_LOADING, _LEAST_SLOPE = 0.012, 0.6  # of the coin; fitted, like the defaults below
 _SETTLING_STEPS = 850  # by then it aims at its final margin
 
 _scratch_cockpit = stack_record(COCKPIT)
@@ -36,7 +37,8 @@ def _wanted_lead(memory: Any, parameters: Floats) -> float:
     # Points are easy to give to a fast driver and hard to win back, and the other way round with
     # a slow one. So it keeps a cushion until late, and loads the coin to make up for the rest.
     pace, late = memory[_PACE], clamp(memory[_STEPS] / _SETTLING_STEPS, 1.0) ** 2
-    side = 1 if memory[_LOT] < parameters[_LEAN] * pace * max(pace, 1.0) else -1
+    loading = _BASE_LOADING + parameters[_LEAN] * pace * max(pace, _LEAST_SLOPE)
+    side = 1 if memory[_LOT] < loading else -1
     return float(late * side * parameters[_MARGIN] + (1 - late) * parameters[_CUSHION] * pace)
 
 

@@ -114,3 +114,9 @@ def test_the_bundled_agents_are_as_good_as_promised(name, rules, solo, competiti
     (standing,) = carrace_gym.compare([name], races=500, seed=1, rules=rules)
     assert standing.results["solo"].score.mean >= solo
     assert standing.competition_score.mean >= competition
+
+
+def test_the_champion_beats_every_other_bundled_agent():
+    for name in set(carrace_gym.agent_names()) - {"champion", "planner"}:  # the planner is slow
+        result = carrace_gym.evaluate("champion", name, races=64, seed=1, seat="random")
+        assert result.score.mean > result.opponent_score.mean + 1, name
