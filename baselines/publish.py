@@ -185,7 +185,7 @@ def curriculum() -> Table:
         [opponent, str(estimate(scores)), ", ".join(f"{score:.1f}" for score in scores)]
         for opponent, scores in result("curriculum").items()
     ]
-    return Table("", ["Trained against", "CompetitionScore", "The three seeds"], rows)
+    return Table("", ["Opponent, reward", "CompetitionScore", "The three seeds"], rows)
 
 
 def habits() -> Table:

@@ -1,5 +1,6 @@
 """Rebuild the bundled agents and every published figure: python -m baselines.rebuild JOB..."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -88,10 +89,13 @@ def curves() -> None:
 
 def curriculum() -> None:
     scores = {}
-    for opponent in ("sensible", "champion", "adc", "rival"):
-        folders = [run(f"curriculum/{opponent}", seed) for seed in CURVE_SEEDS]
+    opponents = ("sensible", "champion", "adc", "rival")
+    for reward, opponent in itertools.product(("shaped", "score"), opponents):
+        folders = [run(f"curriculum/{reward}/{opponent}", seed) for seed in CURVE_SEEDS]
         standings = compare(folders, experiments.RACES, experiments.SEED)
-        scores[opponent] = sorted(standing.competition_score.mean for standing in standings)
+        scores[f"{opponent}, {reward}"] = sorted(
+            standing.competition_score.mean for standing in standings
+        )
     save("curriculum", scores)
 
 
