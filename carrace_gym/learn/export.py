@@ -1,8 +1,10 @@
 """Turning Stable-Baselines3 models into agents that need no torch."""
 
+import base64
 import io
 import json
 import pickle
+import pickletools
 import re
 import zipfile
 from collections.abc import Mapping
@@ -16,6 +18,7 @@ from carrace_gym.agents.mlp import Mlp
 from carrace_gym.extras import needs_extra
 from carrace_gym.formats import LARGEST_FILE
 from carrace_gym.sim.actions import ACTIONS
+from carrace_gym.sim.observation import ENTRIES, Obs
 
 with needs_extra("learn"):
     import torch
@@ -48,13 +51,11 @@ def from_sb3(model: Any, made: Mapping[str, Any] | None = None) -> Controller:
 
 
 def read_zip(path: Path) -> Controller:
-    """Reads only the weights and the plain-text description, so nothing in the zip can run."""
+    """Reads only weights, plain text and raw bytes, so nothing in the zip can run."""
     try:
         with zipfile.ZipFile(path) as archive:
-            if (
-                sum(archive.getinfo(name).file_size for name in ("data", "policy.pth"))
-                > LARGEST_FILE
-            ):
+            sizes = (archive.getinfo(name).file_size for name in ("data", "policy.pth"))
+            if sum(sizes) > LARGEST_FILE:
                 raise ValueError(f"its policy is larger than {LARGEST_FILE >> 20} MiB")
             data = json.loads(archive.read("data"))
             stored = io.BytesIO(archive.read("policy.pth"))
@@ -62,7 +63,7 @@ def read_zip(path: Path) -> Controller:
             data["policy_class"]["__module__"],
             data["policy_kwargs"],
             torch.load(stored, map_location="cpu", weights_only=True),
-            data.get("_last_original_obs") is not None,
+            _saw_changed_observations(data),
             {"method": "Stable-Baselines3", "steps": data["num_timesteps"]},
         )
     except pickle.UnpicklingError:
@@ -77,6 +78,26 @@ def read_zip(path: Path) -> Controller:
     )
 
 
+def _saw_changed_observations(data: Mapping[str, Any]) -> bool:
+    """Whether the last observations in a zip are not the env's own, as under VecNormalize.
+
+    The zip does not say, but in a true one the heading's cosine and sine make a unit vector.
+    """
+    if not data.get("_last_obs"):
+        return False
+    # genops only lists a pickle's contents, among which are the array's bytes.
+    contents = pickletools.genops(base64.b64decode(data["_last_obs"][":serialized:"]))
+    raw = max(
+        (each for _, each, _ in contents if isinstance(each, bytes | bytearray)),
+        key=len,
+        default=b"",
+    )
+    if len(raw) % (4 * ENTRIES):
+        return False  # it is for another env, which its layers will show
+    seen = np.frombuffer(raw, np.float32).reshape(-1, ENTRIES)
+    return not np.allclose(np.hypot(seen[:, Obs.HEADING_COS], seen[:, Obs.HEADING_SIN]), 1)
+
+
 def _convert(
     policy_module: str,
     policy_kwargs: Mapping[str, Any],
@@ -89,7 +110,7 @@ def _convert(
     if str(policy_kwargs.get("features_extractor_class", _FLATTEN)) != _FLATTEN:
         raise ValueError("its policy has a features extractor of its own")
     if normalised:
-        raise ValueError("it was trained under VecNormalize, whose statistics are kept elsewhere")
+        raise ValueError("it was trained on changed observations, as under VecNormalize")
     activation, layer_name = _POLICIES[policy_module]
     if "activation_fn" in policy_kwargs:
         activation = _ACTIVATIONS.get(str(policy_kwargs["activation_fn"]), "")

@@ -115,12 +115,12 @@ def test_balance_prints_tables_and_draws(carrace):
 
 
 def test_imitate_comes_close_to_the_habits_of_recordings(carrace):
-    carrace("record heuristic:speed_limit=4 --out races --races 3 --seed 0")
-    fitted = carrace("imitate races --generations 30 --json")
-    shown = carrace("habits runs/imitation races humanlike --target races --plot h.png --json")
+    carrace("record humanlike --out races --races 3 --seed 0")
+    fitted = carrace("imitate races --json")
+    shown = carrace("habits runs/imitation races h1h --target races --plot h.png --json")
     assert shown["runs/imitation"]["errors"] == fitted["errors"]
     assert shown["races"]["errors"] == [0, 0]
-    assert sum(fitted["errors"]) < sum(shown["humanlike"]["errors"]) / 3
+    assert sum(fitted["errors"]) < sum(shown["h1h"]["errors"]) / 10
     assert "Histo2" in carrace("habits human-1 greedy --races 2")
 
 

@@ -113,7 +113,7 @@ def test_a_users_zip_is_read_without_unpickling(
     tmp_path, monkeypatch, observations, algorithm, policy
 ):
     model = algorithm("MlpPolicy", "CarRace-v0", policy_kwargs=dict(policy), seed=0)
-    model.save(tmp_path / "mine.zip")
+    model.learn(10).save(tmp_path / "mine.zip")
     for name in ("load", "loads"):
         monkeypatch.setattr(pickle, name, None)
         monkeypatch.setattr(f"cloudpickle.{name}", None)
@@ -138,7 +138,11 @@ def test_a_loaded_model_is_an_agent_and_an_opponent_as_it_is():
             lambda: PPO("MlpPolicy", "CarRace-v0", policy_kwargs={"activation_fn": torch.nn.ELU}),
             "ELU",
         ),
-        (lambda: PPO("MlpPolicy", "CartPole-v1"), "another env"),
+        (lambda: A2C("MlpPolicy", "CartPole-v1").learn(5), "another env"),
+        (
+            lambda: DQN("MlpPolicy", VecNormalize(carrace_gym.make_sb3_vec_env())).learn(5),
+            "VecNormalize",
+        ),
         (
             lambda: A2C("MlpPolicy", VecNormalize(carrace_gym.make_sb3_vec_env())).learn(5),
             "VecNormalize",
