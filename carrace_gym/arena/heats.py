@@ -54,25 +54,26 @@ class Heats:
         """The races at their end, in order, some thousands at a time."""
         threads = checked_threads(threads)
         for first in range(0, len(self.seeds), _RACES_AT_ONCE):
-            part = slice(first, first + _RACES_AT_ONCE)
-            batch = self._start(part, watch_conduct)
-            crews = (
-                Crew(batch, OWN, self.agents[part], for_good=True),
-                Crew(batch, RIVAL, self.opponents[part], for_good=True),
-            )
+            batch, crews = self.start(slice(first, first + _RACES_AT_ONCE), watch_conduct)
             if any(crew.guests for crew in crews):
                 self._run_in_step(batch, crews, progress)
             else:
                 self._run_compiled(batch, crews, threads, progress)
             yield batch
 
-    def _start(self, part: slice, watch_conduct: bool) -> RaceBatch:
+    def start(
+        self, part: slice, watch_conduct: bool = False
+    ) -> tuple[RaceBatch, tuple[Crew, Crew]]:
+        """Some of the races before their first step, and who drives each of the two cars."""
         duels = np.array([opponent is not None for opponent in self.opponents[part]])
         noise = () if self.noise is None else [self.noise[part]]
         batch = RaceBatch(len(duels), self.game, watch_conduct)
         lineup = Lineup(self.seeds[part], self.seats[part], duels, noise, self.waypoints)
         batch.start(np.arange(batch.count), lineup)
-        return batch
+        return batch, (
+            Crew(batch, OWN, self.agents[part], for_good=True),
+            Crew(batch, RIVAL, self.opponents[part], for_good=True),
+        )
 
     def _run_compiled(
         self, batch: RaceBatch, crews: tuple[Crew, Crew], threads: int, progress: Progress | None

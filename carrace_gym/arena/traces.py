@@ -6,13 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.agents.crew import Crew
 from carrace_gym.agents.interface import Agent
+from carrace_gym.arena.evaluation import evaluation_heats
 from carrace_gym.sim import kernels
-from carrace_gym.sim.batch import Game, Lineup, RaceBatch
 from carrace_gym.sim.rules import RACE_STEPS
-from carrace_gym.sim.seeds import Purpose, race_seeds
-from carrace_gym.sim.state import LANES, OWN, RIVAL
+from carrace_gym.sim.state import LANES, OWN
 
 _TIMED_RACES = 8 * LANES
 _TIMED_STEPS = 100
@@ -27,17 +25,9 @@ class Trace:
     waypoints: NDArray[np.float64]  # those passed and the one current at the end, (n, 2)
 
 
-def _begin(agent: Agent, count: int, seed: int, rules: str, rival: Agent | None) -> list[Crew]:
-    batch = RaceBatch(count, Game(rules))
-    seeds, duels = race_seeds(seed, count, Purpose.EVALUATION), np.full(count, rival is not None)
-    batch.start(np.arange(count), Lineup(seeds, np.zeros(count, np.int64), duels))
-    return [Crew(batch, OWN, [agent] * count), Crew(batch, RIVAL, [rival] * count)]
-
-
 def trace(agent: Agent, seed: int, rules: str, steps: int = RACE_STEPS) -> Trace:
     """The first race that `evaluate` runs with this seed."""
-    crew, nobody = _begin(agent, 1, seed, rules, None)
-    batch = crew.batch
+    batch, (crew, nobody) = evaluation_heats(agent, None, 1, seed, rules).start(slice(None))
     states, goals = [batch.cars()[0, 0]], [batch.waypoints()[0, 0]]
     for _ in range(steps):
         crew.act()
@@ -51,8 +41,8 @@ def trace(agent: Agent, seed: int, rules: str, steps: int = RACE_STEPS) -> Trace
 
 def decision_cost(agent: Agent, rival: Agent) -> float:
     """Seconds a decision, without the simulator: the median step of many duels, one thread."""
-    crew, rivals = _begin(agent, _TIMED_RACES, 0, "cec2007", rival)
-    batch, idle = crew.batch, np.zeros_like(crew.table)
+    batch, (crew, rivals) = evaluation_heats(agent, rival, _TIMED_RACES).start(slice(None))
+    idle = np.zeros_like(crew.table)
     durations = []
     for _ in range(_TIMED_STEPS):
         began = time.perf_counter()

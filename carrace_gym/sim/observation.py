@@ -55,7 +55,6 @@ class Obs(enum.IntEnum):
 
 
 ENTRIES = len(Obs)
-OBSERVATION_NAMES = tuple(entry.name.lower() for entry in Obs)
 
 # The four entries that locate a point follow one another in this order.
 DISTANCE, ANGLE, COS, SIN = range(4)
