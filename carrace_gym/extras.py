@@ -1,7 +1,10 @@
 """One line that says how to get a missing optional dependency."""
 
 import contextlib
+import importlib
 from collections.abc import Iterator
+
+_MAIN_MODULES = {"learn": "stable_baselines3", "evolve": "pymoo", "render": "matplotlib"}
 
 
 class MissingExtraError(ImportError):
@@ -18,3 +21,9 @@ def needs_extra(extra: str) -> Iterator[None]:
             f"{error.name} is not installed: it comes with carrace-gym's {extra!r} extra, "
             f'so run pip install ".[{extra}]" in the carrace-gym folder.'
         ) from None
+
+
+def check_extra(extra: str) -> None:
+    """Fail now, and not hours into the work."""
+    with needs_extra(extra):
+        importlib.import_module(_MAIN_MODULES[extra])

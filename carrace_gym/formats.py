@@ -38,6 +38,11 @@ class Format:
         except ValueError as error:
             raise self.refusal(path, error) from None
 
+    def labels(self, path: Path) -> bool:
+        """Whether the file begins as one that `text` wrote."""
+        with path.open("rb") as file:
+            return f'"carrace-gym {self.name}"'.encode() in file.read(100)
+
     def refusal(self, path: Path, reason: object) -> ValueError:
         return ValueError(f"Cannot load the {self.name} file {path}: {reason}")
 

@@ -19,26 +19,39 @@ RUN = Format("run", version=1, fields=("kind", "settings", "versions"))
 HISTORY = Format("history", version=1, fields=("points",))
 CHECKPOINT_SECONDS = 10.0
 
+_RECIPES = Path(__file__).with_name("recipes")
 _LARGEST_RECIPE = 2**20  # bytes
 _LIBRARIES = ("carrace-gym", "gymnasium", "numpy", "numba")
 
 
-def read_recipe(path: Path) -> dict[str, Any]:
-    """The settings in a TOML file."""
+def read_recipe(recipe: str | Path) -> dict[str, Any]:
+    """The settings in a TOML file, or in the built-in recipe of that name."""
+    built_in = {file.stem: file for file in _RECIPES.glob("*.toml")}
+    path = built_in.get(str(recipe), Path(recipe))
     if path.stat().st_size > _LARGEST_RECIPE:
-        raise ValueError(f"{path} is too large for a recipe (over 1 MiB).")
+        raise ValueError(f"{path} is too large for settings (over 1 MiB).")
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
-        raise ValueError(f"The recipe {path} is not TOML in UTF-8: {error}") from None
+        raise ValueError(f"{path} is not TOML in UTF-8: {error}") from None
     if not settings:
-        raise ValueError(f"The recipe {path} has no settings.")
+        raise ValueError(f"{path} has no settings.")
     return settings
 
 
 def versions(*more: str) -> dict[str, str]:
     found = {name: importlib.metadata.version(name) for name in (*_LIBRARIES, *more)}
     return {"python": platform.python_version(), "machine": platform.machine(), **found}
+
+
+@contextlib.contextmanager
+def working_in(folder: Path) -> Iterator[None]:
+    """Keeps a second process from writing to the folder at the same time."""
+    try:
+        with filelock.FileLock(folder / ".lock", blocking=False):
+            yield
+    except filelock.Timeout:
+        raise ValueError(f"Another process is working in {folder}.") from None
 
 
 class Run:
@@ -69,15 +82,6 @@ class Run:
             )
         content = {"kind": kind, "settings": settings, "versions": libraries}
         write_text(self._description, RUN.text(content))
-
-    @contextlib.contextmanager
-    def working(self) -> Iterator[None]:
-        """Keeps a second process from writing to the run at the same time."""
-        try:
-            with filelock.FileLock(self.folder / ".lock", blocking=False):
-                yield
-        except filelock.Timeout:
-            raise ValueError(f"Another process is working on the run in {self.folder}.") from None
 
     def history(self) -> list[dict[str, Any]]:
         """The learning curve so far."""

@@ -10,9 +10,9 @@ from carrace_gym.agents.family import Family, Genome
 from carrace_gym.checks import finite_array, whole_number
 from carrace_gym.sim.intrinsics import call_driver
 from carrace_gym.sim.jit import kernel
-from carrace_gym.sim.observation import ENTRIES, checked_observations
+from carrace_gym.sim.layouts import Layout, checked_observations
 from carrace_gym.sim.seeds import consecutive_seeds
-from carrace_gym.sim.state import COCKPIT, LANES, MEMORY
+from carrace_gym.sim.state import LANES, MEMORY
 from carrace_gym.sim.streams import Topic, hashed
 
 States: TypeAlias = Any  # an array of _STATE, an entry an observation
@@ -39,7 +39,7 @@ def _decide(
                 cockpit.stream[lane] = states[first + lane].stream
                 for slot in range(MEMORY):
                     cockpit.memory[lane, slot] = states[first + lane].memory[slot]
-            for entry in range(ENTRIES):
+            for entry in range(len(cockpit.observation)):
                 cockpit.observation[entry, lane] = observations[first + lane, entry]
         call_driver(code, cockpit, 0, lanes, parameters.ctypes.data)
         for lane in range(lanes):
@@ -48,6 +48,26 @@ def _decide(
                 for slot in range(MEMORY):
                     states[first + lane].memory[slot] = cockpit.memory[lane, slot]
             actions[first + lane] = cockpit.action[lane]
+
+
+@kernel
+def _replay(
+    code: Any,
+    parameters: NDArray[np.float32],
+    scratch: Any,
+    races: NDArray[np.float32],
+    actions: NDArray[np.int64],
+) -> None:
+    for group in range(len(scratch)):
+        cockpit, first = scratch[group], group * LANES
+        lanes = min(LANES, len(races) - first)
+        for step in range(races.shape[1]):
+            for lane in range(lanes):
+                for entry in range(len(cockpit.observation)):
+                    cockpit.observation[entry, lane] = races[first + lane, step, entry]
+            call_driver(code, cockpit, 0, lanes, parameters.ctypes.data)
+            for lane in range(lanes):
+                actions[first + lane, step] = cockpit.action[lane]
 
 
 @final
@@ -67,7 +87,7 @@ class Controller:
             )
         self._family = family
         self._genome = genes.astype(np.float32)
-        self._parameters = {mode: family.parameters(self._genome, mode) for mode in (False, True)}
+        self._parameters = {True: family.parameters(self._genome, True)}
         self._streams_opened = 0
         self.made = dict(made or {})
 
@@ -79,12 +99,17 @@ class Controller:
     def genome(self) -> Genome:
         return self._genome.copy()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Parameters may hold the address of code, which another process has elsewhere.
+        vars(self).update(state)
+        self._parameters = {True: self._family.parameters(self._genome, True)}
+
     def __repr__(self) -> str:
         return f"Controller({self._family!r})"
 
-    def addresses(self) -> tuple[int, int]:
+    def addresses(self, layout: Layout) -> tuple[int, int]:
         """A row of `state.DRIVER`, which holds for as long as this object lives."""
-        return self._family.code_address(), self._parameters[True].ctypes.data
+        return self._family.code_address(layout), self._parameters[True].ctypes.data
 
     def initial_state(self, seed: int, seat: int = 0) -> States:
         """The `state` with which `predict` drives as it does in `evaluate`'s race of this seed."""
@@ -98,14 +123,24 @@ class Controller:
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
         """Actions for one observation or a batch, and the state to pass in next time, if any."""
-        seen = checked_observations(observation)
-        rows = seen.reshape(-1, ENTRIES)
+        seen, layout = checked_observations(observation, self._family.layouts)
+        rows = seen.reshape(-1, seen.shape[-1])
         has_state = self._family.has_state(deterministic)
         states = self._states(state, episode_start, len(rows)) if has_state else _NO_STATES
         actions = np.empty(len(rows), np.int64)
-        code, parameters = self._family.code_address(), self._parameters[bool(deterministic)]
-        _decide(code, parameters, np.empty(1, COCKPIT), rows, states, actions)
+        if not deterministic and False not in self._parameters:
+            self._parameters[False] = self._family.parameters(self._genome, False)
+        code, parameters = self._family.code_address(layout), self._parameters[bool(deterministic)]
+        _decide(code, parameters, np.empty(1, layout.cockpit), rows, states, actions)
         return actions.reshape(seen.shape[:-1]), states if has_state else None
+
+    def replay(self, races: NDArray[np.float32]) -> NDArray[np.int64]:
+        """What it would choose at each step of some races: (races, steps, entries), all finite."""
+        _, layout = checked_observations(races[:, 0], self._family.layouts)
+        scratch = np.zeros(-(-len(races) // LANES), layout.cockpit)
+        actions, seen = np.empty(races.shape[:2], np.int64), np.ascontiguousarray(races, np.float32)
+        _replay(self._family.code_address(layout), self._parameters[True], scratch, seen, actions)
+        return actions
 
     def _states(self, state: Any, episode_start: Any, count: int) -> States:
         if state is None:

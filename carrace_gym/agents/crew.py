@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.fitting import check_readings
 from carrace_gym.agents.interface import Agent
 from carrace_gym.sim.actions import checked_actions
 from carrace_gym.sim.batch import RaceBatch
@@ -39,8 +40,9 @@ class Crew:
 
     def assign(self, agents: Sequence[Agent | None]) -> None:
         """Give each race its driver. An agent that stays keeps its memory."""
-        self.agents = list(agents)
         members = {id(agent): agent for agent in agents if agent is not None}
+        check_readings(members.values(), self.batch.game.layout)
+        self.agents = list(agents)
         row_of = {key: row for row, key in enumerate(members)}
         rows = np.array([row_of.get(id(agent), OUTSIDE) for agent in agents])
         self.batch.set_in_cockpits("driver", self._car, np.arange(len(rows)), rows)
@@ -54,8 +56,10 @@ class Crew:
         ]
 
     def _fill_table(self) -> None:
+        layout = self.batch.game.layout
         rows = [
-            each.addresses() if isinstance(each, Controller) else (0, 0) for each in self._members
+            each.addresses(layout) if isinstance(each, Controller) else (0, 0)
+            for each in self._members
         ]
         self.table: DriverTable = np.array(rows, DRIVER)
 

@@ -1,20 +1,30 @@
 """A controller family says how a genome drives."""
 
-from dataclasses import dataclass
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import ClassVar, TypeAlias
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from carrace_gym.checks import look_up
+from carrace_gym.expressions import Grammar
 from carrace_gym.sim.intrinsics import FLOATS, Floats
-from carrace_gym.sim.jit import callback
-from carrace_gym.sim.state import COCKPIT, Cockpit
+from carrace_gym.sim.jit import callback, inline
+from carrace_gym.sim.layouts import FIELD_LAYOUT, LAYOUTS, Layout
+from carrace_gym.sim.state import Cockpit
 
 Genome: TypeAlias = NDArray[np.float32]
 
-# Lanes are unsigned, because a test for negative indices would stop vectorisation.
-_DRIVE_ARGUMENTS = (numba.from_dtype(COCKPIT), numba.uintp, numba.uintp, FLOATS)
+THRESHOLD = 0.3  # beyond which an output works a control, in the papers on circuits
+
+
+@inline
+def control(output: float, low: float, high: float) -> int:
+    """Backward, coast or forward; or left, straight or right."""
+    return 0 if output < low else 2 if output > high else 1
 
 
 @dataclass(frozen=True)
@@ -22,6 +32,16 @@ class Family:
     """Subclass it as a frozen dataclass, whose fields are its settings; list it in `families`."""
 
     name: ClassVar[str]
+
+    @property
+    def layouts(self) -> tuple[Layout, ...]:
+        """The readings that it can drive by."""
+        return (FIELD_LAYOUT,)
+
+    @property
+    def grammar(self) -> Grammar | None:
+        """Not None if its genes are the nodes of expression trees."""
+        return None
 
     @property
     def genes(self) -> int:
@@ -49,5 +69,26 @@ class Family:
         raise NotImplementedError
 
     @classmethod
-    def code_address(cls) -> int:
-        return int(callback(cls.drive, *_DRIVE_ARGUMENTS).address)
+    def code_address(cls, layout: Layout) -> int:
+        return _address(cls.drive, layout)
+
+
+@functools.cache
+def _address(drive: Callable[..., None], layout: Layout) -> int:
+    # Lanes are unsigned, because a test for negative indices would stop vectorisation.
+    cockpit = numba.from_dtype(layout.cockpit)
+    return int(callback(drive, cockpit, numba.uintp, numba.uintp, FLOATS).address)
+
+
+@dataclass(frozen=True)
+class Reader(Family):
+    """A family that can be made for any `readings`: "field", "circuit-5" or "circuit-19"."""
+
+    readings: str = field(default=FIELD_LAYOUT.name, kw_only=True)
+
+    def __post_init__(self) -> None:
+        look_up("readings", self.readings, LAYOUTS)
+
+    @property
+    def layouts(self) -> tuple[Layout, ...]:
+        return (LAYOUTS[self.readings],)

@@ -7,6 +7,8 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 import numpy as np
 
 from carrace_gym.sim.actions import checked_action
+from carrace_gym.sim.circuits.readings import CircuitReadings
+from carrace_gym.sim.observation import ENTRIES
 from carrace_gym.sim.readings import Readings
 
 
@@ -22,13 +24,13 @@ class Agent(Protocol):
         """Actions for one observation or a batch, and the memory to pass in next time."""
 
 
-AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Readings], int]
+AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Any], int]
 
 
 class FunctionAgent:
-    """Makes an agent of a function from one car's `Readings` to an action."""
+    """An agent made of a function from one car's `Readings` or `CircuitReadings` to an action."""
 
-    def __init__(self, driver: Callable[[Readings], int]) -> None:
+    def __init__(self, driver: Callable[[Any], int]) -> None:
         self.driver = driver
 
     def predict(
@@ -39,5 +41,6 @@ class FunctionAgent:
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
         rows = np.atleast_2d(observation)
-        actions = np.array([checked_action(self.driver(Readings(row))) for row in rows], np.int64)
+        view = Readings if rows.shape[-1] == ENTRIES else CircuitReadings
+        actions = np.array([checked_action(self.driver(view(row))) for row in rows], np.int64)
         return actions.reshape(np.shape(observation)[:-1]), None

@@ -17,7 +17,7 @@ from carrace_gym.settings import parse_setting
 
 _BUNDLED = Path(__file__).parent / "bundled"
 
-# Agents that are a bundled agent's genome with other settings.
+# Agents that are another agent's genome with other settings.
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "shuffled": ("full", {"selection": "shuffled"}),
     "auc": ("full", {"selection": "auc"}),
@@ -26,6 +26,8 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "predictive-slow": ("heuristic", {"prediction": True, "speed_limit": 5}),
     "predictive-fast": ("heuristic", {"prediction": True, "speed_limit": 8, "stopping": True}),
     "rival": ("champion", {"family": "matching"}),
+    "synthetic-careful": ("follower", {"pace": 0.75, "slack": 0.08}),
+    "synthetic-aggressive": ("follower", {"pace": 1.25}),
 }
 
 

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.agents.dense import dense
-from carrace_gym.agents.family import Family, Genome
+from carrace_gym.agents.family import Genome, Reader
 from carrace_gym.agents.symmetry import FEATURES, is_mirrored, symmetric_view
 from carrace_gym.checks import look_up, true_or_false, whole_number
 from carrace_gym.sim.actions import ACTIONS, MIRRORED_ACTIONS
 from carrace_gym.sim.intrinsics import Floats, skip_floats, stack_floats
 from carrace_gym.sim.jit import inline, routine
+from carrace_gym.sim.layouts import FIELD_LAYOUT
 from carrace_gym.sim.maths import log, single, tanh
-from carrace_gym.sim.observation import ENTRIES
 from carrace_gym.sim.state import Cockpit
 from carrace_gym.sim.streams import Streams, uniform
 
@@ -56,9 +56,9 @@ def preferred_action(
         symmetric_view(seen, lane, values)
         fan_in, mirrored = FEATURES, is_mirrored(seen, lane)
     else:
-        for entry in range(ENTRIES):
+        for entry in range(len(seen)):
             values[entry] = seen[entry, lane]
-        fan_in, mirrored = ENTRIES, False
+        fan_in, mirrored = len(seen), False
     depth = int(parameters[_DEPTH])
     weights = skip_floats(parameters, _WIDTHS + depth)
     for layer in range(depth):
@@ -77,7 +77,7 @@ def preferred_action(
 
 
 @dataclass(frozen=True)
-class Mlp(Family):
+class Mlp(Reader):
     """The policy network that Stable-Baselines3 trains. It takes the most preferred action, or
     samples from the softmax when asked not to be deterministic.
 
@@ -90,8 +90,10 @@ class Mlp(Family):
     symmetric: bool = False  # whether it is given `symmetry.symmetric_view` of the observation
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         look_up("activation", self.activation, ACTIVATIONS)
-        true_or_false("symmetric", self.symmetric)
+        if true_or_false("symmetric", self.symmetric) and self.layouts != (FIELD_LAYOUT,):
+            raise ValueError("symmetric is for the open field, not for a circuit.")
         if not isinstance(self.hidden, list | tuple) or len(self.hidden) > DEEPEST:
             raise ValueError(f"hidden must list up to {DEEPEST} widths, not {self.hidden!r}.")
         widths = tuple(whole_number("A layer's width", width, 1, WIDEST) for width in self.hidden)
@@ -100,7 +102,7 @@ class Mlp(Family):
     @property
     def layers(self) -> list[tuple[int, int]]:
         """The inputs and outputs of each."""
-        inputs = FEATURES if self.symmetric else ENTRIES
+        inputs = FEATURES if self.symmetric else len(self.layouts[0].entries)
         return list(itertools.pairwise((inputs, *self.hidden, ACTIONS)))
 
     @property

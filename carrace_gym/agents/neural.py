@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from carrace_gym.agents.family import Family
+from carrace_gym.agents.family import Family, control
 from carrace_gym.sim.actions import action_of
 from carrace_gym.sim.intrinsics import Floats, fma, skip_floats, stack_floats
 from carrace_gym.sim.jit import inline
@@ -64,12 +64,6 @@ def _layer(
 
 
 @inline
-def _control(output: float, low: float, high: float) -> int:
-    # Nothing keeps the lower limit below the upper: the thesis leaves that to evolution.
-    return 0 if output < low else 2 if output > high else 1
-
-
-@inline
 def _run(
     readings: Any, cockpit: Cockpit, start: int, stop: int, weights: Floats, to: Floats
 ) -> Floats:
@@ -92,7 +86,7 @@ def _weights(inputs: int) -> int:
 @dataclass(frozen=True)
 class Neural(Family):
     """Section 4.2.1. 84 genes: each tanh neuron's weights and then its bias, and a low and a high
-    threshold for the steering output and for the driving output."""
+    threshold for the steering output and for the driving output. Nothing keeps them in order."""
 
     name = "neural"
 
@@ -105,8 +99,8 @@ class Neural(Family):
         outputs = stack_floats(_SCRATCH)
         limits = _run(_TEN, cockpit, start, stop, parameters, outputs)
         for lane in range(start, stop):
-            steer = _control(outputs[_STEERING * LANES + int(lane - start)], limits[0], limits[1])
-            drive = _control(outputs[_DRIVING * LANES + int(lane - start)], limits[2], limits[3])
+            steer = control(outputs[_STEERING * LANES + int(lane - start)], limits[0], limits[1])
+            drive = control(outputs[_DRIVING * LANES + int(lane - start)], limits[2], limits[3])
             cockpit.action[lane] = action_of(drive, steer)
 
 
@@ -127,6 +121,6 @@ class Neural9(Family):
         limits = _run(_NINE, cockpit, start, stop, parameters, outputs)
         for lane in range(start, stop):
             slack = abs(limits[0])
-            steer = _control(outputs[_STEERING * LANES + int(lane - start)], -slack, slack)
-            drive = _control(outputs[_DRIVING * LANES + int(lane - start)], limits[1], limits[2])
+            steer = control(outputs[_STEERING * LANES + int(lane - start)], -slack, slack)
+            drive = control(outputs[_DRIVING * LANES + int(lane - start)], limits[1], limits[2])
             cockpit.action[lane] = action_of(drive, steer)

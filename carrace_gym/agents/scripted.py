@@ -7,6 +7,7 @@ from carrace_gym.agents.family import Family
 from carrace_gym.sim.actions import ACTIONS, BACKWARD, COAST, FORWARD, LEFT, RIGHT, action_of
 from carrace_gym.sim.intrinsics import Floats
 from carrace_gym.sim.jit import inline
+from carrace_gym.sim.layouts import LAYOUTS, Layout
 from carrace_gym.sim.maths import single
 from carrace_gym.sim.observation import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT, Obs
 from carrace_gym.sim.state import Cockpit
@@ -46,6 +47,10 @@ class Random(Family):
     """Any of the nine actions, with equal chances."""
 
     name = "random"
+
+    @property
+    def layouts(self) -> tuple[Layout, ...]:
+        return tuple(LAYOUTS.values())
 
     def has_state(self, deterministic: bool) -> bool:
         return True

@@ -14,7 +14,7 @@ from carrace_gym.arena.evaluation import MOST_RACES, Evaluation
 from carrace_gym.arena.heats import Heats, Progress
 from carrace_gym.arena.statistics import estimate
 from carrace_gym.checks import whole_number
-from carrace_gym.sim.batch import Game
+from carrace_gym.sim.game import Game
 from carrace_gym.sim.rules import RACE_STEPS
 from carrace_gym.sim.seeds import Purpose, race_seeds
 from carrace_gym.sim.state import OWN, RIVAL

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.arena.comparison import SETTINGS
+from carrace_gym.arena.comparison import CIRCUIT_SETTINGS, SETTINGS, settings_on
 from carrace_gym.arena.statistics import estimate
-from carrace_gym.checks import look_up
+from carrace_gym.arena.tables import ground
+from carrace_gym.checks import unknown
 from carrace_gym.runs import Run
 
 AXES = ("steps", "seconds")
-MEASURES = {**{setting: (setting,) for setting in SETTINGS}, "competition": tuple(SETTINGS)}
+CURVE_MEASURES = (*(SETTINGS | CIRCUIT_SETTINGS), "competition")  # the last is a run's mean
 _MAY_DIFFER = ("seed", "tensorboard")
 
 
@@ -33,8 +34,9 @@ class Curve:
 def learning_curves(
     folders: Iterable[str | os.PathLike[str]], measure: str = "competition"
 ) -> list[Curve]:
-    """Group runs by their settings. `measure` is one of `MEASURES`."""
-    settings_measured = look_up("measure", measure, MEASURES)
+    """Group runs by their settings. `measure` is one of `CURVE_MEASURES`."""
+    if measure not in CURVE_MEASURES:
+        raise unknown("measure", measure, CURVE_MEASURES)
     groups: dict[str, dict[int, Run]] = defaultdict(dict)
     games = set()
     for run in map(Run, folders):
@@ -48,7 +50,11 @@ def learning_curves(
                 "seed, so they are not two samples. Leave one out."
             )
         group[settings["seed"]] = run
-        games.add(f"{settings['env']} with rules {settings['rules']}")
+        games.add(f"{settings['env']}, {ground(settings['rules'], settings.get('circuit'))}")
+        own = list(settings_on(settings.get("circuit")))
+        if measure not in (*own, "competition"):
+            raise unknown(f"measure for {run.folder}:", measure, [*own, "competition"])
+        settings_measured = own if measure == "competition" else [measure]
     if len(games) > 1:
         raise ValueError(f"Scores from different games share no plot: {'; '.join(sorted(games))}.")
     methods = [

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from carrace_gym.agents.fitting import rangefinders_for
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.arena.heats import Heats, Progress
@@ -18,11 +19,12 @@ from carrace_gym.envs.races import (
     draw_seats,
     load_pool,
 )
-from carrace_gym.sim.batch import Game
-from carrace_gym.sim.kernels import Integers
-from carrace_gym.sim.noise import NoiseLike, noise_rows
-from carrace_gym.sim.placement import WaypointsLike, checked_waypoints
-from carrace_gym.sim.rules import RACE_STEPS
+from carrace_gym.sim.circuits.batch import draw_circuits, finished_laps
+from carrace_gym.sim.circuits.catalogue import CircuitsLike
+from carrace_gym.sim.game import make_game
+from carrace_gym.sim.kernels import Integers, Scores
+from carrace_gym.sim.noise import NoiseLike
+from carrace_gym.sim.placement import WaypointsLike
 from carrace_gym.sim.seeds import Purpose, race_seeds
 
 MOST_RACES = 10_000_000
@@ -33,9 +35,10 @@ MOST_STEPS = 10_000_000
 class Evaluation:
     """An entry a race. `env.reset(seed=int(seeds[i]))` begins race i again."""
 
-    scores: Integers
-    opponent_scores: Integers
+    scores: Scores
+    opponent_scores: Scores
     seeds: Integers
+    laps: Integers | None = None  # on a circuit
 
     @property
     def score(self) -> Estimate:
@@ -69,19 +72,34 @@ def evaluation_heats(
     next_waypoint_visible: bool = True,
     reaction_delay: int = 0,
     key_hold: int = 1,
-    max_episode_steps: int = RACE_STEPS,
+    circuit: CircuitsLike = None,
+    rangefinders: int | None = None,
+    max_episode_steps: int | None = None,
+    purpose: Purpose = Purpose.EVALUATION,
 ) -> Heats:
     races = whole_number("races", races, 1, MOST_RACES)
-    seeds = race_seeds(seed, races, Purpose.EVALUATION)
+    seeds = race_seeds(seed, races, purpose)
+    driver, pool = load_agent(agent), load_pool(opponent)
+    if circuit is not None and rangefinders is None:
+        rangefinders = rangefinders_for([driver, *pool])
+    game = make_game(
+        circuit,
+        rangefinders,
+        rules=rules,
+        next_waypoint_visible=next_waypoint_visible,
+        reaction_delay=reaction_delay,
+        key_hold=key_hold,
+    )
+    steps = game.steps if max_episode_steps is None else max_episode_steps
     return Heats(
-        [load_agent(agent)] * races,
-        draw_opponents([load_pool(opponent)] * races, seeds),
+        [driver] * races,
+        draw_opponents([pool] * races, seeds),
         seeds,
         draw_seats(checked_seat(seat), seeds),
-        Game(rules, "score", next_waypoint_visible, reaction_delay, key_hold),
-        whole_number("max_episode_steps", max_episode_steps, 1, MOST_STEPS),
-        None if noise is None else noise_rows(noise, races),
-        None if waypoints is None else checked_waypoints(waypoints),
+        game,
+        whole_number("max_episode_steps", steps, 1, MOST_STEPS),
+        None if noise is None else game.noise_rows(noise, races),
+        game.waypoints(waypoints),
     )
 
 
@@ -100,8 +118,13 @@ def evaluate(
 
     The races come from a range of seeds that no training uses, and are the same for every agent.
     `threads` (by default, one a core) does not change the results. `env_options` are the envs'
-    `seat`, `noise`, `waypoints`, `next_waypoint_visible`, `reaction_delay`, `key_hold` and
-    `max_episode_steps`.
+    `seat`, `noise`, `waypoints`, `next_waypoint_visible`, `reaction_delay`, `key_hold`, `circuit`,
+    `rangefinders` (by default, what the agents need) and `max_episode_steps`.
     """
     heats = evaluation_heats(agent, opponent, races, seed, rules, **env_options)
-    return Evaluation(*heats.run(threads, progress), heats.seeds.astype(np.int64))
+    scores, opponent_scores = heats.run(threads, progress)
+    laps = None
+    if heats.game.circuits:
+        lap_scores = np.array([circuit.lap_score for circuit in heats.game.circuits])
+        laps = finished_laps(scores, lap_scores[draw_circuits(heats.game, heats.seeds)])
+    return Evaluation(scores, opponent_scores, heats.seeds.astype(np.int64), laps)

@@ -1,13 +1,13 @@
-"""The figures of driving habits and of fronts."""
+"""The figures of driving habits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from carrace_gym.arena.habits import Habits
 from carrace_gym.extras import needs_extra
-from carrace_gym.render.charts import BLUE, label, tidy
+from carrace_gym.render.charts import BLUE, label
 from carrace_gym.sim.rules import RACE_STEPS
 
 with needs_extra("render"):
@@ -49,18 +49,4 @@ def habits_figure(drivers: Mapping[str, Habits]) -> Figure:
         first.set_title(f"{label(name)}: {habits.score:.1f} points", size=11)
     panels[0, 0].set_ylabel("Histo1: steps with each action")
     panels[1, 0].set_ylabel("Histo2: within each, the next action")
-    return figure
-
-
-def front_figure(fronts: Mapping[str, Sequence[tuple[float, float]]], error: str) -> Figure:
-    """Each front is a list of (error, score)."""
-    figure = Figure(figsize=(7, 4.6), layout="constrained")
-    axes = figure.subplots()
-    lines = [
-        axes.plot(*np.transpose(sorted(points)), "o-", markersize=4, drawstyle="steps-post")[0]
-        for points in fronts.values()
-    ]
-    axes.set(xscale="log", xlabel=f"squared error of {error}", ylabel="score")
-    axes.legend(lines, [label(name) for name in fronts], frameon=False)
-    tidy(axes)
     return figure

@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.arena.evaluation import evaluation_heats
-from carrace_gym.arena.heats import Heats, Progress
+from carrace_gym.arena.heats import Progress
 from carrace_gym.checks import finite_array, look_up
 from carrace_gym.sim.actions import ACTIONS, checked_actions
 from carrace_gym.sim.conduct import TALLY_SHAPE
+from carrace_gym.sim.measures import Numbers
 from carrace_gym.sim.rules import RACE_STEPS
 from carrace_gym.sim.state import OWN
 
-Numbers = NDArray[np.float64]
 _SHAPES = {"score": (), "histo1": (ACTIONS,), "histo2": (ACTIONS, ACTIONS)}
 
 
@@ -47,7 +47,7 @@ class Habits:
         return {name: part.tolist() for name, part in vars(self).items()}
 
 
-def _from_tallies(scores: ArrayLike, tallies: NDArray[Any]) -> Habits:
+def habits_of_tallies(scores: ArrayLike, tallies: NDArray[Any]) -> Habits:
     steps = tallies.sum(axis=(1, 2))
     scale, pairs = RACE_STEPS / steps, (RACE_STEPS - 1) / np.maximum(steps - 1, 1)
     histo1, histo2 = tallies.sum(axis=1), tallies[:, :ACTIONS]
@@ -56,21 +56,13 @@ def _from_tallies(scores: ArrayLike, tallies: NDArray[Any]) -> Habits:
     )
 
 
-def habits_of_actions(scores: Sequence[int], races: Sequence[ArrayLike]) -> Habits:
+def habits_of_actions(scores: Sequence[float], races: Sequence[ArrayLike]) -> Habits:
     """From each race's points and actions."""
     tallies = np.zeros((len(races), *TALLY_SHAPE))
     for tally, race in zip(tallies, races, strict=True):
         actions = checked_actions(race, np.size(race))
         np.add.at(tally, (np.r_[ACTIONS, actions[:-1]], actions), 1)
-    return _from_tallies(scores, tallies)
-
-
-def habits_in(heats: Heats, threads: int | None, progress: Progress | None = None) -> Habits:
-    scores, tallies = [], []
-    for batch in heats.finished_batches(threads, progress, watch_conduct=True):
-        scores.append(batch.car_column("score", OWN))
-        tallies.append(batch.tallies.reshape(-1, *TALLY_SHAPE)[: batch.count])
-    return _from_tallies(np.concatenate(scores), np.concatenate(tallies))
+    return habits_of_tallies(scores, tallies)
 
 
 def habits(
@@ -82,7 +74,11 @@ def habits(
     **options: Any,
 ) -> Habits:
     """An entry for each race that `evaluate` runs with these arguments."""
-    return habits_in(evaluation_heats(agent, races=races, **options), threads, progress)
+    heats, scores, tallies = evaluation_heats(agent, races=races, **options), [], []
+    for batch in heats.finished_batches(threads, progress, watch_conduct=True):
+        scores.append(batch.car_column("score", OWN))
+        tallies.append(batch.conduct_so_far()["actions"])
+    return habits_of_tallies(np.concatenate(scores), np.concatenate(tallies))
 
 
 def _checked(fields: Any) -> Habits:

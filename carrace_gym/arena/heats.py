@@ -10,8 +10,10 @@ import numpy as np
 from carrace_gym.agents.crew import Crew
 from carrace_gym.agents.interface import Agent
 from carrace_gym.checks import whole_number
-from carrace_gym.sim.batch import Game, Lineup, RaceBatch
-from carrace_gym.sim.kernels import Integers
+from carrace_gym.sim.batch import Lineup, RaceBatch
+from carrace_gym.sim.batches import new_batch
+from carrace_gym.sim.game import Game
+from carrace_gym.sim.kernels import Integers, Scores
 from carrace_gym.sim.noise import NoiseRows
 from carrace_gym.sim.rules import RACE_STEPS
 from carrace_gym.sim.state import OWN, RIVAL
@@ -39,7 +41,7 @@ class Heats:
 
     def run(
         self, threads: int | None = None, progress: Progress | None = None
-    ) -> tuple[Integers, Integers]:
+    ) -> tuple[Scores, Scores]:
         """The agents' scores and the opponents'. They do not depend on `threads`."""
         scores = [
             [batch.car_column("score", car) for car in (OWN, RIVAL)]
@@ -67,7 +69,7 @@ class Heats:
         """Some of the races before their first step, and who drives each of the two cars."""
         duels = np.array([opponent is not None for opponent in self.opponents[part]])
         noise = () if self.noise is None else [self.noise[part]]
-        batch = RaceBatch(len(duels), self.game, watch_conduct)
+        batch = new_batch(len(duels), self.game, watch_conduct)
         lineup = Lineup(self.seeds[part], self.seats[part], duels, noise, self.waypoints)
         batch.start(np.arange(batch.count), lineup)
         return batch, (

@@ -6,18 +6,26 @@ from collections.abc import Sequence
 from typing import Any
 
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.arena.comparison import SETTINGS, Entrants, Standing, compare, named_agents
+from carrace_gym.arena.comparison import Entrants, Standing, compare, named_agents, settings_on
 from carrace_gym.arena.heats import Progress
 from carrace_gym.arena.statistics import estimate, holm, paired_p_value, pareto_ranks
 from carrace_gym.arena.tournament import tournament
 from carrace_gym.arena.traces import decision_cost
 from carrace_gym.runs import versions
+from carrace_gym.sim.circuits.catalogue import CircuitsLike, load_circuits
 
 League = dict[str, Any]  # what `carrace compare --json` prints
 
 
-def races_in_league(agents: int, races: int, head_to_head: bool) -> int:
-    return races * agents * (len(SETTINGS) + (agents - 1 if head_to_head else 0))
+LEAGUE = (
+    *("champion", "evolved", "ppo", "behavior", "dqn", "a2c", "neural"),
+    *("combined", "sensible", "greedy", "random"),
+)
+CIRCUIT_LEAGUE = ("circuit-ppo", "fast", "follower", "careful", "ramming", "random")
+
+
+def races_in_league(agents: int, races: int, head_to_head: bool, circuit: object = None) -> int:
+    return races * agents * (len(settings_on(circuit)) + (agents - 1 if head_to_head else 0))
 
 
 def league(
@@ -27,13 +35,18 @@ def league(
     rules: str = "cec2007",
     threads: int | None = None,
     *,
+    circuit: CircuitsLike = None,
     head_to_head: bool = False,
     progress: Progress | None = None,
+    **env_options: Any,
 ) -> League:
     """The comparison, each agent's cost and Pareto rank, and the round robin if it is asked for."""
-    named = named_agents(agents)
-    standings = compare(named, races, seed, rules, threads, progress=progress)
-    costs = [decision_cost(named[each.name], load_agent("sensible")) for each in standings]
+    named, circuits = named_agents(agents), load_circuits(circuit) or None
+    rival = load_agent("sensible" if circuits is None else "follower")
+    given = {name: value for name, value in env_options.items() if value is not None}
+    options: dict[str, Any] = {"progress": progress, "circuit": circuits, **given}
+    standings = compare(named, races, seed, rules, threads, **options)
+    costs = [decision_cost(named[each.name], rival, circuit=circuits) for each in standings]
     scores = [standing.competition_score for standing in standings]
     ranks = pareto_ranks([(-score.mean, cost) for score, cost in zip(scores, costs, strict=True)])
     rows = [
@@ -47,10 +60,14 @@ def league(
         for standing, score, cost, rank in zip(standings, scores, costs, ranks, strict=True)
     ]
     result = {"races": races, "seed": seed, "rules": rules, "versions": versions(), "agents": rows}
+    if circuits is not None:
+        result["circuits"] = [each.name for each in circuits]
+    if given:
+        result["options"] = {name: str(value) for name, value in given.items()}
     result["differences"] = _differences(standings)
     if head_to_head:
         ranked = {standing.name: named[standing.name] for standing in standings}
-        played = tournament(ranked, races, seed, rules, threads, progress=progress)
+        played = tournament(ranked, races, seed, rules, threads, **options)
         result["placings"] = [dataclasses.asdict(placing) for placing in played.placings]
         result["matches"] = [
             dataclasses.asdict(match) | {"winner": match.winner} for match in played.matches

@@ -6,9 +6,12 @@ import numpy as np
 
 from carrace_gym.arena.curves import AXES, Curve
 from carrace_gym.arena.league import League
-from carrace_gym.arena.traces import Trace
+from carrace_gym.arena.tables import overall_name
+from carrace_gym.arena.traces import Log
 from carrace_gym.extras import needs_extra
-from carrace_gym.render.charts import BLUE, GOLD, RED, draw_field, label, tidy
+from carrace_gym.render.charts import BLUE, GOLD, RED, draw_circuit, draw_field, label, panels, tidy
+from carrace_gym.render.scene import shown_score
+from carrace_gym.sim.observation import Obs
 from carrace_gym.sim.waypoints import WAYPOINT_RADIUS
 
 with needs_extra("render"):
@@ -18,7 +21,8 @@ with needs_extra("render"):
 
 _AXIS_LABELS = {"steps": "env steps", "seconds": "wall time (s)"}
 _MEASURE_LABELS = {
-    "competition": "CompetitionScore",
+    "competition": "mean score over the settings",
+    "follower": "score against follower",
     "solo": "score alone",
     "sensible": "score against sensible",
     "combined": "score against combined",
@@ -27,8 +31,8 @@ _MEASURE_LABELS = {
 
 def curve_figure(curves: Sequence[Curve], measure: str) -> Figure:
     figure = Figure(figsize=(11, 4.8), layout="constrained")
-    panels = figure.subplots(1, 2, sharey=True)
-    for axes, axis in zip(panels, AXES, strict=True):
+    pair = figure.subplots(1, 2, sharey=True)
+    for axes, axis in zip(pair, AXES, strict=True):
         for curve in curves:
             x, mean = np.array(getattr(curve, axis)), np.array(curve.mean)
             margin, shown = np.array(curve.margin, np.float64), x > 0
@@ -37,10 +41,10 @@ def curve_figure(curves: Sequence[Curve], measure: str) -> Figure:
             axes.fill_between(x[shown], low, high, color=line.get_color(), alpha=0.1, linewidth=0)
         axes.set(xscale="log", xlabel=_AXIS_LABELS[axis])
         tidy(axes)
-    panels[0].set_ylabel(f"{_MEASURE_LABELS[measure]}, with 95% interval over seeds")
-    panels[0].set_ylim(0, 1 + 1.1 * max(max(curve.mean) for curve in curves))
+    pair[0].set_ylabel(f"{_MEASURE_LABELS[measure]}, with 95% interval over seeds")
+    pair[0].set_ylim(0, 1 + 1.1 * max(max(curve.mean) for curve in curves))
     labels = [f"{label(curve.label)}, n={len(curve.seeds)}" for curve in curves]
-    figure.legend(panels[0].lines, labels, loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(pair[0].lines, labels, loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 
@@ -73,26 +77,33 @@ def pareto_figure(league: League) -> Figure:
         place = agent["microseconds_a_decision"], agent["competition_score"]["mean"]
         axes.plot(*place, "o", color=BLUE if agent["pareto_rank"] == 1 else "grey")
         axes.annotate(label(agent["name"]), place, (6, -3), textcoords="offset points", size=9)
-    axes.set(xscale="log", xlabel="µs a decision", ylabel="CompetitionScore")
+    axes.set(xscale="log", xlabel="µs a decision", ylabel=overall_name(league))
     axes.set_title("Score against cost; blue has Pareto rank 1", size=11)
     axes.margins(x=0.15)
     tidy(axes)
     return figure
 
 
-def trace_figure(traces: Mapping[str, Trace]) -> Figure:
-    columns = min(4, len(traces))
-    rows = -(-len(traces) // columns)
-    figure = Figure(figsize=(2.75 * columns, 2.95 * rows), layout="constrained")
-    for index, (name, trace) in enumerate(traces.items()):
-        axes = figure.add_subplot(rows, columns, index + 1)
-        draw_field(axes, f"{label(name)}: {len(trace.waypoints) - 1}")
-        for number, (x, y) in enumerate(trace.waypoints, 1):
-            axes.add_patch(Circle((x, y), WAYPOINT_RADIUS, color=GOLD, alpha=0.45, linewidth=0))
-            axes.text(x, y, str(number), ha="center", va="center", size=7)
-        segments = list(np.stack([trace.path[:-1], trace.path[1:]], axis=1))
-        colours = np.where(trace.speeds[1:] < 0, RED, BLUE).tolist()
+def trace_figure(traces: Mapping[str, Log]) -> Figure:
+    """Each one's first race: blue forward, red in reverse, and the other car grey."""
+    figure, all_axes = panels(len(traces))
+    for axes, (name, log) in zip(all_axes, traces.items(), strict=True):
+        title, circuit = f"{label(name)}: {shown_score(log.scores[-1, 0].item())}", log.circuits[0]
+        if circuit is not None:
+            draw_circuit(axes, circuit, title)
+        else:
+            draw_field(axes, title)
+            goals = log.waypoints[:, 0]
+            changes = np.r_[True, (goals[1:] != goals[:-1]).any(axis=1)]
+            for number, (x, y) in enumerate(goals[changes], 1):
+                axes.add_patch(Circle((x, y), WAYPOINT_RADIUS, color=GOLD, alpha=0.45, linewidth=0))
+                axes.text(x, y, str(number), ha="center", va="center", size=7)
+        own, *others = log.cars[:, 0].swapaxes(0, 1)
+        for other in others:
+            axes.plot(*other[:, :2].T, color="grey", linewidth=0.6, zorder=1)
+        segments = list(np.stack([own[:-1, :2], own[1:, :2]], axis=1))
+        colours = np.where(log.observations[1:, 0, Obs.SPEED] < 0, RED, BLUE).tolist()
         axes.add_collection(
-            LineCollection(segments, colors=colours, linewidths=1.2, capstyle="round")
+            LineCollection(segments, colors=colours, linewidths=1.1, capstyle="round", zorder=3)
         )
     return figure

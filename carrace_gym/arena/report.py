@@ -4,7 +4,7 @@ import base64
 import io
 from collections.abc import Mapping, Sequence
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from carrace_gym.agents.interface import Agent
 from carrace_gym.arena import plots, tables
@@ -58,6 +58,7 @@ def html_report(
     agents: Mapping[str, Agent],
     curves: Sequence[Curve] = (),
     measure: str = "competition",
+    **env_options: Any,
 ) -> str:
     parts = [_section(tables.score_table(league))]
     if league["differences"]:
@@ -70,13 +71,14 @@ def html_report(
     if curves:
         parts.append("<h2>Learning curves</h2>")
         parts.append(_picture(plots.curve_figure(curves, measure), "Learning curves"))
+    race = {"seed": league["seed"], "rules": league["rules"], **env_options}
     traces = {
-        row["name"]: trace(agents[row["name"]], league["seed"], league["rules"], _TRACED_STEPS)
+        row["name"]: trace(agents[row["name"]], max_episode_steps=_TRACED_STEPS, **race)
         for row in league["agents"]
     }
     parts.append(
         f"<h2>Trajectories</h2><p>The first {_TRACED_STEPS} steps of the first solo race, with the "
-        "points won. Blue is forward, and red is reverse.</p>"
+        "score. Blue is forward, and red is reverse.</p>"
     )
     parts.append(_picture(plots.trace_figure(traces), "Trajectories"))
     made_with = ", ".join(f"{name} {version}" for name, version in league["versions"].items())

@@ -12,12 +12,17 @@ import gymnasium as gym
 import numpy as np
 
 from carrace_gym.arena.evaluation import evaluate
+from carrace_gym.registration import CIRCUIT_ENV
+from carrace_gym.sim.circuits.catalogue import CircuitLike, load_circuit
+from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL, Circuit
+from carrace_gym.sim.circuits.designs import generate_circuit
 from carrace_gym.sim.rules import RACE_STEPS
 
 Job = Callable[[], int]  # does a short stretch of work, and says how many env steps that was
 
 _STRETCH = 2 * (RACE_STEPS + 1)  # steps: whole races, with their resets
 _EVALUATED_RACES = 8192
+_MONZA = 5793.0  # metres
 
 
 def _actions(space: Any, shape: tuple[int, ...]) -> Any:
@@ -39,8 +44,8 @@ def _single(env_id: str) -> Job:
     return job
 
 
-def _vector(env_id: str, count: int) -> Job:
-    envs = gym.make_vec(env_id, num_envs=count, vectorization_mode="vector_entry_point")
+def _vector(env_id: str, count: int, **arguments: Any) -> Job:
+    envs = gym.make_vec(env_id, count, vectorization_mode="vector_entry_point", **arguments)
     envs.reset(seed=0)
     actions = list(_actions(envs.single_action_space, (64, count)))
 
@@ -105,7 +110,25 @@ CONTESTS = (
         lambda: _evaluation(2),
         lambda: _evaluation(1),
     ),
+    _vector_contest(CIRCUIT_ENV, 1024, "circuit, solo", 0.25),
 )
+
+
+def large_circuit_contest(circuit: CircuitLike | None = None) -> Contest:
+    """A step on a large circuit is to cost at most twice one on a small. The default is as long as
+    Monza: a generated circuit's centre line, stretched."""
+    if circuit is None:
+        rows = generate_circuit(0).rows
+        stretch = _MONZA / (generate_circuit(0).length * METRES_A_PIXEL)
+        circuit = Circuit(rows * [stretch, stretch, 1, 1], "a 5.8 km circuit")
+    large = load_circuit(circuit)
+    return Contest(
+        f"vector, 1024 envs, on {large.name}",
+        "the same on bean",
+        0.5,
+        lambda: _vector(CIRCUIT_ENV, 1024, circuit=large),
+        lambda: _vector(CIRCUIT_ENV, 1024, circuit="bean"),
+    )
 
 
 @dataclass(frozen=True)

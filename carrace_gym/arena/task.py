@@ -1,19 +1,19 @@
 """The races that a run trains on, and the learning curve that it keeps."""
 
-from collections.abc import Callable
+import functools
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from carrace_gym.agents.fitting import check_readings
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.arena.comparison import SETTINGS
-from carrace_gym.arena.evaluation import evaluate
+from carrace_gym.arena.comparison import settings_on
+from carrace_gym.arena.evaluation import MOST_STEPS, evaluate
 from carrace_gym.checks import look_up, names, whole_number
-from carrace_gym.registration import ENVS
-from carrace_gym.sim.batch import Game
-from carrace_gym.sim.noise import Noise, as_noise
-from carrace_gym.sim.placement import checked_waypoints
-from carrace_gym.sim.waypoints import Tracks
+from carrace_gym.registration import CIRCUIT_ENV, ENVS
+from carrace_gym.sim.game import Game, make_game
 
 SOLO = "solo"  # in a list of opponents: no other car
 SELF = "self"  # and: the run's own agents
@@ -28,8 +28,12 @@ class Task:
 
     env: str = "CarRace-v0"
     rules: str = "cec2007"
-    opponents: tuple[str, ...] = ()  # names, files, "solo" and "self"; none: the env's own
+    opponents: tuple[str, ...] = ()  # names, files, "solo" and "self"; none: the default
     track: str | None = None  # a track's name or file, in place of random waypoints
+    circuit: str | tuple[str, ...] | None = None  # names or files; each race draws one
+    rangefinders: int | None = None
+    noise: Mapping[str, Any] | float | None = None  # by default the env's own
+    max_episode_steps: int | None = None
     reaction_delay: int = 0
     key_hold: int = 1
     seed: int = 0
@@ -37,38 +41,62 @@ class Task:
     curve_races: int = 100  # for each point and setting
 
     def __post_init__(self) -> None:
-        own = look_up("env", self.env, ENVS).get("opponent", SOLO)
-        object.__setattr__(self, "opponents", names("opponents", self.opponents) or (own,))
-        self.game()
-        self.waypoints()
+        circuit = self.circuit
+        if circuit is None:
+            circuit = look_up("env", self.env, ENVS).get("circuit")
+        elif self.env not in (Task.env, CIRCUIT_ENV):
+            raise ValueError(f"A run on a circuit has the env {CIRCUIT_ENV}, not {self.env}.")
+        if circuit is not None:
+            listed = circuit if isinstance(circuit, list | tuple) else [circuit]
+            plain = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in listed]
+            object.__setattr__(self, "circuit", names("circuit", plain))
+            object.__setattr__(self, "env", CIRCUIT_ENV)
+        opponents = names("opponents", self.opponents) or self.default_opponents()
+        object.__setattr__(self, "opponents", opponents)
+        self.game.noise_rows(self.env_options()["noise"], 1)
+        whole_number("max_episode_steps", self.race_steps, 1, MOST_STEPS)
         whole_number("seed", self.seed, 0, 2**32 - 1)
         whole_number("curve_points", self.curve_points, 1, 10_000)
         whole_number("curve_races", self.curve_races, 1, 1_000_000)
 
-    def game(self) -> Game:
-        visible = ENVS[self.env].get("next_waypoint_visible", True)
-        return Game(self.rules, "score", visible, self.reaction_delay, self.key_hold)
+    def default_opponents(self) -> tuple[str, ...]:
+        return (ENVS[self.env].get("opponent", SOLO),)
 
-    def waypoints(self) -> Tracks | None:
-        return None if self.track is None else checked_waypoints(self.track)
+    @functools.cached_property
+    def game(self) -> Game:
+        return make_game(
+            self.circuit,
+            self.rangefinders,
+            rules=self.rules,
+            next_waypoint_visible=ENVS[self.env].get("next_waypoint_visible", True),
+            reaction_delay=self.reaction_delay,
+            key_hold=self.key_hold,
+        )
+
+    @property
+    def race_steps(self) -> int:
+        return self.game.steps if self.max_episode_steps is None else self.max_episode_steps
 
     def env_options(self) -> dict[str, Any]:
         """The arguments that `gym.make` and `evaluate` share."""
+        game = self.game
         return {
             "rules": self.rules,
-            "noise": self.noise(),
-            "waypoints": self.waypoints(),
-            "next_waypoint_visible": self.game().next_waypoint_visible,
+            "noise": ENVS[self.env].get("noise") if self.noise is None else self.noise,
+            "waypoints": game.waypoints(self.track),
+            "next_waypoint_visible": game.next_waypoint_visible,
             "reaction_delay": self.reaction_delay,
             "key_hold": self.key_hold,
+            "circuit": game.circuits or None,
+            "rangefinders": game.rangefinders or None,
+            "max_episode_steps": self.race_steps,
         }
-
-    def noise(self) -> Noise:
-        return as_noise(ENVS[self.env].get("noise"))
 
     def fixed_opponents(self) -> dict[str, Agent | None]:
         fixed = (name for name in dict.fromkeys(self.opponents) if name != SELF)
-        return {name: None if name == SOLO else load_agent(name) for name in fixed}
+        opponents = {name: None if name == SOLO else load_agent(name) for name in fixed}
+        check_readings(opponents.values(), self.game.layout)
+        return opponents
 
     def curve_point(self, agent: Agent, steps: int, seconds: float, threads: int | None) -> Point:
         """Mean scores on evaluation races, which are neither trained on nor used to pick."""
@@ -80,7 +108,7 @@ class Task:
         }
         scores = {
             setting: float(evaluate(agent, opponent, **options).scores.mean())
-            for setting, opponent in SETTINGS.items()
+            for setting, opponent in settings_on(self.circuit).items()
         }
         return {"steps": steps, "seconds": round(seconds, 2), **scores}
 

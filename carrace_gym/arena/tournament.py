@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,17 +78,17 @@ def tournament(
     threads: int | None = None,
     *,
     progress: Progress | None = None,
+    **env_options: Any,
 ) -> Tournament:
-    """Each pair runs `races` races from each seat."""
+    """Each pair runs `races` races from each seat. `env_options` are those of `evaluate`."""
+    options = {"progress": progress, **env_options}
     named = named_agents(agents)
     if len(named) < 2:
         raise ValueError("A tournament needs at least two agents.")
     pairs = list(itertools.combinations(named, 2))
     played = [
         [
-            evaluate(
-                named[one], named[other], races, seed, rules, threads, seat=seat, progress=progress
-            )
+            evaluate(named[one], named[other], races, seed, rules, threads, seat=seat, **options)
             for seat in (0, 1)
         ]
         for one, other in pairs

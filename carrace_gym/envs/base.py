@@ -50,6 +50,13 @@ class RaceShell:
             raise TypeError(f"restore takes what snapshot() returned, not {type(snapshot)}.")
         self._races = snapshot.races_for(self._races)
 
+    def _first_info(self, car: int) -> dict[str, Any]:
+        """For one car of the first race."""
+        batch = self._races.batch
+        score, other = (batch.car_column("score", each)[0].item() for each in (car, 1 - car))
+        laps = {"laps": batch.laps(0, score)} if batch.game.circuits else {}
+        return {"score": score, "opponent_score": other, **laps}
+
     def _step_limit(self) -> int | None:
         raise NotImplementedError
 

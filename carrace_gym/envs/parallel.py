@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -15,12 +15,11 @@ from carrace_gym.envs.base import RaceShell, checked_limit, metadata
 from carrace_gym.envs.races import RESET_OPTIONS, Races, Snapshot
 from carrace_gym.extras import needs_extra
 from carrace_gym.sim.actions import checked_action
-from carrace_gym.sim.batch import Game
+from carrace_gym.sim.circuits.catalogue import CircuitsLike
+from carrace_gym.sim.game import make_game
 from carrace_gym.sim.kernels import Observations, step_one
-from carrace_gym.sim.noise import NoiseLike, noise_rows
-from carrace_gym.sim.observation import ENTRIES
+from carrace_gym.sim.noise import NoiseLike
 from carrace_gym.sim.placement import WaypointsLike
-from carrace_gym.sim.rules import RACE_STEPS
 from carrace_gym.sim.seeds import consecutive_seeds
 from carrace_gym.sim.state import OWN, RIVAL
 
@@ -35,7 +34,8 @@ Infos = dict[str, dict[str, Any]]
 class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
     """`car_0` and `car_1` each see, and are rewarded, as the learner of `CarRaceDuel-v0` is.
 
-    `noise` is one for both cars, or a pair with one for each.
+    `noise` is one for both cars, or a pair with one for each. `max_cycles` is by default 1000,
+    or 700 on a circuit.
     """
 
     metadata = metadata(name="car_race_duel_v0", is_parallelizable=True)
@@ -50,20 +50,31 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
         next_waypoint_visible: bool = True,
         reaction_delay: int = 0,
         key_hold: int = 1,
-        max_cycles: int | None = RACE_STEPS,
+        circuit: CircuitsLike = None,
+        rangefinders: int | None = None,
+        max_cycles: int | Literal["default"] | None = "default",
         render_mode: str | None = None,
     ) -> None:
-        game = Game(
-            rules, reward, next_waypoint_visible, reaction_delay, key_hold, limit_both_cars=True
+        game = make_game(
+            circuit,
+            rangefinders,
+            rules=rules,
+            reward=reward,
+            next_waypoint_visible=next_waypoint_visible,
+            reaction_delay=reaction_delay,
+            key_hold=key_hold,
+            limit_both_cars=True,
         )
         # The opponent only makes each race a duel: `reset` takes it out of its seat.
-        super().__init__(Races(1, game, "greedy", 0, None, waypoints), render_mode)
+        super().__init__(Races(1, game, "random", 0, None, waypoints), render_mode)
         self.set_noise(noise)
         self.metadata = dict(self.metadata)
-        self.max_cycles = checked_limit(max_cycles, "max_cycles")
+        self.max_cycles = checked_limit(
+            game.steps if max_cycles == "default" else max_cycles, "max_cycles"
+        )
         self.possible_agents = list(_CARS)
         self.agents: list[str] = []
-        self.observation_spaces = {name: spaces.observation_space() for name in _CARS}
+        self.observation_spaces = {name: spaces.observation_space(game.layout) for name in _CARS}
         self.action_spaces = {name: spaces.action_space() for name in _CARS}
 
     def observation_space(self, agent: str) -> Box[np.float32]:
@@ -100,7 +111,7 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
         batch = self._races.batch
         batch.set_in_cockpits("action", RIVAL, self._races.everyone, rival)
         table = self._races.rivals.table
-        step_one(batch.blocks, table, batch.tracks, own, np.empty(ENTRIES, np.float32))
+        step_one(batch.blocks, table, batch.tracks, own, np.empty(batch.width, np.float32))
         self._update_agents()
         self._show()
         observations, rewards, infos = self._report()
@@ -112,14 +123,11 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
         self.agents = [] if self.max_cycles and steps >= self.max_cycles else list(_CARS)
 
     def _report(self) -> tuple[dict[str, Observations], dict[str, float], Infos]:
-        seen, rewards, scores = zip(*map(self._races.batch.report, _CARS.values()), strict=True)
+        seen, rewards, _ = zip(*map(self._races.batch.report, _CARS.values()), strict=True)
         return (
             {name: seen[car][0] for name, car in _CARS.items()},
             {name: float(rewards[car][0]) for name, car in _CARS.items()},
-            {
-                name: {"score": int(scores[car][0]), "opponent_score": int(scores[1 - car][0])}
-                for name, car in _CARS.items()
-            },
+            {name: self._first_info(car) for name, car in _CARS.items()},
         )
 
     @property
@@ -131,7 +139,7 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
 
     def set_noise(self, noise: NoiseLike) -> None:
         """Takes effect from the next race."""
-        for car, row in enumerate(noise_rows(noise, len(_CARS))):
+        for car, row in enumerate(self._races.batch.game.noise_rows(noise, len(_CARS))):
             self._races.noise[car][:] = row
 
     def restore(self, snapshot: Snapshot) -> tuple[dict[str, Observations], Infos]:

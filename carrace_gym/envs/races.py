@@ -9,13 +9,16 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from carrace_gym.agents.crew import Crew
+from carrace_gym.agents.fitting import check_readings
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.checks import unknown
-from carrace_gym.sim.batch import Game, Lineup, RaceBatch
+from carrace_gym.sim.batch import Lineup
+from carrace_gym.sim.batches import new_batch
+from carrace_gym.sim.game import Game
 from carrace_gym.sim.kernels import Integers
-from carrace_gym.sim.noise import NoiseLike, noise_rows
-from carrace_gym.sim.placement import WaypointsLike, checked_cars, checked_waypoints
+from carrace_gym.sim.noise import NoiseLike
+from carrace_gym.sim.placement import WaypointsLike, checked_cars
 from carrace_gym.sim.seeds import Purpose, following_seeds, race_seeds
 from carrace_gym.sim.state import OWN, RIVAL
 from carrace_gym.sim.streams import Streams, Topic, hashed
@@ -65,24 +68,28 @@ class Races:
         seat: Seat,
         noise: NoiseLike,
         waypoints: WaypointsLike,
+        watch_conduct: bool = False,
     ) -> None:
-        self.batch = RaceBatch(count, game)
+        self.batch = new_batch(count, game, watch_conduct)
         self.rivals = Crew(self.batch, RIVAL, [None] * count)
         self.trails: Trails | None = None
         self.started = False
+        self.earlier_scores: list[float] = []  # for the env whose reward spans several races
         self.everyone = np.arange(count)
         self._seat = checked_seat(seat)
-        self._waypoints = None if waypoints is None else checked_waypoints(waypoints)
-        self._pools = [load_pool(opponent)] * count
-        self.noise = [noise_rows(noise, count), noise_rows(None, count)]  # OWN, RIVAL
+        self._waypoints = game.waypoints(waypoints)
+        self._pools: list[Pool] = [(None,)] * count
+        self.set_opponent(opponent, self.everyone)
+        self.noise = [game.noise_rows(each, count) for each in (noise, None)]  # OWN, RIVAL
 
     def set_opponent(self, opponent: OpponentLike, races: Integers) -> None:
         pool = load_pool(opponent)
-        for race in races:
+        check_readings(pool, self.batch.game.layout)
+        for race in races.tolist():
             self._pools[race] = pool
 
     def set_noise(self, noise: NoiseLike, races: Integers) -> None:
-        self.noise[OWN][races] = noise_rows(noise, len(races))
+        self.noise[OWN][races] = self.batch.game.noise_rows(noise, len(races))
 
     def next_seeds(self) -> Streams:
         """For a reset that gives no seed."""
@@ -103,7 +110,9 @@ class Races:
             draw_seats(self._seat, seeds),
             duels,
             noise=[rows[races] for rows in self.noise],
-            waypoints=self._waypoints if waypoints is None else checked_waypoints(waypoints),
+            waypoints=self._waypoints
+            if waypoints is None
+            else self.batch.game.waypoints(waypoints),
             cars=None if cars is None else checked_cars(cars, len(races), 2 if duels.any() else 1),
         )
         self.batch.start(races, lineup)
@@ -136,6 +145,8 @@ class Snapshot:
                 f"This snapshot is of {theirs.count} race(s) of {theirs.game}, and the env has "
                 f"{ours.count} of {ours.game}."
             )
+        if theirs.conduct.size != ours.conduct.size:
+            raise ValueError("An env with a vector reward shares no snapshots with one without.")
         races = self.races.copy()
         if current.trails is None:
             races.trails = None

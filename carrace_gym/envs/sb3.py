@@ -16,7 +16,7 @@ with needs_extra("learn"):
     from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 _SETTERS = ("set_opponent", "set_noise")
-_PER_ENV = ("cars", "waypoints")
+_PER_ENV = ("cars", "waypoints", "circuit")
 _SHARED = ("render_mode", "metadata", "spec")
 
 
@@ -35,10 +35,14 @@ def make_sb3_vec_env(
 
 def _split(infos: dict[str, Any]) -> list[dict[str, Any]]:
     scores = zip(infos["score"].tolist(), infos["opponent_score"].tolist(), strict=True)
-    return [
+    split = [
         {"score": own, "opponent_score": rival, "TimeLimit.truncated": False}
         for own, rival in scores
     ]
+    if "laps" in infos:
+        for info, laps in zip(split, infos["laps"].tolist(), strict=True):
+            info["laps"] = laps
+    return split
 
 
 class CarRaceVecEnv(VecEnv):

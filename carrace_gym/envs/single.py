@@ -13,17 +13,19 @@ from carrace_gym.envs import spaces
 from carrace_gym.envs.base import RaceShell, metadata
 from carrace_gym.envs.races import OpponentLike, Races, Seat, Snapshot
 from carrace_gym.sim.actions import ACTIONS, checked_action
-from carrace_gym.sim.batch import Game
+from carrace_gym.sim.circuits.catalogue import CircuitsLike
+from carrace_gym.sim.circuits.circuit import Circuit
+from carrace_gym.sim.game import make_game
 from carrace_gym.sim.kernels import Observations, step_one
 from carrace_gym.sim.noise import NoiseLike
-from carrace_gym.sim.observation import ENTRIES
 from carrace_gym.sim.placement import WaypointsLike
 from carrace_gym.sim.seeds import consecutive_seeds
-from carrace_gym.sim.state import OWN, RIVAL
+from carrace_gym.sim.state import OWN
 
 
 class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
-    """Drive through as many waypoints as you can, alone or against another car.
+    """Drive through as many waypoints as you can, alone or against another car. With a
+    `circuit`, drive as far as you can between its walls.
 
     ## Action space
     `Discrete(9)`: 3 * drive + steer. Drive is 0 backward, 1 coast, 2 forward; steer is 0 left,
@@ -31,35 +33,41 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
 
     ## Observation space
     28 float32 entries of about unit size, named by `carrace_gym.Obs`. `carrace_gym.Readings`
-    gives them in the thesis's units.
+    gives them in the thesis's units. On a circuit there are 32, or 60 with 19 rangefinders: see
+    `carrace_gym.CircuitObs` and `carrace_gym.CircuitReadings`.
 
     ## Rewards
     `score`: 1 a waypoint. `margin`: also -1 for each of the other car's. `shaped`: `score`, plus
-    1 for every 200 pixels gained on the current waypoint.
+    1 for every 200 pixels gained on the current waypoint. On a circuit, the score rises by 1 for
+    every 100 pixels of progress, and `shaped` takes 0.1 for each step against a wall.
 
     ## Starting state
     At rest on the seat's starting place. The reset options `cars` and `waypoints` replace the
-    cars' states and the random waypoints, for one race.
+    cars' states and the random waypoints, for one race. On a circuit, the start is jittered.
 
     ## Episode end
-    A race never terminates. `gym.make` truncates it after `max_episode_steps`, by default 1000.
+    A race never terminates. `gym.make` truncates it after `max_episode_steps`, by default 1000,
+    or 700 for `CarRaceCircuit-v0`.
 
     ## Arguments
     - `rules`: "cec2007" or "ring".
     - `reward`: "score", "margin" or "shaped".
     - `opponent`: None, an agent (name, file or object), or a list to draw from at each race.
     - `seat`: the learner's starting place: 0, 1 or "random".
-    - `noise`: None, a `Noise`, a dict of its fields or a vector of 8.
+    - `noise`: None, a `Noise`, a dict of its fields or a vector of 8. On a circuit, a deviation.
     - `waypoints`: rows of (x, y), or a CSV file, for every race, in place of random waypoints.
     - `next_waypoint_visible`: False hides the waypoint after the current one.
     - `reaction_delay`: the steps before an action takes effect.
     - `key_hold`: the fewest steps for which the pedals, or the wheel, stay as they are.
+    - `circuit`: a name, "generated-SEED", a centre-line CSV file, or a list to draw from.
+    - `rangefinders`: 5 or 19, on a circuit.
 
     ## Version history
     - v0: the first version.
     """
 
     metadata = metadata()
+    _watches_conduct = False
 
     def __init__(
         self,
@@ -73,12 +81,23 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
         next_waypoint_visible: bool = True,
         reaction_delay: int = 0,
         key_hold: int = 1,
+        circuit: CircuitsLike = None,
+        rangefinders: int | None = None,
         render_mode: str | None = None,
     ) -> None:
-        game = Game(rules, reward, next_waypoint_visible, reaction_delay, key_hold)
-        super().__init__(Races(1, game, opponent, seat, noise, waypoints), render_mode)
+        game = make_game(
+            circuit,
+            rangefinders,
+            rules=rules,
+            reward=reward,
+            next_waypoint_visible=next_waypoint_visible,
+            reaction_delay=reaction_delay,
+            key_hold=key_hold,
+        )
+        races = Races(1, game, opponent, seat, noise, waypoints, self._watches_conduct)
+        super().__init__(races, render_mode)
         self.metadata = dict(self.metadata)
-        self.observation_space = spaces.observation_space()
+        self.observation_space = spaces.observation_space(game.layout)
         self.action_space = spaces.action_space()
         self._clock: Any = None  # the TimeLimit around this env
 
@@ -109,13 +128,16 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
         batch, rivals = races.batch, races.rivals
         if rivals.guests:
             rivals.act()
-        observation = np.empty(ENTRIES, np.float32)
+        observation = np.empty(batch.width, np.float32)
         reward, score, rival = step_one(
             batch.blocks, rivals.table, batch.tracks, action, observation
         )
         if races.trails is not None:
             self._show()
-        return observation, reward, False, False, {"score": score, "opponent_score": rival}
+        info = {"score": score, "opponent_score": rival}
+        if batch.game.circuits:
+            info["laps"] = batch.laps(0, score)
+        return observation, reward, False, False, info
 
     @property
     def cars(self) -> NDArray[np.float64]:
@@ -130,6 +152,12 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
         self._need_reset("reading waypoints")
         rows: NDArray[np.float64] = self._races.batch.waypoints()[0]
         return rows
+
+    @property
+    def circuit(self) -> Circuit | None:
+        """That of the current race."""
+        self._need_reset("reading circuit")
+        return self._races.batch.circuit(0)
 
     def set_opponent(self, opponent: OpponentLike) -> None:
         """Takes effect from the next race."""
@@ -157,10 +185,7 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
         return {chord: action for action, chord in enumerate(chords)}
 
     def _observe(self) -> tuple[Observations, dict[str, Any]]:
-        batch = self._races.batch
-        observations, _, scores = batch.report(OWN)
-        rival = int(batch.car_column("score", RIVAL)[0])
-        return observations[0], {"score": int(scores[0]), "opponent_score": rival}
+        return self._races.batch.report(OWN)[0][0], self._first_info(OWN)
 
     def _find_clock(self) -> TimeLimit[Any, Any] | None:
         """The `TimeLimit` through which `reset` is being called.

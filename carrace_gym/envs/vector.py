@@ -15,10 +15,12 @@ from carrace_gym.envs import spaces
 from carrace_gym.envs.base import RaceShell, checked_limit, metadata
 from carrace_gym.envs.races import OpponentLike, Races, Seat, Snapshot
 from carrace_gym.sim.actions import checked_actions, integer_actions
-from carrace_gym.sim.batch import Game
-from carrace_gym.sim.kernels import Integers, Observations, Rewards, step_all
+from carrace_gym.sim.circuits.batch import finished_laps
+from carrace_gym.sim.circuits.catalogue import CircuitsLike
+from carrace_gym.sim.circuits.circuit import Circuit
+from carrace_gym.sim.game import make_game
+from carrace_gym.sim.kernels import Integers, Observations, Rewards, Scores, step_all
 from carrace_gym.sim.noise import NoiseLike
-from carrace_gym.sim.observation import ENTRIES
 from carrace_gym.sim.placement import WaypointsLike
 from carrace_gym.sim.rules import RACE_STEPS
 from carrace_gym.sim.seeds import consecutive_seeds
@@ -52,6 +54,8 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
         next_waypoint_visible: bool = True,
         reaction_delay: int = 0,
         key_hold: int = 1,
+        circuit: CircuitsLike = None,
+        rangefinders: int | None = None,
         max_episode_steps: int | None = RACE_STEPS,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
@@ -60,11 +64,19 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = {mode.value: mode for mode in AutoresetMode}
             autoreset_mode = look_up("autoreset_mode", autoreset_mode, modes)
-        game = Game(rules, reward, next_waypoint_visible, reaction_delay, key_hold)
+        game = make_game(
+            circuit,
+            rangefinders,
+            rules=rules,
+            reward=reward,
+            next_waypoint_visible=next_waypoint_visible,
+            reaction_delay=reaction_delay,
+            key_hold=key_hold,
+        )
         super().__init__(Races(self.num_envs, game, opponent, seat, noise, waypoints), render_mode)
         self.autoreset_mode = autoreset_mode
         self.metadata = {**self.metadata, "autoreset_mode": autoreset_mode}
-        self.single_observation_space = spaces.observation_space()
+        self.single_observation_space = spaces.observation_space(game.layout)
         self.single_action_space = spaces.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -106,8 +118,8 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
         if rivals.guests:
             checked_actions(actions, count)  # before the opponents' memory moves on
             rivals.act()
-        observations, rewards = np.empty((count, ENTRIES), np.float32), np.empty(count)
-        scores, rival = np.empty(count, np.int64), np.empty(count, np.int64)
+        observations, rewards = np.empty((count, batch.width), np.float32), np.empty(count)
+        scores, rival = np.empty(count, batch.score_type), np.empty(count, batch.score_type)
         if not step_all(
             batch.blocks, rivals.table, batch.tracks, actions, observations, rewards, scores, rival
         ):
@@ -156,14 +168,17 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
             "_final_info": ended.copy(),
         }
 
-    @staticmethod
-    def _infos(scores: Integers, rival_scores: Integers, mask: Flags) -> dict[str, Any]:
-        return {
+    def _infos(self, scores: Scores, rival_scores: Scores, mask: Flags) -> dict[str, Any]:
+        infos = {
             "score": scores,
             "_score": mask.copy(),
             "opponent_score": rival_scores,
             "_opponent_score": mask.copy(),
         }
+        batch = self._races.batch
+        if batch.game.circuits:
+            infos["laps"], infos["_laps"] = finished_laps(scores, batch.lap_scores), mask.copy()
+        return infos
 
     def _observe(self) -> tuple[Observations, dict[str, Any]]:
         batch = self._races.batch
@@ -219,6 +234,12 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
         """A copy, shape (envs, 2, 2): the true (x, y) of the current waypoint, and of the next."""
         self._need_reset("reading waypoints")
         return self._races.batch.waypoints()
+
+    @property
+    def circuit(self) -> list[Circuit | None]:
+        """That of each env's current race."""
+        self._need_reset("reading circuit")
+        return [self._races.batch.circuit(race) for race in range(self.num_envs)]
 
     @property
     def race_seeds(self) -> Streams:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.checks import finite_array, real_number, true_or_false, whole_number
-from carrace_gym.evolve.optimiser import LARGEST_POPULATION, Fitness, Genomes, Optimiser
+from carrace_gym.evolve.optimiser import LARGEST_POPULATION, Fitness, Genomes, Optimiser, Plan
 from carrace_gym.extras import needs_extra
 
 _FULL_COVARIANCE_UP_TO = 200  # genes
@@ -29,9 +29,9 @@ class CmaEs(Optimiser):
         if self.diagonal is not None:
             true_or_false("diagonal", self.diagonal)
 
-    def begin(self, genes: int, seed: int) -> None:
-        super().begin(genes, seed)
-        self._start(np.zeros(genes), self.step)
+    def begin(self, genes: int, seed: int, plan: Plan | None = None) -> None:
+        super().begin(genes, seed, plan)
+        self._start(np.zeros(genes) if self.plan.start is None else self.plan.start, self.step)
 
     def _start(self, mean: Genomes, step: float) -> None:
         with needs_extra("evolve"), warnings.catch_warnings():

@@ -8,52 +8,68 @@ from typing import Any
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import read_agent, save_agent
+from carrace_gym.arena.demonstrations import Demonstrations
 from carrace_gym.arena.heats import checked_threads
 from carrace_gym.arena.task import Point, Report
 from carrace_gym.evolve.front import FRONT_FILE
-from carrace_gym.evolve.optimiser import Genomes
-from carrace_gym.evolve.settings import Evolution
+from carrace_gym.evolve.optimiser import Genomes, Plan
+from carrace_gym.evolve.settings import Evolution, evolution_from
+from carrace_gym.evolve.supervised import supervised_genome, with_coach
 from carrace_gym.formats import Format
-from carrace_gym.runs import CHECKPOINT_SECONDS, Run, plain, versions
-from carrace_gym.settings import build
-from carrace_gym.sim.rules import RACE_STEPS
+from carrace_gym.runs import CHECKPOINT_SECONDS, Run, plain, versions, working_in
 from carrace_gym.storage import write_text
 
 CHECKPOINT = Format("evolution checkpoint", 1, ("optimiser", "steps", "seconds", "history"))
 _FINALISTS = 20
+_DEMONSTRATIONS_FILE = "demonstrations.npz"
 
 
 def run_evolution(
     folder: str | os.PathLike[str],
     settings: Mapping[str, Any] | None = None,
     *,
+    demonstrations: Demonstrations | None = None,
     threads: int | None = None,
     report: Report | None = None,
 ) -> Controller:
     """Evolve an agent in a new folder. With no settings, resume the run that is there.
 
-    A resumed run ends exactly as an unbroken one, at any number of threads.
+    A resumed run ends exactly as an unbroken one, at any number of threads. The folder keeps
+    the `demonstrations`, which `steering_error`, `pedal_error` and `supervised_seeding` need.
     """
     run = Run(folder)
-    evolution = build(
-        Evolution, run.settings("evolve") if settings is None else settings, "evolution"
-    )
+    evolution = evolution_from(run.settings("evolve") if settings is None else settings)
     if settings is None and run.agent_file.exists():
         return read_agent(run.agent_file)
-    breeder = _Breeder(run, evolution, checked_threads(threads))
+    kept = run.folder / _DEMONSTRATIONS_FILE
+    if settings is None and kept.exists():
+        demonstrations = Demonstrations.load(kept)
+    breeder = _Breeder(run, evolution, demonstrations, checked_threads(threads))
     if settings is not None:
         run.begin("evolve", breeder.made["settings"], breeder.made["versions"])
-    with run.working():
+        if demonstrations is not None:
+            demonstrations.save(kept)
+    with working_in(run.folder):
         return breeder.finish(report)
 
 
 class _Breeder:
-    def __init__(self, run: Run, evolution: Evolution, threads: int) -> None:
+    def __init__(
+        self, run: Run, evolution: Evolution, demonstrations: Demonstrations | None, threads: int
+    ) -> None:
         self.run, self.evolution, self.threads = run, evolution, threads
         self.family = evolution.make_family()
         self.optimiser = evolution.make_optimiser()
-        self.optimiser.begin(self.family.genes, evolution.seed)
-        self.objective = evolution.make_objective(threads)
+        self.objective = evolution.make_objective(threads, demonstrations)
+        start = None
+        if evolution.supervised_seeding:
+            if demonstrations is None:
+                raise ValueError("supervised_seeding needs recordings to learn from.")
+            if evolution.coach is not None:
+                demonstrations = with_coach(demonstrations, evolution.coach, evolution)
+            start = supervised_genome(demonstrations, evolution.seed) / self.family.gene_scales()
+        plan = Plan(evolution.generations, self.family.grammar, start)
+        self.optimiser.begin(self.family.genes, evolution.seed, plan)
         self.made = {
             "method": evolution.optimiser,
             "settings": plain(dataclasses.asdict(evolution)),
@@ -74,9 +90,8 @@ class _Breeder:
             done = optimiser.generation / evolution.generations
             if not self.history or evolution.is_curve_point(before, done):
                 (best,) = self._agents(optimiser.favourites()[:1])
-                self.history.append(
-                    evolution.curve_point(best, self.steps, self.seconds, self.threads)
-                )
+                point = evolution.curve_point(best, self.steps, self.seconds, self.threads)
+                self.history.append(point | optimiser.figures())
             if done == 1 or time.perf_counter() - saved_at > CHECKPOINT_SECONDS:
                 self._save()
                 saved_at = time.perf_counter()
@@ -107,7 +122,7 @@ class _Breeder:
         self.objective.calls = self.optimiser.generation
         partners = agents[: self.optimiser.sparring_partners()]
         self.optimiser.tell(genomes, self.objective.of_agents(agents, partners))
-        self.steps += len(agents) * self.objective.races_an_agent * RACE_STEPS
+        self.steps += len(agents) * self.objective.races_an_agent * self.evolution.race_steps
         self.seconds += time.perf_counter() - began
 
     def _save(self) -> None:

@@ -1,7 +1,7 @@
 """A Pareto front: a set of agents, each the best at some balance of the objectives."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,26 +10,48 @@ import numpy as np
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import AGENT, agent_content, agent_from
-from carrace_gym.arena.habits import Habits
 from carrace_gym.arena.statistics import pareto_ranks
-from carrace_gym.checks import look_up, names, real_number
-from carrace_gym.evolve.aims import AIMS
+from carrace_gym.checks import names, real_number, unknown, whole_number
+from carrace_gym.evolve.aims import (
+    COMMAND_ERRORS,
+    HISTOGRAMS,
+    SCORE,
+    figure_name,
+    fitness_of,
+    parsed,
+)
 from carrace_gym.formats import Format
+from carrace_gym.sim.measures import MEASURES
 from carrace_gym.storage import write_text
 
-FRONT = Format("front", 1, ("objectives", "made", "members"))
+FRONT = Format("front", 2, ("objectives", "made", "members"))
 FRONT_FILE = "front.json"
-_FIGURES = ("score", "histo1", "histo2")
+_LARGEST_FIGURE = 1e300
+# Figures from runs that differ in one of these settings are not of the same races.
+_RACE_SETTINGS = (
+    *("env", "rules", "opponents", "track", "circuit", "noise", "max_episode_steps"),
+    *("reaction_delay", "key_hold", "target"),
+)
 
 
 @dataclass(frozen=True)
 class Member:
-    """Its figures are from the races that picked it: its mean score, and its two errors."""
+    """Its figures, by name, are from the races that picked it."""
 
     agent: Controller
-    score: float
-    histo1: float
-    histo2: float
+    figures: Mapping[str, float]
+
+    @property
+    def score(self) -> float:
+        return self.figures[SCORE]
+
+    @property
+    def histo1(self) -> float:
+        return self.figures["histo1"]
+
+    @property
+    def histo2(self) -> float:
+        return self.figures["histo2"]
 
 
 @dataclass(frozen=True)
@@ -38,49 +60,125 @@ class Front:
     members: tuple[Member, ...]  # the highest score first
 
     @property
-    def histograms(self) -> list[str]:
-        """The one that the front was evolved on, or both."""
-        return [name for name in _FIGURES[1:] if name in self.objectives] or list(_FIGURES[1:])
+    def aimed_at(self) -> list[str]:
+        """The names of its objectives' figures."""
+        return list(dict.fromkeys(map(figure_name, self.objectives)))
+
+    @property
+    def shown(self) -> list[str]:
+        """The figures that tell its members apart: the score first, and then what it aimed at."""
+        others = [name for name in self.aimed_at if name != "progress"]
+        if "likeness" in others:
+            others += HISTOGRAMS
+        return [name for name in dict.fromkeys([SCORE, *others]) if name in self.members[0].figures]
+
+    @property
+    def error_names(self) -> list[str]:
+        """The errors of imitation that it was evolved on, or else all that it has."""
+        known = [each for each in (*HISTOGRAMS, *COMMAND_ERRORS) if each in self.members[0].figures]
+        return [name for name in known if name in self.aimed_at] or known
 
     def error(self, member: Member) -> float:
-        return float(sum(getattr(member, name) for name in self.histograms))
+        if not self.error_names:
+            raise ValueError("This front was not compared with anyone's driving.")
+        return float(sum(member.figures[name] for name in self.error_names))
 
-    def pick(self, choice: str | float) -> Controller:
-        """ "best" score, most "human", or the nearest to a given score."""
-        if isinstance(choice, str):
-            measure = look_up(
-                "choice", choice, {"best": lambda each: -each.score, "human": self.error}
+    def share(self, score: float) -> float:
+        """The `keep` that asks for this score, or for the best if none reaches it."""
+        best = self.members[0].score
+        return max(score / best, 0.0) if best > max(score, 0) else 1.0
+
+    def competent(self, keep: float) -> list[Member]:
+        """Those that keep at least this share of the best score."""
+        best = self.members[0].score
+        least = best - (1 - real_number("keep", keep, 0, 1)) * abs(best) if keep else -np.inf
+        return [member for member in self.members if member.score >= least]
+
+    def pick(self, choice: str | float, keep: float = 0.0) -> Controller:
+        """The "best" score, the most "human", the best at an objective, or the nearest to a score.
+
+        It is one of those that `keep` a share of the best score.
+        """
+        members = self.competent(keep)
+        if not isinstance(choice, str):
+            score = real_number("A score to pick by", choice, 0)
+            return min(members, key=lambda member: abs(member.score - score)).agent
+        if choice in ("best", "human"):
+            return (members[0] if choice == "best" else min(members, key=self.error)).agent
+        if figure_name(choice) not in members[0].figures:
+            raise unknown("choice", choice, ["best", "human", *members[0].figures])
+        sign, name = parsed(choice)
+        return max(members, key=lambda member: sign * member.figures[name]).agent
+
+    def unlike(self, count: int, keep: float = 0.5) -> list[Member]:
+        """The highest scorer, and then each time the member that is least like any so far.
+
+        Likeness is distance over the behaviour measures, each in units of its spread.
+        """
+        members = self.competent(keep)
+        if whole_number("count", count, least=1) > len(members):
+            raise ValueError(
+                f"Only {len(members)} member(s) keep {keep:.0%} of the best score, not {count}. "
+                "Ask for fewer, or lower keep."
             )
-            return min(self.members, key=measure).agent
-        score = real_number("A score to pick by", choice, 0)
-        return min(self.members, key=lambda member: abs(member.score - score)).agent
+        # The tenth measure repeats the ninth.
+        known = [name for name in list(MEASURES)[:-1] if name in members[0].figures]
+        table = np.array(
+            [[each.figures[name] for name in known or each.figures] for each in members]
+        )
+        table /= np.where(table.std(axis=0) > 0, table.std(axis=0), 1)
+        chosen, gaps = [0], np.full(len(members), np.inf)
+        while len(chosen) < count:
+            gaps = np.minimum(gaps, np.linalg.norm(table - table[chosen[-1]], axis=1))
+            gaps[chosen] = -1
+            chosen.append(int(gaps.argmax()))
+        return [members[index] for index in chosen]
 
     def save(self, path: Path) -> None:
-        members: list[dict[str, Any]] = [
-            {name: getattr(member, name) for name in _FIGURES}
+        made = self.members[0].agent.made
+        members = [
+            {"figures": member.figures}
             | agent_content(member.agent)
-            | {"made": {}}
+            | {"made": {} if member.agent.made == made else member.agent.made}
             for member in self.members
         ]
-        made = self.members[0].agent.made
         write_text(
             path, FRONT.text({"objectives": self.objectives, "made": made, "members": members})
         )
 
 
-def front_of(
-    agents: Sequence[Controller], measured: Habits, target: Habits, objectives: Sequence[str]
-) -> Front:
-    """Those of the agents that no other dominates. `measured` has a row for each."""
-    fitness = np.stack([AIMS[name](measured, target) for name in objectives], axis=1)
-    figures = np.stack([measured.score, *measured.errors(target)], axis=1).tolist()
-    ranks = pareto_ranks(-fitness)
-    members = {
-        tuple(figures[index]): Member(agent, *figures[index])  # equals count once
-        for index, agent in enumerate(agents)
-        if ranks[index] == 1
+def front_of(members: Sequence[Member], objectives: Sequence[str]) -> Front:
+    """Those that no other dominates. Members with equal figures count once."""
+    fitness = np.array([fitness_of(member.figures, objectives) for member in members])
+    best = {
+        tuple(member.figures.values()): member
+        for member, rank in zip(members, pareto_ranks(-fitness), strict=True)
+        if rank == 1
     }
-    return Front(tuple(objectives), tuple(sorted(members.values(), key=lambda each: -each.score)))
+    return Front(tuple(objectives), tuple(sorted(best.values(), key=lambda each: -each.score)))
+
+
+def merge_fronts(fronts: Iterable[Front]) -> Front:
+    """The "super-front" of van Hoorn et al.: the members of several runs that none dominates."""
+    first, *others = fronts
+    ours = first.members[0].agent.made.get("settings", {})
+    for other in others:
+        theirs = other.members[0].agent.made.get("settings", {})
+        differing = [name for name in _RACE_SETTINGS if ours.get(name) != theirs.get(name)]
+        if set(map(parsed, other.objectives)) != set(map(parsed, first.objectives)):
+            differing.append("objectives")
+        if differing:
+            raise ValueError(f"Fronts that differ in {' and '.join(differing)} cannot be merged.")
+    members = [member for front in (first, *others) for member in front.members]
+    shared = [name for name in members[0].figures if all(name in each.figures for each in members)]
+    for name in set(first.aimed_at) - set(shared):
+        raise ValueError(f"Not all of these fronts have kept the figure {name}.")
+    alike = [Member(each.agent, {name: each.figures[name] for name in shared}) for each in members]
+    return front_of(alike, first.objectives)
+
+
+def holds_front(path: Path) -> bool:
+    return (path / FRONT_FILE).is_file() or (path.is_file() and FRONT.labels(path))
 
 
 def load_front(path: str | os.PathLike[str]) -> Front:
@@ -94,14 +192,22 @@ def load_front(path: str | os.PathLike[str]) -> Front:
     try:
         if not isinstance(content["members"], list) or not content["members"]:
             raise ValueError("it has no members.")
-        members = tuple(_member(each, content["made"]) for each in content["members"])
+        members = tuple(_member(each, content) for each in content["members"])
+        if any(each.figures.keys() != members[0].figures.keys() for each in members):
+            raise ValueError("its members do not all have the same figures.")
         return Front(names("objectives", content["objectives"]), members)
     except ValueError as error:
         raise FRONT.refusal(file, error) from None
 
 
-def _member(fields: Any, made: Any) -> Member:
+def _member(fields: Any, front: Mapping[str, Any]) -> Member:
     if not isinstance(fields, dict):
         raise ValueError("each member must be a JSON object.")
-    agent = agent_from(AGENT.checked(AGENT.labelled(fields | {"made": made})))
-    return Member(agent, *(real_number(name, fields.get(name), 0) for name in _FIGURES))
+    made = {"made": fields.get("made") or front["made"]}
+    agent = agent_from(AGENT.checked(AGENT.labelled(fields | made)))
+    figures = fields.get("figures")
+    if front["format_version"] == 1:
+        figures = {name: fields.get(name) for name in (SCORE, *HISTOGRAMS)}
+    if not isinstance(figures, dict) or SCORE not in figures:
+        raise ValueError("each member needs figures, with its score among them.")
+    return Member(agent, {k: real_number(k, v, -_LARGEST_FIGURE) for k, v in figures.items()})

@@ -31,7 +31,7 @@ class GeneticAlgorithm(Optimiser):
     def ask(self) -> Genomes:
         random = self.generator()
         if self.generation == 0:
-            return random.standard_normal((self.population, self.genes))
+            return self.first_generation()
         shape = (self.population - self.elites, self.genes)
         winners = self.tournament_winners(random, 2, shape[0], size=self.tournament)
         first, second = self.members[winners]

@@ -1,6 +1,7 @@
 """Scoring a population by racing it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,27 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.family import Family
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.arena.habits import Habits, Numbers, habits_in, target_habits
+from carrace_gym.arena.demonstrations import Demonstrations
+from carrace_gym.arena.habits import Habits, target_habits
 from carrace_gym.arena.heats import Heats
+from carrace_gym.arena.observed import Observed
 from carrace_gym.arena.task import SELF, Task
-from carrace_gym.checks import finite_array, look_up, names, whole_number
+from carrace_gym.checks import finite_array, names, whole_number
 from carrace_gym.envs.races import draw_seats
-from carrace_gym.evolve.aims import AIMS, SCORE
-from carrace_gym.evolve.front import Front, front_of
+from carrace_gym.evolve.aims import AIMS, COMMAND_ERRORS, HISTOGRAMS, SCORE, fitness_of, parsed
+from carrace_gym.evolve.front import Front, Member, front_of
 from carrace_gym.settings import build
-from carrace_gym.sim.noise import noise_rows
+from carrace_gym.sim.layouts import described
+from carrace_gym.sim.measures import MEASURES, Numbers
 from carrace_gym.sim.seeds import Purpose, race_seeds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contest(Task):
+    """The races of an evolution."""
+
+    def default_opponents(self) -> tuple[str, ...]:
+        return ("follower",) if self.circuit else ("sensible", SELF)
 
 
 class Objective:
@@ -27,29 +39,38 @@ class Objective:
 
     Opponents are names, files, "solo", and "self" for co-evolution. All agents of one call meet
     the same races, in one compiled, threaded batch. Each call has new ones, which `evaluate` never
-    uses. With several `objectives`, a fitness is a row. `task` takes a run's `env`, `rules`,
-    `track`, `reaction_delay` and `key_hold`.
+    uses. With several `objectives`, a fitness is a row. `task` takes a run's settings of the
+    race, such as `env`, `rules`, `track`, `circuit` and `noise`.
     """
 
     def __init__(
         self,
-        opponents: Sequence[str] = ("sensible", SELF),
+        opponents: Sequence[str] = (),
         races: int = 5,
         seed: int = 0,
         *,
         objectives: Sequence[str] = (SCORE,),
         target: str | Mapping[str, Any] | Habits = "human",
+        demonstrations: Demonstrations | None = None,
         threads: int | None = None,
         **task: Any,
     ) -> None:
-        self._task = build(Task, task | {"opponents": opponents, "seed": seed}, "objective")
+        self._task = build(Contest, task | {"opponents": opponents, "seed": seed}, "objective")
         self._fixed = self._task.fixed_opponents()
-        self._waypoints = self._task.waypoints()
+        self._options = self._task.env_options()
         self._races = whole_number("races", races, 1, 100_000)
         self._objectives = names("objectives", objectives)
         if not self._objectives:
             raise ValueError(f"Give at least one of the objectives {', '.join(AIMS)}.")
-        self._aims = [look_up("objective", name, AIMS) for name in self._objectives]
+        self._figures = [parsed(objective)[1] for objective in self._objectives]
+        self._demonstrations, layout = demonstrations, self._task.game.layout
+        if demonstrations is None and set(self._figures) & set(COMMAND_ERRORS):
+            raise ValueError("steering_error and pedal_error need recordings to compare with.")
+        if demonstrations is not None and demonstrations.layout is not layout:
+            raise ValueError(
+                f"The recordings have the readings of {described([demonstrations.layout])}, and "
+                f"these races those of {described([layout])}."
+            )
         self._target = target_habits(target)
         self._threads = threads
         self.calls = 0
@@ -81,52 +102,57 @@ class Objective:
         ]
         first = self.calls * self.races_an_agent
         self.calls += 1
-        heats = self._heats(loaded, opponents, self._races, Purpose.TRAINING, first)
-        return self._fitness(heats, (len(opponents), len(loaded), self._races))
+        return self._fitness(self._observe(loaded, opponents, self._races, Purpose.TRAINING, first))
 
     def pick(self, agents: Sequence[Controller], races: int) -> Controller:
         """The best at the first objective on new races, so that past luck counts for nothing."""
-        fitness = self._fitness(*self._finals(agents, races)).reshape(len(agents), -1)
+        fitness = self._fitness(self._finals(agents, races)).reshape(len(agents), -1)
         return agents[int(fitness[:, 0].argmax())]
 
     def front(self, agents: Sequence[Controller], races: int) -> Front:
         """Those that no other dominates, likewise."""
-        measured = self._habits(*self._finals(agents, races))
-        return front_of(agents, measured, self._target, self._objectives)
+        seen, kept = self._finals(agents, races), [SCORE, *MEASURES, *self._figures]
+        kept += [] if self._task.circuit else HISTOGRAMS
+        kept += [] if self._demonstrations is None else COMMAND_ERRORS
+        figures = {name: AIMS[name].figure(seen) for name in kept}
+        members = [
+            Member(agent, {name: float(values[index]) for name, values in figures.items()})
+            for index, agent in enumerate(agents)
+        ]
+        return front_of(members, self._objectives)
 
-    def _finals(self, agents: Sequence[Controller], races: int) -> tuple[Heats, tuple[int, ...]]:
+    def _finals(self, agents: Sequence[Controller], races: int) -> Observed:
         fixed = [self._fixed[name] for name in self._task.opponents if name != SELF]
         opponents = [[opponent] * len(agents) for opponent in fixed or [agents[0]]]
-        heats = self._heats(agents, opponents, races, Purpose.SELECTION, 0)
-        return heats, (len(opponents), len(agents), races)
+        return self._observe(agents, opponents, races, Purpose.SELECTION, 0)
 
-    def _habits(self, heats: Heats, shape: tuple[int, ...]) -> Habits:
-        return habits_in(heats, self._threads).reshape(*shape).mean((0, 2))
+    def _fitness(self, seen: Observed) -> Numbers:
+        if self._objectives == (SCORE,):
+            return seen.unwatched_scores()
+        figures = {name: AIMS[name].figure(seen) for name in self._figures}
+        fitness = fitness_of(figures, self._objectives)
+        return fitness if len(self._objectives) > 1 else fitness[:, 0]
 
-    def _fitness(self, heats: Heats, shape: tuple[int, ...]) -> Numbers:
-        if self._objectives == (SCORE,):  # no need to count actions
-            return np.array(heats.run(self._threads)[0].reshape(shape).mean(axis=(0, 2)))
-        measured = self._habits(heats, shape)
-        columns = [aim(measured, self._target) for aim in self._aims]
-        return np.stack(columns, axis=1) if len(columns) > 1 else columns[0]
-
-    def _heats(
+    def _observe(
         self,
         agents: Sequence[Agent],
         opponents: Sequence[Sequence[Agent | None]],
         races: int,
         purpose: Purpose,
         first: int,
-    ) -> Heats:
+    ) -> Observed:
         # An agent's races lie side by side, so that its kernel drives several at a call.
-        drawn = race_seeds(self._task.seed, len(opponents) * races, purpose, first)
+        task = self._task
+        drawn = race_seeds(task.seed, len(opponents) * races, purpose, first)
         seeds = np.repeat(drawn.reshape(-1, 1, races), len(agents), axis=1).flatten()
-        return Heats(
+        heats = Heats(
             [agent for _ in opponents for agent in agents for _ in range(races)],
             [opponent for row in opponents for opponent in row for _ in range(races)],
             seeds,
             draw_seats("random", seeds),
-            self._task.game(),
-            noise=noise_rows(self._task.noise(), len(seeds)),
-            waypoints=self._waypoints,
+            task.game,
+            task.race_steps,
+            task.game.noise_rows(self._options["noise"], len(seeds)),
+            self._options["waypoints"],
         )
+        return Observed(agents, heats, races, self._target, self._demonstrations, self._threads)

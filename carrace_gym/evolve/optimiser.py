@@ -8,12 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.checks import finite_array
+from carrace_gym.expressions import Grammar
 
 Genomes: TypeAlias = NDArray[np.float64]  # a row each, in units in which a random gene is N(0, 1)
 Fitness: TypeAlias = NDArray[np.float64]  # higher is better
 
 LARGEST_POPULATION = 100_000
+LARGEST_RANKED = 2000  # Pareto ranking takes a population's square
+_START_SPREAD = 0.1
 _MOST_NUMBERS = 5_000_000  # in a population, so that its checkpoint can be read back
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What an optimiser may know of the run, beyond the count of genes."""
+
+    generations: int = 100
+    grammar: Grammar | None = None  # if the genes are the nodes of trees
+    start: Genomes | None = None  # a genome for the first generation to lie around
 
 
 @dataclass(kw_only=True)
@@ -26,10 +38,14 @@ class Optimiser(ABC):
     name: ClassVar[str]
     libraries: ClassVar[tuple[str, ...]] = ()  # whose versions a run records
     many_objectives: ClassVar[bool] = False  # whether a fitness may be a row
+    for_trees: ClassVar[bool] = False
 
     population: int
 
-    def begin(self, genes: int, seed: int) -> None:
+    def begin(self, genes: int, seed: int, plan: Plan | None = None) -> None:
+        self.plan = plan or Plan()
+        if self.for_trees != (self.plan.grammar is not None):
+            raise ValueError("Trees need the optimiser gp, and gp needs the family tree.")
         if self.population * genes > _MOST_NUMBERS:
             raise ValueError(
                 f"A population of {self.population} with {genes:,} genes each is too large: their "
@@ -38,6 +54,13 @@ class Optimiser(ABC):
         self.genes, self.seed, self.generation = genes, seed, 0
         self.members: Genomes = np.empty((0, genes))  # the best first
         self.fitness: Fitness = np.empty(0)
+
+    def first_generation(self) -> Genomes:
+        genomes = self.generator().standard_normal((self.population, self.genes))
+        if self.plan.start is None:
+            return genomes
+        genomes[0] = 0
+        return self.plan.start + _START_SPREAD * genomes
 
     @abstractmethod
     def ask(self) -> Genomes:
@@ -64,6 +87,10 @@ class Optimiser(ABC):
     def favourites(self) -> Genomes:
         """The genomes that it thinks most of, the best first."""
         return self.members
+
+    def figures(self) -> dict[str, float]:
+        """What it adds to each point of the learning curve."""
+        return {}
 
     def sparring_partners(self) -> int | None:
         """How many of the genomes from `ask`, from the first on, serve as "self". None is all."""

@@ -24,9 +24,9 @@ class PlusStrategy(Optimiser):
         true_or_false("rescore_parents", self.rescore_parents)
 
     def ask(self) -> Genomes:
-        noise = self.generator().standard_normal((self.population, self.genes))
         if self.generation == 0:
-            return noise
+            return self.first_generation()
+        noise = self.generator().standard_normal((self.population, self.genes))
         children = self.members + self.step * noise
         return np.vstack([children, self.members]) if self.rescore_parents else children
 

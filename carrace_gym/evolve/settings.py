@@ -5,63 +5,122 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from carrace_gym.agents.elman import Elman
 from carrace_gym.agents.families import EVOLVABLE
-from carrace_gym.agents.family import Family
-from carrace_gym.arena.task import SELF, Task
-from carrace_gym.checks import look_up, names, whole_number
+from carrace_gym.agents.family import Family, Reader
+from carrace_gym.agents.tree import Trees
+from carrace_gym.arena.demonstrations import Demonstrations
+from carrace_gym.arena.task import Task
+from carrace_gym.checks import look_up, names, true_or_false, whole_number
 from carrace_gym.evolve.aims import SCORE
 from carrace_gym.evolve.cmaes import CmaEs
 from carrace_gym.evolve.genetic import GeneticAlgorithm
-from carrace_gym.evolve.objective import Objective
+from carrace_gym.evolve.nsga2 import GaussianNsga2, Nsga2
+from carrace_gym.evolve.objective import Contest, Objective
 from carrace_gym.evolve.optimiser import Optimiser
-from carrace_gym.evolve.pareto import Nsga2, ParetoStrategy
+from carrace_gym.evolve.pareto import ParetoStrategy
 from carrace_gym.evolve.plus import PlusStrategy
+from carrace_gym.evolve.programming import GeneticProgramming
+from carrace_gym.registration import CIRCUIT_ENV
 from carrace_gym.settings import build
+from carrace_gym.sim.layouts import described
 
 OPTIMISERS: dict[str, type[Optimiser]] = {
     optimiser.name: optimiser
-    for optimiser in (PlusStrategy, GeneticAlgorithm, CmaEs, ParetoStrategy, Nsga2)
+    for optimiser in (
+        *(PlusStrategy, GeneticAlgorithm, CmaEs, ParetoStrategy),
+        *(Nsga2, GaussianNsga2, GeneticProgramming),
+    )
 }
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evolution(Task):
-    """The defaults are the experiment of the thesis's section 4.2.1."""
+class Evolution(Contest):
+    """In the open field, the defaults are the experiment of the thesis's section 4.2.1."""
 
-    opponents: tuple[str, ...] = ("sensible", SELF)
-    family: str = "neural"
+    family: str = ""
     family_settings: Mapping[str, Any] = field(default_factory=dict)
-    optimiser: str = "plus"
+    optimiser: str = ""
     optimiser_settings: Mapping[str, Any] = field(default_factory=dict)
     objectives: tuple[str, ...] = (SCORE,)
-    target: str | Mapping[str, Any] = "human"  # the habits that all but the score compare with
+    target: str | Mapping[str, Any] = "human"  # the habits that the histograms compare with
+    supervised_seeding: bool = False
+    coach: str | None = None  # an agent whose races the supervised seed also learns from
     generations: int = 200
     races: int = 5  # a genome, against each opponent, in each generation
     selection_races: int = 200  # a finalist, against each fixed opponent
 
     def __post_init__(self) -> None:
+        on_a_circuit = self.circuit is not None or self.env == CIRCUIT_ENV
+        if self.family == Elman.name and self.rangefinders is None and on_a_circuit:
+            object.__setattr__(self, "rangefinders", Elman().layouts[0].rangefinders)
         super().__post_init__()
         for name in ("generations", "races", "selection_races"):
             whole_number(name, getattr(self, name), 1, 100_000)
         if (
-            len(names("objectives", self.objectives)) > 1
-            and not self.make_optimiser().many_objectives
+            true_or_false("supervised_seeding", self.supervised_seeding)
+            and self.family != Elman.name
         ):
+            raise ValueError("supervised_seeding is for the elman family.")
+        if self.coach is not None and not (self.supervised_seeding and isinstance(self.coach, str)):
+            raise ValueError("coach is an agent's name or file, and needs supervised_seeding.")
+        self._fill_in_family()
+        self._fill_in_optimiser()
+
+    def _fill_in_family(self) -> None:
+        """Spell the defaults out, so that a stored run does not depend on them."""
+        layout, defaults = self.game.layout, {}
+        if not self.family:
+            object.__setattr__(self, "family", "mlp" if self.circuit else "neural")
+            defaults = {"hidden": [10]} if self.circuit else {}  # Finley's network
+        kind = look_up("family", self.family, EVOLVABLE)
+        readings = {"readings": layout.name} if issubclass(kind, Reader) else {}
+        given = self.family_settings
+        family = build(
+            kind,
+            {**defaults, **readings, **given} if isinstance(given, Mapping) else given,
+            kind.name,
+        )
+        if layout not in family.layouts:
             raise ValueError(
-                f"Several objectives need the optimiser pareto or nsga2, not {self.optimiser}."
+                f"The family {self.family} drives by the readings of {described(family.layouts)}, "
+                f"and this run has those of {described([layout])}."
             )
-        # Spell the defaults out, so that a stored run does not depend on them.
-        object.__setattr__(self, "family_settings", dataclasses.asdict(self.make_family()))
-        object.__setattr__(self, "optimiser_settings", dataclasses.asdict(self.make_optimiser()))
+        object.__setattr__(self, "family_settings", dataclasses.asdict(family))
+
+    def _fill_in_optimiser(self) -> None:
+        several = len(names("objectives", self.objectives)) > 1
+        if not self.optimiser:
+            fitting = "gp" if self.family == Trees.name else "nsga2" if several else "plus"
+            object.__setattr__(self, "optimiser", fitting)
+        optimiser = self.make_optimiser()
+        if len(self.game.circuits) > 1 and hasattr(optimiser, "rescore_parents"):
+            # Parents that once drew quick circuits would otherwise never be beaten.
+            settings = {"rescore_parents": True, **self.optimiser_settings}
+            object.__setattr__(self, "optimiser_settings", settings)
+            optimiser = self.make_optimiser()
+        if several and not optimiser.many_objectives:
+            raise ValueError(
+                f"Several objectives need pareto or nsga2, for example; not {self.optimiser}."
+            )
+        object.__setattr__(self, "optimiser_settings", dataclasses.asdict(optimiser))
 
     def make_family(self) -> Family:
-        return build(look_up("family", self.family, EVOLVABLE), self.family_settings, self.family)
+        return build(EVOLVABLE[self.family], self.family_settings, self.family)
 
-    def make_objective(self, threads: int) -> Objective:
-        shared = ("opponents", "races", "seed", "objectives", "target")
-        task = ("env", "rules", "track", "reaction_delay", "key_hold")
-        return Objective(threads=threads, **{name: getattr(self, name) for name in shared + task})
+    def make_objective(self, threads: int, demonstrations: Demonstrations | None) -> Objective:
+        shared = [each.name for each in dataclasses.fields(Task)] + [
+            "races",
+            "objectives",
+            "target",
+        ]
+        settings = {name: getattr(self, name) for name in shared}
+        return Objective(threads=threads, demonstrations=demonstrations, **settings)
 
     def make_optimiser(self) -> Optimiser:
         kind = look_up("optimiser", self.optimiser, OPTIMISERS)
         return build(kind, self.optimiser_settings, self.optimiser)
+
+
+def evolution_from(settings: Mapping[str, Any]) -> Evolution:
+    return build(Evolution, settings, "evolution")

@@ -1,30 +1,40 @@
-"""Timing two of the thesis's evolution runs, whole, on all cores."""
+"""The whole benchmark: the envs' speeds and costs, and two of the thesis's runs on all cores."""
 
 import tempfile
 import time
 from typing import Any
 
+from carrace_gym.arena.footprint import footprint
+from carrace_gym.arena.heats import Progress
+from carrace_gym.arena.speed import CONTESTS, large_circuit_contest, measure
 from carrace_gym.evolve.evolution import run_evolution
+from carrace_gym.runs import read_recipe, versions
 
+STAGES = len(CONTESTS) + 2
+
+# Sections 4.2.1 and 6.6.1.
 _THESIS_RUNS: dict[str, dict[str, Any]] = {
     "evolving neural over 200,000 races, all cores (s)": {},
-    "evolving a tanh front over 80,000 races, all cores (s)": {
-        "family": "tanh",
-        "optimiser": "pareto",
-        "objectives": ["score", "histo1"],
-        "opponents": ["solo"],
-        "track": "track-1",
-        "races": 10,
-    },
+    "evolving a tanh front over 80,000 races, all cores (s)": read_recipe("thesis-front"),
 }
 
 
-def thesis_run_seconds() -> dict[str, float]:
-    """Sections 4.2.1 and 6.6.1, with their learning curves and final races."""
-    durations = {}
-    for name, settings in _THESIS_RUNS.items():
-        with tempfile.TemporaryDirectory() as folder:
-            began = time.perf_counter()
-            run_evolution(folder, settings)
-            durations[name] = time.perf_counter() - began
-    return durations
+def _run_seconds(settings: dict[str, Any]) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        run_evolution(folder, settings)
+        return time.perf_counter() - began
+
+
+def benchmark(
+    seconds: float, quick: bool, circuit: str | None = None, progress: Progress = int
+) -> dict[str, Any]:
+    """`seconds` go to each ratio. `quick` leaves out the costs. `progress` counts to `STAGES`."""
+    speeds, costs = [], {}
+    for contest in (*CONTESTS, large_circuit_contest(circuit)):
+        speeds.append(vars(measure(contest, seconds)))
+        progress(1)
+    if not quick:
+        costs = footprint() | {name: _run_seconds(own) for name, own in _THESIS_RUNS.items()}
+    progress(1)
+    return {"speeds": speeds, "costs": costs, "versions": versions()}

@@ -13,6 +13,7 @@ from carrace_gym.agents.loading import agent_names
 from carrace_gym.envs import spaces
 from carrace_gym.extras import needs_extra
 from carrace_gym.human.recording import Recording, subjects
+from carrace_gym.registration import CIRCUIT_ENV
 
 with needs_extra("minari"):
     import h5py  # noqa: F401  (Minari would fail later, in the middle of writing)
@@ -28,6 +29,9 @@ def export_minari(recordings: Sequence[Recording], dataset_id: str) -> Any:
     if get_dataset_path(dataset_id).exists():
         raise FileExistsError(f"The dataset {dataset_id} exists already. Choose another version.")
     taken = subjects(recordings)
+    layout, *others = {recording.course.game().layout for recording in recordings}
+    if others:
+        raise ValueError("A dataset's recordings must all have the same readings.")
     humans = sum(recording.drivers[car].human for recording, car in taken)
     buffers = [_buffer(recording, car) for recording, car in taken]
     with warnings.catch_warnings():
@@ -37,7 +41,7 @@ def export_minari(recordings: Sequence[Recording], dataset_id: str) -> Any:
             dataset_id,
             buffers,
             env=_common_env(taken),
-            observation_space=spaces.observation_space(),
+            observation_space=spaces.observation_space(layout),
             action_space=spaces.action_space(),
             algorithm_name=", ".join(sorted({each.drivers[car].name for each, car in taken})),
             description=f"{humans} human and {len(taken) - humans} synthetic races of carrace-gym.",
@@ -55,7 +59,7 @@ def _buffer(recording: Recording, car: int) -> Any:
         rewards=episode.rewards,
         terminations=np.zeros(len(steps), np.bool_),
         truncations=steps == len(steps),
-        infos={"score": np.r_[0, episode.rewards.cumsum()].astype(np.int64)},
+        infos={"score": np.r_[0, episode.rewards.cumsum()].astype(type(recording.scores[car]))},
     )
 
 
@@ -68,4 +72,5 @@ def _common_env(taken: Sequence[tuple[Recording, int]]) -> gym.Env[Any, Any] | N
     opponent = first.drivers[1].name if len(first.drivers) == 2 else None
     if opponent is not None and opponent.split(":")[0] not in agent_names():
         return None
-    return gym.make("carrace_gym:CarRace-v0", opponent=opponent, **dataclasses.asdict(first.course))
+    env_id = "CarRace-v0" if first.course.circuit is None else CIRCUIT_ENV
+    return gym.make(f"carrace_gym:{env_id}", opponent=opponent, **dataclasses.asdict(first.course))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from carrace_gym.extras import needs_extra
 from carrace_gym.human.live import LiveRace
-from carrace_gym.render.scene import Scene, short_name
+from carrace_gym.render.scene import Scene, short_name, shown_score
 from carrace_gym.sim.rules import STEPS_PER_SECOND
 
 with needs_extra("render"):
@@ -78,11 +78,18 @@ class Game:
             banner, hints = "Paused", ("P: go on     R: restart     Esc: quit",)
         elif self._countdown:
             banner = str(math.ceil(self._countdown / STEPS_PER_SECOND))
-            hints = (_CONTROLS[self._people], "Reach the gold ring.     P: pause     R: restart")
+            aim = (
+                "Reach the gold ring."
+                if self.race.course.circuit is None
+                else "Keep off the walls."
+            )
+            hints = (_CONTROLS[self._people], f"{aim}     P: pause     R: restart")
         return dataclasses.replace(self.race.scene(), banner=banner, hints=hints)
 
     def _result(self) -> str:
         scores = self.race.scores
+        if len(scores) == 1 and self.race.course.circuit is not None:
+            return f"Progress: {shown_score(scores[0])}"
         if len(scores) == 1:
             return f"{scores[0]} point" + "s" * (scores[0] != 1)
         if scores[0] == scores[1]:

@@ -10,8 +10,8 @@ from carrace_gym.agents.interface import Agent
 from carrace_gym.human.course import Course
 from carrace_gym.render.scene import Scene, scene_of
 from carrace_gym.sim.actions import checked_action
-from carrace_gym.sim.batch import Lineup, RaceBatch
-from carrace_gym.sim.noise import noise_rows
+from carrace_gym.sim.batch import Lineup
+from carrace_gym.sim.batches import new_batch
 from carrace_gym.sim.seeds import consecutive_seeds
 from carrace_gym.sim.state import OWN, RIVAL
 from carrace_gym.sim.trails import Trails
@@ -34,12 +34,12 @@ class LiveRace:
 
     def __init__(self, course: Course, seed: int, drivers: Sequence[Driver]) -> None:
         self.course, self.seed, self.drivers = course, seed, tuple(drivers)
-        self.batch = RaceBatch(1, course.game())
+        self.batch = new_batch(1, course.game())
         lineup = Lineup(
             consecutive_seeds(seed, 1),
             seats=np.zeros(1, np.int64),
             duels=np.array([len(drivers) == 2]),
-            noise=[noise_rows(course.noise, 1)],
+            noise=[self.batch.game.noise_rows(course.noise, 1)],
             waypoints=None if course.waypoints is None else np.array(course.waypoints),
         )
         self.batch.start(_THE_RACE, lineup)
@@ -57,8 +57,8 @@ class LiveRace:
         return self.steps >= self.course.max_episode_steps
 
     @property
-    def scores(self) -> list[int]:
-        return [int(self.batch.car_column("score", car)[0]) for car in range(len(self.drivers))]
+    def scores(self) -> list[float]:
+        return [self.batch.car_column("score", car)[0].item() for car in range(len(self.drivers))]
 
     def step(self, keyed: Sequence[int] = ()) -> None:
         """`keyed` has an action for each driver with neither agent nor script."""

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from carrace_gym.arena.demonstrations import Demonstrations
 from carrace_gym.arena.habits import Habits, habits_of_actions
 from carrace_gym.checks import true_or_false, whole_number
 from carrace_gym.formats import Format
@@ -25,6 +26,8 @@ from carrace_gym.storage import write_text
 RECORDING = Format("recording", 1, ("env_version", "settings", "seed", "drivers", "scores", "end"))
 SUFFIX = ".race"
 
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
 
 @dataclass(frozen=True, eq=False)
 class Episode:
@@ -32,7 +35,7 @@ class Episode:
 
     observations: Observations  # one more than there are steps
     actions: Integers
-    rewards: Rewards  # its points
+    rewards: Rewards  # its points, or progress
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Recording:
     course: Course
     seed: int
     drivers: tuple[Driver, ...]  # each with its actions as its script
-    scores: tuple[int, ...]
+    scores: tuple[float, ...]
 
     def replay(self) -> LiveRace:
         """The race at its start."""
@@ -127,14 +130,37 @@ def recorded_habits(recordings: Iterable[Recording]) -> Habits:
     return habits_of_actions([each.scores[car] for each, car in taken], scripts)
 
 
-def load_recordings(paths: Iterable[str | os.PathLike[str]]) -> list[Recording]:
+def demonstrations(
+    recordings: Iterable[Recording], rangefinders: int | None = None
+) -> Demonstrations:
+    """What their `subjects` saw and did. On a circuit, the race can be seen anew with other
+    `rangefinders`."""
+    races = []
+    for recording, car in subjects(recordings):
+        if rangefinders and recording.course.circuit is not None:
+            course = dataclasses.replace(recording.course, rangefinders=rangefinders)
+            recording = dataclasses.replace(recording, course=course)
+        episode = recording.episode(car)
+        races.append((episode.observations, episode.actions))
+    if len({observations.shape[1] for observations, _ in races}) != 1:
+        raise ValueError(
+            "Give recordings that all have the same readings, such as all on circuits."
+        )
+    return Demonstrations.of(races)
+
+
+def load_recordings(paths: Paths) -> list[Recording]:
     """Take files, and folders of them."""
+    return [load_recording(file) for file in recording_files(paths)]
+
+
+def recording_files(paths: Paths) -> list[Path]:
     files: list[Path] = []
-    for path in map(Path, paths):
+    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         found = sorted(path.glob(f"[!.]*{SUFFIX}")) if path.is_dir() else [path]
         if not found:
             raise FileNotFoundError(f"There are no recordings ({SUFFIX} files) in {path}.")
         files += found
     if not files:
         raise ValueError("Give at least one recording, or a folder of them.")
-    return [load_recording(file) for file in {file.resolve(): file for file in files}.values()]
+    return list({file.resolve(): file for file in files}.values())

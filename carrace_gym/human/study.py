@@ -52,6 +52,10 @@ def make_study(
     everyone = [recording for each in recorded.values() for recording in each]
     if any(len(recording.drivers) > 1 for recording in everyone):
         raise ValueError("A study shows solo races, and one of these recordings has two cars.")
+    if any(recording.course.circuit is not None for recording in everyone):
+        raise ValueError(
+            "A study shows the open field, and one of these recordings is of a circuit."
+        )
     starts = [(recording.course, recording.seed) for recording in everyone][:clips]
     starts = starts or [
         (Course(), int(each)) for each in race_seeds(seed, clips, Purpose.EVALUATION)

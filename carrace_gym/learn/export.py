@@ -18,7 +18,8 @@ from carrace_gym.agents.mlp import Mlp
 from carrace_gym.extras import needs_extra
 from carrace_gym.formats import LARGEST_FILE
 from carrace_gym.sim.actions import ACTIONS
-from carrace_gym.sim.observation import ENTRIES, Obs
+from carrace_gym.sim.layouts import FIELD_LAYOUT, LAYOUT_OF_WIDTH
+from carrace_gym.sim.observation import Obs
 
 with needs_extra("learn"):
     import torch
@@ -81,10 +82,11 @@ def read_zip(path: Path) -> Controller:
 def _saw_changed_observations(data: Mapping[str, Any]) -> bool:
     """Whether the last observations in a zip are not the env's own, as under VecNormalize.
 
-    The zip does not say, but in a true one the heading's cosine and sine make a unit vector.
+    The zip does not say, but in a true one the waypoint's cosine and sine make a unit vector.
     """
-    if not data.get("_last_obs"):
-        return False
+    (width, *_) = data["observation_space"].get("_shape") or [0]
+    if not data.get("_last_obs") or width not in LAYOUT_OF_WIDTH:
+        return False  # if it is for another env, its layers will show that
     # genops only lists a pickle's contents, among which are the array's bytes.
     contents = pickletools.genops(base64.b64decode(data["_last_obs"][":serialized:"]))
     raw = max(
@@ -92,10 +94,8 @@ def _saw_changed_observations(data: Mapping[str, Any]) -> bool:
         key=len,
         default=b"",
     )
-    if len(raw) % (4 * ENTRIES):
-        return False  # it is for another env, which its layers will show
-    seen = np.frombuffer(raw, np.float32).reshape(-1, ENTRIES)
-    return not np.allclose(np.hypot(seen[:, Obs.HEADING_COS], seen[:, Obs.HEADING_SIN]), 1)
+    seen = np.frombuffer(raw, np.float32).reshape(-1, width)
+    return not np.allclose(np.hypot(seen[:, Obs.WAYPOINT_COS], seen[:, Obs.WAYPOINT_SIN]), 1)
 
 
 def _convert(
@@ -124,11 +124,12 @@ def _convert(
         if (match := re.fullmatch(layer_name, name))
     ]
     hidden = tuple(layer.shape[1] for layer in layers[:-1])
-    family = Mlp(hidden, activation, symmetric=policy_module == _SYMMETRIC_POLICY)
     shapes = [(len(layer) - 1, layer.shape[1]) for layer in layers]
+    readings = LAYOUT_OF_WIDTH.get(shapes[0][0] if shapes else 0, FIELD_LAYOUT).name
+    family = Mlp(hidden, activation, policy_module == _SYMMETRIC_POLICY, readings=readings)
     if shapes != family.layers:
         raise ValueError(
             f"it is for another env: its layers are {shapes}, and these envs have "
-            f"{family.layers[0][0]} inputs and {ACTIONS} actions"
+            f"{' or '.join(map(str, LAYOUT_OF_WIDTH))} inputs and {ACTIONS} actions"
         )
     return Controller(family, np.concatenate([layer.ravel() for layer in layers]), made)

@@ -36,7 +36,7 @@ class Training(Task):
     def __post_init__(self) -> None:
         super().__post_init__()
         look_up("reward", self.reward, REWARDS)
-        Mlp(self.hidden, self.activation, self.symmetric)
+        Mlp(self.hidden, self.activation, self.symmetric, readings=self.game.layout.name)
         for name in ("steps", "n_envs", "self_play_interval"):
             whole_number(name, getattr(self, name), least=1)
         for name in ("learning_rate", "final_learning_rate"):

@@ -15,7 +15,7 @@ from carrace_gym.checks import whole_number
 from carrace_gym.envs.sb3 import make_sb3_vec_env
 from carrace_gym.extras import needs_extra
 from carrace_gym.learn.settings import Training, training_from
-from carrace_gym.runs import CHECKPOINT_SECONDS, Run, plain, versions
+from carrace_gym.runs import CHECKPOINT_SECONDS, Run, plain, versions, working_in
 from carrace_gym.sim.seeds import Purpose, race_seeds
 from carrace_gym.storage import atomic
 
@@ -52,7 +52,7 @@ def run_training(
         trainer = _Trainer(run, training, resuming=settings is None, report=report)
         if settings is not None:
             run.begin("train", trainer.made["settings"], trainer.made["versions"])
-        with run.working():
+        with working_in(run.folder):
             return trainer.finish()
     finally:
         torch.set_num_threads(threads_before)
@@ -94,6 +94,11 @@ class _Trainer(BaseCallback):
                 raise ValueError(
                     f"To start from {earlier.folder}, set {name} to its {getattr(theirs, name)!r}."
                 )
+        if theirs.game.layout is not self.training.game.layout:
+            raise ValueError(
+                f"{earlier.folder} has the readings of {theirs.game.layout.description}, "
+                f"and this one those of {self.training.game.layout.description}."
+            )
         load_checkpoint(earlier.folder / _CHECKPOINT_FILE, self.model)
 
     def _resume(self) -> None:

@@ -1,14 +1,20 @@
 """The look that all plots share."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from carrace_gym.checks import unknown
 from carrace_gym.extras import needs_extra
+from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL, Circuit
+from carrace_gym.sim.circuits.gates import following
 from carrace_gym.sim.rules import FIELD
 from carrace_gym.storage import atomic, check_free
 
 with needs_extra("render"):
+    from matplotlib.collections import PolyCollection
     from matplotlib.figure import Figure
     from matplotlib.patches import Rectangle
 
@@ -34,6 +40,34 @@ def draw_field(axes: Any, title: str) -> None:
     axes.set(xlim=(-40, FIELD + 40), ylim=(FIELD + 40, -40), aspect="equal")
     axes.set_title(title, size=10, pad=0)
     axes.set_axis_off()
+
+
+def draw_circuit(axes: Any, circuit: Circuit, title: str) -> None:
+    """In pixels, with a mark at the start line."""
+    ends = (circuit.left, following(circuit.left), following(circuit.right), circuit.right)
+    axes.add_collection(PolyCollection(list(np.stack(ends, 1)), color="#e6e9f0", linewidth=0.3))
+    for wall in (circuit.left, circuit.right):
+        axes.plot(*np.vstack([wall, wall[:1]]).T, color="#566078", linewidth=0.7)
+    axes.plot(*np.transpose([circuit.left[0], circuit.right[0]]), color=GOLD, linewidth=2.5)
+    axes.set_aspect("equal")
+    axes.invert_yaxis()
+    axes.set_title(title, size=10, pad=2)
+    axes.set_axis_off()
+
+
+def panels(count: int, columns: int = 4, side: float = 2.75) -> tuple[Figure, list[Any]]:
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(side * columns, (side + 0.2) * rows), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def circuit_figure(circuits: Sequence[Circuit]) -> Figure:
+    figure, all_axes = panels(len(circuits), columns=5, side=6 if len(circuits) == 1 else 2.3)
+    for axes, circuit in zip(all_axes, circuits, strict=True):
+        title = f"{label(circuit.name)}, {circuit.length * METRES_A_PIXEL:,.0f} m"
+        draw_circuit(axes, circuit, title)
+    return figure
 
 
 def check_picture(path: Path, overwrite: bool) -> None:

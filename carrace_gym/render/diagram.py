@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from carrace_gym.extras import needs_extra
-from carrace_gym.render.charts import BLUE, GOLD, RED, draw_field, label
-from carrace_gym.render.scene import Scene
+from carrace_gym.render.charts import BLUE, GOLD, RED, draw_circuit, draw_field, label, panels
+from carrace_gym.render.scene import Scene, shown_score
 from carrace_gym.sim.waypoints import WAYPOINT_RADIUS
 
 with needs_extra("render"):
@@ -19,7 +19,18 @@ _COLUMNS = 6
 
 
 def point_diagram(scenes: Sequence[Scene]) -> Figure:
-    """A panel for each stretch between points, from a scene for each step."""
+    """A panel for each stretch between points, from a scene for each step.
+
+    On a circuit there is one panel, with the whole race.
+    """
+    if scenes[0].circuit is not None:
+        figure, (axes,) = panels(1, side=7)
+        ends = (f"{label(car.name)}: {shown_score(car.score)}" for car in scenes[-1].cars)
+        draw_circuit(axes, scenes[0].circuit, " (red), ".join(ends))
+        for car, colour in zip(range(len(scenes[0].cars)), (RED, BLUE), strict=False):
+            path = np.array([(scene.cars[car].x, scene.cars[car].y) for scene in scenes])
+            axes.plot(*path.T, color=colour, linewidth=0.9)
+        return figure
     scores = [tuple(car.score for car in scene.cars) for scene in scenes]
     cuts = [0, *(step for step in range(1, len(scenes)) if scores[step] != scores[step - 1])]
     stretches = list(itertools.pairwise(cuts))[:MOST_PANELS] or [(0, len(scenes) - 1)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.state import LANES, OWN, RIVAL
 from carrace_gym.sim.trails import Trails
 
@@ -18,14 +19,21 @@ def short_name(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]
 
 
+def shown_score(score: float) -> str:
+    """Points as they are, and progress to a tenth."""
+    return str(score) if isinstance(score, int) else f"{score:z.1f}"
+
+
 @dataclass(frozen=True)
 class CarView:
     name: str
     x: float
     y: float
     heading: float
-    score: int
+    score: float
     trail: NDArray[np.float32]  # rows of (x, y), oldest first
+    laps: int = 0
+    along: float = 0.0  # pixels round a circuit
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,7 @@ class Scene:
     next_waypoint: tuple[float, float] | None
     steps: int
     step_limit: int | None
+    circuit: Circuit | None = None
     banner: str = ""  # large, over the dimmed field
     hints: tuple[str, ...] = ()  # lines under it
 
@@ -43,17 +52,21 @@ def scene_of(trails: Trails, race: int, step_limit: int | None, names: Sequence[
     batch = trails.batch
     block, lane = batch.blocks[race // LANES], race % LANES
     steps, seat = int(block["steps"][lane]), int(block["seat"][lane])
-    cars = []
+    cars, circuit = [], batch.circuit(race)
     for index in (OWN, RIVAL) if block["duel"][lane] else (OWN,):
         name = names[index] if names else f"car {index ^ seat}"
         car = block["cars"][index]
         x, y, heading, score = (car[field][lane].item() for field in ("x", "y", "heading", "score"))
-        cars.append(CarView(name, x, y, heading, score, trails.of(race, steps, index)))
-    following = (block["next_x"][lane], block["next_y"][lane])
+        along = 0.0 if circuit is None else float(car["along"][lane])
+        trail, laps = trails.of(race, steps, index), batch.laps(race, score)
+        cars.append(CarView(name, x, y, heading, score, trail, laps, along))
+    goals = block if circuit is None else block["cars"][OWN]
+    following = (goals["next_x"][lane], goals["next_y"][lane])
     return Scene(
         cars,
-        (block["waypoint_x"][lane], block["waypoint_y"][lane]),
+        (goals["waypoint_x"][lane], goals["waypoint_y"][lane]),
         following if batch.game.next_waypoint_visible else None,
         steps,
         step_limit,
+        circuit,
     )

@@ -15,7 +15,8 @@ with needs_extra("render"):
     import imageio_ffmpeg
     from PIL import Image
 
-    from carrace_gym.render.painter import FRAME_SIZE, Painter, palette
+    from carrace_gym.render.canvas import FRAME_SIZE, palette
+    from carrace_gym.render.painter import Painter
 
 Frames = Iterator[NDArray[np.uint8]]
 LONGEST_GIF = 2000  # steps: a GIF's frames are all held in memory

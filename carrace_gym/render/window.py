@@ -6,7 +6,7 @@ import time
 
 import pygame
 
-from carrace_gym.render.painter import BACKGROUND, FRAME_SIZE
+from carrace_gym.render.canvas import BACKGROUND, FRAME_SIZE
 
 _WAYS_TO_A_SCREEN = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
 _INVISIBLE_DRIVERS = ("offscreen", "dummy")

@@ -1,55 +1,28 @@
 """A batch of races: the Python side of the simulator."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.checks import look_up, true_or_false, whole_number
 from carrace_gym.sim import kernels
-from carrace_gym.sim.conduct import TALLY_SHAPE
-from carrace_gym.sim.kernels import Integers, Observations, Rewards
-from carrace_gym.sim.limits import LONGEST_HOLD
+from carrace_gym.sim.circuits.circuit import Circuit
+from carrace_gym.sim.conduct import CONDUCT, Conduct
+from carrace_gym.sim.game import Game
+from carrace_gym.sim.kernels import Integers, Observations, Rewards, Scores, Tracks
 from carrace_gym.sim.noise import NoiseRows
-from carrace_gym.sim.observation import ENTRIES
 from carrace_gym.sim.placement import CAR_COLUMNS
 from carrace_gym.sim.race import DriverTable
 from carrace_gym.sim.rules import REWARDS, RULES
-from carrace_gym.sim.state import (
-    BLOCK,
-    LANES,
-    LONGEST_DELAY,
-    MEMORY,
-    NOISE_FIELDS,
-    NOISE_VECTOR,
-    OUTSIDE,
-    Blocks,
-)
+from carrace_gym.sim.state import LANES, MEMORY, NOISE_FIELDS, NOISE_VECTOR, OUTSIDE, Blocks
 from carrace_gym.sim.streams import Streams
-from carrace_gym.sim.waypoints import Tracks
+
+Place: TypeAlias = tuple[Integers, Integers]  # some races' blocks and lanes
 
 _ALL = slice(None)
-
-
-@dataclass(frozen=True)
-class Game:
-    """What all the races of a batch have in common."""
-
-    rules: str = "cec2007"
-    reward: str = "score"
-    next_waypoint_visible: bool = True
-    reaction_delay: int = 0
-    key_hold: int = 1
-    limit_both_cars: bool = False
-
-    def __post_init__(self) -> None:
-        look_up("rules", self.rules, RULES)
-        look_up("reward", self.reward, REWARDS)
-        true_or_false("next_waypoint_visible", self.next_waypoint_visible)
-        whole_number("reaction_delay", self.reaction_delay, 0, LONGEST_DELAY)
-        whole_number("key_hold", self.key_hold, 1, LONGEST_HOLD)
 
 
 @dataclass(frozen=True)
@@ -64,16 +37,18 @@ class Lineup:
     cars: NDArray[np.float64] | None = None  # (races, 1 or 2 in order of seat, 6)
 
 
-class RaceBatch:
+class RaceBatch(ABC):
     """Holds the state of `count` races. `car` below is OWN or RIVAL."""
 
     def __init__(self, count: int, game: Game, watch_conduct: bool = False) -> None:
         self.count = count
         self.game = game
+        self.lap_scores = np.broadcast_to(np.inf, count)  # the open field has no laps
+        self.width = len(game.layout.entries)
         self.tracks: Tracks = np.empty((0, 2))
-        self.blocks: Blocks = np.zeros(-(-count // LANES), BLOCK)
-        # For `kernels.run` to count the learner's actions in; empty unless conduct is watched.
-        self.tallies = np.zeros((len(self.blocks), LANES * watch_conduct, *TALLY_SHAPE), np.int32)
+        self.blocks: Blocks = np.zeros(-(-count // LANES), game.layout.block)
+        self.score_type = self.blocks["cars"]["score"].dtype
+        self.conduct: Conduct = np.zeros((len(self.blocks), LANES * watch_conduct), CONDUCT)
         self.blocks["lanes"] = np.minimum(count - LANES * np.arange(len(self.blocks)), LANES)
         self.blocks["cockpits"]["driver"] = OUTSIDE
         setup, reward = self.blocks["setup"], REWARDS[game.reward]
@@ -87,18 +62,22 @@ class RaceBatch:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # numba dispatches quickly only on the very dtype object that it has met before.
-        vars(self).update(state, blocks=state["blocks"].view(BLOCK))
+        blocks, conduct = state["blocks"], state["conduct"]
+        vars(self).update(
+            state, blocks=blocks.view(state["game"].layout.block), conduct=conduct.view(CONDUCT)
+        )
 
     def start(self, races: Integers, lineup: Lineup) -> None:
         """Begin the races at these indices; the others go on undisturbed."""
         blocks, place = self.blocks, np.divmod(races, LANES)
+        self._prepare(place, lineup)
         blocks["seed"][place] = lineup.seeds
         blocks["seat"][place] = lineup.seats
         blocks["duel"][place] = lineup.duels
         blocks["any_duel"] = blocks["duel"].any(axis=1)
-        self._place_cars(place, lineup)
         self._set_noise(place, lineup.noise)
-        self._store_track(place, lineup.waypoints)
+        if self.conduct.size:
+            self.conduct[place] = 0
 
         chosen = np.zeros((len(blocks), LANES), np.bool_)
         chosen[place] = True
@@ -109,18 +88,15 @@ class RaceBatch:
         np.copyto(seen, seen_before, where=~chosen[:, None, None])
         np.copyto(streams, streams_before, where=~chosen[:, None])
 
-    def _place_cars(self, place: tuple[Integers, Integers], lineup: Lineup) -> None:
-        seats = lineup.seats[:, None] ^ np.arange(2)
-        grid = [(x, y, 0, 0, heading, 0) for x, y, heading in RULES[self.game.rules].starts]
-        states = np.array(grid, np.float64)[seats]
-        if lineup.cars is not None and lineup.cars.shape[1] == 1:
-            states[:, :1] = lineup.cars
-        elif lineup.cars is not None:
-            states = np.take_along_axis(lineup.cars, seats[:, :, None], axis=1)
+    @abstractmethod
+    def _prepare(self, place: Place, lineup: Lineup) -> None:
+        """Put the cars, and what else the ground needs, in place."""
+
+    def _place_cars(self, place: Place, states: NDArray[np.float64]) -> None:
         for column, name in enumerate(CAR_COLUMNS):
             self.blocks["cars"][name][place[0], :, place[1]] = states[:, :, column]
 
-    def _set_noise(self, place: tuple[Integers, Integers], noise: Sequence[NoiseRows]) -> None:
+    def _set_noise(self, place: Place, noise: Sequence[NoiseRows]) -> None:
         block, lane = place
         fields = self.blocks["noise"]["fields"].reshape(-1, 2, LANES, NOISE_FIELDS)
         fields[block, :, lane] = 0
@@ -128,32 +104,16 @@ class RaceBatch:
             fields[block, car, lane] = rows
         self.blocks["noise"]["any"] = fields[..., :NOISE_VECTOR].any(axis=(2, 3))
 
-    def _store_track(self, place: tuple[Integers, Integers], waypoints: Tracks | None) -> None:
-        starts, lengths = self.blocks["track_start"], self.blocks["track_length"]
-        lengths[place] = 0
-        if waypoints is None:
-            return
-        # Keep only the lists still in use, so that the table does not grow from race to race.
-        in_use = lengths > 0
-        old_starts, first_user, track_of = np.unique(
-            starts[in_use], return_index=True, return_inverse=True
-        )
-        sizes = lengths[in_use][first_user]
-        kept = [self.tracks[at : at + size] for at, size in zip(old_starts, sizes, strict=True)]
-        starts[in_use] = (np.cumsum(sizes) - sizes)[track_of]
-        starts[place], lengths[place] = sizes.sum(), len(waypoints)
-        self.tracks = np.concatenate([*kept, waypoints])
-
     def run(
         self, drivers: DriverTable, rivals: DriverTable, steps: int, part: slice = _ALL
     ) -> None:
         """Let the drivers race. Threads can run different parts of `blocks` at once."""
-        kernels.run(self.blocks[part], drivers, rivals, self.tracks, self.tallies[part], steps)
+        kernels.run(self.blocks[part], drivers, rivals, self.tracks, self.conduct[part], steps)
 
-    def report(self, car: int) -> tuple[Observations, Rewards, Integers]:
+    def report(self, car: int) -> tuple[Observations, Rewards, Scores]:
         """Fresh arrays of observations, the last step's rewards, and scores."""
-        observations = np.empty((self.count, ENTRIES), np.float32)
-        rewards, scores = np.empty(self.count), np.empty(self.count, np.int64)
+        observations = np.empty((self.count, self.width), np.float32)
+        rewards, scores = np.empty(self.count), np.empty(self.count, self.score_type)
         kernels.report(self.blocks, car, observations, rewards, scores)
         return observations, rewards, scores
 
@@ -172,10 +132,20 @@ class RaceBatch:
     def set_in_cockpits(self, field: str, car: int, races: Integers, values: Any) -> None:
         self.blocks["cockpits"][field][races // LANES, car, races % LANES] = values
 
+    def conduct_so_far(self) -> Conduct:
+        """An entry a race."""
+        return self.conduct.reshape(-1)[: self.count]
+
+    def circuit(self, race: int) -> Circuit | None:
+        return None
+
+    def laps(self, race: int, score: float) -> int:
+        """Those that a car with this score has finished."""
+        return max(0, int(score / self.lap_scores[race]))
+
+    @abstractmethod
     def waypoints(self) -> NDArray[np.float64]:
-        """Shape (races, 2, 2): the current waypoint's x and y, then the next one's."""
-        fields = ("waypoint_x", "waypoint_y", "next_x", "next_y")
-        return np.stack([self.column(field) for field in fields], axis=1).reshape(-1, 2, 2)
+        """Shape (races, 2, 2): the learner's current waypoint's x and y, then the next one's."""
 
     def cars(self) -> NDArray[np.float64]:
         """Shape (races, 1 or 2 in order of seat, 6). Beside duels, a missing car is a NaN row."""

@@ -1,5 +1,6 @@
 """Collisions between the two cars, on the original's whole-pixel outlines."""
 
+import math
 from typing import TypeAlias
 
 from carrace_gym.sim.jit import inline, routine
@@ -8,6 +9,7 @@ from carrace_gym.sim.state import OWN, RIVAL, Block, Car
 
 HALF_LENGTH = 10.0
 HALF_WIDTH = 5.0
+HALF_DIAGONAL = math.sqrt(HALF_LENGTH**2 + HALF_WIDTH**2)
 SHOVE = 1.0  # pixels away from the contact point
 SPEED_PER_SPIN = 20.0
 # The original tests cars up to 50 apart, but a corner is within 11.2 of a truncated centre, and
@@ -81,7 +83,7 @@ def _rebound(car: Car, lane: int, contact_x: float, contact_y: float, first_touc
 
 
 @routine
-def _collide(own: Car, rival: Car, lane: int, first_touch: bool) -> bool:
+def collide(own: Car, rival: Car, lane: int, first_touch: bool) -> bool:
     own_corners, rival_corners = _corners(own, lane), _corners(rival, lane)
     own_hits, own_x, own_y = _first_inside(own_corners, rival_corners)
     rival_hits, rival_x, rival_y = _first_inside(rival_corners, own_corners)
@@ -96,10 +98,8 @@ def _collide(own: Car, rival: Car, lane: int, first_touch: bool) -> bool:
     return True
 
 
-@routine
-def resolve_collisions(block: Block) -> None:
+@inline
+def within_reach(block: Block, lane: int) -> bool:
     own, rival = block.cars[OWN], block.cars[RIVAL]
-    for lane in range(block.lanes):
-        gap_x, gap_y = own.x[lane] - rival.x[lane], own.y[lane] - rival.y[lane]
-        near = gap_x * gap_x + gap_y * gap_y <= _REACH * _REACH and block.duel[lane] > 0
-        block.collided[lane] = near and _collide(own, rival, lane, not block.collided[lane])
+    gap_x, gap_y = own.x[lane] - rival.x[lane], own.y[lane] - rival.y[lane]
+    return bool(gap_x * gap_x + gap_y * gap_y <= _REACH * _REACH and block.duel[lane] > 0)

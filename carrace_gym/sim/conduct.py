@@ -1,33 +1,40 @@
-"""Counting how the cars behave, for the measures that need more than the score."""
+"""Counting how the learner's car behaves, for the measures that need more than the score."""
+
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from carrace_gym.sim.actions import ACTIONS
 from carrace_gym.sim.jit import routine
-from carrace_gym.sim.state import OWN, Block
-from carrace_gym.sim.waypoints import squared_gap
+from carrace_gym.sim.maths import length
+from carrace_gym.sim.state import OWN, RIVAL, Block
 
-# A car idles when it is slower than this while further than that from both waypoints.
-IDLE_SPEED = 0.5
-IDLE_DISTANCE = 40.0
+Conduct: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
 
-# How often the learner took each action (column) after each (row). The last row has the first.
+# How often it took each action (column) after each (row). The last row has the first.
 TALLY_SHAPE = (ACTIONS + 1, ACTIONS)
+CONDUCT = np.dtype(
+    [
+        ("actions", np.int32, TALLY_SHAPE),
+        ("top_speed", np.float64),
+        ("gaps", np.float64),  # the distance to the other car, summed over the steps
+        ("wall_collisions", np.int32),  # steps in contact
+        ("car_collisions", np.int32),
+    ],
+    align=True,
+)
 
 
 @routine
-def observe_conduct(block: Block, tallies: NDArray[np.int32]) -> None:
-    """Follows each step. `tallies` has a TALLY_SHAPE for each lane."""
-    own, actions = block.cars[OWN], block.cockpits[OWN].action
+def observe_conduct(block: Block, conduct: Conduct) -> None:
+    """Follows each step. `conduct` has an entry for each lane."""
+    own, rival, actions = block.cars[OWN], block.cars[RIVAL], block.cockpits[OWN].action
     for lane in range(block.lanes):
+        record = conduct[lane]
         before = own.last_action[lane] if block.steps[lane] > 1 else ACTIONS
-        tallies[lane, before, actions[lane]] += 1
+        record.actions[before, actions[lane]] += 1
         own.last_action[lane] = actions[lane]
-    for index in range(2):
-        car = block.cars[index]
-        for lane in range(block.lanes):
-            speed = car.vx[lane] * car.cos[lane] + car.vy[lane] * car.sin[lane]
-            x, y = block.next_x[lane] - car.x[lane], block.next_y[lane] - car.y[lane]
-            away = min(squared_gap(block, car, lane), x * x + y * y) > IDLE_DISTANCE**2
-            car.idle_steps[lane] += (abs(speed) < IDLE_SPEED) & away
+        record.top_speed = max(record.top_speed, length(own.vx[lane], own.vy[lane]))
+        if block.duel[lane]:
+            record.gaps += length(own.x[lane] - rival.x[lane], own.y[lane] - rival.y[lane])
+            record.car_collisions += block.collided[lane]

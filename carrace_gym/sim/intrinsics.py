@@ -93,6 +93,14 @@ def skip_floats(_context: Any, _floats: Any, _count: Any) -> Any:
     return FLOATS(FLOATS, types.intp), generate
 
 
+@intrinsic
+def floats_address(_context: Any, _floats: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ptrtoint(arguments[0], context.get_value_type(types.uintp))
+
+    return types.uintp(FLOATS), generate
+
+
 TILE = 4
 _PICKS = ir.VectorType(ir.IntType(32), TILE)
 # First transpose each 2 x 2 corner, then exchange the two corners off the diagonal.

@@ -1,22 +1,23 @@
 """The entry points from Python. `RaceBatch` checks what they are given."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.sim.actions import ACTIONS
-from carrace_gym.sim.conduct import observe_conduct
+from carrace_gym.sim.conduct import Conduct, observe_conduct
+from carrace_gym.sim.grounds import ground_of
 from carrace_gym.sim.intrinsics import TILE, transpose_tile
 from carrace_gym.sim.jit import kernel, routine
-from carrace_gym.sim.observation import ENTRIES
-from carrace_gym.sim.race import DriverTable, advance, drive, observe, reward_of, start_race
+from carrace_gym.sim.race import DriverTable, drive, reward_of
 from carrace_gym.sim.state import LANES, OWN, RIVAL, Block, Blocks
-from carrace_gym.sim.waypoints import Tracks
 
 Observations: TypeAlias = NDArray[np.float32]
 Integers: TypeAlias = NDArray[np.int64]
 Rewards: TypeAlias = NDArray[np.float64]
+Scores: TypeAlias = NDArray[Any]  # int64 points in the open field, float64 progress on a circuit
+Tracks: TypeAlias = NDArray[Any]  # the open field's stored waypoints, or the circuits' gates
 
 
 @kernel
@@ -26,36 +27,36 @@ def start(blocks: Blocks, tracks: Tracks, chosen: NDArray[np.bool_]) -> None:
         block = blocks[index]
         for lane in range(block.lanes):
             if chosen[index, lane]:
-                start_race(block, lane, tracks)
-        observe(block)
+                ground_of(block).start_race(block, lane, tracks)
+        ground_of(block).observe(block, tracks)
 
 
 @kernel
 def step_one(
     blocks: Blocks, rivals: DriverTable, tracks: Tracks, action: int, observation: Observations
-) -> tuple[float, int, int]:
+) -> tuple[float, Any, Any]:
     """Step a batch of one. Returns the reward and the two scores."""
     block = blocks[0]
     cockpit, own, rival = block.cockpits[OWN], block.cars[OWN], block.cars[RIVAL]
     cockpit.action[0] = action
     drive(block.cockpits[RIVAL], block.lanes, rivals)
-    advance(block, tracks)
-    for entry in range(ENTRIES):
+    ground_of(block).advance(block, tracks)
+    for entry in range(len(cockpit.observation)):
         observation[entry] = cockpit.observation[entry, 0]
     return reward_of(block, own, rival, 0), own.score[0], rival.score[0]
 
 
 @routine
 def _report(
-    block: Block, car: int, observations: Observations, rewards: Rewards, scores: Integers
+    block: Block, car: int, observations: Observations, rewards: Rewards, scores: Scores
 ) -> None:
     own, other, seen = block.cars[car], block.cars[1 - car], block.cockpits[car].observation
     tiled = block.lanes - block.lanes % TILE
-    for entry in range(0, ENTRIES, TILE):  # ENTRIES is a multiple of TILE
+    for entry in range(0, len(seen), TILE):  # each layout's width is a multiple of TILE
         for lane in range(0, tiled, TILE):
             transpose_tile(seen, observations, entry, lane)
     for lane in range(tiled, block.lanes):
-        for entry in range(ENTRIES):
+        for entry in range(len(seen)):
             observations[lane, entry] = seen[entry, lane]
     for lane in range(block.lanes):
         rewards[lane] = reward_of(block, own, other, lane)
@@ -64,7 +65,7 @@ def _report(
 
 @kernel
 def report(
-    blocks: Blocks, car: int, observations: Observations, rewards: Rewards, scores: Integers
+    blocks: Blocks, car: int, observations: Observations, rewards: Rewards, scores: Scores
 ) -> None:
     """Read out one car of each race."""
     for index in range(len(blocks)):
@@ -80,8 +81,8 @@ def step_all(
     actions: Integers,
     observations: Observations,
     rewards: Rewards,
-    scores: Integers,
-    rival_scores: Integers,
+    scores: Scores,
+    rival_scores: Scores,
 ) -> bool:
     """Step every race, or none and return False if an action is out of range."""
     wrong = False
@@ -96,7 +97,7 @@ def step_all(
             block.cockpits[OWN].action[lane] = chosen[lane]
         if block.any_duel:
             drive(block.cockpits[RIVAL], block.lanes, rivals)
-        advance(block, tracks)
+        ground_of(block).advance(block, tracks)
         _report(block, OWN, observations[first:], rewards[first:], scores[first:])
         for lane in range(block.lanes):
             scored[lane] = block.cars[RIVAL].score[lane]
@@ -109,7 +110,7 @@ def run(
     drivers: DriverTable,
     rivals: DriverTable,
     tracks: Tracks,
-    tallies: NDArray[np.int32],
+    conduct: Conduct,
     steps: int,
 ) -> None:
     """Let the drivers race. A block does all its steps at once, while it is in the cache."""
@@ -119,9 +120,18 @@ def run(
             drive(block.cockpits[OWN], block.lanes, drivers)
             if block.any_duel:
                 drive(block.cockpits[RIVAL], block.lanes, rivals)
-            advance(block, tracks)
-            if tallies.shape[1]:
-                observe_conduct(block, tallies[index])
+            ground_of(block).advance(block, tracks)
+            if conduct.shape[1]:
+                observe_conduct(block, conduct[index])
+                ground_of(block).watch(block, conduct[index])
+
+
+@kernel
+def watch(blocks: Blocks, conduct: Conduct) -> None:
+    """Count the step that `step_one` or `step_all` has just made."""
+    for index in range(len(blocks)):
+        observe_conduct(blocks[index], conduct[index])
+        ground_of(blocks[index]).watch(blocks[index], conduct[index])
 
 
 @kernel

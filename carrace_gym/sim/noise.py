@@ -76,7 +76,8 @@ class Noise:
         return cls(*fields)
 
 
-NoiseLike: TypeAlias = Noise | Mapping[str, Any] | Sequence[Any] | NDArray[Any] | None
+# A number is the noise of a circuit.
+NoiseLike: TypeAlias = Noise | Mapping[str, Any] | Sequence[Any] | NDArray[Any] | float | None
 NoiseRows: TypeAlias = NDArray[np.float32]  # (n, 10): each race's fields of `Noise`, in order
 
 

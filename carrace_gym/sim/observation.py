@@ -1,12 +1,9 @@
-"""The one observation: its entries, units and bounds."""
+"""The observation in the open field: its entries, units and bounds."""
 
 import enum
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-from carrace_gym.checks import finite_array
 
 OBSERVATION_VERSION = "v0"  # the suffix of the env ids that give this observation
 
@@ -81,14 +78,3 @@ def observation_bounds() -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     for (least, most), entries in _BOUNDS.items():
         low[list(entries)], high[list(entries)] = least, most
     return low, high
-
-
-def checked_observations(observations: Any) -> NDArray[np.float32]:
-    """A float32 copy of one observation or a batch."""
-    array = finite_array("An observation", observations, limit=1e6)
-    if array.ndim not in (1, 2) or array.shape[-1] != ENTRIES:
-        raise ValueError(
-            f"An observation must have shape ({ENTRIES},), or (n, {ENTRIES}) for a batch, "
-            f"not {array.shape}."
-        )
-    return array.astype(np.float32)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from carrace_gym.sim.layouts import FIELD_LAYOUT, Layout, checked_observations
 from carrace_gym.sim.observation import (
     ANGLE,
     DIAGONAL,
@@ -16,21 +17,17 @@ from carrace_gym.sim.observation import (
     SPEED_UNIT,
     WAYPOINT,
     Obs,
-    checked_observations,
 )
 from carrace_gym.sim.rules import FIELD
 
 
-class Readings:
-    """A view of one observation, or of a batch, for people who write drivers.
+class SharedReadings:
+    """The entries that stand in the same places in the open field and on a circuit."""
 
-    Angles are radians in [-pi, pi], positive to the left. Distances are in diagonals of 565
-    pixels. Positions are pixels and velocities pixels a step, as (x, y) on the last axis.
-    What cannot be seen has angle 0 and distance 1, and its other readings are 0.
-    """
+    _layouts: tuple[Layout, ...]
 
     def __init__(self, observation: ArrayLike) -> None:
-        self._seen = checked_observations(observation).astype(np.float64).T
+        self._seen = checked_observations(observation, self._layouts)[0].astype(np.float64).T
 
     @property
     def speed(self) -> Any:
@@ -63,13 +60,35 @@ class Readings:
         return self._distance(OTHER)
 
     @property
+    def other_present(self) -> Any:
+        return self._seen[Obs.OTHER_PRESENT] > 0
+
+    @property
+    def angular_velocity(self) -> Any:
+        """Radians a step, rising to the right."""
+        return self._seen[Obs.SPIN]
+
+    def _angle(self, point: int) -> Any:
+        return self._seen[point + ANGLE] * math.pi
+
+    def _distance(self, point: int) -> Any:
+        return self._seen[point + DISTANCE] * (DISTANCE_UNIT / DIAGONAL)
+
+
+class Readings(SharedReadings):
+    """A view of one observation, or of a batch, for people who write drivers.
+
+    Angles are radians in [-pi, pi], positive to the left. Distances are in diagonals of 565
+    pixels. Positions are pixels and velocities pixels a step, as (x, y) on the last axis.
+    What cannot be seen has angle 0 and distance 1, and its other readings are 0.
+    """
+
+    _layouts = (FIELD_LAYOUT,)
+
+    @property
     def other_to_waypoint(self) -> Any:
         """The other car's distance to the current waypoint."""
         return self._distance(Obs.OTHER_TO_WAYPOINT)
-
-    @property
-    def other_present(self) -> Any:
-        return self._seen[Obs.OTHER_PRESENT] > 0
 
     @property
     def just_scored(self) -> Any:
@@ -99,11 +118,6 @@ class Readings:
         return self._seen[Obs.HEADING] * math.pi
 
     @property
-    def angular_velocity(self) -> Any:
-        """Radians a step, rising to the right."""
-        return self._seen[Obs.SPIN]
-
-    @property
     def direction_of_movement(self) -> Any:
         """Measured like `orientation`; 0 at rest."""
         return _direction(self.velocity)
@@ -127,12 +141,6 @@ class Readings:
     @property
     def next_position(self) -> Any:
         return self._position(NEXT, Obs.NEXT_COS, Obs.NEXT_SIN)
-
-    def _angle(self, point: int) -> Any:
-        return self._seen[point + ANGLE] * math.pi
-
-    def _distance(self, point: int) -> Any:
-        return self._seen[point + DISTANCE] * (DISTANCE_UNIT / DIAGONAL)
 
     def _to_world(self, ahead_entry: Obs, left_entry: Obs) -> Any:
         ahead, left = self._seen[ahead_entry], self._seen[left_entry]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 FIELD = 400.0  # pixels a side
 RACE_STEPS = 1000
+CIRCUIT_STEPS = 700
 STEPS_PER_SECOND = 20
 
 
@@ -25,7 +26,7 @@ class Reward:
     """What is added to the 1 that each of the car's own points earns."""
 
     per_rival_point: float = 0.0
-    per_pixel: float = 0.0  # gained on the current waypoint; a pixel lost costs as much
+    per_pixel: float = 0.0  # of the car's `shaping`
 
 
 REWARDS = {

@@ -64,7 +64,7 @@ def _position_entry(pixels: float) -> float:
 
 
 @routine
-def _locate(cockpit: Cockpit, point: int, car: Car, xs: Any, ys: Any, lanes: int) -> None:
+def locate(cockpit: Cockpit, point: int, car: Car, xs: Any, ys: Any, lanes: int) -> None:
     """Three short loops run about twice as fast as one long one, whose steps wait on each other."""
     distance, angle = cockpit.observation[point + DISTANCE], cockpit.observation[point + ANGLE]
     cos, sin = cockpit.observation[point + COS], cockpit.observation[point + SIN]
@@ -83,11 +83,19 @@ def _locate(cockpit: Cockpit, point: int, car: Car, xs: Any, ys: Any, lanes: int
 
 
 @inline
-def _hide(seen: Any, point: int, lane: int) -> None:
+def hide(seen: Any, point: int, lane: int) -> None:
     seen[point + DISTANCE, lane] = ABSENT_DISTANCE
     seen[point + ANGLE, lane] = 0
     seen[point + COS, lane] = 0
     seen[point + SIN, lane] = 0
+
+
+@inline
+def sense_motion(car: Car, seen: Any, lane: int) -> None:
+    ahead, left = _own_frame(car, lane, car.vx[lane], car.vy[lane])
+    seen[Obs.SPEED, lane] = speed_entry(ahead)
+    seen[Obs.SPEED_LEFT, lane] = speed_entry(left)
+    seen[Obs.SPIN, lane] = clamp(single(car.spin[lane]), single(SPIN_LIMIT))
 
 
 @routine
@@ -95,26 +103,23 @@ def sense_self(block: Block, car: Car, cockpit: Cockpit) -> None:
     """The entries about the car itself and the waypoints."""
     seen = cockpit.observation
     for lane in range(block.lanes):
-        ahead, left = _own_frame(car, lane, car.vx[lane], car.vy[lane])
-        seen[Obs.SPEED, lane] = speed_entry(ahead)
-        seen[Obs.SPEED_LEFT, lane] = speed_entry(left)
-        seen[Obs.SPIN, lane] = clamp(single(car.spin[lane]), single(SPIN_LIMIT))
+        sense_motion(car, seen, lane)
         seen[Obs.X, lane] = _position_entry(car.x[lane])
         seen[Obs.Y, lane] = _position_entry(car.y[lane])
         seen[Obs.HEADING, lane] = wrap(car.heading[lane]) * (1 / math.pi)
         seen[Obs.HEADING_COS, lane] = car.cos[lane]
         seen[Obs.HEADING_SIN, lane] = car.sin[lane]
         seen[Obs.SCORED, lane] = car.scored[lane]
-    _locate(cockpit, WAYPOINT, car, block.waypoint_x, block.waypoint_y, block.lanes)
+    locate(cockpit, WAYPOINT, car, block.waypoint_x, block.waypoint_y, block.lanes)
     if block.setup.next_waypoint_visible:
-        _locate(cockpit, NEXT, car, block.next_x, block.next_y, block.lanes)
+        locate(cockpit, NEXT, car, block.next_x, block.next_y, block.lanes)
 
 
 @routine
 def sense_other(block: Block, car: Car, other: Car, cockpit: Cockpit) -> None:
     """The entries about the other car."""
     seen = cockpit.observation
-    _locate(cockpit, OTHER, car, other.x, other.y, block.lanes)
+    locate(cockpit, OTHER, car, other.x, other.y, block.lanes)
     for lane in range(block.lanes):
         seen[Obs.OTHER_PRESENT, lane] = 1
         seen[Obs.OTHER_SCORED, lane] = other.scored[lane]
@@ -134,12 +139,7 @@ def sense_other(block: Block, car: Car, other: Car, cockpit: Cockpit) -> None:
 @routine
 def hide_other(cockpit: Cockpit, lane: int) -> None:
     seen = cockpit.observation
-    _hide(seen, OTHER, lane)
+    hide(seen, OTHER, lane)
     for entry in range(Obs.OTHER_PRESENT.value, Obs.OTHER_TO_WAYPOINT.value):
         seen[entry, lane] = 0
     seen[Obs.OTHER_TO_WAYPOINT, lane] = ABSENT_DISTANCE
-
-
-@inline
-def hide_next_waypoint(cockpit: Cockpit, lane: int) -> None:
-    _hide(cockpit.observation, NEXT, lane)

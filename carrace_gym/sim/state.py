@@ -33,31 +33,45 @@ def _lanes(dtype: type, *names: str) -> list[tuple[str, type, int]]:
 
 
 # All fields are 8 bytes wide: with mixed widths, LLVM checks at run time whether they overlap.
-CAR = np.dtype(
+_ANY_CAR = [
+    *_lanes(np.float64, "x", "y", "vx", "vy", "heading", "spin"),
+    *_lanes(np.float64, "cos", "sin"),  # of the heading
+    *_lanes(np.float64, "entry_speed"),  # signed, as the last move began
+    *_lanes(np.float64, "force_x", "force_y"),  # of engine and drag, within a move
+    *_lanes(np.float64, "shaping"),  # the pixels that the shaped reward counts for the last step
+    *_lanes(np.float64, "scored"),  # what the last step added to the score
+    *_lanes(np.int64, "last_action"),  # kept only while conduct is watched
+]
+CAR = np.dtype([*_ANY_CAR, *_lanes(np.int64, "score", "idle_steps")], align=True)
+_CIRCUIT_CAR = np.dtype(
     [
-        *_lanes(np.float64, "x", "y", "vx", "vy", "heading", "spin"),
-        *_lanes(np.float64, "cos", "sin"),  # of the heading
-        *_lanes(np.float64, "entry_speed"),  # signed, as the last move began
-        *_lanes(np.float64, "force_x", "force_y"),  # of engine and drag, within a move
-        *_lanes(np.float64, "progress"),  # pixels gained on the waypoint in the last step
-        *_lanes(np.int64, "score"),
-        *_lanes(np.int64, "idle_steps", "last_action"),  # kept only by `observe_conduct`
-        *_lanes(np.float64, "scored"),  # 1 if it scored in the last step
+        *_ANY_CAR,
+        *_lanes(np.float64, "score"),
+        *_lanes(np.int64, "cell", "hit_wall"),  # a row of the gate table; 1 if so in the last step
+        *_lanes(np.float64, "last_x", "last_y", "last_heading"),  # before the move
+        *_lanes(np.float64, "along", "origin"),  # pixels round the lap, and where progress is 0
+        *_lanes(np.float64, "ahead_x", "ahead_y"),  # a point in the direction of the road
+        *_lanes(np.float64, "waypoint_x", "waypoint_y", "next_x", "next_y"),
     ],
     align=True,
 )
 
-# All that a driver may read and write.
-COCKPIT = np.dtype(
-    [
-        ("observation", np.float32, (ENTRIES, LANES)),
-        *_lanes(np.int32, "action"),
-        *_lanes(np.int32, "driver"),  # a row of the driver table, or OUTSIDE
-        *_lanes(np.uint64, "stream"),
-        ("memory", np.float32, (LANES, MEMORY)),  # zero at the start of a race
-    ],
-    align=True,
-)
+
+def _cockpit(entries: int) -> np.dtype[np.void]:
+    """All that a driver may read and write."""
+    return np.dtype(
+        [
+            ("observation", np.float32, (entries, LANES)),
+            *_lanes(np.int32, "action"),
+            *_lanes(np.int32, "driver"),  # a row of the driver table, or OUTSIDE
+            *_lanes(np.uint64, "stream"),
+            ("memory", np.float32, (LANES, MEMORY)),  # zero at the start of a race
+        ],
+        align=True,
+    )
+
+
+COCKPIT = _cockpit(ENTRIES)
 
 NOISE = np.dtype(
     [
@@ -83,26 +97,47 @@ SETUP = np.dtype(
     align=True,
 )
 
-BLOCK = np.dtype(
-    [
-        ("cars", CAR, 2),
-        ("cockpits", COCKPIT, 2),
-        ("noise", NOISE, 2),
-        ("hands", np.int8, (2, LANES, HANDS)),
-        *_lanes(np.float64, "waypoint_x", "waypoint_y", "next_x", "next_y"),
-        *_lanes(np.uint64, "seed", "waypoint_stream", "coin_stream"),
-        *_lanes(np.int64, "steps"),
-        # A stored list of waypoints is a span of the batch's track table; length 0 means none.
-        *_lanes(np.int64, "track_start", "track_length", "track_cursor"),
-        *_lanes(np.int8, "seat"),
-        *_lanes(np.uint8, "duel", "collided"),
-        ("setup", SETUP),
-        ("lanes", np.int64),  # how many are in use
-        ("any_duel", np.bool_),
-        ("padding", np.uint8, 15),  # to a multiple of 16 bytes, which keeps vector loads aligned
-    ],
-    align=True,
+
+def _block(car: Any, cockpit: Any, *ground: Any) -> np.dtype[np.void]:
+    return np.dtype(
+        [
+            ("cars", car, 2),
+            ("cockpits", cockpit, 2),
+            ("noise", NOISE, 2),
+            ("hands", np.int8, (2, LANES, HANDS)),
+            *ground,
+            *_lanes(np.uint64, "seed"),
+            *_lanes(np.int64, "steps"),
+            *_lanes(np.int8, "seat"),
+            *_lanes(np.uint8, "duel", "collided"),
+            ("setup", SETUP),
+            ("lanes", np.int64),  # how many are in use
+            ("any_duel", np.bool_),
+            ("padding", np.uint8, 15),  # to a multiple of 16 bytes, for aligned vector loads
+        ],
+        align=True,
+    )
+
+
+BLOCK = _block(
+    CAR,
+    COCKPIT,
+    *_lanes(np.float64, "waypoint_x", "waypoint_y", "next_x", "next_y"),
+    *_lanes(np.uint64, "waypoint_stream", "coin_stream"),
+    # A stored list of waypoints is a span of the batch's track table; length 0 means none.
+    *_lanes(np.int64, "track_start", "track_length", "track_cursor"),
 )
+
+
+def circuit_block(entries: int) -> np.dtype[np.void]:
+    return _block(
+        _CIRCUIT_CAR,
+        _cockpit(entries),
+        *_lanes(np.float64, "lap"),  # its length in pixels
+        *_lanes(np.uint64, "start_stream"),
+        *_lanes(np.uint8, "jittered"),
+    )
+
 
 # A compiled driver: the addresses of its code and of its float32 parameters.
 DRIVER = np.dtype([("code", np.uintp), ("parameters", np.uintp)])

@@ -27,6 +27,8 @@ class Topic(enum.IntEnum):
     SEEDS = 5
     NOISE = 6  # and 7, for the second seat
     DRIVER = 8  # and 9
+    CIRCUIT = 10
+    START = 11  # and 12
 
 
 @inline

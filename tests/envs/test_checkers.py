@@ -8,7 +8,7 @@ from pettingzoo.utils import parallel_to_aec
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 import carrace_gym
-from tests.playing import ENV_IDS
+from carrace_gym.registration import ENVS as ENV_IDS
 
 
 @pytest.mark.parametrize("env_id", ENV_IDS)
@@ -30,4 +30,4 @@ def test_pettingzoo():
 @pytest.mark.parametrize("env_id", ENV_IDS)
 def test_specs_are_plain_json(env_id):
     spec = gym.envs.registration.EnvSpec.from_json(gym.make(env_id).spec.to_json())
-    assert gym.make(spec).spec.max_episode_steps == 1000
+    assert gym.make(spec).spec.max_episode_steps == (700 if "Circuit" in env_id else 1000)

@@ -5,15 +5,26 @@ import pytest
 from pymoo.indicators.igd import IGD
 from pymoo.problems import get_problem
 
-from carrace_gym import Objective, habits, load_agent, load_front, run_evolution, target_habits
+from carrace_gym import (
+    Objective,
+    habits,
+    load_agent,
+    load_front,
+    merge_fronts,
+    run_evolution,
+    target_habits,
+)
 from carrace_gym.evolve import evolution
+from carrace_gym.evolve.front import Member, front_of
 from tests.evolve.test_evolution import SMALL, stop_at
 from tests.evolve.test_optimisers import begun
 
 TWO_AIMS = SMALL | {"objectives": ["score", "histo1"], "opponents": ["solo"], "optimiser": "pareto"}
 
 
-@pytest.mark.parametrize(("name", "distance"), [("nsga2", 0.02), ("pareto", 0.1)])
+@pytest.mark.parametrize(
+    ("name", "distance"), [("nsga2", 0.02), ("nsga2-gaussian", 0.1), ("pareto", 0.1)]
+)
 def test_each_finds_the_known_front_of_zdt1(name, distance):
     problem, optimiser = get_problem("zdt1", n_var=5), begun(name, genes=5, population=60)
     for _ in range(150):
@@ -22,8 +33,9 @@ def test_each_finds_the_known_front_of_zdt1(name, distance):
     assert IGD(problem.pareto_front())(-optimiser.fitness) < distance
 
 
-@pytest.mark.parametrize("optimiser", ["pareto", "nsga2"])
-@pytest.mark.parametrize("family", ["tanh", "neural"])
+@pytest.mark.parametrize(
+    ("optimiser", "family"), [("pareto", "tanh"), ("nsga2", "neural"), ("gp", "tree")]
+)
 def test_a_resumed_run_gives_the_same_front(tmp_path, monkeypatch, optimiser, family):
     settings = TWO_AIMS | {"optimiser": optimiser, "family": family, "track": "track-1"}
     run_evolution(tmp_path / "whole", settings)
@@ -76,3 +88,34 @@ def test_several_objectives_need_an_optimiser_for_them(tmp_path):
         run_evolution(tmp_path, TWO_AIMS | {"optimiser": "cma"})
     with pytest.raises(ValueError, match="Did you mean 'histo1'"):
         run_evolution(tmp_path, TWO_AIMS | {"objectives": ["histo_1"]})
+
+
+def front_with(*rows, **settings):
+    def member(score, walls):
+        agent = load_agent("follower")
+        agent.made = {"settings": settings}
+        return Member(agent, {"score": score, "progress": score, "wall_collisions": walls})
+
+    return front_of([member(*row) for row in rows], ["progress", "min:wall_collisions"])
+
+
+def test_merging_keeps_what_no_run_dominates_and_each_members_origin(tmp_path):
+    fronts = front_with((9, 9), (5, 5), (-1, 0), seed=0), front_with((8, 9), (6, 4), seed=1)
+    merge_fronts(fronts).save(tmp_path / "front.json")
+    members = load_front(tmp_path).members
+    assert [(m.score, m.agent.made["settings"]["seed"]) for m in members] == [
+        (9, 0),
+        (6, 1),
+        (-1, 0),
+    ]
+    with pytest.raises(ValueError, match="differ in circuit"):
+        merge_fronts([fronts[0], front_with((1, 1), circuit=["oval"])])
+
+
+def test_picks_keep_a_share_of_the_score_and_a_pool_is_spread_out():
+    front = front_with((100, 50), (99, 49), (98, 48), (80, 20), (61, 2), (60, 1), (0, 0))
+    assert front.pick("min:wall_collisions") is front.members[-1].agent
+    assert front.pick("min:wall_collisions", keep=0.8) is front.members[3].agent
+    assert [member.score for member in front.unlike(3)] == [100, 60, 80]
+    with pytest.raises(ValueError, match="Only 6 member"):
+        front.unlike(7)

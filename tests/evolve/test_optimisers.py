@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from carrace_gym.evolve.optimiser import Plan
 from carrace_gym.evolve.settings import OPTIMISERS
 
 TARGET = np.linspace(-2, 2, 6)
@@ -21,7 +22,7 @@ def climb(optimiser, generations):
     return optimiser.favourites()[0]
 
 
-@pytest.mark.parametrize("name", OPTIMISERS)
+@pytest.mark.parametrize("name", [name for name in OPTIMISERS if name != "gp"])
 def test_each_finds_the_top_of_a_hill_and_leaves_the_global_generator_alone(name):
     before = np.random.get_state()[1].copy()  # noqa: NPY002
     assert np.abs(climb(begun(name), 120) - TARGET).max() < 0.1
@@ -29,7 +30,7 @@ def test_each_finds_the_top_of_a_hill_and_leaves_the_global_generator_alone(name
     assert not np.array_equal(begun(name, 0).ask(), begun(name, 1).ask())
 
 
-@pytest.mark.parametrize("name", OPTIMISERS)
+@pytest.mark.parametrize("name", [name for name in OPTIMISERS if name != "gp"])
 def test_each_carries_on_exactly_from_its_state(name):
     first, second = begun(name), begun(name)
     climb(first, 7)
@@ -70,3 +71,27 @@ def test_the_genetic_algorithm_keeps_elites_blends_and_mutates_at_the_stated_rat
     blended = ((blends > 1e-9) & (blends < 1 - 1e-9)).mean(axis=1)
     assert blended[blended > 0] == pytest.approx(0.8, abs=0.03)
     assert np.mean(children(crossover_rate=0) % 1 != 0) == pytest.approx(0.2, abs=0.01)
+
+
+def test_the_mutation_schedule_runs_from_one_gene_to_all_in_ever_smaller_steps():
+    def changes(generation):
+        optimiser = OPTIMISERS["nsga2"](population=200, crossover_rate=0, mutation_schedule=True)
+        optimiser.begin(50, 0, Plan(generations=100))
+        optimiser.tell(np.zeros((200, 50)), np.zeros((200, 2)))
+        optimiser.generation = generation
+        children = optimiser.ask()
+        return np.mean(children != 0), np.abs(children[children != 0]).mean()
+
+    for generation in (10, 50, 100):
+        share, step = changes(generation)
+        assert share == pytest.approx(1 / 50 + generation / 100 * 49 / 50, abs=0.02)
+        # The mean size of a polynomial mutation is the span over its index plus two.
+        assert step == pytest.approx(10 / (20 + generation + 2), rel=0.1)
+
+
+def test_the_hypervolume_is_measured_from_the_worst_of_the_first_generation():
+    optimiser = begun("nsga2-gaussian", population=4)
+    optimiser.tell(optimiser.ask(), np.array([[1.0, 1], [2, 4], [4, 2], [2, 2]]))
+    assert optimiser.figures() == {"hypervolume": 5}
+    optimiser.tell(optimiser.ask(), np.array([[5.0, 5], [0, 0], [0, 0], [0, 0]]))
+    assert optimiser.figures() == {"hypervolume": 16}

@@ -55,6 +55,25 @@ def test_it_runs_where_no_directory_is_writable(tmp_path):
     assert [run(**places), run(**places)] == [(7 - 2 * np.pi, 0)] * 2
 
 
+RACE = """
+import sys, carrace_gym
+for count in sys.argv[1:]:
+    race = {"circuit": "bean", "rangefinders": int(count), "noise": 0.1}
+    print(carrace_gym.evaluate("follower", races=3, **race).scores)
+"""
+
+
+def test_code_that_two_processes_cache_at_once_works_together_in_a_third(tmp_path):
+    def started(*counts):
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        command = [sys.executable, "-c", RACE, *counts]
+        return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE)
+
+    apart = [process.communicate()[0] for process in (started("5"), started("19"))]
+    assert started("5", "19").communicate()[0] == b"".join(apart)
+    assert apart[0] != apart[1]
+
+
 def test_nothing_compiles_twice():
     env, envs = gym.make("CarRaceDuel-v0"), gym.make_vec("CarRace-v0", 4)
     env.reset(seed=0, options={"waypoints": np.ones((2, 3), np.float32).T})
@@ -66,4 +85,4 @@ def test_nothing_compiles_twice():
         envs.step(actions)
     carrace_gym.evaluate("sensible", "greedy", races=np.int32(70), max_episode_steps=np.int8(5))
     for kernel in (kernels.start, kernels.step_one, kernels.step_all, kernels.report, kernels.run):
-        assert len(kernel.signatures) == 1
+        assert len({signature[0] for signature in kernel.signatures}) == len(kernel.signatures)

@@ -1,0 +1,98 @@
+"""Recorded driving, and how far an agent's commands are from it (van Hoorn et al., II-D)."""
+
+import zipfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.fitting import check_readings
+from carrace_gym.agents.interface import Agent
+from carrace_gym.arena.heats import checked_threads
+from carrace_gym.sim.actions import ACTIONS, BACKWARD, FORWARD, STRAIGHT, checked_actions
+from carrace_gym.sim.kernels import Integers, Observations
+from carrace_gym.sim.layouts import LAYOUT_OF_WIDTH, Layout
+from carrace_gym.sim.measures import Numbers
+from carrace_gym.storage import atomic
+
+NO_STEP = -1  # pads the shorter races
+
+_DRIVES, _STEERS = np.divmod(np.arange(ACTIONS), 3)
+# For each action: the steering from -1 to 1, the accelerator and the brake.
+COMMANDS = np.stack([_STEERS - STRAIGHT, _DRIVES == FORWARD, _DRIVES == BACKWARD], axis=1)
+_SQUARES = (COMMANDS[:, None] - COMMANDS) ** 2
+_ERRORS = np.stack([_SQUARES[..., 0], _SQUARES[..., 1:].sum(axis=-1)]).reshape(2, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Demonstrations:
+    observations: Observations  # (races, steps, entries)
+    actions: Integers  # (races, steps): what the driver chose on seeing each
+
+    def __post_init__(self) -> None:
+        seen, actions = self.observations, self.actions
+        fits = (
+            seen.ndim == 3 and seen.shape[:2] == actions.shape and seen.shape[2] in LAYOUT_OF_WIDTH
+        )
+        known = actions.dtype.kind == "i" and np.isin(actions, range(NO_STEP, ACTIONS)).all()
+        if not (fits and known and (actions != NO_STEP).any() and np.isfinite(seen).all()):
+            raise ValueError(
+                "Demonstrations need a finite observation and an action for each step."
+            )
+
+    @classmethod
+    def of(cls, races: Sequence[tuple[Observations, Integers]]) -> Self:
+        """From each race's observations and actions."""
+        steps = max(len(actions) for _, actions in races)
+        seen = np.zeros((len(races), steps, races[0][0].shape[1]), np.float32)
+        chosen = np.full((len(races), steps), NO_STEP)
+        for race, (observations, actions) in enumerate(races):
+            seen[race, : len(actions)] = observations[: len(actions)]
+            chosen[race, : len(actions)] = actions
+        return cls(seen, chosen)
+
+    @property
+    def layout(self) -> Layout:
+        return LAYOUT_OF_WIDTH[self.observations.shape[2]]
+
+    def errors(
+        self, agents: Sequence[Agent], threads: int | None = None
+    ) -> tuple[Numbers, Numbers]:
+        """Each agent's mean squared error in steering, and in the two pedals together."""
+        check_readings(agents, self.layout)
+        real = self.actions != NO_STEP
+
+        def of(agent: Agent) -> Numbers:
+            pairs = (ACTIONS * self.actions + self._choices(agent))[real]
+            return np.asarray(_ERRORS @ np.bincount(pairs, minlength=ACTIONS**2) / len(pairs))
+
+        compiled = all(isinstance(agent, Controller) for agent in agents)
+        with ThreadPoolExecutor(checked_threads(threads) if compiled else 1) as pool:
+            steering, pedals = np.transpose(list(pool.map(of, agents)))
+        return steering, pedals
+
+    def _choices(self, agent: Agent) -> Integers:
+        if isinstance(agent, Controller):
+            return agent.replay(self.observations)
+        races, state, chosen = len(self.actions), None, []
+        for step, seen in enumerate(self.observations.swapaxes(0, 1)):
+            starting = np.full(races, step == 0)
+            actions, state = agent.predict(seen, state, starting, deterministic=True)
+            chosen.append(checked_actions(actions, races))
+        return np.transpose(chosen)
+
+    def save(self, path: Path) -> None:
+        with atomic(path) as partial:
+            np.savez_compressed(partial, observations=self.observations, actions=self.actions)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+                return cls(arrays["observations"], arrays["actions"])
+        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise ValueError(f"{path} is damaged: {error}") from None

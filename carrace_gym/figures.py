@@ -1,0 +1,56 @@
+"""The package's plots as matplotlib figures, for notebooks. This needs the render extra."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import carrace_gym
+from carrace_gym.agents.interface import AgentLike
+from carrace_gym.arena import balance_plot, front_plots, habit_plots, plots
+from carrace_gym.arena.comparison import Entrants, agent_name, named_agents
+from carrace_gym.arena.curves import learning_curves
+from carrace_gym.arena.league import league
+from carrace_gym.arena.traces import trace
+from carrace_gym.evolve.front import Front
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def traces(agents: Entrants, opponent: AgentLike | None = None, **options: Any) -> "Figure":
+    """Each agent's path in the first race of `evaluate` with these arguments."""
+    rival = None if opponent is None else carrace_gym.load_agent(opponent)
+    named = named_agents(agents).items()
+    return plots.trace_figure({name: trace(agent, rival, **options) for name, agent in named})
+
+
+def curves(runs: Iterable[str | os.PathLike[str]], measure: str = "competition") -> "Figure":
+    """The learning curves of runs' folders."""
+    return plots.curve_figure(learning_curves(runs, measure), measure)
+
+
+def head_to_head(agents: Entrants, **options: Any) -> "Figure":
+    """The mean lead of each agent over each other. `options` are those of `tournament`."""
+    return plots.matrix_figure(league(agents, head_to_head=True, **options))
+
+
+def balance(agent: AgentLike, opponent: AgentLike, **options: Any) -> "Figure":
+    """The score gaps of `carrace_gym.balance`."""
+    series = carrace_gym.balance(agent, opponent, **options)
+    return balance_plot.balance_figure(series, (agent_name(agent), agent_name(opponent)))
+
+
+def habits(agents: Entrants, **options: Any) -> "Figure":
+    """Their action histograms, beside those of the thesis's player."""
+    named = named_agents(agents).items()
+    found = {name: carrace_gym.habits(agent, **options).mean() for name, agent in named}
+    return habit_plots.habits_figure(found | {"human": carrace_gym.target_habits()})
+
+
+def fronts(named: Mapping[str, Front]) -> "Figure":
+    """A panel for each pair of their objectives."""
+    first, *others = named.values()
+    if any(set(front.aimed_at) != set(first.aimed_at) for front in others):
+        raise ValueError("Fronts on different objectives share no plot.")
+    figures = {name: [each.figures for each in front.members] for name, front in named.items()}
+    return front_plots.front_figure(figures, first.shown)

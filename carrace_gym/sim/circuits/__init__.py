@@ -1,0 +1,1 @@
+"""Walled circuits, after section II of Agapitos et al., "Generating Diverse Opponents"."""

@@ -1,0 +1,193 @@
+"""A circuit: from a centre line and its widths, in metres, to walls in pixels."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from carrace_gym.checks import finite_array
+from carrace_gym.sim.circuits.gates import (
+    WAYPOINT_SPACING,
+    Points,
+    dots,
+    following,
+    gates_between,
+    heights,
+    leftward,
+    sizes,
+)
+
+COLUMNS = ("x_m", "y_m", "w_tr_right_m", "w_tr_left_m")
+METRES_A_PIXEL = 0.2
+
+# In metres. The narrowest road leaves room to turn the car round.
+NARROWEST, WIDEST = 5.0, 100.0
+SHORTEST, LONGEST = 60.0, 100_000.0
+MOST_POINTS = 100_000
+_FARTHEST = 1e8  # allows map coordinates
+_CLOSEST_POINTS, _LONGEST_CELL = 3.0, 6.4
+_OPEN_GAP = 25.0
+
+_SHORTEST_WALL = 0.5  # pixels
+_NARROWING = 0.01  # of the width, at a time
+_GRID_STAGGER, _GRID_SIDE = 13.0, 0.2  # pixels from the start line; share of the width
+
+
+class Circuit:
+    """`rows` are points of the centre line, each with the road's width to its right and left.
+
+    They are in metres with y pointing up, and the last joins the first. All else is in pixels
+    with y pointing down, from the corner of the box around the walls. `lines` are the rows' lines
+    in their file, for messages.
+    """
+
+    def __init__(self, rows: ArrayLike, name: str = "circuit", lines: Sequence[int] = ()) -> None:
+        self.name = name
+        self.rows = finite_array("A circuit's rows", rows, _FARTHEST)
+        self._lines = lines
+        self._check_rows()
+        left, right = self._walls(*self._respaced())
+        corner = np.minimum(left.min(axis=0), right.min(axis=0))
+        self.left: Points = left - corner
+        self.right: Points = right - corner
+        self.gates = gates_between(self.left, self.right)
+        self.size: Points = np.maximum(self.left.max(axis=0), self.right.max(axis=0))
+        self.length = float(self.gates["along"][-1] + self.gates["span"][-1])
+        self.mean_width = math.fsum(sizes(left - right)) / len(left)
+        ways = leftward(right - left)
+        # Radians a pixel, with the chord for the arc.
+        self.mean_bend = math.fsum(sizes(following(ways) - ways)) / self.length
+        self.grid = np.array([self._starting_place(seat) for seat in (0, 1)])
+        for array in (self.rows, self.left, self.right, self.gates):
+            array.flags.writeable = False
+        self._key = self.rows.tobytes()
+
+    @property
+    def lap_score(self) -> float:
+        """The progress that makes a lap."""
+        return self.length / WAYPOINT_SPACING
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Circuit) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __deepcopy__(self, _memo: Any) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<Circuit {self.name}: {self.length * METRES_A_PIXEL:,.0f} m>"
+
+    def _refusal(self, row: Any, reason: str) -> ValueError:
+        place = f"line {self._lines[row]}" if self._lines else f"row {row + 1}"
+        return ValueError(f"At {place}, {reason}.")
+
+    def _check_rows(self) -> None:
+        rows = self.rows
+        if rows.ndim != 2 or rows.shape[1] != len(COLUMNS) or not 3 <= len(rows) <= MOST_POINTS:
+            raise ValueError(
+                f"A circuit needs 3 to {MOST_POINTS:,} rows of ({', '.join(COLUMNS)}), and this "
+                f"has shape {rows.shape}."
+            )
+        widths = rows[:, 2] + rows[:, 3]
+        for row in np.flatnonzero((rows[:, 2:] < 0).any(axis=1)):
+            raise self._refusal(row, "a width is negative")
+        for row in np.flatnonzero((widths < NARROWEST) | (widths > WIDEST)):
+            raise self._refusal(
+                row, f"the road is {widths[row]:g} m wide; it must be {NARROWEST:g} to {WIDEST:g} m"
+            )
+        steps = sizes(following(rows[:, :2]) - rows[:, :2])
+        if not SHORTEST <= steps.sum() <= LONGEST:
+            raise ValueError(
+                f"The circuit is {steps.sum():,.0f} m long; it must be {SHORTEST:g} to "
+                f"{LONGEST:,.0f} m. Are its coordinates in metres?"
+            )
+        if steps[-1] > max(3 * steps[:-1].max(), _OPEN_GAP):
+            raise self._refusal(
+                len(rows) - 1,
+                f"the centre line ends {steps[-1]:,.0f} m from its start. Is the file cut short?"
+                " If that is a straight, end with the first row again",
+            )
+
+    def _respaced(self) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """The rows, thinned where they crowd and filled in where sparse; and where each is from."""
+        points, kept = self.rows[:, :2].tolist(), [0]
+
+        def apart(one: int, other: int) -> bool:
+            x, y = points[one][0] - points[other][0], points[one][1] - points[other][1]
+            return bool(x * x + y * y >= _CLOSEST_POINTS * _CLOSEST_POINTS)
+
+        for row in range(1, len(points)):
+            if apart(row, kept[-1]):
+                kept.append(row)
+        while kept and not apart(kept[-1], 0):
+            kept.pop()
+        if len(kept) < 3:
+            raise ValueError("The circuit's points lie too close together to make a loop.")
+        rows = self.rows[kept]
+        steps = following(rows) - rows
+        pieces = np.ceil(sizes(steps) / _LONGEST_CELL).astype(np.int64)
+        source = np.repeat(np.arange(len(rows)), pieces)
+        share = (np.arange(len(source)) - (np.cumsum(pieces) - pieces)[source]) / pieces[source]
+        return rows[source] + share[:, None] * steps[source], np.array(kept)[source]
+
+    def _walls(self, rows: NDArray[np.float64], source: NDArray[np.int64]) -> tuple[Points, Points]:
+        centre = (rows[:, :2] - rows[0, :2]) * [1, -1] / METRES_A_PIXEL
+        sides = leftward(following(centre) - centre)
+        for row in source[dots(sides, following(sides, -1)) < -0.75]:
+            raise self._refusal(row, "the centre line doubles back. Is a point out of place?")
+        across = sides + following(sides, -1)
+        across /= sizes(across)[:, None]
+        left = centre + across * rows[:, 3:] / METRES_A_PIXEL
+        right = centre - across * rows[:, 2:3] / METRES_A_PIXEL
+        # In a bend that is tighter than the road is wide, the inner wall would fold over itself.
+        ahead = -leftward(across)
+        while True:
+            folds = [_folds(wall, ahead) for wall in (left, right)]
+            if not np.any(folds):
+                return left, right
+            inward = _NARROWING * (right - left)
+            left, right = left + folds[0][:, None] * inward, right - folds[1][:, None] * inward
+            pinched = np.any(folds, axis=0) & (sizes(left - right) * METRES_A_PIXEL < NARROWEST)
+            for row in source[pinched]:
+                raise self._refusal(row, "the bend is too tight to leave room between its walls")
+
+    def _starting_place(self, seat: int) -> tuple[float, float, float, int]:
+        """x, y, heading and cell. The seats are staggered, so that they fit on any road."""
+        gates, side = self.gates, 1 - 2 * seat
+        along = (side * _GRID_STAGGER) % self.length
+        cell = int(np.searchsorted(gates["along"], along, side="right")) - 1
+        share = (along - gates["along"][cell]) / gates["span"][cell]
+        left, right = (
+            wall[cell] + share * (following(wall)[cell] - wall[cell])
+            for wall in (self.left, self.right)
+        )
+        x, y = (left + right) / 2 + side * _GRID_SIDE * (left - right)
+        # Rounded, since the last bit of atan2 differs from machine to machine.
+        return x, y, round(math.atan2(left[0] - right[0], right[1] - left[1]), 6), cell
+
+    def cells_at(self, x: float, y: float) -> NDArray[np.bool_]:
+        """Which cells hold the point."""
+        gates, point, slack = self.gates, np.array([[x, y]]), -1e-9
+        inside = -heights(following(gates["line"]), point) >= slack
+        for side in ("line", "left_wall", "right_wall"):
+            inside &= heights(gates[side], point) >= slack
+        return inside
+
+    def cell_of(self, x: float, y: float, heading: float) -> int:
+        """Where the road passes over itself, the car is on the level that it points along."""
+        gates, inside = self.gates, self.cells_at(x, y)
+        if not inside.any():
+            raise ValueError(f"A car at ({x:g}, {y:g}) is not on the road of {self.name}.")
+        aligned = gates["line"]["x"] * math.cos(heading) + gates["line"]["y"] * math.sin(heading)
+        return int(np.where(inside, np.abs(aligned), -1).argmax())
+
+
+def _folds(wall: Points, ahead: Points) -> NDArray[np.bool_]:
+    """The corners at either end of a piece of wall that does not lead forward from gate to gate."""
+    step = following(wall) - wall
+    folded = np.minimum(dots(step, ahead), dots(step, following(ahead))) < _SHORTEST_WALL
+    return np.asarray(folded | following(folded, -1))

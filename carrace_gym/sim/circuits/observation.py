@@ -1,0 +1,79 @@
+"""The observation on a circuit. Its units are those of the open field."""
+
+import enum
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.sim.observation import DISTANCE_LIMIT, DISTANCE_UNIT, SPEED_LIMIT, SPIN_LIMIT
+
+RANGEFINDERS = (5, 19)  # Agapitos's and van Hoorn's
+RANGE = 400.0  # pixels: enough to brake from top speed
+
+
+class CircuitObs(enum.IntEnum):
+    """Where each entry stands. From `WALLS` on come the walls' rangefinders, then the car's."""
+
+    SPEED = 0
+    SPEED_LEFT = 1
+    SPIN = 2
+    OFFSET = 3
+    TRACK_ANGLE = 4
+    TRACK_COS = 5
+    TRACK_SIN = 6
+    MEAN_WIDTH = 7
+    MEAN_BEND = 8
+    WAYPOINT_DISTANCE = 9
+    WAYPOINT_ANGLE = 10
+    WAYPOINT_COS = 11
+    WAYPOINT_SIN = 12
+    NEXT_DISTANCE = 13
+    NEXT_ANGLE = 14
+    NEXT_COS = 15
+    NEXT_SIN = 16
+    OTHER_DISTANCE = 17
+    OTHER_ANGLE = 18
+    OTHER_COS = 19
+    OTHER_SIN = 20
+    OTHER_PRESENT = 21
+    WALLS = 22
+
+
+WALLS = CircuitObs.WALLS.value
+TRACK = CircuitObs.OFFSET.value  # laid out like a point, with the offset in place of a distance
+MOST_BEND = 16.0
+
+
+def ray_angles(rangefinders: int) -> list[float]:
+    """Radians to the left: straight ahead, and then left and right in turn, out to the sides."""
+    step = math.pi / (rangefinders - 1)
+    return [(ray + 1) // 2 * step * (1 if ray % 2 else -1) + 0.0 for ray in range(rangefinders)]
+
+
+def entry_names(rangefinders: int) -> tuple[str, ...]:
+    rays = [f"{kind}_{ray}" for kind in ("wall", "car") for ray in range(rangefinders)]
+    return (*(entry.name.lower() for entry in CircuitObs if entry < WALLS), *rays)
+
+
+_BOUNDS = {
+    (0.0, DISTANCE_LIMIT): (
+        CircuitObs.MEAN_WIDTH,
+        CircuitObs.WAYPOINT_DISTANCE,
+        CircuitObs.NEXT_DISTANCE,
+        CircuitObs.OTHER_DISTANCE,
+    ),
+    (-SPEED_LIMIT, SPEED_LIMIT): (CircuitObs.SPEED, CircuitObs.SPEED_LEFT),
+    (-SPIN_LIMIT, SPIN_LIMIT): (CircuitObs.SPIN,),
+    (0.0, MOST_BEND): (CircuitObs.MEAN_BEND,),
+    (0.0, 1.0): (CircuitObs.OTHER_PRESENT,),
+}
+
+
+def observation_bounds(rangefinders: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    entries = WALLS + 2 * rangefinders
+    low, high = np.full(entries, -1, np.float32), np.full(entries, 1, np.float32)
+    low[WALLS:], high[WALLS:] = 0, RANGE / DISTANCE_UNIT
+    for (least, most), named in _BOUNDS.items():
+        low[list(named)], high[list(named)] = least, most
+    return low, high

@@ -1,0 +1,38 @@
+"""A circuit's sensors by name, in the units of the open field's `Readings`."""
+
+import math
+from typing import Any
+
+from carrace_gym.sim.circuits.observation import WALLS, CircuitObs
+from carrace_gym.sim.layouts import CIRCUIT_LAYOUTS
+from carrace_gym.sim.observation import DIAGONAL, DISTANCE_UNIT
+from carrace_gym.sim.readings import SharedReadings
+
+
+class CircuitReadings(SharedReadings):
+    """A view of one observation on a circuit, or of a batch, for people who write drivers."""
+
+    _layouts = CIRCUIT_LAYOUTS
+
+    @property
+    def track_angle(self) -> Any:
+        """To the direction in which the road runs here."""
+        return self._seen[CircuitObs.TRACK_ANGLE] * math.pi
+
+    @property
+    def offset(self) -> Any:
+        """From -1 at the right wall to 1 at the left."""
+        return self._seen[CircuitObs.OFFSET]
+
+    @property
+    def walls(self) -> Any:
+        """The rangefinders, on the last axis: ahead, and then left and right in turn."""
+        return self._rangefinders()[0].T
+
+    @property
+    def cars(self) -> Any:
+        """The same rays, to the other car."""
+        return self._rangefinders()[1].T
+
+    def _rangefinders(self) -> Any:
+        return self._seen[WALLS:].reshape(2, -1, *self._seen.shape[1:]) * (DISTANCE_UNIT / DIAGONAL)

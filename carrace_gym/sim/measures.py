@@ -1,0 +1,70 @@
+"""The ten behaviour measures of Agapitos et al., section II-C.
+
+Where the paper scores (steps - count) / steps, these give the count itself.
+"""
+
+from collections.abc import Mapping
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.checks import look_up
+from carrace_gym.sim.actions import ACTIONS
+from carrace_gym.sim.batch import RaceBatch
+from carrace_gym.sim.state import OWN, RIVAL
+
+Numbers: TypeAlias = NDArray[np.float64]
+
+# In the paper's order, each with the direction that is plainly better, if there is one.
+MEASURES: dict[str, str | None] = {
+    "progress": "max",
+    "relative_progress": "max",
+    "top_speed": "max",
+    "progress_variance": None,
+    "steering_changes": None,
+    "driving_changes": None,
+    "wall_collisions": None,
+    "proximity": "max",
+    "car_collisions": None,
+    "clean_steps": "max",
+}
+DIRECTIONS = {"max": 1, "min": -1}
+_FAR = 500.0  # pixels: proximity is this less the mean distance to the other car
+
+_DRIVES, _STEERS = np.divmod(np.arange(ACTIONS), 3)
+_DRIVING_CHANGES, _STEERING_CHANGES = (each[:, None] != each for each in (_DRIVES, _STEERS))
+
+
+def race_measures(batch: RaceBatch, steps: int | None = None) -> dict[str, Numbers]:
+    """The nine that a single race has, so far. `steps` is its full length, if it is not over."""
+    conduct, done = batch.conduct_so_far(), batch.column("steps")
+    pairs, own = conduct["actions"][:, :ACTIONS], batch.car_column("score", OWN)
+    measures = {
+        "progress": own,
+        "relative_progress": own - batch.car_column("score", RIVAL),
+        "top_speed": conduct["top_speed"],
+        "steering_changes": pairs[:, _STEERING_CHANGES].sum(axis=1),
+        "driving_changes": pairs[:, _DRIVING_CHANGES].sum(axis=1),
+        "wall_collisions": conduct["wall_collisions"],
+        "proximity": (_FAR * done * batch.column("duel") - conduct["gaps"]) / (steps or done),
+        "car_collisions": conduct["car_collisions"],
+        "clean_steps": done - conduct["car_collisions"],
+    }
+    return {name: values.astype(np.float64) for name, values in measures.items()}
+
+
+def over_races(each: Mapping[str, Numbers]) -> dict[str, Numbers]:
+    """All ten, over the last axis. As in the paper, the "variance" is a standard deviation."""
+    means = {name: values.mean(axis=-1) for name, values in each.items()}
+    means["progress_variance"] = each["progress"].std(axis=-1)
+    return {name: means[name] for name in MEASURES}
+
+
+def direction_and_name(aim: str, defaults: Mapping[str, str | None], what: str) -> tuple[int, str]:
+    """Take NAME, max:NAME or min:NAME. The direction is 1 for max and -1 for min."""
+    stated, _, name = aim.rpartition(":")
+    default = look_up(what, name, defaults)
+    if not stated and default is None:
+        raise ValueError(f"Say which way {name} is to go: min:{name} or max:{name}.")
+    return look_up("direction", stated or default, DIRECTIONS), name
