@@ -18,6 +18,7 @@ def _description(name: str) -> dict[str, Any]:
         "family": family.name,
         "settings": dataclasses.asdict(family),
         "genes": family.genes,
+        "readings": [layout.name for layout in family.layouts],
         "made": agent.made,
     }
 
@@ -35,7 +36,13 @@ def command(*agents: str, as_json: AsJson = False) -> None:
         print_json(described)
         return
     rows = [
-        [each["name"], each["family"], f"{each['genes']:,}", str(each["made"].get("method", ""))]
+        [
+            each["name"],
+            each["family"],
+            ", ".join(each["readings"]),
+            f"{each['genes']:,}",
+            str(each["made"].get("method", "")),
+        ]
         for each in described
     ]
-    print_table(Table("Agents", ["Agent", "Family", "Genes", "Made by"], rows))
+    print_table(Table("Agents", ["Agent", "Family", "Readings", "Genes", "Made by"], rows))

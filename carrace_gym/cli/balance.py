@@ -8,15 +8,17 @@ from carrace_gym.arena.statistics import Estimate
 from carrace_gym.arena.tables import Table, shown
 from carrace_gym.cli.output import (
     AsJson,
+    Overwrite,
     RaceSeed,
     Rules,
     Threads,
+    check_plots,
     print_json,
     print_table,
     progress_bar,
-    remark,
+    save_plot,
 )
-from carrace_gym.sim.conduct import IDLE_DISTANCE, IDLE_SPEED
+from carrace_gym.sim.field import IDLE_DISTANCE, IDLE_SPEED
 
 
 def _tables(summary: dict[str, Any], names: tuple[str, str]) -> list[Table]:
@@ -53,15 +55,15 @@ def _tables(summary: dict[str, Any], names: tuple[str, str]) -> list[Table]:
 
 
 def command(
-    first: str,
-    second: str,
+    agent: str,
     /,
+    opponent: str,
     *,
     races: int = 5000,
     seed: RaceSeed = 0,
     rules: Rules = "cec2007",
     plot: Path | None = None,
-    overwrite: bool = False,
+    overwrite: Overwrite = False,
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
@@ -69,29 +71,24 @@ def command(
 
     Parameters
     ----------
-    first
+    agent
         Any agent, such as rival or auc:learning_rate=0.2. Gaps are its score less the other's.
-    second
+    opponent
         Any agent.
     races
         How many.
     plot
         Draw the gaps and the final genes to a .png, .svg or .pdf file.
-    overwrite
-        Replace that file if it exists.
     """
-    if plot:
-        from carrace_gym.arena.balance_plot import balance_figure  # needs the render extra
-        from carrace_gym.render.charts import check_picture, save_picture
-
-        check_picture(plot, overwrite)
+    check_plots(overwrite, plot)
     with progress_bar("race", races) as advance:
-        series = balance(first, second, races, seed, rules, threads, progress=advance)
+        series = balance(agent, opponent, races, seed, rules, threads, progress=advance)
     if as_json:
-        print_json({"agents": [first, second], "seed": seed, "rules": rules, **series.summary()})
+        print_json({"agents": [agent, opponent], "seed": seed, "rules": rules, **series.summary()})
     else:
-        for table in _tables(series.summary(), (first, second)):
+        for table in _tables(series.summary(), (agent, opponent)):
             print_table(table)
     if plot:
-        save_picture(balance_figure(series, (first, second)), plot)
-        remark(f"Wrote {plot}.")
+        from carrace_gym.arena.balance_plot import balance_figure
+
+        save_plot(balance_figure(series, (agent, opponent)), plot)

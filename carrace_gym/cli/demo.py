@@ -6,7 +6,7 @@ from typing import Any
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.arena.league import league, races_in_league
 from carrace_gym.arena.tables import score_table
-from carrace_gym.cli.output import AsJson, print_json, print_table, progress_bar, remark
+from carrace_gym.cli.output import AsJson, Threads, print_json, print_table, progress_bar, remark
 from carrace_gym.cli.running import free_folder, see_through
 from carrace_gym.evolve.evolution import run_evolution
 
@@ -16,7 +16,12 @@ _QUICK_TRAINING = {"steps": 50_000, "curve_points": 2}
 
 
 def command(
-    *, out: Path | None = None, seed: int = 0, quick: bool = False, as_json: AsJson = False
+    *,
+    out: Path | None = None,
+    seed: int = 0,
+    quick: bool = False,
+    threads: Threads = None,
+    as_json: AsJson = False,
 ) -> None:
     """Evolve the thesis's network, train PPO, and race both beside the scripted drivers.
 
@@ -36,12 +41,12 @@ def command(
     training: dict[str, Any] = {"seed": seed} | (_QUICK_TRAINING if quick else {})
     training["opponents"] = ["solo", "sensible", "combined"]
     agents: dict[str, AgentLike] = {
-        "new neural": see_through("evolve", run_evolution, folder / "neural", evolution, None),
+        "new neural": see_through("evolve", run_evolution, folder / "neural", evolution, threads),
         "new ppo": see_through("train", run_training, folder / "ppo", training, 1),
     }
     agents |= {name: name for name in ("combined", "sensible", "greedy", "random")}
     with progress_bar("race", races_in_league(len(agents), _RACES, False)) as advance:
-        result = league(agents, _RACES, progress=advance)
+        result = league(agents, _RACES, threads=threads, progress=advance)
     if as_json:
         print_json(result)
     else:

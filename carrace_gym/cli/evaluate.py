@@ -3,34 +3,38 @@
 from typing import Any
 
 from carrace_gym.arena.evaluation import evaluate
-from carrace_gym.arena.tables import Table
+from carrace_gym.arena.tables import Table, ground
 from carrace_gym.checks import look_up
 from carrace_gym.cli.output import (
     AsJson,
+    Circuits,
     RaceSeed,
     Rules,
+    Steps,
     Threads,
     Track,
     print_json,
     print_table,
     progress_bar,
 )
-from carrace_gym.registration import ENVS
-from carrace_gym.sim.rules import RACE_STEPS
+from carrace_gym.registration import CIRCUIT_ENV, ENVS
+from carrace_gym.sim.circuits.catalogue import load_circuits
+from carrace_gym.sim.rules import CIRCUIT_STEPS, RACE_STEPS
 
 
 def command(
     agent: str,
     /,
-    *,
     opponent: str | None = None,
+    *,
     races: int = 500,
     seed: RaceSeed = 0,
     rules: Rules = "cec2007",
     env: str = "CarRace-v0",
     track: Track = None,
+    circuit: Circuits = None,
     seat: int = 0,
-    max_episode_steps: int = RACE_STEPS,
+    max_episode_steps: Steps = None,
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
@@ -48,14 +52,14 @@ def command(
         The env id whose opponent, noise and view apply.
     seat
         The agent's starting place, 0 or 1.
-    max_episode_steps
-        The length of a race.
     """
-    options: dict[str, Any] = look_up("env", env, ENVS) | (
-        {"opponent": opponent} if opponent else {}
-    )
+    given = {"opponent": opponent, "circuit": circuit, "max_episode_steps": max_episode_steps}
+    options: dict[str, Any] = look_up("env", env, ENVS) | {
+        name: value for name, value in given.items() if value is not None
+    }
     options |= {"races": races, "seed": seed, "rules": rules, "seat": seat}
-    options["max_episode_steps"] = max_episode_steps
+    circuits = [each.name for each in load_circuits(options.get("circuit"))]
+    options.setdefault("max_episode_steps", CIRCUIT_STEPS if circuits else RACE_STEPS)
     with progress_bar("race", races) as advance:
         result = evaluate(agent, waypoints=track, threads=threads, progress=advance, **options)
     sides = [(agent, result.score, result.outcomes)]
@@ -63,7 +67,9 @@ def command(
         sides.append((options["opponent"], result.opponent_score, result.outcomes[::-1]))
     if as_json:
         summary = {"score": vars(result.score), "opponent_score": vars(result.opponent_score)}
-        each_race = {name: column.tolist() for name, column in vars(result).items()}
+        each_race = {
+            name: column.tolist() for name, column in vars(result).items() if column is not None
+        }
         print_json({"agent": agent, "env": env, **options, **summary, **each_race})
         return
     columns = 6 if len(sides) == 2 else 3
@@ -72,5 +78,16 @@ def command(
         for name, score, outcomes in sides
     ]
     header = ["Agent", "Score", "Std", "Won", "Drawn", "Lost"]
-    note = f"Mean points with 95% intervals; {races:,} races, seed {seed}, rules {rules}."
-    print_table(Table(env, header[:columns], [row[:columns] for row in rows], note))
+    note = (
+        f"Mean scores with 95% intervals; {races:,} races, seed {seed}, {ground(rules, circuits)}."
+    )
+    if result.laps is not None:
+        note += f" Finished laps: {result.laps.mean():.2f} a race."
+    print_table(
+        Table(
+            CIRCUIT_ENV if circuits else env,
+            header[:columns],
+            [row[:columns] for row in rows],
+            note,
+        )
+    )

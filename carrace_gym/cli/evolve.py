@@ -1,5 +1,7 @@
 """carrace evolve"""
 
+import functools
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -8,6 +10,8 @@ from carrace_gym.cli.output import Threads
 from carrace_gym.cli.running import RunOptions, print_outcome, see_through
 from carrace_gym.cli.sources import target_setting
 from carrace_gym.evolve.evolution import run_evolution
+from carrace_gym.evolve.settings import evolution_from
+from carrace_gym.human.recording import demonstrations, load_recordings
 
 
 def command(
@@ -17,6 +21,7 @@ def command(
     optimiser: str | None = None,
     objectives: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     target: str | None = None,
+    recordings: Annotated[list[Path] | None, Parameter(consume_multiple=True)] = None,
     generations: int | None = None,
     population: int | None = None,
     races: int | None = None,
@@ -28,19 +33,25 @@ def command(
     Parameters
     ----------
     family
-        neural (the default), behavior, tactical, mlp, tanh, neural9, heuristic or adaptive.
+        neural (the default), behavior, tactical, mlp, tanh, neural9, heuristic, adaptive or tree.
+        On a circuit: mlp (the default), tree or elman.
     optimiser
-        plus (the default), genetic or cma; or, for several objectives too, pareto or nsga2.
+        plus (the default), genetic or cma; or, for several objectives too, nsga2 (then the
+        default), nsga2-gaussian or pareto. Trees take gp.
     objectives
-        Any of score (the default), histo1, histo2 and likeness. Several give a front.
+        Any of score (the default), histo1, histo2, likeness, steering_error, pedal_error and the
+        behaviour measures, such as min:wall_collisions. Several give a front.
     target
         The habits to come close to: human (the default), human-1 to human-5, or recordings.
+    recordings
+        Files or folders, for steering_error and pedal_error to compare with.
     generations
         Default: 200.
     population
         By default the optimiser's own.
     races
-        For each genome and opponent in a generation. Default: 5, against sensible and self.
+        For each genome and opponent in a generation. Default: 5, against sensible and self,
+        or on a circuit against follower.
     """
     options = options or RunOptions()
     settings = options.settings(
@@ -52,6 +63,14 @@ def command(
         races=races,
         optimiser_settings=None if population is None else {"population": population},
     )
-    folder = options.folder(str((settings or {}).get("family", "neural")))
-    agent = see_through("evolve", run_evolution, folder, settings, threads)
+    name, shown = "", None
+    if settings is not None:
+        evolution = evolution_from(settings)
+        name = evolution.family
+        if recordings:
+            shown = demonstrations(load_recordings(recordings), evolution.game.rangefinders)
+    elif recordings:
+        raise ValueError("A resumed run keeps its recordings: give only --resume.")
+    folder, job = options.folder(name), functools.partial(run_evolution, demonstrations=shown)
+    agent = see_through("evolve", job, folder, settings, threads)
     print_outcome(folder, agent, options.as_json)

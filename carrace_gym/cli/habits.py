@@ -6,13 +6,15 @@ from carrace_gym.arena.habits import HUMAN, Habits, habits, target_habits
 from carrace_gym.arena.tables import Table
 from carrace_gym.cli.output import (
     AsJson,
+    Overwrite,
     RaceSeed,
     Rules,
     Threads,
     Track,
+    check_plots,
     print_json,
     print_table,
-    remark,
+    save_plot,
 )
 from carrace_gym.cli.sources import labelled, target_setting
 from carrace_gym.human.recording import holds_recordings, load_recordings, recorded_habits
@@ -28,7 +30,7 @@ def command(
     rules: Rules = "cec2007",
     track: Track = None,
     plot: Path | None = None,
-    overwrite: bool = False,
+    overwrite: Overwrite = False,
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
@@ -44,14 +46,8 @@ def command(
         For each agent.
     plot
         Draw the histograms, laid out like the arrow keys, to a .png, .svg or .pdf file.
-    overwrite
-        Replace that file if it exists.
     """
-    if plot:
-        from carrace_gym.arena.habit_plots import habits_figure  # needs the render extra
-        from carrace_gym.render.charts import check_picture, save_picture
-
-        check_picture(plot, overwrite)
+    check_plots(overwrite, plot)
 
     def measured(source: str) -> Habits:
         if source in HUMAN:
@@ -83,5 +79,6 @@ def command(
         note = "Steps with each action, in a race of 1000. Histo1 and Histo2 are squared errors."
         print_table(Table("Habits", ["Driver", "Score", *_ACTIONS, "Histo1", "Histo2"], rows, note))
     if plot:
-        save_picture(habits_figure(found), plot)
-        remark(f"Wrote {plot}.")
+        from carrace_gym.arena.habit_plots import habits_figure
+
+        save_plot(habits_figure(found), plot)

@@ -26,6 +26,25 @@ Track = Annotated[
     Path | None, Parameter(help="track-1 to track-5, or a CSV file with columns x and y.")
 ]
 
+Circuits = Annotated[
+    list[str] | None,
+    Parameter(
+        consume_multiple=True,
+        help="Race on a circuit, or draw from several: names, CSV files, generated-7 or "
+        "generated-0..99.",
+    ),
+]
+Steps = Annotated[
+    int | None, Parameter(help="The length of a race. By default 1000, or 700 on a circuit.")
+]
+Overwrite = Annotated[bool, Parameter(help="Replace the files that it writes, if they exist.")]
+Plot = Annotated[Path | None, Parameter(help="Draw it to a .png, .svg or .pdf file.")]
+
+Scheduler = Annotated[
+    str | None,
+    Parameter(help="Make the runs on the Dask cluster at this address, such as tcp://HOST:8786."),
+]
+
 _PIPED_WIDTH = 160
 
 
@@ -36,7 +55,9 @@ def print_json(content: Any) -> None:
 def print_table(table: Table) -> None:
     grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(table.header):
-        grid.add_column(Text(heading), justify="right" if index else "left", overflow="fold")
+        grid.add_column(
+            Text(heading), justify="right" if index and table.numeric else "left", overflow="fold"
+        )
     for row in table.rows:
         grid.add_row(*map(Text, row))  # as Text, a name is never read as markup
     console = Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH)
@@ -63,3 +84,21 @@ def progress_bar(label: str, total: float) -> Iterator[Callable[..., None]]:
     with Progress(*columns, console=console, redirect_stdout=False, refresh_per_second=4) as bar:
         task = bar.add_task(label, total=total, status="")
         yield lambda advance=None, **changes: bar.update(task, advance=advance, **changes)
+
+
+def check_plots(overwrite: bool, *paths: Path | None) -> None:
+    """Before the work. Only a path that is given needs the render extra."""
+    given = [path for path in paths if path is not None]
+    if len({path.resolve() for path in given}) < len(given):
+        raise ValueError("Each picture needs a file of its own.")
+    for path in given:
+        from carrace_gym.render.charts import check_picture
+
+        check_picture(path, overwrite)
+
+
+def save_plot(figure: Any, path: Path) -> None:
+    from carrace_gym.render.charts import save_picture
+
+    save_picture(figure, path)
+    remark(f"Wrote {path}.")

@@ -9,7 +9,6 @@ from carrace_gym.human.live import Driver
 
 def command(
     opponent: str | None = None,
-    /,
     *,
     two_players: bool = False,
     record: Path | None = None,

@@ -10,14 +10,17 @@ from typing import Any
 
 from cyclopts import Parameter
 
+from carrace_gym.agents.fitting import check_readings, rangefinders_for
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.checks import look_up, whole_number
-from carrace_gym.cli.output import Rules, Track
-from carrace_gym.human.course import course_of
+from carrace_gym.cli.output import Rules, Steps, Track
+from carrace_gym.human.course import Course
 from carrace_gym.human.live import Driver, LiveRace
 from carrace_gym.human.recording import save_recording
 from carrace_gym.registration import ENVS
-from carrace_gym.sim.rules import RACE_STEPS
+from carrace_gym.render.scene import shown_score
+from carrace_gym.sim.circuits.catalogue import load_circuit
+from carrace_gym.sim.rules import CIRCUIT_STEPS, RACE_STEPS
 from carrace_gym.storage import check_writable
 
 
@@ -31,22 +34,30 @@ class CourseOptions:
         The env id whose opponent, noise and view apply.
     seed
         Of the first race, as for env.reset; each next race adds one. By default a random one.
-    max_episode_steps
-        The length of a race, at 20 steps a second.
+    circuit
+        Race on a circuit: a name, a CSV file, or generated-7.
     """
 
     env: str = "CarRace-v0"
     rules: Rules = "cec2007"
     track: Track = None
+    circuit: str | None = None
     seed: int | None = None
-    max_episode_steps: int = RACE_STEPS
+    max_episode_steps: Steps = None
 
     def against(self, opponent: str | None) -> list[Driver]:
         name = opponent or look_up("env", self.env, ENVS).get("opponent")
         return [Driver(name, load_agent(name))] if name else []
 
     def races(self, drivers: Sequence[Driver]) -> Iterator[Callable[[], LiveRace]]:
-        course = course_of(self.env, self.rules, self.track, self.max_episode_steps)
+        agents = [driver.agent for driver in drivers]
+        own = {k: v for k, v in look_up("env", self.env, ENVS).items() if k != "opponent"}
+        if circuit := self.circuit or own.get("circuit"):
+            own |= {"circuit": load_circuit(circuit), "rangefinders": rangefinders_for(agents)}
+        steps = self.max_episode_steps
+        steps = (CIRCUIT_STEPS if circuit else RACE_STEPS) if steps is None else steps
+        course = Course(self.rules, waypoints=self.track, max_episode_steps=steps, **own)
+        check_readings(agents, course.game().layout)
         first = (
             secrets.randbelow(10**9) if self.seed is None else whole_number("seed", self.seed, 0)
         )
@@ -72,6 +83,7 @@ class Logbook:
         )
         if not self._as_json:
             scores = ", ".join(
-                f"{name} {score}" for name, score in zip(names, race.scores, strict=True)
+                f"{name} {shown_score(score)}"
+                for name, score in zip(names, race.scores, strict=True)
             )
             print(f"Seed {race.seed}: {scores}." + (f" Saved {file}" if file else ""), flush=True)

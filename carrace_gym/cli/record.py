@@ -12,8 +12,8 @@ from carrace_gym.human.live import Driver
 
 def command(
     agent: str,
-    opponent: str | None = None,
     /,
+    opponent: str | None = None,
     *,
     out: Path,
     races: int = 10,

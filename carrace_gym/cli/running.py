@@ -10,9 +10,9 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.arena.comparison import SETTINGS
+from carrace_gym.arena.comparison import CIRCUIT_SETTINGS, SETTINGS
 from carrace_gym.arena.task import Point
-from carrace_gym.cli.output import AsJson, print_json, progress_bar
+from carrace_gym.cli.output import AsJson, Circuits, Steps, Track, print_json, progress_bar
 from carrace_gym.evolve.front import FRONT_FILE
 from carrace_gym.runs import Run, read_recipe
 from carrace_gym.settings import merged, parse_setting
@@ -33,7 +33,7 @@ class RunOptions:
     seed
         Default: 0.
     recipe
-        A TOML file of settings. Other options override it.
+        A TOML file of settings, or thesis-front, humanlike or imitator. Other options override it.
     changes
         Any setting of a recipe, as KEY=VALUE. Can be repeated.
     out
@@ -45,6 +45,9 @@ class RunOptions:
     opponents: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None
     env: str | None = None
     rules: str | None = None
+    track: Track = None
+    circuit: Circuits = None
+    max_episode_steps: Steps = None
     seed: int | None = None
     recipe: Path | None = None
     changes: Annotated[list[str] | None, Parameter(name="--set")] = None
@@ -54,7 +57,9 @@ class RunOptions:
 
     def settings(self, **own: Any) -> dict[str, Any] | None:
         """None when resuming."""
-        shared = {name: getattr(self, name) for name in ("opponents", "env", "rules", "seed")}
+        names = ("opponents", "env", "rules", "circuit", "max_episode_steps", "seed")
+        shared = {name: getattr(self, name) for name in names}
+        shared["track"] = self.track and str(self.track)
         given = {name: value for name, value in (shared | own).items() if value is not None}
         settings = merged(read_recipe(self.recipe) if self.recipe else {}, given)
         for change in self.changes or ():
@@ -75,7 +80,11 @@ def free_folder(name: str) -> Path:
 
 
 def _scores(point: Mapping[str, Any]) -> str:
-    return ", ".join(f"{setting} {point[setting]:.1f}" for setting in SETTINGS)
+    return ", ".join(
+        f"{setting} {point[setting]:.1f}"
+        for setting in SETTINGS | CIRCUIT_SETTINGS
+        if setting in point
+    )
 
 
 def see_through(
@@ -106,4 +115,6 @@ def print_outcome(folder: Path, agent: Controller, as_json: bool) -> None:
     elif (folder / FRONT_FILE).exists():
         print(f"Saved {folder / FRONT_FILE}. To see it: carrace front {shlex.quote(str(folder))}")
     else:
-        print(f"Saved {run.agent_file}. To race it: carrace compare {shlex.quote(str(folder))}")
+        circuit = agent.made["settings"].get("circuit")
+        command = ["carrace", "compare", str(folder), *(["--circuit", *circuit] if circuit else [])]
+        print(f"Saved {run.agent_file}. To race it: {shlex.join(command)}")

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from carrace_gym.arena.habits import HUMAN
+from carrace_gym.arena.task import SOLO
 from carrace_gym.checks import unknown
 from carrace_gym.human.recording import load_recordings, recorded_habits
 
@@ -29,3 +30,8 @@ def target_setting(target: str) -> str | dict[str, Any]:
     if not Path(target).exists():
         raise unknown("target", target, [*HUMAN, "or the path of recordings"])
     return recorded_habits(load_recordings([target])).mean().plain()
+
+
+def opponents_named(names: Iterable[str]) -> list[str | None]:
+    """A pool, in which "solo" stands for no other car."""
+    return [None if name == SOLO else name for name in names]

@@ -5,7 +5,15 @@ from pathlib import Path
 
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.checks import real_number
-from carrace_gym.cli.output import AsJson, print_json, progress_bar, remark
+from carrace_gym.cli.output import (
+    AsJson,
+    Overwrite,
+    check_plots,
+    print_json,
+    progress_bar,
+    remark,
+    save_plot,
+)
 from carrace_gym.cli.racing import CourseOptions, Logbook
 from carrace_gym.human.live import Driver, LiveRace
 from carrace_gym.human.recording import holds_recordings, load_recordings
@@ -26,15 +34,15 @@ def _races(
 
 
 def command(
-    first: str,
-    second: str | None = None,
+    agent: str,
     /,
+    opponent: str | None = None,
     *,
     out: Path | None = None,
     diagram: Path | None = None,
     speed: float = 1.0,
     record: Path | None = None,
-    overwrite: bool = False,
+    overwrite: Overwrite = False,
     options: CourseOptions | None = None,
     as_json: AsJson = False,
 ) -> None:
@@ -42,10 +50,10 @@ def command(
 
     Parameters
     ----------
-    first
+    agent
         An agent, a recording, or a folder of recordings.
-    second
-        The agent's opponent.
+    opponent
+        Any agent. By default the env's own.
     out
         Write the first race to a .gif or .mp4 file, in place of the window.
     diagram
@@ -54,11 +62,9 @@ def command(
         Times the real speed, from 0.1 to 2.5.
     record
         A folder in which to save each race as it ends.
-    overwrite
-        Replace those files if they exist.
     """
     fps = STEPS_PER_SECOND * real_number("speed", speed, 0.1, 2.5)
-    races = _races(first, second, options or CourseOptions())
+    races = _races(agent, opponent, options or CourseOptions())
     logbook = Logbook(record, as_json)
     if out or diagram:
         race = next(races)()
@@ -76,19 +82,16 @@ def command(
 def _write_files(
     race: LiveRace, video: Path | None, diagram: Path | None, fps: float, overwrite: bool
 ) -> None:
-    from carrace_gym.render.charts import check_picture, save_picture
     from carrace_gym.render.diagram import point_diagram
     from carrace_gym.render.video import check_video, write_video
 
     if video:
         check_video(video, race.course.max_episode_steps)
         check_free(video, overwrite)
-    if diagram:
-        check_picture(diagram, overwrite)
+    check_plots(overwrite, diagram)
     scenes = list(race.scenes())
     if diagram:
-        save_picture(point_diagram(scenes), diagram)
-        remark(f"Wrote {diagram}.")
+        save_plot(point_diagram(scenes), diagram)
     if video:
         with progress_bar("draw", len(scenes)) as advance:
 

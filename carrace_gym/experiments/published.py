@@ -1,7 +1,7 @@
 """Other people's figures, which ours are set beside.
 
-The tables are from Tan Chin Hiong, "Enhancing Player Experience in Computer Games: A Computational
-Intelligence Approach" (2010).
+Unless a comment says otherwise, the tables are from Tan Chin Hiong, "Enhancing Player Experience in
+Computer Games: A Computational Intelligence Approach" (2010).
 """
 
 # Car 0, car 1, and the mean and deviation of each one's score, over 20,000 races of Togelius and
@@ -19,6 +19,18 @@ ORIGINAL_SCORES = [
     ("combined", "sensible", 12.059, 4.859, 10.638, 4.412),
     ("combined", "combined", 10.004, 6.106, 10.015, 6.112),
 ]
+
+# Alone, under `ring`.
+TABLE_4_2 = {"greedy": 12.774, "sensible": 10.578, "combined": 9.284}
+
+# The neural controller's score, and the behaviour-based one's.
+TABLE_4_4 = {
+    "alone": (20.188, 22.626),
+    "v greedy": (14.692, 18.630),
+    "v sensible": (14.516, 18.726),
+    "v combined": (16.246, 19.388),
+    "v each other": (13.826, 20.324),
+}
 
 # For each combination of parts: alone, against sensible, against combined.
 TABLE_4_7 = {
@@ -126,3 +138,10 @@ TABLE_5_5 = {
         (0.1094, 0.3168, 0.505, 0.654, 0.7808, 0.8634),
     ],
 }
+
+# Scores on the training track.
+TABLE_6_5 = {"h1l": 18.0, "h2l": 17.4, "h1h": 20.6, "h2h": 20.7}
+
+# Table I of Agapitos et al., "Generating Diverse Opponents with Multiobjective Evolution". For each
+# of its four cases: Pearson's r of steering with the waypoint's angle, and of driving with speed.
+CORRELATIONS = [(-0.431, -0.329), (-0.628, 0.568), (-0.570, -0.439), (-0.290, 0.773)]

@@ -190,3 +190,63 @@ def test_a_stopped_process_resumes_to_the_same_agent(carrace, stop):
     carrace("evolve --resume stopped")
     carrace(f"{line} --out whole")
     assert Path("stopped/agent.json").read_bytes() == Path("whole/agent.json").read_bytes()
+
+
+def test_the_verbs_on_circuits(carrace):
+    carrace("circuits generated-4 --out mine.csv --plot mine.png")
+    (listed,) = carrace("circuits mine.csv --agents follower --races 3 --json")
+    printed = carrace("evaluate follower --circuit generated-4 --races 3 --json")
+    assert listed["scores"]["follower"] == printed["score"]
+    assert "Race it with no circuit" in carrace("evaluate ppo --circuit oval", status=1)
+    carrace("train --circuit oval --steps 200 --set n_envs=16 --set curve_races=2 --out learned")
+    carrace(f"evolve --circuit oval {SMALL} --out evolved")
+    table = carrace(
+        "compare learned evolved --circuit oval --races 4 --curves learned evolved --html r.html"
+    )
+    assert all(word in table for word in ("v follower", "Mean progress", "on oval", "Round robin"))
+    carrace(
+        "watch fast follower --circuit mine.csv --max-episode-steps 9 --out a.gif "
+        "--diagram a.png --record kept"
+    )
+    Path("mine.csv").unlink()
+    assert carrace("watch kept --out b.gif --json")[0]["drivers"] == ["fast", "follower"]
+    assert Path("a.gif").read_bytes() == Path("b.gif").read_bytes()
+
+
+def test_from_fronts_to_a_pool_and_an_ensemble(carrace):
+    aims = "--circuit oval bean --objectives progress min:wall_collisions max:driving_changes"
+    for seed in (0, 1):
+        carrace(f"evolve tree {aims} {SMALL} --population 30 --seed {seed} --out run-{seed}")
+    assert Run("run-0").history()[-1]["hypervolume"] > 0
+    carrace("front run-0 run-1 --merge both.json --plot both.png")
+    pool = carrace("pool both.json --count 3 --keep 0 --out pool --json")
+    assert len({carrace_gym.load_agent(file).genome.tobytes() for file in pool}) == 3
+    printed = carrace("analyse both.json --circuit oval --races 3 --plot use.png --traces t.png")
+    assert all(word in printed for word in ("wall_collisions", "waypoint_angle", "steer = "))
+    circuits = "--circuit oval --test-circuit bean --races 8 --beside follower"
+    rows = carrace(f"ensemble both.json --count 2 --keep 0 {circuits} --out picker.json --json")
+    assert [row["name"] for row in rows][2:5] == [
+        "random pick",
+        "follower",
+        "best pick in hindsight",
+    ]
+
+
+def test_imitating_recordings_of_a_circuit(carrace):
+    carrace("record synthetic-careful --circuit bean --races 1 --seed 0 --out mine")
+    printed = carrace("imitate mine --generations 3 --json")
+    assert carrace_gym.load_agent(printed["agent"]).family.name == "elman"
+    assert carrace(f"record {printed['agent']} follower --circuit bean --races 1 --out more")
+
+
+@pytest.mark.parametrize("verb", ["evaluate", "analyse", "balance"])
+def test_an_opponent_is_given_by_place_or_by_name(carrace, verb):
+    printed = carrace(f"{verb} greedy combined --races 3 --json")
+    assert printed == carrace(f"{verb} greedy --opponent combined --races 3 --json")
+    assert printed != carrace(f"{verb} greedy sensible --races 3 --json")
+
+
+def test_compare_takes_a_track_and_a_length(carrace):
+    race = "--track track-2 --max-episode-steps 200 --races 3 --json"
+    (row,) = carrace(f"compare ppo {race}")["agents"]
+    assert row["solo"] == carrace(f"evaluate ppo {race}")["score"]

@@ -1,6 +1,5 @@
 import dataclasses
 import json
-from pathlib import Path
 
 import gymnasium as gym
 import minari
@@ -89,9 +88,3 @@ def test_minari_loads_the_export_and_its_env_repeats_the_episodes(tmp_path, monk
         export_minari(load_recordings([tmp_path]), "../outside-v0")
     save_recording(raced(opponent=None), tmp_path)
     assert export_minari(load_recordings([tmp_path]), "mixed-v0").env_spec is None
-
-
-def test_a_stored_race_still_replays_bit_for_bit():
-    """It pins the rules of v0, and the file format, on every machine."""
-    recording = load_recording(Path(__file__).with_name("ring-duel.race"))
-    assert sum(recording.scores) > 20

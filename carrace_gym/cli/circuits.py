@@ -1,0 +1,107 @@
+"""carrace circuits"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from carrace_gym.arena.comparison import cross_scores
+from carrace_gym.arena.tables import Table, shown
+from carrace_gym.cli.output import (
+    AsJson,
+    Overwrite,
+    Plot,
+    RaceSeed,
+    Steps,
+    Threads,
+    check_plots,
+    print_json,
+    print_table,
+    remark,
+    save_plot,
+)
+from carrace_gym.cli.sources import labelled
+from carrace_gym.sim.circuits.catalogue import circuit_csv, load_circuit, load_circuits
+from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
+from carrace_gym.sim.circuits.designs import DESIGNS
+from carrace_gym.storage import check_free, write_text
+
+_MOST_DRAWN = 40
+
+
+def command(
+    *circuits: str,
+    agents: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
+    scale: float = 1.0,
+    out: Path | None = None,
+    plot: Plot = None,
+    races: int = 100,
+    seed: RaceSeed = 0,
+    max_episode_steps: Steps = None,
+    overwrite: Overwrite = False,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """List, check, draw or save circuits, or score agents on each.
+
+    Parameters
+    ----------
+    circuits
+        Names, CSV files, generated-7 or generated-0..9. By default the bundled ones.
+    agents
+        Show each one's progress, alone, on each circuit. Each also as LABEL=AGENT.
+    scale
+        Multiplies all lengths, for a track that was made for model cars.
+    out
+        Save the one circuit as a centre-line CSV file.
+    races
+        For each agent and circuit.
+    """
+    listed = list(circuits or DESIGNS)
+    found = load_circuits(listed) if scale == 1 else [load_circuit(each, scale) for each in listed]
+    if out and len(found) > 1:
+        raise ValueError("--out saves one circuit: give one.")
+    if out:
+        check_free(out, overwrite)
+    check_plots(overwrite, plot)
+    if plot:
+        from carrace_gym.render.charts import circuit_figure
+
+        if len(found) > _MOST_DRAWN:
+            raise ValueError(f"--plot draws at most {_MOST_DRAWN} circuits.")
+        save_plot(circuit_figure(found), plot)
+    if out:
+        write_text(out, circuit_csv(found[0]))
+        remark(f"Wrote {out}.")
+    race = {
+        "races": races,
+        "seed": seed,
+        "threads": threads,
+        "max_episode_steps": max_episode_steps,
+    }
+    scores = cross_scores(labelled(agents), found, **race) if agents else {}
+    described: list[dict[str, Any]] = [
+        {
+            "name": circuit.name,
+            "metres": circuit.length * METRES_A_PIXEL,
+            "mean_width_metres": circuit.mean_width * METRES_A_PIXEL,
+            "lap_score": circuit.lap_score,
+            "scores": {agent: vars(row[index]) for agent, row in scores.items()},
+        }
+        for index, circuit in enumerate(found)
+    ]
+    if as_json:
+        print_json(described)
+        return
+    rows = [
+        [
+            each["name"],
+            f"{each['metres']:,.0f}",
+            *(f"{each[name]:.1f}" for name in ("mean_width_metres", "lap_score")),
+            *map(shown, each["scores"].values()),
+        ]
+        for each in described
+    ]
+    print_table(
+        Table("Circuits", ["Circuit", "Metres", "Width", "A lap's progress", *scores], rows)
+    )

@@ -1,0 +1,77 @@
+"""carrace ensemble"""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from carrace_gym.agents.files import save_agent
+from carrace_gym.agents.loading import load_agent
+from carrace_gym.arena.tables import trial_table
+from carrace_gym.cli.output import AsJson, Overwrite, Threads, print_json, print_table, remark
+from carrace_gym.cli.sources import labelled, opponents_named
+from carrace_gym.evolve.front import load_front
+from carrace_gym.evolve.picker import ensemble_trial, evolve_ensemble
+from carrace_gym.sim.circuits.catalogue import load_circuits
+from carrace_gym.storage import check_free
+
+Names = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
+
+
+def command(
+    front: Path,
+    /,
+    *,
+    out: Path,
+    count: int = 6,
+    keep: float = 0.7,
+    circuit: Names = ("generated-0..199",),
+    test_circuit: Names = ("generated-1000..1199",),
+    opponents: Names = ("solo", "follower"),
+    beside: Names = (),
+    races: int = 2000,
+    seed: int = 0,
+    overwrite: Overwrite = False,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Evolve a network that picks a front's best member for each race, and test it.
+
+    Parameters
+    ----------
+    front
+        The folder of a run on circuits with several objectives, or a front's file.
+    out
+        The agent file to save the ensemble in.
+    count
+        How many unlike members it picks from.
+    keep
+        They have at least this share of the front's best score.
+    circuit
+        Those that the picker is evolved on.
+    test_circuit
+        Others, to test it on.
+    opponents
+        Each race draws one. Agent names, files, and solo for none.
+    beside
+        More agents for the table, each also as LABEL=AGENT.
+    races
+        For evolving, and as many for testing.
+    seed
+        Picks the races and the picker's evolution.
+    """
+    check_free(out, overwrite)
+    seen, unseen = load_circuits(circuit), load_circuits(test_circuit)
+    if shared := set(seen) & set(unseen):
+        raise ValueError(f"{shared.pop().name} is among both --circuit and --test-circuit.")
+    others = {label: load_agent(agent) for label, agent in labelled(beside).items()}
+    members, pool = load_front(front).unlike(count, keep), opponents_named(opponents)
+    agent = evolve_ensemble([each.agent for each in members], seen, pool, races, seed, threads)
+    save_agent(agent, out, overwrite)
+    remark(f"Wrote {out}.")
+    options = {"races": races, "seed": seed, "threads": threads, "seat": "random"}
+    rows = ensemble_trial(agent, others, circuit=unseen, opponent=pool, **options)
+    if as_json:
+        print_json(rows)
+    else:
+        print_table(trial_table(rows))

@@ -1,0 +1,110 @@
+"""carrace reproduce"""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from carrace_gym.arena.tables import Table
+from carrace_gym.checks import look_up
+from carrace_gym.cli.output import (
+    AsJson,
+    Overwrite,
+    Scheduler,
+    Threads,
+    print_json,
+    print_table,
+    progress_bar,
+    remark,
+)
+from carrace_gym.experiments.catalogue import EXPERIMENTS
+from carrace_gym.experiments.experiment import RESULT, Experiment, claim_table
+from carrace_gym.experiments.lab import Lab
+from carrace_gym.extras import check_extra
+from carrace_gym.storage import check_writable
+
+
+def command(
+    *experiments: str,
+    quick: bool = False,
+    out: Path | None = None,
+    overwrite: Overwrite = False,
+    threads: Threads = None,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the papers' experiments, or run some, and write their tables and figures.
+
+    Parameters
+    ----------
+    experiments
+        Their names, or all. With none, it lists them.
+    quick
+        Take few races and short runs: minutes for all, in place of hours.
+    out
+        The folder for the results and the runs. By default results, or results-quick. What is
+        finished there is not done again, but --overwrite measures anew from the same runs.
+    """
+    if not experiments:
+        _list(as_json)
+        return
+    names = EXPERIMENTS if "all" in experiments else dict.fromkeys(experiments)
+    chosen = [look_up("experiment", name, EXPERIMENTS) for name in names]
+    for extra in dict.fromkeys(["render", *(extra for each in chosen for extra in each.extras)]):
+        check_extra(extra)
+    folder = out or Path("results-quick" if quick else "results")
+    check_writable(folder)
+    done = {} if overwrite else _finished(chosen, folder, quick)
+    try:
+        with progress_bar("reproduce", len(chosen)) as update:
+            lab = Lab(folder / "runs", quick, threads, scheduler, lambda text: update(status=text))
+            for each in chosen:
+                update(description=each.name, status="")
+                if each.name not in done:
+                    done[each.name] = each.run(lab, folder / each.name)
+                update(1)
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt("The same command carries on.") from None
+    claims = {each.name: each.claims(done[each.name]["result"]) for each in chosen}
+    if as_json:
+        print_json({name: done[name] | {"claims": list(map(vars, claims[name]))} for name in names})
+        return
+    for each in chosen:
+        own = claims[each.name]
+        table = (
+            claim_table(own) if own else next(iter(each.tables(done[each.name]["result"]).values()))
+        )
+        print_table(
+            dataclasses.replace(table, title=each.name, note=str(folder / each.name / "README.md"))
+        )
+    if quick:
+        remark("This was the quick form: its figures only show that the experiments run.")
+
+
+def _finished(chosen: list[Experiment], folder: Path, quick: bool) -> dict[str, dict[str, Any]]:
+    done = {}
+    for each in chosen:
+        if (file := folder / each.name / "result.json").exists():
+            content = RESULT.read(file)
+            if content["quick"] != quick:
+                raise FileExistsError(
+                    f"{file} is of the {'quick' if content['quick'] else 'full'} form. Choose "
+                    "another folder, or ask to overwrite it."
+                )
+            if file.with_name("README.md").exists():
+                done[each.name] = content
+    return done
+
+
+def _list(as_json: bool) -> None:
+    listing = [
+        {"name": each.name, "paper": each.paper, "summary": each.__doc__, "extras": each.extras}
+        for each in EXPERIMENTS.values()
+    ]
+    if as_json:
+        print_json(listing)
+        return
+    for paper in dict.fromkeys(each.paper for each in EXPERIMENTS.values()):
+        rows = [
+            [name, str(each.__doc__)] for name, each in EXPERIMENTS.items() if each.paper == paper
+        ]
+        print_table(Table(paper, ["Name", "Experiment"], rows, numeric=False))

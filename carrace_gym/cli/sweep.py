@@ -1,0 +1,77 @@
+"""carrace sweep"""
+
+import dataclasses
+import shlex
+from pathlib import Path
+
+from carrace_gym.arena.comparison import CIRCUIT_SETTINGS, SETTINGS
+from carrace_gym.arena.statistics import estimate
+from carrace_gym.arena.tables import Table
+from carrace_gym.cli.output import AsJson, Scheduler, print_json, print_table, progress_bar, remark
+from carrace_gym.runs import Run, read_recipe
+from carrace_gym.settings import build
+from carrace_gym.sweeps.plan import Sweep
+from carrace_gym.sweeps.running import Outcome, run_jobs
+
+
+def command(
+    sweep: Path,
+    /,
+    *,
+    out: Path | None = None,
+    workers: int | None = None,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run evolve or train for each seed and each combination of settings in a TOML file.
+
+    Parameters
+    ----------
+    sweep
+        The file, with verb, seeds, and the tables settings and vary.
+    out
+        The folder for the runs. Those finished in it are not made again. By default runs/ and the
+        file's name.
+    workers
+        Local processes. By default one a core.
+    """
+    jobs = build(Sweep, read_recipe(sweep), "sweep").jobs()
+    folder = out or Path("runs", sweep.stem)
+    try:
+        with progress_bar("sweep", len(jobs)) as advance:
+
+            def report(outcome: Outcome) -> None:
+                advance(1)
+                if outcome.error is not None:
+                    remark(f"{outcome.folder.name} failed: {outcome.error}")
+
+            outcomes = run_jobs(folder, jobs, workers=workers, scheduler=scheduler, report=report)
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt("The same command carries on.") from None
+    ends = [{} if each.error is not None else Run(each.folder).history()[-1] for each in outcomes]
+    if as_json:
+        print_json(
+            [
+                dataclasses.asdict(each) | {"folder": str(each.folder), "end": end}
+                for each, end in zip(outcomes, ends, strict=True)
+            ]
+        )
+    else:
+        settings = [
+            name for name in SETTINGS | CIRCUIT_SETTINGS if any(name in end for end in ends)
+        ]
+        rows = []
+        for label in dict.fromkeys(each.label for each in outcomes):
+            own = [end for each, end in zip(outcomes, ends, strict=True) if each.label == label]
+            scores = ([end[name] for end in own if name in end] for name in settings)
+            done = f"{sum(map(bool, own))} of {len(own)}"
+            rows.append([label, done, *(str(estimate(each)) if each else "" for each in scores)])
+        note = (
+            "The end of each learning curve, with 95% intervals over the seeds. For the curves: "
+            f"carrace compare --curves {shlex.quote(str(folder))}/* --html report.html"
+        )
+        print_table(Table(str(folder), ["Settings", "Runs done", *settings], rows, note))
+    if failed := sum(each.error is not None for each in outcomes):
+        raise ValueError(
+            f"{failed} of {len(outcomes)} runs failed. The same command tries them again."
+        )

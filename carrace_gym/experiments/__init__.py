@@ -1,0 +1,1 @@
+"""The experiments of the five papers, and our own, as `carrace reproduce` runs them."""

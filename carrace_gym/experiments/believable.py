@@ -1,0 +1,193 @@
+"""Human-like driving: chapter 6 of the thesis."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy
+
+from carrace_gym.agents.controller import Controller
+from carrace_gym.arena.habits import HUMAN, habits, target_habits
+from carrace_gym.arena.statistics import estimate
+from carrace_gym.arena.tables import Table, shown
+from carrace_gym.evolve.aims import HISTOGRAMS
+from carrace_gym.evolve.front import load_front
+from carrace_gym.experiments.claims import Claim, apart, finding
+from carrace_gym.experiments.experiment import THESIS, Experiment
+from carrace_gym.experiments.lab import Lab
+from carrace_gym.experiments.published import TABLE_6_5
+from carrace_gym.runs import read_recipe
+from carrace_gym.sim.placement import TRACKS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_RECIPE = read_recipe("thesis-front")
+COMPETENT = 15  # the lowest score of the thesis's player
+_FULL_NOISE = "both, with growth"
+_NOISES = {
+    "none": {"noise": False},
+    "mean": {"noise_deviation": False, "noise_growth": False},
+    "deviation": {"noise_mean": False, "noise_growth": False},
+    "mean and deviation": {"noise_growth": False},
+    _FULL_NOISE: {},
+}
+_WORST = np.array([0.0, 6.0])  # the hypervolume's corner: no points, and an error of a million
+
+
+def front_ends(histogram: str, runs: Iterable[Path], least: float) -> dict[str, Controller]:
+    """The most human of the competent members, and the highest scorer, by their selection races."""
+    members = [member for run in runs for member in load_front(run).members]
+    best = max(members, key=lambda member: member.score)
+    competent = [member for member in members if member.score >= min(least, best.score)]
+    likest = min(competent, key=lambda member: member.figures[histogram])
+    return {f"h{histogram[-1]}l": likest.agent, f"h{histogram[-1]}h": best.agent}
+
+
+class Habits(Experiment):
+    """The action histograms of the bundled drivers, beside those of the thesis's player."""
+
+    name, paper = "habits", THESIS
+
+    def measure(self, lab: Lab) -> Any:
+        drivers = ("h1l", "h1h", "h2l", "h2h", "humanlike", "sensible", "champion")
+        found = {name: habits(name, **lab.races(200)).mean() for name in drivers}
+        return {name: each.plain() for name, each in (found | {"human": HUMAN["human"]}).items()}
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        rows = [
+            [
+                name,
+                f"{each['score']:.1f}",
+                *(f"{e:,.0f}" for e in target_habits(each).errors(HUMAN["human"])),
+            ]
+            for name, each in result.items()
+        ]
+        return {"habits": Table("", ["Driver", "Score", "Histo1 error", "Histo2 error"], rows)}
+
+    def figures(self, result: Any) -> dict[str, "Figure"]:
+        from carrace_gym.arena.habit_plots import habits_figure
+
+        drawn = ("champion", "h2l", "humanlike", "human")
+        return {"habits": habits_figure({name: target_habits(result[name]) for name in drawn})}
+
+    def claims(self, result: Any) -> list[Claim]:
+        what = "Believability of H1L and H2L"
+        return [apart("Table 6.8", what, "0.63 and 0.58", "", "no one has rated our drivers")]
+
+
+class Noise(Experiment):
+    """Section 6.6: fronts with and without sensor noise, and their ends on unseen tracks."""
+
+    name, paper, extras = "noise", THESIS, ("evolve",)
+
+    def measure(self, lab: Lab) -> Any:
+        variants = {
+            f"{histogram}, {noise}": _RECIPE
+            | {"objectives": ["score", histogram], "family_settings": own}
+            for histogram in HISTOGRAMS
+            for noise, own in _NOISES.items()
+        }
+        runs = lab.runs(variants, seeds=6)
+        fronts = {
+            histogram: {
+                noise: [self._front(lab, histogram, run) for run in runs[f"{histogram}, {noise}"]]
+                for noise in _NOISES
+            }
+            for histogram in HISTOGRAMS
+        }
+        agents: dict[str, Any] = {}
+        for histogram in HISTOGRAMS:
+            agents |= front_ends(histogram, runs[f"{histogram}, {_FULL_NOISE}"], COMPETENT)
+        alone = lab.runs({"score only": _RECIPE | {"objectives": ["score"]}}, seeds=1)
+        agents["score only"] = alone["score only"][0]
+
+        def cell(agent: Any, track: str) -> list[dict[str, Any]]:
+            found = habits(agent, waypoints=track, **lab.races(200))
+            return [vars(estimate(each)) for each in (found.score, *found.errors(HUMAN["human"]))]
+
+        tracks = {name: [cell(agent, track) for track in TRACKS] for name, agent in agents.items()}
+        return {"fronts": fronts, "tracks": tracks}
+
+    def _front(self, lab: Lab, histogram: str, run: Path) -> dict[str, Any]:
+        """As (error, score), measured anew on its track, and its hypervolume."""
+        from pymoo.indicators.hv import HV
+
+        points = []
+        for member in load_front(run).members:
+            found = habits(member.agent, waypoints=TRACKS[0], **lab.races(50)).mean()
+            error = found.errors(HUMAN["human"])[HISTOGRAMS.index(histogram)]
+            points.append((round(float(error)), round(float(found.score), 2)))
+        errors, scores = np.transpose(points)
+        volume = HV(ref_point=_WORST)(np.c_[-scores, np.log10(1 + errors)])
+        return {"hypervolume": round(float(volume), 3), "points": points}
+
+    def _volumes(self, runs: Any, noise: str) -> tuple[Any, float]:
+        """Their estimate, and Mann and Whitney's p against no noise."""
+        own, plain = ([run["hypervolume"] for run in runs[name]] for name in (noise, "none"))
+        return estimate(own), scipy.stats.mannwhitneyu(own, plain).pvalue
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        volumes = [[noise] for noise in _NOISES]
+        for row in volumes:
+            for runs in result["fronts"].values():
+                volume, p = self._volumes(runs, row[0])
+                row += [str(volume), "" if row[0] == "none" else f"{p:.3f}"]
+        tracks = [
+            [
+                name,
+                *(
+                    f"{s['mean']:.1f}; {one['mean'] / 1e3:.0f}k, {two['mean'] / 1e3:.0f}k"
+                    for s, one, two in cells
+                ),
+            ]
+            for name, cells in result["tracks"].items()
+        ]
+        return {
+            "noise": Table("", ["Noise", "Histo1 front", "p", "Histo2 front", "p"], volumes),
+            "tracks": Table(
+                "", ["Driver", "Track 1 (training)", *(f"Track {n}" for n in range(2, 6))], tracks
+            ),
+        }
+
+    def figures(self, result: Any) -> dict[str, "Figure"]:
+        from carrace_gym.arena.front_plots import front_figure
+
+        def members(histogram: str, noise: str) -> list[dict[str, float]]:
+            runs = result["fronts"][histogram][noise]
+            return [
+                {histogram: error, "score": score} for run in runs for error, score in run["points"]
+            ]
+
+        return {
+            f"fronts-{histogram}": front_figure(
+                {f"noise: {noise}": members(histogram, noise) for noise in ("none", _FULL_NOISE)},
+                ["score", histogram],
+            )
+            for histogram in HISTOGRAMS
+        }
+
+    def claims(self, result: Any) -> list[Claim]:
+        claims = []
+        for histogram, runs in result["fronts"].items():
+            (noisy, p), (plain, _) = (self._volumes(runs, each) for each in (_FULL_NOISE, "none"))
+            ours, better = (
+                f"hypervolume {noisy} against {plain}, p = {p:.3f}",
+                noisy.mean > plain.mean,
+            )
+            what, reason = (
+                f"Noise improves the {histogram} front",
+                "our runs vary too much to show it",
+            )
+            claims.append(finding("Section 6.6", what, "yes", ours, better and p < 0.05, reason))
+        return claims + [
+            apart(
+                "Table 6.5",
+                f"Score of {name.upper()} on its training track",
+                f"{score:.1f}",
+                shown(result["tracks"][name][0][0]),
+                "its tracks are not published",
+            )
+            for name, score in TABLE_6_5.items()
+        ]

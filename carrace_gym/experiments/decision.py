@@ -1,0 +1,134 @@
+"""The decision maker, after Finley."""
+
+from typing import TYPE_CHECKING, Any
+
+from carrace_gym.agents.loading import load_agent
+from carrace_gym.arena.tables import Table, shown, trial_table
+from carrace_gym.evolve.front import load_front, merge_fronts
+from carrace_gym.evolve.objective import Objective
+from carrace_gym.evolve.picker import ensemble_trial, evolve_ensemble
+from carrace_gym.experiments.claims import Claim, finding
+from carrace_gym.experiments.experiment import DECISION, Experiment
+from carrace_gym.experiments.lab import Lab
+from carrace_gym.runs import Run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SEEN, _UNSEEN = "generated-0..199", "generated-1000..1199"
+_GA = "single-objective GA"
+# Both have 100 genomes a generation, each resampled over 16 races.
+_SHARED = {
+    "family": "mlp",
+    "family_settings": {"hidden": [10]},
+    "circuit": _SEEN,
+    "opponents": ["solo", "follower"],
+    "races": 8,
+    "generations": 120,
+    "selection_races": 100,
+    "curve_points": 40,
+    "curve_races": 20,
+}
+_RUNS: dict[str, dict[str, Any]] = {
+    "front": {
+        "objectives": ["progress", "min:wall_collisions"],
+        "optimiser": "nsga2",
+        "optimiser_settings": {
+            "population": 50,
+            "crossover_rate": 0.75,
+            "crossover_index": 5,
+            "mutation_index": 5,
+            "mutation_schedule": True,
+        },
+    },
+    _GA: {
+        "optimiser": "genetic",
+        "optimiser_settings": {
+            "population": 100,
+            "elites": 20,
+            "crossover_rate": 0.9,
+            "mutation_rate": 0.1,
+        },
+    },
+}
+_MEMBERS, _KEPT_PROGRESS, _PICKERS = 6, 0.7, 4
+# Table 5: the mean of its four decision makers, over each other row.
+_PUBLISHED = {
+    "best single member": 70992.2,
+    "random pick": 68326.0,
+    _GA: 65104.0,
+    "best pick in hindsight": 77104.0,
+}
+_PUBLISHED_PICKERS = (72128.2 + 70572.0 + 71795.0 + 68251.0) / 4
+
+
+class Decision(Experiment):
+    """Table 5: a network that picks a front's member for each race, on held-out circuits."""
+
+    name, paper, extras = "decision", DECISION, ("evolve",)
+
+    def measure(self, lab: Lab) -> Any:
+        runs = lab.runs({name: _SHARED | own for name, own in _RUNS.items()}, seeds=3)
+        front, keep = merge_fronts(map(load_front, runs["front"])), lab.size(_KEPT_PROGRESS, 0)
+        members = [
+            each.agent for each in front.unlike(min(_MEMBERS, len(front.competent(keep))), keep)
+        ]
+        judge = Objective(["solo", "follower"], circuit=_SEEN, threads=lab.threads)
+        finalists: list[Any] = list(map(load_agent, runs[_GA]))
+        others = {_GA: judge.pick(finalists, lab.size(500, 10))}
+        race = {"circuit": _UNSEEN, "opponent": [None, "follower"], "seat": "random"} | lab.races()
+        pickers = [
+            evolve_ensemble(
+                members, _SEEN, races=lab.size(2000, 64), seed=seed, threads=lab.threads
+            )
+            for seed in range(lab.size(_PICKERS, 1))
+        ]
+        return {
+            "trials": [ensemble_trial(picker, others, **race) for picker in pickers],
+            "front": [
+                {name: each.figures[name] for name in front.aimed_at} for each in front.members
+            ],
+            "hypervolumes": [
+                [(point["steps"], point["hypervolume"]) for point in Run(run).history()]
+                for run in runs["front"]
+            ],
+        }
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        first, *others = result["trials"]
+        table = trial_table(first)
+        for number, (own, *_) in enumerate(others, 2):
+            table.rows.insert(
+                number - 1, [f"decision maker, seed {number - 1}", shown(own["score"]), ""]
+            )
+        return {"decision": table}
+
+    def figures(self, result: Any) -> dict[str, "Figure"]:
+        from carrace_gym.arena.front_plots import front_figure, hypervolume_figure
+
+        return {
+            "decision-front": front_figure({"merged": result["front"]}, list(result["front"][0])),
+            "hypervolume": hypervolume_figure(result["hypervolumes"]),
+        }
+
+    def claims(self, result: Any) -> list[Claim]:
+        rows, claims = {row["name"]: row for row in result["trials"][0]}, []
+        for name, score in _PUBLISHED.items():
+            theirs = _PUBLISHED_PICKERS / score - 1
+            lead, margin = (
+                rows[name]["lead"][part] / rows[name]["score"]["mean"]
+                for part in ("mean", "margin")
+            )
+            # A published difference under 1% is within the spread of its four decision makers.
+            alike = (
+                abs(lead) < 0.01
+                if abs(theirs) < 0.01
+                else lead * theirs > 0 and abs(lead) > abs(margin)
+            )
+            what, ours = (
+                f"The decision maker's lead over the {name}",
+                f"{100 * lead:+.1f} ± {100 * margin:.1f}%",
+            )
+            reason = "our score is progress alone, which the GA aims at and the front only partly"
+            claims.append(finding("Table 5", what, f"{theirs:+.1%}", ours, alike, reason))
+        return claims

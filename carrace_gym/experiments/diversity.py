@@ -1,0 +1,191 @@
+"""Diverse opponents, after Agapitos et al."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from carrace_gym.agents.tree import Trees
+from carrace_gym.arena.analysis import behaviour, correlations, sensor_use
+from carrace_gym.arena.statistics import estimate
+from carrace_gym.arena.tables import Table, behaviour_table, shown
+from carrace_gym.evolve.front import load_front
+from carrace_gym.experiments.claims import Claim, finding
+from carrace_gym.experiments.experiment import DIVERSITY, Experiment
+from carrace_gym.experiments.lab import SEED, Lab
+from carrace_gym.experiments.published import CORRELATIONS
+from carrace_gym.sim.circuits.designs import DESIGNS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_RACE: dict[str, Any] = {"circuit": "horseshoe", "noise": 0.01}
+# The paper's four cases: the objectives beside progress, and how the member to study is picked.
+_CASES = {
+    "careful": (("min:wall_collisions", "max:driving_changes"), "min:wall_collisions"),
+    "fast": (("min:wall_collisions", "min:driving_changes"), "best"),
+    "colliding": (("max:car_collisions", "proximity", "max:driving_changes"), "max:car_collisions"),
+    "exploiting": (("top_speed", "proximity", "max:steering_changes"), "relative_progress"),
+}
+_KEPT_PROGRESS = 0.4
+_DRIVERS = ("careful", "fast", "ramming")
+_GROUNDS = {"bundled": list(DESIGNS), "unseen": "generated-1000..1199"}
+
+
+class Fronts(Experiment):
+    """Section IV: four fronts of expression trees, and what their drivers go by."""
+
+    name, paper, extras = "diversity", DIVERSITY, ("evolve",)
+
+    def measure(self, lab: Lab) -> Any:
+        shared = _RACE | {
+            "family": "tree",
+            "generations": 50,
+            "selection_races": 30,
+            "curve_points": 5,
+        }
+        runs = lab.runs(
+            {
+                case: shared | {"objectives": ["progress", *aims]}
+                for case, (aims, _) in _CASES.items()
+            },
+            seeds=3,
+        )
+        return {case: [self._studied(lab, case, run) for run in own] for case, own in runs.items()}
+
+    def _studied(self, lab: Lab, case: str, run: Any) -> dict[str, Any]:
+        front = load_front(run)
+        agent = front.pick(_CASES[case][1], _KEPT_PROGRESS)
+        assert isinstance(agent.family, Trees)
+        measures = behaviour(agent, "follower", **_RACE, **lab.races(200))
+        found = correlations(agent, "follower", lab.size(50, 4), seed=SEED, **_RACE)
+        return {
+            "front": {
+                name: [round(m.figures[name], 1) for m in front.members] for name in front.aimed_at
+            },
+            "use": sensor_use(member.agent for member in front.members),
+            "formulas": agent.family.formulas(agent.genome),
+            "measures": {name: each.mean for name, each in measures.items()},
+            "correlations": {
+                command: {name: each[name] for name in agent.family.inputs}
+                for command, each in found.items()
+            },
+        }
+
+    def _correlation(self, runs: Any, command: str, reading: str) -> Any:
+        """Over the runs. A command that never changes goes with nothing."""
+        return estimate([run["correlations"][command][reading] or 0 for run in runs])
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        measures = {
+            case: {
+                name: vars(estimate([run["measures"][name] for run in runs]))
+                for name in runs[0]["measures"]
+            }
+            for case, runs in result.items()
+        }
+        commands = [(case, command) for case in result for command in ("drive", "steer")]
+        rows = [
+            [
+                reading,
+                *(
+                    f"{self._correlation(result[case], command, reading).mean:+.2f}"
+                    for case, command in commands
+                ),
+            ]
+            for reading in result["fast"][0]["use"]
+        ]
+        return {
+            "cases": behaviour_table(measures),
+            "correlations": Table("", ["Reading", *map(", ".join, commands)], rows),
+        }
+
+    def figures(self, result: Any) -> dict[str, "Figure"]:
+        from carrace_gym.arena.front_plots import front_figure, reliance_figure
+
+        figures = {}
+        for case, runs in result.items():
+            fronts = {
+                f"seed {seed}": [
+                    dict(zip(run["front"], row, strict=True))
+                    for row in zip(*run["front"].values(), strict=True)
+                ]
+                for seed, run in enumerate(runs)
+            }
+            figures[f"front-{case}"] = front_figure(fronts, list(runs[0]["front"]))
+            figures[f"readings-{case}"] = reliance_figure(runs[0]["use"], runs[0]["correlations"])
+        return figures
+
+    def claims(self, result: Any) -> list[Claim]:
+        claims, other = [], "each is one driver of one front, on another circuit"
+        for (case, runs), published in zip(result.items(), CORRELATIONS, strict=True):
+            for pair, theirs in zip(
+                (("steer", "waypoint_angle"), ("drive", "speed")), published, strict=True
+            ):
+                ours, what = (
+                    self._correlation(runs, *pair),
+                    f"The sign of r for {pair[0]} and `{pair[1]}`, {case}",
+                )
+                claims.append(
+                    finding(
+                        "Table I", what, f"{theirs:+.2f}", str(ours), ours.mean * theirs > 0, other
+                    )
+                )
+        uses = [run["use"] for runs in result.values() for run in runs]
+        cars = estimate(
+            [
+                sum(v for k, v in use.items() if k.startswith("car_")) / sum(use.values())
+                for use in uses
+            ]
+        )
+        what, reason = (
+            "The share of inputs named that are car sensors",
+            "nothing here prunes them, and with no car in sight they serve as constants",
+        )
+        claims.append(finding("Figure 3", what, "about 0", str(cars), cars.mean < 0.05, reason))
+        fronts = [run["front"] for run in result["careful"] + result["fast"]]
+        tops = [front["wall_collisions"][0] > np.min(front["wall_collisions"]) for front in fronts]
+        what, ours = (
+            "The furthest driver hits walls more than others",
+            f"in {sum(tops)} of {len(tops)} fronts",
+        )
+        return [
+            *claims,
+            finding("Figure 1", what, "yes", ours, all(tops), "our walls cost more speed"),
+        ]
+
+
+class Drivers(Experiment):
+    """The bundled `careful`, `fast` and `ramming`, against `follower` on fresh races."""
+
+    name, paper = "drivers", DIVERSITY
+
+    def measure(self, lab: Lab) -> Any:
+        def found(agent: str, circuit: Any) -> dict[str, Any]:
+            race = {"circuit": circuit, "seat": "random"}
+            measures = behaviour(agent, "follower", **race, **lab.races())
+            laps = lab.evaluate(agent, "follower", **race).laps
+            assert laps is not None
+            return {k: vars(v) for k, v in measures.items()} | {"lapped": float(np.mean(laps > 0))}
+
+        return {
+            ground: {agent: found(agent, own) for agent in _DRIVERS}
+            for ground, own in _GROUNDS.items()
+        }
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        tables = {}
+        for ground, drivers in result.items():
+            table = tables[f"drivers-{ground}"] = behaviour_table(drivers)
+            table.rows.append(
+                ["races with a lap", *(f"{each['lapped']:.1%}" for each in drivers.values())]
+            )
+        return tables
+
+    def claims(self, result: Any) -> list[Claim]:
+        careful, _, ramming = (each["car_collisions"] for each in result["bundled"].values())
+        ours, more = (
+            f"{shown(ramming)} steps in contact, against {shown(careful)}",
+            ramming["mean"] > 2 * careful["mean"],
+        )
+        what = "Evolution finds a driver that provokes collisions"
+        return [finding("Section IV-A", what, "yes", ours, more, "our opponent is another")]

@@ -1,0 +1,78 @@
+"""What an experiment is, and what running one leaves behind."""
+
+import dataclasses
+import time
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from carrace_gym.arena.tables import Table, markdown
+from carrace_gym.experiments.claims import Claim
+from carrace_gym.experiments.lab import Lab
+from carrace_gym.formats import Format
+from carrace_gym.runs import plain, versions
+from carrace_gym.storage import write_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+RESULT = Format("result", 1, ("experiment", "quick", "result"))
+
+THESIS, SCALING, DIVERSITY, IMITATION, DECISION, OURS = PAPERS = (
+    "Tan, Enhancing Player Experience in Computer Games (2010)",
+    "Tan, Tan and Tay, Dynamic Game Difficulty Scaling Using Adaptive Behavior-Based AI (2011)",
+    "Agapitos et al., Generating Diverse Opponents with Multiobjective Evolution (2008)",
+    "van Hoorn et al., Robust Player Imitation Using Multiobjective Evolution (2009)",
+    "Finley, Evolving Intelligent Multimodal Gameplay Agents and Decision Makers (2015)",
+    "This project",
+)
+
+
+class Experiment(ABC):
+    """Subclass it, with a docstring of one line, and list it in `catalogue.EXPERIMENTS`.
+
+    `measure` gives plain data. The tables, figures and claims come from that data alone.
+    """
+
+    name: ClassVar[str]
+    paper: ClassVar[str]
+    extras: ClassVar[tuple[str, ...]] = ()  # that it needs, beside render
+
+    @abstractmethod
+    def measure(self, lab: Lab) -> Any: ...
+
+    @abstractmethod
+    def tables(self, result: Any) -> dict[str, Table]: ...
+
+    def figures(self, result: Any) -> dict[str, "Figure"]:
+        return {}
+
+    def claims(self, result: Any) -> list[Claim]:
+        return []
+
+    def run(self, lab: Lab, folder: Path) -> dict[str, Any]:
+        """Write its result, a page of its tables, and its figures into the folder."""
+        from carrace_gym.render.charts import save_picture
+
+        began = time.perf_counter()
+        result = plain(self.measure(lab))
+        content = {"experiment": self.name, "quick": lab.quick, "versions": versions()}
+        content |= {"seconds": round(time.perf_counter() - began, 1), "result": result}
+        # The result comes first, so that nothing that follows can lose it.
+        write_text(folder / "result.json", RESULT.text(content))
+        tables, figures = self.tables(result), self.figures(result)
+        if claims := self.claims(result):
+            tables["beside the paper"] = claim_table(claims)
+        parts = [f"# {self.name}", f"{self.__doc__} {self.paper}."]
+        parts += ["**The quick form: these figures only show that it runs.**"] * lab.quick
+        parts += [f"## {name}\n\n{markdown(table)}" for name, table in tables.items()]
+        for name, figure in figures.items():
+            save_picture(figure, folder / f"{name}.png", dpi=90)
+            parts.append(f"![{name}]({name}.png)")
+        write_text(folder / "README.md", "\n\n".join(parts) + "\n")
+        return content
+
+
+def claim_table(claims: list[Claim]) -> Table:
+    rows = [list(dataclasses.astuple(claim)) for claim in claims]
+    return Table("", ["Source", "What", "Published", "Ours", "Verdict"], rows, numeric=False)

@@ -1,0 +1,214 @@
+"""The scores of chapter 4 of the thesis, and of the competition's simulator."""
+
+import dataclasses
+import itertools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from carrace_gym.agents.behavior import Behavior
+from carrace_gym.agents.loading import load_agent
+from carrace_gym.arena import tables
+from carrace_gym.arena.comparison import compare
+from carrace_gym.arena.league import LEAGUE, league
+from carrace_gym.arena.statistics import estimate
+from carrace_gym.arena.tables import Table, shown
+from carrace_gym.experiments.claims import Claim, apart, figure
+from carrace_gym.experiments.experiment import THESIS, Experiment
+from carrace_gym.experiments.lab import Lab
+from carrace_gym.experiments.published import ORIGINAL_SCORES, TABLE_4_2, TABLE_4_4, TABLE_4_7
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PARTS = [field.name for field in dataclasses.fields(Behavior)]
+
+
+class Original(Experiment):
+    """The scripted drivers, beside the competition's own simulator and table 4.2."""
+
+    name, paper = "original", THESIS
+
+    def measure(self, lab: Lab) -> Any:
+        played = [lab.evaluate(agent, other, 20_000) for agent, other, *_ in ORIGINAL_SCORES]
+        return {
+            "pairings": [[vars(each.score), vars(each.opponent_score)] for each in played],
+            "ring": {name: vars(lab.evaluate(name, rules="ring").score) for name in TABLE_4_2},
+        }
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        rows = [
+            [agent, opponent or "", shown(own), f"{mean:.2f}"]
+            + ([shown(other), f"{other_mean:.2f}"] if opponent else ["", ""])
+            for (own, other), (agent, opponent, mean, _, other_mean, _) in zip(
+                result["pairings"], ORIGINAL_SCORES, strict=True
+            )
+        ]
+        header = ["Car 0", "Car 1", "Car 0 here", "original", "Car 1 here", "original"]
+        return {"original": Table("", header, rows)}
+
+    def claims(self, result: Any) -> list[Claim]:
+        reasons = {"combined": "alone, the original steers by an imagined car at (0, 0)"}
+        guess = "the thesis leaves the ring's headings and margins open"
+        return [
+            figure(
+                "Table 4.2", f"`{name}` alone", mean, result["ring"][name], reasons.get(name, guess)
+            )
+            for name, mean in TABLE_4_2.items()
+        ]
+
+
+class Controllers(Experiment):
+    """The neural and the behaviour-based controller, evolved anew as in tables 4.1 and 4.3."""
+
+    name, paper = "controllers", THESIS
+
+    def measure(self, lab: Lab) -> Any:
+        runs = lab.runs(
+            {
+                family: {
+                    "family": family,
+                    "rules": "ring",
+                    "optimiser_settings": {"population": size},
+                }
+                for family, size in (("neural", 100), ("behavior", 50))
+            },
+            seeds=5,
+        )
+
+        def over_seeds(agents: Any, opponents: Any) -> dict[str, Any]:
+            pairs = zip(agents, opponents, strict=False)
+            return vars(
+                estimate([lab.evaluate(*pair, 500, rules="ring").score.mean for pair in pairs])
+            )
+
+        result = {}
+        for (family, own), others in zip(runs.items(), reversed(runs.values()), strict=True):
+            scripted = (None, "greedy", "sensible", "combined")
+            opponents = [*map(itertools.repeat, scripted), others]
+            result[family] = [over_seeds(own, each) for each in opponents]
+        return result
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        rows = [[family, *map(shown, scores)] for family, scores in result.items()]
+        return {"controllers": Table("", ["Family", *TABLE_4_4], rows)}
+
+    def claims(self, result: Any) -> list[Claim]:
+        reason = "the thesis shows one controller, and ours is the mean of five runs"
+        return [
+            figure("Table 4.4", f"`{family}`, {setting}", published[column], ours, reason)
+            for column, (family, scores) in enumerate(result.items())
+            for (setting, published), ours in zip(TABLE_4_4.items(), scores, strict=True)
+        ]
+
+
+class Parts(Experiment):
+    """Table 4.7: the bundled `behavior`, with each combination of its parts switched on."""
+
+    name, paper = "parts", THESIS
+
+    def measure(self, lab: Lab) -> Any:
+        agents = {
+            bits: load_agent(
+                "behavior", **{p: bit == "1" for p, bit in zip(PARTS, bits, strict=True)}
+            )
+            for bits in TABLE_4_7
+        }
+        standings = sorted(compare(agents, **lab.races()), key=lambda each: each.name)
+        return {each.name: [vars(r.score) for r in each.results.values()] for each in standings}
+
+    def _gains(self, result: Any) -> Any:
+        """For each part and setting: our mean gain from switching it on, and the thesis's."""
+        ours = [[each["mean"] for each in row] for row in result.values()]
+        both = np.stack([ours, list(TABLE_4_7.values())], axis=-1)
+        on = np.array([[bit == "1" for bit in bits] for bits in TABLE_4_7])
+        return np.array([both[part].mean(0) - both[~part].mean(0) for part in on.T])
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        header = ["Solo", "thesis", "v sensible", "thesis", "v combined", "thesis"]
+        rows = [
+            [
+                bits,
+                *itertools.chain(
+                    *((shown(o), f"{t:.2f}") for o, t in zip(ours, TABLE_4_7[bits], strict=True))
+                ),
+            ]
+            for bits, ours in result.items()
+        ]
+        effects = [
+            [part, *(f"{gain:+.2f}" for gain in gains.ravel())]
+            for part, gains in zip(PARTS, self._gains(result), strict=True)
+        ]
+        return {
+            "part-effects": Table("", ["Part", *header], effects),
+            "parts": Table("", ["Parts", *header], rows),
+        }
+
+    def claims(self, result: Any) -> list[Claim]:
+        reason = "the thesis's genome is not published, and ours divides the work differently"
+        return [
+            figure("Table 4.7", f"{what}, {setting}", published, ours, reason)
+            for bits, what in (("11111", "All parts"), ("00000", "No parts"))
+            for setting, published, ours in zip(
+                ("alone", "v `sensible`", "v `combined`"),
+                TABLE_4_7[bits],
+                result[bits],
+                strict=True,
+            )
+        ]
+
+
+class League(Experiment):
+    """Tables 4.8 to 4.11: scores, costs and a round robin, with the bundled agents."""
+
+    name, paper = "league", THESIS
+
+    def measure(self, lab: Lab) -> Any:
+        return {
+            "league": league(LEAGUE, head_to_head=True, **lab.races()),
+            "planner": league(
+                ("planner", "champion"), head_to_head=True, **lab.races(lab.size(2000, 8))
+            ),
+            "ring": league(("neural", "greedy", "sensible"), rules="ring", **lab.races()),
+        }
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        scores, matches = tables.score_table(result["league"]), tables.match_table(result["league"])
+        planner = [row for row in tables.score_table(result["planner"]).rows if row[0] == "planner"]
+        rows = sorted([*scores.rows, *planner], key=lambda row: -float(row[4].split()[0]))
+        champion = [row for row in matches.rows if "champion" in row[:2]]
+        return {
+            "league": Table("", scores.header, rows).columns(range(5)),
+            "ring": tables.score_table(result["ring"]).columns(range(4)),
+            "placings": tables.placing_table(result["league"]),
+            "champion": Table(
+                "", matches.header, champion + tables.match_table(result["planner"]).rows
+            ),
+            "costs": Table("", scores.header, rows).columns((0, 5)),
+        }
+
+    def figures(self, result: Any) -> dict[str, "Figure"]:
+        from carrace_gym.arena.plots import matrix_figure, pareto_figure
+
+        return {"matrix": matrix_figure(result["league"]), "cost": pareto_figure(result["league"])}
+
+    def claims(self, result: Any) -> list[Claim]:
+        score = {each["name"]: each["competition_score"] for each in result["league"]["agents"]}
+        gone = "the competition's entries are not available"
+        return [
+            figure(
+                "Table 4.8",
+                "CompetitionScore of `behavior`",
+                19.558,
+                score["behavior"],
+                "ours is another genome",
+            ),
+            apart(
+                "Table 4.8",
+                "The best entry, and `champion`",
+                "20.54",
+                shown(score["champion"]),
+                "they are different agents",
+            ),
+            apart("Tables 4.9 to 4.11", "Pareto ranks and round robin", "", "", gone),
+        ]

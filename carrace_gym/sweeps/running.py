@@ -1,0 +1,138 @@
+"""Seeing a sweep's jobs through."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import carrace_gym
+from carrace_gym.arena.heats import checked_threads
+from carrace_gym.extras import needs_extra
+from carrace_gym.runs import Run, working_in
+from carrace_gym.settings import build
+from carrace_gym.storage import check_writable
+from carrace_gym.sweeps.plan import Job, Sweep
+from carrace_gym.sweeps.process import JobFailedError, run_elsewhere, run_in, write_files
+
+_CONNECTING_SECONDS = 10
+
+Ended = Generator[tuple[Job, str | None], None, None]  # each with its error, as it ends
+
+
+@dataclass(frozen=True)
+class Outcome:
+    label: str
+    seed: int
+    folder: Path
+    status: str  # "done", "done before" or "failed"
+    error: str | None = None
+
+
+def run_sweep(
+    folder: str | os.PathLike[str], sweep: Mapping[str, Any], **options: Any
+) -> list[Outcome]:
+    """Make each run of a sweep that the folder does not hold yet. `options` are `run_jobs`'s."""
+    return run_jobs(Path(folder), build(Sweep, sweep, "sweep").jobs(), **options)
+
+
+def run_jobs(
+    folder: Path,
+    jobs: Sequence[Job],
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    report: Callable[[Outcome], object] | None = None,
+) -> list[Outcome]:
+    """On `workers` local processes (by default one a core), or on the Dask cluster at `scheduler`.
+
+    A run that fails is reported in its outcome, and the others go on.
+    """
+    if scheduler is not None and workers is not None:
+        raise ValueError("A cluster brings its own workers: give a scheduler or workers, not both.")
+    count, outcomes = checked_threads(workers), {}
+    check_writable(folder)
+    # A run is known by its digest, so it is found again after a change of label.
+    existing = {
+        path.name.rpartition("-")[2]: path for path in folder.glob("[!.]*") if path.is_dir()
+    }
+    places = {job.digest: existing.get(job.digest, folder / job.name) for job in jobs}
+
+    def note(job: Job, status: str, error: str | None = None) -> None:
+        outcome = Outcome(job.label, job.settings["seed"], places[job.digest], status, error)
+        outcomes[job.digest] = outcome
+        if report:
+            report(outcome)
+
+    with working_in(folder):
+        for job in jobs:
+            if Run(places[job.digest]).agent_file.exists():
+                note(job, "done before")
+        waiting = [job for job in jobs if job.digest not in outcomes]
+        if waiting:
+            ended = (
+                _here(folder, waiting, places, count)
+                if scheduler is None
+                else _on_cluster(folder, waiting, places, scheduler)
+            )
+            with contextlib.closing(ended):
+                for job, error in ended:
+                    note(job, "done" if error is None else "failed", error)
+    return [outcomes[job.digest] for job in jobs]
+
+
+def _here(folder: Path, jobs: Sequence[Job], places: Mapping[str, Path], workers: int) -> Ended:
+    processes: list[Any] = []
+
+    def run(job: Job) -> tuple[Job, str | None]:
+        try:
+            run_in(folder, places[job.digest].name, job, processes.append)
+        except (JobFailedError, OSError) as error:
+            return job, str(error)
+        return job, None
+
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield from (each.result() for each in as_completed([pool.submit(run, job) for job in jobs]))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        for process in processes:
+            process.terminate()
+
+
+def _on_cluster(
+    folder: Path, jobs: Sequence[Job], places: Mapping[str, Path], address: str
+) -> Ended:
+    """Dask gives the job of a worker that dies to another, which starts it afresh."""
+    with needs_extra("cluster"):
+        import distributed
+
+    with distributed.Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False) as client:
+        waiting = {
+            client.submit(run_elsewhere, job, carrace_gym.__version__, pure=False): job
+            for job in jobs
+        }
+        for future in distributed.as_completed(list(waiting), loop=client.loop):
+            job = waiting.pop(future)
+            if future.status == "finished":
+                write_files(folder, dict(job.files))
+                _store(future.result(), places[job.digest])
+                yield job, None
+            elif future.status == "error":
+                yield job, str(future.exception())
+            else:
+                yield job, "The cluster lost or cancelled it."
+            future.release()
+
+
+def _store(files: dict[str, bytes], place: Path) -> None:
+    """The run appears whole, in place of any unfinished one."""
+    with tempfile.TemporaryDirectory(dir=place.parent, prefix=".") as scratch:
+        write_files(Path(scratch, "run"), files)
+        if place.exists():
+            shutil.rmtree(place)
+        Path(scratch, "run").rename(place)

@@ -1,0 +1,53 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from baselines.publish import result
+from carrace_gym.cli import main
+from carrace_gym.experiments.catalogue import EXPERIMENTS
+from carrace_gym.experiments.claims import figure
+from carrace_gym.experiments.experiment import PAPERS
+from carrace_gym.experiments.lab import Lab
+
+
+def test_the_listing_covers_all_five_papers(capsys):
+    assert main(["reproduce", "--json"]) == 0
+    assert {each["paper"] for each in json.loads(capsys.readouterr().out)} == set(PAPERS)
+
+
+def test_it_writes_tables_and_figures_and_keeps_what_is_done(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["reproduce", "habits", "decision", "--quick"]) == 0
+    assert "Cannot be compared" in capsys.readouterr().out
+    page = Path("results-quick/decision/README.md").read_text()
+    assert all(words in page for words in ("quick form", "best pick in hindsight", "| Table 5 |"))
+    assert Path("results-quick/decision/hypervolume.png").stat().st_size > 5000
+    stored = Path("results-quick/habits/result.json")
+    before = stored.stat().st_mtime_ns
+    assert main(["reproduce", "habits", "--quick"]) == 0
+    assert main(["reproduce", "habits", "--out", "results-quick"]) == 1
+    assert "is of the quick form" in capsys.readouterr().err
+    assert stored.stat().st_mtime_ns == before
+
+
+@pytest.mark.parametrize("name", ["original", "habits", "circuits"])
+def test_a_committed_result_is_what_the_code_gives_today(tmp_path, name):
+    found = json.dumps(EXPERIMENTS[name].measure(Lab(tmp_path)))
+    # Means are summed in an order that depends on the machine.
+    rounded = {"parse_float": lambda text: pytest.approx(float(text))}
+    assert result(name) == json.loads(found, **rounded)
+
+
+@pytest.mark.parametrize(
+    ("mean", "margin", "verdict"),
+    [
+        (20.9, 0, "Agrees"),
+        (21.1, 0, "Differs: why"),
+        (18.6, 0.5, "Agrees"),
+        (18.4, 0.5, "Differs: why"),
+    ],
+)
+def test_a_verdict_follows_from_the_figures(mean, margin, verdict):
+    ours = {"mean": mean, "margin": margin, "std": 1, "count": 9}
+    assert figure("", "", 20, ours, "why").verdict == verdict
