@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from carrace_gym.checks import real_number, true_or_false, unknown, whole_number
 from carrace_gym.formats import Format
+from carrace_gym.learn.acceleration import use_quick_tanh
 from carrace_gym.learn.settings import Training
 from carrace_gym.learn.symmetric_policy import SymmetricPolicy
 from carrace_gym.storage import atomic
@@ -63,6 +64,7 @@ def build_model(training: Training, env: VecEnv, seed: int) -> BaseAlgorithm:
         )
     except AssertionError as error:
         raise ValueError(f"Stable-Baselines3 refuses these settings: {error}") from None
+    use_quick_tanh(model.policy)
     return model
 
 

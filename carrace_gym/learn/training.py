@@ -24,6 +24,7 @@ with needs_extra("learn"):
     from stable_baselines3.common.callbacks import BaseCallback
     from stable_baselines3.common.logger import Logger, configure
 
+    from carrace_gym.learn.acceleration import torch_set_for_small_networks
     from carrace_gym.learn.export import from_sb3
     from carrace_gym.learn.models import build_model, load_checkpoint, save_checkpoint
 
@@ -46,16 +47,12 @@ def run_training(
     training = training_from(run.settings("train") if settings is None else settings)
     if settings is None and run.agent_file.exists():
         return read_agent(run.agent_file)
-    threads_before = torch.get_num_threads()
-    torch.set_num_threads(whole_number("threads", threads, least=1))
-    try:
+    with torch_set_for_small_networks(whole_number("threads", threads, least=1)):
         trainer = _Trainer(run, training, resuming=settings is None, report=report)
         if settings is not None:
             run.begin("train", trainer.made["settings"], trainer.made["versions"])
         with working_in(run.folder):
             return trainer.finish()
-    finally:
-        torch.set_num_threads(threads_before)
 
 
 class _Trainer(BaseCallback):

@@ -12,6 +12,7 @@ import carrace_gym
 from carrace_gym import Obs, evaluate, from_sb3, load_agent, run_training
 from carrace_gym.envs.vector import CarRaceVectorEnv
 from carrace_gym.learn import training
+from carrace_gym.learn.acceleration import QuickTanh
 from carrace_gym.runs import Run
 from tests.evolve.test_evolution import stop_at
 from tests.playing import play, some_actions
@@ -174,3 +175,12 @@ def test_code_in_a_zip_does_not_run_and_damage_is_named(tmp_path):
     (tmp_path / "cut.zip").write_bytes((tmp_path / "mine.zip").read_bytes()[:5000])
     with pytest.raises(ValueError, match="damaged"):
         load_agent(tmp_path / "cut.zip")
+
+
+def test_the_quick_tanh_has_the_values_and_gradients_of_torchs():
+    values = torch.linspace(-12, 12, 6000).reshape(60, 100).T.requires_grad_()
+    weights = torch.linspace(-1, 2, 60)
+    ours, theirs = QuickTanh()(values), torch.tanh(values)
+    torch.testing.assert_close(ours, theirs, atol=5e-7, rtol=0)
+    gradients = [torch.autograd.grad((each * weights).sum(), values)[0] for each in (ours, theirs)]
+    torch.testing.assert_close(*gradients, atol=3e-6, rtol=0)
