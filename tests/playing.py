@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from carrace_gym import agent_names, load_agent
+
 ENV_IDS = ("CarRace-v0", "CarRaceDuel-v0", "CarRaceNoisy-v0")
 
 
@@ -12,6 +14,10 @@ class Forgetful:
         clock = np.zeros(len(observation), int) if state is None else state + 1
         clock[episode_start] = 0
         return 6 + clock // 7 % 3, clock
+
+
+def field_agents():
+    return [name for name in agent_names() if load_agent(name).family.layouts[0].name == "field"]
 
 
 def some_actions(steps, *shape, seed=0):

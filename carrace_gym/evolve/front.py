@@ -126,7 +126,7 @@ class Front:
         table = np.array(
             [[each.figures[name] for name in known or each.figures] for each in members]
         )
-        table /= np.where(table.std(axis=0) > 0, table.std(axis=0), 1)
+        table = table / np.where(table.std(axis=0) > 0, table.std(axis=0), 1)
         chosen, gaps = [0], np.full(len(members), np.inf)
         while len(chosen) < count:
             gaps = np.minimum(gaps, np.linalg.norm(table - table[chosen[-1]], axis=1))

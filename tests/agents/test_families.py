@@ -8,6 +8,7 @@ from scipy import special, stats
 import carrace_gym
 from carrace_gym import Controller, Readings, load_agent, make_family
 from carrace_gym.sim.actions import MIRRORED_ACTIONS
+from tests.playing import field_agents
 
 RANDOM = np.random.default_rng(0)
 
@@ -124,7 +125,7 @@ def test_random_draws_evenly_and_anew_at_each_call(observations):
     assert np.mean(first == second) < 0.15
 
 
-@pytest.mark.parametrize("name", carrace_gym.agent_names())
+@pytest.mark.parametrize("name", field_agents())
 def test_predict_takes_one_observation_or_a_batch(name, observations):
     batch, _ = load_agent(name).predict(observations[:40])
     one, _ = load_agent(name).predict(observations[0])

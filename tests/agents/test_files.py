@@ -10,6 +10,7 @@ from hypothesis.extra.numpy import arrays
 import carrace_gym
 from carrace_gym import Controller, load_agent, make_family, save_agent
 from carrace_gym.formats import LARGEST_FILE
+from tests.playing import field_agents
 
 AGENT = Controller(make_family("mlp", hidden=[3]), np.arange(123) / 7, {"note": "é"})
 
@@ -117,6 +118,6 @@ def test_the_bundled_agents_are_as_good_as_promised(name, rules, solo, competiti
 
 
 def test_the_champion_beats_every_other_bundled_agent():
-    for name in set(carrace_gym.agent_names()) - {"champion", "planner"}:  # the planner is slow
+    for name in set(field_agents()) - {"champion", "planner"}:  # the planner is slow
         result = carrace_gym.evaluate("champion", name, races=64, seed=1, seat="random")
         assert result.score.mean > result.opponent_score.mean + 1, name

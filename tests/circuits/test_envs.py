@@ -99,12 +99,12 @@ def test_starts_are_jittered_and_the_cars_never_begin_in_contact():
 
 def test_the_readings_have_the_stated_signs_and_units():
     env = gym.make(ENV, circuit="horseshoe")
-    # The bottom straight runs along +x, between y = 335 and y = 387.
-    seen = CircuitReadings(env.reset(options={"cars": [[150, 348, 3, 0, 0.2, 0]]})[0])
+    y = load_circuit("horseshoe").left[0, 1] + 13  # the road runs along +x, and is 52 wide
+    seen = CircuitReadings(env.reset(options={"cars": [[150, y, 3, 0, 0.2, 0]]})[0])
     assert (seen.track_angle, seen.offset) == pytest.approx((0.2, 0.5), abs=1e-3)
     assert seen.speed == pytest.approx(3 * np.cos(0.2))
     assert seen.walls[3:] * 565 == pytest.approx(np.array([13, 39]) / np.cos(0.2), abs=0.01)
-    goal = env.unwrapped.waypoints[0] - [150, 348]
+    goal = env.unwrapped.waypoints[0] - [150, y]
     assert seen.waypoint_distance * 565 == pytest.approx(np.linalg.norm(goal), abs=0.01)
     assert 30 < goal[0] < 170
 

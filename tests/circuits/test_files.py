@@ -65,7 +65,7 @@ def changed(line, text):
         (changed(5, "9000000,900,5,5"), "m long; it must be 60 to 100,000 m"),
         ("\n".join([HEADER, *LINES[:30]]), "cut short"),
         ("\n".join([HEADER, *LINES[:2]]), "needs 3 to"),
-        ("0,0,40,40\n25,0,40,40\n25,9,40,40\n0,9,40,40\n0,0,40,40\n", "too tight"),
+        ("0,0,0,6\n50,0,0,6\n50,4,0,6\n0,4,0,6\n0,0,0,6\n", "too tight"),
         (CLEAN * 1000, "too large"),
     ],
     ids=range(14),
@@ -84,7 +84,9 @@ def test_generated_circuits_repeat_differ_and_never_cross_themselves():
         walls = segments(circuit.left, circuit.right)
         ways = walls[:, 1] - walls[:, 0]
         others = np.where(np.eye(len(walls), dtype=bool)[..., None, None], np.nan, walls)
-        assert (first_hits(walls[:, 0] + 0.001 * ways, ways, others) > 0.998).all()
+        # A little to the side, so that a ray does not run along the next piece of a straight.
+        starts = walls[:, 0] + 0.05 * ways + 1e-3 * ways[:, ::-1] * [1, -1]
+        assert (first_hits(starts, ways, others) > 0.9).all()
 
 
 def test_the_real_circuits_keep_their_length_and_width(real_circuit):

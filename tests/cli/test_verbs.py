@@ -145,7 +145,7 @@ def test_a_study_is_written_once_and_its_ratings_are_read(carrace):
 
 def test_bench_reports_each_ratio(carrace):
     speeds = carrace("bench --quick --seconds 0 --json")["speeds"]
-    assert len(speeds) == 6
+    assert len(speeds) == 8
     for speed in speeds:
         assert speed["ratio"] == speed["steps_per_second"] / speed["yardstick_steps_per_second"]
 
@@ -199,9 +199,9 @@ def test_the_verbs_on_circuits(carrace):
     assert listed["scores"]["follower"] == printed["score"]
     assert "Race it with no circuit" in carrace("evaluate ppo --circuit oval", status=1)
     carrace("train --circuit oval --steps 200 --set n_envs=16 --set curve_races=2 --out learned")
-    carrace(f"evolve --circuit oval {SMALL} --out evolved")
+    carrace(f"evolve --circuit oval {SMALL} --out bred")
     table = carrace(
-        "compare learned evolved --circuit oval --races 4 --curves learned evolved --html r.html"
+        "compare learned bred --circuit oval --races 4 --curves learned bred --html r.html"
     )
     assert all(word in table for word in ("v follower", "Mean progress", "on oval", "Round robin"))
     carrace(
@@ -216,7 +216,7 @@ def test_the_verbs_on_circuits(carrace):
 def test_from_fronts_to_a_pool_and_an_ensemble(carrace):
     aims = "--circuit oval bean --objectives progress min:wall_collisions max:driving_changes"
     for seed in (0, 1):
-        carrace(f"evolve tree {aims} {SMALL} --population 30 --seed {seed} --out run-{seed}")
+        carrace(f"evolve tree {aims} {SMALL.replace('6', '30')} --seed {seed} --out run-{seed}")
     assert Run("run-0").history()[-1]["hypervolume"] > 0
     carrace("front run-0 run-1 --merge both.json --plot both.png")
     pool = carrace("pool both.json --count 3 --keep 0 --out pool --json")

@@ -7,7 +7,7 @@ import carrace_gym
 from carrace_gym import Controller, Objective, load_agent, make_family, run_evolution
 from carrace_gym.arena.heats import Heats
 from carrace_gym.evolve import evolution
-from carrace_gym.runs import Run
+from carrace_gym.runs import Run, working_in
 
 SMALL = {
     "generations": 6,
@@ -115,7 +115,7 @@ def test_a_run_is_never_overwritten_shared_or_resumed_from_damage(tmp_path):
     with pytest.raises(FileExistsError):
         run_evolution(tmp_path, SMALL)
     (tmp_path / "agent.json").unlink()
-    with Run(tmp_path).working(), pytest.raises(ValueError, match="Another process"):
+    with working_in(tmp_path), pytest.raises(ValueError, match="Another process"):
         run_evolution(tmp_path)
     checkpoint = tmp_path / "checkpoint.json"
     checkpoint.write_text(json.dumps(json.loads(checkpoint.read_text()) | {"optimiser": {}}))

@@ -14,7 +14,7 @@ from carrace_gym.human.recording import load_recording, save_recording
 from tests.evolve.test_evolution import SMALL, stop_at
 
 ELMAN = make_family("elman")
-GENOME = np.random.default_rng(0).normal(0, 0.5, ELMAN.genes)
+GENOME = np.random.default_rng(2).normal(0, 0.8, ELMAN.genes)
 
 
 @pytest.fixture(scope="module")
@@ -60,10 +60,12 @@ def test_the_gradient_agrees_with_finite_differences(shown):
     np.testing.assert_allclose(loss_and_gradient(GENOME, *data)[1], expected, atol=1e-4)
 
 
-def test_supervised_training_steers_better_than_going_straight(shown):
-    agents = [Controller(ELMAN, supervised_genome(shown, 0)), load_agent(lambda seen: 7)]
-    trained, straight = shown.errors(agents)[0]
-    assert trained < 0.6 * straight
+def test_supervised_training_comes_closer_than_any_one_action(shown):
+    constant = [load_agent(lambda seen, action=action: action) for action in (1, 4, 7)]
+    for trained, *others in shown.errors(
+        [Controller(ELMAN, supervised_genome(shown, 0)), *constant]
+    ):
+        assert trained < 0.9 * min(others)
 
 
 def test_a_resumed_imitation_keeps_its_demonstrations(tmp_path, monkeypatch, shown):

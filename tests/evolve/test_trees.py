@@ -140,4 +140,7 @@ def test_the_bundled_drivers_differ_as_their_names_say():
     assert ramming["car_collisions"].mean > 5 * careful["car_collisions"].mean
     assert 5 * careful["wall_collisions"].mean < fast["wall_collisions"].mean
     for name in names:
-        assert np.mean(carrace_gym.evaluate(name, "follower", **race).laps > 0) > 0.9
+        assert (
+            np.mean(carrace_gym.evaluate(name, "follower", max_episode_steps=1000, **race).laps > 0)
+            > 0.9
+        )

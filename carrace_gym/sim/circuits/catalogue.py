@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carrace_gym.checks import real_number, unknown
+from carrace_gym.checks import finite_array, real_number, unknown
 from carrace_gym.sheets import read_rows
-from carrace_gym.sim.circuits.circuit import COLUMNS, Circuit
+from carrace_gym.sim.circuits.circuit import COLUMNS, FARTHEST, Circuit
 from carrace_gym.sim.circuits.designs import DESIGNS, generate_circuit, rounded
 
 CircuitLike: TypeAlias = str | os.PathLike[str] | Circuit | ArrayLike
@@ -56,7 +56,7 @@ def load_circuit(circuit: CircuitLike, scale: float = 1.0) -> Circuit:
     if isinstance(circuit, Circuit):
         return circuit if scale == 1 else Circuit(scale * circuit.rows, circuit.name)
     if not isinstance(circuit, str | os.PathLike):
-        return load_circuit(Circuit(circuit), scale)
+        return Circuit(scale * finite_array("A circuit's rows", circuit, FARTHEST))
     path = Path(circuit).expanduser()
     if path.is_file():
         return _read(path, scale)

@@ -26,7 +26,7 @@ METRES_A_PIXEL = 0.2
 NARROWEST, WIDEST = 5.0, 100.0
 SHORTEST, LONGEST = 60.0, 100_000.0
 MOST_POINTS = 100_000
-_FARTHEST = 1e8  # allows map coordinates
+FARTHEST = 1e8  # allows map coordinates
 _CLOSEST_POINTS, _LONGEST_CELL = 3.0, 6.4
 _OPEN_GAP = 25.0
 
@@ -45,7 +45,7 @@ class Circuit:
 
     def __init__(self, rows: ArrayLike, name: str = "circuit", lines: Sequence[int] = ()) -> None:
         self.name = name
-        self.rows = finite_array("A circuit's rows", rows, _FARTHEST)
+        self.rows = finite_array("A circuit's rows", rows, FARTHEST)
         self._lines = lines
         self._check_rows()
         left, right = self._walls(*self._respaced())
