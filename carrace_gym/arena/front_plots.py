@@ -29,7 +29,10 @@ def front_figure(fronts: Mapping[str, Sequence[Figures]], names: Sequence[str]) 
         for name, set_scale in ((across, axes.set_xscale), (up, axes.set_yscale)):
             set_scale("log" if name in _LOGARITHMIC else "linear")
         tidy(axes)
-    all_axes[0].legend(all_axes[0].lines, [label(name) for name in fronts], frameon=False)
+    if len(fronts) > 1:
+        labels = [label(name) for name in fronts]
+        place = {"loc": "outside lower center", "ncols": min(len(pairs), 3), "frameon": False}
+        figure.legend(all_axes[0].lines, labels, **place)
     return figure
 
 

@@ -72,9 +72,9 @@ def test_a_tournament_plays_both_seats_and_finds_no_winner_between_twins():
 
 def test_a_trace_is_the_first_evaluated_race():
     traced = trace(load_agent("sensible"), seed=2, rules="ring")
-    assert len(traced.waypoints) - 1 == evaluate("sensible", seed=2, rules="ring").scores[0]
-    gaps = np.linalg.norm(traced.path[:, None] - traced.waypoints[:-1], axis=2)
-    assert gaps.min(axis=0).max() <= 20
+    assert traced.scores[-1, 0] == evaluate("sensible", seed=2, rules="ring").scores[0]
+    gaps = np.linalg.norm(traced.cars[1:, 0, 0, :2] - traced.waypoints[:-1, 0], axis=1)
+    assert np.array_equal(gaps <= 20, np.diff(traced.scores[:, 0]))
 
 
 def write_run(folder, scores, **settings):

@@ -7,13 +7,24 @@ import numpy as np
 import pytest
 
 from carrace_gym import load_agent, load_recording
-from carrace_gym.human.course import Course, course_of
+from carrace_gym.human.course import Course
 from carrace_gym.human.datasets import export_minari
 from carrace_gym.human.live import Driver, LiveRace
 from carrace_gym.human.recording import load_recordings, save_recording
+from carrace_gym.registration import ENVS
 from tests.playing import assert_same, play, some_actions
 
-COURSES = [Course(), course_of("CarRaceNoisy-v0", "ring", [[50, 60.1], [300, 200]], steps=300)]
+COURSES = [
+    Course(),
+    Course(
+        "ring", waypoints=[[50, 60.1], [300, 200]], max_episode_steps=300, **ENVS["CarRaceNoisy-v0"]
+    ),
+    Course(
+        circuit=[[0, 0, 6, 6], [90, 0, 6, 6], [90, 70, 5, 7], [0, 70, 6, 6]],
+        noise=0.1,
+        max_episode_steps=200,
+    ),
+]
 
 
 def raced(course=COURSES[0], opponent="rival", seed=7):
@@ -25,7 +36,7 @@ def raced(course=COURSES[0], opponent="rival", seed=7):
 
 
 @pytest.mark.parametrize("course", COURSES)
-@pytest.mark.parametrize("opponent", [None, "rival"])
+@pytest.mark.parametrize("opponent", [None, "random"])
 def test_a_recording_replays_exactly_as_the_env_ran_it(tmp_path, course, opponent):
     path = save_recording(raced(course, opponent), tmp_path)
     assert path.stat().st_size < 3000

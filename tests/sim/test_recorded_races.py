@@ -8,7 +8,9 @@ import pytest
 
 import carrace_gym
 from carrace_gym import Readings
-from carrace_gym.sim.batch import Game, Lineup, RaceBatch
+from carrace_gym.sim.batch import Lineup
+from carrace_gym.sim.batches import new_batch
+from carrace_gym.sim.game import Game
 from carrace_gym.sim.placement import CAR_COLUMNS
 from carrace_gym.sim.state import DRIVER, LANES
 
@@ -76,7 +78,7 @@ def test_states_agree_over_the_whole_race(recording, replayed):
 
 def test_each_step_agrees_from_the_recorded_state(recording):
     count, cars = len(recording.states) - 1, len(recording.drivers)
-    races, batch = np.arange(count), RaceBatch(count, Game())
+    races, batch = np.arange(count), new_batch(count, Game())
     zeros, duels = np.zeros(count, int), np.full(count, cars == 2)
     batch.start(races, Lineup(zeros.astype(np.uint64), zeros, duels, cars=recording.states[:-1]))
     collided = recording.table["car0_collided"]

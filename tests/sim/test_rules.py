@@ -11,9 +11,9 @@ from matplotlib.path import Path
 from scipy import stats
 
 import carrace_gym
-from baselines.published import ORIGINAL_SCORES
+from carrace_gym.experiments.published import ORIGINAL_SCORES
 from carrace_gym.sim.collision import outline
-from carrace_gym.sim.state import BLOCK
+from carrace_gym.sim.layouts import LAYOUTS
 
 FAR = [[9000, 9000]]
 
@@ -154,4 +154,4 @@ def test_any_driving_stays_finite_and_below_the_observations_speed_limit(seed, p
 
 
 def test_blocks_keep_vector_loads_aligned():
-    assert BLOCK.itemsize % 16 == 0
+    assert all(layout.block.itemsize % 16 == 0 for layout in LAYOUTS.values())
