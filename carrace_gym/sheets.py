@@ -10,6 +10,7 @@ LARGEST_SHEET = 2**20  # bytes
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _SEPARATORS = (";", "\t", "|", ",")  # the comma last, since it may be a decimal mark
 _UNIT = re.compile(r"[(\[][^(\[]*[)\]]$")
+_BARE_UNIT = re.compile(r"[(\[]?(m|metres|meters|px|pixels)[)\]]?", re.IGNORECASE)
 
 _Line = tuple[int, list[str]]  # its number, and its cells
 
@@ -24,9 +25,10 @@ class Row:
         return ValueError(f"{self.path}, line {self.line}: {reason}")
 
     def number(self, column: str) -> float:
-        if not _NUMBER.fullmatch(self.cells[column]):
-            raise self.refusal(f"{column} is {self.cells[column][:40]!r}, not a number.")
-        return float(self.cells[column].replace(",", "."))
+        text = self.cells[column].replace("\N{MINUS SIGN}", "-")
+        if not _NUMBER.fullmatch(text):
+            raise self.refusal(f"{column} is {text[:40]!r}, not a number.")
+        return float(text.replace(",", "."))
 
 
 def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
@@ -46,6 +48,8 @@ def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
                 raise Row(path, number, {}).refusal("there are numbers above the header.")
         # Files that have been pasted together repeat their header.
         lines = [line for line in lines if line[0] > heading[0] and line[1] != heading[1]]
+        if lines and all(_BARE_UNIT.fullmatch(cell) for cell in lines[0][1] if cell):
+            del lines[0]
     else:
         while lines and not any(_NUMBER.fullmatch(cell) for cell in lines[0][1]):
             _, cells = lines.pop(0)

@@ -12,6 +12,7 @@ from carrace_gym.checks import real_number
 from carrace_gym.sim.actions import BACKWARD, COAST, FORWARD, action_of
 from carrace_gym.sim.intrinsics import Floats, skip_floats, stack_floats, stack_record
 from carrace_gym.sim.jit import inline
+from carrace_gym.sim.layouts import FIELD_LAYOUT
 from carrace_gym.sim.maths import clamp, exp
 from carrace_gym.sim.observation import ENTRIES, SPEED_UNIT, Obs
 from carrace_gym.sim.sensors import hide_other
@@ -62,6 +63,8 @@ class Matching(Mlp):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.readings != FIELD_LAYOUT.name:
+            raise ValueError("matching is for the open field, not for a circuit.")
         real_number("margin", self.margin, 0, 100)
         real_number("usual_speed", self.usual_speed, _SLOWEST, 20)
         real_number("response", self.response, 0, 10)

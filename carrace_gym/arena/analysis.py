@@ -14,11 +14,8 @@ from carrace_gym.arena.heats import Progress
 from carrace_gym.arena.observed import watched
 from carrace_gym.arena.statistics import Estimate, estimate
 from carrace_gym.arena.traces import logged
-from carrace_gym.checks import whole_number
 from carrace_gym.envs.races import OpponentLike
 from carrace_gym.sim.measures import MEASURES
-
-MOST_LOGGED_RACES = 500
 
 
 def behaviour(
@@ -44,7 +41,6 @@ def correlations(
     Forward and right count as positive. A race in which either never changes is left out, and None
     means that all were.
     """
-    whole_number("races", races, 1, MOST_LOGGED_RACES)
     heats = evaluation_heats(agent, opponent, races, **options)
     log = logged(heats)
     readings = log.observations[:-1].astype(np.float64)

@@ -18,6 +18,7 @@ from carrace_gym.sim.circuits.catalogue import CircuitLike, load_circuit
 # The competition's three settings, each with its opponent.
 SETTINGS = {"solo": None, "sensible": "sensible", "combined": "combined"}
 CIRCUIT_SETTINGS = {"solo": None, "follower": "follower"}
+ALL_SETTINGS = SETTINGS | CIRCUIT_SETTINGS
 
 Entrants: TypeAlias = Mapping[str, AgentLike] | Iterable[AgentLike]
 

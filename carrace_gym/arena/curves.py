@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.arena.comparison import CIRCUIT_SETTINGS, SETTINGS, settings_on
+from carrace_gym.arena.comparison import ALL_SETTINGS, settings_on
 from carrace_gym.arena.statistics import estimate
 from carrace_gym.arena.tables import ground
 from carrace_gym.checks import unknown
 from carrace_gym.runs import Run
 
 AXES = ("steps", "seconds")
-CURVE_MEASURES = (*(SETTINGS | CIRCUIT_SETTINGS), "competition")  # the last is a run's mean
+CURVE_MEASURES = (*ALL_SETTINGS, "competition")  # the last is a run's mean
 _MAY_DIFFER = ("seed", "tensorboard")
 
 

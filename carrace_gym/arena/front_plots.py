@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,11 @@ def front_figure(fronts: Mapping[str, Sequence[Figures]], names: Sequence[str]) 
         tidy(axes)
     if len(fronts) > 1:
         labels = [label(name) for name in fronts]
-        place = {"loc": "outside lower center", "ncols": min(len(pairs), 3), "frameon": False}
+        place: dict[str, Any] = {
+            "loc": "outside lower center",
+            "ncols": min(len(pairs), 3),
+            "frameon": False,
+        }
         figure.legend(all_axes[0].lines, labels, **place)
     return figure
 

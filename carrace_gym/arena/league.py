@@ -7,10 +7,10 @@ from typing import Any
 
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.arena.comparison import Entrants, Standing, compare, named_agents, settings_on
+from carrace_gym.arena.cost import decision_cost
 from carrace_gym.arena.heats import Progress
 from carrace_gym.arena.statistics import estimate, holm, paired_p_value, pareto_ranks
 from carrace_gym.arena.tournament import tournament
-from carrace_gym.arena.traces import decision_cost
 from carrace_gym.runs import versions
 from carrace_gym.sim.circuits.catalogue import CircuitsLike, load_circuits
 

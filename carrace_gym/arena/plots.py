@@ -6,7 +6,7 @@ import numpy as np
 
 from carrace_gym.arena.curves import AXES, Curve
 from carrace_gym.arena.league import League
-from carrace_gym.arena.tables import overall_name
+from carrace_gym.arena.league_tables import overall_name
 from carrace_gym.arena.traces import Log
 from carrace_gym.extras import needs_extra
 from carrace_gym.render.charts import BLUE, GOLD, RED, draw_circuit, draw_field, label, panels, tidy

@@ -7,9 +7,10 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 from carrace_gym.agents.interface import Agent
-from carrace_gym.arena import plots, tables
+from carrace_gym.arena import league_tables, plots
 from carrace_gym.arena.curves import Curve
 from carrace_gym.arena.league import League
+from carrace_gym.arena.tables import Table
 from carrace_gym.arena.traces import trace
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ th { border-bottom: 2px solid #1c2230 } tbody tr:nth-child(even) { background: #
 """
 
 
-def _grid(table: tables.Table) -> str:
+def _grid(table: Table) -> str:
     def line(cells: Sequence[str], tag: str) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
@@ -38,11 +39,11 @@ def _grid(table: tables.Table) -> str:
     return f"<p>{escape(table.note)}</p><div>{grid}</div>"
 
 
-def _section(table: tables.Table) -> str:
+def _section(table: Table) -> str:
     return f"<h2>{escape(table.title)}</h2>{_grid(table)}"
 
 
-def _folded(table: tables.Table) -> str:
+def _folded(table: Table) -> str:
     return f"<details><summary>{escape(table.title)}</summary>{_grid(table)}</details>"
 
 
@@ -60,13 +61,13 @@ def html_report(
     measure: str = "competition",
     **env_options: Any,
 ) -> str:
-    parts = [_section(tables.score_table(league))]
+    parts = [_section(league_tables.score_table(league))]
     if league["differences"]:
-        parts.append(_folded(tables.difference_table(league)))
+        parts.append(_folded(league_tables.difference_table(league)))
     parts.append(_picture(plots.pareto_figure(league), "Score against cost"))
     if "matches" in league:
-        parts.append(_section(tables.placing_table(league)))
-        parts.append(_folded(tables.match_table(league)))
+        parts.append(_section(league_tables.placing_table(league)))
+        parts.append(_folded(league_tables.match_table(league)))
         parts.append(_picture(plots.matrix_figure(league), "Head-to-head matrix"))
     if curves:
         parts.append("<h2>Learning curves</h2>")

@@ -1,6 +1,5 @@
-"""Step-by-step records of a few races, and what a decision costs."""
+"""Step-by-step records of a few races."""
 
-import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +9,10 @@ from numpy.typing import NDArray
 from carrace_gym.agents.interface import Agent
 from carrace_gym.arena.evaluation import evaluation_heats
 from carrace_gym.arena.heats import Heats
-from carrace_gym.sim import kernels
 from carrace_gym.sim.circuits.circuit import Circuit
-from carrace_gym.sim.state import LANES, OWN
+from carrace_gym.sim.state import OWN
 
-_TIMED_RACES = 8 * LANES
-_TIMED_STEPS = 100
+_MOST_LOGGED_STEPS = 2_000_000  # over all the races
 
 
 @dataclass(frozen=True)
@@ -31,6 +28,10 @@ class Log:
 
 
 def logged(heats: Heats) -> Log:
+    if len(heats.seeds) * heats.steps > _MOST_LOGGED_STEPS:
+        raise ValueError(
+            f"At most {_MOST_LOGGED_STEPS:,} steps in all are logged. Take fewer races."
+        )
     batch, crews = heats.start(slice(None))
     states, actions = [], []
     for step in range(heats.steps + 1):
@@ -49,19 +50,3 @@ def logged(heats: Heats) -> Log:
 def trace(agent: Agent, opponent: Agent | None = None, **options: Any) -> Log:
     """The first race that `evaluate` runs with these arguments."""
     return logged(evaluation_heats(agent, opponent, 1, **options))
-
-
-def decision_cost(agent: Agent, rival: Agent, **options: Any) -> float:
-    """Seconds a decision, without the simulator: the median step of many duels, one thread."""
-    heats = evaluation_heats(agent, rival, _TIMED_RACES, **options)
-    batch, (crew, rivals) = heats.start(slice(None))
-    idle = np.zeros_like(crew.table)
-    durations = []
-    for _ in range(_TIMED_STEPS):
-        began = time.perf_counter()
-        crew.act()
-        kernels.decide(batch.blocks, crew.table)
-        durations.append(time.perf_counter() - began)
-        rivals.act()
-        batch.run(idle, rivals.table, 1)
-    return float(np.median(durations)) / _TIMED_RACES

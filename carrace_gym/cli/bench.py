@@ -3,7 +3,7 @@
 from carrace_gym.arena.tables import cost_table, speed_table
 from carrace_gym.checks import real_number
 from carrace_gym.cli.output import AsJson, print_json, print_table, progress_bar
-from carrace_gym.evolve.timing import STAGES, benchmark
+from carrace_gym.evolve.benchmark import STAGES, benchmark
 
 
 def command(

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.arena import tables
+from carrace_gym.arena import league_tables
 from carrace_gym.arena.curves import learning_curves
 from carrace_gym.arena.league import CIRCUIT_LEAGUE, LEAGUE, league, races_in_league
 from carrace_gym.cli.output import (
@@ -52,7 +52,8 @@ def command(
     ----------
     agents
         Names, agent files, runs' folders or Stable-Baselines3 zips, each also as LABEL=AGENT.
-        By default the league of the README, without the planner, which is slow.
+        By default the league of the README, without the planner, which is slow; or, with
+        --circuit, the bundled drivers for circuits.
     races
         For each figure.
     tournament
@@ -102,12 +103,12 @@ def command(
             result | ({"measure": measure, "curves": list(map(vars, lines))} if lines else {})
         )
     else:
-        print_table(tables.score_table(result))
+        print_table(league_tables.score_table(result))
         if head_to_head:
-            print_table(tables.match_table(result))
-            print_table(tables.placing_table(result))
+            print_table(league_tables.match_table(result))
+            print_table(league_tables.placing_table(result))
     if csv:
-        write_text(csv, tables.league_csv(result))
+        write_text(csv, league_tables.league_csv(result))
         remark(f"Wrote {csv}.")
     if html:
         write_text(

@@ -5,7 +5,7 @@ from typing import Any
 
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.arena.league import league, races_in_league
-from carrace_gym.arena.tables import score_table
+from carrace_gym.arena.league_tables import score_table
 from carrace_gym.cli.output import AsJson, Threads, print_json, print_table, progress_bar, remark
 from carrace_gym.cli.running import free_folder, see_through
 from carrace_gym.evolve.evolution import run_evolution

@@ -18,8 +18,7 @@ from carrace_gym.cli.output import (
     progress_bar,
 )
 from carrace_gym.registration import CIRCUIT_ENV, ENVS
-from carrace_gym.sim.circuits.catalogue import load_circuits
-from carrace_gym.sim.rules import CIRCUIT_STEPS, RACE_STEPS
+from carrace_gym.sim.game import make_game
 
 
 def command(
@@ -58,8 +57,9 @@ def command(
         name: value for name, value in given.items() if value is not None
     }
     options |= {"races": races, "seed": seed, "rules": rules, "seat": seat}
-    circuits = [each.name for each in load_circuits(options.get("circuit"))]
-    options.setdefault("max_episode_steps", CIRCUIT_STEPS if circuits else RACE_STEPS)
+    game = make_game(options.get("circuit"))
+    circuits = [each.name for each in game.circuits]
+    options.setdefault("max_episode_steps", game.steps)
     with progress_bar("race", races) as advance:
         result = evaluate(agent, waypoints=track, threads=threads, progress=advance, **options)
     sides = [(agent, result.score, result.outcomes)]

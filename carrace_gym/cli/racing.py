@@ -20,7 +20,6 @@ from carrace_gym.human.recording import save_recording
 from carrace_gym.registration import ENVS
 from carrace_gym.render.scene import shown_score
 from carrace_gym.sim.circuits.catalogue import load_circuit
-from carrace_gym.sim.rules import CIRCUIT_STEPS, RACE_STEPS
 from carrace_gym.storage import check_writable
 
 
@@ -54,9 +53,9 @@ class CourseOptions:
         own = {k: v for k, v in look_up("env", self.env, ENVS).items() if k != "opponent"}
         if circuit := self.circuit or own.get("circuit"):
             own |= {"circuit": load_circuit(circuit), "rangefinders": rangefinders_for(agents)}
-        steps = self.max_episode_steps
-        steps = (CIRCUIT_STEPS if circuit else RACE_STEPS) if steps is None else steps
-        course = Course(self.rules, waypoints=self.track, max_episode_steps=steps, **own)
+        course = Course(
+            self.rules, waypoints=self.track, max_episode_steps=self.max_episode_steps, **own
+        )
         check_readings(agents, course.game().layout)
         first = (
             secrets.randbelow(10**9) if self.seed is None else whole_number("seed", self.seed, 0)

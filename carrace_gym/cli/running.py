@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.arena.comparison import CIRCUIT_SETTINGS, SETTINGS
+from carrace_gym.arena.comparison import ALL_SETTINGS
 from carrace_gym.arena.task import Point
 from carrace_gym.cli.output import AsJson, Circuits, Steps, Track, print_json, progress_bar
 from carrace_gym.evolve.front import FRONT_FILE
@@ -81,9 +81,7 @@ def free_folder(name: str) -> Path:
 
 def _scores(point: Mapping[str, Any]) -> str:
     return ", ".join(
-        f"{setting} {point[setting]:.1f}"
-        for setting in SETTINGS | CIRCUIT_SETTINGS
-        if setting in point
+        f"{setting} {point[setting]:.1f}" for setting in ALL_SETTINGS if setting in point
     )
 
 

@@ -4,7 +4,7 @@ import dataclasses
 import shlex
 from pathlib import Path
 
-from carrace_gym.arena.comparison import CIRCUIT_SETTINGS, SETTINGS
+from carrace_gym.arena.comparison import ALL_SETTINGS
 from carrace_gym.arena.statistics import estimate
 from carrace_gym.arena.tables import Table
 from carrace_gym.cli.output import AsJson, Scheduler, print_json, print_table, progress_bar, remark
@@ -57,9 +57,7 @@ def command(
             ]
         )
     else:
-        settings = [
-            name for name in SETTINGS | CIRCUIT_SETTINGS if any(name in end for end in ends)
-        ]
+        settings = [name for name in ALL_SETTINGS if any(name in end for end in ends)]
         rows = []
         for label in dict.fromkeys(each.label for each in outcomes):
             own = [end for each, end in zip(outcomes, ends, strict=True) if each.label == label]

@@ -3,6 +3,8 @@
 Van Hoorn et al. propose this in their section IV, as the seed of an evolution.
 """
 
+from typing import Any
+
 import numpy as np
 import scipy
 
@@ -73,7 +75,7 @@ def with_coach(demonstrations: Demonstrations, coach: str, task: Task) -> Demons
     readings makes it stray, and so show how to get back.
     """
     steps = int((demonstrations.actions != NO_STEP).sum())
-    options = task.env_options() | {
+    options: dict[str, Any] = task.env_options() | {
         "noise": _COACH_NOISE,
         "seat": "random",
         "purpose": Purpose.TRAINING,

@@ -23,7 +23,6 @@ from carrace_gym.human.course import Course
 from carrace_gym.human.live import Driver, LiveRace
 from carrace_gym.human.recording import demonstrations, load_recordings, save_recording
 from carrace_gym.runs import read_recipe
-from carrace_gym.sim.rules import CIRCUIT_STEPS
 from carrace_gym.sim.seeds import Purpose
 
 if TYPE_CHECKING:
@@ -70,9 +69,7 @@ def _recorded(folder: Path, style: str, seed: int) -> list[Path]:
     """One race on each recorded circuit, under names that are the same at every call."""
     driver, files = Driver(f"synthetic-{style}", load_agent(f"synthetic-{style}")), []
     for circuit in _CIRCUITS[:-1]:
-        race = LiveRace(
-            Course(circuit=circuit, max_episode_steps=CIRCUIT_STEPS), seed, [driver]
-        ).finish()
+        race = LiveRace(Course(circuit=circuit), seed, [driver]).finish()
         files.append(save_recording(race, folder).rename(folder / f"{style}-{circuit}-{seed}.race"))
     return files
 

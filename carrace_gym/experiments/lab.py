@@ -31,7 +31,7 @@ class Lab:
     quick: bool = False
     threads: int | None = None
     scheduler: str | None = None
-    tell: Callable[[str], object] = len  # is told what has been done
+    tell: Callable[[str], object] = lambda _: None  # is told what has been done
 
     def size(self, full: Size, quick: Size) -> Size:
         return quick if self.quick else full

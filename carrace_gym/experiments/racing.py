@@ -8,7 +8,7 @@ import numpy as np
 
 from carrace_gym.agents.behavior import Behavior
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.arena import tables
+from carrace_gym.arena import league_tables
 from carrace_gym.arena.comparison import compare
 from carrace_gym.arena.league import LEAGUE, league
 from carrace_gym.arena.statistics import estimate
@@ -173,16 +173,21 @@ class League(Experiment):
         }
 
     def tables(self, result: Any) -> dict[str, Table]:
-        scores, matches = tables.score_table(result["league"]), tables.match_table(result["league"])
-        planner = [row for row in tables.score_table(result["planner"]).rows if row[0] == "planner"]
+        scores, matches = (
+            league_tables.score_table(result["league"]),
+            league_tables.match_table(result["league"]),
+        )
+        planner = [
+            row for row in league_tables.score_table(result["planner"]).rows if row[0] == "planner"
+        ]
         rows = sorted([*scores.rows, *planner], key=lambda row: -float(row[4].split()[0]))
         champion = [row for row in matches.rows if "champion" in row[:2]]
         return {
             "league": Table("", scores.header, rows).columns(range(5)),
-            "ring": tables.score_table(result["ring"]).columns(range(4)),
-            "placings": tables.placing_table(result["league"]),
+            "ring": league_tables.score_table(result["ring"]).columns(range(4)),
+            "placings": league_tables.placing_table(result["league"]),
             "champion": Table(
-                "", matches.header, champion + tables.match_table(result["planner"]).rows
+                "", matches.header, champion + league_tables.match_table(result["planner"]).rows
             ),
             "costs": Table("", scores.header, rows).columns((0, 5)),
         }

@@ -7,7 +7,7 @@ from carrace_gym.arena.comparison import cross_scores
 from carrace_gym.arena.league import CIRCUIT_LEAGUE
 from carrace_gym.arena.tables import Table, cost_table, shown, speed_table
 from carrace_gym.arena.traces import trace
-from carrace_gym.evolve.timing import benchmark
+from carrace_gym.evolve.benchmark import benchmark
 from carrace_gym.experiments.experiment import OURS, Experiment
 from carrace_gym.experiments.lab import SEED, Lab
 from carrace_gym.sim.circuits.designs import DESIGNS

@@ -7,7 +7,6 @@ from carrace_gym.checks import real_number, whole_number
 from carrace_gym.sim.circuits.catalogue import is_built_in, load_circuit, plain_circuit
 from carrace_gym.sim.game import Game, make_game
 from carrace_gym.sim.noise import as_noise
-from carrace_gym.sim.rules import RACE_STEPS
 
 LONGEST_RACE = 100_000  # steps: well over an hour
 
@@ -20,7 +19,7 @@ class Course:
     next_waypoint_visible: bool = True
     noise: Any = None  # on the first car's readings
     waypoints: Any = None
-    max_episode_steps: int = RACE_STEPS
+    max_episode_steps: Any = None  # by default the game's
     circuit: Any = None
     rangefinders: int | None = None
 
@@ -33,7 +32,8 @@ class Course:
             object.__setattr__(self, "circuit", plain_circuit(load_circuit(self.circuit)))
         game = self.game()
         object.__setattr__(self, "rangefinders", game.rangefinders or None)
-        steps = whole_number("max_episode_steps", self.max_episode_steps, 1, LONGEST_RACE)
+        steps = game.steps if self.max_episode_steps is None else self.max_episode_steps
+        steps = whole_number("max_episode_steps", steps, 1, LONGEST_RACE)
         object.__setattr__(self, "max_episode_steps", steps)
         if self.noise is not None:
             noise = (

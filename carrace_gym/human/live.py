@@ -54,7 +54,7 @@ class LiveRace:
 
     @property
     def finished(self) -> bool:
-        return self.steps >= self.course.max_episode_steps
+        return bool(self.steps >= self.course.max_episode_steps)
 
     @property
     def scores(self) -> list[float]:

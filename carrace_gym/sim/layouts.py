@@ -1,6 +1,6 @@
 """The three sets of readings: the open field's, and a circuit's with 5 or 19 rangefinders."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,9 +18,17 @@ class Layout:
     description: str
     arguments: str  # how a user asks for it
     entries: tuple[str, ...]
-    bounds: tuple[NDArray[np.float32], NDArray[np.float32]]
+    limits: Mapping[tuple[float, float], Sequence[int]]
     block: np.dtype[np.void]
     rangefinders: int = 0
+
+    @property
+    def bounds(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        high = np.ones(len(self.entries), np.float32)
+        low = -high
+        for (least, most), entries in self.limits.items():
+            low[list(entries)], high[list(entries)] = least, most
+        return low, high
 
     @property
     def cockpit(self) -> np.dtype[np.void]:
@@ -34,7 +42,7 @@ def _circuit(rangefinders: int) -> Layout:
         f"a circuit with {rangefinders} rangefinders",
         f"a circuit, and rangefinders={rangefinders}",
         entries,
-        on_circuit.observation_bounds(rangefinders),
+        on_circuit.bounds(rangefinders),
         state.circuit_block(len(entries)),
         rangefinders,
     )
@@ -45,7 +53,7 @@ FIELD_LAYOUT = Layout(
     "the open field",
     "no circuit",
     tuple(entry.name.lower() for entry in observation.Obs),
-    observation.observation_bounds(),
+    observation.BOUNDS,
     state.BLOCK,
 )
 CIRCUIT_LAYOUTS = tuple(map(_circuit, on_circuit.RANGEFINDERS))

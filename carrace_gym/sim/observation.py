@@ -2,9 +2,6 @@
 
 import enum
 
-import numpy as np
-from numpy.typing import NDArray
-
 OBSERVATION_VERSION = "v0"  # the suffix of the env ids that give this observation
 
 DISTANCE_UNIT = 200.0  # pixels: half the field
@@ -59,7 +56,8 @@ WAYPOINT = Obs.WAYPOINT_DISTANCE.value
 NEXT = Obs.NEXT_DISTANCE.value
 OTHER = Obs.OTHER_DISTANCE.value
 
-_BOUNDS = {
+# The least and most of the entries that do not lie from -1 to 1.
+BOUNDS: dict[tuple[float, float], tuple[int, ...]] = {
     (0.0, DISTANCE_LIMIT): (WAYPOINT, NEXT, OTHER, Obs.OTHER_TO_WAYPOINT),
     (-DISTANCE_LIMIT, DISTANCE_LIMIT): (Obs.X, Obs.Y),
     (-SPEED_LIMIT, SPEED_LIMIT): (
@@ -71,10 +69,3 @@ _BOUNDS = {
     (-SPIN_LIMIT, SPIN_LIMIT): (Obs.SPIN,),
     (0.0, 1.0): (Obs.SCORED, Obs.OTHER_PRESENT, Obs.OTHER_SCORED),
 }
-
-
-def observation_bounds() -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    low, high = np.full(ENTRIES, -1, np.float32), np.full(ENTRIES, 1, np.float32)
-    for (least, most), entries in _BOUNDS.items():
-        low[list(entries)], high[list(entries)] = least, most
-    return low, high

@@ -101,6 +101,8 @@ class Sweep:
     recordings: Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        if not self.verb:
+            raise ValueError('A sweep needs verb = "evolve" or verb = "train", above its tables.')
         look_up("verb", self.verb, dict.fromkeys(VERBS))
         if not isinstance(self.seeds, list | tuple | range) or not self.seeds:
             raise ValueError(f"seeds must be a list of one or more seeds, not {self.seeds!r}.")

@@ -32,7 +32,9 @@ def write_files(folder: Path, files: dict[str, bytes]) -> None:
             partial.write_bytes(content)
 
 
-def run_in(folder: Path, name: str, job: Job, started: Callable[[Any], object] = id) -> None:
+def run_in(
+    folder: Path, name: str, job: Job, started: Callable[[Any], object] | None = None
+) -> None:
     """Make the run `name` in the sweep's folder, or carry it on. `started` is given the process."""
     write_files(folder, {k: v for k, v in job.files.items() if not (folder / k).exists()})
     order = {"verb": job.verb, "name": name, "settings": job.settings, "recordings": job.recordings}
@@ -42,7 +44,8 @@ def run_in(folder: Path, name: str, job: Job, started: Callable[[Any], object] =
         tempfile.TemporaryFile() as log,
         subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log, **options) as process,
     ):
-        started(process)
+        if started:
+            started(process)
         print(json.dumps(order), file=process.stdin, flush=True)
         if status := process.wait():
             log.seek(0)

@@ -9,8 +9,8 @@ import carrace_gym
 from carrace_gym import compare, evaluate, load_agent, tournament
 from carrace_gym.arena.curves import learning_curves
 from carrace_gym.arena.league import league
+from carrace_gym.arena.league_tables import league_csv
 from carrace_gym.arena.report import html_report
-from carrace_gym.arena.tables import league_csv
 from carrace_gym.arena.traces import trace
 from carrace_gym.runs import Run
 

@@ -23,6 +23,7 @@ def written(tmp_path, text):
         CLEAN.replace(",", ";").replace(".", ","),
         "My circuit\n\n" + CLEAN.upper().replace(",", "\t") + "\n\t\t\t\n",
         "\n".join(LINES),
+        "\n".join([HEADER, "m,m,m,m", *LINES]).replace("-", "\N{MINUS SIGN}"),
         "\n".join(",".join(["note", *line.split(",")[::-1]]) for line in [HEADER, *LINES]),
     ],
 )

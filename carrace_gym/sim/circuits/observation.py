@@ -3,17 +3,25 @@
 import enum
 import math
 
-import numpy as np
-from numpy.typing import NDArray
-
-from carrace_gym.sim.observation import DISTANCE_LIMIT, DISTANCE_UNIT, SPEED_LIMIT, SPIN_LIMIT
+from carrace_gym.sim.observation import (
+    DISTANCE_LIMIT,
+    DISTANCE_UNIT,
+    NEXT,
+    OTHER,
+    SPEED_LIMIT,
+    SPIN_LIMIT,
+    WAYPOINT,
+)
 
 RANGEFINDERS = (5, 19)  # Agapitos's and van Hoorn's
 RANGE = 400.0  # pixels: enough to brake from top speed
 
 
 class CircuitObs(enum.IntEnum):
-    """Where each entry stands. From `WALLS` on come the walls' rangefinders, then the car's."""
+    """Where each entry stands. From `WALLS` on come the walls' rangefinders, then the car's.
+
+    An entry that the open field has too stands in the same place.
+    """
 
     SPEED = 0
     SPEED_LEFT = 1
@@ -56,24 +64,13 @@ def entry_names(rangefinders: int) -> tuple[str, ...]:
     return (*(entry.name.lower() for entry in CircuitObs if entry < WALLS), *rays)
 
 
-_BOUNDS = {
-    (0.0, DISTANCE_LIMIT): (
-        CircuitObs.MEAN_WIDTH,
-        CircuitObs.WAYPOINT_DISTANCE,
-        CircuitObs.NEXT_DISTANCE,
-        CircuitObs.OTHER_DISTANCE,
-    ),
-    (-SPEED_LIMIT, SPEED_LIMIT): (CircuitObs.SPEED, CircuitObs.SPEED_LEFT),
-    (-SPIN_LIMIT, SPIN_LIMIT): (CircuitObs.SPIN,),
-    (0.0, MOST_BEND): (CircuitObs.MEAN_BEND,),
-    (0.0, 1.0): (CircuitObs.OTHER_PRESENT,),
-}
-
-
-def observation_bounds(rangefinders: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    entries = WALLS + 2 * rangefinders
-    low, high = np.full(entries, -1, np.float32), np.full(entries, 1, np.float32)
-    low[WALLS:], high[WALLS:] = 0, RANGE / DISTANCE_UNIT
-    for (least, most), named in _BOUNDS.items():
-        low[list(named)], high[list(named)] = least, most
-    return low, high
+def bounds(rangefinders: int) -> dict[tuple[float, float], tuple[int, ...]]:
+    """The least and most of the entries that do not lie from -1 to 1."""
+    return {
+        (0.0, DISTANCE_LIMIT): (CircuitObs.MEAN_WIDTH, WAYPOINT, NEXT, OTHER),
+        (-SPEED_LIMIT, SPEED_LIMIT): (CircuitObs.SPEED, CircuitObs.SPEED_LEFT),
+        (-SPIN_LIMIT, SPIN_LIMIT): (CircuitObs.SPIN,),
+        (0.0, MOST_BEND): (CircuitObs.MEAN_BEND,),
+        (0.0, 1.0): (CircuitObs.OTHER_PRESENT,),
+        (0.0, RANGE / DISTANCE_UNIT): tuple(range(WALLS, WALLS + 2 * rangefinders)),
+    }

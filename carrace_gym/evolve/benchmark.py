@@ -27,7 +27,7 @@ def _run_seconds(settings: dict[str, Any]) -> float:
 
 
 def benchmark(
-    seconds: float, quick: bool, circuit: str | None = None, progress: Progress = int
+    seconds: float, quick: bool, circuit: str | None = None, progress: Progress = lambda _: None
 ) -> dict[str, Any]:
     """`seconds` go to each ratio. `quick` leaves out the costs. `progress` counts to `STAGES`."""
     speeds, costs = [], {}
