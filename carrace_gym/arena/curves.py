@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,16 +57,11 @@ def learning_curves(
         settings_measured = own if measure == "competition" else [measure]
     if len(games) > 1:
         raise ValueError(f"Scores from different games share no plot: {'; '.join(sorted(games))}.")
-    methods = [
-        _method(next(iter(group.values())).describe()["settings"]) for group in groups.values()
-    ]
+    labels = _labels(
+        [next(iter(group.values())).describe()["settings"] for group in groups.values()]
+    )
     curves = []
-    for group, method in zip(groups.values(), methods, strict=True):
-        label = (
-            method
-            if methods.count(method) == 1
-            else f"{method} ({next(iter(group.values())).folder})"
-        )
+    for group, label in zip(groups.values(), labels, strict=True):
         # Like runs have their points at the same stages, though some may be unfinished.
         stages = list(zip(*(run.history() for run in group.values()), strict=False))
         scores = [
@@ -85,3 +80,26 @@ def _method(settings: Mapping[str, Any]) -> str:
     if "algorithm" in settings:
         return f"mlp by {settings['algorithm']}"
     return f"{settings['family']} by {settings['optimiser']}"
+
+
+def _labels(all_settings: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Each one's method, and the settings in which it differs from others of that method."""
+    methods, labels = list(map(_method, all_settings)), []
+    flat = [dict(_flattened(settings)) for settings in all_settings]
+    for method, own in zip(methods, flat, strict=True):
+        alike = [each for each, other in zip(flat, methods, strict=True) if other == method]
+        differing = [
+            f"{name.rpartition('.')[2]}={value}"
+            for name, value in own.items()
+            if name not in _MAY_DIFFER and any(each.get(name) != value for each in alike)
+        ]
+        labels.append(", ".join([method, *differing]))
+    return labels
+
+
+def _flattened(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from ((f"{name}.{below}", each) for below, each in _flattened(value))
+        else:
+            yield name, "+".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -43,8 +43,9 @@ def curve_figure(curves: Sequence[Curve], measure: str) -> Figure:
         tidy(axes)
     pair[0].set_ylabel(f"{_MEASURE_LABELS[measure]}, with 95% interval over seeds")
     pair[0].set_ylim(0, 1 + 1.1 * max(max(curve.mean) for curve in curves))
-    labels = [f"{label(curve.label)}, n={len(curve.seeds)}" for curve in curves]
-    figure.legend(pair[0].lines, labels, loc="outside lower center", ncols=4, frameon=False)
+    labels = [f"{label(curve.label, 120)}, n={len(curve.seeds)}" for curve in curves]
+    columns = max(1, min(4, 130 // max(map(len, labels))))
+    figure.legend(pair[0].lines, labels, loc="outside lower center", ncols=columns, frameon=False)
     return figure
 
 

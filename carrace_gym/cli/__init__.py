@@ -35,7 +35,7 @@ VERBS = {
 }
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def make_app() -> App:
     app = App(
         name="carrace",
         help="The point-to-point car race of the IEEE CEC 2007 competition.",
@@ -47,8 +47,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for order, (verb, summary) in enumerate(VERBS.items()):
         # Named in a string, so that a verb loads only what it needs.
         app.command(f"carrace_gym.cli.{verb}:command", name=verb, help=summary, sort_key=order)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        app(arguments)
+        make_app()(arguments)
     except (ValueError, OSError, MissingExtraError) as error:
         print(f"carrace: {error}", file=sys.stderr)
         return 1

@@ -92,6 +92,10 @@ def _finished(chosen: list[Experiment], folder: Path, quick: bool) -> dict[str, 
                 )
             if file.with_name("README.md").exists():
                 done[each.name] = content
+        elif any(file.parent.glob("[!.]*")):
+            raise FileExistsError(
+                f"{file.parent} holds other files. Choose another folder, or ask to overwrite them."
+            )
     return done
 
 

@@ -19,13 +19,12 @@ with needs_extra("render"):
     from matplotlib.patches import Rectangle
 
 BLUE, RED, GOLD = "#2563eb", "#dc2626", "#f5b90b"
-_LONGEST_LABEL = 32
 _KINDS = (".png", ".svg", ".pdf")
 
 
-def label(name: str) -> str:
+def label(name: str, longest: int = 32) -> str:
     """A name as matplotlib must be given it to draw it as it is."""
-    short = name if len(name) <= _LONGEST_LABEL else "…" + name[1 - _LONGEST_LABEL :]
+    short = name if len(name) <= longest else "…" + name[1 - longest :]
     return short.replace("$", r"\$")
 
 

@@ -88,6 +88,14 @@ def write_run(folder, scores, **settings):
     return folder
 
 
+def test_curves_of_one_method_are_labelled_by_what_differs(tmp_path):
+    runs = [
+        write_run(tmp_path / str(g), [0, 1], seed=0, model={"gamma": g, "n": 1}) for g in (0.5, 0.9)
+    ]
+    labels = [curve.label for curve in learning_curves(runs)]
+    assert labels == ["mlp by ppo, gamma=0.5", "mlp by ppo, gamma=0.9"]
+
+
 def test_curves_group_runs_that_differ_only_in_seed(tmp_path):
     runs = [write_run(tmp_path / str(seed), [0, 3 + seed], seed=seed) for seed in range(3)]
     other = write_run(tmp_path / "other", [1, 2], seed=0, algorithm="dqn")

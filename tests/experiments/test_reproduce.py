@@ -29,6 +29,9 @@ def test_it_writes_tables_and_figures_and_keeps_what_is_done(tmp_path, monkeypat
     assert main(["reproduce", "habits", "--out", "results-quick"]) == 1
     assert "is of the quick form" in capsys.readouterr().err
     assert stored.stat().st_mtime_ns == before
+    stored.unlink()
+    assert main(["reproduce", "habits", "--quick"]) == 1
+    assert "holds other files" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("name", ["original", "habits", "circuits"])

@@ -1,0 +1,77 @@
+"""The docs' `carrace` commands, run page by page as written, but with tiny runs and few races."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from baselines.publish import PAGES, ROOT
+from carrace_gym.arena.task import Task
+from carrace_gym.cli import main, make_app
+from carrace_gym.evolve.front import Front
+from carrace_gym.human import game
+
+MOST = {
+    "generations": 2,
+    "races": 1,
+    "selection_races": 2,
+    "curve_races": 2,
+    "steps": 1,
+    "n_envs": 16,
+}
+FEW_RACES = ("compare", "evaluate", "balance", "habits", "analyse", "ensemble", "circuits")
+# These need a cluster, hours or people. Other tests run them; here they are only parsed.
+PARSED_ONLY = re.compile(r"--scheduler|reproduce \w|believability")
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    return [line for line in lines if line.startswith("carrace ")]
+
+
+@pytest.fixture
+def _in_miniature(tmp_path, monkeypatch):
+    check_task, unlike = Task.__post_init__, Front.unlike
+
+    def shrink(task):
+        for name in MOST.keys() & vars(task).keys():
+            object.__setattr__(task, name, min(getattr(task, name), MOST[name]))
+        check_task(task)
+
+    def one_race(races, on_finish, fps=None):
+        race = next(races)()
+        while not race.finished:
+            race.step([7, 7])
+        on_finish(race)
+
+    monkeypatch.setattr(Task, "__post_init__", shrink)
+    monkeypatch.setattr(Front, "unlike", lambda front, count, keep: unlike(front, 1, keep))
+    monkeypatch.setattr(game, "show_races", one_race)
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "baselines" / "recipes", "baselines/recipes")
+
+
+@pytest.mark.usefixtures("_in_miniature")
+@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.name)
+def test_the_commands_run(page, capsys):
+    Path("Monza.csv").write_text("".join(blocks(page, "csv")))
+    Path("steps.toml").write_text("".join(blocks(page, "toml")).replace("[0, 1, 2]", "[0]"))
+    for line in commands(page):
+        _, verb, *words = shlex.split(line, comments=True)
+        words = [
+            str(each)
+            for word in words
+            for each in ("*" in word and sorted(Path().glob(word))) or [word]
+        ]
+        if PARSED_ONLY.search(line):
+            make_app().parse_args([verb, *words], exit_on_error=False)
+            continue
+        words += ["--races", "4"] * (verb in FEW_RACES)
+        words += ["--max-episode-steps", "30"] * (verb == "watch" and "--out" in words)
+        assert main([verb, *words]) == 0, (line, capsys.readouterr().err)
