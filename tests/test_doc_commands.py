@@ -1,5 +1,7 @@
 """The docs' `carrace` commands, run page by page as written, but with tiny runs and few races."""
 
+import glob
+import itertools
 import re
 import shlex
 import shutil
@@ -19,7 +21,7 @@ MOST = {
     "selection_races": 2,
     "curve_races": 2,
     "steps": 1,
-    "n_envs": 16,
+    "n_envs": 32,
 }
 FEW_RACES = ("compare", "evaluate", "balance", "habits", "analyse", "ensemble", "circuits")
 # These need a cluster, hours or people. Other tests run them; here they are only parsed.
@@ -35,6 +37,10 @@ def commands(page):
     return [line for line in lines if line.startswith("carrace ")]
 
 
+def expanded(word):
+    return sorted(glob.glob(word)) or [word]  # noqa: PTH207 (as a shell does, it skips hidden files)
+
+
 @pytest.fixture
 def _in_miniature(tmp_path, monkeypatch):
     check_task, unlike = Task.__post_init__, Front.unlike
@@ -44,31 +50,28 @@ def _in_miniature(tmp_path, monkeypatch):
             object.__setattr__(task, name, min(getattr(task, name), MOST[name]))
         check_task(task)
 
-    def one_race(races, on_finish, fps=None):
-        race = next(races)()
-        while not race.finished:
-            race.step([7, 7])
-        on_finish(race)
+    def two_races(races, on_finish, fps=None):
+        for make in itertools.islice(races, 2):
+            race = make()
+            while not race.finished:
+                race.step([7, 7])
+            on_finish(race)
 
     monkeypatch.setattr(Task, "__post_init__", shrink)
     monkeypatch.setattr(Front, "unlike", lambda front, count, keep: unlike(front, 1, keep))
-    monkeypatch.setattr(game, "show_races", one_race)
+    monkeypatch.setattr(game, "show_races", two_races)
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "baselines" / "recipes", "baselines/recipes")
 
 
 @pytest.mark.usefixtures("_in_miniature")
-@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
 def test_the_commands_run(page, capsys):
     Path("Monza.csv").write_text("".join(blocks(page, "csv")))
     Path("steps.toml").write_text("".join(blocks(page, "toml")).replace("[0, 1, 2]", "[0]"))
     for line in commands(page):
         _, verb, *words = shlex.split(line, comments=True)
-        words = [
-            str(each)
-            for word in words
-            for each in ("*" in word and sorted(Path().glob(word))) or [word]
-        ]
+        words = [each for word in words for each in expanded(word)]
         if PARSED_ONLY.search(line):
             make_app().parse_args([verb, *words], exit_on_error=False)
             continue

@@ -11,6 +11,7 @@ from carrace_gym.render.charts import BLUE, label, panels, tidy
 
 with needs_extra("render"):
     from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 Figures = Mapping[str, float]
 
@@ -27,8 +28,16 @@ def front_figure(fronts: Mapping[str, Sequence[Figures]], names: Sequence[str]) 
             points = np.array([(member[across], member[up]) for member in members])
             axes.plot(*points.T, "o", markersize=4, alpha=0.7)
         axes.set(xlabel=label(across), ylabel=label(up))
-        for name, set_scale in ((across, axes.set_xscale), (up, axes.set_yscale)):
-            set_scale("log" if name in _LOGARITHMIC else "linear")
+        for name, axis, set_scale in (
+            (across, axes.xaxis, axes.set_xscale),
+            (up, axes.yaxis, axes.set_yscale),
+        ):
+            if name in _LOGARITHMIC:
+                set_scale("log")
+                axis.set(
+                    major_locator=LogLocator(subs=(1, 3)), major_formatter=EngFormatter(sep="")
+                )
+                axis.set_minor_formatter(NullFormatter())
         tidy(axes)
     if len(fronts) > 1:
         labels = [label(name) for name in fronts]

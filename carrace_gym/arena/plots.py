@@ -21,7 +21,7 @@ with needs_extra("render"):
 
 _AXIS_LABELS = {"steps": "env steps", "seconds": "wall time (s)"}
 _MEASURE_LABELS = {
-    "competition": "mean score over the settings",
+    "competition": "mean score",
     "follower": "score against follower",
     "solo": "score alone",
     "sensible": "score against sensible",

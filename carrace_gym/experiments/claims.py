@@ -36,6 +36,14 @@ def apart(source: str, what: str, published: str, ours: str, reason: str) -> Cla
     return Claim(source, what, published, ours, f"Cannot be compared: {reason}")
 
 
+def sign(source: str, what: str, published: float, ours: Estimate, reason: str) -> Claim:
+    """It agrees if our whole interval has the published sign."""
+    margin, cells = ours.margin or 0, (source, what, f"{published:+.2f}", str(ours))
+    if abs(ours.mean) <= margin and abs(ours.mean - published) <= margin:
+        return apart(*cells, "our runs vary too much")
+    return finding(*cells, ours.mean * published > 0 and abs(ours.mean) > margin, reason)
+
+
 def share(fraction: float, races: int) -> str:
     """With its 95% interval."""
     return f"{100 * fraction:.1f} ± {196 * math.sqrt(fraction * (1 - fraction) / races):.1f}%"

@@ -126,7 +126,7 @@ class Decision(Experiment):
                 else lead * theirs > 0 and abs(lead) > abs(margin)
             )
             what, ours = (
-                f"The decision maker's lead over the {name}",
+                f"The sign of the lead over the {name}",
                 f"{100 * lead:+.1f} ± {100 * margin:.1f}%",
             )
             reason = "our score is progress alone, which the GA aims at and the front only partly"

@@ -9,7 +9,7 @@ from carrace_gym.arena.analysis import behaviour, correlations, sensor_use
 from carrace_gym.arena.statistics import estimate
 from carrace_gym.arena.tables import Table, behaviour_table, shown
 from carrace_gym.evolve.front import load_front
-from carrace_gym.experiments.claims import Claim, finding
+from carrace_gym.experiments.claims import Claim, finding, sign
 from carrace_gym.experiments.experiment import DIVERSITY, Experiment
 from carrace_gym.experiments.lab import SEED, Lab
 from carrace_gym.experiments.published import CORRELATIONS
@@ -116,19 +116,13 @@ class Fronts(Experiment):
         return figures
 
     def claims(self, result: Any) -> list[Claim]:
-        claims, other = [], "each is one driver of one front, on another circuit"
+        claims, pairs = [], (("steer", "waypoint_angle"), ("drive", "speed"))
         for (case, runs), published in zip(result.items(), CORRELATIONS, strict=True):
-            for pair, theirs in zip(
-                (("steer", "waypoint_angle"), ("drive", "speed")), published, strict=True
-            ):
-                ours, what = (
-                    self._correlation(runs, *pair),
-                    f"The sign of r for {pair[0]} and `{pair[1]}`, {case}",
-                )
+            for (command, reading), theirs in zip(pairs, published, strict=True):
+                ours = self._correlation(runs, command, reading)
+                what = f"The sign of r for {command} and `{reading}`, {case}"
                 claims.append(
-                    finding(
-                        "Table I", what, f"{theirs:+.2f}", str(ours), ours.mean * theirs > 0, other
-                    )
+                    sign("Table I", what, theirs, ours, "it shows one driver of one front")
                 )
         uses = [run["use"] for runs in result.values() for run in runs]
         cars = estimate(

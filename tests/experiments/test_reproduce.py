@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 
 from baselines.publish import result
+from carrace_gym.arena.statistics import Estimate
 from carrace_gym.cli import main
 from carrace_gym.experiments.catalogue import EXPERIMENTS
-from carrace_gym.experiments.claims import figure
+from carrace_gym.experiments.claims import figure, sign
 from carrace_gym.experiments.experiment import PAPERS
 from carrace_gym.experiments.lab import Lab
 
@@ -54,3 +55,11 @@ def test_a_committed_result_is_what_the_code_gives_today(tmp_path, name):
 def test_a_verdict_follows_from_the_figures(mean, margin, verdict):
     ours = {"mean": mean, "margin": margin, "std": 1, "count": 9}
     assert figure("", "", 20, ours, "why").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("mean", "margin", "verdict"),
+    [(0.2, 0.1, "Agrees"), (0.1, 0.2, "Differs"), (-0.3, 0.1, "Differs"), (0.1, 0.9, "Cannot")],
+)
+def test_a_sign_agrees_only_if_the_whole_interval_has_it(mean, margin, verdict):
+    assert sign("", "", 0.7, Estimate(mean, margin, 1, 3), "why").verdict.startswith(verdict)
