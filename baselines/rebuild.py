@@ -1,7 +1,8 @@
 """Rebuild the bundled agents and every published figure: python -m baselines.rebuild JOB..."""
 
-import itertools
+import functools
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -9,21 +10,25 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from baselines import believable, difficulty, experiments, publish
-from carrace_gym import Objective, compare, save_agent
+from baselines import publish
+from carrace_gym import Controller, Objective, behaviour, evaluate, load_front, save_agent
 from carrace_gym.agents.files import read_agent
-from carrace_gym.arena.curves import Curve
-from carrace_gym.arena.plots import curve_figure, matrix_figure
+from carrace_gym.evolve.aims import HISTOGRAMS
+from carrace_gym.experiments.believable import COMPETENT, front_ends
+from carrace_gym.experiments.catalogue import EXPERIMENTS
+from carrace_gym.experiments.lab import SEED, Lab
 from carrace_gym.runs import read_recipe
+from carrace_gym.sim.circuits.designs import DESIGNS
+from carrace_gym.sim.seeds import Purpose
 
 RECIPES = Path("baselines/recipes")
-RESULTS = Path("baselines/results")
 BUNDLED = Path("carrace_gym/agents/bundled")
 PICTURES = Path("docs/pictures")
+REPRODUCED = Path("runs/reproduced")
 
 STAND_IN_TRIALS = 20
-CURVE_SEEDS = (0, 1, 2)
-RACES = ("--races", experiments.RACES, "--seed", experiments.SEED)
+RELIABLE = 0.94  # the share of races in which a bundled driver must finish a lap
+REAL_CIRCUITS = ("Monza", "Norisring", "Suzuka")
 
 
 def carrace(*arguments: object) -> Any:
@@ -42,103 +47,121 @@ def run(recipe: str, seed: int | None = None) -> Path:
     return folder
 
 
-def save(name: str, result: Any) -> None:
-    (RESULTS / f"{name}.json").write_text(json.dumps(result) + "\n")
+def bundle(name: str, agent: Controller | Path) -> None:
+    agent = read_agent(agent / "agent.json") if isinstance(agent, Path) else agent
+    save_agent(agent, BUNDLED / f"{name}.json", overwrite=True)
 
 
 def agents() -> None:
     for stage in ("ppo-1", "champion-1", "champion-2", "champion-3"):
         run(stage)
-    for name in ("neural", "behavior", "evolved", "ppo", "champion", "full", "humanlike"):
-        bundle(run(name), name)
-    for name in ("dqn", "a2c"):
-        bundle(run(f"curves/{name}", seed=0), name)
+    for name in (
+        "neural",
+        "behavior",
+        "evolved",
+        "ppo",
+        "dqn",
+        "a2c",
+        "champion",
+        "full",
+        "humanlike",
+    ):
+        bundle(name, run(name))
 
 
 def stand_ins() -> None:
     for name in ("heuristic", "neural9"):
-        folders = [run(name, seed) for seed in range(STAND_IN_TRIALS)]
-        trials = [read_agent(folder / "agent.json") for folder in folders]
-        best = Objective(["sensible"], seed=STAND_IN_TRIALS).pick(trials, races=1000)
-        bundle(folders[trials.index(best)], name)
-
-
-def bundle(folder: Path, name: str) -> None:
-    shutil.copy(folder / "agent.json", BUNDLED / f"{name}.json")
-
-
-def league() -> None:
-    result = carrace("compare", "--tournament", *RACES)
-    save("league", result)
-    matrix_figure(result).savefig(PICTURES / "matrix.png", dpi=90)
-    save("ring", carrace("compare", "neural", "greedy", "sensible", "--rules", "ring", *RACES))
-
-
-def planner() -> None:
-    save("planner", carrace("compare", "planner", "champion", "--tournament", *RACES))
-
-
-def curves() -> None:
-    recipes = [f"curves/{file.stem}" for file in sorted(RECIPES.glob("curves/*.toml"))]
-    folders = [run(recipe, seed) for recipe in recipes for seed in CURVE_SEEDS]
-    result = carrace("compare", "random", "--races", 1, "--curves", *folders)["curves"]
-    save("curves", result)
-    figure = curve_figure([Curve(**curve) for curve in result], "competition")
-    figure.savefig(PICTURES / "curves.png", dpi=90)
-
-
-def curriculum() -> None:
-    scores = {}
-    opponents = ("sensible", "champion", "adc", "rival")
-    for reward, opponent in itertools.product(("shaped", "score"), opponents):
-        folders = [run(f"curriculum/{reward}/{opponent}", seed) for seed in CURVE_SEEDS]
-        standings = compare(folders, experiments.RACES, experiments.SEED)
-        scores[f"{opponent}, {reward}"] = sorted(
-            standing.competition_score.mean for standing in standings
-        )
-    save("curriculum", scores)
+        trials = [read_agent(run(name, seed) / "agent.json") for seed in range(STAND_IN_TRIALS)]
+        bundle(name, Objective(["sensible"], seed=STAND_IN_TRIALS).pick(trials, races=1000))
 
 
 def front_agents() -> None:
-    for name, agent in believable.front_agents().items():
-        save_agent(agent, BUNDLED / f"{name}.json", overwrite=True)
+    """NSGA-II on random waypoints, from three seeds."""
+    settings = read_recipe("thesis-front") | {"optimiser": "nsga2", "track": None}
+    settings |= {"generations": 300, "races": 6, "selection_races": 200}
+    variants = {each: settings | {"objectives": ["score", each]} for each in HISTOGRAMS}
+    for histogram, runs in Lab(Path("runs/front-agents")).runs(variants, seeds=3).items():
+        # Half a point above the aim, since a picked member's score is a little lucky.
+        for name, agent in front_ends(histogram, runs, COMPETENT + 0.5).items():
+            bundle(name, agent)
 
 
-def human_habits() -> None:
-    picture = ("--plot", PICTURES / "habits.png", "--overwrite")
-    races = ("--races", 200, "--seed", experiments.SEED)
-    save("habits", carrace("habits", *believable.BUNDLED, "sensible", "champion", *races))
-    carrace("habits", "champion", "h2l", "humanlike", *races, *picture)
+def circuit_agents() -> None:
+    bundle("circuit-ppo", run("circuit-ppo"))
+    fronts = [load_front(run(recipe)) for recipe in ("clean-front", "ramming-front")]
+    race = {"circuit": list(DESIGNS), "races": 400, "seat": "random", "purpose": Purpose.SELECTION}
+
+    def laps_reliably(agent: Controller) -> bool:
+        results = (evaluate(agent, opponent, **race) for opponent in (None, "follower"))
+        return all((result.laps > 0).mean() >= RELIABLE for result in results)
+
+    drivers = [member.agent for front in fronts for member in front.competent(0.4)]
+    found = {
+        agent: behaviour(agent, "follower", **race) for agent in filter(laps_reliably, drivers)
+    }
+
+    def total(*measures: str) -> Callable[[Controller], float]:
+        return lambda agent: sum(found[agent][name].mean for name in measures)
+
+    bundle("fast", max(found, key=total("progress")))
+    bundle("careful", min(found, key=total("wall_collisions", "car_collisions")))
+    bundle("ramming", max(found, key=total("car_collisions")))
 
 
-def noise() -> None:
-    save("noise", believable.noise_fronts())
-    save("tracks", believable.generalisation())
+def experiment(name: str) -> None:
+    carrace("reproduce", name, "--out", REPRODUCED, "--overwrite")
+    shutil.copy(REPRODUCED / name / "result.json", publish.RESULTS / f"{name}.json")
 
 
-def gif() -> None:
-    race = ("champion", "evolved", "--seed", experiments.SEED, "--max-episode-steps", 400)
-    carrace("watch", *race, "--out", PICTURES / "duel.gif", "--overwrite")
+def real() -> None:
+    if "RACETRACKS" not in os.environ:
+        sys.exit("Set RACETRACKS to the tracks folder of TUMFTM's racetrack-database.")
+    files = [Path(os.environ["RACETRACKS"], f"{name}.csv") for name in REAL_CIRCUITS]
+    race = (
+        "circuits",
+        *files,
+        "--agents",
+        "follower",
+        "circuit-ppo",
+        "--races",
+        200,
+        "--seed",
+        SEED,
+    )
+    result = {
+        "progress": {steps: carrace(*race, "--max-episode-steps", steps) for steps in (700, 5000)},
+        "speed": carrace("bench", "--quick", "--circuit", files[0])["speeds"][-1],
+    }
+    (publish.RESULTS / "real.json").write_text(json.dumps(result) + "\n")
+
+
+def pictures() -> None:
+    race = ("--seed", SEED, "--overwrite", "--max-episode-steps")
+    carrace("watch", "champion", "evolved", *race, 400, "--out", PICTURES / "duel.gif")
+    carrace(
+        "watch",
+        "ramming",
+        "follower",
+        "--circuit",
+        "eight",
+        *race,
+        240,
+        "--out",
+        PICTURES / "circuit.gif",
+    )
+    drawn = (*DESIGNS, "generated-0..4")
+    carrace("circuits", *drawn, "--plot", PICTURES / "circuits.png", "--overwrite")
 
 
 JOBS: dict[str, Callable[[], None]] = {
     "agents": agents,
     "stand-ins": stand_ins,
-    "league": league,
-    "planner": planner,
-    "curves": curves,
-    "parts": lambda: save("parts", experiments.behavior_parts()),
-    "adaptive": lambda: save("adaptive", difficulty.thesis_controllers()),
-    "rates": lambda: save("rates", difficulty.rate_sweeps()),
-    "rival": lambda: save("rival", difficulty.rival()),
-    "curriculum": curriculum,
     "front-agents": front_agents,
-    "habits": human_habits,
-    "noise": noise,
-    "original": lambda: save("original", experiments.scripted_scores()),
-    "speed": lambda: save("speed", carrace("bench", "--seconds", 6)),
-    "gif": gif,
-    "docs": publish.write_tables,
+    "circuit-agents": circuit_agents,
+    **{name: functools.partial(experiment, name) for name in EXPERIMENTS},
+    "real": real,
+    "pictures": pictures,
+    "docs": publish.write_docs,
 }
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Recorded driving, and how far an agent's commands are from it (van Hoorn et al., II-D)."""
 
+import hashlib
 import zipfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -58,6 +59,11 @@ class Demonstrations:
     @property
     def layout(self) -> Layout:
         return LAYOUT_OF_WIDTH[self.observations.shape[2]]
+
+    @property
+    def digest(self) -> str:
+        """Tells one set of demonstrations from another, and gives nothing of them away."""
+        return hashlib.sha256(self.actions.tobytes()).hexdigest()[:16]
 
     def errors(
         self, agents: Sequence[Agent], threads: int | None = None

@@ -61,23 +61,28 @@ class _Breeder:
         self.family = evolution.make_family()
         self.optimiser = evolution.make_optimiser()
         self.objective = evolution.make_objective(threads, demonstrations)
-        start = None
-        if evolution.supervised_seeding:
-            if demonstrations is None:
-                raise ValueError("supervised_seeding needs recordings to learn from.")
-            if evolution.coach is not None:
-                demonstrations = with_coach(demonstrations, evolution.coach, evolution)
-            start = supervised_genome(demonstrations, evolution.seed) / self.family.gene_scales()
-        plan = Plan(evolution.generations, self.family.grammar, start)
+        plan = Plan(evolution.generations, self.family.grammar, self._start(demonstrations))
         self.optimiser.begin(self.family.genes, evolution.seed, plan)
-        self.made = {
+        self.made: dict[str, Any] = {
             "method": evolution.optimiser,
             "settings": plain(dataclasses.asdict(evolution)),
             "versions": versions(*self.optimiser.libraries),
         }
+        if demonstrations is not None:
+            self.made["recordings"] = demonstrations.digest
         self.checkpoint = run.folder / "checkpoint.json"
         self.history: list[Point] = []
         self.steps, self.seconds = 0, 0.0
+
+    def _start(self, demonstrations: Demonstrations | None) -> Genomes | None:
+        evolution = self.evolution
+        if not evolution.supervised_seeding:
+            return None
+        if demonstrations is None:
+            raise ValueError("supervised_seeding needs recordings to learn from.")
+        if evolution.coach is not None:
+            demonstrations = with_coach(demonstrations, evolution.coach, evolution)
+        return supervised_genome(demonstrations, evolution.seed) / self.family.gene_scales()
 
     def finish(self, report: Report | None) -> Controller:
         evolution, optimiser = self.evolution, self.optimiser

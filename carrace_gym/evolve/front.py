@@ -30,7 +30,7 @@ _LARGEST_FIGURE = 1e300
 # Figures from runs that differ in one of these settings are not of the same races.
 _RACE_SETTINGS = (
     *("env", "rules", "opponents", "track", "circuit", "noise", "max_episode_steps"),
-    *("reaction_delay", "key_hold", "target"),
+    *("reaction_delay", "key_hold", "target", "recordings"),
 )
 
 
@@ -158,12 +158,17 @@ def front_of(members: Sequence[Member], objectives: Sequence[str]) -> Front:
     return Front(tuple(objectives), tuple(sorted(best.values(), key=lambda each: -each.score)))
 
 
+def _conditions(front: Front) -> dict[str, Any]:
+    made = front.members[0].agent.made
+    return {**made.get("settings", {}), "recordings": made.get("recordings")}
+
+
 def merge_fronts(fronts: Iterable[Front]) -> Front:
     """The "super-front" of van Hoorn et al.: the members of several runs that none dominates."""
     first, *others = fronts
-    ours = first.members[0].agent.made.get("settings", {})
+    ours = _conditions(first)
     for other in others:
-        theirs = other.members[0].agent.made.get("settings", {})
+        theirs = _conditions(other)
         differing = [name for name in _RACE_SETTINGS if ours.get(name) != theirs.get(name)]
         if set(map(parsed, other.objectives)) != set(map(parsed, first.objectives)):
             differing.append("objectives")

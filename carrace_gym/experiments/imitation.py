@@ -52,6 +52,7 @@ _METHODS: dict[str, dict[str, Any]] = {
 _SEEDS = 3
 _RECIPE = read_recipe("imitator")
 _KEPT_PROGRESS = 0.91
+_FORWARD = 7
 
 
 def _imitator(run: Path, yardstick: Path, circuit: str) -> Controller:
@@ -120,6 +121,11 @@ class Imitation(Experiment):
                 ]
                 for method in (_THREE, _SEEDED, _COACHED)
             }
+        straight_on = load_agent(lambda seen: _FORWARD)
+        result["straight on"] = {
+            style: [error[0] for error in shown.errors([straight_on])]
+            for style, shown in unseen.items()
+        }
         result["players"] = {
             style: [
                 lab.evaluate(f"synthetic-{style}", races=100, circuit=c).score.mean
@@ -168,6 +174,8 @@ class Imitation(Experiment):
                         *(cells if method != _DISTANCE else [*cells[:3], "", ""]),
                     ]
                 )
+            errors = (f"{error:.2f}" for error in result["straight on"][style])
+            summary.append([f"{style}, always straight on", "", *errors, "", ""])
         shown = [(_STYLES[0], _DISTANCE), *itertools.product(_STYLES, [_COACHED])]
         for style, method in shown:
             for circuit, own in result["drivers"][style][method].items():
@@ -202,9 +210,9 @@ class Imitation(Experiment):
     def claims(self, result: Any) -> list[Claim]:
         claims = []
         # The paper's tracks 1 and 4, which are those that it evolves on for distance alone.
-        for style, kept, steering in (
-            ("aggressive", "0.91 to 1.00", "0.12 to 0.28"),
-            ("careful", "0.86 to 0.90", "0.07 to 0.10"),
+        for style, kept, steering, alone in (
+            ("aggressive", "0.91 to 1.00", "0.12 to 0.28", "0.12 to 0.30"),
+            ("careful", "0.86 to 0.90", "0.07 to 0.10", "0.14 to 0.26"),
         ):
             three, only = (
                 self._summary(result["drivers"][style], each) for each in (_THREE, _COMMANDS)
@@ -229,7 +237,7 @@ class Imitation(Experiment):
                 finding(
                     "Table IV",
                     f"Commands alone lose half the distance or more ({style})",
-                    "0.12 to 0.30",
+                    alone,
                     str(only["kept"]),
                     only["kept"].mean <= 0.5,
                     "a script is easier to copy than a person, and walls keep a car on the road",

@@ -4,7 +4,15 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 
-from carrace_gym import Controller, demonstrations, load_agent, make_family, run_evolution
+from carrace_gym import (
+    Controller,
+    demonstrations,
+    load_agent,
+    load_front,
+    make_family,
+    merge_fronts,
+    run_evolution,
+)
 from carrace_gym.arena.task import Task
 from carrace_gym.evolve import evolution
 from carrace_gym.evolve.supervised import loss_and_gradient, supervised_genome, windows, with_coach
@@ -91,3 +99,16 @@ def test_a_coach_adds_as_many_steps_of_its_own_driving(shown):
     assert (both.actions >= 0).sum(axis=1).tolist() == [300, 410, 700, 700]
     coach = load_agent("synthetic-aggressive").replay(both.observations)
     assert np.array_equal(coach[2:], both.actions[2:])
+
+
+def test_fronts_on_different_recordings_do_not_merge(tmp_path, shown):
+    settings = SMALL | {
+        "family": "elman",
+        "circuit": "bean",
+        "objectives": ["progress", "pedal_error"],
+    }
+    other = dataclasses.replace(shown, actions=shown.actions[::-1])
+    for name, each in (("one", shown), ("other", other)):
+        run_evolution(tmp_path / name, settings, demonstrations=each)
+    with pytest.raises(ValueError, match="differ in recordings"):
+        merge_fronts(map(load_front, tmp_path.iterdir()))
