@@ -120,15 +120,12 @@ class Decision(Experiment):
                 for part in ("mean", "margin")
             )
             # A published difference under 1% is within the spread of its four decision makers.
-            alike = (
-                abs(lead) < 0.01
-                if abs(theirs) < 0.01
-                else lead * theirs > 0 and abs(lead) > abs(margin)
-            )
-            what, ours = (
-                f"The sign of the lead over the {name}",
-                f"{100 * lead:+.1f} ± {100 * margin:.1f}%",
-            )
+            if abs(theirs) < 0.01:
+                what, alike = f"The lead over the {name} is under 1%", abs(lead) < 0.01
+            else:
+                what = f"The sign of the lead over the {name}"
+                alike = lead * theirs > 0 and abs(lead) > abs(margin)
+            ours = f"{100 * lead:+.1f} ± {100 * margin:.1f}%"
             reason = "our score is progress alone, which the GA aims at and the front only partly"
             claims.append(finding("Table 5", what, f"{theirs:+.1%}", ours, alike, reason))
         return claims

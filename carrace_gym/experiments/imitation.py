@@ -232,7 +232,7 @@ class Imitation(Experiment):
                     steering,
                     str(three["steering share"]),
                     three["steering share"].mean <= 1 / 3,
-                    "our steering is all or nothing, so a near miss costs a whole unit",
+                    "ours steers all or nothing, and is the very member that keeps the distance",
                 ),
                 finding(
                     "Table IV",

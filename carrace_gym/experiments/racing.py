@@ -145,10 +145,13 @@ class Parts(Experiment):
         }
 
     def claims(self, result: Any) -> list[Claim]:
-        reason = "the thesis's genome is not published, and ours divides the work differently"
+        rows = (
+            ("11111", "All parts", "the thesis's genome is not published"),
+            ("00000", "No parts", "ours then cruises at 7, and the thesis's may not"),
+        )
         return [
             figure("Table 4.7", f"{what}, {setting}", published, ours, reason)
-            for bits, what in (("11111", "All parts"), ("00000", "No parts"))
+            for bits, what, reason in rows
             for setting, published, ours in zip(
                 ("alone", "v `sensible`", "v `combined`"),
                 TABLE_4_7[bits],
