@@ -66,6 +66,8 @@ class Painter:
         cars = list(zip(scene.cars, CAR_COLOURS, strict=False))
         for car, colour in cars:
             self._trail(car, colour)
+        if circuit is not None and not scene.banner:
+            draw_map(canvas, circuit, scene.cars)
         for car, colour in reversed(cars):
             if not all(0 <= each <= FIELD for each in self._camera.on_field((car.x, car.y))):
                 self._marker(car, colour)
@@ -73,8 +75,6 @@ class Painter:
                 self._car(car, colour.lerp(ASPHALT, 0.65))
             else:
                 self._car(car, colour)
-        if circuit is not None:
-            draw_map(canvas, circuit, scene.cars)
         if scene.banner:
             self._banner(scene)
         canvas.set_clip(None)
