@@ -56,7 +56,7 @@ def command(
     races
         For the measures. The correlations take the first 50.
     traces
-        Draw its first race to a .png, .svg or .pdf file.
+        Draw its first race to a .png, .svg or .pdf file: blue forward, and red in reverse.
     """
     check_plots(overwrite, plot, traces)
     front = load_front(agent) if holds_front(Path(agent)) else None
