@@ -10,8 +10,8 @@ from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.tree import Trees
 from carrace_gym.arena.evaluation import evaluation_heats
+from carrace_gym.arena.habits import watched
 from carrace_gym.arena.heats import Progress
-from carrace_gym.arena.observed import watched
 from carrace_gym.arena.statistics import Estimate, estimate
 from carrace_gym.arena.traces import logged
 from carrace_gym.envs.races import OpponentLike

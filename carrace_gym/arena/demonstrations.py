@@ -14,7 +14,15 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.fitting import check_readings
 from carrace_gym.agents.interface import Agent
 from carrace_gym.arena.heats import checked_threads
-from carrace_gym.sim.actions import ACTIONS, BACKWARD, FORWARD, STRAIGHT, checked_actions
+from carrace_gym.sim.actions import (
+    ACTIONS,
+    BACKWARD,
+    DRIVES,
+    FORWARD,
+    STEERS,
+    STRAIGHT,
+    checked_actions,
+)
 from carrace_gym.sim.kernels import Integers, Observations
 from carrace_gym.sim.layouts import LAYOUT_OF_WIDTH, Layout
 from carrace_gym.sim.measures import Numbers
@@ -22,9 +30,8 @@ from carrace_gym.storage import atomic
 
 NO_STEP = -1  # pads the shorter races
 
-_DRIVES, _STEERS = np.divmod(np.arange(ACTIONS), 3)
 # For each action: the steering from -1 to 1, the accelerator and the brake.
-COMMANDS = np.stack([_STEERS - STRAIGHT, _DRIVES == FORWARD, _DRIVES == BACKWARD], axis=1)
+COMMANDS = np.stack([STEERS - STRAIGHT, DRIVES == FORWARD, DRIVES == BACKWARD], axis=1)
 _SQUARES = (COMMANDS[:, None] - COMMANDS) ** 2
 _ERRORS = np.stack([_SQUARES[..., 0], _SQUARES[..., 1:].sum(axis=-1)]).reshape(2, -1)
 

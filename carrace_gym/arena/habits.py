@@ -11,13 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.arena.evaluation import evaluation_heats
-from carrace_gym.arena.heats import Progress
+from carrace_gym.arena.heats import Heats, Progress
 from carrace_gym.checks import finite_array, look_up
 from carrace_gym.sim.actions import ACTIONS, checked_actions
 from carrace_gym.sim.conduct import TALLY_SHAPE
-from carrace_gym.sim.measures import Numbers
+from carrace_gym.sim.measures import Numbers, race_measures
 from carrace_gym.sim.rules import RACE_STEPS
-from carrace_gym.sim.state import OWN
 
 _SHAPES = {"score": (), "histo1": (ACTIONS,), "histo2": (ACTIONS, ACTIONS)}
 
@@ -47,7 +46,7 @@ class Habits:
         return {name: part.tolist() for name, part in vars(self).items()}
 
 
-def habits_of_tallies(scores: ArrayLike, tallies: NDArray[Any]) -> Habits:
+def _from_tallies(scores: ArrayLike, tallies: NDArray[Any]) -> Habits:
     steps = tallies.sum(axis=(1, 2))
     scale, pairs = RACE_STEPS / steps, (RACE_STEPS - 1) / np.maximum(steps - 1, 1)
     histo1, histo2 = tallies.sum(axis=1), tallies[:, :ACTIONS]
@@ -62,7 +61,19 @@ def habits_of_actions(scores: Sequence[float], races: Sequence[ArrayLike]) -> Ha
     for tally, race in zip(tallies, races, strict=True):
         actions = checked_actions(race, np.size(race))
         np.add.at(tally, (np.r_[ACTIONS, actions[:-1]], actions), 1)
-    return habits_of_tallies(scores, tallies)
+    return _from_tallies(scores, tallies)
+
+
+def watched(
+    heats: Heats, threads: int | None, progress: Progress | None = None
+) -> tuple[dict[str, Numbers], Habits]:
+    """Each race's measures, and its habits."""
+    measures, tallies = [], []
+    for batch in heats.finished_batches(threads, progress, watch_conduct=True):
+        measures.append(race_measures(batch))
+        tallies.append(batch.conduct_so_far()["actions"])
+    each = {name: np.concatenate([part[name] for part in measures]) for name in measures[0]}
+    return each, _from_tallies(each["progress"], np.concatenate(tallies))
 
 
 def habits(
@@ -74,11 +85,7 @@ def habits(
     **options: Any,
 ) -> Habits:
     """An entry for each race that `evaluate` runs with these arguments."""
-    heats, scores, tallies = evaluation_heats(agent, races=races, **options), [], []
-    for batch in heats.finished_batches(threads, progress, watch_conduct=True):
-        scores.append(batch.car_column("score", OWN))
-        tallies.append(batch.conduct_so_far()["actions"])
-    return habits_of_tallies(np.concatenate(scores), np.concatenate(tallies))
+    return watched(evaluation_heats(agent, races=races, **options), threads, progress)[1]
 
 
 def _checked(fields: Any) -> Habits:

@@ -8,21 +8,9 @@ import numpy as np
 
 from carrace_gym.agents.interface import Agent
 from carrace_gym.arena.demonstrations import Demonstrations
-from carrace_gym.arena.habits import Habits, habits_of_tallies
-from carrace_gym.arena.heats import Heats, Progress
-from carrace_gym.sim.measures import Numbers, over_races, race_measures
-
-
-def watched(
-    heats: Heats, threads: int | None, progress: Progress | None = None
-) -> tuple[dict[str, Numbers], Habits]:
-    """Each race's measures, and its habits."""
-    measures, tallies = [], []
-    for batch in heats.finished_batches(threads, progress, watch_conduct=True):
-        measures.append(race_measures(batch))
-        tallies.append(batch.conduct_so_far()["actions"])
-    each = {name: np.concatenate([part[name] for part in measures]) for name in measures[0]}
-    return each, habits_of_tallies(each["progress"], np.concatenate(tallies))
+from carrace_gym.arena.habits import Habits, watched
+from carrace_gym.arena.heats import Heats
+from carrace_gym.sim.measures import Numbers, over_races
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from carrace_gym.sim.jit import inline
 BACKWARD, COAST, FORWARD = range(3)
 LEFT, STRAIGHT, RIGHT = range(3)
 ACTIONS = 9
+DRIVES, STEERS = np.divmod(np.arange(ACTIONS), 3)  # of each action
 MIRRORED_ACTIONS = (2, 1, 0, 5, 4, 3, 8, 7, 6)  # each action with left and right exchanged
 
 _ALLOWED = "a whole number from 0 to 8 (3 * drive + steer)"

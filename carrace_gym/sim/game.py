@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from carrace_gym.checks import finite_array, look_up, true_or_false, whole_number
+from carrace_gym.checks import look_up, true_or_false, whole_number
 from carrace_gym.sim.circuits.catalogue import load_circuits
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.circuits.gates import GATE, Gates
@@ -79,7 +79,7 @@ class Game:
                 "On a circuit, noise is a standard deviation from 0 to 1, or one for each of "
                 f"{count} race(s); not {reprlib.repr(noise)}."
             )
-        rows[:, 0] = finite_array("noise", sizes, 1)
+        rows[:, 0] = sizes
         return rows
 
     def waypoints(self, waypoints: Any) -> Tracks | None:

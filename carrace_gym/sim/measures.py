@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.checks import look_up
-from carrace_gym.sim.actions import ACTIONS
+from carrace_gym.sim.actions import ACTIONS, DRIVES, STEERS
 from carrace_gym.sim.batch import RaceBatch
 from carrace_gym.sim.state import OWN, RIVAL
 
@@ -32,8 +32,7 @@ MEASURES: dict[str, str | None] = {
 DIRECTIONS = {"max": 1, "min": -1}
 _FAR = 500.0  # pixels: proximity is this less the mean distance to the other car
 
-_DRIVES, _STEERS = np.divmod(np.arange(ACTIONS), 3)
-_DRIVING_CHANGES, _STEERING_CHANGES = (each[:, None] != each for each in (_DRIVES, _STEERS))
+_DRIVING_CHANGES, _STEERING_CHANGES = (each[:, None] != each for each in (DRIVES, STEERS))
 
 
 def race_measures(batch: RaceBatch, steps: int | None = None) -> dict[str, Numbers]:
