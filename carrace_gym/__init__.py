@@ -31,25 +31,30 @@ if TYPE_CHECKING:
     from carrace_gym.evolve.aims import add_objective as add_objective
     from carrace_gym.evolve.evolution import run_evolution as run_evolution
     from carrace_gym.evolve.front import load_front as load_front
-    from carrace_gym.evolve.front import merge_fronts as merge_fronts
+    from carrace_gym.evolve.merging import merge_fronts as merge_fronts
     from carrace_gym.evolve.objective import Objective as Objective
+    from carrace_gym.evolve.optimiser import Optimiser as Optimiser
     from carrace_gym.evolve.picker import ensemble_trial as ensemble_trial
     from carrace_gym.evolve.picker import evolve_ensemble as evolve_ensemble
+    from carrace_gym.evolve.settings import add_optimiser as add_optimiser
     from carrace_gym.human.recording import demonstrations as demonstrations
     from carrace_gym.human.recording import load_recording as load_recording
     from carrace_gym.human.recording import load_recordings as load_recordings
     from carrace_gym.learn.export import from_sb3 as from_sb3
+    from carrace_gym.learn.export import from_torch as from_torch
     from carrace_gym.learn.training import run_training as run_training
+    from carrace_gym.plugins import load_plugin as load_plugin
     from carrace_gym.sim.circuits.catalogue import load_circuit as load_circuit
     from carrace_gym.sim.circuits.designs import generate_circuit as generate_circuit
     from carrace_gym.sim.circuits.observation import CircuitObs as CircuitObs
     from carrace_gym.sim.circuits.readings import CircuitReadings as CircuitReadings
+    from carrace_gym.sim.config import RaceConfig as RaceConfig
     from carrace_gym.sim.noise import Noise as Noise
     from carrace_gym.sim.observation import Obs as Obs
     from carrace_gym.sim.readings import Readings as Readings
     from carrace_gym.sweeps.running import run_sweep as run_sweep
 
-__version__ = "0.2.0"
+__version__ = "0.3.0.dev0"
 
 _HOMES = {
     "Agent": "agents.interface",
@@ -60,9 +65,12 @@ _HOMES = {
     "Noise": "sim.noise",
     "Objective": "evolve.objective",
     "Obs": "sim.observation",
+    "Optimiser": "evolve.optimiser",
+    "RaceConfig": "sim.config",
     "Readings": "sim.readings",
     "add_family": "agents.families",
     "add_objective": "evolve.aims",
+    "add_optimiser": "evolve.settings",
     "agent_names": "agents.loading",
     "balance": "arena.balance",
     "behaviour": "arena.analysis",
@@ -73,16 +81,18 @@ _HOMES = {
     "evaluate": "arena.evaluation",
     "evolve_ensemble": "evolve.picker",
     "from_sb3": "learn.export",
+    "from_torch": "learn.export",
     "generate_circuit": "sim.circuits.designs",
     "habits": "arena.habits",
     "load_agent": "agents.loading",
     "load_circuit": "sim.circuits.catalogue",
     "load_front": "evolve.front",
+    "load_plugin": "plugins",
     "load_recording": "human.recording",
     "load_recordings": "human.recording",
     "make_family": "agents.families",
     "make_sb3_vec_env": "envs.sb3",
-    "merge_fronts": "evolve.front",
+    "merge_fronts": "evolve.merging",
     "parallel_env": "envs.parallel",
     "run_evolution": "evolve.evolution",
     "run_sweep": "sweeps.running",

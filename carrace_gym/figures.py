@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 import carrace_gym
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.arena import balance_plot, front_plots, habit_plots, plots
-from carrace_gym.arena.comparison import Entrants, agent_name, named_agents
 from carrace_gym.arena.curves import learning_curves
-from carrace_gym.arena.league import league
+from carrace_gym.arena.entrants import Entrants, named_agents
 from carrace_gym.arena.traces import trace
 from carrace_gym.evolve.front import Front
 
@@ -31,13 +30,13 @@ def curves(runs: Iterable[str | os.PathLike[str]], measure: str = "competition")
 
 def head_to_head(agents: Entrants, **options: Any) -> "Figure":
     """The mean lead of each agent over each other. `options` are those of `tournament`."""
-    return plots.matrix_figure(league(agents, head_to_head=True, **options))
+    return plots.matrix_figure(carrace_gym.tournament(agents, **options).summary())
 
 
 def balance(agent: AgentLike, opponent: AgentLike, **options: Any) -> "Figure":
     """The score gaps of `carrace_gym.balance`."""
     series = carrace_gym.balance(agent, opponent, **options)
-    return balance_plot.balance_figure(series, (agent_name(agent), agent_name(opponent)))
+    return balance_plot.balance_figure(series)
 
 
 def habits(agents: Entrants, **options: Any) -> "Figure":

@@ -13,21 +13,26 @@ from typing import Any
 import filelock
 
 from carrace_gym.formats import Format
-from carrace_gym.storage import write_text
+from carrace_gym.names import built_in_name
+from carrace_gym.plugins import SCRIPT_SPELLING, loaded_plugins
+from carrace_gym.storage import check_free, write_files, write_text
 
-RUN = Format("run", version=1, fields=("kind", "settings", "versions"))
+RUN = Format("run", version=2, fields=("kind", "settings", "versions"))
 HISTORY = Format("history", version=1, fields=("points",))
 CHECKPOINT_SECONDS = 10.0
 
 _RECIPES = Path(__file__).with_name("recipes")
+_LOCK = ".lock"
 _LARGEST_RECIPE = 2**20  # bytes
 _LIBRARIES = ("carrace-gym", "gymnasium", "numpy", "numba")
 
 
 def read_recipe(recipe: str | Path) -> dict[str, Any]:
     """The settings in a TOML file, or in the built-in recipe of that name."""
-    built_in = {file.stem: file for file in _RECIPES.glob("*.toml")}
-    path = built_in.get(str(recipe), Path(recipe))
+    name = built_in_name(
+        "recipe", recipe, {file.stem for file in _RECIPES.glob("*.toml")}.__contains__
+    )
+    path = _RECIPES / f"{name}.toml" if name else Path(recipe)
     if path.stat().st_size > _LARGEST_RECIPE:
         raise ValueError(f"{path} is too large for settings (over 1 MiB).")
     try:
@@ -36,7 +41,22 @@ def read_recipe(recipe: str | Path) -> dict[str, Any]:
         raise ValueError(f"{path} is not TOML in UTF-8: {error}") from None
     if not settings:
         raise ValueError(f"{path} has no settings.")
+    named = {plugin.path for plugin in loaded_plugins()}
+    for file in _python_files(settings):
+        if Path(file).expanduser().resolve() not in named:
+            raise ValueError(
+                f"{path} names the Python file {file}, and a settings file never runs code. If you "
+                f"trust it, name it yourself too: --plugin {file}"
+            )
     return settings
+
+
+def _python_files(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _python_files(each)
+    elif isinstance(value, str) and (match := SCRIPT_SPELLING.fullmatch(value)):
+        yield match[1]
 
 
 def versions(*more: str) -> dict[str, str]:
@@ -48,7 +68,7 @@ def versions(*more: str) -> dict[str, str]:
 def working_in(folder: Path) -> Iterator[None]:
     """Keeps a second process from writing to the folder at the same time."""
     try:
-        with filelock.FileLock(folder / ".lock", blocking=False):
+        with filelock.FileLock(folder / _LOCK, blocking=False):
             yield
     except filelock.Timeout:
         raise ValueError(f"Another process is working in {folder}.") from None
@@ -75,13 +95,32 @@ class Run:
             raise ValueError(f"{self.folder} is a run of {description['kind']!r}, not {kind!r}.")
         return description["settings"]
 
-    def begin(self, kind: str, settings: Mapping[str, Any], libraries: Mapping[str, str]) -> None:
-        if self.folder.exists() and not (self.folder.is_dir() and not any(self.folder.iterdir())):
+    def inputs(self) -> Any:
+        """The place of its copy of each file that its settings name. Format 1 kept none."""
+        return self.describe().get("inputs", {})
+
+    def check_new(self) -> None:
+        """Fail now if a new run could not begin here."""
+        if not self.folder.exists():
+            check_free(self._description, overwrite=False)
+        elif not self.folder.is_dir() or any(each.name != _LOCK for each in self.folder.iterdir()):
             raise FileExistsError(
                 f"{self.folder} exists already. Choose another folder, or resume the run in it."
             )
-        content = {"kind": kind, "settings": settings, "versions": libraries}
-        write_text(self._description, RUN.text(content))
+
+    def begin(
+        self, kind: str, made: Mapping[str, Any], files: Mapping[str, bytes] | None = None
+    ) -> None:
+        """`made` has the settings, the versions and any inputs. `files` go into the folder."""
+        self.check_new()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with working_in(self.folder):
+            self.check_new()  # another process may have come first
+            write_files(self.folder, files or {})
+            content = {
+                name: made[name] for name in ("settings", "versions", "inputs") if name in made
+            }
+            write_text(self._description, RUN.text({"kind": kind, **content}))
 
     def history(self) -> list[dict[str, Any]]:
         """The learning curve so far."""

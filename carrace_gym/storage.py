@@ -1,10 +1,11 @@
 """Writing files so that nothing is lost."""
 
 import contextlib
+import itertools
 import os
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 
@@ -16,6 +17,22 @@ def check_free(path: Path, overwrite: bool) -> None:
         raise FileExistsError(
             f"{path} exists already. Choose another name, or ask to overwrite it."
         )
+    folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        reason = error.strerror if folder.is_dir() else "it is not a folder"
+        raise type(error)(f"{path} cannot be written in {folder}: {reason}.") from None
+
+
+def check_outputs(overwrite: bool, *paths: Path | None) -> None:
+    """`check_free` for each path that is given. No two may be the same file."""
+    given = [path for path in paths if path is not None]
+    for first, second in itertools.permutations(given, 2):
+        if first.resolve().is_relative_to(second.resolve()):
+            raise ValueError(f"Each output needs a file of its own, and two are in {second}.")
+    for path in given:
+        check_free(path, overwrite)
 
 
 @contextlib.contextmanager
@@ -35,6 +52,15 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="")
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Each by its path within the folder."""
+    for name, content in files.items():
+        if not (folder / name).resolve().is_relative_to(folder.resolve()):
+            raise ValueError(f"The file {name!r} would lie outside {folder}.")
+        with atomic(folder / name) as partial:
+            partial.write_bytes(content)
 
 
 def check_writable(folder: Path) -> None:

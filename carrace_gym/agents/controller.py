@@ -6,7 +6,8 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from carrace_gym.agents.family import Family, Genome
+from carrace_gym.agents.family import Family, Genome, check_compiled_actions
+from carrace_gym.agents.interface import StateWatch
 from carrace_gym.checks import finite_array, whole_number
 from carrace_gym.sim.intrinsics import call_driver
 from carrace_gym.sim.jit import kernel
@@ -89,6 +90,7 @@ class Controller:
         self._genome = genes.astype(np.float32)
         self._parameters = {True: family.parameters(self._genome, True)}
         self._streams_opened = 0
+        self._watch = StateWatch()
         self.made = dict(made or {})
 
     @property
@@ -131,7 +133,12 @@ class Controller:
         if not deterministic and False not in self._parameters:
             self._parameters[False] = self._family.parameters(self._genome, False)
         code, parameters = self._family.code_address(layout), self._parameters[bool(deterministic)]
-        _decide(code, parameters, np.empty(1, layout.cockpit), rows, states, actions)
+        scratch = np.zeros(1, layout.cockpit)
+        _decide(code, parameters, scratch, rows, states, actions)
+        if not self._family.is_built_in:
+            check_compiled_actions(scratch)
+        if has_state:
+            self._watch.notice(state, episode_start, remembers=bool(states["memory"].any()))
         return actions.reshape(seen.shape[:-1]), states if has_state else None
 
     def replay(self, races: NDArray[np.float32]) -> NDArray[np.int64]:
@@ -140,6 +147,7 @@ class Controller:
         scratch = np.zeros(-(-len(races) // LANES), layout.cockpit)
         actions, seen = np.empty(races.shape[:2], np.int64), np.ascontiguousarray(races, np.float32)
         _replay(self._family.code_address(layout), self._parameters[True], scratch, seen, actions)
+        check_compiled_actions(scratch)
         return actions
 
     def _states(self, state: Any, episode_start: Any, count: int) -> States:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from carrace_gym.agents.dense import dense
 from carrace_gym.agents.family import Family, Genome, Reader
-from carrace_gym.checks import look_up, whole_number
+from carrace_gym.checks import whole_number
+from carrace_gym.plugins import find
 from carrace_gym.settings import build
 from carrace_gym.sim.circuits.observation import CircuitObs
 from carrace_gym.sim.intrinsics import (
@@ -85,7 +86,7 @@ class Ensemble(Reader):
     def member(self) -> Family:
         from carrace_gym.agents.families import EVOLVABLE  # whose module lists this family
 
-        kind = look_up("member_family", self.member_family, EVOLVABLE)
+        kind = find("member_family", self.member_family, EVOLVABLE)
         return build(kind, self.member_settings, self.member_family)
 
     @property
@@ -96,6 +97,10 @@ class Ensemble(Reader):
         """The picker's genome, and a row for each member's."""
         picker, rest = np.split(genome, [picker_genes(self.members)])
         return picker, rest.reshape(self.members, -1)
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.member.is_built_in
 
     def has_state(self, deterministic: bool) -> bool:
         return self.member.has_state(deterministic)

@@ -12,12 +12,13 @@ from carrace_gym.agents.heuristic import Heuristic
 from carrace_gym.agents.matching import Matching
 from carrace_gym.agents.mlp import Mlp
 from carrace_gym.agents.neural import Neural, Neural9
+from carrace_gym.agents.normalised import Normalised
 from carrace_gym.agents.planner import Planner
 from carrace_gym.agents.scripted import Combined, Greedy, Random, Sensible
 from carrace_gym.agents.tactical import Tactical
 from carrace_gym.agents.tanh import Tanh
 from carrace_gym.agents.tree import Trees
-from carrace_gym.checks import look_up
+from carrace_gym.plugins import find, register
 from carrace_gym.settings import build
 
 SCRIPTED: dict[str, type[Family]] = {
@@ -38,16 +39,17 @@ EVOLVABLE: dict[str, type[Family]] = {
         Elman,
     )
 }
-FAMILIES = SCRIPTED | EVOLVABLE | {family.name: family for family in (Matching, Ensemble)}
+FAMILIES = (
+    SCRIPTED | EVOLVABLE | {family.name: family for family in (Matching, Ensemble, Normalised)}
+)
 
 
 def make_family(name: str, /, **settings: Any) -> Family:
     """For example `make_family("mlp", hidden=[16])`."""
-    return build(look_up("family", name, FAMILIES), settings, name)
+    return build(find("family", name, FAMILIES), settings, name)
 
 
 def add_family(family: type[Family]) -> None:
     """Make a family of your own known by its name, to evolution and to agent files."""
-    if FAMILIES.get(family.name, family).__module__ != family.__module__:
-        raise ValueError(f"There is a family called {family.name!r} already.")
-    FAMILIES[family.name] = EVOLVABLE[family.name] = family
+    register("family", family, FAMILIES)
+    EVOLVABLE[family.name] = family

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from carrace_gym.checks import look_up
 from carrace_gym.expressions import Grammar
+from carrace_gym.sim.actions import ACTIONS
 from carrace_gym.sim.intrinsics import FLOATS, Floats
 from carrace_gym.sim.jit import callback, inline
 from carrace_gym.sim.layouts import FIELD_LAYOUT, LAYOUTS, Layout
@@ -68,6 +69,11 @@ class Family:
         """Set `cockpit.action[lane]` from `cockpit.observation[:, lane]`. numba compiles it."""
         raise NotImplementedError
 
+    @property
+    def is_built_in(self) -> bool:
+        """Whether all the code that it drives by is the package's own."""
+        return self.drive.__module__.startswith("carrace_gym.")
+
     @classmethod
     def code_address(cls, layout: Layout) -> int:
         return _address(cls.drive, layout)
@@ -77,7 +83,29 @@ class Family:
 def _address(drive: Callable[..., None], layout: Layout) -> int:
     # Lanes are unsigned, because a test for negative indices would stop vectorisation.
     cockpit = numba.from_dtype(layout.cockpit)
-    return int(callback(drive, cockpit, numba.uintp, numba.uintp, FLOATS).address)
+    is_ours = drive.__module__.startswith("carrace_gym.")
+    body = drive if is_ours else _with_checked_actions(drive)
+    return int(callback(body, cockpit, numba.uintp, numba.uintp, FLOATS, cached=is_ours).address)
+
+
+def _with_checked_actions(drive: Callable[..., None]) -> Callable[..., None]:
+    """Kernels index arrays by the action. A wrong one is noted, for Python to raise."""
+    unchecked = inline(drive)
+
+    def checked(cockpit: Cockpit, start: int, stop: int, parameters: Floats) -> None:
+        unchecked(cockpit, start, stop, parameters)
+        for lane in range(start, stop):
+            if not 0 <= cockpit.action[lane] < ACTIONS:
+                cockpit.wrong_action = cockpit.action[lane]
+                cockpit.action[lane] = 0
+
+    return checked
+
+
+def check_compiled_actions(cockpits: NDArray[np.void]) -> None:
+    for action in cockpits["wrong_action"][cockpits["wrong_action"] != 0][:1]:
+        cockpits["wrong_action"] = 0
+        raise ValueError(f"A family's drive chose the action {action}; each must be from 0 to 8.")
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.families import FAMILIES
-from carrace_gym.checks import look_up
 from carrace_gym.formats import Format
+from carrace_gym.plugins import find
 from carrace_gym.settings import build
 from carrace_gym.sim.observation import OBSERVATION_VERSION
 from carrace_gym.storage import check_free, write_text
@@ -20,7 +20,8 @@ def save_agent(agent: Controller, path: str | os.PathLike[str], overwrite: bool 
     if not isinstance(agent, Controller):
         raise TypeError(
             f"Only a Controller can be saved as an agent file, not a {type(agent).__name__}. "
-            "carrace_gym.from_sb3(model) makes one of a Stable-Baselines3 model."
+            "from_sb3(model) makes one of a Stable-Baselines3 model, and from_torch(module) of a "
+            "plain network."
         )
     check_free(Path(path), overwrite)
     write_text(Path(path), AGENT.text(agent_content(agent)))
@@ -53,7 +54,7 @@ def agent_from(content: dict[str, Any]) -> Controller:
         )
     if not isinstance(content["made"], dict):
         raise ValueError('"made" must be a JSON object.')
-    kind = look_up("family", content["family"], FAMILIES)
+    kind = find("family", content["family"], FAMILIES)
     return Controller(
         build(kind, content["settings"], kind.name), content["genome"], content["made"]
     )

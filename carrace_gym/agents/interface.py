@@ -4,12 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-import numpy as np
-
-from carrace_gym.sim.actions import checked_action
-from carrace_gym.sim.circuits.readings import CircuitReadings
-from carrace_gym.sim.observation import ENTRIES
-from carrace_gym.sim.readings import Readings
+_MOST_CALLS_WITHOUT_STATE = 100
 
 
 @runtime_checkable
@@ -24,23 +19,23 @@ class Agent(Protocol):
         """Actions for one observation or a batch, and the memory to pass in next time."""
 
 
-AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Any], int]
+AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[..., Any]
 
 
-class FunctionAgent:
-    """An agent made of a function from one car's `Readings` or `CircuitReadings` to an action."""
+class StateWatch:
+    """Catches a loop that drops the `state` of an agent which cannot drive without it."""
 
-    def __init__(self, driver: Callable[[Any], int]) -> None:
-        self.driver = driver
+    def __init__(self) -> None:
+        self._calls_without_state = 0
 
-    def predict(
-        self,
-        observation: Any,
-        state: Any = None,
-        episode_start: Any = None,
-        deterministic: bool = True,
-    ) -> tuple[Any, Any]:
-        rows = np.atleast_2d(observation)
-        view = Readings if rows.shape[-1] == ENTRIES else CircuitReadings
-        actions = np.array([checked_action(self.driver(view(row))) for row in rows], np.int64)
-        return actions.reshape(np.shape(observation)[:-1]), None
+    def notice(self, state: Any, episode_start: Any, remembers: bool) -> None:
+        """Takes the arguments of each call of `predict`, and whether the agent kept anything."""
+        dropped = remembers and state is None and episode_start is None
+        self._calls_without_state = self._calls_without_state + 1 if dropped else 0
+        if self._calls_without_state >= _MOST_CALLS_WITHOUT_STATE:
+            self._calls_without_state = 0
+            raise ValueError(
+                "This agent remembers from step to step, and its state is not being passed back. "
+                "Begin each race with state = None, and call: action, state = "
+                "agent.predict(obs, state). If each call is a new race, pass episode_start=True."
+            )

@@ -5,14 +5,19 @@ import itertools
 import os
 import pkgutil
 import reprlib
+import sys
 from pathlib import Path
 from typing import Any, cast
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.families import SCRIPTED, make_family
-from carrace_gym.agents.files import read_agent
-from carrace_gym.agents.interface import Agent, AgentLike, FunctionAgent
+from carrace_gym.agents.files import AGENT, read_agent
+from carrace_gym.agents.interface import Agent, AgentLike
+from carrace_gym.agents.python import ClassAgent, FunctionAgent, ObjectAgent, PythonAgent
+from carrace_gym.agents.scripts import ScriptAgent, ScriptGuard, script_agent
 from carrace_gym.checks import unknown
+from carrace_gym.names import built_in_name
+from carrace_gym.plugins import run_script
 from carrace_gym.settings import parse_setting
 
 _BUNDLED = Path(__file__).parent / "bundled"
@@ -36,12 +41,13 @@ def agent_names() -> list[str]:
     return [*SCRIPTED, *sorted(file.stem for file in _BUNDLED.glob("*.json")), *VARIANTS]
 
 
-def _built_in(name: str) -> Controller:
+def built_in(name: str) -> Controller:
+    """One of `agent_names`, whatever files the working directory holds."""
     if name in SCRIPTED:
         return Controller(SCRIPTED[name]())
     if name in VARIANTS:
         base, changes = VARIANTS[name]
-        return _changed(_built_in(base), changes)
+        return _changed(built_in(base), changes)
     return read_agent(_BUNDLED / f"{name}.json")
 
 
@@ -53,31 +59,78 @@ def _changed(agent: Agent, changes: dict[str, Any]) -> Controller:
     return Controller(family, agent.genome, agent.made)
 
 
+def built_in_agent_name(agent: object) -> str | None:
+    """The built-in name, with any settings, that `agent` stands for; or None."""
+
+    def is_built_in(name: str) -> bool:
+        return name.partition(":")[0] in agent_names()
+
+    def is_users(path: Path) -> bool:
+        return (path / "run.json").is_file() or (path / "agent.json").is_file() or _is_json(path)
+
+    return built_in_name("agent", agent, is_built_in, is_users)
+
+
+def _is_json(path: Path) -> bool:
+    return path.is_file() and AGENT.labels(path)
+
+
 def load_agent(agent: AgentLike, **settings: Any) -> Agent:
-    """Take a name, an agent file, a run's folder, a Stable-Baselines3 zip, an object with
-    `predict`, or a function from `Readings` to an action. Loading a file runs no code from it.
+    """Take a name, an agent file, a run's folder, a Stable-Baselines3 zip or model, a function
+    from `Readings` to an action, a class, an object with `predict`, or "alice.py" or
+    "alice.py:name" for one of those in a Python file. No other file runs any code.
 
     `settings` change those of the agent's family. A name can carry them: "auc:learning_rate=0.2".
     """
     if settings:
         return _changed(load_agent(agent), settings)
-    if isinstance(agent, str):
-        name, *changes = agent.split(":")
-        if name in agent_names():
-            parsed = (parse_setting(change).items() for change in changes)
-            return load_agent(_built_in(name), **dict(itertools.chain(*parsed)))
+    if spelled := built_in_agent_name(agent):
+        name, *changes = spelled.split(":")
+        parsed = (parse_setting(change).items() for change in changes)
+        return load_agent(built_in(name), **dict(itertools.chain(*parsed)))
+    if source := script_agent(agent):
+        return _load_script(source)
     if isinstance(agent, str | os.PathLike):
         return _load_file(agent)
-    if isinstance(agent, type):
-        raise TypeError(f"{agent.__name__} is a class; pass an instance of it as the agent.")
-    if isinstance(agent, Agent):
-        return agent
-    if callable(agent):
-        return FunctionAgent(agent)
+    return _adapted(agent)
+
+
+def _adapted(code: Any) -> Agent:
+    if isinstance(code, Controller | PythonAgent):
+        return code
+    if isinstance(code, type):
+        return ClassAgent(code)
+    if _is_instance(code, "stable_baselines3.common.base_class", "BaseAlgorithm"):
+        return _from_learn("sb3_models:as_agent", code)
+    if isinstance(code, Agent):
+        return ObjectAgent(code)
+    if _is_instance(code, "torch.nn", "Module"):
+        return _from_learn("export:from_torch", code)
+    if callable(code):
+        return FunctionAgent(code)
     raise TypeError(
-        "An agent is a name, a file, an object with a predict method or a function of Readings, "
-        f"not {reprlib.repr(agent)}."
+        "An agent is a name, a file, a function of Readings, or a class or an object with a "
+        f"predict method, not {reprlib.repr(code)}."
     )
+
+
+def _is_instance(value: object, module: str, name: str) -> bool:
+    """Without importing the module: if nobody has, this is none of its objects."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+def _from_learn(function: str, source: object) -> Agent:
+    # Named in a string, like an entry point, so that no other agent needs torch.
+    return cast(Agent, pkgutil.resolve_name(f"carrace_gym.learn.{function}")(source))
+
+
+def _load_script(source: ScriptAgent) -> Agent:
+    script = run_script(source.file)
+    guard = ScriptGuard(source)
+    agent: Agent = guard(_adapted)(source.found_in(script))
+    if isinstance(agent, PythonAgent):
+        agent.name, agent.guard = str(source), guard
+    return agent
 
 
 def _load_file(name: str | os.PathLike[str]) -> Agent:
@@ -85,8 +138,9 @@ def _load_file(name: str | os.PathLike[str]) -> Agent:
     if (path / "agent.json").is_file():  # a finished run's folder
         return read_agent(path / "agent.json")
     if path.is_file() and path.suffix.lower() == ".zip":
-        # Named in a string, like an entry point, so that no other agent needs torch.
-        return cast(Agent, pkgutil.resolve_name("carrace_gym.learn.export:read_zip")(path))
+        return _from_learn("sb3_zips:read_zip", path)
+    if path.suffix.lower() == ".ipynb":
+        raise ValueError(f"{path} is a notebook. Save the agent's code as a .py file.")
     if path.is_file():
         return read_agent(path)
     if path.is_dir():

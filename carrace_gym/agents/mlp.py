@@ -59,6 +59,15 @@ def preferred_action(
         for entry in range(len(seen)):
             values[entry] = seen[entry, lane]
         fan_in, mirrored = len(seen), False
+    action = network_action(streams, lane, parameters, values, fan_in, spare)
+    return MIRRORED_ACTIONS[action] if mirrored else action
+
+
+@inline
+def network_action(
+    streams: Streams, lane: int, parameters: Floats, values: Floats, fan_in: int, spare: Floats
+) -> int:
+    """The network's choice, for the `fan_in` inputs that are in `values`."""
     depth = int(parameters[_DEPTH])
     weights = skip_floats(parameters, _WIDTHS + depth)
     for layer in range(depth):
@@ -72,8 +81,7 @@ def preferred_action(
         # The largest after adding Gumbel noise is a draw from the softmax.
         for action in range(ACTIONS):
             spare[action] -= log(-log(uniform(streams, lane)))
-    action = _largest(spare)
-    return MIRRORED_ACTIONS[action] if mirrored else action
+    return _largest(spare)
 
 
 @dataclass(frozen=True)
@@ -82,6 +90,7 @@ class Mlp(Reader):
     samples from the softmax when asked not to be deterministic.
 
     The genome holds, layer by layer, a row of weights for each input and then a row of biases.
+    That is the transpose of torch's order: `from_torch` converts a module.
     """
 
     name = "mlp"

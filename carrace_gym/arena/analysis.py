@@ -28,9 +28,10 @@ def behaviour(
     **options: Any,
 ) -> dict[str, Estimate]:
     """The ten measures, over the races that `evaluate` runs with these arguments."""
-    each, _ = watched(evaluation_heats(agent, opponent, races, **options), threads, progress)
+    heats = evaluation_heats(agent, opponent, races, **options)
+    each, _ = watched(heats, threads, progress)
     spread = Estimate(float(each["progress"].std()), None, None, races)
-    return {name: estimate(each[name]) if name in each else spread for name in MEASURES}
+    return {n: estimate(each[n], heats.circuits) if n in each else spread for n in MEASURES}
 
 
 def correlations(
@@ -52,7 +53,9 @@ def correlations(
         each = centred.mean(axis=0) / spread
         found[command] = {
             name: float(column[kept].mean()) if kept.any() else None
-            for name, column, kept in zip(heats.game.layout.entries, each.T, varied.T, strict=True)
+            for name, column, kept in zip(
+                heats.config.layout.entries, each.T, varied.T, strict=True
+            )
         }
     return found
 

@@ -11,8 +11,9 @@ with needs_extra("render"):
     from matplotlib.ticker import MaxNLocator
 
 
-def balance_figure(series: Balance, names: tuple[str, str]) -> Figure:
+def balance_figure(series: Balance) -> Figure:
     """Figures 5.8, 5.11 and 5.14 of the thesis."""
+    names = series.result.names
     learners = [(name, genes) for name, genes in zip(names, series.learned, strict=True) if genes]
     figure = Figure(figsize=(5 * (2 + len(learners)), 4.2), layout="constrained")
     spread, over_time, *boxes = figure.subplots(1, 2 + len(learners))

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.arena.comparison import ALL_SETTINGS, settings_on
+from carrace_gym.arena.conditions import ALL_SETTINGS, conditions_of_run, in_words, settings_on
 from carrace_gym.arena.statistics import estimate
-from carrace_gym.arena.tables import ground
 from carrace_gym.checks import unknown
 from carrace_gym.runs import Run
 
@@ -43,14 +42,15 @@ def learning_curves(
         settings = run.describe()["settings"]
         if not run.history():
             raise ValueError(f"The run in {run.folder} has no learning curve yet.")
-        group = groups[repr(sorted((k, v) for k, v in settings.items() if k not in _MAY_DIFFER))]
+        chosen = {k: v for k, v in settings.items() if k not in _MAY_DIFFER and v is not None}
+        group = groups[repr(sorted(chosen.items()))]
         if settings["seed"] in group:
             raise ValueError(
                 f"{run.folder} and {group[settings['seed']].folder} have the same settings and "
                 "seed, so they are not two samples. Leave one out."
             )
         group[settings["seed"]] = run
-        games.add(f"{settings['env']}, {ground(settings['rules'], settings.get('circuit'))}")
+        games.add(in_words(conditions_of_run(settings) | {"track": None}))  # no curve is on a track
         own = list(settings_on(settings.get("circuit")))
         if measure not in (*own, "competition"):
             raise unknown(f"measure for {run.folder}:", measure, [*own, "competition"])

@@ -1,6 +1,7 @@
 """Recorded driving, and how far an agent's commands are from it (van Hoorn et al., II-D)."""
 
 import hashlib
+import io
 import zipfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,8 @@ import numpy as np
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.fitting import check_readings
 from carrace_gym.agents.interface import Agent
+from carrace_gym.agents.loading import load_agent
+from carrace_gym.agents.python import PythonAgent
 from carrace_gym.arena.heats import checked_threads
 from carrace_gym.sim.actions import (
     ACTIONS,
@@ -21,12 +24,10 @@ from carrace_gym.sim.actions import (
     FORWARD,
     STEERS,
     STRAIGHT,
-    checked_actions,
 )
 from carrace_gym.sim.kernels import Integers, Observations
 from carrace_gym.sim.layouts import LAYOUT_OF_WIDTH, Layout
 from carrace_gym.sim.measures import Numbers
-from carrace_gym.storage import atomic
 
 NO_STEP = -1  # pads the shorter races
 
@@ -76,6 +77,7 @@ class Demonstrations:
         self, agents: Sequence[Agent], threads: int | None = None
     ) -> tuple[Numbers, Numbers]:
         """Each agent's mean squared error in steering, and in the two pedals together."""
+        agents = list(map(load_agent, agents))
         check_readings(agents, self.layout)
         real = self.actions != NO_STEP
 
@@ -91,16 +93,18 @@ class Demonstrations:
     def _choices(self, agent: Agent) -> Integers:
         if isinstance(agent, Controller):
             return agent.replay(self.observations)
-        races, state, chosen = len(self.actions), None, []
-        for step, seen in enumerate(self.observations.swapaxes(0, 1)):
-            starting = np.full(races, step == 0)
-            actions, state = agent.predict(seen, state, starting, deterministic=True)
-            chosen.append(checked_actions(actions, races))
-        return np.transpose(chosen)
+        assert isinstance(agent, PythonAgent)  # as every other loaded agent is
+        chosen = np.zeros_like(self.actions)
+        for race, seen in enumerate(self.observations):
+            real = self.actions[race] != NO_STEP
+            chosen[race, real] = list(map(agent.new_policy(self.layout), seen[real]))
+        return chosen
 
-    def save(self, path: Path) -> None:
-        with atomic(path) as partial:
-            np.savez_compressed(partial, observations=self.observations, actions=self.actions)
+    def as_bytes(self) -> bytes:
+        """The file that `load` reads."""
+        file = io.BytesIO()
+        np.savez_compressed(file, observations=self.observations, actions=self.actions)
+        return file.getvalue()
 
     @classmethod
     def load(cls, path: Path) -> Self:

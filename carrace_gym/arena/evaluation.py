@@ -1,52 +1,65 @@
 """Scoring one agent on fresh races."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from carrace_gym.agents.fitting import rangefinders_for
+from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.fitting import fitted
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
+from carrace_gym.agents.python import PythonAgent
+from carrace_gym.arena.conditions import (
+    SOLO,
+    Provenance,
+    default_opponent,
+    race_config,
+)
 from carrace_gym.arena.heats import Heats, Progress
 from carrace_gym.arena.statistics import Estimate, estimate
+from carrace_gym.arena.tables import Table, Tabular
 from carrace_gym.checks import whole_number
-from carrace_gym.envs.races import (
-    OpponentLike,
-    Seat,
-    checked_seat,
-    draw_opponents,
-    draw_seats,
-    load_pool,
-)
-from carrace_gym.sim.circuits.batch import draw_circuits, finished_laps
-from carrace_gym.sim.circuits.catalogue import CircuitsLike
-from carrace_gym.sim.game import make_game
+from carrace_gym.envs.races import OpponentLike, draw_opponents, load_pool
+from carrace_gym.names import BUILT_IN
+from carrace_gym.registration import DEFAULT_ENV
+from carrace_gym.sim.circuits.batch import finished_laps
 from carrace_gym.sim.kernels import Integers, Scores
-from carrace_gym.sim.noise import NoiseLike
-from carrace_gym.sim.placement import WaypointsLike
 from carrace_gym.sim.seeds import Purpose, race_seeds
 
 MOST_RACES = 10_000_000
-MOST_STEPS = 10_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Evaluation:
-    """An entry a race. `env.reset(seed=int(seeds[i]))` begins race i again."""
+def agent_name(agent: AgentLike | None) -> str:
+    if agent is None:
+        return SOLO
+    if isinstance(agent, str | os.PathLike):
+        return str(agent).removeprefix(BUILT_IN)
+    if isinstance(agent, Controller | PythonAgent):
+        return agent.family.name if isinstance(agent, Controller) else agent.name
+    return getattr(agent, "__name__", type(agent).__name__)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Tabular):
+    """The arrays have an entry a race. `env.reset(seed=int(seeds[i]))` begins race i again."""
 
     scores: Scores
     opponent_scores: Scores
     seeds: Integers
-    laps: Integers | None = None  # on a circuit
+    laps: Integers | None  # on a circuit
+    circuits: Integers | None  # there: which of the pool each race was on
+    names: tuple[str, str]  # of the agent and of its opponents
+    provenance: Provenance
 
     @property
     def score(self) -> Estimate:
-        return estimate(self.scores)
+        return estimate(self.scores, self.circuits)
 
     @property
     def opponent_score(self) -> Estimate:
-        return estimate(self.opponent_scores)
+        return estimate(self.opponent_scores, self.circuits)
 
     @property
     def outcomes(self) -> tuple[int, int, int]:
@@ -54,9 +67,19 @@ class Evaluation:
         lead = self.scores - self.opponent_scores
         return int((lead > 0).sum()), int((lead == 0).sum()), int((lead < 0).sum())
 
-    def __repr__(self) -> str:
-        against = f" against {self.opponent_score}" if self.opponent_scores.any() else ""
-        return f"<Evaluation: {self.score}{against} over {len(self.seeds)} races>"
+    def tables(self) -> list[Table]:
+        sides = (self.score, self.outcomes), (self.opponent_score, self.outcomes[::-1])
+        rows = [
+            [name, str(score), "" if score.std is None else f"{score.std:.2f}", *map(str, outcomes)]
+            for name, (score, outcomes) in zip(self.names, sides, strict=True)
+        ]
+        note = f"Mean scores with 95% intervals; {self.provenance}"
+        if self.laps is not None:
+            note += f" Finished laps: {self.laps.mean():.2f} a race."
+        alone = self.names[1] == SOLO and not self.opponent_scores.any()
+        header = ["Agent", "Score", "Std", "Won", "Drawn", "Lost"]
+        table = Table("Evaluation", header, rows[: 2 - alone], note)
+        return [table.columns(range(3)) if alone else table]
 
 
 def evaluation_heats(
@@ -64,43 +87,33 @@ def evaluation_heats(
     opponent: OpponentLike = None,
     races: int = 500,
     seed: int = 0,
-    rules: str = "cec2007",
     *,
-    seat: Seat = 0,
-    noise: NoiseLike = None,
-    waypoints: WaypointsLike = None,
-    next_waypoint_visible: bool = True,
-    reaction_delay: int = 0,
-    key_hold: int = 1,
-    circuit: CircuitsLike = None,
-    rangefinders: int | None = None,
-    max_episode_steps: int | None = None,
+    env: str = DEFAULT_ENV,
     purpose: Purpose = Purpose.EVALUATION,
+    on_equal_terms: bool = False,
+    **options: Any,
 ) -> Heats:
     races = whole_number("races", races, 1, MOST_RACES)
-    seeds = race_seeds(seed, races, purpose)
-    driver, pool = load_agent(agent), load_pool(opponent)
-    if circuit is not None and rangefinders is None:
-        rangefinders = rangefinders_for([driver, *pool])
-    game = make_game(
-        circuit,
-        rangefinders,
-        rules=rules,
-        next_waypoint_visible=next_waypoint_visible,
-        reaction_delay=reaction_delay,
-        key_hold=key_hold,
-    )
-    steps = game.steps if max_episode_steps is None else max_episode_steps
+    seeds, config = race_seeds(seed, races, purpose), race_config(env, **options)
+    driver, pool = load_agent(agent), load_pool(_or_the_envs(opponent, env))
+    opponents = draw_opponents([pool] * races, seeds)
     return Heats(
-        [driver] * races,
-        draw_opponents([pool] * races, seeds),
-        seeds,
-        draw_seats(checked_seat(seat), seeds),
-        game,
-        whole_number("max_episode_steps", steps, 1, MOST_STEPS),
-        None if noise is None else game.noise_rows(noise, races),
-        game.waypoints(waypoints),
+        [driver] * races, opponents, seeds, fitted(config, [driver, *pool]), on_equal_terms
     )
+
+
+def _or_the_envs(opponent: OpponentLike, env: str) -> OpponentLike:
+    return default_opponent(env) if opponent is None else opponent
+
+
+def evaluation_of(
+    heats: Heats, scores: tuple[Scores, Scores], names: tuple[str, str], provenance: Provenance
+) -> Evaluation:
+    laps, circuits = None, heats.circuits
+    if circuits is not None:
+        lap_scores = np.array([circuit.lap_score for circuit in heats.config.circuits])
+        laps = finished_laps(scores[0], lap_scores[circuits])
+    return Evaluation(*scores, heats.seeds.astype(np.int64), laps, circuits, names, provenance)
 
 
 def evaluate(
@@ -112,19 +125,19 @@ def evaluate(
     threads: int | None = None,
     *,
     progress: Progress | None = None,
-    **env_options: Any,
+    **options: Any,
 ) -> Evaluation:
     """Race an agent alone, against an opponent, or against a pool drawn from at each race.
 
     The races come from a range of seeds that no training uses, and are the same for every agent.
-    `threads` (by default, one a core) does not change the results. `env_options` are the envs'
-    `seat`, `noise`, `waypoints`, `next_waypoint_visible`, `reaction_delay`, `key_hold`, `circuit`,
-    `rangefinders` (by default, what the agents need) and `max_episode_steps`.
+    `threads` (by default, one a core) does not change the results. `options` are the fields of
+    `RaceConfig`, and `env`, an id whose opponent, noise and view are the defaults.
     """
-    heats = evaluation_heats(agent, opponent, races, seed, rules, **env_options)
-    scores, opponent_scores = heats.run(threads, progress)
-    laps = None
-    if heats.game.circuits:
-        lap_scores = np.array([circuit.lap_score for circuit in heats.game.circuits])
-        laps = finished_laps(scores, lap_scores[draw_circuits(heats.game, heats.seeds)])
-    return Evaluation(scores, opponent_scores, heats.seeds.astype(np.int64), laps)
+    heats = evaluation_heats(agent, opponent, races, seed, rules=rules, **options)
+    pool: Any = _or_the_envs(opponent, options.get("env", DEFAULT_ENV))
+    members = pool if isinstance(pool, list | tuple) else [pool]
+    name, met = agent_name(agent), list(dict.fromkeys(map(agent_name, members)))
+    provenance = Provenance.of(heats.config, races, seed, {name: heats.agents[0]}, met)
+    if len(members) == 1:
+        provenance = provenance.with_agents({met[0]: heats.opponents[0]})
+    return evaluation_of(heats, heats.run(threads, progress), (name, " or ".join(met)), provenance)

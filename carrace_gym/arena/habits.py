@@ -12,12 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.arena.evaluation import evaluation_heats
 from carrace_gym.arena.heats import Heats, Progress
-from carrace_gym.checks import finite_array, look_up
+from carrace_gym.checks import finite_array, look_up, whole_number
 from carrace_gym.sim.actions import ACTIONS, checked_actions
 from carrace_gym.sim.conduct import TALLY_SHAPE
 from carrace_gym.sim.measures import Numbers, race_measures
 from carrace_gym.sim.rules import RACE_STEPS
 
+MOST_WATCHED_RACES = 2_000_000  # each takes about 2 KB
 _SHAPES = {"score": (), "histo1": (ACTIONS,), "histo2": (ACTIONS, ACTIONS)}
 
 
@@ -68,6 +69,7 @@ def watched(
     heats: Heats, threads: int | None, progress: Progress | None = None
 ) -> tuple[dict[str, Numbers], Habits]:
     """Each race's measures, and its habits."""
+    whole_number("races", len(heats.seeds), 1, MOST_WATCHED_RACES)
     measures, tallies = [], []
     for batch in heats.finished_batches(threads, progress, watch_conduct=True):
         measures.append(race_measures(batch))

@@ -1,26 +1,31 @@
 """Running many races to their end, on threads."""
 
+import dataclasses
+import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from carrace_gym.agents.crew import Crew
+from carrace_gym.agents.crew import Crew, must_race_in_turn
 from carrace_gym.agents.interface import Agent
 from carrace_gym.checks import whole_number
+from carrace_gym.envs.races import draw_seats
+from carrace_gym.sim import kernels
 from carrace_gym.sim.batch import Lineup, RaceBatch
 from carrace_gym.sim.batches import new_batch
-from carrace_gym.sim.game import Game
+from carrace_gym.sim.circuits.batch import draw_circuits
+from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.kernels import Integers, Scores
 from carrace_gym.sim.noise import NoiseRows
-from carrace_gym.sim.rules import RACE_STEPS
 from carrace_gym.sim.state import OWN, RIVAL
 from carrace_gym.sim.streams import Streams
-from carrace_gym.sim.waypoints import Tracks
 
 Progress = Callable[[int], object]  # told how many more races have finished
+Crews = tuple[Crew, Crew]
 
 _RACES_AT_ONCE = 8192  # bounds the memory
 _TASKS_A_THREAD = 8  # enough to even out the load, few enough to cost nothing
@@ -28,16 +33,36 @@ _TASKS_A_THREAD = 8  # enough to even out the load, few enough to cost nothing
 
 @dataclass(frozen=True)
 class Heats:
-    """Races to be run. Sequences and arrays have an entry a race, and are already checked."""
+    """Races to be run. Sequences and arrays have an entry a race, and the agents are loaded.
 
-    agents: Sequence[Agent]
+    The config's noise and human limits are the agents' alone, unless `on_equal_terms`.
+    """
+
+    agents: Sequence[Agent | None]
     opponents: Sequence[Agent | None]
     seeds: Streams
-    seats: Integers
-    game: Game = field(default_factory=Game)
-    steps: int = RACE_STEPS
-    noise: NoiseRows | None = None
-    waypoints: Tracks | None = None
+    config: RaceConfig
+    on_equal_terms: bool = False
+    seats: Integers | None = None  # in place of the config's
+
+    @property
+    def circuits(self) -> Integers | None:
+        """Which of the config's circuits each race is on. None in the open field."""
+        return draw_circuits(self.config.game, self.seeds) if self.config.circuits else None
+
+    @functools.cached_property
+    def in_turn(self) -> bool:
+        """Whether the races go one after another, as in a loop over one env."""
+        return must_race_in_turn([*self.agents, *self.opponents], self.config.layout)
+
+    @functools.cached_property
+    def _noise(self) -> NoiseRows:
+        return self.config.game.noise_rows(self.config.noise, len(self.seeds))
+
+    def parts(self) -> Iterator[slice]:
+        """The races that can be run side by side, in order."""
+        size = 1 if self.in_turn else _RACES_AT_ONCE
+        return (slice(first, first + size) for first in range(0, len(self.seeds), size))
 
     def run(
         self, threads: int | None = None, progress: Progress | None = None
@@ -53,24 +78,36 @@ class Heats:
     def finished_batches(
         self, threads: int | None, progress: Progress | None, watch_conduct: bool = False
     ) -> Iterator[RaceBatch]:
-        """The races at their end, in order, some thousands at a time."""
-        threads = checked_threads(threads)
-        for first in range(0, len(self.seeds), _RACES_AT_ONCE):
-            batch, crews = self.start(slice(first, first + _RACES_AT_ONCE), watch_conduct)
-            if any(crew.guests for crew in crews):
-                self._run_in_step(batch, crews, progress)
+        """The races at their end, in order, up to some thousands at a time."""
+        threads, tell = checked_threads(threads), progress or (lambda _: None)
+        for part in self.parts():
+            batch, crews = self.start(part, watch_conduct)
+            if not any(crew.guests for crew in crews):
+                self._run_compiled(batch, crews, threads, tell)
+            elif self.in_turn:
+                self._run_one(batch, crews)
+                tell(1)
             else:
-                self._run_compiled(batch, crews, threads, progress)
+                self._run_in_step(batch, crews, tell)
+            for crew in crews:
+                crew.check()
             yield batch
 
     def start(
-        self, part: slice, watch_conduct: bool = False
-    ) -> tuple[RaceBatch, tuple[Crew, Crew]]:
-        """Some of the races before their first step, and who drives each of the two cars."""
-        duels = np.array([opponent is not None for opponent in self.opponents[part]])
-        noise = () if self.noise is None else [self.noise[part]]
-        batch = new_batch(len(duels), self.game, watch_conduct)
-        lineup = Lineup(self.seeds[part], self.seats[part], duels, noise, self.waypoints)
+        self, part: slice, watch_conduct: bool = False, duels: NDArray[np.bool_] | None = None
+    ) -> tuple[RaceBatch, Crews]:
+        """Some of the races before their first step, and who drives each of the two cars.
+
+        `duels` says which have a second car, if that is not always an agent's.
+        """
+        config, seeds = self.config, self.seeds[part]
+        if duels is None:
+            duels = np.array([opponent is not None for opponent in self.opponents[part]])
+        noise = [] if config.noise is None else [self._noise[part]] * (1 + self.on_equal_terms)
+        seats = draw_seats(config.seat, seeds) if self.seats is None else self.seats[part]
+        game = dataclasses.replace(config.game, limit_both_cars=self.on_equal_terms)
+        batch = new_batch(len(seeds), game, watch_conduct)
+        lineup = Lineup(seeds, seats, duels, noise, game.waypoints(config.waypoints))
         batch.start(np.arange(batch.count), lineup)
         return batch, (
             Crew(batch, OWN, self.agents[part], for_good=True),
@@ -78,29 +115,45 @@ class Heats:
         )
 
     def _run_compiled(
-        self, batch: RaceBatch, crews: tuple[Crew, Crew], threads: int, progress: Progress | None
+        self, batch: RaceBatch, crews: Crews, threads: int, progress: Progress
     ) -> None:
         def race(part: slice) -> int:
-            batch.run(crews[OWN].table, crews[RIVAL].table, self.steps, part)
+            batch.run(crews[OWN].table, crews[RIVAL].table, self.config.steps, part)
             return int(batch.blocks["lanes"][part].sum())
 
         size = -(-len(batch.blocks) // (threads * _TASKS_A_THREAD))
         tasks = [slice(first, first + size) for first in range(0, len(batch.blocks), size)]
         # Serial kernels on a pool, unlike numba's own threads, are safe under fork.
         with ThreadPoolExecutor(threads) as pool:
-            for finished in pool.map(race, tasks):
-                if progress:
+            try:
+                for finished in pool.map(race, tasks):
                     progress(finished)
+            except BaseException:  # such as Ctrl-C, which would otherwise wait for the kernels
+                batch.blocks["interrupted"] = True
+                raise
 
-    def _run_in_step(
-        self, batch: RaceBatch, crews: tuple[Crew, Crew], progress: Progress | None
-    ) -> None:
-        for step in range(self.steps):
+    def _run_in_step(self, batch: RaceBatch, crews: Crews, progress: Progress) -> None:
+        steps = self.config.steps
+        for step in range(steps):
             for crew in crews:
                 crew.act()
             batch.run(crews[OWN].table, crews[RIVAL].table, 1)
-            if progress:
-                progress(batch.count * (step + 1) // self.steps - batch.count * step // self.steps)
+            progress(batch.count * (step + 1) // steps - batch.count * step // steps)
+
+    def _run_one(self, batch: RaceBatch, crews: Crews) -> None:
+        """A batch of one race, in a loop that costs little more than the Python agents' calls."""
+        cockpits, layout = batch.blocks["cockpits"][0], self.config.layout
+        actions = cockpits["action"][:, 0]
+        drivers = [
+            (car, guest.agent.new_policy(layout), cockpits["observation"][car, :, 0])
+            for car, crew in enumerate(crews)
+            for guest in crew.guests
+        ]
+        step = (batch.blocks, crews[OWN].table, crews[RIVAL].table, batch.tracks, batch.conduct, 1)
+        for _ in range(self.config.steps):
+            for car, policy, observation in drivers:
+                actions[car] = policy(observation)
+            kernels.run(*step)
 
 
 def checked_threads(threads: int | None) -> int:

@@ -1,13 +1,50 @@
-"""A league as tables, and as CSV."""
+"""The plain data of a comparison or a tournament, as tables and as CSV."""
 
 import csv
 import io
+import json
+from collections.abc import Mapping
+from typing import Any
 
-from carrace_gym.arena.comparison import settings_on
-from carrace_gym.arena.league import League
-from carrace_gym.arena.tables import Table, ground, shown
+from carrace_gym.arena.conditions import Provenance, conditions_of_run, in_words, settings_on
+from carrace_gym.arena.tables import Table, shown
+from carrace_gym.runs import versions
+from carrace_gym.sim.circuits.catalogue import expanded
+
+League = dict[str, Any]  # what `carrace compare --json` prints
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_MOST_LISTED_MATCHES = 66  # those of twelve agents
+
+
+def summary_of(provenance: Provenance, forfeits: Mapping[str, str]) -> League:
+    """What every league begins with."""
+    conditions = provenance.conditions
+    summary = vars(provenance) | {"rules": conditions["rules"], "versions": versions()}
+    if conditions["circuit"]:
+        summary["circuits"] = expanded(conditions["circuit"])
+    return summary | {"forfeits": dict(sorted(forfeits.items()))}
+
+
+def _provenance(league: League, races: int) -> Provenance:
+    # A stored result of carrace-gym 0.2 has only its rules.
+    conditions = league.get("conditions") or conditions_of_run({"rules": league["rules"]})
+    return Provenance(races, league["seed"], conditions, league.get("trained_otherwise", {}))
+
+
+def league_tables(league: League) -> list[Table]:
+    """Those that the command prints. A long list of matches is left to the report and the JSON."""
+    tables = [score_table(league)] if league.get("agents") else []
+    if matches := league.get("matches"):
+        tables += [match_table(league)] * (len(matches) <= _MOST_LISTED_MATCHES)
+        tables.append(placing_table(league))
+    return tables + [forfeit_table(league)] * bool(league["forfeits"])
+
+
+def forfeit_table(league: League) -> Table:
+    rows = [[name, error] for name, error in league["forfeits"].items()]
+    note = "These entries failed. None of their races counts, for them or for their opponents."
+    return Table("Forfeits", ["Entry", "Error"], rows, note, numeric=False)
 
 
 def _scores(league: League) -> list[str]:
@@ -36,12 +73,9 @@ def score_table(league: League) -> Table:
         ]
         for agent in league["agents"]
     ]
-    options = "".join(f", {name} {value}" for name, value in league.get("options", {}).items())
     note = (
-        f"Mean scores with 95% intervals; {league['races']:,} races a figure, "
-        f"seed {league['seed']}, {ground(league['rules'], league.get('circuits'))}{options}. "
-        "µs: the time of a decision. "
-        "Pareto: the rank by score and time."
+        f"Mean scores with 95% intervals; {_provenance(league, league['races'])} "
+        "µs: the time of a decision. Pareto: the rank by score and time."
     )
     return Table("Scores", header, rows, note)
 
@@ -58,11 +92,16 @@ def placing_table(league: League) -> Table:
         ]
         for placing in league["placings"]
     ]
+    provenance = _provenance(league, league.get("match_races") or league["races"])
+    both_seats = {**provenance.conditions, "seat": 0}
     note = (
-        f"Each pair runs {league['races']:,} races from each seat. A match is drawn unless the "
-        "lead is significant (paired t-test, 5% with Holm's adjustment). Ratings are "
-        "Bradley-Terry strengths on Elo's scale."
+        f"Each pair runs {provenance.races:,} races from each seat, on equal terms: seed "
+        f"{provenance.seed}, {in_words(both_seats)}. A match is drawn unless the lead is "
+        "significant (paired t-test, 5% with Holm's adjustment). Ratings are Bradley-Terry "
+        "strengths on Elo's scale."
     )
+    if "agents" not in league:
+        note += provenance.training_note()
     return Table("Round robin", header, rows, note)
 
 
@@ -97,23 +136,38 @@ def _p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
+def _as_text(cell: str) -> str:
+    """The apostrophe keeps a spreadsheet from running it as a formula."""
+    return "'" + cell if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+
+
 def league_csv(league: League) -> str:
     """A row an agent, with plain numbers. The byte-order mark lets spreadsheets read any name."""
     placings = {placing["name"]: placing for placing in league.get("placings", [])}
+    shared: dict[str, Any] = {
+        key: league[key] for key in ("races", "seed", "match_races") if key in league
+    }
+    for name, value in league["conditions"].items():
+        if name == "circuit":
+            value = " ".join(value or ())
+        shared[name] = json.dumps(value) if isinstance(value, dict | list) else value
     rows = []
     for agent in league["agents"]:
         name = agent["name"]
-        # The apostrophe keeps a spreadsheet from running a name as a formula.
-        row = {"name": "'" + name if name.lstrip(" ").startswith(_FORMULA_STARTS) else name}
+        row = {"name": name}
         row |= {
             f"{of}_{part}": agent[of][part] for of in _scores(league) for part in ("mean", "margin")
         }
         row |= {key: agent[key] for key in ("microseconds_a_decision", "pareto_rank")}
         if placings:
             row |= {key: placings[name][key] for key in ("wins", "draws", "losses", "rating")}
-        rows.append(row | {key: league[key] for key in ("races", "seed", "rules")})
+        otherwise = league["trained_otherwise"].get(name)
+        rows.append(row | shared | {"trained_otherwise": otherwise, "forfeit": None})
+    rows += [{"name": name, **shared, "forfeit": why} for name, why in league["forfeits"].items()]
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]))
     writer.writeheader()
-    writer.writerows(rows)
+    writer.writerows(
+        {k: _as_text(v) if isinstance(v, str) else v for k, v in row.items()} for row in rows
+    )
     return "\ufeff" + text.getvalue()

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from carrace_gym.arena.curves import AXES, Curve
-from carrace_gym.arena.league import League
-from carrace_gym.arena.league_tables import overall_name
+from carrace_gym.arena.league_tables import League, overall_name
 from carrace_gym.arena.traces import Log
 from carrace_gym.extras import needs_extra
 from carrace_gym.render.charts import BLUE, GOLD, RED, draw_circuit, draw_field, label, panels, tidy

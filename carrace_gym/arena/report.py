@@ -4,19 +4,17 @@ import base64
 import io
 from collections.abc import Mapping, Sequence
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from carrace_gym.agents.interface import Agent
 from carrace_gym.arena import league_tables, plots
 from carrace_gym.arena.curves import Curve
-from carrace_gym.arena.league import League
+from carrace_gym.arena.league_tables import League
 from carrace_gym.arena.tables import Table
-from carrace_gym.arena.traces import trace
+from carrace_gym.arena.traces import Log
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_TRACED_STEPS = 400
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2230; background: white;
        max-width: 66rem; margin: 2rem auto; padding: 0 1rem }
@@ -24,27 +22,18 @@ h2 { margin: 2.2rem 0 .4rem } p { color: #566078; margin: .3rem 0 .8rem }
 div { overflow-x: auto } img { max-width: 100% } summary { cursor: pointer; margin-top: 1rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .8rem; text-align: right; white-space: nowrap }
-th:first-child, td:first-child { text-align: left }
+th:first-child, td:first-child, .words th { text-align: left }
+.words td { text-align: left; white-space: normal; vertical-align: top }
 th { border-bottom: 2px solid #1c2230 } tbody tr:nth-child(even) { background: #f1f3f7 }
 """
 
 
-def _grid(table: Table) -> str:
-    def line(cells: Sequence[str], tag: str) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    body = "\n".join(line(row, "td") for row in table.rows)
-    head = line(table.header, "th")
-    grid = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
-    return f"<p>{escape(table.note)}</p><div>{grid}</div>"
-
-
 def _section(table: Table) -> str:
-    return f"<h2>{escape(table.title)}</h2>{_grid(table)}"
+    return f"<h2>{escape(table.title)}</h2>{table.html()}"
 
 
 def _folded(table: Table) -> str:
-    return f"<details><summary>{escape(table.title)}</summary>{_grid(table)}</details>"
+    return f"<details><summary>{escape(table.title)}</summary>{table.html()}</details>"
 
 
 def _picture(figure: "Figure", description: str) -> str:
@@ -56,32 +45,13 @@ def _picture(figure: "Figure", description: str) -> str:
 
 def html_report(
     league: League,
-    agents: Mapping[str, Agent],
+    traces: Mapping[str, Log],
     curves: Sequence[Curve] = (),
     measure: str = "competition",
-    **env_options: Any,
 ) -> str:
-    parts = [_section(league_tables.score_table(league))]
-    if league["differences"]:
-        parts.append(_folded(league_tables.difference_table(league)))
-    parts.append(_picture(plots.pareto_figure(league), "Score against cost"))
-    if "matches" in league:
-        parts.append(_section(league_tables.placing_table(league)))
-        parts.append(_folded(league_tables.match_table(league)))
-        parts.append(_picture(plots.matrix_figure(league), "Head-to-head matrix"))
-    if curves:
-        parts.append("<h2>Learning curves</h2>")
-        parts.append(_picture(plots.curve_figure(curves, measure), "Learning curves"))
-    race = {"seed": league["seed"], "rules": league["rules"], **env_options}
-    traces = {
-        row["name"]: trace(agents[row["name"]], max_episode_steps=_TRACED_STEPS, **race)
-        for row in league["agents"]
-    }
-    parts.append(
-        f"<h2>Trajectories</h2><p>The first {_TRACED_STEPS} steps of the first solo race, with the "
-        "score. Blue is forward, and red is reverse.</p>"
-    )
-    parts.append(_picture(plots.trace_figure(traces), "Trajectories"))
+    parts = [_section(league_tables.forfeit_table(league))] if league["forfeits"] else []
+    if league["agents"]:
+        parts = [*_results(league, curves, measure, parts), *_trajectories(traces)]
     made_with = ", ".join(f"{name} {version}" for name, version in league["versions"].items())
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
@@ -90,3 +60,29 @@ def html_report(
         "<h1>carrace-gym comparison</h1>\n" + "\n".join(parts) + f"\n<p>{escape(made_with)}</p>"
         "</body></html>\n"
     )
+
+
+def _results(
+    league: League, curves: Sequence[Curve], measure: str, forfeits: list[str]
+) -> list[str]:
+    parts = [_section(league_tables.score_table(league)), *forfeits]
+    if league["differences"]:
+        parts.append(_folded(league_tables.difference_table(league)))
+    parts.append(_picture(plots.pareto_figure(league), "Score against cost"))
+    if league.get("matches"):
+        parts.append(_section(league_tables.placing_table(league)))
+        parts.append(_folded(league_tables.match_table(league)))
+        parts.append(_picture(plots.matrix_figure(league), "Head-to-head matrix"))
+    if curves:
+        parts.append("<h2>Learning curves</h2>")
+        parts.append(_picture(plots.curve_figure(curves, measure), "Learning curves"))
+    return parts
+
+
+def _trajectories(traces: Mapping[str, Log]) -> list[str]:
+    steps = len(next(iter(traces.values())).actions)
+    return [
+        f"<h2>Trajectories</h2><p>The first {steps} steps of the first solo race, with the score. "
+        "Blue is forward, and red is reverse.</p>",
+        _picture(plots.trace_figure(traces), "Trajectories"),
+    ]

@@ -60,7 +60,8 @@ def _vector(env_id: str, count: int, **arguments: Any) -> Job:
 def _evaluation(threads: int) -> Job:
     def job() -> int:
         return (
-            len(evaluate("sensible", races=_EVALUATED_RACES, threads=threads).scores) * RACE_STEPS
+            len(evaluate("builtin:sensible", races=_EVALUATED_RACES, threads=threads).scores)
+            * RACE_STEPS
         )
 
     return job

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy  # loads scipy.stats, which is slow to import, only when it is used
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 
 @dataclass(frozen=True)
@@ -21,24 +21,63 @@ class Estimate:
         return f"{self.mean:.2f}" + ("" if self.margin is None else f" ± {self.margin:.2f}")
 
 
-def estimate(samples: ArrayLike) -> Estimate:
+def estimate(samples: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
+    """`clusters` gives each sample's group, such as its circuit, if groups hang together.
+
+    The interval is then the cluster-robust one, with a degree of freedom less than the groups.
+    """
     values = np.asarray(samples, np.float64)
-    count = len(values)
-    if count < 2:
-        return Estimate(float(values.mean()), None, None, count)
-    std = float(values.std(ddof=1))
-    margin = float(scipy.stats.t.ppf(0.975, count - 1)) * std / math.sqrt(count)
-    return Estimate(float(values.mean()), margin, std, count)
+    if len(values) < 2:
+        return Estimate(float(values.mean()), None, None, len(values))
+    error, degrees = _standard_error(values, clusters)
+    margin = float(scipy.stats.t.ppf(0.975, degrees)) * error
+    return Estimate(float(values.mean()), margin, float(values.std(ddof=1)), len(values))
 
 
-def paired_p_value(differences: ArrayLike) -> float:
+def independent_groups(count: int, clusters: ArrayLike | None) -> NDArray[np.int64]:
+    """A group's number for each sample. With one cluster or none, each sample is a group."""
+    if clusters is None or np.ptp(clusters) == 0:
+        return np.arange(count)
+    return np.unique(clusters, return_inverse=True)[1]
+
+
+def _standard_error(values: NDArray[np.float64], clusters: ArrayLike | None) -> tuple[float, int]:
+    """Of the mean, with its degrees of freedom."""
+    sums = np.bincount(independent_groups(len(values), clusters), values - values.mean())
+    degrees = len(sums) - 1
+    return math.sqrt((sums**2).sum() * len(sums) / degrees) / len(values), degrees
+
+
+def paired_p_value(differences: ArrayLike, clusters: ArrayLike | None = None) -> float:
     """The two-sided p of Student's paired test that these differences have mean zero."""
     values = np.asarray(differences, np.float64)
     if len(values) < 2 or not values.any():
         return 1.0
-    if np.ptp(values) == 0:
-        return 0.0
-    return float(scipy.stats.ttest_1samp(values, 0).pvalue)
+    error, degrees = _standard_error(values, clusters)
+    return float(2 * scipy.stats.t.sf(abs(values.mean()) / error, degrees)) if error else 0.0
+
+
+def share_interval(
+    shares: ArrayLike, weights: ArrayLike, clusters: ArrayLike
+) -> tuple[float, float] | None:
+    """The 95% interval of a weighted mean of values from 0 to 1. One cluster gives none.
+
+    It is Clopper and Pearson's, for as many independent values as the clusters are worth (Korn and
+    Graubard's method). So it keeps some width when a few clusters happen to agree.
+    """
+    values, weight = np.asarray(shares, np.float64), np.asarray(weights) / np.sum(weights)
+    mean = min(float(weight @ values), 1.0)
+    sums = np.bincount(np.unique(clusters, return_inverse=True)[1], weight * (values - mean))
+    if len(sums) < 2:
+        return None
+    variance, worth = (sums**2).sum() * len(sums) / (len(sums) - 1), 1 / (weight**2).sum()
+    if variance > 0 and 0 < mean < 1:
+        worth = min(worth, mean * (1 - mean) / variance)
+    worth *= (scipy.stats.norm.ppf(0.975) / scipy.stats.t.ppf(0.975, len(sums) - 1)) ** 2
+    hits, misses = worth * mean, worth * (1 - mean)
+    low = scipy.stats.beta.ppf(0.025, hits, misses + 1) if hits else 0.0
+    high = scipy.stats.beta.ppf(0.975, hits + 1, misses) if misses else 1.0
+    return float(low), float(high)
 
 
 def holm(p_values: ArrayLike) -> list[float]:

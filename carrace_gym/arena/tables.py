@@ -1,11 +1,21 @@
-"""Tables of results, as text for the terminal, the report and the docs."""
+"""Tables of results, for the terminal, a notebook, the report and the docs."""
 
+import io
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from html import escape
 from typing import Any
+
+import rich.box
+import rich.table
+from rich.console import Console
+from rich.text import Text
 
 from carrace_gym.arena.statistics import Estimate
 from carrace_gym.sim.measures import MEASURES
+
+_TEXT_WIDTH = 120
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,47 @@ class Table:
         header, *rows = ([line[index] for index in kept] for line in (self.header, *self.rows))
         return Table(self.title, header, rows, self.note, self.numeric)
 
+    def html(self) -> str:
+        """The note and the grid, without the title."""
+
+        def line(cells: Sequence[str], tag: str) -> str:
+            return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+        body = "\n".join(line(row, "td") for row in self.rows)
+        kind = "" if self.numeric else ' class="words"'
+        grid = f"<table{kind}><thead>{line(self.header, 'th')}</thead><tbody>{body}</tbody></table>"
+        return f"<p>{escape(self.note)}</p><div>{grid}</div>"
+
+    def print_to(self, console: Console) -> None:
+        grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        for index, heading in enumerate(self.header):
+            to_the_right = index and self.numeric
+            grid.add_column(
+                Text(heading), justify="right" if to_the_right else "left", overflow="fold"
+            )
+        for row in self.rows:
+            grid.add_row(*map(Text, row))  # as Text, a name is never read as markup
+        console.print(Text(self.title, style="bold"), grid, sep="")
+        if self.note:
+            console.print(Text(self.note + "\n", style="dim"))
+
+
+class Tabular(ABC):
+    """A result that prints as the command prints it, and shows itself in a notebook."""
+
+    @abstractmethod
+    def tables(self) -> list[Table]: ...
+
+    def __repr__(self) -> str:
+        text = io.StringIO()
+        console = Console(file=text, width=_TEXT_WIDTH, force_jupyter=False, color_system=None)
+        for table in self.tables():
+            table.print_to(console)
+        return "\n".join(line.rstrip() for line in text.getvalue().rstrip().splitlines())
+
+    def _repr_html_(self) -> str:
+        return "".join(f"<h4>{escape(each.title)}</h4>{each.html()}" for each in self.tables())
+
 
 def markdown(table: Table) -> str:
     rule = ["---", *["--:" if table.numeric else "---"] * (len(table.header) - 1)]
@@ -28,12 +79,6 @@ def markdown(table: Table) -> str:
 
 def shown(fields: Mapping[str, Any]) -> str:
     return str(Estimate(**fields))
-
-
-def ground(rules: str, circuits: Sequence[str] | None) -> str:
-    if not circuits:
-        return f"rules {rules}"
-    return f"on {', '.join(circuits)}" if len(circuits) <= 5 else f"on {len(circuits)} circuits"
 
 
 def figure_table(
@@ -45,17 +90,19 @@ def figure_table(
     return Table(title, ["Driver", *columns], rows, note)
 
 
-def behaviour_table(drivers: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Table:
+def behaviour_table(
+    drivers: Mapping[str, Mapping[str, Mapping[str, Any]]], conditions: str = ""
+) -> Table:
     """From each driver's estimates, as plain data."""
     rows = [[name, *(shown(each[name]) for each in drivers.values())] for name in MEASURES]
-    note = "Means over races, with 95% intervals. Collisions count the steps in contact."
+    note = f"Means with 95% intervals. Collisions count the steps in contact. {conditions}".strip()
     return Table("Behaviour", ["Measure", *drivers], rows, note)
 
 
-def trial_table(contenders: Sequence[Mapping[str, Any]]) -> Table:
+def trial_table(contenders: Sequence[Mapping[str, Any]], conditions: str = "") -> Table:
     rows = [[each["name"], shown(each["score"]), shown(each["lead"])] for each in contenders]
     rows[0][-1] = ""
-    note = "On held-out races, with 95% intervals. Each lead is paired, race by race."
+    note = f"With 95% intervals. Each lead is paired, race by race. {conditions}".strip()
     return Table("Decision maker", ["Driver", "Progress", "The decision maker's lead"], rows, note)
 
 

@@ -1,5 +1,6 @@
 """The races that a run trains on, and the learning curve that it keeps."""
 
+import dataclasses
 import functools
 import os
 from collections.abc import Callable, Mapping
@@ -9,14 +10,14 @@ from typing import Any
 from carrace_gym.agents.fitting import check_readings
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.arena.comparison import settings_on
-from carrace_gym.arena.evaluation import MOST_STEPS, evaluate
+from carrace_gym.arena.conditions import SELF, SOLO, race_config, settings_on
+from carrace_gym.arena.evaluation import evaluate
+from carrace_gym.arena.inputs import INPUTS, gather, located
 from carrace_gym.checks import look_up, names, whole_number
-from carrace_gym.registration import CIRCUIT_ENV, ENVS
-from carrace_gym.sim.game import Game, make_game
-
-SOLO = "solo"  # in a list of opponents: no other car
-SELF = "self"  # and: the run's own agents
+from carrace_gym.names import as_path
+from carrace_gym.registration import CIRCUIT_ENV, DEFAULT_ENV, ENVS
+from carrace_gym.runs import Run, plain
+from carrace_gym.sim.config import OPTIONS, RaceConfig, Seat
 
 Point = dict[str, Any]
 Report = Callable[[float, Point], object]  # the fraction done, and the curve's last point
@@ -24,15 +25,17 @@ Report = Callable[[float, Point], object]  # the fraction done, and the curve's 
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """The settings that evolution and training share."""
+    """The settings that evolution and training share. Those of the race are `RaceConfig`'s."""
 
-    env: str = "CarRace-v0"
+    env: str = DEFAULT_ENV
     rules: str = "cec2007"
-    opponents: tuple[str, ...] = ()  # names, files, "solo" and "self"; none: the default
+    opponents: tuple[str, ...] = ()  # names, files, "solo" and "self"; by default a comparison's
     track: str | None = None  # a track's name or file, in place of random waypoints
     circuit: str | tuple[str, ...] | None = None  # names or files; each race draws one
     rangefinders: int | None = None
     noise: Mapping[str, Any] | float | None = None  # by default the env's own
+    next_waypoint_visible: bool | None = None  # likewise
+    seat: Seat | None = None  # by default drawn for each race
     max_episode_steps: int | None = None
     reaction_delay: int = 0
     key_hold: int = 1
@@ -41,77 +44,66 @@ class Task:
     curve_races: int = 100  # for each point and setting
 
     def __post_init__(self) -> None:
-        circuit = self.circuit
-        if circuit is None:
-            circuit = look_up("env", self.env, ENVS).get("circuit")
-        elif self.env not in (Task.env, CIRCUIT_ENV):
+        own = look_up("env", self.env, ENVS)
+        if self.circuit is not None and self.env not in (DEFAULT_ENV, CIRCUIT_ENV):
             raise ValueError(f"A run on a circuit has the env {CIRCUIT_ENV}, not {self.env}.")
-        if circuit is not None:
+        if (circuit := own.get("circuit") if self.circuit is None else self.circuit) is not None:
             listed = circuit if isinstance(circuit, list | tuple) else [circuit]
-            plain = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in listed]
-            object.__setattr__(self, "circuit", names("circuit", plain))
+            object.__setattr__(self, "circuit", names("circuit", _spelled(listed)))
             object.__setattr__(self, "env", CIRCUIT_ENV)
-        opponents = names("opponents", self.opponents) or self.default_opponents()
-        object.__setattr__(self, "opponents", opponents)
-        self.game.noise_rows(self.env_options()["noise"], 1)
-        whole_number("max_episode_steps", self.race_steps, 1, MOST_STEPS)
+        usual = (own["opponent"],) if "opponent" in own else tuple(settings_on(self.circuit))
+        object.__setattr__(self, "opponents", names("opponents", _spelled(self.opponents)) or usual)
+        object.__setattr__(self, "track", _spelled(self.track))
+        self.config.game.noise_rows(self.config.noise, 1)
         whole_number("seed", self.seed, 0, 2**32 - 1)
         whole_number("curve_points", self.curve_points, 1, 10_000)
         whole_number("curve_races", self.curve_races, 1, 1_000_000)
 
-    def default_opponents(self) -> tuple[str, ...]:
-        return (ENVS[self.env].get("opponent", SOLO),)
-
     @functools.cached_property
-    def game(self) -> Game:
-        return make_game(
-            self.circuit,
-            self.rangefinders,
-            rules=self.rules,
-            next_waypoint_visible=ENVS[self.env].get("next_waypoint_visible", True),
-            reaction_delay=self.reaction_delay,
-            key_hold=self.key_hold,
-        )
-
-    @property
-    def race_steps(self) -> int:
-        return self.game.steps if self.max_episode_steps is None else self.max_episode_steps
-
-    def env_options(self) -> dict[str, Any]:
-        """The arguments that `gym.make` and `evaluate` share."""
-        game = self.game
-        return {
-            "rules": self.rules,
-            "noise": ENVS[self.env].get("noise") if self.noise is None else self.noise,
-            "waypoints": game.waypoints(self.track),
-            "next_waypoint_visible": game.next_waypoint_visible,
-            "reaction_delay": self.reaction_delay,
-            "key_hold": self.key_hold,
-            "circuit": game.circuits or None,
-            "rangefinders": game.rangefinders or None,
-            "max_episode_steps": self.race_steps,
-        }
+    def config(self) -> RaceConfig:
+        options = {name: getattr(self, name) for name in OPTIONS if name != "waypoints"}
+        seat = "random" if self.seat is None else self.seat
+        return race_config(self.env, **options | {"waypoints": self.track, "seat": seat})
 
     def fixed_opponents(self) -> dict[str, Agent | None]:
         fixed = (name for name in dict.fromkeys(self.opponents) if name != SELF)
         opponents = {name: None if name == SOLO else load_agent(name) for name in fixed}
-        check_readings(opponents.values(), self.game.layout)
+        check_readings(opponents.values(), self.config.layout)
         return opponents
 
     def curve_point(self, agent: Agent, steps: int, seconds: float, threads: int | None) -> Point:
         """Mean scores on evaluation races, which are neither trained on nor used to pick."""
         # A fixed track is what the run trains on, so the curve takes random waypoints.
-        options: dict[str, Any] = self.env_options() | {
-            "races": self.curve_races,
-            "threads": threads,
-            "waypoints": None,
-        }
+        options: dict[str, Any] = self.config.options() | {"waypoints": None, "seat": self.seat}
         scores = {
-            setting: float(evaluate(agent, opponent, **options).scores.mean())
+            setting: evaluate(agent, opponent, self.curve_races, threads=threads, **options).scores
             for setting, opponent in settings_on(self.circuit).items()
         }
-        return {"steps": steps, "seconds": round(seconds, 2), **scores}
+        means = {setting: float(each.mean()) for setting, each in scores.items()}
+        return {"steps": steps, "seconds": round(seconds, 2), **means}
 
     def is_curve_point(self, before: float, after: float) -> bool:
         """Whether a point falls due between these two fractions of the run."""
         return int(min(after, 1) * self.curve_points) > int(min(before, 1) * self.curve_points)
+
+
+def _spelled(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_spelled(each) for each in value]
+    return as_path(value) if isinstance(value, os.PathLike) else value
+
+
+def stored_settings(run: Run, kind: str) -> dict[str, Any]:
+    """Those to resume the run with. The files that they name are the run's own copies."""
+    return located(run.settings(kind), run.inputs(), run.folder)
+
+
+def record_of(task: Task, run: Run, resuming: bool) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """What a run's agent says of its settings and inputs, and the files that a new run keeps."""
+    if resuming:
+        settings, places, files = run.describe()["settings"], run.inputs(), {}
+    else:
+        inputs = gather(settings := plain(dataclasses.asdict(task)))
+        places = inputs.places
+        files = {f"{INPUTS}/{place}": content for place, content in inputs.files.items()}
+    return {"settings": settings} | ({"inputs": places} if places else {}), files

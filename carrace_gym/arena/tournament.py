@@ -1,21 +1,30 @@
 """A round robin: every pair meets on the same seeds, once from each seat."""
 
+import dataclasses
 import itertools
-import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from carrace_gym.arena.comparison import Entrants, named_agents
-from carrace_gym.arena.evaluation import evaluate
+from carrace_gym.agents.scripts import ScriptAgent
+from carrace_gym.arena.conditions import Provenance, race_config
+from carrace_gym.arena.entrants import Entrants, named_entries
+from carrace_gym.arena.evaluation import MOST_RACES, evaluate
 from carrace_gym.arena.heats import Progress
+from carrace_gym.arena.jobs import TIME_LIMIT, Entry, Job, Referee
+from carrace_gym.arena.league_tables import League, league_tables, summary_of
+from carrace_gym.arena.ratings import ratings_and_intervals
 from carrace_gym.arena.statistics import Estimate, estimate, holm, paired_p_value
+from carrace_gym.arena.tables import Table, Tabular
+from carrace_gym.checks import whole_number
+from carrace_gym.sim.config import RaceConfig
 
 SIGNIFICANCE = 0.05
-_ELO_PER_UNIT = 400 / math.log(10)
-_RESAMPLES = 200
+_MOST_RACES = 50_000_000  # in all: their scores are kept
+_RACES_OF_A_SCRIPT = 2000  # by default, over all of its matches
+_LEAST_RACES = 20
 
 
 @dataclass(frozen=True)
@@ -51,13 +60,29 @@ class Placing:
     points_for: float  # the sum of its mean scores
     points_against: float
     rating: float  # on Elo's scale, with mean 0: 400 more wins ten races to one
-    rating_interval: tuple[float, float]  # 95%, by resampling the seeds
+    rating_interval: tuple[float, float]  # 95%
 
 
-@dataclass(frozen=True)
-class Tournament:
+@dataclass(frozen=True, repr=False)
+class Tournament(Tabular):
     matches: list[Match]
     placings: list[Placing]  # by matches won, then drawn, then points
+    provenance: Provenance
+    forfeits: dict[str, str]  # the entries that failed, which are left out, each with its error
+
+    def summary(self) -> League:
+        """As plain data."""
+        return {
+            **summary_of(self.provenance, self.forfeits),
+            "match_races": self.provenance.races,
+            "placings": [dataclasses.asdict(placing) for placing in self.placings],
+            "matches": [
+                dataclasses.asdict(each) | {"winner": each.winner} for each in self.matches
+            ],
+        }
+
+    def tables(self) -> list[Table]:
+        return league_tables(self.summary())
 
     def lead(self, name: str, over: str) -> float:
         match = self.match(name, over)
@@ -72,38 +97,71 @@ class Tournament:
 
 def tournament(
     agents: Entrants,
-    races: int = 500,
+    races: int | None = None,
     seed: int = 0,
     rules: str = "cec2007",
     threads: int | None = None,
     *,
     progress: Progress | None = None,
-    **env_options: Any,
+    time_limit: float = TIME_LIMIT,
+    **options: Any,
 ) -> Tournament:
-    """Each pair runs `races` races from each seat. `env_options` are those of `evaluate`."""
-    options = {"progress": progress, **env_options}
-    named = named_agents(agents)
-    if len(named) < 2:
+    """Each pair runs `races` races from each seat: by default 500, or fewer among many .py files.
+
+    `options` are those of `evaluate`; noise and human limits apply to both cars. An entry from a
+    .py file that fails, or spends over `time_limit` seconds on a race, forfeits.
+    """
+    entries, referee = named_entries(agents), Referee(threads, progress, time_limit)
+    config = race_config(rules=rules, **options)
+    if options.get("seat") is not None:
+        raise ValueError("A tournament's races are from both seats, so it takes no seat.")
+    return round_robin(entries, config, checked_match_races(entries, races), seed, referee)
+
+
+def checked_match_races(entries: Mapping[str, Entry], races: int | None) -> int:
+    """Python is slow, so by default a .py file has about 2,000 races however many it meets."""
+    if len(entries) < 2:
         raise ValueError("A tournament needs at least two agents.")
-    pairs = list(itertools.combinations(named, 2))
-    played = [
-        [
-            evaluate(named[one], named[other], races, seed, rules, threads, seat=seat, **options)
-            for seat in (0, 1)
-        ]
-        for one, other in pairs
-    ]
+    if races is None and any(isinstance(entry, ScriptAgent) for entry in entries.values()):
+        races = min(500, max(_LEAST_RACES, _RACES_OF_A_SCRIPT // (2 * (len(entries) - 1))))
+    most = min(MOST_RACES, _MOST_RACES // (len(entries) * (len(entries) - 1)))
+    return whole_number("races", 500 if races is None else races, 1, most)
+
+
+def round_robin(
+    entries: Mapping[str, Entry], config: RaceConfig, races: int, seed: int, referee: Referee
+) -> Tournament:
+    jobs = {
+        (pair, seat): Job(
+            evaluate,
+            {name: entries[name] for name in pair},
+            config.changed(seat=seat),
+            races,
+            seed,
+            {"on_equal_terms": True},
+        )
+        for pair in itertools.combinations(entries, 2)
+        for seat in (0, 1)
+    }
+    results = dict(zip(jobs, referee.run(list(jobs.values())), strict=True))
+    names = [name for name in entries if name not in referee.forfeits]
+    pairs = list(itertools.combinations(names, 2))
+    provenance = Provenance.of(config.changed(seat=0), races, seed, entries)
+    if not pairs:
+        return Tournament([], [], provenance, referee.forfeits)
+    played = [[results[pair, seat] for seat in (0, 1)] for pair in pairs]
+    circuits = played[0][0].circuits
     # Each has shape (pairs, seats, races).
     own = np.array([[result.scores for result in seats] for seats in played])
     theirs = np.array([[result.opponent_scores for result in seats] for seats in played])
     leads = own - theirs
-    p_values = holm([paired_p_value(lead.mean(axis=0)) for lead in leads])
+    p_values = holm([paired_p_value(lead.mean(axis=0), circuits) for lead in leads])
     matches = [
         Match(
             *pairs[index],
-            first_score=estimate(own[index].mean(axis=0)),
-            second_score=estimate(theirs[index].mean(axis=0)),
-            lead=estimate(lead.mean(axis=0)),
+            first_score=estimate(own[index].mean(axis=0), circuits),
+            second_score=estimate(theirs[index].mean(axis=0), circuits),
+            lead=estimate(lead.mean(axis=0), circuits),
             wins=int((lead > 0).sum()),
             draws=int((lead == 0).sum()),
             losses=int((lead < 0).sum()),
@@ -111,32 +169,15 @@ def tournament(
         )
         for index, lead in enumerate(leads)
     ]
-    shares = (np.sign(leads) + 1).mean(axis=1) / 2  # of each seed's races won; a draw is half
-    resamples = np.random.default_rng(seed).integers(races, size=(_RESAMPLES, races))
-    spread = [bradley_terry(shares[:, rows].mean(axis=1), 2 * races) for rows in resamples]
-    ratings = bradley_terry(shares.mean(axis=1), 2 * races)
-    intervals = np.percentile(spread, [2.5, 97.5], axis=0).T
+    ratings, intervals = ratings_and_intervals((np.sign(leads) + 1).sum(axis=1) / 2, circuits, seed)
     placings = [
         _placing(name, matches, rating, (low, high))
         for name, rating, (low, high) in zip(
-            named, ratings.tolist(), intervals.tolist(), strict=True
+            names, ratings.tolist(), intervals.tolist(), strict=True
         )
     ]
     placings.sort(key=lambda each: (-each.wins, -each.draws, -each.points_for))
-    return Tournament(matches, placings)
-
-
-def bradley_terry(shares: NDArray[np.float64], races: int) -> NDArray[np.float64]:
-    """Ratings from the share of `races` that the first of each pair won, in combinations' order."""
-    import choix  # slow to import
-
-    count = math.isqrt(2 * len(shares)) + 1
-    first, second = np.triu_indices(count, 1)
-    wins = np.zeros((count, count))
-    # One imagined draw a pair keeps the rating of an agent that always wins finite.
-    wins[first, second], wins[second, first] = shares * races + 0.5, (1 - shares) * races + 0.5
-    strengths: NDArray[np.float64] = choix.ilsr_pairwise_dense(wins, max_iter=10_000)
-    return _ELO_PER_UNIT * strengths
+    return Tournament(matches, placings, provenance, referee.forfeits)
 
 
 def _placing(

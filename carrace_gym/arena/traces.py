@@ -21,27 +21,39 @@ class Log:
 
     observations: NDArray[np.float32]
     actions: NDArray[np.int32]
-    cars: NDArray[np.float64]  # as the env's
+    cars: NDArray[np.float64]  # as the env's, but with the agent's car first
     waypoints: NDArray[np.float64]  # the current one
     scores: NDArray[Any]
     circuits: list[Circuit | None]  # an entry a race
 
 
 def logged(heats: Heats) -> Log:
-    if len(heats.seeds) * heats.steps > _MOST_LOGGED_STEPS:
+    if len(heats.seeds) * heats.config.steps > _MOST_LOGGED_STEPS:
         raise ValueError(
             f"At most {_MOST_LOGGED_STEPS:,} steps in all are logged. Take fewer races."
         )
-    batch, crews = heats.start(slice(None))
+    logs = [vars(_logged_part(heats, part)) for part in heats.parts()]
+    circuits = [circuit for log in logs for circuit in log.pop("circuits")]
+    # Beside duels, a race alone has a row of NaN for the other car.
+    most_cars = max(log["cars"].shape[2] for log in logs)
+    for log in logs:
+        missing = [(0, 0), (0, 0), (0, most_cars - log["cars"].shape[2]), (0, 0)]
+        log["cars"] = np.pad(log["cars"], missing, constant_values=np.nan)
+    arrays = {name: np.concatenate([log[name] for log in logs], axis=1) for name in logs[0]}
+    return Log(**arrays, circuits=circuits)
+
+
+def _logged_part(heats: Heats, part: slice) -> Log:
+    batch, crews = heats.start(part)
     states, actions = [], []
-    for step in range(heats.steps + 1):
+    for step in range(heats.config.steps + 1):
         if step:
             for crew in crews:
                 crew.act()
             batch.run(crews[0].table, crews[1].table, 1)
             actions.append(batch.blocks["cockpits"]["action"][:, OWN].flatten()[: batch.count])
         seen, _, scores = batch.report(OWN)
-        states.append((seen, batch.cars(), batch.waypoints()[:, 0], scores))
+        states.append((seen, batch.cars(own_first=True), batch.waypoints()[:, 0], scores))
     seen, cars, waypoints, scores = map(np.array, zip(*states, strict=True))
     circuits = [batch.circuit(race) for race in range(batch.count)]
     return Log(seen, np.array(actions), cars, waypoints, scores, circuits)

@@ -1,11 +1,16 @@
 """The `carrace` command: a file a verb, for parsing and printing only."""
 
+import argparse
+import contextlib
+import glob
+import os
 import sys
 from collections.abc import Sequence
 
 from cyclopts import App, Parameter
 
 import carrace_gym
+from carrace_gym.cli.json_output import keeping_stdout_for_json
 from carrace_gym.extras import MissingExtraError
 
 VERBS = {
@@ -39,6 +44,8 @@ def make_app() -> App:
     app = App(
         name="carrace",
         help="The point-to-point car race of the IEEE CEC 2007 competition.",
+        help_epilogue="Every verb takes --plugin FILE.py, which adds your own families, objectives "
+        "and optimisers. It can be repeated.",
         version=carrace_gym.__version__,
         default_parameter=Parameter(negative=()),
         result_action="return_none",
@@ -50,9 +57,33 @@ def make_app() -> App:
     return app
 
 
+def _expanded(arguments: Sequence[str]) -> list[str]:
+    """Windows's shells leave patterns such as entries/*.py to the program."""
+
+    def matches(word: str) -> list[str]:
+        is_a_pattern = ("*" in word or "?" in word) and not os.path.lexists(word)
+        return sorted(glob.glob(word)) if is_a_pattern else []  # noqa: PTH207 (it may be absolute)
+
+    return [each for word in arguments for each in matches(word) or [word]]
+
+
+def _run(arguments: Sequence[str]) -> None:
+    shared = argparse.ArgumentParser("carrace", add_help=False, allow_abbrev=False)
+    shared.add_argument("--plugin", action="append", default=[])
+    found, rest = shared.parse_known_args(_expanded(arguments))
+    # What users' code prints must not land in the JSON.
+    with keeping_stdout_for_json() if "--json" in rest else contextlib.nullcontext():
+        for plugin in found.plugin:
+            carrace_gym.load_plugin(plugin)
+        make_app()(rest)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        make_app()(arguments)
+        _run(sys.argv[1:] if arguments is None else arguments)
+    except MemoryError:
+        print("carrace: out of memory. Ask for fewer races, envs or genomes.", file=sys.stderr)
+        return 1
     except (ValueError, OSError, MissingExtraError) as error:
         print(f"carrace: {error}", file=sys.stderr)
         return 1

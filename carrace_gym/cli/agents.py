@@ -4,14 +4,20 @@ import dataclasses
 from typing import Any
 
 from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.fitting import layouts_of
 from carrace_gym.agents.loading import agent_names, load_agent
 from carrace_gym.arena.tables import Table
-from carrace_gym.cli.output import AsJson, print_json, print_table
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.output import AsJson, print_table
+from carrace_gym.names import BUILT_IN
 
 
 def _description(name: str) -> dict[str, Any]:
     agent = load_agent(name)
-    assert isinstance(agent, Controller)  # as everything is that has a name or a file
+    name = name.removeprefix(BUILT_IN)
+    if not isinstance(agent, Controller):
+        readings, made = [layout.name for layout in layouts_of(agent)], getattr(agent, "made", {})
+        return {"name": name, "family": "Python", "genes": 0, "readings": readings, "made": made}
     family = agent.family
     return {
         "name": name,
@@ -29,9 +35,11 @@ def command(*agents: str, as_json: AsJson = False) -> None:
     Parameters
     ----------
     agents
-        Names, agent files, runs' folders or Stable-Baselines3 zips.
+        Names, agent files, runs' folders, Stable-Baselines3 zips or .py files.
     """
-    described = [_description(name) for name in agents or agent_names()]
+    described = [
+        _description(name) for name in agents or [BUILT_IN + each for each in agent_names()]
+    ]
     if as_json:
         print_json(described)
         return

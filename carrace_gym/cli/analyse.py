@@ -4,25 +4,26 @@ from pathlib import Path
 from typing import Any
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.loading import load_agent
+from carrace_gym.agents.loading import built_in_agent_name, load_agent
 from carrace_gym.agents.tree import Trees
 from carrace_gym.arena.analysis import behaviour, correlations, sensor_use
+from carrace_gym.arena.conditions import Provenance, default_opponent
+from carrace_gym.arena.evaluation import agent_name
 from carrace_gym.arena.tables import Table, behaviour_table
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import (
     AsJson,
-    Circuits,
     Overwrite,
     Plot,
     RaceSeed,
-    Rules,
-    Steps,
     Threads,
     check_plots,
-    print_json,
     print_table,
     save_plot,
 )
 from carrace_gym.evolve.front import holds_front, load_front
+from carrace_gym.registration import DEFAULT_ENV
 
 _CORRELATED_RACES = 50
 
@@ -32,11 +33,9 @@ def command(
     /,
     opponent: str | None = None,
     *,
-    circuit: Circuits = None,
-    rules: Rules = "cec2007",
     races: int = 200,
     seed: RaceSeed = 0,
-    max_episode_steps: Steps = None,
+    race: RaceOptions = NO_OPTIONS,
     plot: Plot = None,
     traces: Path | None = None,
     overwrite: Overwrite = False,
@@ -52,30 +51,36 @@ def command(
     agent
         Any agent. For a front: its highest scorer, with the inputs counted over all members.
     opponent
-        By default it drives alone.
+        By default the env's own.
     races
         For the measures. The correlations take the first 50.
     traces
         Draw its first race to a .png, .svg or .pdf file: blue forward, and red in reverse.
     """
     check_plots(overwrite, plot, traces)
-    front = load_front(agent) if holds_front(Path(agent)) else None
+    is_a_front = not built_in_agent_name(agent) and holds_front(Path(agent))
+    front = load_front(agent) if is_a_front else None
     drivers = [each.agent for each in front.members] if front else [load_agent(agent)]
     driver, rival = drivers[0], None if opponent is None else load_agent(opponent)
-    race: dict[str, Any] = {"circuit": circuit, "rules": rules, "seed": seed}
-    race["max_episode_steps"] = max_episode_steps
-    measures = {
-        k: vars(v) for k, v in behaviour(driver, rival, races, threads=threads, **race).items()
-    }
-    found = correlations(driver, rival, min(races, _CORRELATED_RACES), **race)
+    options: dict[str, Any] = race.arguments() | {"seed": seed}
+    estimates = behaviour(driver, rival, races, threads=threads, **options)
+    measures = {name: vars(each) for name, each in estimates.items()}
+    found = correlations(driver, rival, min(races, _CORRELATED_RACES), **options)
+    met = [agent_name(opponent or default_opponent(race.env or DEFAULT_ENV))]
+    provenance = Provenance.of(race.config(), races, seed, {agent: driver}, met)
     formulas, use = {}, {}
     if isinstance(driver, Controller) and isinstance(driver.family, Trees):
         formulas, use = driver.family.formulas(driver.genome), sensor_use(drivers)
     if as_json:
-        content = {"measures": measures, "correlations": found}
+        content = {
+            **vars(provenance),
+            "opponent": met[0],
+            "measures": measures,
+            "correlations": found,
+        }
         print_json(content | {"formulas": formulas, "sensor_use": use})
     else:
-        print_table(behaviour_table({agent: measures}))
+        print_table(behaviour_table({agent: measures}, f"Opponent: {met[0]}; {provenance}"))
         print_table(_reliance_table(found, use))
         for name, formula in formulas.items():
             print(f"{name} = {formula}")
@@ -86,7 +91,7 @@ def command(
     if traces:
         from carrace_gym import figures
 
-        save_plot(figures.traces({agent: driver}, rival, **race), traces)
+        save_plot(figures.traces({agent: driver}, rival, **options), traces)
 
 
 def _reliance_table(found: dict[str, dict[str, float | None]], use: dict[str, float]) -> Table:

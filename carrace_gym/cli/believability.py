@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from carrace_gym.arena.tables import Table
-from carrace_gym.cli.output import AsJson, print_json, print_table
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.output import AsJson, print_table
 from carrace_gym.human.believability import believability
 
 

@@ -2,7 +2,8 @@
 
 from carrace_gym.arena.tables import cost_table, speed_table
 from carrace_gym.checks import real_number
-from carrace_gym.cli.output import AsJson, print_json, print_table, progress_bar
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.output import AsJson, print_table, progress_bar
 from carrace_gym.evolve.benchmark import STAGES, benchmark
 
 

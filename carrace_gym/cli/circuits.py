@@ -1,30 +1,34 @@
 """carrace circuits"""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from carrace_gym.arena.comparison import cross_scores
+from carrace_gym.arena.conditions import Provenance, race_config
+from carrace_gym.arena.entrants import named_agents
 from carrace_gym.arena.tables import Table, shown
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import (
     AsJson,
     Overwrite,
     Plot,
     RaceSeed,
-    Steps,
     Threads,
     check_plots,
-    print_json,
     print_table,
     remark,
     save_plot,
 )
 from carrace_gym.cli.sources import labelled
+from carrace_gym.names import BUILT_IN
 from carrace_gym.sim.circuits.catalogue import circuit_csv, load_circuit, load_circuits
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
 from carrace_gym.sim.circuits.designs import DESIGNS
-from carrace_gym.storage import check_free, write_text
+from carrace_gym.storage import write_text
 
 _MOST_DRAWN = 40
 
@@ -37,7 +41,7 @@ def command(
     plot: Plot = None,
     races: int = 100,
     seed: RaceSeed = 0,
-    max_episode_steps: Steps = None,
+    race: RaceOptions = NO_OPTIONS,
     overwrite: Overwrite = False,
     threads: Threads = None,
     as_json: AsJson = False,
@@ -57,13 +61,19 @@ def command(
     races
         For each agent and circuit.
     """
-    listed = list(circuits or DESIGNS)
+    listed = [*circuits, *(race.circuit or ())] or [BUILT_IN + name for name in DESIGNS]
+    options = dataclasses.replace(race, circuit=None)
+    if not agents:
+        options.refuse("nothing is raced without --agents.")
     found = load_circuits(listed) if scale == 1 else [load_circuit(each, scale) for each in listed]
     if out and len(found) > 1:
         raise ValueError("--out saves one circuit: give one.")
-    if out:
-        check_free(out, overwrite)
-    check_plots(overwrite, plot)
+    check_plots(overwrite, plot, beside=[out])
+    drivers = named_agents(labelled(agents)) if agents else {}
+    arguments = {"races": races, "seed": seed, "threads": threads, **options.arguments()}
+    scores = cross_scores(drivers, found, **arguments) if agents else {}
+    config = race_config(circuit=found, **options.arguments())
+    provenance = Provenance.of(config, races, seed, drivers)
     if plot:
         from carrace_gym.render.charts import circuit_figure
 
@@ -73,13 +83,6 @@ def command(
     if out:
         write_text(out, circuit_csv(found[0]))
         remark(f"Wrote {out}.")
-    race = {
-        "races": races,
-        "seed": seed,
-        "threads": threads,
-        "max_episode_steps": max_episode_steps,
-    }
-    scores = cross_scores(labelled(agents), found, **race) if agents else {}
     described: list[dict[str, Any]] = [
         {
             "name": circuit.name,
@@ -87,6 +90,7 @@ def command(
             "mean_width_metres": circuit.mean_width * METRES_A_PIXEL,
             "lap_score": circuit.lap_score,
             "scores": {agent: vars(row[index]) for agent, row in scores.items()},
+            **(vars(provenance) if agents else {}),
         }
         for index, circuit in enumerate(found)
     ]
@@ -102,6 +106,6 @@ def command(
         ]
         for each in described
     ]
-    print_table(
-        Table("Circuits", ["Circuit", "Metres", "Width", "A lap's progress", *scores], rows)
-    )
+    header = ["Circuit", "Metres", "Width", "A lap's progress", *scores]
+    note = f"Progress alone, with 95% intervals; {provenance.without_pooling()}" if agents else ""
+    print_table(Table("Circuits", header, rows, note))

@@ -5,39 +5,36 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from carrace_gym.agents.loading import load_agent
-from carrace_gym.arena import league_tables
+from carrace_gym.arena.comparison import CIRCUIT_LEAGUE, LEAGUE, compare, races_in
 from carrace_gym.arena.curves import learning_curves
-from carrace_gym.arena.league import CIRCUIT_LEAGUE, LEAGUE, league, races_in_league
+from carrace_gym.arena.entrants import named_entries
+from carrace_gym.arena.jobs import TIME_LIMIT
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import (
     AsJson,
-    Circuits,
     Overwrite,
     RaceSeed,
-    Rules,
-    Steps,
     Threads,
-    Track,
-    print_json,
     print_table,
     progress_bar,
     remark,
 )
 from carrace_gym.cli.sources import labelled
-from carrace_gym.storage import check_free, write_text
+from carrace_gym.extras import check_extra
+from carrace_gym.names import BUILT_IN
+from carrace_gym.storage import check_outputs
 
 
 def command(
     *agents: str,
-    races: int = 500,
+    races: int | None = None,
     seed: RaceSeed = 0,
-    rules: Rules = "cec2007",
-    track: Track = None,
-    circuit: Circuits = None,
-    max_episode_steps: Steps = None,
+    race: RaceOptions = NO_OPTIONS,
     tournament: bool = False,
     curves: Annotated[list[Path] | None, Parameter(consume_multiple=True)] = None,
-    measure: str = "competition",
+    measure: str | None = None,
+    time_limit: float = TIME_LIMIT,
     html: Path | None = None,
     csv: Path | None = None,
     overwrite: Overwrite = False,
@@ -48,70 +45,61 @@ def command(
 
     On a circuit, they race alone and against follower.
 
+    An entry from a .py file that raises, gives no action, exits or hangs forfeits, and the rest
+    goes on. This is not a sandbox: such a file can do all that you can.
+
     Parameters
     ----------
     agents
-        Names, agent files, runs' folders or Stable-Baselines3 zips, each also as LABEL=AGENT.
+        Names, agent files, runs' folders, Stable-Baselines3 zips or alice.py[:name], each also as
+        LABEL=AGENT.
         By default the league of the README, without the planner, which is slow; or, with
         --circuit, the bundled drivers for circuits.
     races
-        For each figure.
+        For each figure. Default: 500, or fewer for each match among many .py files.
     tournament
         Also play a round robin, from both seats. --html implies it.
     curves
         Folders of runs, whose learning curves go into the report and the JSON. Runs that differ
         only in their seed make one curve.
     measure
-        What the curves show: competition, solo, sensible, combined or follower.
+        What the curves show: competition (the default), solo, sensible, combined or follower.
+    time_limit
+        The seconds that a .py file's agent may spend on loading, or on one race.
     html
         Write a self-contained report to this file.
     csv
         Write a row for each agent to this file.
     """
-    for path in filter(None, (html, csv)):
-        check_free(path, overwrite)
-    if html and csv and html.resolve() == csv.resolve():
-        raise ValueError("--html and --csv need a file each.")
+    check_outputs(overwrite, html, csv)
     if curves and not (html or as_json):
         raise ValueError("Learning curves go into --html or --json; give one of them.")
+    if measure and not curves:
+        raise ValueError("--measure is for the learning curves: give --curves too.")
     if html:
-        from carrace_gym.arena.report import html_report  # needs the render extra
-    listed = agents or (CIRCUIT_LEAGUE if circuit else LEAGUE)
-    entrants = {label: load_agent(agent) for label, agent in labelled(listed).items()}
+        check_extra("render")
+    config, measure = race.config(), measure or "competition"
+    league = {name: BUILT_IN + name for name in (CIRCUIT_LEAGUE if config.circuits else LEAGUE)}
+    entries = named_entries(labelled(agents) or league)
     lines = learning_curves(curves or [], measure)
-    head_to_head = tournament or (html is not None and len(entrants) > 1)
-    race: dict[str, Any] = {
-        "circuit": circuit,
-        "waypoints": track,
-        "max_episode_steps": max_episode_steps,
-    }
-    with progress_bar(
-        "race", races_in_league(len(entrants), races, head_to_head, circuit)
-    ) as advance:
-        result = league(
-            entrants,
-            races,
-            seed,
-            rules,
-            threads,
-            head_to_head=head_to_head,
-            progress=advance,
-            **race,
-        )
+    tournament = tournament or (html is not None and len(entries) > 1)
+    with progress_bar("race", races_in(entries, races, tournament, config.circuit)) as advance:
+        options: dict[str, Any] = {
+            "tournament": tournament,
+            "progress": advance,
+            "time_limit": time_limit,
+        }
+        result = compare(entries, races, seed, threads=threads, **options, **config.options())
     if as_json:
-        print_json(
-            result | ({"measure": measure, "curves": list(map(vars, lines))} if lines else {})
-        )
+        drawn = {"measure": measure, "curves": list(map(vars, lines))} if lines else {}
+        print_json(result.summary() | drawn)
     else:
-        print_table(league_tables.score_table(result))
-        if head_to_head:
-            print_table(league_tables.match_table(result))
-            print_table(league_tables.placing_table(result))
+        print_table(*result.tables())
     if csv:
-        write_text(csv, league_tables.league_csv(result))
+        result.save_csv(csv, overwrite)
         remark(f"Wrote {csv}.")
     if html:
-        write_text(
-            html, html_report(result, entrants, lines, measure, circuit=circuit, waypoints=track)
-        )
+        result.save_html(html, overwrite, curves=curves or [], measure=measure)
         remark(f"Wrote {html}.")
+    if not result:
+        raise ValueError("Every entry has forfeited.")

@@ -4,11 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from carrace_gym.agents.interface import AgentLike
-from carrace_gym.arena.league import league, races_in_league
-from carrace_gym.arena.league_tables import score_table
-from carrace_gym.cli.output import AsJson, Threads, print_json, print_table, progress_bar, remark
-from carrace_gym.cli.running import free_folder, see_through
+from carrace_gym.arena.comparison import compare, races_in
+from carrace_gym.arena.entrants import named_entries
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.output import AsJson, Threads, print_table, progress_bar, remark
+from carrace_gym.cli.running import folder_for, see_through
 from carrace_gym.evolve.evolution import run_evolution
+from carrace_gym.evolve.settings import evolution_from
+from carrace_gym.names import BUILT_IN
+from carrace_gym.runs import Run
 
 _RACES = 500
 _QUICK_EVOLUTION = {"generations": 10, "curve_points": 2}
@@ -20,10 +25,11 @@ def command(
     out: Path | None = None,
     seed: int = 0,
     quick: bool = False,
+    race: RaceOptions = NO_OPTIONS,
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Evolve the thesis's network, train PPO, and race both beside the scripted drivers.
+    """Evolve a network and train PPO on one task, and race both beside the scripted drivers.
 
     Parameters
     ----------
@@ -36,19 +42,25 @@ def command(
     """
     from carrace_gym.learn.training import run_training  # so that --help needs no torch
 
-    folder = out or free_folder("demo")
-    evolution: dict[str, Any] = {"seed": seed} | (_QUICK_EVOLUTION if quick else {})
-    training: dict[str, Any] = {"seed": seed} | (_QUICK_TRAINING if quick else {})
-    training["opponents"] = ["solo", "sensible", "combined"]
-    agents: dict[str, AgentLike] = {
-        "new neural": see_through("evolve", run_evolution, folder / "neural", evolution, threads),
-        "new ppo": see_through("train", run_training, folder / "ppo", training, 1),
-    }
-    agents |= {name: name for name in ("combined", "sensible", "greedy", "random")}
-    with progress_bar("race", races_in_league(len(agents), _RACES, False)) as advance:
-        result = league(agents, _RACES, threads=threads, progress=advance)
+    config, task = race.config(), race.settings() | {"seed": seed}
+    evolution: dict[str, Any] = task | (_QUICK_EVOLUTION if quick else {})
+    training: dict[str, Any] = task | (_QUICK_TRAINING if quick else {})
+    family = evolution_from(evolution).family
+    with folder_for(out, "demo") as folder:
+        for name in (family, "ppo"):
+            Run(folder / name).check_new()
+        agents: dict[str, AgentLike] = {
+            f"new {family}": see_through(
+                "evolve", run_evolution, folder / family, evolution, threads
+            ),
+            "new ppo": see_through("train", run_training, folder / "ppo", training, 1),
+        }
+    scripted = ("follower",) if config.circuits else ("combined", "sensible", "greedy")
+    entries = named_entries(agents | {name: BUILT_IN + name for name in (*scripted, "random")})
+    with progress_bar("race", races_in(entries, _RACES, False, config.circuit)) as advance:
+        result = compare(entries, _RACES, threads=threads, progress=advance, **config.options())
     if as_json:
-        print_json(result)
+        print_json(result.summary())
     else:
-        print_table(score_table(result))
-    remark(f"The new agents are in {folder / 'neural'} and {folder / 'ppo'}.")
+        print_table(*result.tables())
+    remark(f"The new agents are in {folder / family} and {folder / 'ppo'}.")

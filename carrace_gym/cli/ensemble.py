@@ -1,5 +1,6 @@
 """carrace ensemble"""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
@@ -7,11 +8,14 @@ from cyclopts import Parameter
 
 from carrace_gym.agents.files import save_agent
 from carrace_gym.agents.loading import load_agent
+from carrace_gym.arena.conditions import Provenance, race_config
 from carrace_gym.arena.tables import trial_table
-from carrace_gym.cli.output import AsJson, Overwrite, Threads, print_json, print_table, remark
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.output import AsJson, Overwrite, Threads, print_table, remark
 from carrace_gym.cli.sources import labelled, opponents_named
 from carrace_gym.evolve.front import load_front
-from carrace_gym.evolve.picker import ensemble_trial, evolve_ensemble
+from carrace_gym.evolve.picker import check_held_out, ensemble_trial, evolve_ensemble
 from carrace_gym.sim.circuits.catalogue import load_circuits
 from carrace_gym.storage import check_free
 
@@ -25,12 +29,12 @@ def command(
     out: Path,
     count: int = 6,
     keep: float = 0.7,
-    circuit: Names = ("generated-0..199",),
     test_circuit: Names = ("generated-1000..1199",),
     opponents: Names = ("solo", "follower"),
     beside: Names = (),
     races: int = 2000,
     seed: int = 0,
+    race: RaceOptions = NO_OPTIONS,
     overwrite: Overwrite = False,
     threads: Threads = None,
     as_json: AsJson = False,
@@ -47,10 +51,8 @@ def command(
         How many unlike members it picks from.
     keep
         They have at least this share of the front's best score.
-    circuit
-        Those that the picker is evolved on.
     test_circuit
-        Others, to test it on.
+        To test it on. It is evolved on --circuit, by default generated-0..199.
     opponents
         Each race draws one. Agent names, files, and solo for none.
     beside
@@ -61,17 +63,25 @@ def command(
         Picks the races and the picker's evolution.
     """
     check_free(out, overwrite)
-    seen, unseen = load_circuits(circuit), load_circuits(test_circuit)
+    seen, unseen = load_circuits(race.circuit or "generated-0..199"), load_circuits(test_circuit)
     if shared := set(seen) & set(unseen):
         raise ValueError(f"{shared.pop().name} is among both --circuit and --test-circuit.")
     others = {label: load_agent(agent) for label, agent in labelled(beside).items()}
-    members, pool = load_front(front).unlike(count, keep), opponents_named(opponents)
-    agent = evolve_ensemble([each.agent for each in members], seen, pool, races, seed, threads)
+    loaded, pool = load_front(front), opponents_named(opponents)
+    check_held_out(loaded, unseen)
+    members = [each.agent for each in loaded.unlike(count, keep)]
+    options = {"seat": "random", **dataclasses.replace(race, circuit=None).arguments()}
+    agent = evolve_ensemble(members, seen, pool, races, seed, threads, **options)
     save_agent(agent, out, overwrite)
     remark(f"Wrote {out}.")
-    options = {"races": races, "seed": seed, "threads": threads, "seat": "random"}
-    rows = ensemble_trial(agent, others, circuit=unseen, opponent=pool, **options)
+    options["circuit"] = unseen
+    rows = ensemble_trial(
+        agent, others, opponent=pool, races=races, seed=seed, threads=threads, **options
+    )
+    drivers = {"the members": members[0], **others}
+    provenance = Provenance.of(race_config(**options), races, seed, drivers, opponents)
     if as_json:
-        print_json(rows)
+        print_json([row | vars(provenance) for row in rows])
     else:
-        print_table(trial_table(rows))
+        held_out = "Neither the picker nor its members were evolved on these circuits."
+        print_table(trial_table(rows, f"{held_out} Opponents {' '.join(opponents)}; {provenance}"))

@@ -6,8 +6,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import Threads
-from carrace_gym.cli.running import RunOptions, print_outcome, see_through
+from carrace_gym.cli.running import RunOptions, folder_for, print_outcome, see_through
 from carrace_gym.cli.sources import target_setting
 from carrace_gym.evolve.evolution import run_evolution
 from carrace_gym.evolve.settings import evolution_from
@@ -26,9 +27,10 @@ def command(
     population: int | None = None,
     races: int | None = None,
     options: RunOptions | None = None,
+    race: RaceOptions = NO_OPTIONS,
     threads: Threads = None,
 ) -> None:
-    """Evolve a controller. The defaults are the thesis's experiment with its neural network.
+    """Evolve a controller: by default the thesis's network, on the task that train has too.
 
     Parameters
     ----------
@@ -50,11 +52,11 @@ def command(
     population
         By default the optimiser's own.
     races
-        For each genome and opponent in a generation. Default: 5, against sensible and self,
-        or on a circuit against follower.
+        For each genome and opponent in a generation. Default: 5.
     """
     options = options or RunOptions()
     settings = options.settings(
+        race,
         family=family,
         optimiser=optimiser,
         objectives=objectives,
@@ -68,9 +70,10 @@ def command(
         evolution = evolution_from(settings)
         name = evolution.family
         if recordings:
-            shown = demonstrations(load_recordings(recordings), evolution.game.rangefinders)
+            shown = demonstrations(load_recordings(recordings), evolution.config.game.rangefinders)
     elif recordings:
         raise ValueError("A resumed run keeps its recordings: give only --resume.")
-    folder, job = options.folder(name), functools.partial(run_evolution, demonstrations=shown)
-    agent = see_through("evolve", job, folder, settings, threads)
+    job = functools.partial(run_evolution, demonstrations=shown)
+    with folder_for(options.resume or options.out, name) as folder:
+        agent = see_through("evolve", job, folder, settings, threads)
     print_outcome(folder, agent, options.as_json)

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from carrace_gym.cli.output import AsJson, print_json
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.output import AsJson
 from carrace_gym.human.recording import load_recordings
 
 

@@ -4,18 +4,19 @@ from pathlib import Path
 
 from carrace_gym.agents.files import save_agent
 from carrace_gym.arena.tables import figure_table
+from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.output import (
     AsJson,
     Overwrite,
     Plot,
+    Threads,
     check_plots,
-    print_json,
     print_table,
     remark,
     save_plot,
 )
-from carrace_gym.evolve.front import load_front, merge_fronts
-from carrace_gym.storage import check_free
+from carrace_gym.evolve.front import load_front
+from carrace_gym.evolve.merging import merge_fronts
 
 
 def command(
@@ -26,6 +27,7 @@ def command(
     out: Path | None = None,
     plot: Plot = None,
     overwrite: Overwrite = False,
+    threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
     """List, plot, merge or pick from Pareto fronts.
@@ -35,7 +37,7 @@ def command(
     fronts
         Folders of runs with several objectives, or their front.json files.
     merge
-        Make them one front, of the members that no other dominates, and save it in this file.
+        Race all their members anew, and save those that no other dominates in this file.
     pick
         best (the highest score), human (the lowest error), an objective such as
         min:wall_collisions, or a score to come nearest to.
@@ -46,14 +48,12 @@ def command(
     """
     if not fronts or (pick is None) != (out is None) or (out and len(fronts) > 1 and not merge):
         raise ValueError("Give one or more fronts; or one, with both --pick and --out.")
-    for path in filter(None, (out, merge)):
-        check_free(path, overwrite)
-    check_plots(overwrite, plot)
-    if out and merge and out.resolve() == merge.resolve():
-        raise ValueError("--out and --merge need a file each.")
+    if keep and pick is None:
+        raise ValueError("--keep limits what --pick may pick: give that too.")
+    check_plots(overwrite, plot, beside=[out, merge])
     loaded = {str(path): load_front(path) for path in fronts}
     if merge:
-        loaded = {str(merge): merge_fronts(loaded.values())}
+        loaded = {str(merge): merge_fronts(loaded.values(), threads=threads)}
     first = next(iter(loaded.values()))
     picked = None if pick is None else first.pick(pick, keep)
     if plot:
@@ -73,7 +73,6 @@ def command(
     if as_json:
         print_json(listing)
         return
-    note = "From the races that picked the members; carrace analyse gives fresh figures."
     for name, members in listing.items():
         numbered = {str(number): each for number, each in enumerate(members, 1)}
-        print_table(figure_table(name, numbered, loaded[name].shown, note))
+        print_table(figure_table(name, numbered, loaded[name].shown, loaded[name].note))

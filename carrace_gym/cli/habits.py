@@ -2,22 +2,24 @@
 
 from pathlib import Path
 
+from carrace_gym.agents.loading import load_agent
+from carrace_gym.arena.conditions import SOLO, Provenance
 from carrace_gym.arena.habits import HUMAN, Habits, habits, target_habits
 from carrace_gym.arena.tables import Table
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import (
     AsJson,
     Overwrite,
     RaceSeed,
-    Rules,
     Threads,
-    Track,
     check_plots,
-    print_json,
     print_table,
     save_plot,
 )
 from carrace_gym.cli.sources import labelled, target_setting
-from carrace_gym.human.recording import holds_recordings, load_recordings, recorded_habits
+from carrace_gym.human.recording import load_recordings, names_recordings, recorded_habits
+from carrace_gym.names import BUILT_IN
 
 _ACTIONS = "↙↓↘←·→↖↑↗"
 
@@ -27,8 +29,7 @@ def command(
     target: str = "human",
     races: int = 200,
     seed: RaceSeed = 0,
-    rules: Rules = "cec2007",
-    track: Track = None,
+    race: RaceOptions = NO_OPTIONS,
     plot: Path | None = None,
     overwrite: Overwrite = False,
     threads: Threads = None,
@@ -49,22 +50,36 @@ def command(
     """
     check_plots(overwrite, plot)
 
-    def measured(source: str) -> Habits:
-        if source in HUMAN:
-            return HUMAN[source]
-        if holds_recordings(Path(source)):
-            return recorded_habits(load_recordings([source])).mean()
-        return habits(
-            source, races, threads=threads, seed=seed, rules=rules, waypoints=track
-        ).mean()
-
+    sources, config = labelled(drivers), race.config()
     wanted = target_habits(target_setting(target))
-    found = {label: measured(source) for label, source in labelled(drivers).items()}
+    agents = {
+        label: load_agent(source)
+        for label, source in sources.items()
+        if not names_recordings(source, HUMAN) and source.removeprefix(BUILT_IN) not in HUMAN
+    }
+    if not agents:
+        race.refuse("none of these drivers is an agent, so nothing is raced.")
+    provenance = Provenance.of(config, races, seed, agents, [SOLO])
+
+    def measured(label: str, source: str) -> Habits:
+        if label in agents:
+            options = {"threads": threads, "seed": seed, **race.arguments()}
+            return habits(agents[label], races, **options).mean()
+        if (name := source.removeprefix(BUILT_IN)) in HUMAN:
+            return HUMAN[name]
+        return recorded_habits(load_recordings([source])).mean()
+
+    found = {label: measured(label, source) for label, source in sources.items()}
     found[f"{target} (target)"] = wanted
     errors = {label: [float(e) for e in each.errors(wanted)] for label, each in found.items()}
     if as_json:
         print_json(
-            {label: each.plain() | {"errors": errors[label]} for label, each in found.items()}
+            {
+                label: each.plain()
+                | {"errors": errors[label]}
+                | (vars(provenance) if label in agents else {})
+                for label, each in found.items()
+            }
         )
     else:
         rows = [
@@ -77,6 +92,7 @@ def command(
             for label, each in found.items()
         ]
         note = "Steps with each action, in a race of 1000. Histo1 and Histo2 are squared errors."
+        note += f" Agents: {provenance}" if agents else ""
         print_table(Table("Habits", ["Driver", "Score", *_ACTIONS, "Histo1", "Histo2"], rows, note))
     if plot:
         from carrace_gym.arena.habit_plots import habits_figure

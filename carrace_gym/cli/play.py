@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from carrace_gym.cli.output import AsJson, print_json
-from carrace_gym.cli.racing import CourseOptions, Logbook
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.output import AsJson
+from carrace_gym.cli.racing import FirstSeed, Logbook, drivers_of, live_races, opponent_of
 from carrace_gym.human.live import Driver
 
 
@@ -12,7 +14,8 @@ def command(
     *,
     two_players: bool = False,
     record: Path | None = None,
-    options: CourseOptions | None = None,
+    seed: FirstSeed = None,
+    race: RaceOptions = NO_OPTIONS,
     as_json: AsJson = False,
 ) -> None:
     """Drive a car with the arrow keys. P pauses, R restarts and Esc quits.
@@ -28,13 +31,14 @@ def command(
     """
     from carrace_gym.human.game import need_display, show_races  # needs the render extra
 
-    options = options or CourseOptions()
     if two_players and opponent:
         raise ValueError("A race has two cars: give an opponent or --two-players, not both.")
-    drivers = [Driver("you", human=True), *options.against(opponent)]
+    drivers = [Driver("you", human=True), *drivers_of(opponent_of(opponent, race))]
     if two_players:
+        if race.reaction_delay or (race.key_hold or 1) > 1:
+            raise ValueError("Human limits would hold back only one of two players.")
         drivers = [Driver("Red", human=True), Driver("Blue", human=True)]
-    races = options.races(drivers)
+    races = live_races(drivers, race, seed)
     need_display("carrace watch --out race.gif works without one.")
     logbook = Logbook(record, as_json)
     show_races(races, logbook.enter)

@@ -1,12 +1,16 @@
 """carrace pool"""
 
+import re
+import shlex
 from pathlib import Path
 
 from carrace_gym.agents.files import save_agent
 from carrace_gym.arena.tables import figure_table
-from carrace_gym.cli.output import AsJson, Overwrite, print_json, print_table
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.options import command_line
+from carrace_gym.cli.output import AsJson, Overwrite, print_table
 from carrace_gym.evolve.front import load_front
-from carrace_gym.storage import check_free
+from carrace_gym.storage import check_outputs
 
 _SHOWN = ("score", "top_speed", "steering_changes", "driving_changes", "wall_collisions")
 _SHOWN_TOO = ("proximity", "car_collisions", "histo1", "histo2")
@@ -35,18 +39,22 @@ def command(
     keep
         Pick among the members that have at least this share of the best score.
     """
-    members = load_front(front).unlike(count, keep)
+    loaded = load_front(front)
+    members = loaded.unlike(count, keep)
     files = {out / f"driver-{number}.json": each for number, each in enumerate(members, 1)}
-    for file in files:
-        check_free(file, overwrite)
+    # A pool is used as a whole, as out/*.json, so no driver of an earlier one may stay.
+    earlier = [file for file in out.glob("driver-*.json") if re.fullmatch(r"driver-\d+", file.stem)]
+    check_outputs(overwrite, *{*files, *earlier})
     for file, member in files.items():
         save_agent(member.agent, file, overwrite)
+    for file in set(earlier) - set(files):
+        file.unlink()
     listing = {str(file): member.figures for file, member in files.items()}
     if as_json:
         print_json(listing)
         return
     columns = [name for name in _SHOWN + _SHOWN_TOO if name in members[0].figures]
-    note = f"To train against them: carrace train --opponents {out / '*.json'}"
-    if circuit := members[0].agent.made.get("settings", {}).get("circuit"):
-        note += f" --circuit {' '.join(circuit)}"
+    train = command_line("train", settings=members[0].agent.made.get("settings"))
+    pattern = Path(shlex.quote(str(out)), "*.json")
+    note = f"{loaded.note} To train against them: {train} --opponents {pattern}"
     print_table(figure_table("Pool", listing, columns, note))

@@ -3,11 +3,11 @@
 import itertools
 from pathlib import Path
 
-from carrace_gym.agents.loading import load_agent
 from carrace_gym.checks import whole_number
-from carrace_gym.cli.output import AsJson, print_json
-from carrace_gym.cli.racing import CourseOptions, Logbook
-from carrace_gym.human.live import Driver
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.output import AsJson
+from carrace_gym.cli.racing import FirstSeed, Logbook, drivers_of, live_races, opponent_of
 
 
 def command(
@@ -17,7 +17,8 @@ def command(
     *,
     out: Path,
     races: int = 10,
-    options: CourseOptions | None = None,
+    seed: FirstSeed = None,
+    race: RaceOptions = NO_OPTIONS,
     as_json: AsJson = False,
 ) -> None:
     """Record agents' races, with no window.
@@ -33,8 +34,7 @@ def command(
     races
         How many.
     """
-    options = options or CourseOptions()
-    makers = options.races([Driver(agent, load_agent(agent)), *options.against(opponent)])
+    makers = live_races(drivers_of(agent, opponent_of(opponent, race)), race, seed)
     count, logbook = whole_number("races", races, least=1), Logbook(out, as_json)
     for make in itertools.islice(makers, count):
         logbook.enter(make().finish())

@@ -6,12 +6,12 @@ from typing import Any
 
 from carrace_gym.arena.tables import Table
 from carrace_gym.checks import look_up
+from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.output import (
     AsJson,
     Overwrite,
     Scheduler,
     Threads,
-    print_json,
     print_table,
     progress_bar,
     remark,

@@ -1,8 +1,8 @@
 """What `evolve`, `train` and `demo` share: gathering settings, and seeing a run through."""
 
+import contextlib
 import itertools
-import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,10 +10,14 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.arena.comparison import ALL_SETTINGS
+from carrace_gym.agents.scripts import script_agent
+from carrace_gym.arena.conditions import ALL_SETTINGS
 from carrace_gym.arena.task import Point
-from carrace_gym.cli.output import AsJson, Circuits, Steps, Track, print_json, progress_bar
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.options import RaceOptions, command_line
+from carrace_gym.cli.output import AsJson, progress_bar
 from carrace_gym.evolve.front import FRONT_FILE
+from carrace_gym.names import as_path
 from carrace_gym.runs import Run, read_recipe
 from carrace_gym.settings import merged, parse_setting
 
@@ -25,15 +29,13 @@ class RunOptions:
     Parameters
     ----------
     opponents
-        Any of: agent names, files, solo, and self for the run's own agents.
-    env
-        An env id. Default: CarRace-v0.
-    rules
-        cec2007 (the default) or ring.
+        Any of: agent names, files, solo, and self for the run's own agents. By default those that
+        compare uses: solo, sensible and combined; or on a circuit, solo and follower.
     seed
         Default: 0.
     recipe
-        A TOML file of settings, or thesis-front, humanlike or imitator. Other options override it.
+        A TOML file of settings, or thesis-neural, thesis-front, humanlike or imitator. Other
+        options override it.
     changes
         Any setting of a recipe, as KEY=VALUE. Can be repeated.
     out
@@ -43,23 +45,16 @@ class RunOptions:
     """
 
     opponents: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None
-    env: str | None = None
-    rules: str | None = None
-    track: Track = None
-    circuit: Circuits = None
-    max_episode_steps: Steps = None
     seed: int | None = None
-    recipe: Path | None = None
+    recipe: str | None = None
     changes: Annotated[list[str] | None, Parameter(name="--set")] = None
     out: Path | None = None
     resume: Path | None = None
     as_json: AsJson = False
 
-    def settings(self, **own: Any) -> dict[str, Any] | None:
+    def settings(self, race: RaceOptions, **own: Any) -> dict[str, Any] | None:
         """None when resuming."""
-        names = ("opponents", "env", "rules", "circuit", "max_episode_steps", "seed")
-        shared = {name: getattr(self, name) for name in names}
-        shared["track"] = self.track and str(self.track)
+        shared = {"opponents": self.opponents, "seed": self.seed, **race.settings()}
         given = {name: value for name, value in (shared | own).items() if value is not None}
         settings = merged(read_recipe(self.recipe) if self.recipe else {}, given)
         for change in self.changes or ():
@@ -70,13 +65,24 @@ class RunOptions:
             raise ValueError("A resumed run keeps its settings and folder: give only --resume.")
         return None
 
-    def folder(self, name: str) -> Path:
-        return self.resume or self.out or free_folder(name)
 
-
-def free_folder(name: str) -> Path:
+@contextlib.contextmanager
+def folder_for(given: Path | None, name: str) -> Iterator[Path]:
+    """By default a new one under runs/, which no other process can take meanwhile."""
+    if given is not None:
+        yield given
+        return
     names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
-    return next(folder for each in names if not (folder := Path("runs", each)).exists())
+    for folder in (Path("runs", each) for each in names):
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir(parents=True)
+            break
+    try:
+        yield folder
+    finally:
+        with contextlib.suppress(OSError):  # unless the run was refused, it is not empty
+            folder.rmdir()
+            folder.parent.rmdir()
 
 
 def _scores(point: Mapping[str, Any]) -> str:
@@ -102,8 +108,10 @@ def see_through(
     except KeyboardInterrupt:
         if not (folder / "run.json").exists():
             raise
-        command: Sequence[str] = ("carrace", verb, "--resume", str(folder))
-        raise KeyboardInterrupt(f"To carry on: {shlex.join(command)}") from None
+        scripts = filter(None, map(script_agent, Run(folder).inputs()))
+        named = [word for script in scripts for word in ("--plugin", script.file)]
+        command = command_line(verb, "--resume", folder, *named)
+        raise KeyboardInterrupt(f"To carry on: {command}") from None
 
 
 def print_outcome(folder: Path, agent: Controller, as_json: bool) -> None:
@@ -111,8 +119,7 @@ def print_outcome(folder: Path, agent: Controller, as_json: bool) -> None:
     if as_json:
         print_json({"agent": str(run.agent_file), **agent.made, "history": run.history()})
     elif (folder / FRONT_FILE).exists():
-        print(f"Saved {folder / FRONT_FILE}. To see it: carrace front {shlex.quote(str(folder))}")
+        print(f"Saved {folder / FRONT_FILE}. To see it: {command_line('front', folder)}")
     else:
-        circuit = agent.made["settings"].get("circuit")
-        command = ["carrace", "compare", str(folder), *(["--circuit", *circuit] if circuit else [])]
-        print(f"Saved {run.agent_file}. To race it: {shlex.join(command)}")
+        command = command_line("compare", as_path(folder), settings=agent.made["settings"])
+        print(f"Saved {run.agent_file}. To race it: {command}")

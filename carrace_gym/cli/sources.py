@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from carrace_gym.arena.conditions import SOLO
 from carrace_gym.arena.habits import HUMAN
-from carrace_gym.arena.task import SOLO
 from carrace_gym.checks import unknown
-from carrace_gym.human.recording import load_recordings, recorded_habits
+from carrace_gym.human.recording import holds_recordings, load_recordings, recorded_habits
+from carrace_gym.names import BUILT_IN, built_in_name
 
 
 def labelled(arguments: Iterable[str]) -> dict[str, str]:
@@ -16,7 +17,7 @@ def labelled(arguments: Iterable[str]) -> dict[str, str]:
     for argument in arguments:
         label, _, source = argument.partition("=")
         if not source or ":" in label or Path(argument).exists():
-            label = source = argument
+            label, source = argument.removeprefix(BUILT_IN), argument
         if label in sources:
             raise ValueError(f"Two agents are called {label!r}. Name one of them: LABEL={source}")
         sources[label] = source
@@ -25,8 +26,8 @@ def labelled(arguments: Iterable[str]) -> dict[str, str]:
 
 def target_setting(target: str) -> str | dict[str, Any]:
     """Recordings become their mean habits, so that a run holds all that it needs."""
-    if target in HUMAN:
-        return target
+    if name := built_in_name("target", target, HUMAN.__contains__, holds_recordings):
+        return name
     if not Path(target).exists():
         raise unknown("target", target, [*HUMAN, "or the path of recordings"])
     return recorded_habits(load_recordings([target])).mean().plain()

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.cli.output import AsJson, RaceSeed, print_json
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.output import AsJson, RaceSeed
 from carrace_gym.cli.sources import labelled
-from carrace_gym.human.recording import holds_recordings, load_recordings
+from carrace_gym.human.recording import load_recordings, names_recordings
 from carrace_gym.human.study import make_study
-from carrace_gym.storage import write_text
+from carrace_gym.storage import check_free, write_text
 
 
 def command(
@@ -16,6 +18,7 @@ def command(
     clips: int = 5,
     pairs: int = 3,
     seed: RaceSeed = 0,
+    race: RaceOptions = NO_OPTIONS,
     as_json: AsJson = False,
 ) -> None:
     """Write an offline page on which people rate how human some drivers look, and its key.
@@ -35,11 +38,14 @@ def command(
     for path in (out, key):
         if path.exists():
             raise FileExistsError(f"{path} exists already. Choose another name with --out.")
+        check_free(path, overwrite=False)
     sources = {
-        label: load_recordings([source]) if holds_recordings(Path(source)) else load_agent(source)
+        label: load_recordings([source]) if names_recordings(source) else load_agent(source)
         for label, source in labelled(drivers).items()
     }
-    page, answers = make_study(sources, clips, pairs, seed)
+    page, answers = make_study(
+        sources, clips, pairs, seed, race.config() if race.settings() else None
+    )
     write_text(key, answers)
     write_text(out, page)
     if as_json:

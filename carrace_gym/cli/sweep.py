@@ -4,10 +4,11 @@ import dataclasses
 import shlex
 from pathlib import Path
 
-from carrace_gym.arena.comparison import ALL_SETTINGS
+from carrace_gym.arena.conditions import ALL_SETTINGS, conditions_of_run, in_words
 from carrace_gym.arena.statistics import estimate
 from carrace_gym.arena.tables import Table
-from carrace_gym.cli.output import AsJson, Scheduler, print_json, print_table, progress_bar, remark
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.output import AsJson, Scheduler, print_table, progress_bar, remark
 from carrace_gym.runs import Run, read_recipe
 from carrace_gym.settings import build
 from carrace_gym.sweeps.plan import Sweep
@@ -49,10 +50,13 @@ def command(
     except KeyboardInterrupt:
         raise KeyboardInterrupt("The same command carries on.") from None
     ends = [{} if each.error is not None else Run(each.folder).history()[-1] for each in outcomes]
+    # The learning curve of a run on a track takes random waypoints.
+    conditions = {job.label: conditions_of_run(job.settings) | {"track": None} for job in jobs}
     if as_json:
         print_json(
             [
-                dataclasses.asdict(each) | {"folder": str(each.folder), "end": end}
+                dataclasses.asdict(each)
+                | {"folder": str(each.folder), "end": end, "conditions": conditions[each.label]}
                 for each, end in zip(outcomes, ends, strict=True)
             ]
         )
@@ -63,12 +67,15 @@ def command(
             own = [end for each, end in zip(outcomes, ends, strict=True) if each.label == label]
             scores = ([end[name] for end in own if name in end] for name in settings)
             done = f"{sum(map(bool, own))} of {len(own)}"
-            rows.append([label, done, *(str(estimate(each)) if each else "" for each in scores)])
+            cells = [str(estimate(each)) if each else "" for each in scores]
+            rows.append([label, done, *cells, in_words(conditions[label])])
         note = (
             "The end of each learning curve, with 95% intervals over the seeds. For the curves: "
             f"carrace compare --curves {shlex.quote(str(folder))}/* --html report.html"
         )
-        print_table(Table(str(folder), ["Settings", "Runs done", *settings], rows, note))
+        print_table(
+            Table(str(folder), ["Settings", "Runs done", *settings, "Conditions"], rows, note)
+        )
     if failed := sum(each.error is not None for each in outcomes):
         raise ValueError(
             f"{failed} of {len(outcomes)} runs failed. The same command tries them again."

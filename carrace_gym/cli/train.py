@@ -1,6 +1,8 @@
 """carrace train"""
 
-from carrace_gym.cli.running import RunOptions, print_outcome, see_through
+from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.running import RunOptions, folder_for, print_outcome, see_through
+from carrace_gym.learn.settings import training_from
 
 
 def command(
@@ -11,6 +13,7 @@ def command(
     reward: str | None = None,
     tensorboard: bool = False,
     options: RunOptions | None = None,
+    race: RaceOptions = NO_OPTIONS,
     threads: int = 1,
 ) -> None:
     """Train an agent with Stable-Baselines3 on the native vector env.
@@ -22,7 +25,7 @@ def command(
     steps
         Env steps. Default: 5000000.
     reward
-        shaped (the default), score or margin.
+        shaped (the default), dense, score or margin.
     tensorboard
         Write TensorBoard logs into the run's folder.
     threads
@@ -32,8 +35,9 @@ def command(
 
     options = options or RunOptions()
     settings = options.settings(
-        algorithm=algorithm, steps=steps, reward=reward, tensorboard=tensorboard or None
+        race, algorithm=algorithm, steps=steps, reward=reward, tensorboard=tensorboard or None
     )
-    folder = options.folder(str((settings or {}).get("algorithm", "ppo")))
-    agent = see_through("train", run_training, folder, settings, threads)
+    name = "" if settings is None else training_from(settings).algorithm
+    with folder_for(options.resume or options.out, name) as folder:
+        agent = see_through("train", run_training, folder, settings, threads)
     print_outcome(folder, agent, options.as_json)

@@ -3,34 +3,25 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from carrace_gym.agents.loading import load_agent
 from carrace_gym.checks import real_number
-from carrace_gym.cli.output import (
-    AsJson,
-    Overwrite,
-    check_plots,
-    print_json,
-    progress_bar,
-    remark,
-    save_plot,
-)
-from carrace_gym.cli.racing import CourseOptions, Logbook
-from carrace_gym.human.live import Driver, LiveRace
-from carrace_gym.human.recording import holds_recordings, load_recordings
+from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.output import AsJson, Overwrite, check_plots, progress_bar, remark, save_plot
+from carrace_gym.cli.racing import FirstSeed, Logbook, drivers_of, live_races, opponent_of
+from carrace_gym.human.live import LiveRace
+from carrace_gym.human.recording import load_recordings, names_recordings
 from carrace_gym.render.scene import Scene
 from carrace_gym.sim.rules import STEPS_PER_SECOND
-from carrace_gym.storage import check_free
 
 
 def _races(
-    first: str, second: str | None, options: CourseOptions
+    first: str, second: str | None, race: RaceOptions, seed: int | None
 ) -> Iterator[Callable[[], LiveRace]]:
-    path = Path(first)
-    if not holds_recordings(path):
-        return options.races([Driver(first, load_agent(first)), *options.against(second)])
-    if second is not None or options != CourseOptions():
+    if not names_recordings(first):
+        return live_races(drivers_of(first, opponent_of(second, race)), race, seed)
+    if second is not None or seed is not None or race.settings():
         raise ValueError("A recording has its own drivers and settings: give it alone.")
-    return iter([recording.replay for recording in load_recordings([path])])
+    return iter([recording.replay for recording in load_recordings([first])])
 
 
 def command(
@@ -43,7 +34,8 @@ def command(
     speed: float = 1.0,
     record: Path | None = None,
     overwrite: Overwrite = False,
-    options: CourseOptions | None = None,
+    seed: FirstSeed = None,
+    race: RaceOptions = NO_OPTIONS,
     as_json: AsJson = False,
 ) -> None:
     """Watch one or two agents, or a recording, in a window or as a file.
@@ -64,12 +56,14 @@ def command(
         A folder in which to save each race as it ends.
     """
     fps = STEPS_PER_SECOND * real_number("speed", speed, 0.1, 2.5)
-    races = _races(agent, opponent, options or CourseOptions())
+    if diagram and not out and speed != 1:
+        raise ValueError("--speed is for the window or a video, not for a diagram.")
+    races = _races(agent, opponent, race, seed)
     logbook = Logbook(record, as_json)
     if out or diagram:
-        race = next(races)()
-        _write_files(race, out, diagram, fps, overwrite)
-        logbook.enter(race)
+        first = next(races)()
+        _write_files(first, out, diagram, fps, overwrite)
+        logbook.enter(first)
     else:
         from carrace_gym.human.game import need_display, show_races  # needs the render extra
 
@@ -86,9 +80,8 @@ def _write_files(
     from carrace_gym.render.video import check_video, write_video
 
     if video:
-        check_video(video, race.course.max_episode_steps)
-        check_free(video, overwrite)
-    check_plots(overwrite, diagram)
+        check_video(video, race.config.steps)
+    check_plots(overwrite, diagram, beside=[video])
     scenes = list(race.scenes())
     if diagram:
         save_plot(point_diagram(scenes), diagram)

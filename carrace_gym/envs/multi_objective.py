@@ -83,7 +83,7 @@ class MultiObjectiveEnv(CarRaceEnv):
 
     def _totals(self) -> Numbers:
         batch = self._races.batch
-        totals = race_measures(batch, self._step_limit() or batch.game.steps)
+        totals = race_measures(batch, batch.step_limit or batch.game.steps)
         scores = [*self._races.earlier_scores, totals["progress"][0]]
         totals["progress_variance"] = np.array([np.std(scores)])
         return np.asarray(self._signs * [totals[name][0] for name in self._names])

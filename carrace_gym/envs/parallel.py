@@ -16,11 +16,10 @@ from carrace_gym.envs.races import RESET_OPTIONS, Races, Snapshot
 from carrace_gym.extras import needs_extra
 from carrace_gym.sim.actions import checked_action
 from carrace_gym.sim.circuits.catalogue import CircuitsLike
-from carrace_gym.sim.game import make_game
+from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.kernels import Observations, step_one
 from carrace_gym.sim.noise import NoiseLike
 from carrace_gym.sim.placement import WaypointsLike
-from carrace_gym.sim.seeds import consecutive_seeds
 from carrace_gym.sim.state import OWN, RIVAL
 
 with needs_extra("pettingzoo"):
@@ -44,7 +43,7 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
         self,
         *,
         rules: str = "cec2007",
-        reward: str = "score",
+        reward: str = "dense",
         noise: NoiseLike = None,
         waypoints: WaypointsLike = None,
         next_waypoint_visible: bool = True,
@@ -55,27 +54,42 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
         max_cycles: int | Literal["default"] | None = "default",
         render_mode: str | None = None,
     ) -> None:
-        game = make_game(
-            circuit,
-            rangefinders,
+        config = RaceConfig(
             rules=rules,
-            reward=reward,
+            waypoints=waypoints,
             next_waypoint_visible=next_waypoint_visible,
             reaction_delay=reaction_delay,
             key_hold=key_hold,
-            limit_both_cars=True,
+            circuit=circuit,
+            rangefinders=rangefinders,
         )
         # The opponent only makes each race a duel: `reset` takes it out of its seat.
-        super().__init__(Races(1, game, "random", 0, None, waypoints), render_mode)
+        races = Races(1, config, reward, "builtin:random", limit_both_cars=True)
+        super().__init__(races, render_mode)
         self.set_noise(noise)
         self.metadata = dict(self.metadata)
-        self.max_cycles = checked_limit(
-            game.steps if max_cycles == "default" else max_cycles, "max_cycles"
-        )
+        self.max_cycles = config.steps if max_cycles == "default" else max_cycles
+        self.np_random = np.random.default_rng()  # for wrappers: the race has its own streams
         self.possible_agents = list(_CARS)
         self.agents: list[str] = []
-        self.observation_spaces = {name: spaces.observation_space(game.layout) for name in _CARS}
+        self.observation_spaces = {name: spaces.observation_space(config.layout) for name in _CARS}
         self.action_spaces = {name: spaces.action_space() for name in _CARS}
+        low, high = (np.tile(bound, len(_CARS)) for bound in config.layout.bounds)
+        self.state_space = Box(low, high, dtype=np.float32)
+
+    @property
+    def max_cycles(self) -> int | None:
+        """The length of a race."""
+        return self._races.batch.step_limit
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int | None) -> None:
+        self._races.batch.step_limit = checked_limit(steps, "max_cycles")
+
+    def state(self) -> Observations:
+        """Both cars' observations, end to end, for a critic that sees the whole race."""
+        self._need_reset("state")
+        return np.concatenate(list(self._report()[0].values()))
 
     def observation_space(self, agent: str) -> Box[np.float32]:
         return look_up("agent", agent, self.observation_spaces)
@@ -92,8 +106,9 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
         for name in options.keys() - set(RESET_OPTIONS):
             warnings.warn(str(unknown("reset option", name, RESET_OPTIONS)), stacklevel=2)
             del options[name]
-        seeds = races.next_seeds() if seed is None else consecutive_seeds(seed, 1)
+        seeds = races.reset_seeds(seed)
         races.start(races.everyone, seeds, options)
+        self.np_random = np.random.default_rng(seeds)
         races.rivals.assign([None])
         self.agents = list(_CARS)
         self._show()
@@ -155,9 +170,6 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
 
     def close(self) -> None:
         self._viewer.close()
-
-    def _step_limit(self) -> int | None:
-        return self.max_cycles
 
 
 parallel_env = CarRaceParallelEnv  # PettingZoo's customary name

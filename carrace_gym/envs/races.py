@@ -1,10 +1,11 @@
 """A batch of races as a learner meets them: seeds, seats, opponents and noise, race after race."""
 
 import copy
+import dataclasses
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,21 +13,21 @@ from carrace_gym.agents.crew import Crew
 from carrace_gym.agents.fitting import check_readings
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.loading import load_agent
+from carrace_gym.agents.python import PythonAgent
 from carrace_gym.checks import unknown
 from carrace_gym.sim.batch import Lineup
 from carrace_gym.sim.batches import new_batch
-from carrace_gym.sim.game import Game
+from carrace_gym.sim.config import RaceConfig, Seat
 from carrace_gym.sim.kernels import Integers
 from carrace_gym.sim.noise import NoiseLike
-from carrace_gym.sim.placement import WaypointsLike, checked_cars
-from carrace_gym.sim.seeds import Purpose, following_seeds, race_seeds
+from carrace_gym.sim.placement import checked_cars
+from carrace_gym.sim.seeds import Purpose, consecutive_seeds, following_seeds, race_seeds
 from carrace_gym.sim.state import OWN, RIVAL
 from carrace_gym.sim.streams import Streams, Topic, hashed
 from carrace_gym.sim.trails import Trails
 
 OpponentLike: TypeAlias = AgentLike | Sequence[AgentLike | None] | None
 Pool: TypeAlias = tuple[Agent | None, ...]
-Seat: TypeAlias = Literal[0, 1, "random"]
 
 RESET_OPTIONS = ("waypoints", "cars")
 
@@ -43,14 +44,6 @@ def draw_opponents(pools: Sequence[Pool], seeds: Streams) -> list[Agent | None]:
     return [pool[draw % len(pool)] for pool, draw in zip(pools, draws, strict=True)]
 
 
-def checked_seat(seat: Any) -> Seat:
-    if isinstance(seat, str) and seat == "random":
-        return "random"
-    if isinstance(seat, int | np.integer) and seat in (0, 1):
-        return 1 if seat else 0
-    raise ValueError(f"seat must be 0, 1 or 'random', not {seat!r}.")
-
-
 def draw_seats(seat: Seat, seeds: Streams) -> Integers:
     if seat == "random":
         return (hashed(seeds, Topic.SEAT) % 2).astype(np.int64)
@@ -63,24 +56,26 @@ class Races:
     def __init__(
         self,
         count: int,
-        game: Game,
+        config: RaceConfig,
+        reward: str,
         opponent: OpponentLike,
-        seat: Seat,
-        noise: NoiseLike,
-        waypoints: WaypointsLike,
+        *,
+        limit_both_cars: bool = False,
         watch_conduct: bool = False,
     ) -> None:
+        game = dataclasses.replace(config.game, reward=reward, limit_both_cars=limit_both_cars)
+        self.config = config
         self.batch = new_batch(count, game, watch_conduct)
         self.rivals = Crew(self.batch, RIVAL, [None] * count)
         self.trails: Trails | None = None
         self.started = False
         self.earlier_scores: list[float] = []  # for the env whose reward spans several races
         self.everyone = np.arange(count)
-        self._seat = checked_seat(seat)
-        self._waypoints = game.waypoints(waypoints)
+        self.seeded = False  # whether the user has ever given a seed
+        self._waypoints = game.waypoints(config.waypoints)
         self._pools: list[Pool] = [(None,)] * count
         self.set_opponent(opponent, self.everyone)
-        self.noise = [game.noise_rows(each, count) for each in (noise, None)]  # OWN, RIVAL
+        self.noise = [game.noise_rows(each, count) for each in (config.noise, None)]  # OWN, RIVAL
 
     def set_opponent(self, opponent: OpponentLike, races: Integers) -> None:
         pool = load_pool(opponent)
@@ -91,11 +86,18 @@ class Races:
     def set_noise(self, noise: NoiseLike, races: Integers) -> None:
         self.noise[OWN][races] = self.batch.game.noise_rows(noise, len(races))
 
-    def next_seeds(self) -> Streams:
-        """For a reset that gives no seed."""
-        if self.started:
-            return following_seeds(self.batch.column("seed"))
+    def reset_seeds(self, seed: int | None) -> Streams:
+        """Until a seed is given, each reset draws afresh, so that copies of an env part ways."""
+        if seed is not None:
+            seeds, self.seeded = consecutive_seeds(seed, self.batch.count), True
+            return seeds
+        if self.seeded and self.started:
+            return self.next_seeds()
         return race_seeds(secrets.randbits(64), self.batch.count, Purpose.TRAINING)
+
+    def next_seeds(self) -> Streams:
+        """Those of the races that follow the current ones."""
+        return following_seeds(self.batch.column("seed"))
 
     def start(self, races: Integers, seeds: Streams, options: Mapping[str, Any]) -> None:
         """Begin some races. On an error, all are left as they were."""
@@ -107,7 +109,7 @@ class Races:
         waypoints, cars = options.get("waypoints"), options.get("cars")
         lineup = Lineup(
             seeds,
-            draw_seats(self._seat, seeds),
+            draw_seats(self.config.seat, seeds),
             duels,
             noise=[rows[races] for rows in self.noise],
             waypoints=self._waypoints
@@ -120,7 +122,8 @@ class Races:
         for race, opponent in zip(races.tolist(), drawn, strict=True):
             opponents[race] = opponent
         if len(races) == len(opponents):
-            self.rivals.guests = []  # no memory outlives a full reset, so a seed fixes the race
+            for guest in self.rivals.guests:
+                guest.state = None  # no state outlives a full reset, so a seed fixes the race
         self.rivals.assign(opponents)
         self.started = True
 
@@ -128,7 +131,8 @@ class Races:
         """An independent copy, with the opponents' memory, that shares the agents themselves."""
         pools = {id(pool): pool for pool in self._pools}.values()
         agents = [*self.rivals.agents, *(member for pool in pools for member in pool)]
-        return copy.deepcopy(self, {id(agent): agent for agent in agents})
+        shared = [*agents, *(each.code for each in agents if isinstance(each, PythonAgent))]
+        return copy.deepcopy(self, {id(each): each for each in (*shared, self.config)})
 
 
 @dataclass(frozen=True)
@@ -148,6 +152,7 @@ class Snapshot:
         if theirs.conduct.size != ours.conduct.size:
             raise ValueError("An env with a vector reward shares no snapshots with one without.")
         races = self.races.copy()
+        races.batch.step_limit = ours.step_limit
         if current.trails is None:
             races.trails = None
         elif races.trails is None:

@@ -1,5 +1,6 @@
 """The native vector env as a Stable-Baselines3 `VecEnv`."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,17 +13,18 @@ from carrace_gym.envs.vector import CarRaceVectorEnv
 from carrace_gym.extras import needs_extra
 
 with needs_extra("learn"):
-    from stable_baselines3.common.vec_env import VecEnv, VecMonitor
+    from stable_baselines3.common.monitor import Monitor
+    from stable_baselines3.common.vec_env import VecEnv
     from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 _SETTERS = ("set_opponent", "set_noise")
 _PER_ENV = ("cars", "waypoints", "circuit")
-_SHARED = ("render_mode", "metadata", "spec")
+_SHARED = ("render_mode", "metadata", "spec", "config")
 
 
 def make_sb3_vec_env(
     env_id: str = "CarRace-v0", n_envs: int = 1, seed: int | None = None, **kwargs: Any
-) -> VecMonitor:
+) -> "CarRaceVecEnv":
     """`n_envs` races in one monitored `VecEnv`. `kwargs` are those of `gym.make`."""
     native = gym.make_vec(env_id, num_envs=n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **kwargs)
     if not isinstance(native, CarRaceVectorEnv):
@@ -30,7 +32,7 @@ def make_sb3_vec_env(
     env = CarRaceVecEnv(native)
     if seed is not None:
         env.seed(whole_number("seed", seed, least=0))
-    return VecMonitor(env, info_keywords=("score", "opponent_score"))
+    return env
 
 
 def _split(infos: dict[str, Any]) -> list[dict[str, Any]]:
@@ -46,7 +48,11 @@ def _split(infos: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 class CarRaceVecEnv(VecEnv):
-    """`set_opponent` and `set_noise` can be called on it, or through `env_method`."""
+    """`set_opponent` and `set_noise` can be called on it, or through `env_method`.
+
+    It reports each episode as `Monitor` does. A `VecMonitor` around it would not do: `EvalCallback`
+    needs the training env to have the same `VecEnvWrapper`s as the evaluation env.
+    """
 
     def __init__(self, native: CarRaceVectorEnv) -> None:
         self.native = native
@@ -54,6 +60,9 @@ class CarRaceVecEnv(VecEnv):
             native.num_envs, native.single_observation_space, native.single_action_space
         )
         self.metadata = dict(native.metadata)
+        self.spec = native.spec
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, int)
+        self._began = time.time()
 
     def reset(self) -> Any:
         seeds, options = self._seeds, self._options
@@ -67,6 +76,7 @@ class CarRaceVecEnv(VecEnv):
                 mask = np.arange(self.num_envs) == index
                 observations, _ = self.native.reset(seed=seeds, options={**own, "reset_mask": mask})
         self.reset_infos = _split(infos)
+        self._returns[:] = self._lengths[:] = 0
         return observations
 
     def step_async(self, actions: np.ndarray[Any, Any]) -> None:
@@ -75,14 +85,26 @@ class CarRaceVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, _, truncated, infos = self.native.step(self._actions)
         split = _split(infos)
+        self._returns += rewards
+        self._lengths += 1
         if "final_obs" in infos:
             final = _split(infos["final_info"])
-            for index in np.flatnonzero(truncated):
+            for index in np.flatnonzero(truncated).tolist():
                 split[index] = final[index] | {
                     "TimeLimit.truncated": True,
                     "terminal_observation": infos["final_obs"][index],
+                    "episode": self._episode(index, final[index]),
                 }
+            self._returns[truncated] = self._lengths[truncated] = 0
         return observations, rewards.astype(np.float32), truncated, split
+
+    def _episode(self, index: int, info: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "r": round(float(self._returns[index]), 6),
+            "l": int(self._lengths[index]),
+            "t": round(time.time() - self._began, 6),
+            **{name: info[name] for name in ("score", "opponent_score")},
+        }
 
     def set_opponent(self, opponent: Any, indices: VecEnvIndices = None) -> None:
         self.native.set_opponent(opponent, list(self._get_indices(indices)))
@@ -116,7 +138,7 @@ class CarRaceVecEnv(VecEnv):
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
     ) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[np.ndarray[Any, Any] | None]:
         return list(self.native.render())

@@ -1,25 +1,23 @@
 """The race as a Gymnasium env."""
 
-import inspect
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.wrappers import TimeLimit
 from numpy.typing import NDArray
 
 from carrace_gym.checks import whole_number
 from carrace_gym.envs import spaces
 from carrace_gym.envs.base import RaceShell, metadata
-from carrace_gym.envs.races import OpponentLike, Races, Seat, Snapshot
+from carrace_gym.envs.clock import Clock, own_clock
+from carrace_gym.envs.races import OpponentLike, Races, Snapshot
 from carrace_gym.sim.actions import ACTIONS, checked_action
 from carrace_gym.sim.circuits.catalogue import CircuitsLike
 from carrace_gym.sim.circuits.circuit import Circuit
-from carrace_gym.sim.game import make_game
+from carrace_gym.sim.config import RaceConfig, Seat
 from carrace_gym.sim.kernels import Observations, step_one
 from carrace_gym.sim.noise import NoiseLike
 from carrace_gym.sim.placement import WaypointsLike
-from carrace_gym.sim.seeds import consecutive_seeds
 from carrace_gym.sim.state import OWN
 
 
@@ -37,9 +35,11 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
     `carrace_gym.CircuitObs` and `carrace_gym.CircuitReadings`.
 
     ## Rewards
-    `score`: 1 a waypoint. `margin`: also -1 for each of the other car's. `shaped`: `score`, plus
-    1 for every 200 pixels gained on the current waypoint. On a circuit, the score rises by 1 for
-    every 100 pixels of progress, and `shaped` takes 0.1 for each step against a wall.
+    `dense` pays for each point in advance as the car closes on the waypoint, and takes back what
+    is not earned, so a whole race's return is its score. `score`: 1 a waypoint. `margin`: also -1
+    for each of the other car's. `shaped`: `score`, plus 1 for every 200 pixels gained on the
+    current waypoint. On a circuit, the score rises by 1 for every 100 pixels of progress, `dense`
+    is the same as `score`, and `shaped` takes 0.1 for each step against a wall.
 
     ## Starting state
     At rest on the seat's starting place. The reset options `cars` and `waypoints` replace the
@@ -51,8 +51,8 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
 
     ## Arguments
     - `rules`: "cec2007" or "ring".
-    - `reward`: "score", "margin" or "shaped".
-    - `opponent`: None, an agent (name, file or object), or a list to draw from at each race.
+    - `reward`: "dense", "score", "margin" or "shaped".
+    - `opponent`: None, any agent, or a list of them to draw from at each race.
     - `seat`: the learner's starting place: 0, 1 or "random".
     - `noise`: None, a `Noise`, a dict of its fields or a vector of 8. On a circuit, a deviation.
     - `waypoints`: rows of (x, y), or a CSV file, for every race, in place of random waypoints.
@@ -63,7 +63,7 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
     - `rangefinders`: 5 or 19, on a circuit.
 
     ## Version history
-    - v0: the first version.
+    - v0: the first version. Until carrace-gym 0.3, its default reward was "score".
     """
 
     metadata = metadata()
@@ -73,7 +73,7 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
         self,
         *,
         rules: str = "cec2007",
-        reward: str = "score",
+        reward: str = "dense",
         opponent: OpponentLike = None,
         seat: Seat = 0,
         noise: NoiseLike = None,
@@ -85,21 +85,23 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
         rangefinders: int | None = None,
         render_mode: str | None = None,
     ) -> None:
-        game = make_game(
-            circuit,
-            rangefinders,
+        config = RaceConfig(
             rules=rules,
-            reward=reward,
+            seat=seat,
+            noise=noise,
+            waypoints=waypoints,
+            circuit=circuit,
+            rangefinders=rangefinders,
             next_waypoint_visible=next_waypoint_visible,
             reaction_delay=reaction_delay,
             key_hold=key_hold,
         )
-        races = Races(1, game, opponent, seat, noise, waypoints, self._watches_conduct)
+        races = Races(1, config, reward, opponent, watch_conduct=self._watches_conduct)
         super().__init__(races, render_mode)
         self.metadata = dict(self.metadata)
-        self.observation_space = spaces.observation_space(game.layout)
+        self.observation_space = spaces.observation_space(config.layout)
         self.action_space = spaces.action_space()
-        self._clock: Any = None  # the TimeLimit around this env
+        self._clock: Clock | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -107,8 +109,9 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
         races = self._races
         if seed is not None:
             seed = whole_number("seed", seed, least=0)
-        seeds = races.next_seeds() if seed is None else consecutive_seeds(seed, 1)
-        self._clock = self._find_clock() or self._clock
+        seeds = races.reset_seeds(seed)
+        self._clock = own_clock(self) or self._clock
+        races.batch.step_limit = self._clock.limit if self._clock else None
         try:
             races.start(races.everyone, seeds, options or {})
         finally:
@@ -126,7 +129,7 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
         if not races.started:
             self._need_reset("step")
         batch, rivals = races.batch, races.rivals
-        if rivals.guests:
+        if rivals.needs_python:
             rivals.act()
         observation = np.empty(batch.width, np.float32)
         reward, score, rival = step_one(
@@ -187,23 +190,6 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
     def _observe(self) -> tuple[Observations, dict[str, Any]]:
         return self._races.batch.report(OWN)[0][0], self._first_info(OWN)
 
-    def _find_clock(self) -> TimeLimit[Any, Any] | None:
-        """The `TimeLimit` through which `reset` is being called.
-
-        It is the race's only clock, so frames must show it and `restore` must rewind it. Gymnasium
-        tells an env nothing about its wrappers, which leaves the call stack.
-        """
-        frame = inspect.currentframe()
-        while frame is not None:
-            if frame.f_code is TimeLimit.reset.__code__:
-                wrapper: TimeLimit[Any, Any] = frame.f_locals["self"]
-                return wrapper if wrapper.unwrapped is self else None
-            frame = frame.f_back
-        return None
-
     def _set_clock(self) -> None:
         if self._clock is not None:
-            self._clock._elapsed_steps = int(self._races.batch.column("steps")[0])
-
-    def _step_limit(self) -> int | None:
-        return None if self._clock is None else self._clock._max_episode_steps
+            self._clock.set(int(self._races.batch.column("steps")[0]))

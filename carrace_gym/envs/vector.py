@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike, NDArray
 from carrace_gym.checks import look_up, whole_number
 from carrace_gym.envs import spaces
 from carrace_gym.envs.base import RaceShell, checked_limit, metadata
-from carrace_gym.envs.races import OpponentLike, Races, Seat, Snapshot
+from carrace_gym.envs.races import OpponentLike, Races, Snapshot
 from carrace_gym.sim.actions import checked_actions, integer_actions
 from carrace_gym.sim.circuits.batch import finished_laps
 from carrace_gym.sim.circuits.catalogue import CircuitsLike
 from carrace_gym.sim.circuits.circuit import Circuit
-from carrace_gym.sim.game import make_game
+from carrace_gym.sim.config import RaceConfig, Seat
 from carrace_gym.sim.kernels import Integers, Observations, Rewards, Scores, step_all
 from carrace_gym.sim.noise import NoiseLike
 from carrace_gym.sim.placement import WaypointsLike
@@ -46,7 +46,7 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
         num_envs: int = 1,
         *,
         rules: str = "cec2007",
-        reward: str = "score",
+        reward: str = "dense",
         opponent: OpponentLike = None,
         seat: Seat = 0,
         noise: NoiseLike = None,
@@ -64,23 +64,25 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = {mode.value: mode for mode in AutoresetMode}
             autoreset_mode = look_up("autoreset_mode", autoreset_mode, modes)
-        game = make_game(
-            circuit,
-            rangefinders,
+        config = RaceConfig(
             rules=rules,
-            reward=reward,
+            seat=seat,
+            noise=noise,
+            waypoints=waypoints,
+            circuit=circuit,
+            rangefinders=rangefinders,
             next_waypoint_visible=next_waypoint_visible,
             reaction_delay=reaction_delay,
             key_hold=key_hold,
         )
-        super().__init__(Races(self.num_envs, game, opponent, seat, noise, waypoints), render_mode)
+        super().__init__(Races(self.num_envs, config, reward, opponent), render_mode)
         self.autoreset_mode = autoreset_mode
         self.metadata = {**self.metadata, "autoreset_mode": autoreset_mode}
-        self.single_observation_space = spaces.observation_space(game.layout)
+        self.single_observation_space = spaces.observation_space(config.layout)
         self.single_action_space = spaces.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._limit = checked_limit(max_episode_steps)
+        self._races.batch.step_limit = checked_limit(max_episode_steps)
         self._all = np.ones(self.num_envs, np.bool_)
         # Steps until some race ends. While it is above 1, a step need not look at any clock.
         self._calm_steps: float = 0
@@ -115,7 +117,7 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
     def _advance(self, actions: Any) -> Step:
         count, batch, rivals = self.num_envs, self._races.batch, self._races.rivals
         actions = integer_actions(actions, count)
-        if rivals.guests:
+        if rivals.needs_python:
             checked_actions(actions, count)  # before the opponents' memory moves on
             rivals.act()
         observations, rewards = np.empty((count, batch.width), np.float32), np.empty(count)
@@ -186,10 +188,12 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
         return observations, self._infos(scores, batch.car_column("score", RIVAL), self._all)
 
     def _time_up(self) -> Flags:
-        return self._races.batch.column("steps") >= (self._limit or math.inf)
+        return self._races.batch.column("steps") >= (self._races.batch.step_limit or math.inf)
 
     def _count_calm_steps(self) -> None:
-        self._calm_steps = (self._limit or math.inf) - int(self._races.batch.column("steps").max())
+        self._calm_steps = (self._races.batch.step_limit or math.inf) - int(
+            self._races.batch.column("steps").max()
+        )
 
     def _start(self, races: Integers, seeds: Streams, options: dict[str, Any]) -> None:
         self._races.start(races, seeds, options)
@@ -213,14 +217,14 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
 
     def _seeds(self, seed: Any) -> Streams:
         races = self._races
-        if seed is not None and not isinstance(seed, list | tuple | np.ndarray):
-            return consecutive_seeds(seed, self.num_envs)
-        seeds = races.next_seeds()
-        if seed is not None and len(seed) != self.num_envs:
+        if not isinstance(seed, list | tuple | np.ndarray):
+            return races.reset_seeds(seed)
+        if len(seed) != self.num_envs:
             raise ValueError(f"Give one seed, or {self.num_envs}, one an env; not {len(seed)}.")
-        for race, own in enumerate(() if seed is None else seed):
+        seeds = races.reset_seeds(None)
+        for race, own in enumerate(seed):
             if own is not None:
-                seeds[race] = consecutive_seeds(own, 1)[0]
+                seeds[race], races.seeded = consecutive_seeds(own, 1)[0], True
         return seeds
 
     @property
@@ -272,6 +276,3 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
 
     def close_extras(self, **kwargs: Any) -> None:
         self._viewer.close()
-
-    def _step_limit(self) -> int | None:
-        return self._limit

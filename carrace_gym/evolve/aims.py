@@ -1,6 +1,6 @@
 """What evolution can aim at."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from carrace_gym.arena.observed import Observed
 from carrace_gym.checks import look_up
+from carrace_gym.plugins import find
 from carrace_gym.sim.measures import DIRECTIONS, MEASURES, Numbers, direction_and_name
 
 SCORE = "score"
@@ -57,8 +58,15 @@ def add_objective(name: str, figure: Callable[[Observed], Numbers], direction: s
     AIMS[name] = Aim(figure, direction)
 
 
+def uses(objectives: Sequence[str], figures: Collection[str]) -> bool:
+    """Whether any of them is one of these figures, or is a user's, which could read anything."""
+    names = map(figure_name, objectives)
+    return any(name in figures or name not in _BUILT_IN for name in names)
+
+
 def parsed(objective: str) -> tuple[int, str]:
     """Its direction, as 1 or -1, and the name of its figure."""
+    find("objective", figure_name(objective), AIMS)
     return direction_and_name(
         objective, {name: aim.direction for name, aim in AIMS.items()}, "objective"
     )

@@ -14,8 +14,8 @@ STAGES = len(CONTESTS) + 2
 
 # Sections 4.2.1 and 6.6.1.
 _THESIS_RUNS: dict[str, dict[str, Any]] = {
-    "evolving neural over 200,000 races, all cores (s)": {},
-    "evolving a tanh front over 80,000 races, all cores (s)": read_recipe("thesis-front"),
+    "evolving neural over 200,000 races, all cores (s)": read_recipe("builtin:thesis-neural"),
+    "evolving a tanh front over 80,000 races, all cores (s)": read_recipe("builtin:thesis-front"),
 }
 
 

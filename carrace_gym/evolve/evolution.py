@@ -1,26 +1,28 @@
 """An evolution run, with checkpoints."""
 
-import dataclasses
+import itertools
 import os
 import time
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import read_agent, save_agent
 from carrace_gym.arena.demonstrations import Demonstrations
 from carrace_gym.arena.heats import checked_threads
-from carrace_gym.arena.task import Point, Report
+from carrace_gym.arena.task import Point, Report, record_of, stored_settings
 from carrace_gym.evolve.front import FRONT_FILE
-from carrace_gym.evolve.optimiser import Genomes, Plan
-from carrace_gym.evolve.settings import Evolution, evolution_from
+from carrace_gym.evolve.optimiser import Fitness, Genomes, Optimiser, Plan
+from carrace_gym.evolve.settings import FINALISTS, Evolution, evolution_from
 from carrace_gym.evolve.supervised import supervised_genome, with_coach
 from carrace_gym.formats import Format
-from carrace_gym.runs import CHECKPOINT_SECONDS, Run, plain, versions, working_in
+from carrace_gym.runs import CHECKPOINT_SECONDS, Run, versions, working_in
 from carrace_gym.storage import write_text
 
 CHECKPOINT = Format("evolution checkpoint", 1, ("optimiser", "steps", "seconds", "history"))
-_FINALISTS = 20
+_FRESH_RACES = 12  # for each member of a population; fewer genomes get more each
 _DEMONSTRATIONS_FILE = "demonstrations.npz"
 
 
@@ -38,17 +40,23 @@ def run_evolution(
     the `demonstrations`, which `steering_error`, `pedal_error` and `supervised_seeding` need.
     """
     run = Run(folder)
-    evolution = evolution_from(run.settings("evolve") if settings is None else settings)
-    if settings is None and run.agent_file.exists():
-        return read_agent(run.agent_file)
     kept = run.folder / _DEMONSTRATIONS_FILE
-    if settings is None and kept.exists():
-        demonstrations = Demonstrations.load(kept)
-    breeder = _Breeder(run, evolution, demonstrations, checked_threads(threads))
     if settings is not None:
-        run.begin("evolve", breeder.made["settings"], breeder.made["versions"])
+        evolution = evolution_from(settings)
+        evolution.check_all_is_used(has_recordings=demonstrations is not None)
+        run.check_new()
+    elif run.settings("evolve") and run.agent_file.exists():
+        return read_agent(run.agent_file)
+    else:
+        evolution = evolution_from(stored_settings(run, "evolve"))
+        demonstrations = Demonstrations.load(kept) if kept.exists() else demonstrations
+    breeder = _Breeder(run, evolution, demonstrations, checked_threads(threads))
+    record, files = record_of(evolution, run, resuming=settings is None)
+    breeder.made |= record
+    if settings is not None:
         if demonstrations is not None:
-            demonstrations.save(kept)
+            files[kept.name] = demonstrations.as_bytes()
+        run.begin("evolve", breeder.made, files)
     with working_in(run.folder):
         return breeder.finish(report)
 
@@ -65,7 +73,6 @@ class _Breeder:
         self.optimiser.begin(self.family.genes, evolution.seed, plan)
         self.made: dict[str, Any] = {
             "method": evolution.optimiser,
-            "settings": plain(dataclasses.asdict(evolution)),
             "versions": versions(*self.optimiser.libraries),
         }
         if demonstrations is not None:
@@ -96,7 +103,7 @@ class _Breeder:
             if not self.history or evolution.is_curve_point(before, done):
                 (best,) = self._agents(optimiser.favourites()[:1])
                 point = evolution.curve_point(best, self.steps, self.seconds, self.threads)
-                self.history.append(point | optimiser.figures())
+                self.history.append(point | self._optimisers_figures())
             if done == 1 or time.perf_counter() - saved_at > CHECKPOINT_SECONDS:
                 self._save()
                 saved_at = time.perf_counter()
@@ -112,7 +119,7 @@ class _Breeder:
         for agent in finalists:
             agent.made = self.made | {"steps": self.steps}
         if len(self.evolution.objectives) == 1:
-            return self.objective.pick(finalists[:_FINALISTS], races)
+            return self.objective.pick(finalists[:FINALISTS], races)
         front = self.objective.front(finalists, races)
         front.save(self.run.folder / FRONT_FILE)
         return front.pick("best")
@@ -120,28 +127,47 @@ class _Breeder:
     def _agents(self, genomes: Genomes) -> list[Controller]:
         return [Controller(self.family, genome) for genome in genomes * self.family.gene_scales()]
 
+    def _optimisers_figures(self) -> dict[str, float]:
+        """Each point of the curve has the same races."""
+        evolution, calls = self.evolution, itertools.count()
+
+        def fresh_fitness(genomes: Genomes) -> Fitness:
+            share = _FRESH_RACES * self.optimiser.population // len(genomes)
+            skip = next(calls) * evolution.curve_races * len(evolution.opponents)
+            races = min(evolution.curve_races, max(share, 1))
+            return self.objective.fresh_fitness(self._agents(genomes), races, skip)
+
+        return self.optimiser.figures(fresh_fitness)
+
     def _breed(self) -> None:
-        began = time.perf_counter()
-        genomes = self.optimiser.ask()
+        began, optimiser = time.perf_counter(), self.optimiser
+        genomes, generation = np.asarray(optimiser.ask(), np.float64), optimiser.generation
+        if genomes.ndim != 2 or not len(genomes) or genomes.shape[1] != self.family.genes:
+            raise ValueError(
+                f"{type(optimiser).__name__}.ask must return shape (n, {self.family.genes}), not "
+                f"{genomes.shape}."
+            )
         agents = self._agents(genomes)
-        self.objective.calls = self.optimiser.generation
-        partners = agents[: self.optimiser.sparring_partners()]
-        self.optimiser.tell(genomes, self.objective.of_agents(agents, partners))
-        self.steps += len(agents) * self.objective.races_an_agent * self.evolution.race_steps
+        self.objective.calls = generation
+        fitness = self.objective.of_agents(agents, agents[: optimiser.sparring_partners()])
+        optimiser.tell(genomes, fitness)
+        if optimiser.generation == generation:  # a user's tell need not do the bookkeeping
+            Optimiser.tell(optimiser, genomes, fitness)
+        self.steps += len(agents) * self.objective.races_an_agent * self.evolution.config.steps
         self.seconds += time.perf_counter() - began
 
     def _save(self) -> None:
         progress = {"steps": self.steps, "seconds": self.seconds, "history": self.history}
-        write_text(
-            self.checkpoint, CHECKPOINT.text(progress | {"optimiser": self.optimiser.state()})
-        )
+        states = {"optimiser": self.optimiser.state(), "attributes": self.optimiser.own_state()}
+        write_text(self.checkpoint, CHECKPOINT.text(progress | states))
         self.run.save_history(self.history)
 
     def _resume(self) -> None:
         stored = CHECKPOINT.read(self.checkpoint)
         try:
             self.optimiser.restore(stored["optimiser"])
-        except (KeyError, TypeError, ValueError) as error:
+            self.optimiser.restore_own(stored.get("attributes", {}))
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise CHECKPOINT.refusal(
                 self.checkpoint, f"it does not fit this run: {error}"
             ) from None

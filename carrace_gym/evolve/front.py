@@ -1,8 +1,8 @@
 """A Pareto front: a set of agents, each the best at some balance of the objectives."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,8 @@ import numpy as np
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import AGENT, agent_content, agent_from
+from carrace_gym.arena.conditions import conditions_of_run, in_words
+from carrace_gym.arena.inputs import located
 from carrace_gym.arena.statistics import pareto_ranks
 from carrace_gym.checks import names, real_number, unknown, whole_number
 from carrace_gym.evolve.aims import (
@@ -27,11 +29,6 @@ from carrace_gym.storage import write_text
 FRONT = Format("front", 2, ("objectives", "made", "members"))
 FRONT_FILE = "front.json"
 _LARGEST_FIGURE = 1e300
-# Figures from runs that differ in one of these settings are not of the same races.
-_RACE_SETTINGS = (
-    *("env", "rules", "opponents", "track", "circuit", "noise", "max_episode_steps"),
-    *("reaction_delay", "key_hold", "target", "recordings"),
-)
 
 
 @dataclass(frozen=True)
@@ -58,6 +55,7 @@ class Member:
 class Front:
     objectives: tuple[str, ...]
     members: tuple[Member, ...]  # the highest score first
+    folder: Path | None = field(default=None, compare=False)  # in which its file was found
 
     @property
     def aimed_at(self) -> list[str]:
@@ -82,6 +80,21 @@ class Front:
         if not self.error_names:
             raise ValueError("This front was not compared with anyone's driving.")
         return float(sum(member.figures[name] for name in self.error_names))
+
+    @property
+    def note(self) -> str:
+        """For a table of its figures."""
+        settings = self.members[0].agent.made.get("settings") or {}
+        met = " ".join(map(str, settings.get("opponents", ())))
+        how = f" ({in_words(conditions_of_run(settings))}, opponents {met})" if settings else ""
+        return f"From the races that picked the members{how}; carrace analyse gives fresh figures."
+
+    def settings_of(self, member: Member) -> dict[str, Any]:
+        """Those of the run that made it, leading to the files that the run began with."""
+        made = member.agent.made
+        if not made.get("settings"):
+            raise ValueError("This front does not say under what conditions it was evolved.")
+        return located(made["settings"], made.get("inputs", {}), self.folder)
 
     def share(self, score: float) -> float:
         """The `keep` that asks for this score, or for the best if none reaches it."""
@@ -158,30 +171,6 @@ def front_of(members: Sequence[Member], objectives: Sequence[str]) -> Front:
     return Front(tuple(objectives), tuple(sorted(best.values(), key=lambda each: -each.score)))
 
 
-def _conditions(front: Front) -> dict[str, Any]:
-    made = front.members[0].agent.made
-    return {**made.get("settings", {}), "recordings": made.get("recordings")}
-
-
-def merge_fronts(fronts: Iterable[Front]) -> Front:
-    """The "super-front" of van Hoorn et al.: the members of several runs that none dominates."""
-    first, *others = fronts
-    ours = _conditions(first)
-    for other in others:
-        theirs = _conditions(other)
-        differing = [name for name in _RACE_SETTINGS if ours.get(name) != theirs.get(name)]
-        if set(map(parsed, other.objectives)) != set(map(parsed, first.objectives)):
-            differing.append("objectives")
-        if differing:
-            raise ValueError(f"Fronts that differ in {' and '.join(differing)} cannot be merged.")
-    members = [member for front in (first, *others) for member in front.members]
-    shared = [name for name in members[0].figures if all(name in each.figures for each in members)]
-    for name in set(first.aimed_at) - set(shared):
-        raise ValueError(f"Not all of these fronts have kept the figure {name}.")
-    alike = [Member(each.agent, {name: each.figures[name] for name in shared}) for each in members]
-    return front_of(alike, first.objectives)
-
-
 def holds_front(path: Path) -> bool:
     return (path / FRONT_FILE).is_file() or (path.is_file() and FRONT.labels(path))
 
@@ -200,7 +189,7 @@ def load_front(path: str | os.PathLike[str]) -> Front:
         members = tuple(_member(each, content) for each in content["members"])
         if any(each.figures.keys() != members[0].figures.keys() for each in members):
             raise ValueError("its members do not all have the same figures.")
-        return Front(names("objectives", content["objectives"]), members)
+        return Front(names("objectives", content["objectives"]), members, file.parent)
     except ValueError as error:
         raise FRONT.refusal(file, error) from None
 

@@ -1,6 +1,7 @@
 """NSGA-II, on pymoo's survival. Its kinds differ in how they make children."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,12 +70,16 @@ class NondominatedSorting(Optimiser):
         first = self.fitness.reshape(len(self.fitness), -1)[:, 0]
         return self.members[np.argsort(-first, kind="stable")]
 
-    def figures(self) -> dict[str, float]:
+    def figures(self, fresh_fitness: Callable[[Genomes], Fitness]) -> dict[str, float]:
         from pymoo.indicators.hv import HV
+        from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
         if self._worst is None or not 1 < self._worst.size <= _MOST_MEASURED_OBJECTIVES:
             return {}
-        return {"hypervolume": float(HV(ref_point=-self._worst)(-self.fitness))}
+        # The luck that puts a member on the front must not also count in the front's volume.
+        best = NonDominatedSorting().do(-fresh_fitness(self.members), only_non_dominated_front=True)
+        volume = HV(ref_point=-self._worst)(-fresh_fitness(self.members[best]))
+        return {"hypervolume": float(volume)}
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"worst": None if self._worst is None else self._worst.tolist()}

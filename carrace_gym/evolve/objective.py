@@ -1,7 +1,6 @@
 """Scoring a population by racing it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,33 +10,35 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.family import Family
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.loading import load_agent
+from carrace_gym.arena.conditions import SELF
 from carrace_gym.arena.demonstrations import Demonstrations
-from carrace_gym.arena.habits import Habits, target_habits
+from carrace_gym.arena.habits import MOST_WATCHED_RACES, Habits, target_habits
 from carrace_gym.arena.heats import Heats
 from carrace_gym.arena.observed import Observed
-from carrace_gym.arena.task import SELF, Task
+from carrace_gym.arena.task import Task
 from carrace_gym.checks import finite_array, names, whole_number
-from carrace_gym.envs.races import draw_seats
 from carrace_gym.evolve.aims import AIMS, COMMAND_ERRORS, HISTOGRAMS, SCORE, fitness_of, parsed
 from carrace_gym.evolve.front import Front, Member, front_of
+from carrace_gym.plugins import find
 from carrace_gym.settings import build
 from carrace_gym.sim.layouts import described
 from carrace_gym.sim.measures import MEASURES, Numbers
 from carrace_gym.sim.seeds import Purpose, race_seeds
 
 
-@dataclass(frozen=True, kw_only=True)
-class Contest(Task):
-    """The races of an evolution."""
-
-    def default_opponents(self) -> tuple[str, ...]:
-        return ("follower",) if self.circuit else ("sensible", SELF)
+def check_race_count(agents: int, opponents: int, races: int) -> None:
+    if agents * opponents * races > MOST_WATCHED_RACES:
+        raise ValueError(
+            f"{agents:,} genomes, each with {races:,} races against {opponents} opponent(s), are "
+            f"too many: at most {MOST_WATCHED_RACES:,} races are run at once."
+        )
 
 
 class Objective:
     """An agent's fitness, from `races` races against each of `opponents`. Higher is better.
 
-    Opponents are names, files, "solo", and "self" for co-evolution. All agents of one call meet
+    Opponents are names, files, "solo", and "self" for co-evolution; by default they are those of
+    a comparison. All agents of one call meet
     the same races, in one compiled, threaded batch. Each call has new ones, which `evaluate` never
     uses. With several `objectives`, a fitness is a row. `task` takes a run's settings of the
     race, such as `env`, `rules`, `track`, `circuit` and `noise`.
@@ -55,15 +56,14 @@ class Objective:
         threads: int | None = None,
         **task: Any,
     ) -> None:
-        self._task = build(Contest, task | {"opponents": opponents, "seed": seed}, "objective")
+        self._task = build(Task, task | {"opponents": opponents, "seed": seed}, "objective")
         self._fixed = self._task.fixed_opponents()
-        self._options = self._task.env_options()
         self._races = whole_number("races", races, 1, 100_000)
         self._objectives = names("objectives", objectives)
         if not self._objectives:
             raise ValueError(f"Give at least one of the objectives {', '.join(AIMS)}.")
         self._figures = [parsed(objective)[1] for objective in self._objectives]
-        self._demonstrations, layout = demonstrations, self._task.game.layout
+        self._demonstrations, layout = demonstrations, self._task.config.layout
         if demonstrations is None and set(self._figures) & set(COMMAND_ERRORS):
             raise ValueError("steering_error and pedal_error need recordings to compare with.")
         if demonstrations is not None and demonstrations.layout is not layout:
@@ -87,15 +87,15 @@ class Objective:
         return self.of_agents([Controller(family, row) for row in rows])
 
     def of_agents(
-        self, agents: Sequence[AgentLike], partners: Sequence[Agent] | None = None
+        self, agents: Sequence[AgentLike], partners: Sequence[AgentLike] | None = None
     ) -> Numbers:
         """Takes any agents. "self" is one of `partners`, by default of the agents themselves."""
         loaded = [load_agent(agent) for agent in agents]
         if not loaded:
             raise ValueError("Give at least one agent.")
-        partners = loaded if partners is None else partners
+        selves = loaded if partners is None else [load_agent(each) for each in partners]
         random = np.random.default_rng([self._task.seed, self.calls, len(loaded)])
-        rivals = [partners[index] for index in random.integers(len(partners), size=len(loaded))]
+        rivals = [selves[index] for index in random.integers(len(selves), size=len(loaded))]
         opponents = [
             rivals if name == SELF else [self._fixed[name]] * len(loaded)
             for name in self._task.opponents
@@ -109,22 +109,39 @@ class Objective:
         fitness = self._fitness(self._finals(agents, races)).reshape(len(agents), -1)
         return agents[int(fitness[:, 0].argmax())]
 
+    def fresh_fitness(self, agents: Sequence[Controller], races: int, skip: int = 0) -> Numbers:
+        """On evaluation races, which decide nothing in a run: those after the first `skip`."""
+        return self._fitness(self._finals(agents, races, Purpose.EVALUATION, skip))
+
+    def figures(
+        self, agents: Sequence[Controller], races: int, names: Iterable[str]
+    ) -> dict[str, Numbers]:
+        """Each named figure of each agent, on new races."""
+        seen = self._finals(agents, races)
+        return {name: find("objective", name, AIMS).figure(seen) for name in names}
+
     def front(self, agents: Sequence[Controller], races: int) -> Front:
-        """Those that no other dominates, likewise."""
-        seen, kept = self._finals(agents, races), [SCORE, *MEASURES, *self._figures]
+        """The agents that no other dominates on new races."""
+        kept = [SCORE, *MEASURES, *self._figures]
         kept += [] if self._task.circuit else HISTOGRAMS
         kept += [] if self._demonstrations is None else COMMAND_ERRORS
-        figures = {name: AIMS[name].figure(seen) for name in kept}
+        figures = self.figures(agents, races, kept)
         members = [
             Member(agent, {name: float(values[index]) for name, values in figures.items()})
             for index, agent in enumerate(agents)
         ]
         return front_of(members, self._objectives)
 
-    def _finals(self, agents: Sequence[Controller], races: int) -> Observed:
+    def _finals(
+        self,
+        agents: Sequence[Controller],
+        races: int,
+        purpose: Purpose = Purpose.SELECTION,
+        skip: int = 0,
+    ) -> Observed:
         fixed = [self._fixed[name] for name in self._task.opponents if name != SELF]
         opponents = [[opponent] * len(agents) for opponent in fixed or [agents[0]]]
-        return self._observe(agents, opponents, races, Purpose.SELECTION, 0)
+        return self._observe(agents, opponents, races, purpose, skip)
 
     def _fitness(self, seen: Observed) -> Numbers:
         if self._objectives == (SCORE,):
@@ -143,16 +160,13 @@ class Objective:
     ) -> Observed:
         # An agent's races lie side by side, so that its kernel drives several at a call.
         task = self._task
+        check_race_count(len(agents), len(opponents), races)
         drawn = race_seeds(task.seed, len(opponents) * races, purpose, first)
         seeds = np.repeat(drawn.reshape(-1, 1, races), len(agents), axis=1).flatten()
         heats = Heats(
             [agent for _ in opponents for agent in agents for _ in range(races)],
             [opponent for row in opponents for opponent in row for _ in range(races)],
             seeds,
-            draw_seats("random", seeds),
-            task.game,
-            task.race_steps,
-            task.game.noise_rows(self._options["noise"], len(seeds)),
-            self._options["waypoints"],
+            task.config,
         )
         return Observed(agents, heats, races, self._target, self._demonstrations, self._threads)

@@ -1,6 +1,9 @@
 """What an optimiser is. It knows nothing of cars."""
 
+import dataclasses
+import json
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeAlias
 
@@ -15,6 +18,7 @@ Fitness: TypeAlias = NDArray[np.float64]  # higher is better
 
 LARGEST_POPULATION = 100_000
 LARGEST_RANKED = 2000  # Pareto ranking takes a population's square
+_IN_EVERY_STATE = ("plan", "genes", "seed", "generation", "members", "fitness")
 _START_SPREAD = 0.1
 _MOST_NUMBERS = 5_000_000  # in a population, so that its checkpoint can be read back
 
@@ -30,9 +34,10 @@ class Plan:
 
 @dataclass(kw_only=True)
 class Optimiser(ABC):
-    """Subclass it as a dataclass, whose fields are its settings, and list it in `OPTIMISERS`.
+    """Subclass it as a dataclass, whose fields are its settings, with a `name`.
 
-    Call `begin`, and then `ask` and `tell` in turn.
+    A run calls `begin`, and then `ask` and `tell` in turn. Checkpoints keep the numbers, lists and
+    arrays that it holds as attributes; override `state` and `restore` for anything else.
     """
 
     name: ClassVar[str]
@@ -40,7 +45,7 @@ class Optimiser(ABC):
     many_objectives: ClassVar[bool] = False  # whether a fitness may be a row
     for_trees: ClassVar[bool] = False
 
-    population: int
+    population: int = 100
 
     def begin(self, genes: int, seed: int, plan: Plan | None = None) -> None:
         self.plan = plan or Plan()
@@ -68,7 +73,8 @@ class Optimiser(ABC):
 
     def tell(self, genomes: Genomes, fitness: Fitness) -> None:
         """Takes what `ask` gave, and its scores."""
-        self.keep(genomes, fitness, np.argsort(-fitness, kind="stable"))
+        first = fitness.reshape(len(fitness), -1)[:, 0]
+        self.keep(genomes, fitness, np.argsort(-first, kind="stable"))
 
     def keep(self, genomes: Genomes, fitness: Fitness, survivors: Any) -> None:
         """End the generation. `survivors` are indices, the best first."""
@@ -88,8 +94,9 @@ class Optimiser(ABC):
         """The genomes that it thinks most of, the best first."""
         return self.members
 
-    def figures(self) -> dict[str, float]:
-        """What it adds to each point of the learning curve."""
+    def figures(self, fresh_fitness: Callable[[Genomes], Fitness]) -> dict[str, float]:
+        """What it adds to each point of the learning curve. Stored fitness is partly luck, so it
+        is given a function that scores genomes anew, on other races at each call."""
         return {}
 
     def sparring_partners(self) -> int | None:
@@ -107,6 +114,50 @@ class Optimiser(ABC):
         members = finite_array("members", state["members"], 1e300)
         self.members = members.reshape(len(self.fitness), self.genes)
 
+    def own_state(self) -> dict[str, Any]:
+        """The attributes of a subclass that has no `state` of its own. None marks an unkept one."""
+        if type(self).state is not Optimiser.state:
+            return {}
+        settings = {field.name for field in dataclasses.fields(self)}
+        own = {k: _stored(value) for k, value in vars(self).items() if k not in _IN_EVERY_STATE}
+        return {name: stored for name, stored in own.items() if stored or name not in settings}
+
+    def restore_own(self, state: dict[str, Any]) -> None:
+        for name, stored in state.items():
+            if stored is None:
+                raise ValueError(
+                    f"{type(self).__name__}.{name} is no plain data, so the class needs its own "
+                    "state and restore methods to be resumed."
+                )
+            vars(self)[name] = _restored(stored)
+
     def generator(self) -> np.random.Generator:
         """Each generation has its own, so a checkpoint holds no generator."""
         return np.random.default_rng([self.seed, self.generation])
+
+
+def _stored(value: Any) -> dict[str, Any] | None:
+    if isinstance(value, np.random.Generator) and isinstance(value.bit_generator, np.random.PCG64):
+        return {"generator": value.bit_generator.state}
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
+        # As text, since JSON has no infinity and a best fitness often begins as one.
+        return {
+            "array": json.dumps(value.tolist()),
+            "dtype": value.dtype.name,
+            "shape": value.shape,
+        }
+    try:
+        text = json.dumps(value)
+    except (TypeError, ValueError):
+        return None
+    return {"json": text} if json.loads(text) == value else None
+
+
+def _restored(stored: dict[str, Any]) -> Any:
+    if "generator" in stored:
+        generator = np.random.default_rng()
+        generator.bit_generator.state = stored["generator"]
+        return generator
+    if "array" in stored:
+        return np.array(json.loads(stored["array"]), stored["dtype"]).reshape(stored["shape"])[()]
+    return json.loads(stored["json"])

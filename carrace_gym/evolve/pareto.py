@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from carrace_gym.arena.statistics import pareto_ranks
-from carrace_gym.checks import real_number, whole_number
+from carrace_gym.checks import real_number, true_or_false, whole_number
 from carrace_gym.evolve.optimiser import LARGEST_RANKED, Fitness, Genomes, Optimiser
 
 
@@ -21,11 +21,14 @@ class ParetoStrategy(Optimiser):
     population: int = 40
     step: float = 0.1
     mutation_rate: float = 0.9
+    # Off, a parent keeps the figures that it once had, lucky or not; that halves the races.
+    rescore_parents: bool = False
 
     def __post_init__(self) -> None:
         whole_number("population", self.population, 2, LARGEST_RANKED)
         real_number("step", self.step, 0, 100)
         real_number("mutation_rate", self.mutation_rate, 0, 1)
+        true_or_false("rescore_parents", self.rescore_parents)
 
     def ask(self) -> Genomes:
         random, shape = self.generator(), (self.population, self.genes)
@@ -34,10 +37,11 @@ class ParetoStrategy(Optimiser):
         parents = self.members[self.tournament_winners(random, self.population, size=2)]
         mutated = random.random(shape) < self.mutation_rate
         children: Genomes = parents + self.step * mutated * random.standard_normal(shape)
-        return children
+        return np.vstack([children, self.members]) if self.rescore_parents else children
 
     def tell(self, genomes: Genomes, fitness: Fitness) -> None:
         # The sort is stable, so among equal ranks children come before parents.
-        genomes, fitness = self.with_members(genomes, fitness)
+        if not self.rescore_parents:
+            genomes, fitness = self.with_members(genomes, fitness)
         ranks = pareto_ranks(-fitness.reshape(len(fitness), -1))
         self.keep(genomes, fitness, np.argsort(ranks, kind="stable")[: self.population])

@@ -1,22 +1,26 @@
 """Evolving Finley's decision maker over some drivers, and testing it as in his table 5."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.ensemble import FACTS, Ensemble, picker_genes, picks
-from carrace_gym.agents.fitting import rangefinders_for
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
+from carrace_gym.arena.conditions import conditions_of
 from carrace_gym.arena.evaluation import evaluate, evaluation_heats
+from carrace_gym.arena.inputs import located
 from carrace_gym.arena.statistics import estimate
+from carrace_gym.checks import whole_number
 from carrace_gym.envs.races import OpponentLike
+from carrace_gym.evolve.front import Front
 from carrace_gym.evolve.genetic import GeneticAlgorithm
 from carrace_gym.runs import versions
 from carrace_gym.sim.circuits.catalogue import CircuitsLike, load_circuits
+from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.seeds import Purpose
 from carrace_gym.sim.state import OWN
 
@@ -24,12 +28,13 @@ from carrace_gym.sim.state import OWN
 _GENERATIONS = 100
 _GA = {"population": 100, "elites": 20, "crossover_rate": 0.9, "mutation_rate": 0.1}
 _RACES_A_GENERATION = 512
+_MOST_RACES = 100_000  # a generation of pickers takes 8 KB for each
 
 
 def evolve_ensemble(
     members: Sequence[AgentLike],
     circuit: CircuitsLike,
-    opponent: OpponentLike = (None, "follower"),
+    opponent: OpponentLike = (None, "builtin:follower"),
     races: int = 2000,
     seed: int = 0,
     threads: int | None = None,
@@ -48,15 +53,13 @@ def evolve_ensemble(
         raise ValueError(
             "An ensemble's members must all be Controllers of one family and settings."
         )
-    options: dict[str, Any] = env_options | {
-        "circuit": load_circuits(circuit) or None,
-        "seat": "random",
-    }
-    options |= {"rangefinders": rangefinders_for(drivers), "purpose": Purpose.TRAINING}
+    options: dict[str, Any] = {"seat": "random", **env_options}
+    options |= {"circuit": load_circuits(circuit) or None, "purpose": Purpose.TRAINING}
+    whole_number("races", races, 1, _MOST_RACES)
     heats = [evaluation_heats(each, opponent, races, seed, **options) for each in drivers]
     kind = drivers[0].family
     family = Ensemble(
-        len(drivers), kind.name, dataclasses.asdict(kind), readings=heats[0].game.layout.name
+        len(drivers), kind.name, dataclasses.asdict(kind), readings=heats[0].config.layout.name
     )
     scores = np.array([each.run(threads)[0] for each in heats])
     facts = heats[0].start(slice(None))[0].report(OWN)[0][:, list(FACTS)]
@@ -72,12 +75,23 @@ def evolve_ensemble(
     picker = optimiser.members[fitness(optimiser.members, np.arange(races)).argmax()]
     made = {
         "method": "decision maker",
-        "settings": {"races": races, "seed": seed},
+        "settings": conditions_of(heats[0].config) | {"races": races, "seed": seed},
         "best_member": int(scores.mean(axis=1).argmax()),
         "members": drivers[0].made,
         "versions": versions(),
     }
     return Controller(family, np.concatenate([picker, *(each.genome for each in drivers)]), made)
+
+
+def check_held_out(front: Front, circuits: Iterable[Circuit]) -> None:
+    """Refuse to test on a circuit that a member of the front was evolved on."""
+    runs = {repr(member.agent.made): member for member in front.members}.values()
+    for member in runs:
+        made = member.agent.made
+        settings = {"circuit": made.get("settings", {}).get("circuit")}
+        evolved_on = located(settings, made.get("inputs", {}), front.folder)["circuit"]
+        for shared in set(load_circuits(evolved_on)).intersection(circuits):
+            raise ValueError(f"The front was evolved on {shared.name}, so it is not held out.")
 
 
 def ensemble_trial(
@@ -93,7 +107,8 @@ def ensemble_trial(
         raise ValueError(f"This is a {family.name} agent, not an ensemble.")
     members = [Controller(family.member, genome) for genome in family.parts(ensemble.genome)[1]]
     scores = np.array([evaluate(member, **options).scores for member in members])
-    own = evaluate(ensemble, **options).scores
+    result = evaluate(ensemble, **options)
+    own, circuits = result.scores, result.circuits
     contenders = {
         "decision maker": own,
         "best single member": scores[ensemble.made.get("best_member", 0)],
@@ -103,6 +118,10 @@ def ensemble_trial(
         **{f"member {index}": row for index, row in enumerate(scores)},
     }
     return [
-        {"name": name, "score": vars(estimate(row)), "lead": vars(estimate(own - row))}
+        {
+            "name": name,
+            "score": vars(estimate(row, circuits)),
+            "lead": vars(estimate(own - row, circuits)),
+        }
         for name, row in contenders.items()
     ]

@@ -6,21 +6,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from carrace_gym.agents.elman import Elman
-from carrace_gym.agents.families import EVOLVABLE
+from carrace_gym.agents.families import EVOLVABLE, add_family
 from carrace_gym.agents.family import Family, Reader
 from carrace_gym.agents.tree import Trees
 from carrace_gym.arena.demonstrations import Demonstrations
 from carrace_gym.arena.task import Task
-from carrace_gym.checks import look_up, names, true_or_false, whole_number
-from carrace_gym.evolve.aims import SCORE
+from carrace_gym.checks import names, true_or_false, whole_number
+from carrace_gym.evolve.aims import COMMAND_ERRORS, HISTOGRAMS, SCORE, add_objective, parsed, uses
 from carrace_gym.evolve.cmaes import CmaEs
 from carrace_gym.evolve.genetic import GeneticAlgorithm
 from carrace_gym.evolve.nsga2 import GaussianNsga2, Nsga2
-from carrace_gym.evolve.objective import Contest, Objective
+from carrace_gym.evolve.objective import Objective, check_race_count
 from carrace_gym.evolve.optimiser import Optimiser
 from carrace_gym.evolve.pareto import ParetoStrategy
 from carrace_gym.evolve.plus import PlusStrategy
 from carrace_gym.evolve.programming import GeneticProgramming
+from carrace_gym.plugins import find, register
 from carrace_gym.registration import CIRCUIT_ENV
 from carrace_gym.settings import build
 from carrace_gym.sim.layouts import described
@@ -32,11 +33,22 @@ OPTIMISERS: dict[str, type[Optimiser]] = {
         *(Nsga2, GaussianNsga2, GeneticProgramming),
     )
 }
+FINALISTS = 20  # with one objective: how many favourites race for the result
+
+
+def add_optimiser(optimiser: type[Optimiser]) -> None:
+    """Make a subclass of `Optimiser` known to evolution by its `name`."""
+    if not issubclass(optimiser, Optimiser) or "__dataclass_fields__" not in vars(optimiser):
+        raise TypeError(
+            f"{optimiser.__name__} must subclass carrace_gym.Optimiser, as a @dataclass whose "
+            "fields are its settings."
+        )
+    register("optimiser", optimiser, OPTIMISERS)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evolution(Contest):
-    """In the open field, the defaults are the experiment of the thesis's section 4.2.1."""
+class Evolution(Task):
+    """In the open field, the default family and optimiser are those of thesis section 4.2.1."""
 
     family: str = ""
     family_settings: Mapping[str, Any] = field(default_factory=dict)
@@ -66,14 +78,34 @@ class Evolution(Contest):
             raise ValueError("coach is an agent's name or file, and needs supervised_seeding.")
         self._fill_in_family()
         self._fill_in_optimiser()
+        optimiser, opponents = self.make_optimiser(), len(self.opponents)
+        asked = optimiser.population * (1 + getattr(optimiser, "rescore_parents", False))
+        check_race_count(asked, opponents, self.races)
+        finalists = optimiser.population if len(self.objectives) > 1 else FINALISTS
+        check_race_count(min(finalists, optimiser.population), opponents, self.selection_races)
+
+    def check_all_is_used(self, has_recordings: bool) -> None:
+        """Refuse a target or recordings that would change nothing. A front keeps both errors."""
+        is_a_front = len(self.objectives) > 1
+        keeps_habits = uses(self.objectives, (*HISTOGRAMS, "likeness"))
+        if self.target != "human" and not (keeps_habits or (is_a_front and not self.circuit)):
+            raise ValueError(
+                "A target needs an objective that uses it: histo1, histo2 or likeness."
+            )
+        is_compared = is_a_front or uses(self.objectives, COMMAND_ERRORS)
+        if has_recordings and not (is_compared or self.supervised_seeding):
+            raise ValueError(
+                "Recordings need an objective that uses them, steering_error or pedal_error; or "
+                "supervised_seeding."
+            )
 
     def _fill_in_family(self) -> None:
         """Spell the defaults out, so that a stored run does not depend on them."""
-        layout, defaults = self.game.layout, {}
+        layout, defaults = self.config.layout, {}
         if not self.family:
             object.__setattr__(self, "family", "mlp" if self.circuit else "neural")
             defaults = {"hidden": [10]} if self.circuit else {}  # Finley's network
-        kind = look_up("family", self.family, EVOLVABLE)
+        kind = find("family", self.family, EVOLVABLE)
         readings = {"readings": layout.name} if issubclass(kind, Reader) else {}
         given = self.family_settings
         family = build(
@@ -89,12 +121,12 @@ class Evolution(Contest):
         object.__setattr__(self, "family_settings", dataclasses.asdict(family))
 
     def _fill_in_optimiser(self) -> None:
-        several = len(names("objectives", self.objectives)) > 1
+        several = len([parsed(each) for each in names("objectives", self.objectives)]) > 1
         if not self.optimiser:
             fitting = "gp" if self.family == Trees.name else "nsga2" if several else "plus"
             object.__setattr__(self, "optimiser", fitting)
         optimiser = self.make_optimiser()
-        if len(self.game.circuits) > 1 and hasattr(optimiser, "rescore_parents"):
+        if len(self.config.circuits) > 1 and hasattr(optimiser, "rescore_parents"):
             # Parents that once drew quick circuits would otherwise never be beaten.
             settings = {"rescore_parents": True, **self.optimiser_settings}
             object.__setattr__(self, "optimiser_settings", settings)
@@ -118,9 +150,20 @@ class Evolution(Contest):
         return Objective(threads=threads, demonstrations=demonstrations, **settings)
 
     def make_optimiser(self) -> Optimiser:
-        kind = look_up("optimiser", self.optimiser, OPTIMISERS)
+        kind = find("optimiser", self.optimiser, OPTIMISERS)
         return build(kind, self.optimiser_settings, self.optimiser)
 
 
 def evolution_from(settings: Mapping[str, Any]) -> Evolution:
-    return build(Evolution, settings, "evolution")
+    """The family and the optimiser may be classes, and an objective a function to maximise."""
+    named = dict(settings)
+    for setting, add in (("family", add_family), ("optimiser", add_optimiser)):
+        if isinstance(kind := named.get(setting), type):
+            add(kind)
+            named[setting] = kind.name  # type: ignore[attr-defined]
+    if isinstance(objectives := named.get("objectives"), list | tuple):
+        functions: list[Any] = list(filter(callable, objectives))
+        for function in functions:
+            add_objective(function.__name__, function)
+        named["objectives"] = [each.__name__ if callable(each) else each for each in objectives]
+    return build(Evolution, named, "evolution")

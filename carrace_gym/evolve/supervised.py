@@ -75,12 +75,14 @@ def with_coach(demonstrations: Demonstrations, coach: str, task: Task) -> Demons
     readings makes it stray, and so show how to get back.
     """
     steps = int((demonstrations.actions != NO_STEP).sum())
-    options: dict[str, Any] = task.env_options() | {
+    options: dict[str, Any] = task.config.options() | {
         "noise": _COACH_NOISE,
         "seat": "random",
         "purpose": Purpose.TRAINING,
     }
-    log = logged(evaluation_heats(coach, None, -(-steps // task.race_steps), task.seed, **options))
+    log = logged(
+        evaluation_heats(coach, None, -(-steps // task.config.steps), task.seed, **options)
+    )
     own = zip(demonstrations.observations, demonstrations.actions, strict=True)
     return Demonstrations.of(
         [*own, *zip(log.observations.swapaxes(0, 1), log.actions.T, strict=True)]

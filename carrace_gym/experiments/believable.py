@@ -23,7 +23,7 @@ from carrace_gym.sim.placement import TRACKS
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_RECIPE = read_recipe("thesis-front")
+_RECIPE = read_recipe("builtin:thesis-front")
 COMPETENT = 15  # the lowest score of the thesis's player
 _FULL_NOISE = "both, with growth"
 _NOISES = {

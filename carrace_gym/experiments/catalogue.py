@@ -9,12 +9,13 @@ from carrace_gym.experiments.imitation import Imitation
 from carrace_gym.experiments.learning import Curriculum, Curves
 from carrace_gym.experiments.racing import Controllers, League, Original, Parts
 from carrace_gym.experiments.simulator import Circuits, Speed
+from carrace_gym.experiments.stock import Stock
 
 EXPERIMENTS: dict[str, Experiment] = {
     each.name: each
     for each in (
         *(Original(), Controllers(), Parts(), League(), Rates(), Habits(), Noise(), Adaptive()),
         *(Fronts(), Drivers(), Imitation(), Decision()),
-        *(Curves(), Curriculum(), Rival(), Circuits(), Speed()),
+        *(Stock(), Curves(), Curriculum(), Rival(), Circuits(), Speed()),
     )
 }

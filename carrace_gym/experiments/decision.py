@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.arena.tables import Table, shown, trial_table
-from carrace_gym.evolve.front import load_front, merge_fronts
+from carrace_gym.evolve.front import load_front
+from carrace_gym.evolve.merging import merge_fronts
 from carrace_gym.evolve.objective import Objective
 from carrace_gym.evolve.picker import ensemble_trial, evolve_ensemble
 from carrace_gym.experiments.claims import Claim, finding
@@ -69,7 +70,10 @@ class Decision(Experiment):
 
     def measure(self, lab: Lab) -> Any:
         runs = lab.runs({name: _SHARED | own for name, own in _RUNS.items()}, seeds=3)
-        front, keep = merge_fronts(map(load_front, runs["front"])), lab.size(_KEPT_PROGRESS, 0)
+        front, keep = (
+            merge_fronts(map(load_front, runs["front"]), threads=lab.threads),
+            lab.size(_KEPT_PROGRESS, 0),
+        )
         members = [
             each.agent for each in front.unlike(min(_MEMBERS, len(front.competent(keep))), keep)
         ]

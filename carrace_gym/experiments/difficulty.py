@@ -47,7 +47,7 @@ def _series(lab: Lab, agent: str, players: Sequence[str], seed: int = SEED) -> d
     races: dict[str, Any] = lab.races(5000) | {"seed": seed}
     summaries = {name: balance(agent, name, **races).summary() for name in players}
     for summary in summaries.values():
-        del summary["distribution"], summary["final_genes"]
+        del summary["distribution"], summary["final_genes"], summary["trained_otherwise"]
     lab.tell(agent)
     return summaries
 

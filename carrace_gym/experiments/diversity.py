@@ -39,6 +39,7 @@ class Fronts(Experiment):
     def measure(self, lab: Lab) -> Any:
         shared = _RACE | {
             "family": "tree",
+            "opponents": ["follower"],
             "generations": 50,
             "selection_races": 30,
             "curve_points": 5,

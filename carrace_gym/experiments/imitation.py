@@ -15,14 +15,15 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.arena.evaluation import evaluate
 from carrace_gym.arena.statistics import estimate
 from carrace_gym.arena.tables import Table
-from carrace_gym.evolve.front import load_front, merge_fronts
+from carrace_gym.evolve.front import load_front
+from carrace_gym.evolve.merging import merge_fronts
 from carrace_gym.experiments.claims import Claim, apart, finding
 from carrace_gym.experiments.experiment import IMITATION, Experiment
 from carrace_gym.experiments.lab import SEED, Lab
-from carrace_gym.human.course import Course
 from carrace_gym.human.live import Driver, LiveRace
 from carrace_gym.human.recording import demonstrations, load_recordings, save_recording
 from carrace_gym.runs import read_recipe
+from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.seeds import Purpose
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ _METHODS: dict[str, dict[str, Any]] = {
     _COACHED: {},
 }
 _SEEDS = 3
-_RECIPE = read_recipe("imitator")
+_RECIPE = read_recipe("builtin:imitator")
 _KEPT_PROGRESS = 0.91
 _FORWARD = 7
 
@@ -70,7 +71,7 @@ def _recorded(folder: Path, style: str, seed: int) -> list[Path]:
     """One race on each recorded circuit, under names that are the same at every call."""
     driver, files = Driver(f"synthetic-{style}", load_agent(f"synthetic-{style}")), []
     for circuit in _CIRCUITS[:-1]:
-        race = LiveRace(Course(circuit=circuit), seed, [driver]).finish()
+        race = LiveRace(RaceConfig(circuit=circuit), seed, [driver]).finish()
         files.append(save_recording(race, folder).rename(folder / f"{style}-{circuit}-{seed}.race"))
     return files
 

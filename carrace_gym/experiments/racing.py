@@ -9,8 +9,7 @@ import numpy as np
 from carrace_gym.agents.behavior import Behavior
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.arena import league_tables
-from carrace_gym.arena.comparison import compare
-from carrace_gym.arena.league import LEAGUE, league
+from carrace_gym.arena.comparison import LEAGUE, compare
 from carrace_gym.arena.statistics import estimate
 from carrace_gym.arena.tables import Table, shown
 from carrace_gym.experiments.claims import Claim, apart, figure
@@ -68,6 +67,7 @@ class Controllers(Experiment):
             {
                 family: {
                     "family": family,
+                    "opponents": ["sensible", "self"],
                     "rules": "ring",
                     "optimiser_settings": {"population": size},
                 }
@@ -168,11 +168,13 @@ class League(Experiment):
 
     def measure(self, lab: Lab) -> Any:
         return {
-            "league": league(LEAGUE, head_to_head=True, **lab.races()),
-            "planner": league(
-                ("planner", "champion"), head_to_head=True, **lab.races(lab.size(2000, 8))
-            ),
-            "ring": league(("neural", "greedy", "sensible"), rules="ring", **lab.races()),
+            "league": compare(LEAGUE, tournament=True, **lab.races()).summary(),
+            "planner": compare(
+                ("planner", "champion"), tournament=True, **lab.races(lab.size(2000, 8))
+            ).summary(),
+            "ring": compare(
+                ("neural", "greedy", "sensible"), rules="ring", **lab.races()
+            ).summary(),
         }
 
     def tables(self, result: Any) -> dict[str, Table]:

@@ -3,8 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.arena.comparison import cross_scores
-from carrace_gym.arena.league import CIRCUIT_LEAGUE
+from carrace_gym.arena.comparison import CIRCUIT_LEAGUE, cross_scores
 from carrace_gym.arena.tables import Table, cost_table, shown, speed_table
 from carrace_gym.arena.traces import trace
 from carrace_gym.evolve.benchmark import benchmark

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from carrace_gym.arena.statistics import share_interval
 from carrace_gym.human.study import KEY
 from carrace_gym.sheets import Row, read_rows
 
 COLUMNS = ("study", "rater", "experience", "pair", "clip", "rating")
-_RESAMPLES = 2000
 
 
 def _one_to_five(row: Row, column: str) -> int:
@@ -55,7 +55,7 @@ def _read_ratings(
 def believability(key: Path, files: Iterable[Path]) -> dict[str, Any]:
     """A rating r counts as (5 - r) / 4, weighted by its rater's experience.
 
-    The 95% intervals come from resampling the raters, since one person's ratings hang together.
+    The 95% intervals are by rater, since one person's ratings hang together.
     """
     study, clips = _read_key(key)
     experience, ratings = _read_ratings(files, study, clips)
@@ -63,18 +63,12 @@ def believability(key: Path, files: Iterable[Path]) -> dict[str, Any]:
     rows = []
     for driver in dict.fromkeys(clip["driver"] for clip in clips.values()):
         own = [(who, r) for (who, clip), r in ratings.items() if clips[clip]["driver"] == driver]
-        judges = sorted({who for who, _ in own})
-        sums, weights = np.zeros((2, len(judges)))
-        for who, rating in own:
-            sums[judges.index(who)] += experience[who] * (5 - rating) / 4
-            weights[judges.index(who)] += experience[who]
-        interval = None
-        if len(judges) > 1:
-            draws = np.random.default_rng(0).integers(len(judges), size=(_RESAMPLES, len(judges)))
-            interval = np.percentile(
-                sums[draws].sum(1) / weights[draws].sum(1), [2.5, 97.5]
-            ).tolist()
-        index = float(sums.sum() / weights.sum()) if own else None
+        index, interval = None, None
+        if own:
+            judges = [raters.index(who) for who, _ in own]
+            shares, weights = [(5 - r) / 4 for _, r in own], [experience[who] for who, _ in own]
+            index = float(np.average(shares, weights=weights))
+            interval = share_interval(shares, weights, judges)
         rows.append({"driver": driver, "index": index, "interval": interval, "ratings": len(own)})
     rows.sort(key=lambda row: (-(row["index"] or 0), row["driver"]))
     confidence = sum(experience.values()) / len(raters) / 5

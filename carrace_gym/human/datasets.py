@@ -1,6 +1,5 @@
 """Recordings as a Minari dataset, for offline reinforcement learning."""
 
-import dataclasses
 import re
 import warnings
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from carrace_gym.agents.loading import agent_names
 from carrace_gym.envs import spaces
 from carrace_gym.extras import needs_extra
 from carrace_gym.human.recording import Recording, subjects
+from carrace_gym.names import BUILT_IN
 from carrace_gym.registration import CIRCUIT_ENV
 
 with needs_extra("minari"):
@@ -29,7 +29,7 @@ def export_minari(recordings: Sequence[Recording], dataset_id: str) -> Any:
     if get_dataset_path(dataset_id).exists():
         raise FileExistsError(f"The dataset {dataset_id} exists already. Choose another version.")
     taken = subjects(recordings)
-    layout, *others = {recording.course.game().layout for recording in recordings}
+    layout, *others = {recording.config.layout for recording in recordings}
     if others:
         raise ValueError("A dataset's recordings must all have the same readings.")
     humans = sum(recording.drivers[car].human for recording, car in taken)
@@ -67,10 +67,11 @@ def _common_env(taken: Sequence[tuple[Recording, int]]) -> gym.Env[Any, Any] | N
     """The env that every episode comes from, if there is one that can be made again by name."""
     (first, _), *_ = taken
     opponents = {tuple(driver.name for driver in each.drivers[1:]) for each, _ in taken}
-    if len(opponents) > 1 or any(car or each.course != first.course for each, car in taken):
+    if len(opponents) > 1 or any(car or each.config != first.config for each, car in taken):
         return None
     opponent = first.drivers[1].name if len(first.drivers) == 2 else None
     if opponent is not None and opponent.split(":")[0] not in agent_names():
         return None
-    env_id = "CarRace-v0" if first.course.circuit is None else CIRCUIT_ENV
-    return gym.make(f"carrace_gym:{env_id}", opponent=opponent, **dataclasses.asdict(first.course))
+    env_id = "CarRace-v0" if first.config.circuit is None else CIRCUIT_ENV
+    options: dict[str, Any] = first.config.plain() | {"opponent": opponent and BUILT_IN + opponent}
+    return gym.make(f"carrace_gym:{env_id}", reward="score", **options)

@@ -80,7 +80,7 @@ class Game:
             banner = str(math.ceil(self._countdown / STEPS_PER_SECOND))
             aim = (
                 "Reach the gold ring."
-                if self.race.course.circuit is None
+                if self.race.config.circuit is None
                 else "Keep off the walls."
             )
             hints = (_CONTROLS[self._people], f"{aim}     P: pause     R: restart")
@@ -88,7 +88,7 @@ class Game:
 
     def _result(self) -> str:
         scores = self.race.scores
-        if len(scores) == 1 and self.race.course.circuit is not None:
+        if len(scores) == 1 and self.race.config.circuit is not None:
             return f"Progress: {shown_score(scores[0])}"
         if len(scores) == 1:
             return f"{scores[0]} point" + "s" * (scores[0] != 1)
@@ -113,7 +113,7 @@ def show_races(
     """Returns when the user quits."""
     game, painter = Game(races, on_finish), Painter()
     # Any compiling happens now, and not in the first second of the race.
-    LiveRace(game.race.course, game.race.seed, game.race.drivers).step([0, 0])
+    LiveRace(game.race.config, game.race.seed, game.race.drivers).step([0, 0])
     window = Window()
     try:
         while game.running and window.is_open:

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from carrace_gym.agents.crew import Crew
 from carrace_gym.agents.interface import Agent
-from carrace_gym.human.course import Course
+from carrace_gym.arena.heats import Heats
+from carrace_gym.checks import whole_number
 from carrace_gym.render.scene import Scene, scene_of
+from carrace_gym.sim import kernels
 from carrace_gym.sim.actions import checked_action
-from carrace_gym.sim.batch import Lineup
-from carrace_gym.sim.batches import new_batch
+from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.seeds import consecutive_seeds
 from carrace_gym.sim.state import OWN, RIVAL
 from carrace_gym.sim.trails import Trails
 
+LONGEST_RACE = 100_000  # steps: well over an hour
 _THE_RACE = np.arange(1)
 
 
@@ -30,21 +31,18 @@ class Driver:
 
 
 class LiveRace:
-    """The race that an env with these settings begins on `reset(seed=seed)`."""
+    """The race that an env with this config begins on `reset(seed=seed)`.
 
-    def __init__(self, course: Course, seed: int, drivers: Sequence[Driver]) -> None:
-        self.course, self.seed, self.drivers = course, seed, tuple(drivers)
-        self.batch = new_batch(1, course.game())
-        lineup = Lineup(
-            consecutive_seeds(seed, 1),
-            seats=np.zeros(1, np.int64),
-            duels=np.array([len(drivers) == 2]),
-            noise=[self.batch.game.noise_rows(course.noise, 1)],
-            waypoints=None if course.waypoints is None else np.array(course.waypoints),
-        )
-        self.batch.start(_THE_RACE, lineup)
+    `actions` are those that the drivers chose, before any human limits.
+    """
+
+    def __init__(self, config: RaceConfig, seed: int, drivers: Sequence[Driver]) -> None:
+        whole_number("max_episode_steps", config.steps, 1, LONGEST_RACE)
+        self.config, self.seed, self.drivers = config, seed, tuple(drivers)
         agents = [*(driver.agent for driver in drivers), None]
-        self._crews = [Crew(self.batch, car, [agents[car]]) for car in (OWN, RIVAL)]
+        heats = Heats([agents[OWN]], [agents[RIVAL]], consecutive_seeds(seed, 1), config)
+        self.batch, self._crews = heats.start(slice(None), duels=np.array([len(drivers) == 2]))
+        self._decided = np.zeros_like(self._crews[OWN].table)
         self._trails = Trails(self.batch)
         self.actions: list[list[int]] = [[] for _ in drivers]
 
@@ -54,7 +52,7 @@ class LiveRace:
 
     @property
     def finished(self) -> bool:
-        return bool(self.steps >= self.course.max_episode_steps)
+        return self.steps >= self.config.steps
 
     @property
     def scores(self) -> list[float]:
@@ -68,10 +66,16 @@ class LiveRace:
                 action = next(waiting) if driver.script is None else driver.script[self.steps]
                 batch.set_in_cockpits("action", car, _THE_RACE, checked_action(action))
             self._crews[car].act()
-        batch.run(self._crews[OWN].table, self._crews[RIVAL].table, 1)
+        # Only the first car has human limits, and the step overwrites its choice with their result.
+        kernels.decide(batch.blocks, self._crews[OWN].table)
+        chosen = batch.blocks["cockpits"]["action"][0, :, 0]
+        self.actions[OWN].append(int(chosen[OWN]))
+        batch.run(self._decided, self._crews[RIVAL].table, 1)
         self._trails.record()
-        for car, actions in enumerate(self.actions):
-            actions.append(int(batch.blocks["cockpits"]["action"][0, car, 0]))
+        for actions in self.actions[RIVAL:]:
+            actions.append(int(chosen[RIVAL]))
+        for crew in self._crews:
+            crew.check()
 
     def finish(self) -> "LiveRace":
         while not self.finished:
@@ -80,7 +84,7 @@ class LiveRace:
 
     def scene(self) -> Scene:
         names = [driver.name for driver in self.drivers]
-        return scene_of(self._trails, 0, self.course.max_episode_steps, names)
+        return scene_of(self._trails, 0, self.config.steps, names)
 
     def scenes(self) -> Iterator[Scene]:
         """Run to the end, with a scene before the first step and after each."""

@@ -5,25 +5,28 @@ import datetime
 import os
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from carrace_gym.agents.loading import agent_names
 from carrace_gym.arena.demonstrations import Demonstrations
 from carrace_gym.arena.habits import Habits, habits_of_actions
 from carrace_gym.checks import true_or_false, whole_number
 from carrace_gym.formats import Format
-from carrace_gym.human.course import Course
 from carrace_gym.human.live import Driver, LiveRace
+from carrace_gym.names import BUILT_IN, built_in_name
 from carrace_gym.settings import build
+from carrace_gym.sim.circuits.catalogue import is_built_in
+from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.kernels import Integers, Observations, Rewards
 from carrace_gym.sim.observation import OBSERVATION_VERSION
 from carrace_gym.storage import write_text
 
-RECORDING = Format("recording", 1, ("env_version", "settings", "seed", "drivers", "scores", "end"))
+RECORDING = Format("recording", 2, ("env_version", "settings", "seed", "drivers", "scores", "end"))
 SUFFIX = ".race"
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -40,14 +43,14 @@ class Episode:
 
 @dataclass(frozen=True)
 class Recording:
-    course: Course
+    config: RaceConfig
     seed: int
     drivers: tuple[Driver, ...]  # each with its actions as its script
     scores: tuple[float, ...]
 
     def replay(self) -> LiveRace:
         """The race at its start."""
-        return LiveRace(self.course, self.seed, self.drivers)
+        return LiveRace(self.config, self.seed, self.drivers)
 
     def episode(self, car: int = 0) -> Episode:
         car, race = whole_number("car", car, 0, len(self.drivers) - 1), self.replay()
@@ -65,7 +68,7 @@ def save_recording(race: LiveRace, folder: Path) -> Path:
     path = folder / f"{stamp}-{secrets.token_hex(2)}{SUFFIX}"
     content = {
         "env_version": OBSERVATION_VERSION,
-        "settings": dataclasses.asdict(race.course),
+        "settings": race.config.plain(),
         "seed": race.seed,
         "drivers": [
             {"name": driver.name, "human": driver.human, "actions": "".join(map(str, actions))}
@@ -86,18 +89,35 @@ def load_recording(path: str | os.PathLike[str]) -> Recording:
             raise ValueError(
                 f"it is of env version {content['env_version']!r}, not {OBSERVATION_VERSION!r}."
             )
-        course = build(Course, content["settings"], "race")
+        config = _config(content["settings"])
         if not isinstance(content["drivers"], list) or len(content["drivers"]) not in (1, 2):
             raise ValueError("it must list one or two drivers.")
-        drivers = tuple(_driver(each, course.max_episode_steps) for each in content["drivers"])
-        race = LiveRace(course, content["seed"], drivers).finish()
+        drivers = tuple(_driver(each, config.steps) for each in content["drivers"])
+        race = LiveRace(config, content["seed"], drivers).finish()
         if (race.scores, race.batch.cars()[0].tolist()) != (content["scores"], content["end"]):
             raise ValueError(
                 "it has been changed: its actions do not lead to the end that it states."
             )
     except ValueError as error:
         raise RECORDING.refusal(Path(path), error) from None
-    return Recording(course, race.seed, drivers, tuple(race.scores))
+    return Recording(config, race.seed, drivers, tuple(race.scores))
+
+
+def _config(settings: Any) -> RaceConfig:
+    """A recording leads to no other file."""
+
+    def built_in(circuit: Any) -> Any:
+        if isinstance(circuit, str) and not is_built_in(circuit):
+            raise ValueError("circuit must be a built-in one's name, or rows of numbers.")
+        return BUILT_IN + circuit if isinstance(circuit, str) else circuit
+
+    if isinstance(settings, dict):
+        if isinstance(settings.get("waypoints"), str):
+            raise ValueError("waypoints must be rows of numbers.")
+        pool = settings.get("circuit")
+        circuit = list(map(built_in, pool)) if isinstance(pool, list) else built_in(pool)
+        settings = settings | {"circuit": circuit}
+    return build(RaceConfig, settings, "race")
 
 
 def _driver(fields: Any, steps: int) -> Driver:
@@ -112,6 +132,13 @@ def _driver(fields: Any, steps: int) -> Driver:
 
 def holds_recordings(path: Path) -> bool:
     return path.suffix.lower() == SUFFIX or (path.is_dir() and any(path.glob(f"*{SUFFIX}")))
+
+
+def names_recordings(source: str, built_in: Collection[str] = ()) -> bool:
+    """Whether a driver is given as recordings, and not as an agent or another built-in name."""
+    known = {*agent_names(), *built_in}
+    name = built_in_name("driver", source, known.__contains__, holds_recordings)
+    return name is None and holds_recordings(Path(source))
 
 
 def subjects(recordings: Iterable[Recording]) -> list[tuple[Recording, int]]:
@@ -137,9 +164,9 @@ def demonstrations(
     `rangefinders`."""
     races = []
     for recording, car in subjects(recordings):
-        if rangefinders and recording.course.circuit is not None:
-            course = dataclasses.replace(recording.course, rangefinders=rangefinders)
-            recording = dataclasses.replace(recording, course=course)
+        if rangefinders and recording.config.circuits:
+            config = recording.config.changed(rangefinders=rangefinders)
+            recording = dataclasses.replace(recording, config=config)
         episode = recording.episode(car)
         races.append((episode.observations, episode.actions))
     if len({observations.shape[1] for observations, _ in races}) != 1:

@@ -1,6 +1,5 @@
 """The rating study of the thesis's section 6.6.4: a page for the raters, and a key for you."""
 
-import dataclasses
 import json
 import secrets
 from collections.abc import Mapping, Sequence
@@ -8,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from carrace_gym.agents.interface import Agent
+from carrace_gym.arena.conditions import conditions_of
 from carrace_gym.checks import whole_number
 from carrace_gym.formats import Format
-from carrace_gym.human.course import Course
 from carrace_gym.human.live import Driver, LiveRace
 from carrace_gym.human.recording import Recording
+from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.seeds import Purpose, race_seeds
 
 KEY = Format("study key", 1, ("study", "clips"))
@@ -41,34 +41,36 @@ def make_study(
     clips: int = 5,
     pairs: int = 3,
     seed: int = 0,
+    config: RaceConfig | None = None,
 ) -> tuple[str, str]:
     """The page, and the key that says who drives in each clip.
 
     Agents drive the very races of the recordings, if there are any, and all clips are cut to one
-    length, so that nothing but the driving tells them apart.
+    length, so that nothing but the driving tells them apart. With none, they race under `config`.
     """
     whole_number("clips", clips, 1, MOST_CLIPS // max(len(drivers), 1))
     recorded = {name: each[:clips] for name, each in drivers.items() if isinstance(each, Sequence)}
     everyone = [recording for each in recorded.values() for recording in each]
     if any(len(recording.drivers) > 1 for recording in everyone):
         raise ValueError("A study shows solo races, and one of these recordings has two cars.")
-    if any(recording.course.circuit is not None for recording in everyone):
-        raise ValueError(
-            "A study shows the open field, and one of these recordings is of a circuit."
-        )
-    starts = [(recording.course, recording.seed) for recording in everyone][:clips]
+    if everyone and config is not None:
+        raise ValueError("The agents drive the recordings' own races, so no race option applies.")
+    starts = [(recording.config, recording.seed) for recording in everyone]
     starts = starts or [
-        (Course(), int(each)) for each in race_seeds(seed, clips, Purpose.EVALUATION)
+        (config or RaceConfig(), int(each)) for each in race_seeds(seed, clips, Purpose.EVALUATION)
     ]
+    if any(own.circuits for own, _ in starts):
+        raise ValueError("A study shows the open field, and not a circuit.")
     races = [(name, each.replay()) for name, own in recorded.items() for each in own]
     for name, agent in drivers.items():
         if not isinstance(agent, Sequence):
-            # People see no noise, so the agents get none.
-            quiet = [(dataclasses.replace(course, noise=None), own) for course, own in starts]
-            races += [(name, LiveRace(*start, [Driver(name, agent)])) for start in quiet]
+            for own, race_seed in starts[:clips]:
+                # People see no noise, so the agents beside them get none.
+                quiet = own.changed(noise=None) if everyone else own
+                races.append((name, LiveRace(quiet, race_seed, [Driver(name, agent)])))
     if 2 * whole_number("pairs", pairs, least=1) > len(races):
         raise ValueError(f"{pairs} pairs need {2 * pairs} clips, and there are only {len(races)}.")
-    steps = min(race.course.max_episode_steps for _, race in races)
+    steps = min(race.config.steps for _, race in races)
     shown = sorted(((_new_id(), *each) for each in races), key=lambda clip: clip[0])
     study = _new_id()
     data: dict[str, Any] = {"study": study, "pairs": pairs}
@@ -76,5 +78,6 @@ def make_study(
     template = Path(__file__).with_name("study.html").read_text(encoding="utf-8")
     page = template.replace("STUDY_DATA", json.dumps(data, separators=(",", ":")))
     people = {name for name, each in recorded.items() if all(one.drivers[0].human for one in each)}
+    conditions = conditions_of(starts[0][0])
     answers = {clip: {"driver": name, "human": name in people} for clip, name, _ in shown}
-    return page, KEY.text({"study": study, "clips": answers})
+    return page, KEY.text({"study": study, "clips": answers, "conditions": conditions})

@@ -1,135 +1,91 @@
-"""Turning Stable-Baselines3 models into agents that need no torch."""
+"""Turning Stable-Baselines3 models and torch modules into agents that need no torch."""
 
-import base64
-import io
-import json
-import pickle
-import pickletools
-import re
-import zipfile
+import contextlib
+import copy
+import itertools
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.mlp import Mlp
+from carrace_gym.agents.probing import sample_observations
 from carrace_gym.extras import needs_extra
-from carrace_gym.formats import LARGEST_FILE
+from carrace_gym.learn.networks import Network, network_of
+from carrace_gym.learn.sb3_models import made_by, view_of
+from carrace_gym.learn.views import View
 from carrace_gym.sim.actions import ACTIONS
-from carrace_gym.sim.layouts import FIELD_LAYOUT, LAYOUT_OF_WIDTH
-from carrace_gym.sim.observation import Obs
+from carrace_gym.sim.layouts import LAYOUT_OF_WIDTH
 
 with needs_extra("learn"):
     import torch
 
-_SYMMETRIC_POLICY = "carrace_gym.learn.symmetric_policy"
-# For the module that defines each policy: its default activation, and its layers' names.
-_ACTOR = r"(mlp_extractor\.policy_net\.\d+|action_net)\.weight"
-_POLICIES = {
-    "stable_baselines3.common.policies": ("tanh", _ACTOR),
-    _SYMMETRIC_POLICY: ("tanh", _ACTOR),
-    "stable_baselines3.dqn.policies": ("relu", r"(q_net\.q_net\.\d+)\.weight"),
-}
-_ACTIVATIONS = {
-    "<class 'torch.nn.modules.activation.Tanh'>": "tanh",
-    "<class 'torch.nn.modules.activation.ReLU'>": "relu",
-}
-_FLATTEN = "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"
-_DAMAGE = (zipfile.BadZipFile, KeyError, TypeError, AttributeError, RuntimeError, EOFError)
+_AS_IT_IS = "It is an agent as it is: pass the model itself, or its zip."
 
 
 def from_sb3(model: Any, made: Mapping[str, Any] | None = None) -> Controller:
-    """The agent that chooses as a PPO, A2C or DQN model with an `MlpPolicy` does."""
-    return _convert(
-        type(model.policy).__module__,
-        model.policy_kwargs,
-        model.policy.state_dict(),
-        model.get_vec_normalize_env() is not None and model.get_vec_normalize_env().norm_obs,
-        made or {"method": type(model).__name__, "steps": model.num_timesteps},
-    )
+    """The compiled agent that chooses as a model with an `MlpPolicy` does, ready to be saved.
 
-
-def read_zip(path: Path) -> Controller:
-    """Reads only weights, plain text and raw bytes, so nothing in the zip can run."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            sizes = (archive.getinfo(name).file_size for name in ("data", "policy.pth"))
-            if sum(sizes) > LARGEST_FILE:
-                raise ValueError(f"its policy is larger than {LARGEST_FILE >> 20} MiB")
-            data = json.loads(archive.read("data"))
-            stored = io.BytesIO(archive.read("policy.pth"))
-        return _convert(
-            data["policy_class"]["__module__"],
-            data["policy_kwargs"],
-            torch.load(stored, map_location="cpu", weights_only=True),
-            _saw_changed_observations(data),
-            {"method": "Stable-Baselines3", "steps": data["num_timesteps"]},
-        )
-    except pickle.UnpicklingError:
-        reason = "its policy.pth holds more than weights"
-    except ValueError as error:
-        reason = str(error).rstrip(".")
-    except _DAMAGE as error:
-        raise ValueError(f"{path} is damaged, or is no Stable-Baselines3 zip: {error}") from None
-    raise ValueError(
-        f"Cannot read {path} without unpickling it: {reason}. If you trust the file, load it in "
-        f"Python and pass the model as the agent: carrace_gym.evaluate(PPO.load({str(path)!r}))"
-    )
-
-
-def _saw_changed_observations(data: Mapping[str, Any]) -> bool:
-    """Whether the last observations in a zip are not the env's own, as under VecNormalize.
-
-    The zip does not say, but in a true one the waypoint's cosine and sine make a unit vector.
+    It holds the statistics of the `VecNormalize` in the model's env, if there is one.
     """
-    (width, *_) = data["observation_space"].get("_shape") or [0]
-    if not data.get("_last_obs") or width not in LAYOUT_OF_WIDTH:
-        return False  # if it is for another env, its layers will show that
-    # genops only lists a pickle's contents, among which are the array's bytes.
-    contents = pickletools.genops(base64.b64decode(data["_last_obs"][":serialized:"]))
-    raw = max(
-        (each for _, each, _ in contents if isinstance(each, bytes | bytearray)),
-        key=len,
-        default=b"",
-    )
-    seen = np.frombuffer(raw, np.float32).reshape(-1, width)
-    return not np.allclose(np.hypot(seen[:, Obs.WAYPOINT_COS], seen[:, Obs.WAYPOINT_SIN]), 1)
+    return compiled_policy(model, made or made_by(model), view_of(model))
 
 
-def _convert(
-    policy_module: str,
-    policy_kwargs: Mapping[str, Any],
-    weights: Mapping[str, torch.Tensor],
-    normalised: bool,
-    made: Mapping[str, Any],
+def compiled_policy(
+    model: Any, made: Mapping[str, Any] | None = None, view: View | None = None
 ) -> Controller:
-    if policy_module not in _POLICIES:
-        raise ValueError(f"its policy, from {policy_module}, is no MlpPolicy of PPO, A2C or DQN")
-    if str(policy_kwargs.get("features_extractor_class", _FLATTEN)) != _FLATTEN:
-        raise ValueError("its policy has a features extractor of its own")
-    if normalised:
-        raise ValueError("it was trained on changed observations, as under VecNormalize")
-    activation, layer_name = _POLICIES[policy_module]
-    if "activation_fn" in policy_kwargs:
-        activation = _ACTIVATIONS.get(str(policy_kwargs["activation_fn"]), "")
-        if not activation:
-            raise ValueError(
-                f"its activation, {policy_kwargs['activation_fn']}, is not Tanh or ReLU"
-            )
-    layers = [
-        np.vstack([weights[name].cpu().numpy().T, weights[f"{match[1]}.bias"].cpu().numpy()])
-        for name in weights
-        if (match := re.fullmatch(layer_name, name))
-    ]
-    hidden = tuple(layer.shape[1] for layer in layers[:-1])
-    shapes = [(len(layer) - 1, layer.shape[1]) for layer in layers]
-    readings = LAYOUT_OF_WIDTH.get(shapes[0][0] if shapes else 0, FIELD_LAYOUT).name
-    family = Mlp(hidden, activation, policy_module == _SYMMETRIC_POLICY, readings=readings)
-    if shapes != family.layers:
+    """With no `view`, the model is known to see the env's own observations."""
+    view = view or View(LAYOUT_OF_WIDTH[model.observation_space.shape[0]])
+    try:
+        policy = model.policy
+        network = network_of(type(policy).__module__, model.policy_kwargs, policy.state_dict())
+        if reason := "it reads a stack of frames" if view.stack else network.obstacle():
+            raise ValueError(reason)
+        return network.compiled(view.layout, made or {}, view.normaliser)
+    except ValueError as error:
+        raise ValueError(f"This model cannot be compiled: {error}. {_AS_IT_IS}") from None
+
+
+def from_torch(module: torch.nn.Module, made: Mapping[str, Any] | None = None) -> Controller:
+    """The compiled agent that takes the action for which a plain network's output is largest.
+
+    The module leads from the observation to nine outputs, through `Linear` layers with Tanh or
+    with ReLU between them, and perhaps a softmax. Its outputs are checked against the agent's.
+    """
+    if not isinstance(module, torch.nn.Module):
+        raise TypeError(f"from_torch takes a torch.nn.Module, not a {type(module).__name__}.")
+    twin = copy.deepcopy(module).cpu().float().eval().requires_grad_(False)
+    linears = [each for each in twin.modules() if isinstance(each, torch.nn.Linear)]
+    advice = (
+        "For any other network, give a function that calls it: "
+        "lambda seen: int(module(torch.tensor(np.asarray(seen))).argmax())"
+    )
+    widths = [each.in_features for each in linears if each.in_features in LAYOUT_OF_WIDTH]
+    used: list[Any] = []  # in the order of their use, which need not be that of their definition
+    for linear in linears:
+        linear.register_forward_hook(lambda layer, *_: used.append(layer))
+    for layout in map(LAYOUT_OF_WIDTH.__getitem__, widths):
+        samples, used[:] = torch.tensor(sample_observations(layout)), []
+        with contextlib.suppress(RuntimeError):  # that was the width of a later layer
+            outputs = twin(samples)
+            break
+    else:
         raise ValueError(
-            f"it is for another env: its layers are {shapes}, and these envs have "
-            f"{' or '.join(map(str, LAYOUT_OF_WIDTH))} inputs and {ACTIONS} actions"
+            "The module's first Linear layer must take the observation, of "
+            f"{' or '.join(map(str, LAYOUT_OF_WIDTH))} entries. {advice}"
         )
-    return Controller(family, np.concatenate([layer.ravel() for layer in layers]), made)
+    layers = [
+        (each.weight, torch.zeros(each.out_features) if each.bias is None else each.bias)
+        for each in used
+    ]
+    fits = all(one.out_features == two.in_features for one, two in itertools.pairwise(used))
+    if fits and getattr(outputs, "shape", None) == (len(samples), ACTIONS):
+        for network in (Network(layers, activation, []) for activation in ("Tanh", "ReLU")):
+            ours = network.preferences(samples)
+            forms = (ours, ours.softmax(1), ours.log_softmax(1))
+            if not network.obstacle() and any(
+                torch.allclose(each, outputs, atol=1e-6) for each in forms
+            ):
+                return network.compiled(layout, made or {"method": "torch"})
+    raise ValueError(
+        f"The module is no plain network: a chain of Linear layers to {ACTIONS} outputs, all with "
+        f"Tanh or all with ReLU between them. {advice}"
+    )

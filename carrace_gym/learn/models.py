@@ -1,6 +1,7 @@
 """Building a Stable-Baselines3 model, and storing its progress as plain tensors."""
 
 import inspect
+import io
 import pickle
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from carrace_gym.formats import Format
 from carrace_gym.learn.acceleration import use_quick_tanh
 from carrace_gym.learn.settings import Training
 from carrace_gym.learn.symmetric_policy import SymmetricPolicy
-from carrace_gym.storage import atomic
+from carrace_gym.storage import write_files
 
 CHECKPOINT = Format(
     "training checkpoint", 1, ("policy", "optimiser", "steps", "seconds", "history", "rivals")
@@ -26,9 +27,11 @@ _ALGORITHMS: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
 _ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
 _NOT_TUNABLE = {"learning_rate", "verbose", "seed", "_init_setup_model"}
 _OPTIONAL_NUMBERS = {"target_kl": 0.0, "clip_range_vf": 0.0}
+_MOST_STORED_STEPS = 10_000_000  # each takes up to 500 bytes
+_MOST = {"buffer_size": _MOST_STORED_STEPS, "n_steps": 100_000, "batch_size": 1_000_000}
 
 
-def _check_model_settings(training: Training) -> None:
+def check_model_settings(training: Training) -> None:
     parameters = inspect.signature(_ALGORITHMS[training.algorithm]).parameters
     defaults = {
         name: default
@@ -42,13 +45,21 @@ def _check_model_settings(training: Training) -> None:
         if isinstance(defaults[name], bool):
             true_or_false(name, value)
         elif isinstance(defaults[name], int) and name != "max_grad_norm":
-            whole_number(name, value, least=0 if name == "learning_starts" else 1)
+            whole_number(
+                name, value, least=0 if name == "learning_starts" else 1, most=_MOST.get(name)
+            )
         else:
             real_number(name, value, 0, 1 if name in ("gamma", "gae_lambda") else float("inf"))
+    rollout = training.model.get("train_freq" if training.algorithm == "dqn" else "n_steps", 1)
+    if rollout * training.n_envs > _MOST_STORED_STEPS:
+        raise ValueError(
+            f"A rollout of {rollout:,} steps in each of {training.n_envs:,} envs is too large: "
+            f"their product may be at most {_MOST_STORED_STEPS:,}."
+        )
 
 
 def build_model(training: Training, env: VecEnv, seed: int) -> BaseAlgorithm:
-    _check_model_settings(training)
+    check_model_settings(training)
     try:
         model: BaseAlgorithm = _ALGORITHMS[training.algorithm](
             SymmetricPolicy if training.symmetric else "MlpPolicy",
@@ -75,8 +86,9 @@ def save_checkpoint(path: Path, model: BaseAlgorithm, **progress: Any) -> None:
         "steps": model.num_timesteps,
         **progress,
     }
-    with atomic(path) as partial:
-        torch.save(CHECKPOINT.labelled(content), partial)
+    stored = io.BytesIO()  # torch would report a full disk as a fault of its own
+    torch.save(CHECKPOINT.labelled(content), stored)
+    write_files(path.parent, {path.name: stored.getvalue()})
 
 
 def load_checkpoint(path: Path, model: BaseAlgorithm) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from carrace_gym.settings import build, merged
 from carrace_gym.sim.rules import REWARDS
 
 TUNED = tomllib.loads(Path(__file__).with_name("tuned.toml").read_text(encoding="utf-8"))
+MOST_ENVS = 65_536
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,9 +37,10 @@ class Training(Task):
     def __post_init__(self) -> None:
         super().__post_init__()
         look_up("reward", self.reward, REWARDS)
-        Mlp(self.hidden, self.activation, self.symmetric, readings=self.game.layout.name)
-        for name in ("steps", "n_envs", "self_play_interval"):
+        Mlp(self.hidden, self.activation, self.symmetric, readings=self.config.layout.name)
+        for name in ("steps", "self_play_interval"):
             whole_number(name, getattr(self, name), least=1)
+        whole_number("n_envs", self.n_envs, 1, MOST_ENVS)
         for name in ("learning_rate", "final_learning_rate"):
             real_number(name, getattr(self, name), 0, 1)
         true_or_false("tensorboard", self.tensorboard)

@@ -1,6 +1,5 @@
 """A training run: Stable-Baselines3 on the native vector env, with checkpoints."""
 
-import dataclasses
 import os
 import time
 from collections.abc import Mapping
@@ -10,12 +9,14 @@ import numpy as np
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import read_agent, save_agent
-from carrace_gym.arena.task import SELF, Point, Report
+from carrace_gym.arena.conditions import SELF
+from carrace_gym.arena.task import Point, Report, record_of, stored_settings
 from carrace_gym.checks import whole_number
 from carrace_gym.envs.sb3 import make_sb3_vec_env
 from carrace_gym.extras import needs_extra
 from carrace_gym.learn.settings import Training, training_from
 from carrace_gym.runs import CHECKPOINT_SECONDS, Run, plain, versions, working_in
+from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.seeds import Purpose, race_seeds
 from carrace_gym.storage import atomic
 
@@ -25,7 +26,7 @@ with needs_extra("learn"):
     from stable_baselines3.common.logger import Logger, configure
 
     from carrace_gym.learn.acceleration import torch_set_for_small_networks
-    from carrace_gym.learn.export import from_sb3
+    from carrace_gym.learn.export import compiled_policy
     from carrace_gym.learn.models import build_model, load_checkpoint, save_checkpoint
 
 _CHECKPOINT_FILE = "checkpoint.pt"
@@ -44,13 +45,19 @@ def run_training(
     The folder ends up with `agent.json`, and with `model.zip` for Stable-Baselines3.
     """
     run = Run(folder)
-    training = training_from(run.settings("train") if settings is None else settings)
-    if settings is None and run.agent_file.exists():
+    if settings is not None:
+        training = training_from(settings)
+        run.check_new()
+    elif run.settings("train") and run.agent_file.exists():
         return read_agent(run.agent_file)
+    else:
+        training = training_from(stored_settings(run, "train"))
     with torch_set_for_small_networks(whole_number("threads", threads, least=1)):
         trainer = _Trainer(run, training, resuming=settings is None, report=report)
+        record, files = record_of(training, run, resuming=settings is None)
+        trainer.made |= record
         if settings is not None:
-            run.begin("train", trainer.made["settings"], trainer.made["versions"])
+            run.begin("train", trainer.made, files)
         with working_in(run.folder):
             return trainer.finish()
 
@@ -59,9 +66,8 @@ class _Trainer(BaseCallback):
     def __init__(self, run: Run, training: Training, resuming: bool, report: Report | None) -> None:
         super().__init__()
         self.run, self.training, self.report = run, training, report
-        self.made = {
+        self.made: dict[str, Any] = {
             "method": training.algorithm,
-            "settings": plain(dataclasses.asdict(training)),
             "versions": versions("stable-baselines3", "torch"),
         }
         self.fixed = training.fixed_opponents()
@@ -69,8 +75,7 @@ class _Trainer(BaseCallback):
             training.env,
             training.n_envs,
             reward=training.reward,
-            seat="random",
-            **training.env_options(),
+            **training.config.options(),
         )
         self.model = build_model(training, self.env, training.seed)
         self.history: list[Point] = []
@@ -81,20 +86,22 @@ class _Trainer(BaseCallback):
             self._resume()
         elif training.start_from is not None:
             self._take_over(Run(training.start_from))
-        self.rivals = self.rivals or [from_sb3(self.model)]
+        self.rivals = self.rivals or [compiled_policy(self.model)]
         self._choose_opponents()
 
     def _take_over(self, earlier: Run) -> None:
-        theirs = training_from(earlier.settings("train"))
+        theirs = earlier.settings("train")
         for name in ("hidden", "activation", "symmetric"):
-            if plain(getattr(theirs, name)) != plain(getattr(self.training, name)):
+            if theirs.get(name) != plain(getattr(self.training, name)):
                 raise ValueError(
-                    f"To start from {earlier.folder}, set {name} to its {getattr(theirs, name)!r}."
+                    f"To start from {earlier.folder}, set {name} to its {theirs.get(name)!r}."
                 )
-        if theirs.game.layout is not self.training.game.layout:
+        circuit = theirs.get("circuit") and "builtin:oval"  # its own may no longer be there
+        layout = RaceConfig(circuit=circuit, rangefinders=theirs.get("rangefinders")).layout
+        if layout is not self.training.config.layout:
             raise ValueError(
-                f"{earlier.folder} has the readings of {theirs.game.layout.description}, "
-                f"and this one those of {self.training.game.layout.description}."
+                f"{earlier.folder} has the readings of {layout.description}, "
+                f"and this one those of {self.training.config.layout.description}."
             )
         load_checkpoint(earlier.folder / _CHECKPOINT_FILE, self.model)
 
@@ -102,7 +109,7 @@ class _Trainer(BaseCallback):
         stored = load_checkpoint(self.checkpoint, self.model)
         self.model.num_timesteps = stored["steps"]
         self.history, self.seconds = stored["history"], stored["seconds"]
-        family = from_sb3(self.model).family
+        family = compiled_policy(self.model).family
         self.rivals = [Controller(family, genome.numpy()) for genome in stored["rivals"]]
         if hasattr(self.model, "learning_starts"):  # DQN's replay buffer must fill again
             self.model.learning_starts += stored["steps"]
@@ -137,7 +144,7 @@ class _Trainer(BaseCallback):
         with atomic(self.run.folder / "model.zip") as partial:
             # Stored, DQN's choice of buffer would override its n_steps at the next load.
             model.save(partial, exclude=["replay_buffer_class", "replay_buffer_kwargs"])
-        agent = from_sb3(model, self.made | {"steps": model.num_timesteps})
+        agent = compiled_policy(model, self.made | {"steps": model.num_timesteps})
         save_agent(agent, self.run.agent_file)
         return agent
 
@@ -151,7 +158,7 @@ class _Trainer(BaseCallback):
         self.seconds += time.perf_counter() - self.clock
         interval = training.self_play_interval
         if SELF in training.opponents and steps // interval > before // interval:
-            self.rivals = [*self.rivals, from_sb3(self.model)][-_PAST_SELVES:]
+            self.rivals = [*self.rivals, compiled_policy(self.model)][-_PAST_SELVES:]
             self._choose_opponents()
         if training.is_curve_point(before / training.steps, steps / training.steps):
             self._add_point()
@@ -162,7 +169,7 @@ class _Trainer(BaseCallback):
         self.clock = time.perf_counter()  # measuring and saving do not count as training time
 
     def _add_point(self) -> None:
-        agent, steps = from_sb3(self.model), self.model.num_timesteps
+        agent, steps = compiled_policy(self.model), self.model.num_timesteps
         self.history.append(
             self.training.curve_point(agent, steps, self.seconds, torch.get_num_threads())
         )

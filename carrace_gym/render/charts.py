@@ -11,7 +11,7 @@ from carrace_gym.extras import needs_extra
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL, Circuit
 from carrace_gym.sim.circuits.gates import following
 from carrace_gym.sim.rules import FIELD
-from carrace_gym.storage import atomic, check_free
+from carrace_gym.storage import atomic
 
 with needs_extra("render"):
     from matplotlib.collections import PolyCollection
@@ -69,10 +69,9 @@ def circuit_figure(circuits: Sequence[Circuit]) -> Figure:
     return figure
 
 
-def check_picture(path: Path, overwrite: bool) -> None:
+def check_picture(path: Path) -> None:
     if path.suffix.lower() not in _KINDS:
         raise unknown("kind of picture", path.suffix, _KINDS)
-    check_free(path, overwrite)
 
 
 def save_picture(figure: Figure, path: Path, dpi: int = 110) -> None:

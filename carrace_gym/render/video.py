@@ -1,5 +1,7 @@
 """Writing scenes to a GIF or an MP4."""
 
+import contextlib
+import subprocess
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from numpy.typing import NDArray
 
 from carrace_gym.checks import look_up
 from carrace_gym.extras import needs_extra
+from carrace_gym.processes import ending
 from carrace_gym.render.scene import Scene
 from carrace_gym.storage import atomic
 
@@ -32,13 +35,30 @@ def _gif(path: Path, frames: Frames, fps: float) -> None:
 
 
 def _mp4(path: Path, frames: Frames, fps: float) -> None:
-    encoder = imageio_ffmpeg.write_frames(str(path), FRAME_SIZE, fps=fps, quality=7)
-    encoder.send(None)
+    """imageio-ffmpeg's own writer does not look at how ffmpeg ends."""
+    command = [
+        imageio_ffmpeg.get_ffmpeg_exe(),
+        "-v",
+        "error",
+        "-f",
+        "rawvideo",
+        "-pix_fmt",
+        "rgb24",
+    ]
+    command += ["-s", "{}x{}".format(*FRAME_SIZE), "-r", f"{fps:.3f}", "-i", "-"]
+    command += ["-vcodec", "libx264", "-pix_fmt", "yuv420p", "-crf", "15", path.absolute()]
+    encoder = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert encoder.stdin is not None
     try:
-        for frame in frames:
-            encoder.send(frame)
+        with contextlib.suppress(BrokenPipeError):
+            for frame in frames:
+                encoder.stdin.write(frame.tobytes())
     finally:
-        encoder.close()
+        complaints = encoder.communicate()[1].decode(errors="replace").strip()
+    if encoder.returncode or complaints:
+        raise OSError(
+            f"The video was not written: ffmpeg {ending(encoder.returncode)}. {complaints}".strip()
+        )
 
 
 _WRITERS: dict[str, Callable[[Path, Frames, float], None]] = {".gif": _gif, ".mp4": _mp4}

@@ -25,14 +25,27 @@ def has_display() -> bool:
 
 class Window:
     def __init__(self, title: str = "carrace-gym") -> None:
-        pygame.display.init()
-        fit = min(1.0, 0.9 * pygame.display.get_desktop_sizes()[0][1] / FRAME_SIZE[1])
-        self._window = pygame.Window(title, pygame.Vector2(FRAME_SIZE) * fit, resizable=True)
+        self._title = title
+        self._open()
         self._due = time.perf_counter()
         self.is_open = True
 
+    def _open(self) -> None:
+        pygame.display.init()
+        fit = min(1.0, 0.9 * pygame.display.get_desktop_sizes()[0][1] / FRAME_SIZE[1])
+        self._window = pygame.Window(self._title, pygame.Vector2(FRAME_SIZE) * fit, resizable=True)
+
+    def _exists(self) -> bool:
+        """Other envs close with `pygame.quit`, which destroys every window of the program."""
+        try:
+            return pygame.display.get_init() and self._window.title == self._title
+        except pygame.error:
+            return False
+
     def show(self, picture: pygame.Surface, fps: float) -> None:
         """If the user closes the window, the program goes on without it."""
+        if self.is_open and not self._exists():
+            self._open()
         for event in pygame.event.get(pygame.WINDOWCLOSE):
             if event.window is self._window:
                 self.close()
@@ -54,4 +67,5 @@ class Window:
     def close(self) -> None:
         if self.is_open:
             self.is_open = False
-            self._window.destroy()
+            if self._exists():
+                self._window.destroy()

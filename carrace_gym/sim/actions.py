@@ -22,13 +22,13 @@ def action_of(drive: int, steer: int) -> int:
     return 3 * drive + steer
 
 
-def checked_action(action: Any) -> int:
-    """One action as a Python int. Takes numpy integers and 0-d arrays too."""
-    if isinstance(action, np.integer) or (isinstance(action, np.ndarray) and action.ndim == 0):
+def checked_action(action: Any, what: str = "An action") -> int:
+    """One action as a Python int. Takes numpy integers, and 0-d arrays and tensors too."""
+    if getattr(action, "shape", None) == ():
         action = action.item()
     if isinstance(action, int) and not isinstance(action, bool) and 0 <= action < ACTIONS:
         return int(action)
-    raise ValueError(f"An action must be {_ALLOWED}, not {reprlib.repr(action)}.")
+    raise ValueError(f"{what} must be {_ALLOWED}, not {reprlib.repr(action)}.")
 
 
 def integer_actions(actions: Any, count: int, what: str = "Actions") -> NDArray[np.int64]:

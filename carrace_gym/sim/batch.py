@@ -58,7 +58,17 @@ class RaceBatch(ABC):
         setup["ring"] = RULES[game.rules].ring
         setup["next_waypoint_visible"] = game.next_waypoint_visible
         setup["reward_per_rival_point"] = reward.per_rival_point
-        setup["reward_per_pixel"] = reward.per_pixel
+        setup["pays_advance"] = pays_advance = reward.pays_advance and not game.circuits
+        setup["reward_per_shaping"] = 1.0 if pays_advance else reward.per_pixel
+
+    @property
+    def step_limit(self) -> int | None:
+        """The length of a race, if it has one. The dense reward settles up at its last step."""
+        return int(self.blocks["setup"]["last_step"][0]) or None
+
+    @step_limit.setter
+    def step_limit(self, steps: int | None) -> None:
+        self.blocks["setup"]["last_step"] = min(steps or 0, np.iinfo(np.int64).max)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # numba dispatches quickly only on the very dtype object that it has met before.
@@ -147,12 +157,13 @@ class RaceBatch(ABC):
     def waypoints(self) -> NDArray[np.float64]:
         """Shape (races, 2, 2): the learner's current waypoint's x and y, then the next one's."""
 
-    def cars(self) -> NDArray[np.float64]:
-        """Shape (races, 1 or 2 in order of seat, 6). Beside duels, a missing car is a NaN row."""
+    def cars(self, own_first: bool = False) -> NDArray[np.float64]:
+        """Shape (races, 1 or 2, 6), by default in order of seat. Beside duels, no car is NaN."""
         fields = np.stack([self.blocks["cars"][name] for name in CAR_COLUMNS], axis=-1)
         states = fields.swapaxes(1, 2).reshape(-1, 2, len(CAR_COLUMNS))[: self.count]
         duels = self.column("duel") > 0
         if not duels.any():
             return states[:, :1].copy()
         states[~duels, 1] = np.nan
-        return np.where(self.column("seat")[:, None, None] == 1, states[:, ::-1], states)
+        swapped = (self.column("seat") == 1) & (not own_first)
+        return np.where(swapped[:, None, None], states[:, ::-1], states)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from carrace_gym.sim.advance import pay_advance
 from carrace_gym.sim.car import move
 from carrace_gym.sim.collision import collide, within_reach
 from carrace_gym.sim.jit import routine
@@ -34,7 +35,7 @@ def start_race(block: Block, lane: int, tracks: Tracks) -> None:
     for index in range(2):
         car, cockpit = block.cars[index], block.cockpits[index]
         car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
-        car.idle_steps[lane] = 0
+        car.idle_steps[lane] = car.advance[lane] = 0
         # These stay as they are unless the sensors have something to put there.
         hide(cockpit.observation, NEXT, lane)
         hide_other(cockpit, lane)
@@ -45,6 +46,8 @@ def observe(block: Block, tracks: Tracks) -> None:
     for index in range(cars_in(block)):
         car, cockpit, noise = block.cars[index], block.cockpits[index], block.noise[index]
         sense_self(block, car, cockpit)
+        if block.setup.pays_advance:
+            pay_advance(block, car, cockpit.observation)
         if block.any_duel:
             sense_other(block, car, block.cars[1 - index], cockpit)
         if noise.any:
@@ -76,7 +79,7 @@ def advance(block: Block, tracks: Tracks) -> None:
     if block.setup.limited_cars:
         limit_actions(block)
     # The gain is measured before the waypoint can change, so over a closed loop it sums to zero.
-    shaped = block.setup.reward_per_pixel != 0
+    shaped = block.setup.reward_per_shaping != 0 and not block.setup.pays_advance
     if shaped:
         _tally_gaps(block, 1.0, 0.0)
     for index in range(cars_in(block)):

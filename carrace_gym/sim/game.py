@@ -9,14 +9,13 @@ from typing import Any, Self
 import numpy as np
 
 from carrace_gym.checks import look_up, true_or_false, whole_number
-from carrace_gym.sim.circuits.catalogue import load_circuits
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.circuits.gates import GATE, Gates
 from carrace_gym.sim.circuits.observation import RANGEFINDERS
 from carrace_gym.sim.layouts import FIELD_LAYOUT, LAYOUTS, Layout
 from carrace_gym.sim.limits import LONGEST_HOLD
-from carrace_gym.sim.noise import NoiseRows, noise_rows
-from carrace_gym.sim.placement import checked_waypoints
+from carrace_gym.sim.noise import NoiseRows, as_noise, noise_rows
+from carrace_gym.sim.placement import load_track
 from carrace_gym.sim.rules import CIRCUIT_STEPS, RACE_STEPS, REWARDS, RULES
 from carrace_gym.sim.state import LONGEST_DELAY, NOISE_FIELDS
 from carrace_gym.sim.waypoints import Tracks
@@ -24,7 +23,7 @@ from carrace_gym.sim.waypoints import Tracks
 
 @dataclass(frozen=True)
 class Game:
-    """Make it with `make_game`. With no circuits, it is in the open field."""
+    """A `RaceConfig` makes it. With no circuits, it is in the open field."""
 
     rules: str = "cec2007"
     reward: str = "score"
@@ -82,13 +81,25 @@ class Game:
         rows[:, 0] = sizes
         return rows
 
+    def plain_noise(self, noise: Any) -> Any:
+        """As JSON holds it: None for no noise, a deviation or a dict, or a list with one a race."""
+        given = noise.tolist() if isinstance(noise, np.ndarray) else noise
+        if isinstance(given, list | tuple) and (self.circuits or not all(map(np.isscalar, given))):
+            return [self._one_noise(each) for each in given]
+        return self._one_noise(given)
+
+    def _one_noise(self, noise: Any) -> Any:
+        if self.circuits:
+            return float(noise) if self.noise_rows([noise], 1).any() else None
+        return dict(vars(terms)) if (terms := as_noise(noise)).to_vector().any() else None
+
     def waypoints(self, waypoints: Any) -> Tracks | None:
         """Take a stored list of waypoints, or None."""
         if waypoints is not None and self.circuits:
             raise ValueError(
                 "A circuit has its own waypoints: give a circuit or a track, not both."
             )
-        return None if waypoints is None else checked_waypoints(waypoints)
+        return None if waypoints is None else np.array(load_track(waypoints).points)
 
 
 def _is_deviation(size: Any) -> bool:
@@ -98,11 +109,3 @@ def _is_deviation(size: Any) -> bool:
 @functools.lru_cache(8)
 def _gates_of(circuits: tuple[Circuit, ...]) -> Gates:
     return np.concatenate([circuit.gates for circuit in circuits]).view(GATE)
-
-
-def make_game(circuit: Any = None, rangefinders: int | None = None, **settings: Any) -> Game:
-    """From an env's arguments."""
-    circuits = load_circuits(circuit)
-    default = RANGEFINDERS[0] if circuits else 0
-    count = default if rangefinders is None else whole_number("rangefinders", rangefinders, 1)
-    return Game(circuits=circuits, rangefinders=count, **settings)

@@ -15,6 +15,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # no reference counts. There is no fastmath: a seed must give the same race on every machine.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 
+if numba.config.DISABLE_JIT:
+    raise ValueError(
+        "NUMBA_DISABLE_JIT is set, and carrace-gym's simulator runs only compiled. Unset it."
+    )
+
 
 def inline(function: Function) -> Function:
     """Compile a piece of a loop body. Only kernels can call it."""
@@ -38,9 +43,13 @@ def kernel(function: Function) -> Function:
 
 
 @functools.cache
-def callback(function: Callable[..., None], *argument_types: Any) -> Any:
-    """Compile a function that kernels call by its `.address`, so one kernel serves all of them."""
+def callback(function: Callable[..., None], *argument_types: Any, cached: bool) -> Any:
+    """Compile a function that kernels call by its `.address`, so one kernel serves all of them.
+
+    Only the package's own code may be `cached`: nothing tells which files a user's code reads.
+    """
     compiled = CFunc(function, (argument_types, numba.void), locals={}, options=dict(_OPTIONS))
-    attach_cache(compiled, function)
+    if cached:
+        attach_cache(compiled, function)
     compiled.compile()
     return compiled

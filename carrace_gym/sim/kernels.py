@@ -117,6 +117,8 @@ def run(
     for index in range(len(blocks)):
         block = blocks[index]
         for _ in range(steps):
+            if block.interrupted:
+                return
             drive(block.cockpits[OWN], block.lanes, drivers)
             if block.any_duel:
                 drive(block.cockpits[RIVAL], block.lanes, rivals)

@@ -59,4 +59,4 @@ def limit_actions(block: Block) -> None:
 def reward_of(block: Block, car: Car, other: Car, lane: int) -> float:
     setup = block.setup
     points = car.scored[lane] + setup.reward_per_rival_point * other.scored[lane]
-    return float(points + setup.reward_per_pixel * car.shaping[lane])
+    return float(points + setup.reward_per_shaping * car.shaping[lane])

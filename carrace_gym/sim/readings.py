@@ -1,10 +1,10 @@
 """The sensors of the thesis's table 3.1, by name and in its units."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.sim.layouts import FIELD_LAYOUT, Layout, checked_observations
 from carrace_gym.sim.observation import (
@@ -28,6 +28,23 @@ class SharedReadings:
 
     def __init__(self, observation: ArrayLike) -> None:
         self._seen = checked_observations(observation, self._layouts)[0].astype(np.float64).T
+
+    @classmethod
+    def of_trusted(cls, observation: NDArray[np.float32]) -> Self:
+        """For one observation from the simulator. The checks would take most of a driver's time."""
+        readings = cls.__new__(cls)
+        readings._seen = observation.astype(np.float64)
+        return readings
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        """The observation itself, so that a function which was written for it works too."""
+        return self._seen.T.astype(dtype or np.float32)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._seen.T[index].astype(np.float32)
+
+    def __len__(self) -> int:
+        return len(self._seen.T)
 
     @property
     def speed(self) -> Any:

@@ -26,10 +26,12 @@ class Reward:
     """What is added to the 1 that each of the car's own points earns."""
 
     per_rival_point: float = 0.0
-    per_pixel: float = 0.0  # of the car's `shaping`
+    per_pixel: float = 0.0  # gained on the waypoint; on a circuit, it weighs the cost of a wall
+    pays_advance: bool = False  # on the next point; a circuit's score is dense as it is
 
 
 REWARDS = {
+    "dense": Reward(pays_advance=True),
     "score": Reward(),
     "margin": Reward(per_rival_point=-1.0),
     "shaped": Reward(per_pixel=1 / 200),

@@ -38,11 +38,18 @@ _ANY_CAR = [
     *_lanes(np.float64, "cos", "sin"),  # of the heading
     *_lanes(np.float64, "entry_speed"),  # signed, as the last move began
     *_lanes(np.float64, "force_x", "force_y"),  # of engine and drag, within a move
-    *_lanes(np.float64, "shaping"),  # the pixels that the shaped reward counts for the last step
+    *_lanes(np.float64, "shaping"),  # what the reward counts beside points, for the last step
     *_lanes(np.float64, "scored"),  # what the last step added to the score
     *_lanes(np.int64, "last_action"),  # kept only while conduct is watched
 ]
-CAR = np.dtype([*_ANY_CAR, *_lanes(np.int64, "score", "idle_steps")], align=True)
+CAR = np.dtype(
+    [
+        *_ANY_CAR,
+        *_lanes(np.int64, "score", "idle_steps"),
+        *_lanes(np.float64, "first_potential", "advance"),
+    ],
+    align=True,
+)
 _CIRCUIT_CAR = np.dtype(
     [
         *_ANY_CAR,
@@ -66,6 +73,8 @@ def _cockpit(entries: int) -> np.dtype[np.void]:
             *_lanes(np.int32, "driver"),  # a row of the driver table, or OUTSIDE
             *_lanes(np.uint64, "stream"),
             ("memory", np.float32, (LANES, MEMORY)),  # zero at the start of a race
+            ("wrong_action", np.int64),  # one that an added family chose, or else 0
+            ("padding", np.uint8, 8),
         ],
         align=True,
     )
@@ -87,11 +96,13 @@ NOISE = np.dtype(
 SETUP = np.dtype(
     [
         ("reward_per_rival_point", np.float64),
-        ("reward_per_pixel", np.float64),
+        ("reward_per_shaping", np.float64),
+        ("last_step", np.int64),  # of a race, or 0 if it has no end
         ("reaction_delay", np.int16),
         ("key_hold", np.int16),
         ("limited_cars", np.int8),  # how many have those limits, from OWN on
         ("ring", np.bool_),
+        ("pays_advance", np.bool_),
         ("next_waypoint_visible", np.bool_),
     ],
     align=True,
@@ -113,7 +124,8 @@ def _block(car: Any, cockpit: Any, *ground: Any) -> np.dtype[np.void]:
             ("setup", SETUP),
             ("lanes", np.int64),  # how many are in use
             ("any_duel", np.bool_),
-            ("padding", np.uint8, 15),  # to a multiple of 16 bytes, for aligned vector loads
+            ("interrupted", np.bool_),  # set by another thread, it ends `kernels.run`
+            ("padding", np.uint8, 6),  # to a multiple of 16 bytes, for aligned vector loads
         ],
         align=True,
     )

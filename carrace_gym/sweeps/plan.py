@@ -1,5 +1,6 @@
 """From a sweep's settings to its jobs."""
 
+import contextlib
 import dataclasses
 import hashlib
 import itertools
@@ -11,27 +12,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from carrace_gym.agents.loading import agent_names
-from carrace_gym.arena.task import SELF, SOLO
+from carrace_gym.agents.scripts import script_agent
+from carrace_gym.arena.inputs import gather, with_each_name
+from carrace_gym.arena.task import Task
 from carrace_gym.checks import look_up, names, whole_number
-from carrace_gym.formats import LARGEST_FILE
+from carrace_gym.evolve.settings import evolution_from
+from carrace_gym.extras import MissingExtraError, needs_extra
 from carrace_gym.human.recording import recording_files
+from carrace_gym.learn.settings import training_from
+from carrace_gym.plugins import loaded_plugins
 from carrace_gym.settings import merged
-from carrace_gym.sim.circuits.catalogue import is_built_in
-from carrace_gym.sim.placement import TRACKS
 
 INPUTS = ".inputs"  # the folder, beside the runs, for copies of the files that settings name
 MOST_RUNS = 10_000
 VERBS = ("evolve", "train")
 _LONGEST_LABEL = 80
-# The settings that may name a file, each with the files that matter if it names a run's folder.
-_FILE_SETTINGS = {
-    "opponents": ("agent.json",),
-    "coach": ("agent.json",),
-    "track": (),
-    "circuit": (),
-    "start_from": ("run.json", "checkpoint.pt"),
-}
 
 
 @dataclass(frozen=True)
@@ -43,11 +38,14 @@ class Job:
     settings: Mapping[str, Any]
     recordings: tuple[str, ...]
     files: Mapping[str, bytes] = field(repr=False)
+    plugins: tuple[str, ...] = ()  # the Python files that the user has named
 
     @property
     def digest(self) -> str:
         """It changes with any setting, and with the contents of any file."""
-        text = json.dumps([self.verb, self.settings, self.recordings], sort_keys=True)
+        text = json.dumps(
+            [self.verb, self.settings, self.recordings, *self.plugins], sort_keys=True
+        )
         return hashlib.sha256(text.encode()).hexdigest()[:10]
 
     @property
@@ -61,33 +59,36 @@ class Job:
 def make_job(
     verb: str, label: str, settings: Mapping[str, Any], recordings: Sequence[Path] = ()
 ) -> Job:
-    files: dict[str, bytes] = {}
-
-    def packed(path: Path, within: Sequence[str] = ()) -> str:
-        parts = [path / name for name in within] if path.is_dir() and within else [path]
-        if any(part.stat().st_size > LARGEST_FILE for part in parts):
-            raise ValueError(f"{path} is larger than {LARGEST_FILE >> 20} MiB.")
-        contents = [part.read_bytes() for part in parts]
-        folder = f"{INPUTS}/{hashlib.sha256(b''.join(contents)).hexdigest()[:10]}"
-        for part, content in zip(parts, contents, strict=True):
-            files[f"{folder}/{part.name}"] = content
-        return folder if path.is_dir() else f"{folder}/{path.name}"
-
-    def portable(value: Any, within: Sequence[str]) -> Any:
-        if isinstance(value, list | tuple):
-            return [portable(each, within) for each in value]
-        if not isinstance(value, str) or _is_a_name(value) or not Path(value).expanduser().exists():
-            return value  # if it is nothing at all, its run will say so
-        return packed(Path(value).expanduser(), within)
-
-    own = {
-        k: portable(settings[k], within) for k, within in _FILE_SETTINGS.items() if k in settings
-    }
-    return Job(verb, label, {**settings, **own}, tuple(map(packed, recordings)), files)
+    inputs = gather(settings)
+    own = with_each_name(
+        settings,
+        lambda _, value: f"{INPUTS}/{inputs.places[value]}" if value in inputs.places else value,
+    )
+    scripts = [source.file for source in filter(None, map(script_agent, inputs.places.values()))]
+    plugins = dict.fromkeys([*map(inputs.add_script, loaded_plugins()), *scripts])
+    shown = [inputs.add(path) for path in recordings]
+    return Job(
+        verb,
+        label,
+        own,
+        tuple(f"{INPUTS}/{place}" for place in shown),
+        {f"{INPUTS}/{place}": content for place, content in inputs.files.items()},
+        tuple(f"{INPUTS}/{place}" for place in plugins),
+    )
 
 
-def _is_a_name(value: str) -> bool:
-    return value.split(":")[0] in (SOLO, SELF, *TRACKS, *agent_names()) or is_built_in(value)
+def _check(verb: str, settings: Mapping[str, Any], has_recordings: bool) -> None:
+    """All that can be known to be wrong with a run before it begins."""
+    if verb == "evolve":
+        task: Task = (evolution := evolution_from(settings))
+        evolution.check_all_is_used(has_recordings)
+    else:
+        task = (training := training_from(settings))
+        with contextlib.suppress(MissingExtraError):  # only a cluster's workers need torch
+            with needs_extra("learn"):
+                from carrace_gym.learn.models import check_model_settings
+            check_model_settings(training)
+    task.fixed_opponents()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,7 +122,10 @@ class Sweep:
         try:
             json.dumps(dataclasses.asdict(self) | {"seeds": []}, allow_nan=False)
         except (TypeError, ValueError) as error:
-            raise ValueError(f"A setting is no plain number, name or list: {error}.") from None
+            raise ValueError(
+                f"A setting is no plain number, name or list: {error}. Give a class of your own by "
+                "its name, and its file to load_plugin."
+            ) from None
 
     def jobs(self) -> list[Job]:
         axes, jobs = dict(_axes(self.vary)), dict[str, Job]()
@@ -134,6 +138,10 @@ class Sweep:
                 for key in reversed(keys):
                     value = {key: value}
                 settings = merged(settings, value)
+            try:
+                _check(self.verb, settings, bool(recordings))
+            except ValueError as error:
+                raise ValueError(f"With {', '.join(words)}: {error}" if words else error) from None
             first = make_job(self.verb, ",".join(words), settings, recordings)
             for seed in self.seeds:
                 job = dataclasses.replace(first, settings={**first.settings, "seed": seed})

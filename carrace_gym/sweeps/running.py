@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import tempfile
+import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
@@ -15,9 +16,9 @@ from carrace_gym.arena.heats import checked_threads
 from carrace_gym.extras import needs_extra
 from carrace_gym.runs import Run, working_in
 from carrace_gym.settings import build
-from carrace_gym.storage import check_writable
+from carrace_gym.storage import check_writable, write_files
 from carrace_gym.sweeps.plan import Job, Sweep
-from carrace_gym.sweeps.process import JobFailedError, run_elsewhere, run_in, write_files
+from carrace_gym.sweeps.process import JobFailedError, run_elsewhere, run_in
 
 _CONNECTING_SECONDS = 10
 
@@ -86,11 +87,11 @@ def run_jobs(
 
 
 def _here(folder: Path, jobs: Sequence[Job], places: Mapping[str, Path], workers: int) -> Ended:
-    processes: list[Any] = []
+    cancelled = threading.Event()
 
     def run(job: Job) -> tuple[Job, str | None]:
         try:
-            run_in(folder, places[job.digest].name, job, processes.append)
+            run_in(folder, places[job.digest].name, job, cancelled.is_set)
         except (JobFailedError, OSError) as error:
             return job, str(error)
         return job, None
@@ -99,9 +100,8 @@ def _here(folder: Path, jobs: Sequence[Job], places: Mapping[str, Path], workers
     try:
         yield from (each.result() for each in as_completed([pool.submit(run, job) for job in jobs]))
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-        for process in processes:
-            process.terminate()
+        cancelled.set()
+        pool.shutdown(cancel_futures=True)
 
 
 def _on_cluster(

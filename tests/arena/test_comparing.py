@@ -4,13 +4,12 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import carrace_gym
-from carrace_gym import compare, evaluate, load_agent, tournament
+from carrace_gym import RaceConfig, compare, evaluate, load_agent, tournament
 from carrace_gym.arena.curves import learning_curves
-from carrace_gym.arena.league import league
-from carrace_gym.arena.league_tables import league_csv
-from carrace_gym.arena.report import html_report
+from carrace_gym.arena.heats import Heats
 from carrace_gym.arena.traces import trace
 from carrace_gym.runs import Run
 
@@ -79,7 +78,13 @@ def test_a_trace_is_the_first_evaluated_race():
 
 def write_run(folder, scores, **settings):
     run = Run(folder)
-    run.begin("train", {"algorithm": "ppo", "env": "CarRace-v0", "rules": "ring"} | settings, {})
+    run.begin(
+        "train",
+        {
+            "settings": {"algorithm": "ppo", "env": "CarRace-v0", "rules": "ring"} | settings,
+            "versions": {},
+        },
+    )
     points = [
         {"steps": 10 * n, "seconds": n + s, "solo": s, "sensible": 0, "combined": 2 * s}
         for n, s in enumerate(scores)
@@ -130,12 +135,82 @@ class Page(HTMLParser):
 
 def test_names_stay_text_in_the_report_and_the_csv(tmp_path):
     agents = dict(zip(AWKWARD, map(load_agent, ("sensible", "greedy", "random")), strict=True))
-    result = league(agents, races=40, head_to_head=True)
-    curves = learning_curves([write_run(tmp_path / "run", [1, 2], seed=0)])
-    page = Page(html_report(result, agents, curves))
+    result = compare(agents, races=40, tournament=True)
+    result.save_html(tmp_path / "r.html", curves=[write_run(tmp_path / "run", [1, 2], seed=0)])
+    result.save_csv(tmp_path / "r.csv")
+    page, in_a_notebook = Page((tmp_path / "r.html").read_text()), Page(result._repr_html_())
+    assert "script" not in in_a_notebook.tags
+    assert all(name in in_a_notebook.texts and name in str(result) for name in AWKWARD)
     assert "script" not in page.tags
     assert set(AWKWARD) <= set(page.texts)
     assert [link[:22] for link in page.links] == ["data:image/png;base64,"] * 4
-    rows = list(csv.DictReader(io.StringIO(league_csv(result).removeprefix("\ufeff"))))
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "r.csv").read_text("utf-8-sig"))))
     assert [row["name"] for row in rows] == ["'=1+1", *AWKWARD[1:]]
     assert float(rows[0]["solo_mean"]) == carrace_gym.evaluate("sensible", races=40).scores.mean()
+
+
+def test_intervals_on_a_pool_are_by_circuit():
+    race = {"circuit": "generated-0..9", "races": 300}
+    result = evaluate("follower", **race)
+    means = [result.scores[result.circuits == index].mean() for index in range(10)]
+    by_circuit = stats.t.ppf(0.975, 9) * stats.sem(means)
+    assert result.score.margin == pytest.approx(by_circuit, rel=0.2)
+    assert by_circuit > 4 * 1.96 * stats.sem(result.scores)
+    progress = carrace_gym.behaviour("follower", **race)["progress"]
+    compared = compare(["follower", "careful"], tournament=True, **race)
+    assert progress.margin == compared[0].results["solo"].score.margin == result.score.margin
+    for lead in (
+        compared.summary()["differences"][0]["lead"],
+        vars(compared.tournament.matches[0].lead),
+    ):
+        assert lead["margin"] > 3 * 1.96 * lead["std"] / 300**0.5
+    assert "by circuit" in " ".join(str(compared).split())
+
+
+@pytest.mark.parametrize("handicap", [{"reaction_delay": 6}, {"noise": {"angle_std": 2.0}}])
+def test_a_match_puts_noise_and_limits_on_both_cars(handicap):
+    twins = tournament({"a": "ppo", "b": "ppo"}, races=50, **handicap).matches[0]
+    assert twins.lead.mean == 0
+    assert (
+        twins.first_score.mean
+        < tournament({"a": "ppo", "b": "ppo"}, 50).matches[0].first_score.mean
+    )
+    gap = carrace_gym.balance("ppo", "ppo", 400, **handicap).summary()["score_gap"]
+    assert abs(gap["mean"]) < 2 * gap["margin"]
+
+
+def test_an_unbeaten_series_leaves_its_win_gap_some_doubt():
+    gap = carrace_gym.balance("champion", "random", 100).summary()["win_gap"]
+    assert gap["mean"] == 1
+    assert gap["margin"] == pytest.approx(2 * (1 - stats.binomtest(100, 100).proportion_ci().low))
+
+
+def test_results_print_as_tables_that_say_who_was_trained_otherwise():
+    def words(result):
+        return " ".join(str(result).split())
+
+    compared = compare(["neural", "ppo", "greedy"], races=5)
+    assert compared.provenance.trained_otherwise == {
+        "neural": "rules ring, opponents solo sensible self"
+    }
+    assert f"ppo {compared[0].results['solo'].score}" in words(compared)
+    assert "5 races a figure, seed 0, rules cec2007, 1,000 steps" in words(compared)
+    under_ring = words(evaluate("neural", "ppo", 5, rules="ring", key_hold=2))
+    assert "rules ring, key hold 2, 1,000 steps" in under_ring
+    assert "ppo (rules cec2007, key hold 1)" in under_ring
+    assert "Rating" in tournament(["ppo", "greedy"], 5)._repr_html_()
+
+
+def test_ctrl_c_ends_the_races_that_are_under_way(monkeypatch):
+    """One block drives greedy and is soon done; the other drives the planner."""
+    batches, start = [], Heats.start
+
+    def interrupt(_races):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Heats, "start", lambda *a: batches.append(start(*a)) or batches[-1])
+    agents = [load_agent("greedy")] * 32 + [load_agent("planner:rounds=4")] * 32
+    config = RaceConfig(max_episode_steps=100_000)
+    with pytest.raises(KeyboardInterrupt):
+        Heats(agents, [None] * 64, np.arange(64, dtype=np.uint64), config).run(2, interrupt)
+    assert batches[0][0].column("steps")[-1] < config.steps

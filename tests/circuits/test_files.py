@@ -96,3 +96,35 @@ def test_the_real_circuits_keep_their_length_and_width(real_circuit):
     assert circuit.length * 0.2 == pytest.approx(length, rel=0.005)
     widths = np.linalg.norm(circuit.left - circuit.right, axis=1) * 0.2
     assert widths == pytest.approx(rows[:, 2:].sum(axis=1), rel=0.15)
+
+
+SQUARE = [[-300, -200, 10, 3], [300, -200, 10, 3], [300, 1200, 10, 3], [-300, 1200, 10, 3]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,width_left,width_right\n-300,-200,3,10\n300,-200,3,10\n300,1200,3,10\n-300,1200,3,10",
+        "X (m);Y (m);Left width;Right width\n-300;-200;3;10\n300;-200;3,0;10\n300;1.200;3;10\n"
+        "-300;1.200,0;3;10",
+        f'{HEADER}\n-300,-200,10,3.0\n300,-200,10,3\n300,"1,200",10,3\n-300,"1,200.0",10,3',
+    ],
+)
+def test_other_headers_and_thousands_are_read_where_the_file_shows_what_they_mean(tmp_path, text):
+    assert load_circuit(written(tmp_path, text)).rows.tolist() == SQUARE
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f'{HEADER}\n-300,-200,6,6\n300,-200,6,6\n300,"1,200",6,6', "line 4: .* 1.2 or 1200"),
+        (f"{HEADER}\n-300,-200,6,6\n300,1.200,6,6".replace(",", ";"), "line 3: .* 1.2 or 1200"),
+        ("east,north,port,starboard\n" + "\n".join(LINES), "line 1: .* a header must name"),
+        ("0,1,2,3\n" + "\n".join(LINES), "line 1: .* pandas"),
+        (CLEAN.replace("x_m", "x (ft)"), "line 1: .* another unit"),
+    ],
+    ids=range(5),
+)
+def test_what_could_be_read_in_two_ways_is_refused_by_its_line(tmp_path, text, message):
+    with pytest.raises(ValueError, match=message):
+        load_circuit(written(tmp_path, text))

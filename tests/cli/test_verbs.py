@@ -16,20 +16,6 @@ from carrace_gym.runs import Run
 SMALL = "--generations 3 --population 6 --races 1 --set curve_races=2 --set selection_races=2"
 
 
-@pytest.fixture
-def carrace(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, status=0):
-        assert main(line.split()) == status
-        printed = capsys.readouterr()
-        return (
-            printed.err if status else json.loads(printed.out) if "--json" in line else printed.out
-        )
-
-    return run
-
-
 @pytest.mark.parametrize("verb", VERBS)
 def test_each_verb_has_help_and_json(capsys, verb):
     assert main([verb, "--help"]) == 0
@@ -221,9 +207,14 @@ def test_from_fronts_to_a_pool_and_an_ensemble(carrace):
     carrace("front run-0 run-1 --merge both.json --plot both.png")
     pool = carrace("pool both.json --count 3 --keep 0 --out pool --json")
     assert len({carrace_gym.load_agent(file).genome.tobytes() for file in pool}) == 3
+    assert "exists already" in carrace("pool both.json --count 1 --keep 0 --out pool", status=1)
+    carrace("pool both.json --count 1 --keep 0 --out pool --overwrite")
+    assert [file.name for file in Path("pool").iterdir()] == ["driver-1.json"]
     printed = carrace("analyse both.json --circuit oval --races 3 --plot use.png --traces t.png")
     assert all(word in printed for word in ("wall_collisions", "waypoint_angle", "steer = "))
-    circuits = "--circuit oval --test-circuit bean --races 8 --beside follower"
+    refusal = carrace("ensemble both.json --circuit oval --test-circuit bean --out p.json", 1)
+    assert "evolved on bean, so it is not held out" in refusal
+    circuits = "--circuit oval --test-circuit eight --races 8 --beside follower"
     rows = carrace(f"ensemble both.json --count 2 --keep 0 {circuits} --out picker.json --json")
     assert [row["name"] for row in rows][2:5] == [
         "random pick",

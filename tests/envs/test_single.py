@@ -5,11 +5,15 @@ import gymnasium as gym
 import numpy as np
 import pygame
 import pytest
+import torch
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.play import play as gymnasium_play
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import carrace_gym
 from carrace_gym import Obs, load_agent, save_agent
+from carrace_gym.sim.circuits.catalogue import circuit_csv
 from tests.playing import ENV_IDS, Forgetful, assert_same, drive, play, some_actions
 
 
@@ -176,7 +180,7 @@ def test_a_bad_action_is_refused_and_changes_nothing(action):
     ("arguments", "message"),
     [
         ({"rules": "CEC2007"}, "Did you mean 'cec2007'"),
-        ({"reward": "dense"}, "Allowed: score, margin, shaped"),
+        ({"reward": "sparse"}, "Allowed: dense, score, margin, shaped"),
         ({"opponent": "sensibel"}, "Did you mean 'sensible'"),
         ({"opponent": []}, "at least one"),
         ({"seat": 2}, "0, 1 or 'random'"),
@@ -215,7 +219,7 @@ def test_an_opponents_bad_action_is_blamed_on_it():
 
     env = gym.make("CarRaceDuel-v0", opponent=Wild())
     env.reset()
-    with pytest.raises(ValueError, match=r"Wild.predict's actions .* entry 0 is 11"):
+    with pytest.raises(ValueError, match=r"Wild.predict's action must be .* not 11"):
         env.step(0)
 
 
@@ -239,3 +243,68 @@ def test_keys_cover_all_actions():
     keys = gym.make("CarRace-v0").unwrapped.get_keys_to_action()
     assert sorted(keys.values()) == list(range(9))
     assert (keys[""], keys["w"], keys["sa"]) == (4, 7, 0)
+
+
+@pytest.mark.parametrize("env_id", [*ENV_IDS, "CarRaceCircuit-v0"])
+@given(st.integers(0, 2**32), st.sampled_from([None, 1, 37, 1500]), st.booleans())
+@settings(max_examples=12)
+def test_by_default_a_whole_races_return_is_its_score(env_id, seed, steps, lost):
+    env = gym.make(env_id, max_episode_steps=steps)
+    driver = "follower" if "Circuit" in env_id else "sensible"
+    info, rewards, _ = drive(env, load_agent((lambda _: 7) if lost else driver), seed)
+    assert rewards.sum() == pytest.approx(info["score"], abs=1e-9)
+    assert steps == 1 or np.count_nonzero(rewards) > len(rewards) / 2
+    assert np.abs(rewards).max() < 5
+
+
+def test_the_default_reward_changes_no_race_and_sees_through_noise():
+    def race(**options):
+        env = gym.make("CarRaceDuel-v0", **options)
+        env.reset(seed=3)
+        return play(env, some_actions(1000))
+
+    dense, sparse, noisy = race(), race(reward="score"), race(noise={"angle_std": 1})
+    assert_same([dense[0], dense[1]], [sparse[0], noisy[1]])
+    assert set(sparse[1]) <= {0, 1}
+
+
+def test_the_default_reward_pays_for_closing_in_and_not_for_parking_or_circling():
+    def totals(action):
+        env = gym.make("CarRace-v0", waypoints=[[700, 180]], max_episode_steps=-1)
+        env.reset()
+        return play(env, [action] * 6000)[1].cumsum()
+
+    assert np.all(np.diff(totals(7)[:35]) > 0)
+    assert totals(1)[35] < 0
+    assert not totals(4).any()
+    for action in (0, 2, 6, 8):
+        assert totals(action)[3000:].max() < totals(action)[:3000].max() + 0.01
+
+
+def test_a_time_limit_that_is_not_the_envs_own_is_left_alone():
+    skipping = gym.wrappers.MaxAndSkipObservation(gym.make("CarRace-v0", max_episode_steps=-1), 4)
+    env = gym.wrappers.TimeLimit(skipping, 250)
+    env.reset(seed=0)
+    play(env, [7] * 50)
+    env.unwrapped.restore(env.unwrapped.snapshot())
+    assert play(env, [7] * 200)[2].tolist() == [False] * 199 + [True]
+
+
+def test_a_tensor_is_an_action():
+    ours, twin = gym.make("CarRace-v0"), gym.make("CarRace-v0")
+    for env in (ours, twin):
+        env.reset(seed=0)
+    assert_same(ours.step(torch.tensor(7))[:2], twin.step(7)[:2])
+    with pytest.raises(ValueError, match="whole number"):
+        ours.step(torch.tensor(7.0))
+
+
+def test_the_spec_is_json_whatever_form_the_arguments_had(tmp_path):
+    (tmp_path / "mine.csv").write_text(circuit_csv(carrace_gym.load_circuit("eight")))
+    field = {"waypoints": np.array([[9.0, 9], [300, 50]]), "noise": carrace_gym.Noise(angle_std=1)}
+    circuits = [tmp_path / "mine.csv", carrace_gym.generate_circuit(3)]
+    for options in ({"circuit": circuits[0]}, {"circuit": circuits}, field | {"seat": np.int64(1)}):
+        env = gym.make("CarRace-v0", **options)
+        again = gym.make(gym.envs.registration.EnvSpec.from_json(env.spec.to_json()))
+        assert_same(env.reset(seed=1)[0], again.reset(seed=1)[0])
+        assert gym.make_vec("CarRace-v0", 2, **options).spec.to_json()

@@ -7,7 +7,7 @@ import carrace_gym
 from carrace_gym import Controller, Objective, load_agent, make_family, run_evolution
 from carrace_gym.arena.heats import Heats
 from carrace_gym.evolve import evolution
-from carrace_gym.runs import Run, working_in
+from carrace_gym.runs import Run, read_recipe, working_in
 
 SMALL = {
     "generations": 6,
@@ -54,7 +54,10 @@ def test_a_resumed_run_ends_exactly_as_an_unbroken_one(tmp_path, monkeypatch, fa
 
 
 def test_the_thesis_strategy_learns_to_beat_the_scripted_drivers(tmp_path):
-    agent = run_evolution(tmp_path, {"generations": 60, "rules": "ring", "curve_points": 1})
+    agent = run_evolution(
+        tmp_path,
+        read_recipe("thesis-neural") | {"generations": 60, "rules": "ring", "curve_points": 1},
+    )
     assert carrace_gym.evaluate(agent, rules="ring").scores.mean() > 14
     assert agent.made["steps"] == 60 * 100 * 10 * 1000
     assert Run(tmp_path).describe()["settings"]["optimiser_settings"]["step"] == 0.1
@@ -65,7 +68,7 @@ def test_training_picking_and_measuring_use_different_races(tmp_path, monkeypatc
     monkeypatch.setattr(
         Heats, "run", lambda heats, *a: batches.append(heats.seeds) or run(heats, *a)
     )
-    run_evolution(tmp_path, SMALL)
+    run_evolution(tmp_path, SMALL | {"opponents": ["sensible", "self"]})
     training = [set(seeds) for seeds in batches if len(seeds) == 8 * 4]
     measuring = {seed for seeds in batches if len(seeds) == 4 for seed in seeds}
     groups = [*training, measuring, set(batches[-1])]

@@ -2,11 +2,13 @@ import json
 
 import numpy as np
 import pytest
+from pymoo.indicators.hv import HV
 from pymoo.indicators.igd import IGD
 from pymoo.problems import get_problem
 
 from carrace_gym import (
     Objective,
+    evaluate,
     habits,
     load_agent,
     load_front,
@@ -15,7 +17,9 @@ from carrace_gym import (
     target_habits,
 )
 from carrace_gym.evolve import evolution
+from carrace_gym.evolve.aims import fitness_of
 from carrace_gym.evolve.front import Member, front_of
+from carrace_gym.runs import Run
 from tests.evolve.test_evolution import SMALL, stop_at
 from tests.evolve.test_optimisers import begun
 
@@ -99,17 +103,44 @@ def front_with(*rows, **settings):
     return front_of([member(*row) for row in rows], ["progress", "min:wall_collisions"])
 
 
-def test_merging_keeps_what_no_run_dominates_and_each_members_origin(tmp_path):
-    fronts = front_with((9, 9), (5, 5), (-1, 0), seed=0), front_with((8, 9), (6, 4), seed=1)
+def test_merging_races_the_members_again_so_no_runs_luck_decides(tmp_path):
+    def front(name, lucky_score, seed, **changes):
+        agent = load_agent(name)
+        agent.made = {"settings": {"opponents": ["solo"], "seed": seed} | changes}
+        figures = {"score": lucky_score, "histo2": 1.0}
+        return front_of([Member(agent, figures)], ["score", "histo2"])
+
+    fronts = [front("greedy", 99, 0), front("champion", 1, 1), front("humanlike", 2, 2)]
     merge_fronts(fronts).save(tmp_path / "front.json")
     members = load_front(tmp_path).members
-    assert [(m.score, m.agent.made["settings"]["seed"]) for m in members] == [
-        (9, 0),
-        (6, 1),
-        (-1, 0),
-    ]
-    with pytest.raises(ValueError, match="differ in circuit"):
-        merge_fronts([fronts[0], front_with((1, 1), circuit=["oval"])])
+    assert [member.agent.made["settings"]["seed"] for member in members] == [1, 2]
+    assert members[0].score == pytest.approx(evaluate("champion").score.mean, abs=0.7)
+    assert [m.figures for m in merge_fronts(fronts[::-1]).members] == [m.figures for m in members]
+    with pytest.raises(ValueError, match="differ in key_hold and opponents"):
+        merge_fronts([fronts[0], front("ppo", 1, 3, key_hold=2, opponents=["sensible"])])
+    on_circuits = [front("follower", 1, 0, circuit="oval", rangefinders=n) for n in (5, 19)]
+    with pytest.raises(ValueError, match="differ in rangefinders"):
+        merge_fronts(on_circuits)
+
+
+def test_the_hypervolume_in_a_history_is_not_inflated_by_lucky_parents(tmp_path):
+    settings = TWO_AIMS | {"optimiser": "nsga2", "family": "tanh", "generations": 60, "races": 1}
+    settings |= {"optimiser_settings": {"population": 30}, "curve_races": 100, "curve_points": 1}
+    run_evolution(tmp_path, settings | {"selection_races": 200})
+    state = json.loads((tmp_path / "checkpoint.json").read_text())["optimiser"]
+    volume = HV(ref_point=-np.array(state["worst"]))
+    members = load_front(tmp_path).members
+    fresh = volume(
+        -np.array([fitness_of(each.figures, settings["objectives"]) for each in members])
+    )
+    assert Run(tmp_path).history()[-1]["hypervolume"] == pytest.approx(fresh, rel=0.08)
+    assert volume(-np.array(state["fitness"])) > 1.2 * fresh
+
+
+def test_on_a_pool_of_circuits_pareto_scores_its_parents_anew(tmp_path):
+    settings = SMALL | {"optimiser": "pareto", "circuit": "generated-0..9", "opponents": ["solo"]}
+    agent = run_evolution(tmp_path, settings | {"objectives": ["progress", "min:wall_collisions"]})
+    assert agent.made["steps"] == (8 + 5 * 16) * 2 * 700  # after the first generation, 8 + 8
 
 
 def test_picks_keep_a_share_of_the_score_and_a_pool_is_spread_out():

@@ -6,6 +6,7 @@ from scipy.optimize import approx_fprime
 
 from carrace_gym import (
     Controller,
+    RaceConfig,
     demonstrations,
     load_agent,
     load_front,
@@ -16,7 +17,6 @@ from carrace_gym import (
 from carrace_gym.arena.task import Task
 from carrace_gym.evolve import evolution
 from carrace_gym.evolve.supervised import loss_and_gradient, supervised_genome, windows, with_coach
-from carrace_gym.human.course import Course
 from carrace_gym.human.live import Driver, LiveRace
 from carrace_gym.human.recording import load_recording, save_recording
 from tests.evolve.test_evolution import SMALL, stop_at
@@ -29,7 +29,7 @@ GENOME = np.random.default_rng(2).normal(0, 0.8, ELMAN.genes)
 def shown(tmp_path_factory):
     driver = Driver("synthetic-careful", load_agent("synthetic-careful"))
     races = (
-        LiveRace(Course(circuit=circuit, max_episode_steps=steps), 0, [driver]).finish()
+        LiveRace(RaceConfig(circuit=circuit, max_episode_steps=steps), 0, [driver]).finish()
         for circuit, steps in (("bean", 300), ("horseshoe", 410))
     )
     folder = tmp_path_factory.mktemp("races")

@@ -89,9 +89,12 @@ def test_the_mutation_schedule_runs_from_one_gene_to_all_in_ever_smaller_steps()
         assert step == pytest.approx(10 / (20 + generation + 2), rel=0.1)
 
 
-def test_the_hypervolume_is_measured_from_the_worst_of_the_first_generation():
+def test_the_hypervolume_is_of_fresh_fitness_from_the_worst_of_the_first_generation():
     optimiser = begun("nsga2-gaussian", population=4)
-    optimiser.tell(optimiser.ask(), np.array([[1.0, 1], [2, 4], [4, 2], [2, 2]]))
-    assert optimiser.figures() == {"hypervolume": 5}
-    optimiser.tell(optimiser.ask(), np.array([[5.0, 5], [0, 0], [0, 0], [0, 0]]))
-    assert optimiser.figures() == {"hypervolume": 16}
+    optimiser.tell(optimiser.ask(), np.array([[1.0, 1], [9, 9], [9, 9], [2, 2]]))
+    # The first two are best on some new races, and are then measured on others.
+    answers = iter([np.array([[3.0, 8], [8, 3], [2, 2], [1, 1]]), np.array([[2.0, 4], [4, 2]])])
+    asked = []
+    figures = optimiser.figures(lambda genomes: asked.append(genomes) or next(answers))
+    assert figures == {"hypervolume": 5}
+    assert np.array_equal(asked[1], optimiser.members[:2])

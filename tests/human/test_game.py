@@ -10,8 +10,7 @@ import time
 import pygame
 import pytest
 
-from carrace_gym import load_agent
-from carrace_gym.human.course import Course
+from carrace_gym import RaceConfig, load_agent
 from carrace_gym.human.game import COUNTDOWN_STEPS, Game
 from carrace_gym.human.keyboard import ARROWS, WASD
 from carrace_gym.human.live import Driver, LiveRace
@@ -24,7 +23,7 @@ NO_SCREEN = {k: v for k, v in os.environ.items() if "DISPLAY" not in k and k != 
 
 
 def start(*drivers, steps=5):
-    course, finished = Course(max_episode_steps=steps, waypoints=[[200, 175], [9, 9]]), []
+    course, finished = RaceConfig(max_episode_steps=steps, waypoints=[[200, 175], [9, 9]]), []
     makers = (functools.partial(LiveRace, course, seed, drivers) for seed in itertools.count())
     return Game(makers, finished.append), finished
 

@@ -1,4 +1,3 @@
-import dataclasses
 import json
 
 import gymnasium as gym
@@ -6,8 +5,7 @@ import minari
 import numpy as np
 import pytest
 
-from carrace_gym import load_agent, load_recording
-from carrace_gym.human.course import Course
+from carrace_gym import RaceConfig, load_agent, load_recording
 from carrace_gym.human.datasets import export_minari
 from carrace_gym.human.live import Driver, LiveRace
 from carrace_gym.human.recording import load_recordings, save_recording
@@ -15,11 +13,16 @@ from carrace_gym.registration import ENVS
 from tests.playing import assert_same, play, some_actions
 
 COURSES = [
-    Course(),
-    Course(
-        "ring", waypoints=[[50, 60.1], [300, 200]], max_episode_steps=300, **ENVS["CarRaceNoisy-v0"]
+    RaceConfig(),
+    RaceConfig(
+        rules="ring",
+        waypoints=[[50, 60.1], [300, 200]],
+        max_episode_steps=300,
+        **ENVS["CarRaceNoisy-v0"],
     ),
-    Course(
+    RaceConfig(reaction_delay=3, key_hold=2, seat="random", max_episode_steps=300),
+    RaceConfig(circuit=["oval", "bean"], seat=1, max_episode_steps=50),
+    RaceConfig(
         circuit=[[0, 0, 6, 6], [90, 0, 6, 6], [90, 70, 5, 7], [0, 70, 6, 6]],
         noise=0.1,
         max_episode_steps=200,
@@ -41,7 +44,7 @@ def test_a_recording_replays_exactly_as_the_env_ran_it(tmp_path, course, opponen
     path = save_recording(raced(course, opponent), tmp_path)
     assert path.stat().st_size < 3000
     recording = load_recording(path)
-    env = gym.make("CarRace-v0", opponent=opponent, **dataclasses.asdict(course))
+    env = gym.make("CarRace-v0", opponent=opponent, reward="score", **course.options())
     first, _ = env.reset(seed=7)
     observations, rewards, _ = play(env, some_actions(course.max_episode_steps))
     episode = recording.episode()
@@ -51,7 +54,7 @@ def test_a_recording_replays_exactly_as_the_env_ran_it(tmp_path, course, opponen
 
 def test_a_folder_keeps_every_race_in_order(tmp_path):
     paths = [
-        save_recording(raced(Course(max_episode_steps=1), seed=n), tmp_path) for n in range(20)
+        save_recording(raced(RaceConfig(max_episode_steps=1), seed=n), tmp_path) for n in range(20)
     ]
     assert [each.seed for each in load_recordings([tmp_path, paths[3]])] == list(range(20))
     (tmp_path / "empty").mkdir()
@@ -65,7 +68,7 @@ def test_a_folder_keeps_every_race_in_order(tmp_path):
         ({"seed": 8}, "has been changed"),
         ({"scores": [99, 0]}, "has been changed"),
         ({"seed": "x"}, "whole number"),
-        ({"format_version": 2}, "Upgrade"),
+        ({"format_version": 3}, "Upgrade"),
         ({"env_version": "v9"}, "env version"),
         ({"drivers": []}, "one or two"),
         ({"drivers": [{"name": "a", "human": True, "actions": "9" * 1000}]}, "1000 digits"),

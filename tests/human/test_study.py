@@ -4,12 +4,12 @@ import json
 import re
 import shutil
 
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from carrace_gym import load_agent
+from carrace_gym import RaceConfig, load_agent
 from carrace_gym.human.believability import believability
-from carrace_gym.human.course import Course
 from carrace_gym.human.recording import load_recordings, save_recording
 from carrace_gym.human.study import KEY, make_study
 from tests.human.test_recordings import raced
@@ -21,7 +21,7 @@ RATINGS = "s,ann,5,1,a,1\ns,ann,5,1,b,4\ns,bo,1,1,a,5\ns,bo,1,1,c,3\n"
 @pytest.fixture
 def study(tmp_path):
     for seed in (1, 2):
-        save_recording(raced(Course(max_episode_steps=200 + seed), None, seed), tmp_path)
+        save_recording(raced(RaceConfig(max_episode_steps=200 + seed), None, seed), tmp_path)
     drivers = {
         "secret-person": load_recordings([tmp_path]),
         "secret-agent": load_agent("humanlike"),
@@ -77,6 +77,71 @@ def test_a_visit_in_a_browser_gives_a_file_that_we_can_read(study, tmp_path):
     assert (result["raters"], result["confidence"]) == (1, 0.8)
 
 
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_raters_who_share_a_browser_keep_apart_and_lose_nothing(study, tmp_path):
+    def begin(page):
+        page.get_by_label("Never").check()
+        page.get_by_text("Begin").click()
+        return page.evaluate("visit.rater")
+
+    def rate(page, label):
+        for side in ("#left", "#right"):
+            page.locator(side).get_by_label(label, exact=True).check()
+        page.get_by_role("button", name="Next", exact=True).click()
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        context, address = browser.new_context(), (tmp_path / "study.html").as_uri()
+        first, second = context.new_page(), context.new_page()
+        first.goto(address)
+        ann = begin(first)
+        rate(first, "Human")
+        first.locator("#left").get_by_label("I don't know").check()
+        first.reload()
+        assert first.locator("#left").get_by_label("I don't know").is_checked()
+
+        second.goto(address)  # another person, in another tab
+        bo = begin(second)
+        rate(second, "A computer")
+        rate(first, "Human")
+        assert not first.locator("textarea").is_visible()
+        first.get_by_text("Next person").click()  # with nothing saved
+        cy = begin(first)
+        rate(first, "Probably human")
+
+        with first.expect_popup() as opened:  # a copy of the tab takes the visit over
+            first.evaluate("window.open(location.href)")
+        first.locator("#welcome").wait_for()
+        rate(opened.value, "Probably human")
+
+        second.goto(f"{address}#all")
+        with second.expect_download() as download:
+            second.get_by_text("Save everyone's ratings").click()
+        download.value.save_as(tmp_path / "all.csv")
+        browser.close()
+    rows = [line.split(",") for line in (tmp_path / "all.csv").read_text().split()[1:]]
+    given = {rater: "".join(row[5] for row in rows if row[1] == rater) for rater in (ann, bo, cy)}
+    assert (list(given.values()), len(rows)) == (["1111", "55", "2222"], 10)
+    assert believability(tmp_path / "key.json", [tmp_path / "all.csv"])["raters"] == 3
+
+
+@pytest.mark.parametrize("raters", [2, 5, 20])
+def test_the_interval_covers_the_true_index_however_few_the_raters(index_of, raters):
+    """Each rater has a bent of their own, and the true index is 0.6."""
+    random, intervals = np.random.default_rng(0), []
+    for _ in range(300):
+        rows = [
+            f"s,r{rater},{level},1,{clip},{5 - random.binomial(4, bent)}\n"
+            for rater in range(raters)
+            for level, bent in [(random.integers(1, 6), random.beta(3, 2))]
+            for clip in "bc"
+        ]
+        intervals.append(index_of("".join(rows))["drivers"][0]["interval"])
+    low, high = np.transpose([each for each in intervals if each])
+    assert np.mean((low <= 0.6) & (high >= 0.6)) >= 0.95
+    assert raters < 20 or np.mean(high - low) < 0.4
+
+
 @pytest.fixture
 def index_of(tmp_path):
     clips = {
@@ -107,10 +172,10 @@ def index_of(tmp_path):
 def test_the_index_is_weighted_by_experience_however_the_file_was_saved(index_of, text):
     result = index_of(text)
     assert (result["raters"], result["confidence"]) == (2, 0.6)
-    assert [tuple(row.values()) for row in result["drivers"]] == [
-        ("one", (5 * 1 + 1 * 0) / 6, [0, 1], 2),
-        ("two", (5 * 0.25 + 1 * 0.5) / 6, [0.25, 0.5], 2),
-        ("none", None, None, 0),
+    assert [(row["driver"], row["index"], row["ratings"]) for row in result["drivers"]] == [
+        ("one", (5 * 1 + 1 * 0) / 6, 2),
+        ("two", (5 * 0.25 + 1 * 0.5) / 6, 2),
+        ("none", None, 0),
     ]
 
 

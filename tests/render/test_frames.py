@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import gymnasium as gym
 import numpy as np
 import pygame
@@ -95,3 +98,20 @@ def test_windows_do_not_disturb_each_other():
     second.step(7)
     assert pygame.surfarray.array3d(windows[1]._window.get_surface()).std() > 5
     second.close()
+
+
+def test_a_window_outlives_the_closing_of_another_pygame_env():
+    program = """
+import gymnasium as gym, pygame, carrace_gym
+env = gym.make("CarRace-v0", render_mode="human")
+for then in (lambda: None, pygame.display.init):
+    other = gym.make("CartPole-v1", render_mode="human")
+    env.reset(), other.reset(), other.close(), then()
+    env.step(7)
+    surface = env.unwrapped._viewer._window._window.get_surface()
+    print(len(set(pygame.surfarray.array2d(surface).ravel().tolist())))
+other = gym.make("CartPole-v1", render_mode="human")
+other.reset(), other.close(), env.close()
+"""
+    colours = subprocess.check_output([sys.executable, "-c", program], text=True).split()[-2:]
+    assert min(map(int, colours)) > 20

@@ -2,9 +2,11 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import requires
 from pathlib import Path
 
 import gymnasium as gym
+import numba
 import numpy as np
 
 import carrace_gym
@@ -86,3 +88,31 @@ def test_nothing_compiles_twice():
     carrace_gym.evaluate("sensible", "greedy", races=np.int32(70), max_episode_steps=np.int8(5))
     for kernel in (kernels.start, kernels.step_one, kernels.step_all, kernels.report, kernels.run):
         assert len({signature[0] for signature in kernel.signatures}) == len(kernel.signatures)
+
+
+def test_a_damaged_cache_file_is_compiled_anew_and_a_failed_write_is_no_error(tmp_path):
+    package, run = probe_in_a_copy(tmp_path)
+    run()
+    (file,) = package.glob("sim/__pycache__/probe*.nbc")
+    whole = file.read_bytes()
+    flipped = bytes(byte ^ (index % 97 == 96) for index, byte in enumerate(whole))
+    for damaged in (b"", whole[: len(whole) // 2], flipped):
+        file.write_bytes(damaged)
+        assert run() == (7 - 2 * np.pi, 0)
+    assert run() == (7 - 2 * np.pi, 1)
+    file.unlink()
+    file.mkdir()  # where it is to be written
+    assert run() == (7 - 2 * np.pi, 0)
+
+
+def test_without_the_compiler_the_command_says_why_it_cannot_run():
+    command = [sys.executable, "-m", "carrace_gym", "evaluate", "greedy"]
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    printed = subprocess.run(command, env=environment, capture_output=True, text=True).stderr
+    assert printed.startswith("carrace: NUMBA_DISABLE_JIT is set")
+
+
+def test_numba_is_held_below_its_next_minor_version():
+    (wanted,) = (each for each in requires("carrace-gym") if each.startswith("numba"))
+    major, minor, *_ = numba.version_info.short
+    assert f"<{major}.{minor + 1}" in wanted

@@ -80,7 +80,7 @@ def test_a_collision_swaps_the_velocities():
 
 @pytest.mark.parametrize(("gap", "points"), [(20, 1), (20.001, 0)])
 def test_a_point_needs_the_centre_within_twenty(gap, points):
-    env = gym.make("CarRace-v0")
+    env = gym.make("CarRace-v0", reward="score")
     env.reset(options={"waypoints": [[200 + gap, 180], *FAR]})
     assert env.step(4)[1] == points
 

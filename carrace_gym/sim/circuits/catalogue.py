@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from carrace_gym.checks import finite_array, real_number, unknown
+from carrace_gym.names import BUILT_IN, built_in_name
 from carrace_gym.sheets import read_rows
 from carrace_gym.sim.circuits.circuit import COLUMNS, FARTHEST, Circuit
 from carrace_gym.sim.circuits.designs import DESIGNS, generate_circuit, rounded
@@ -20,6 +21,11 @@ CircuitsLike: TypeAlias = CircuitLike | Sequence[CircuitLike] | None
 
 MOST_CIRCUITS = 1000  # in a pool
 _GENERATED = re.compile(r"generated-(\d{1,18})(?:\.\.(\d{1,18}))?")
+_OTHER_NAMES = {"x": "x_m", "y": "y_m"} | {
+    pattern.format(side): f"w_tr_{side}_m"
+    for side in ("left", "right")
+    for pattern in ("w_tr_{}", "w_{}", "width_{}", "{}_width", "width_{}_m", "{}_width_m")
+}
 
 
 def is_built_in(name: object) -> bool:
@@ -35,7 +41,7 @@ def _built_in(name: str) -> Circuit:
 
 
 def _read(path: Path, scale: float) -> Circuit:
-    rows = read_rows(path, COLUMNS)
+    rows = read_rows(path, COLUMNS, _OTHER_NAMES, units=("m", "metres", "meters"))
     numbers = [[scale * row.number(column) for column in COLUMNS] for row in rows]
     try:
         return Circuit(numbers, path.stem, [row.line for row in rows])
@@ -49,10 +55,10 @@ def load_circuit(circuit: CircuitLike, scale: float = 1.0) -> Circuit:
     `scale` multiplies all lengths, for a track that was made for model cars.
     """
     scale = real_number("scale", scale, 1e-3, 1e3)
-    if isinstance(circuit, str) and is_built_in(circuit):
-        if ".." in circuit:
-            raise ValueError(f"{circuit} is a pool of circuits, and one is wanted here.")
-        circuit = _built_in(circuit)
+    if name := built_in_name("circuit", circuit, is_built_in):
+        if ".." in name:
+            raise ValueError(f"{name} is a pool of circuits, and one is wanted here.")
+        circuit = _built_in(name)
     if isinstance(circuit, Circuit):
         return circuit if scale == 1 else Circuit(scale * circuit.rows, circuit.name)
     if not isinstance(circuit, str | os.PathLike):
@@ -72,10 +78,15 @@ def load_circuits(circuits: Any) -> tuple[Circuit, ...]:
     if isinstance(circuits, list | tuple) and not circuits:
         raise ValueError("A pool of circuits needs at least one; None means the open field.")
     is_pool = isinstance(circuits, list | tuple) and not all(map(_is_row, circuits))
+    return tuple(map(load_circuit, expanded(circuits if is_pool else [circuits])))
+
+
+def expanded(pool: Iterable[Any]) -> list[Any]:
+    """The pool, with each "generated-FIRST..LAST" replaced by the names that it stands for."""
     members: list[Any] = []
-    for member in circuits if is_pool else [circuits]:
-        match = _GENERATED.fullmatch(member) if isinstance(member, str) else None
-        if match and match[2]:
+    for member in pool:
+        name = member.removeprefix(BUILT_IN) if isinstance(member, str) else ""
+        if (match := _GENERATED.fullmatch(name)) and match[2]:
             seeds = range(int(match[1]), int(match[2]) + 1)
             if not seeds:
                 raise ValueError(f"{member} is empty: its last seed is below its first.")
@@ -84,7 +95,19 @@ def load_circuits(circuits: Any) -> tuple[Circuit, ...]:
             members.append(member)
         if len(members) > MOST_CIRCUITS:
             raise ValueError(f"A pool holds at most {MOST_CIRCUITS} circuits.")
-    return tuple(map(load_circuit, members))
+    return members
+
+
+def contracted(names: Iterable[str]) -> list[str]:
+    """The reverse of `expanded`: each run of generated circuits as one name."""
+    short: list[str] = []
+    for name in names:
+        last, this = (_GENERATED.fullmatch(each) for each in (short[-1] if short else "", name))
+        if last and this and not this[2] and int(this[1]) == int(last[2] or last[1]) + 1:
+            short[-1] = f"generated-{last[1]}..{this[1]}"
+        else:
+            short.append(name)
+    return short
 
 
 def _is_row(member: Any) -> bool:

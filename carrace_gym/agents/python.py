@@ -1,0 +1,260 @@
+"""Agents that are users' Python code: a function, a class, or an object with `predict`."""
+
+import functools
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from carrace_gym.agents.interface import StateWatch
+from carrace_gym.agents.probing import independent_copy, is_changed_by, sample_observations
+from carrace_gym.sim.actions import ACTIONS, checked_action, checked_actions
+from carrace_gym.sim.circuits.readings import CircuitReadings
+from carrace_gym.sim.kernels import Integers, Observations
+from carrace_gym.sim.layouts import LAYOUT_OF_WIDTH, LAYOUTS, Layout, checked_observations
+from carrace_gym.sim.readings import Readings
+
+Policy: TypeAlias = Callable[[Observations], int]  # drives one car through one race
+Guard: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_PREDICT_OPTIONS = ("state", "episode_start", "deterministic")
+_TRIED_BATCHES = 40
+
+
+def _unguarded(call: Callable[..., Any]) -> Callable[..., Any]:
+    return call
+
+
+class PythonAgent(ABC):
+    """Races run it through a `Policy` for each race, unless it `takes_batches`.
+
+    `guard` wraps each call into the user's code. `made` is as a `Controller`'s.
+    """
+
+    def __init__(self, code: Any) -> None:
+        self.code = code
+        self.name: str = getattr(code, "__name__", type(code).__name__)
+        self.guard: Guard = _unguarded
+        self.made: dict[str, Any] = {}
+        self._watch = StateWatch()
+        self._findings: dict[tuple[str, str], bool] = {}
+
+    def __repr__(self) -> str:
+        return f"<agent {self.name}>"
+
+    @property
+    def layouts(self) -> tuple[Layout, ...]:
+        """An agent that does not tell its readings by an `observation_space` gets any."""
+        shape = getattr(getattr(self.code, "observation_space", None), "shape", None)
+        if shape and shape[-1] in LAYOUT_OF_WIDTH:
+            return (LAYOUT_OF_WIDTH[shape[-1]],)
+        return tuple(LAYOUTS.values())
+
+    def takes_batches(self, layout: Layout, in_turn: bool) -> bool:
+        """Whether to give it all races in one call. `in_turn` says if they could take turns."""
+        return False
+
+    def own_copy(self, layout: Layout) -> "PythonAgent":
+        """The agent for one of several envs that race side by side."""
+        return self
+
+    def new_policy(self, layout: Layout) -> Policy:
+        """For one race."""
+        policy: Policy = self.guard(self._policy)(layout)
+        return _Guarded(policy, self.guard) if self.guard is not _unguarded else policy
+
+    @abstractmethod
+    def _policy(self, layout: Layout) -> Policy: ...
+
+    def _remembers(self, policy: Policy) -> bool:
+        return False
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+    ) -> tuple[Any, Any]:
+        """The state is a policy for each observation."""
+        seen, layout = checked_observations(observation, self.layouts)
+        rows = seen.reshape(-1, seen.shape[-1])
+        starting = np.broadcast_to(False if episode_start is None else episode_start, len(rows))
+        policies = [
+            self.new_policy(layout) if state is None or starting[row] else state[row]
+            for row in range(len(rows))
+        ]
+        actions = np.array([policy(row) for policy, row in zip(policies, rows, strict=True)])
+        self._watch.notice(state, episode_start, any(map(self._remembers, policies)))
+        return actions.reshape(seen.shape[:-1]), policies
+
+    def _found(self, question: str, layout: Layout, trial: Callable[[], bool]) -> bool:
+        if (question, layout.name) not in self._findings:
+            self._findings[question, layout.name] = self.guard(trial)()
+        return self._findings[question, layout.name]
+
+    def _with_code(self, code: Any) -> "PythonAgent":
+        twin = type(self)(code)
+        twin.name, twin.guard = self.name, self.guard
+        return twin
+
+
+class _Guarded:
+    """Unlike the closure that a guard makes, it is copied with a snapshot."""
+
+    def __init__(self, policy: Any, guard: Guard) -> None:
+        self.code, self._policy, self._guard, self._call = policy.code, policy, guard, guard(policy)
+
+    def __call__(self, observation: Observations) -> Any:
+        return self._call(observation)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Guarded, (self._policy, self._guard)
+
+
+class _ReadingsPolicy:
+    def __init__(self, code: Callable[[Any], Any], layout: Layout) -> None:
+        self.code = code
+        self._view = (CircuitReadings if layout.rangefinders else Readings).of_trusted
+
+    def __call__(self, observation: Observations) -> int:
+        action = self.code(self._view(observation))
+        if type(action) is int and 0 <= action < ACTIONS:
+            return action
+        return checked_action(action, f"{getattr(self.code, '__name__', 'The agent')}'s action")
+
+
+class _PredictPolicy:
+    """Calls `predict` as a plain loop does, with those of its usual options that it takes."""
+
+    def __init__(self, code: Any, as_batch: bool = False) -> None:
+        self.code, self._as_batch = code, as_batch
+        self._what = f"{type(code).__name__}.predict's action"
+        usual = {"state": None, "episode_start": np.ones(1, np.bool_), "deterministic": True}
+        self.options = {name: usual[name] for name in _options_of(code)}
+
+    def __call__(self, observation: Observations) -> int:
+        options = self.options
+        reply = self.code.predict(np.array(observation, ndmin=1 + self._as_batch), **options)
+        action, state = reply if isinstance(reply, tuple) and len(reply) == 2 else (reply, None)
+        if "state" in options:
+            options["state"] = state
+        if "episode_start" in options:
+            options["episode_start"] = np.zeros(1, np.bool_)
+        single = action[0] if getattr(action, "shape", None) == (1,) else action
+        return checked_action(single, self._what)
+
+
+def _options_of(code: Any) -> tuple[str, ...]:
+    """Those of Stable-Baselines3's options that its `predict` takes."""
+    taken = inspect.signature(code.predict).parameters
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in taken.values())
+    return tuple(name for name in _PREDICT_OPTIONS if takes_any or name in taken)
+
+
+class FunctionAgent(PythonAgent):
+    """A function from one car's `Readings` or `CircuitReadings` to an action."""
+
+    def _policy(self, layout: Layout) -> Policy:
+        return _ReadingsPolicy(self.code, layout)
+
+    def own_copy(self, layout: Layout) -> PythonAgent:
+        def drive(function: Any) -> None:
+            list(map(_ReadingsPolicy(function, layout), sample_observations(layout)))
+
+        if self._found("remembers", layout, functools.partial(is_changed_by, drive, self.code)):
+            return self._with_code(independent_copy(self.code))
+        return self
+
+
+class ClassAgent(PythonAgent):
+    """A class with `predict`, or whose instances are functions. Each race has its own instance."""
+
+    def __init__(self, code: type) -> None:
+        super().__init__(code)
+        if not is_agent_class(code):
+            raise TypeError(f"The class {self.name} needs a predict or a __call__ method.")
+        try:
+            inspect.signature(code).bind()
+        except TypeError as error:
+            raise TypeError(
+                f"Each race makes {self.name}(), which fails: {error}. Give its arguments "
+                "defaults, or pass an instance of it."
+            ) from None
+
+    def _policy(self, layout: Layout) -> Policy:
+        if hasattr(self.code, "predict"):
+            return _PredictPolicy(self.code())
+        return _ReadingsPolicy(self.code(), layout)
+
+    def _remembers(self, policy: Any) -> bool:
+        return bool(getattr(policy.code, "__dict__", True))
+
+
+def is_agent_class(code: type) -> bool:
+    return hasattr(code, "predict") or any("__call__" in vars(base) for base in code.__mro__)
+
+
+class ObjectAgent(PythonAgent):
+    """An object with `predict`. One that keeps its memory in `state` gets all races at once."""
+
+    def _fits_a_batch(self, layout: Layout) -> bool:
+        return len(_options_of(self.code)) == len(_PREDICT_OPTIONS) and self._found(
+            "fits", layout, functools.partial(self._tries_a_batch, layout)
+        )
+
+    def _tries_a_batch(self, layout: Layout) -> bool:
+        def drive(twin: Any) -> None:
+            state = None
+            for step, seen in enumerate(np.split(sample_observations(layout), _TRIED_BATCHES)):
+                options = {"episode_start": np.full(len(seen), step == 0), "deterministic": True}
+                actions, state = twin.predict(seen.copy(), state=state, **options)
+                np.reshape(actions, len(seen))
+
+        try:
+            self._findings["remembers", layout.name] = is_changed_by(drive, self.code)
+        except Exception:  # if it fails on one observation too, the race will show that
+            return False
+        return True
+
+    def takes_batches(self, layout: Layout, in_turn: bool) -> bool:
+        fits = self._fits_a_batch(layout)
+        return fits and not (in_turn and self._findings["remembers", layout.name])
+
+    def own_copy(self, layout: Layout) -> PythonAgent:
+        return self._with_code(independent_copy(self.code))
+
+    def _policy(self, layout: Layout) -> Policy:
+        return _PredictPolicy(self.code, as_batch=self._fits_a_batch(layout))
+
+    def batch_actions(
+        self, observations: Observations, state: Any, starting: Any
+    ) -> tuple[Integers, Any]:
+        """Checked actions, and the next state."""
+        method = f"{self.name}.predict"
+
+        def call() -> tuple[Integers, Any]:
+            options = {"state": state, "episode_start": starting, "deterministic": True}
+            reply = self.code.predict(observations, **options)
+            if not isinstance(reply, tuple) or len(reply) != 2:
+                raise ValueError(f"{method} must return (actions, state), not {type(reply)}.")
+            actions = np.atleast_1d(reply[0])
+            return checked_actions(actions, len(observations), f"{method}'s actions"), reply[1]
+
+        answer: tuple[Integers, Any] = self.guard(call)()
+        return answer
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+    ) -> tuple[Any, Any]:
+        if len(_options_of(self.code)) < len(_PREDICT_OPTIONS):
+            return super().predict(observation, state, episode_start)
+        options = {"state": state, "episode_start": episode_start, "deterministic": deterministic}
+        reply: tuple[Any, Any] = self.guard(self.code.predict)(observation, **options)
+        return reply

@@ -1,0 +1,59 @@
+"""What a newcomer gets: Stable-Baselines3 with no settings, on the default env."""
+
+import concurrent.futures
+import multiprocessing
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.arena.heats import checked_threads
+from carrace_gym.arena.statistics import estimate
+from carrace_gym.arena.tables import Table
+from carrace_gym.experiments.experiment import OURS, Experiment
+from carrace_gym.experiments.lab import Lab
+
+_RUNS = (("PPO", "dense"), ("A2C", "dense"), ("DQN", "dense"), ("PPO", "score"))
+_STEPS, _SEEDS = 150_000, 5
+
+
+class Stock(Experiment):
+    """Stock PPO, A2C and DQN after 150,000 steps, with no argument but the seed."""
+
+    name, paper, extras = "stock", OURS, ("learn",)
+
+    def measure(self, lab: Lab) -> Any:
+        from carrace_gym.learn.stock import train_stock  # needs the learn extra
+
+        # Stable-Baselines3 seeds the global generators, so each run has a process.
+        context, workers = multiprocessing.get_context("spawn"), checked_threads(lab.threads)
+        with concurrent.futures.ProcessPoolExecutor(workers, context) as pool:
+            runs = {
+                f"{algorithm}, {reward}": [
+                    pool.submit(train_stock, algorithm, reward, lab.size(_STEPS, 200), seed)
+                    for seed in range(lab.size(_SEEDS, 1))
+                ]
+                for algorithm, reward in _RUNS
+            }
+            try:
+                return {
+                    label: [self._scores(lab, *run.result()) for run in own]
+                    for label, own in runs.items()
+                }
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def _scores(self, lab: Lab, agent: Any, training_score: float | None) -> dict[str, Any]:
+        return {"score": lab.evaluate(agent).score.mean, "in_training": training_score}
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        rows = [
+            [
+                label,
+                str(estimate([run["score"] for run in runs])),
+                ", ".join(f"{run['score']:.1f}" for run in runs),
+                f"{np.mean([run['in_training'] or 0 for run in runs]):.1f}",
+            ]
+            for label, runs in result.items()
+        ]
+        header = ["Algorithm, reward", "Score alone", "Seeds 0 to 4", "Last training races"]
+        return {"stock": Table("", header, rows)}

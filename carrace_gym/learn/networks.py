@@ -1,0 +1,158 @@
+"""A Stable-Baselines3 policy's network, rebuilt from its weights alone."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.mlp import ACTIVATIONS, DEEPEST, WIDEST, Mlp
+from carrace_gym.agents.normalised import Normalised, statistics_genes
+from carrace_gym.extras import needs_extra
+from carrace_gym.sim.actions import ACTIONS
+from carrace_gym.sim.layouts import Layout
+
+with needs_extra("learn"):
+    import torch
+
+Layer = tuple[torch.Tensor, torch.Tensor]  # the weight and the bias of a torch.nn.Linear
+
+
+@dataclass(frozen=True)
+class PolicyKind:
+    algorithm: str  # the class whose `load` reads its zip
+    activation: str  # by default
+    layers: str  # a pattern for their names
+
+
+_SYMMETRIC_POLICY = "carrace_gym.learn.symmetric_policy"
+_ACTOR = r"(mlp_extractor\.policy_net\.\d+|action_net)\.weight"
+# By the module that defines the policy.
+POLICY_KINDS = {
+    "stable_baselines3.common.policies": PolicyKind("PPO", "Tanh", _ACTOR),
+    _SYMMETRIC_POLICY: PolicyKind("PPO", "Tanh", _ACTOR),
+    "stable_baselines3.dqn.policies": PolicyKind("DQN", "ReLU", r"(q_net\.q_net\.\d+)\.weight"),
+    "sb3_contrib.common.maskable.policies": PolicyKind("MaskablePPO", "Tanh", _ACTOR),
+    "sb3_contrib.common.recurrent.policies": PolicyKind("RecurrentPPO", "Tanh", _ACTOR),
+    "sb3_contrib.qrdqn.policies": PolicyKind(
+        "QRDQN", "ReLU", r"(quantile_net\.quantile_net\.\d+)\.weight"
+    ),
+}
+_ACTIVATION = re.compile(
+    r"<class 'torch\.nn\.modules\.activation\."
+    r"(Tanh|ReLU|LeakyReLU|ELU|SELU|GELU|SiLU|Mish|Sigmoid)'>"
+)
+_FLATTEN = "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Any LSTM layers, and then dense ones. Its `predict` is that of the policy."""
+
+    layers: list[Layer]
+    activation: str  # its name in torch.nn
+    lstm: list[tuple[Layer, Layer]]  # each one's weights for its input, and for its last output
+    symmetric: bool = False
+
+    @property
+    def hidden(self) -> tuple[int, ...]:
+        return tuple(len(bias) for _, bias in self.layers[:-1])
+
+    def obstacle(self) -> str | None:
+        """Why it cannot be a compiled agent, if it cannot."""
+        if self.lstm:
+            return "it is recurrent"
+        if self.activation.lower() not in ACTIVATIONS:
+            return f"its activation, {self.activation}, is not Tanh or ReLU"
+        if len(self.hidden) > DEEPEST or max(self.hidden, default=0) > WIDEST:
+            return f"it has more than {DEEPEST} hidden layers, or {WIDEST} neurons in one"
+        return None
+
+    def compiled(
+        self, layout: Layout, made: Mapping[str, Any], normaliser: Any = None
+    ) -> Controller:
+        """`normaliser` is the `VecNormalize` that it saw its observations through."""
+        shape = (self.hidden, self.activation.lower(), self.symmetric)
+        family, genes = Mlp(*shape, readings=layout.name), []
+        if [tuple(weight.T.shape) for weight, _ in self.layers] != family.layers:
+            raise ValueError(
+                f"its layers do not lead from {family.layers[0][0]} inputs to {ACTIONS} actions"
+            )
+        if normaliser is not None:
+            family = Normalised(*shape, clip=float(normaliser.clip_obs), readings=layout.name)
+            deviation = np.sqrt(normaliser.obs_rms.var + normaliser.epsilon)
+            genes.append(statistics_genes(normaliser.obs_rms.mean, deviation))
+        genes += [torch.vstack([weight.T, bias]).numpy().ravel() for weight, bias in self.layers]
+        return Controller(family, np.concatenate(genes), made)
+
+    def preferences(self, values: torch.Tensor) -> torch.Tensor:
+        """From the dense layers' inputs."""
+        activation = getattr(torch.nn, self.activation)()
+        for layer in self.layers[:-1]:
+            values = activation(torch.nn.functional.linear(values, *layer))
+        return torch.nn.functional.linear(values, *self.layers[-1])
+
+    def predict(
+        self, observation: Any, state: Any, episode_start: Any, deterministic: bool = True
+    ) -> tuple[Any, Any]:
+        """For a batch. The state is each LSTM layer's output and cell."""
+        values = torch.from_numpy(np.array(observation, np.float32)).flatten(1)
+        kept, next_state = torch.from_numpy(~np.asarray(episode_start))[:, None], []
+        for index, (from_input, from_output) in enumerate(self.lstm):
+            empty = torch.zeros(len(values), from_output[0].shape[1])
+            output, cell = (kept * each for each in (state[index] if state else (empty, empty)))
+            gates = torch.nn.functional.linear(values, *from_input)
+            gates += torch.nn.functional.linear(output, *from_output)
+            admit, keep, candidate, show = gates.chunk(4, dim=1)
+            cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
+            values = show.sigmoid() * cell.tanh()
+            next_state.append((values, cell))
+        preferences = self.preferences(values)
+        if not deterministic:
+            return torch.multinomial(preferences.softmax(1), 1)[:, 0].numpy(), next_state or None
+        return preferences.argmax(1).numpy(), next_state or None
+
+
+def network_of(
+    policy_module: str, policy_kwargs: Mapping[str, Any], weights: Mapping[str, torch.Tensor]
+) -> Network:
+    """Raises a ValueError with the reason, as a clause, if the weights do not tell enough."""
+    if policy_module not in POLICY_KINDS:
+        raise ValueError(f"its policy, from {policy_module}, is not one that carrace-gym knows")
+    if str(policy_kwargs.get("features_extractor_class", _FLATTEN)) != _FLATTEN:
+        raise ValueError("its policy has a features extractor of its own")
+    kind = POLICY_KINDS[policy_module]
+    activation = kind.activation
+    if "activation_fn" in policy_kwargs:
+        if not (known := _ACTIVATION.fullmatch(str(policy_kwargs["activation_fn"]))):
+            raise ValueError(f"its activation is {policy_kwargs['activation_fn']}")
+        activation = known[1]
+
+    def layer(weight: str, bias: str) -> Layer:
+        return weights[weight].detach().cpu().float(), weights[bias].detach().cpu().float()
+
+    layers = [
+        layer(name, f"{match[1]}.bias")
+        for name in weights
+        if (match := re.fullmatch(kind.layers, name))
+    ]
+    if kind.algorithm == "QRDQN":  # an action's value is the mean of its quantiles
+        weight, bias = layers[-1]
+        layers[-1] = (
+            weight.view(-1, ACTIONS, weight.shape[1]).mean(0),
+            bias.view(-1, ACTIONS).mean(0),
+        )
+    lstm = [
+        (
+            layer(f"lstm_actor.weight_ih_l{index}", f"lstm_actor.bias_ih_l{index}"),
+            layer(f"lstm_actor.weight_hh_l{index}", f"lstm_actor.bias_hh_l{index}"),
+        )
+        for index in range(sum(name.startswith("lstm_actor.weight_ih") for name in weights))
+    ]
+    if not layers or len(layers[-1][1]) != ACTIONS:
+        raise ValueError(f"its network does not choose among {ACTIONS} actions")
+    if any(re.match(r"lstm_actor\..*(_reverse|weight_hr)", name) for name in weights):
+        raise ValueError("its LSTM is not a plain one")
+    return Network(layers, activation, lstm, policy_module == _SYMMETRIC_POLICY)

@@ -1,0 +1,191 @@
+"""Finding what a loaded Stable-Baselines3 model saw in training, so that it gets its true score."""
+
+import copy
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import wrappers
+
+from carrace_gym.arena.conditions import conditions_of
+from carrace_gym.envs.sb3 import CarRaceVecEnv, make_sb3_vec_env
+from carrace_gym.envs.single import CarRaceEnv
+from carrace_gym.extras import needs_extra
+from carrace_gym.learn.views import (
+    WRAPPER_ADVICE,
+    FrameStack,
+    ModelAgent,
+    View,
+    are_the_envs_own,
+    changed_observations,
+    model_agent,
+    normalising_advice,
+    view_by_space,
+)
+from carrace_gym.registration import DEFAULT_ENV
+from carrace_gym.sim.actions import ACTIONS
+from carrace_gym.sim.config import RaceConfig
+
+with needs_extra("learn"):
+    from stable_baselines3.common import vec_env
+    from stable_baselines3.common.atari_wrappers import MaxAndSkipEnv
+    from stable_baselines3.common.monitor import Monitor
+    from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+
+# These only watch, and some write files as they do, so they are not tried.
+_WATCHERS = (
+    *(Monitor, wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker),
+    *(wrappers.RecordVideo, wrappers.HumanRendering, wrappers.RenderCollection),
+    *(vec_env.VecMonitor, vec_env.VecCheckNan, vec_env.VecVideoRecorder),
+)
+# In other processes, a wrapper can only be known by its class.
+_CHANGERS: tuple[Any, ...] = (
+    *(gym.ObservationWrapper, gym.ActionWrapper, MaxAndSkipEnv),
+    *(wrappers.MaxAndSkipObservation, wrappers.FrameStackObservation),
+)
+_TRIED_STEPS = 4 * ACTIONS
+_SETTLED_COUNT = 1000  # of observations: statistics from fewer than this are of no whole training
+
+
+def as_agent(model: Any) -> ModelAgent:
+    return model_agent(model, view_of(model), type(model).__name__, made_by(model))
+
+
+def made_by(model: Any) -> dict[str, Any]:
+    made = {"method": type(model).__name__, "steps": model.num_timesteps}
+    config = _config_of(model.get_env())
+    return made if config is None else made | {"settings": conditions_of(config)}
+
+
+def _layers(env: Any) -> Iterator[Any]:
+    """From the outside in. Of several envs in this process, the first stands for all."""
+    while env is not None:
+        yield env
+        if isinstance(env, vec_env.DummyVecEnv):
+            env = env.envs[0]
+        else:
+            env = vars(env).get("venv" if isinstance(env, vec_env.VecEnv) else "env")
+
+
+def _config_of(env: Any) -> RaceConfig | None:
+    for layer in _layers(env):
+        if isinstance(layer, CarRaceEnv | CarRaceVecEnv):
+            return (layer if isinstance(layer, CarRaceEnv) else layer.native).config
+    return None
+
+
+def view_of(model: Any) -> View:
+    """Raises a ValueError with advice if the model cannot be shown what it was trained on."""
+    name, env = type(model).__name__, model.get_env()
+    if model.action_space != gym.spaces.Discrete(ACTIONS):
+        raise ValueError(
+            f"This {name} model chooses from {model.action_space}, so it is for another env or "
+            f"was trained through a wrapper. {WRAPPER_ADVICE}"
+        )
+    view = _view_through(env, name) if env is not None else _view_of_space(model.observation_space)
+    if view is None:
+        raise ValueError(
+            f"This {name} model's observations, of shape {model.observation_space.shape}, are not "
+            "those of these envs. If they were stacked, load it with the env that it was trained "
+            f"on, {name}.load(path, env=env). If another wrapper changed them: {WRAPPER_ADVICE}"
+        )
+    if view.normaliser is not None:
+        if view.normaliser.obs_rms.count < min(model.num_timesteps, _SETTLED_COUNT):
+            raise ValueError(
+                f"This {name} model's VecNormalize is a new one. {normalising_advice(name)}"
+            )
+        last_seen = vars(view.normaliser).get("old_obs")
+    else:
+        last_seen = model._last_obs
+    # A zip holds no statistics, but an on-policy model has this only if there were some.
+    had_normaliser = isinstance(model, OnPolicyAlgorithm) and model._last_original_obs is not None
+    lost_it = had_normaliser and model.get_vec_normalize_env() is None
+    if env is None and last_seen is None and model._last_original_obs is not None:
+        lost_it = True
+    if lost_it if last_seen is None else not are_the_envs_own(last_seen, view.layout):
+        raise ValueError(changed_observations(f"This {name} model", name))
+    return view
+
+
+def _view_of_space(space: Any) -> View | None:
+    def has_bounds(low: Any, high: Any) -> bool:
+        return np.array_equal(space.low, low) and np.array_equal(space.high, high)
+
+    return view_by_space(space.shape, has_bounds) if isinstance(space, gym.spaces.Box) else None
+
+
+def _view_through(env: Any, model: str) -> View | None:
+    *outer, base = _layers(env)
+    view, config = _view_of_space(base.observation_space), _config_of(env)
+    if view is None:
+        return None
+    if isinstance(base, vec_env.SubprocVecEnv) and not base.closed:
+        for kind in (kind for kind in _CHANGERS if any(base.env_is_wrapped(kind))):
+            raise _refusal(model, kind.__name__)
+    for layer in reversed(outer):
+        if isinstance(layer, vec_env.VecNormalize) and not layer.norm_obs:
+            continue
+        if isinstance(layer, vec_env.VecNormalize) and view.normaliser is None:
+            view.normaliser, view.stacks_first = layer, view.stack is not None
+        elif view.stack is None and (stack := _stack_of(layer)):
+            view.stack = stack
+        elif isinstance(layer, wrappers.FlattenObservation):
+            view.stack = view.stack and dataclasses.replace(view.stack, is_flat=True)
+        elif not isinstance(layer, (*_WATCHERS, vec_env.DummyVecEnv)) and _changes(layer, config):
+            raise _refusal(model, type(layer).__name__)
+    return view
+
+
+def _refusal(model: str, wrapper: str) -> ValueError:
+    return ValueError(
+        f"This {model} model was trained through {wrapper}, which changes what it sees or does. "
+        f"{WRAPPER_ADVICE}"
+    )
+
+
+def _stack_of(layer: Any) -> FrameStack | None:
+    if isinstance(layer, vec_env.VecFrameStack):
+        return FrameStack(layer.stacked_obs.n_stack)
+    if isinstance(layer, wrappers.FrameStackObservation) and layer.padding_type in (
+        "reset",
+        "zero",
+    ):
+        return FrameStack(layer.stack_size, layer.padding_type == "reset", is_flat=False)
+    return None
+
+
+def _changes(wrapper: Any, config: RaceConfig | None) -> bool:
+    """Whether a copy of the wrapper, around a new env, drives or sees otherwise than that env."""
+    is_vector = isinstance(wrapper, vec_env.VecEnv)
+    inner = vars(wrapper)["venv" if is_vector else "env"]
+    if wrapper.observation_space != inner.observation_space:
+        return True
+    if config is None:
+        return isinstance(wrapper, _CHANGERS)
+    options = config.changed(noise=None).options()
+
+    def new_env() -> Any:
+        if is_vector:
+            return make_sb3_vec_env(n_envs=wrapper.num_envs, seed=0, **options)
+        return gym.make(DEFAULT_ENV, disable_env_checker=True, **options)
+
+    def race(env: Any) -> list[Any]:
+        seen = [env.reset() if is_vector else env.reset(seed=0)[0]]
+        for step in range(min(_TRIED_STEPS, config.steps - 1)):
+            action = (7 + step // 2 * 4) % ACTIONS
+            seen.append(
+                np.copy(env.step(np.full(env.num_envs, action) if is_vector else action)[0])
+            )
+        return seen
+
+    try:
+        twin = object.__new__(type(wrapper))
+        # A VecEnvWrapper lists its class's attributes, which cannot be copied and need not be.
+        listing = vars(wrapper).get("class_attributes")
+        stand_ins = {id(inner): new_env(), id(wrapper): twin, id(listing): listing}
+        vars(twin).update(copy.deepcopy(vars(wrapper), stand_ins))
+        return not np.array_equal(race(twin), race(new_env()))
+    except Exception:  # it cannot be copied, or needs the very env that it wraps
+        return isinstance(wrapper, _CHANGERS)

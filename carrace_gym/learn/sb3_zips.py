@@ -1,0 +1,98 @@
+"""Reading a Stable-Baselines3 zip with no unpickling, so that nothing in it can run."""
+
+import base64
+import io
+import json
+import pickle
+import pickletools
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.agents.interface import Agent
+from carrace_gym.extras import needs_extra
+from carrace_gym.formats import LARGEST_FILE
+from carrace_gym.learn.networks import POLICY_KINDS, network_of
+from carrace_gym.learn.views import (
+    WRAPPER_ADVICE,
+    View,
+    are_the_envs_own,
+    changed_observations,
+    model_agent,
+    view_by_space,
+)
+
+with needs_extra("learn"):
+    import torch
+
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, json.JSONDecodeError, UnicodeDecodeError, EOFError),
+    *(LookupError, TypeError, AttributeError, RuntimeError),
+)
+
+
+def read_zip(path: Path) -> Agent:
+    """A compiled agent if the policy is a plain network, and else one that runs on torch."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            sizes = (archive.getinfo(name).file_size for name in ("data", "policy.pth"))
+            if sum(sizes) > LARGEST_FILE:
+                raise ValueError(f"The policy in {path} is larger than {LARGEST_FILE >> 20} MiB.")
+            return _agent(path, json.loads(archive.read("data")), archive.read("policy.pth"))
+    except _DAMAGE as error:
+        raise ValueError(f"{path} is damaged, or is no Stable-Baselines3 zip: {error}") from None
+
+
+def _agent(path: Path, data: Mapping[str, Any], weights: bytes) -> Agent:
+    module = data["policy_class"]["__module__"]
+    algorithm = POLICY_KINDS[module].algorithm if module in POLICY_KINDS else "ALGORITHM"
+    view = _view(path, data, algorithm)
+    made = {"method": "Stable-Baselines3", "steps": data["num_timesteps"]}
+    try:
+        tensors = torch.load(io.BytesIO(weights), map_location="cpu", weights_only=True)
+        network = network_of(module, data["policy_kwargs"], tensors)
+        if view.stack is None and network.obstacle() is None:
+            return network.compiled(view.layout, made)
+    except pickle.UnpicklingError:
+        reason = "its policy.pth holds more than weights"
+    except ValueError as error:
+        reason = str(error)
+    else:
+        agent = model_agent(network, view, str(path), made)
+        agent.predict(np.zeros(len(view.layout.entries)))  # weights that do not fit fail now
+        return agent
+    raise ValueError(
+        f"Cannot read {path} without unpickling it: {reason}. If you trust the file, load it with "
+        f"the algorithm that saved it, and pass the model as the agent: carrace_gym.evaluate("
+        f"{algorithm}.load({str(path)!r})). For the command, put that in a .py file as agent = ..."
+    )
+
+
+def _arrays_in(field: Mapping[str, Any]) -> list[bytes]:
+    """genops only lists a pickle's contents, among which are its arrays' bytes."""
+    contents = pickletools.genops(base64.b64decode(field[":serialized:"]))
+    return [bytes(each) for _, each, _ in contents if isinstance(each, bytes | bytearray)]
+
+
+def _view(path: Path, data: Mapping[str, Any], algorithm: str) -> View:
+    shape = tuple(data["observation_space"].get("_shape") or ())
+    stored = _arrays_in(data["observation_space"])
+    view = view_by_space(shape, lambda *bounds: all(each.tobytes() in stored for each in bounds))
+    if view is None:
+        raise ValueError(
+            f"{path} is for another env, or for one under a wrapper: its observations have shape "
+            f"{shape}, or other bounds. If they were stacked, pass the model itself, from "
+            f"{algorithm}.load(path, env=env). If another wrapper changed them: {WRAPPER_ADVICE}"
+        )
+    if data.get("_last_obs"):
+        last = np.frombuffer(max(_arrays_in(data["_last_obs"]), key=len), np.float32)
+        is_true = are_the_envs_own(last.reshape(-1, *shape), view.layout)
+    else:  # it was loaded with an env and saved again, or was never trained
+        is_true = not data.get("_last_original_obs")
+    if not is_true:
+        raise ValueError(changed_observations(str(path), algorithm))
+    return view

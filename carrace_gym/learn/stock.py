@@ -1,0 +1,23 @@
+"""Stable-Baselines3 as its own first example uses it."""
+
+import gymnasium as gym
+import numpy as np
+import stable_baselines3
+import torch
+
+from carrace_gym.agents.controller import Controller
+from carrace_gym.learn.export import from_sb3
+from carrace_gym.registration import DEFAULT_ENV
+
+_LAST_RACES = 20
+
+
+def train_stock(
+    algorithm: str, reward: str, steps: int, seed: int
+) -> tuple[Controller, float | None]:
+    """The agent, and the mean return of its last training races."""
+    torch.set_num_threads(1)
+    env = gym.make(DEFAULT_ENV, reward=reward)
+    model = getattr(stable_baselines3, algorithm)("MlpPolicy", env, seed=seed).learn(steps)
+    returns = [episode["r"] for episode in model.ep_info_buffer][-_LAST_RACES:]
+    return from_sb3(model), float(np.mean(returns)) if returns else None

@@ -1,0 +1,21 @@
+"""PPO's hyperparameters for RL Zoo: --gym-packages carrace_gym --conf-file carrace_gym.zoo"""
+
+from typing import Any
+
+from carrace_gym.registration import ENVS
+
+# RL Zoo steps single envs, so it takes fewer of them than `carrace train`. Observations are of
+# about unit size already, and without VecNormalize the zip is an agent by itself.
+_PPO: dict[str, Any] = {
+    "policy": "MlpPolicy",
+    "n_timesteps": 1_000_000,
+    "n_envs": 16,
+    "n_steps": 256,
+    "batch_size": 512,
+    "n_epochs": 4,
+    "learning_rate": "lin_3e-3",
+    "gae_lambda": 0.9,
+    "ent_coef": 0.004,
+}
+
+hyperparams = {env_id: dict(_PPO) for env_id in ENVS}
