@@ -23,6 +23,7 @@ CHECKPOINT_SECONDS = 10.0
 
 _RECIPES = Path(__file__).with_name("recipes")
 _LOCK = ".lock"
+_LOCK_SECONDS = 1.0  # long enough for a process that only looks in to let go
 _LARGEST_RECIPE = 2**20  # bytes
 _LIBRARIES = ("carrace-gym", "gymnasium", "numpy", "numba")
 
@@ -68,7 +69,7 @@ def versions(*more: str) -> dict[str, str]:
 def working_in(folder: Path) -> Iterator[None]:
     """Keeps a second process from writing to the folder at the same time."""
     try:
-        with filelock.FileLock(folder / _LOCK, blocking=False):
+        with filelock.FileLock(folder / _LOCK, timeout=_LOCK_SECONDS):
             yield
     except filelock.Timeout:
         raise ValueError(f"Another process is working in {folder}.") from None

@@ -10,10 +10,12 @@ from pathlib import Path
 import pytest
 
 from baselines.publish import PAGES, ROOT
+from carrace_gym import plugins
 from carrace_gym.arena.task import Task
 from carrace_gym.cli import main, make_app
 from carrace_gym.evolve.front import Front
 from carrace_gym.human import game
+from tests.entries import GREEDY, written
 
 MOST = {
     "generations": 2,
@@ -26,6 +28,7 @@ MOST = {
 FEW_RACES = ("compare", "evaluate", "balance", "habits", "analyse", "ensemble", "circuits")
 # These need a cluster, hours or people. Other tests run them; here they are only parsed.
 PARSED_ONLY = re.compile(r"--scheduler|reproduce \w|believability")
+PLUGIN = "import carrace_gym\ncarrace_gym.add_objective('calm_points', lambda s: s.habits.score)"
 
 
 def blocks(page, language):
@@ -60,6 +63,7 @@ def _in_miniature(tmp_path, monkeypatch):
     monkeypatch.setattr(Task, "__post_init__", shrink)
     monkeypatch.setattr(Front, "unlike", lambda front, count, keep: unlike(front, 1, keep))
     monkeypatch.setattr(game, "show_races", two_races)
+    monkeypatch.setattr(plugins, "_PLUGINS", {})
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "baselines" / "recipes", "baselines/recipes")
 
@@ -69,6 +73,10 @@ def _in_miniature(tmp_path, monkeypatch):
 def test_the_commands_run(page, capsys):
     Path("Monza.csv").write_text("".join(blocks(page, "csv")))
     Path("steps.toml").write_text("".join(blocks(page, "toml")).replace("[0, 1, 2]", "[0]"))
+    for name in ("ann", "bo"):
+        written(f"entries/{name}.py", GREEDY)
+    written("alice.py", GREEDY)
+    written("mine.py", PLUGIN)
     for line in commands(page):
         _, verb, *words = shlex.split(line, comments=True)
         words = [each for word in words for each in expanded(word)]

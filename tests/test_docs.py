@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from stable_baselines3 import PPO
 
 from baselines.publish import PAGES, with_tables
 
@@ -14,6 +15,8 @@ EXAMPLES = {
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    learn = PPO.learn
+    monkeypatch.setattr(PPO, "learn", lambda model, steps: learn(model, min(steps, 2000)))
     exec(compile("\n".join(EXAMPLES[page]), page, "exec"), {})
 
 

@@ -92,6 +92,7 @@ class PythonAgent(ABC):
 
     def _found(self, question: str, layout: Layout, trial: Callable[[], bool]) -> bool:
         if (question, layout.name) not in self._findings:
+            sample_observations(layout)  # compiling for them is not the agent's time
             self._findings[question, layout.name] = self.guard(trial)()
         return self._findings[question, layout.name]
 

@@ -105,7 +105,7 @@ class Heats:
             duels = np.array([opponent is not None for opponent in self.opponents[part]])
         noise = [] if config.noise is None else [self._noise[part]] * (1 + self.on_equal_terms)
         seats = draw_seats(config.seat, seeds) if self.seats is None else self.seats[part]
-        game = dataclasses.replace(config.game, limit_both_cars=self.on_equal_terms)
+        game = dataclasses.replace(config.game, on_equal_terms=self.on_equal_terms)
         batch = new_batch(len(seeds), game, watch_conduct)
         lineup = Lineup(seeds, seats, duels, noise, game.waypoints(config.waypoints))
         batch.start(np.arange(batch.count), lineup)

@@ -12,6 +12,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.crew import must_race_in_turn
 from carrace_gym.agents.fitting import check_readings, fitted
 from carrace_gym.agents.loading import load_agent
@@ -54,7 +55,7 @@ def _run(job: Job, status: memoryview) -> Any:
     # Entries that draw from the global generators then repeat, on any count of workers.
     random.seed(job.seed)
     np.random.seed(job.seed % 2**32)  # noqa: NPY002
-    agents = []
+    agents, run = [], job.run
     for number, (name, entry) in enumerate(job.entries.items(), 1):
         if isinstance(entry, ScriptAgent):
             watch = _watched(entry, number, name, status)
@@ -62,6 +63,8 @@ def _run(job: Job, status: memoryview) -> Any:
             watch(check_readings)([entry], fitted(job.config, [entry]).layout)
             if isinstance(entry, PythonAgent):
                 entry.guard = watch
+            elif isinstance(entry, Controller) and not entry.family.is_built_in:
+                run = watch(job.run)  # its compiled code cannot be watched call by call
         agents.append(entry)
 
     def progress(races: int) -> None:
@@ -69,7 +72,7 @@ def _run(job: Job, status: memoryview) -> Any:
 
     in_turn = must_race_in_turn(agents, fitted(job.config, agents).layout)
     status[SIDE_BY_SIDE] = 1 if in_turn else job.races
-    return job.run(agents, 1, progress)
+    return run(agents, 1, progress)
 
 
 def _serve() -> None:

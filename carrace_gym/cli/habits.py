@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.arena.conditions import SOLO, Provenance
+from carrace_gym.arena.conditions import Provenance, default_opponent
+from carrace_gym.arena.evaluation import agent_name
 from carrace_gym.arena.habits import HUMAN, Habits, habits, target_habits
 from carrace_gym.arena.tables import Table
 from carrace_gym.cli.json_output import print_json
@@ -20,6 +21,7 @@ from carrace_gym.cli.output import (
 from carrace_gym.cli.sources import labelled, target_setting
 from carrace_gym.human.recording import load_recordings, names_recordings, recorded_habits
 from carrace_gym.names import BUILT_IN
+from carrace_gym.registration import DEFAULT_ENV
 
 _ACTIONS = "↙↓↘←·→↖↑↗"
 
@@ -40,7 +42,7 @@ def command(
     Parameters
     ----------
     drivers
-        Agents, which drive alone; recordings, or folders of them. Each also as LABEL=DRIVER.
+        Agents, by default alone; recordings, or folders of them. Each also as LABEL=DRIVER.
     target
         human (the thesis's player), human-1 to human-5 (on each track), or recordings.
     races
@@ -59,7 +61,8 @@ def command(
     }
     if not agents:
         race.refuse("none of these drivers is an agent, so nothing is raced.")
-    provenance = Provenance.of(config, races, seed, agents, [SOLO])
+    met = agent_name(default_opponent(race.env or DEFAULT_ENV))
+    provenance = Provenance.of(config, races, seed, agents, [met])
 
     def measured(label: str, source: str) -> Habits:
         if label in agents:
@@ -92,7 +95,7 @@ def command(
             for label, each in found.items()
         ]
         note = "Steps with each action, in a race of 1000. Histo1 and Histo2 are squared errors."
-        note += f" Agents: {provenance}" if agents else ""
+        note += f" Opponent: {met}; {provenance}" if agents else ""
         print_table(Table("Habits", ["Driver", "Score", *_ACTIONS, "Histo1", "Histo2"], rows, note))
     if plot:
         from carrace_gym.arena.habit_plots import habits_figure

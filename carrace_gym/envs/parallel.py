@@ -64,7 +64,7 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
             rangefinders=rangefinders,
         )
         # The opponent only makes each race a duel: `reset` takes it out of its seat.
-        races = Races(1, config, reward, "builtin:random", limit_both_cars=True)
+        races = Races(1, config, reward, "builtin:random", on_equal_terms=True)
         super().__init__(races, render_mode)
         self.set_noise(noise)
         self.metadata = dict(self.metadata)

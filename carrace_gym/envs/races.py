@@ -60,10 +60,10 @@ class Races:
         reward: str,
         opponent: OpponentLike,
         *,
-        limit_both_cars: bool = False,
+        on_equal_terms: bool = False,
         watch_conduct: bool = False,
     ) -> None:
-        game = dataclasses.replace(config.game, reward=reward, limit_both_cars=limit_both_cars)
+        game = dataclasses.replace(config.game, reward=reward, on_equal_terms=on_equal_terms)
         self.config = config
         self.batch = new_batch(count, game, watch_conduct)
         self.rivals = Crew(self.batch, RIVAL, [None] * count)

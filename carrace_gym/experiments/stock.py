@@ -12,7 +12,7 @@ from carrace_gym.arena.tables import Table
 from carrace_gym.experiments.experiment import OURS, Experiment
 from carrace_gym.experiments.lab import Lab
 
-_RUNS = (("PPO", "dense"), ("A2C", "dense"), ("DQN", "dense"), ("PPO", "score"))
+_ALGORITHMS = ("PPO", "A2C", "DQN")
 _STEPS, _SEEDS = 150_000, 5
 
 
@@ -28,11 +28,11 @@ class Stock(Experiment):
         context, workers = multiprocessing.get_context("spawn"), checked_threads(lab.threads)
         with concurrent.futures.ProcessPoolExecutor(workers, context) as pool:
             runs = {
-                f"{algorithm}, {reward}": [
-                    pool.submit(train_stock, algorithm, reward, lab.size(_STEPS, 200), seed)
+                algorithm: [
+                    pool.submit(train_stock, algorithm, lab.size(_STEPS, 200), seed)
                     for seed in range(lab.size(_SEEDS, 1))
                 ]
-                for algorithm, reward in _RUNS
+                for algorithm in _ALGORITHMS
             }
             try:
                 return {
@@ -55,5 +55,5 @@ class Stock(Experiment):
             ]
             for label, runs in result.items()
         ]
-        header = ["Algorithm, reward", "Score alone", "Seeds 0 to 4", "Last training races"]
+        header = ["Algorithm", "Score alone", "Seeds 0 to 4", "Last training races"]
         return {"stock": Table("", header, rows)}

@@ -12,12 +12,10 @@ from carrace_gym.registration import DEFAULT_ENV
 _LAST_RACES = 20
 
 
-def train_stock(
-    algorithm: str, reward: str, steps: int, seed: int
-) -> tuple[Controller, float | None]:
+def train_stock(algorithm: str, steps: int, seed: int) -> tuple[Controller, float | None]:
     """The agent, and the mean return of its last training races."""
     torch.set_num_threads(1)
-    env = gym.make(DEFAULT_ENV, reward=reward)
+    env = gym.make(DEFAULT_ENV)
     model = getattr(stable_baselines3, algorithm)("MlpPolicy", env, seed=seed).learn(steps)
     returns = [episode["r"] for episode in model.ep_info_buffer][-_LAST_RACES:]
     return from_sb3(model), float(np.mean(returns)) if returns else None

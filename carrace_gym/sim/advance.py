@@ -7,10 +7,13 @@ back what is outstanding, so the rewards of a whole race sum to its score.
 
 from typing import Any
 
+import numpy as np
+
+from carrace_gym.sim.intrinsics import stack_floats
 from carrace_gym.sim.jit import inline, routine
 from carrace_gym.sim.maths import length, single
 from carrace_gym.sim.observation import Obs
-from carrace_gym.sim.state import Block, Car
+from carrace_gym.sim.state import LANES, Block, Car
 
 # In the observation's units.
 _FAR = single(2.0)  # at this distance it costs half a point; a lost car never owes a whole one
@@ -31,8 +34,12 @@ def _potential(seen: Any, lane: int) -> float:
 @routine
 def pay_advance(block: Block, car: Car, seen: Any) -> None:
     """Follows each sensing, before any noise is added to it."""
+    # In a loop of its own, the float32 arithmetic fills whole vectors.
+    potentials = stack_floats(LANES)
     for lane in range(block.lanes):
-        potential, steps = _potential(seen, lane), block.steps[lane]
+        potentials[lane] = _potential(seen, lane)
+    for lane in range(block.lanes):
+        potential, steps = np.float64(potentials[lane]), block.steps[lane]
         first = potential if steps == 0 else car.first_potential[lane]
         advance = 0.0 if steps == block.setup.last_step else potential - first
         car.shaping[lane] = advance - car.advance[lane]

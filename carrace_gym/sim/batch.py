@@ -54,11 +54,12 @@ class RaceBatch(ABC):
         setup, reward = self.blocks["setup"], REWARDS[game.reward]
         setup["reaction_delay"], setup["key_hold"] = game.reaction_delay, game.key_hold
         if game.reaction_delay > 0 or game.key_hold > 1:
-            setup["limited_cars"] = 2 if game.limit_both_cars else 1
+            setup["limited_cars"] = 2 if game.on_equal_terms else 1
         setup["ring"] = RULES[game.rules].ring
         setup["next_waypoint_visible"] = game.next_waypoint_visible
         setup["reward_per_rival_point"] = reward.per_rival_point
-        setup["pays_advance"] = pays_advance = reward.pays_advance and not game.circuits
+        pays_advance = reward.pays_advance and not game.circuits
+        setup["advanced_cars"] = pays_advance * (2 if game.on_equal_terms else 1)
         setup["reward_per_shaping"] = 1.0 if pays_advance else reward.per_pixel
 
     @property

@@ -46,7 +46,7 @@ def observe(block: Block, tracks: Tracks) -> None:
     for index in range(cars_in(block)):
         car, cockpit, noise = block.cars[index], block.cockpits[index], block.noise[index]
         sense_self(block, car, cockpit)
-        if block.setup.pays_advance:
+        if index < block.setup.advanced_cars:
             pay_advance(block, car, cockpit.observation)
         if block.any_duel:
             sense_other(block, car, block.cars[1 - index], cockpit)
@@ -79,7 +79,7 @@ def advance(block: Block, tracks: Tracks) -> None:
     if block.setup.limited_cars:
         limit_actions(block)
     # The gain is measured before the waypoint can change, so over a closed loop it sums to zero.
-    shaped = block.setup.reward_per_shaping != 0 and not block.setup.pays_advance
+    shaped = block.setup.reward_per_shaping != 0 and not block.setup.advanced_cars
     if shaped:
         _tally_gaps(block, 1.0, 0.0)
     for index in range(cars_in(block)):

@@ -30,7 +30,7 @@ class Game:
     next_waypoint_visible: bool = True
     reaction_delay: int = 0
     key_hold: int = 1
-    limit_both_cars: bool = False
+    on_equal_terms: bool = False  # whether the other car has the human limits and a reward too
     circuits: tuple[Circuit, ...] = ()  # each race draws one
     rangefinders: int = 0
 

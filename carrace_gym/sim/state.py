@@ -102,7 +102,7 @@ SETUP = np.dtype(
         ("key_hold", np.int16),
         ("limited_cars", np.int8),  # how many have those limits, from OWN on
         ("ring", np.bool_),
-        ("pays_advance", np.bool_),
+        ("advanced_cars", np.int8),  # how many are paid the dense reward's advance, from OWN on
         ("next_waypoint_visible", np.bool_),
     ],
     align=True,

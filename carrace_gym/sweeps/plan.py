@@ -77,8 +77,8 @@ def make_job(
     )
 
 
-def _check(verb: str, settings: Mapping[str, Any], has_recordings: bool) -> None:
-    """All that can be known to be wrong with a run before it begins."""
+def _checked(verb: str, settings: Mapping[str, Any], has_recordings: bool) -> Task:
+    """Finds all that can be known to be wrong with a run before it begins."""
     if verb == "evolve":
         task: Task = (evolution := evolution_from(settings))
         evolution.check_all_is_used(has_recordings)
@@ -89,6 +89,7 @@ def _check(verb: str, settings: Mapping[str, Any], has_recordings: bool) -> None
                 from carrace_gym.learn.models import check_model_settings
             check_model_settings(training)
     task.fixed_opponents()
+    return task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,9 +140,11 @@ class Sweep:
                     value = {key: value}
                 settings = merged(settings, value)
             try:
-                _check(self.verb, settings, bool(recordings))
+                task = _checked(self.verb, settings, bool(recordings))
             except ValueError as error:
                 raise ValueError(f"With {', '.join(words)}: {error}" if words else error) from None
+            # Spelled out, they count in the digest, so runs under another default are not mixed in.
+            settings.setdefault("opponents", list(task.opponents))
             first = make_job(self.verb, ",".join(words), settings, recordings)
             for seed in self.seeds:
                 job = dataclasses.replace(first, settings={**first.settings, "seed": seed})

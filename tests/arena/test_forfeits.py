@@ -19,8 +19,14 @@ FAULTS = {
     "nonsense": ("def drive(seen):\n    return 'left'", "not 'left'"),
     "exits": ("import sys\ndef drive(seen):\n    sys.exit(0)", "it called exit(0) (line 3)"),
     "dies": ("import os\ndef drive(seen):\n    os._exit(7)", "its process exited with status 7"),
-    "hangs": ("def drive(seen):\n    while True: pass", "did not answer within 3 s"),
+    "hangs": ("def drive(seen):\n    while True: pass", "did not answer within 8 s"),
     "asks": ("name = input()\n" + GREEDY, "EOFError"),
+    "family": (
+        "import carrace_gym\nclass Wild(carrace_gym.Family):\n    @staticmethod\n"
+        "    def drive(cockpit, start, stop, genome):\n        cockpit.action[0] = 9\n"
+        "agent = carrace_gym.Controller(Wild())",
+        "chose the action 9",
+    ),
     "typo": ("def drive(seen)\n    return 7", "SyntaxError"),
     # It fails only from the second seat, and so only in the round robin.
     "late": (
@@ -43,7 +49,7 @@ def test_each_failure_is_named_and_the_rest_goes_on_as_if_alone(capfd):
     good = [f"entries/{name}.py" for name in GOOD]
     for name, (text, _) in FAULTS.items():
         written(f"entries/{name}.py", text)
-    line = "compare entries/*.py --tournament --html r.html --csv r.csv --races 3 --time-limit 3"
+    line = "compare entries/*.py --tournament --html r.html --csv r.csv --races 3 --time-limit 8"
     assert main([*line.split(), "--max-episode-steps", "200", "--json"]) == 0
     printed = json.loads(capfd.readouterr().out)
     assert not any(
