@@ -8,7 +8,7 @@ demo: .venv/with-all
 	$(BIN)/carrace demo
 
 test: .venv/with-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

@@ -4,22 +4,25 @@ import functools
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from carrace_gym.agents.interface import StateWatch
+from carrace_gym.agents.policies import (
+    PREDICT_OPTIONS,
+    Guard,
+    GuardedPolicy,
+    Policy,
+    PredictPolicy,
+    ReadingsPolicy,
+    options_of,
+)
 from carrace_gym.agents.probing import independent_copy, is_changed_by, sample_observations
-from carrace_gym.sim.actions import ACTIONS, checked_action, checked_actions
-from carrace_gym.sim.circuits.readings import CircuitReadings
+from carrace_gym.sim.actions import checked_actions
 from carrace_gym.sim.kernels import Integers, Observations
 from carrace_gym.sim.layouts import LAYOUT_OF_WIDTH, LAYOUTS, Layout, checked_observations
-from carrace_gym.sim.readings import Readings
 
-Policy: TypeAlias = Callable[[Observations], int]  # drives one car through one race
-Guard: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
-
-_PREDICT_OPTIONS = ("state", "episode_start", "deterministic")
 _TRIED_BATCHES = 40
 
 
@@ -63,7 +66,7 @@ class PythonAgent(ABC):
     def new_policy(self, layout: Layout) -> Policy:
         """For one race."""
         policy: Policy = self.guard(self._policy)(layout)
-        return _Guarded(policy, self.guard) if self.guard is not _unguarded else policy
+        return GuardedPolicy(policy, self.guard) if self.guard is not _unguarded else policy
 
     @abstractmethod
     def _policy(self, layout: Layout) -> Policy: ...
@@ -102,68 +105,15 @@ class PythonAgent(ABC):
         return twin
 
 
-class _Guarded:
-    """Unlike the closure that a guard makes, it is copied with a snapshot."""
-
-    def __init__(self, policy: Any, guard: Guard) -> None:
-        self.code, self._policy, self._guard, self._call = policy.code, policy, guard, guard(policy)
-
-    def __call__(self, observation: Observations) -> Any:
-        return self._call(observation)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Guarded, (self._policy, self._guard)
-
-
-class _ReadingsPolicy:
-    def __init__(self, code: Callable[[Any], Any], layout: Layout) -> None:
-        self.code = code
-        self._view = (CircuitReadings if layout.rangefinders else Readings).of_trusted
-
-    def __call__(self, observation: Observations) -> int:
-        action = self.code(self._view(observation))
-        if type(action) is int and 0 <= action < ACTIONS:
-            return action
-        return checked_action(action, f"{getattr(self.code, '__name__', 'The agent')}'s action")
-
-
-class _PredictPolicy:
-    """Calls `predict` as a plain loop does, with those of its usual options that it takes."""
-
-    def __init__(self, code: Any, as_batch: bool = False) -> None:
-        self.code, self._as_batch = code, as_batch
-        self._what = f"{type(code).__name__}.predict's action"
-        usual = {"state": None, "episode_start": np.ones(1, np.bool_), "deterministic": True}
-        self.options = {name: usual[name] for name in _options_of(code)}
-
-    def __call__(self, observation: Observations) -> int:
-        options = self.options
-        reply = self.code.predict(np.array(observation, ndmin=1 + self._as_batch), **options)
-        action, state = reply if isinstance(reply, tuple) and len(reply) == 2 else (reply, None)
-        if "state" in options:
-            options["state"] = state
-        if "episode_start" in options:
-            options["episode_start"] = np.zeros(1, np.bool_)
-        single = action[0] if getattr(action, "shape", None) == (1,) else action
-        return checked_action(single, self._what)
-
-
-def _options_of(code: Any) -> tuple[str, ...]:
-    """Those of Stable-Baselines3's options that its `predict` takes."""
-    taken = inspect.signature(code.predict).parameters
-    takes_any = any(each.kind is each.VAR_KEYWORD for each in taken.values())
-    return tuple(name for name in _PREDICT_OPTIONS if takes_any or name in taken)
-
-
 class FunctionAgent(PythonAgent):
     """A function from one car's `Readings` or `CircuitReadings` to an action."""
 
     def _policy(self, layout: Layout) -> Policy:
-        return _ReadingsPolicy(self.code, layout)
+        return ReadingsPolicy(self.code, layout)
 
     def own_copy(self, layout: Layout) -> PythonAgent:
         def drive(function: Any) -> None:
-            list(map(_ReadingsPolicy(function, layout), sample_observations(layout)))
+            list(map(ReadingsPolicy(function, layout), sample_observations(layout)))
 
         if self._found("remembers", layout, functools.partial(is_changed_by, drive, self.code)):
             return self._with_code(independent_copy(self.code))
@@ -187,8 +137,8 @@ class ClassAgent(PythonAgent):
 
     def _policy(self, layout: Layout) -> Policy:
         if hasattr(self.code, "predict"):
-            return _PredictPolicy(self.code())
-        return _ReadingsPolicy(self.code(), layout)
+            return PredictPolicy(self.code())
+        return ReadingsPolicy(self.code(), layout)
 
     def _remembers(self, policy: Any) -> bool:
         return bool(getattr(policy.code, "__dict__", True))
@@ -202,7 +152,7 @@ class ObjectAgent(PythonAgent):
     """An object with `predict`. One that keeps its memory in `state` gets all races at once."""
 
     def _fits_a_batch(self, layout: Layout) -> bool:
-        return len(_options_of(self.code)) == len(_PREDICT_OPTIONS) and self._found(
+        return len(options_of(self.code)) == len(PREDICT_OPTIONS) and self._found(
             "fits", layout, functools.partial(self._tries_a_batch, layout)
         )
 
@@ -228,7 +178,7 @@ class ObjectAgent(PythonAgent):
         return self._with_code(independent_copy(self.code))
 
     def _policy(self, layout: Layout) -> Policy:
-        return _PredictPolicy(self.code, as_batch=self._fits_a_batch(layout))
+        return PredictPolicy(self.code, as_batch=self._fits_a_batch(layout))
 
     def batch_actions(
         self, observations: Observations, state: Any, starting: Any
@@ -254,7 +204,7 @@ class ObjectAgent(PythonAgent):
         episode_start: Any = None,
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
-        if len(_options_of(self.code)) < len(_PREDICT_OPTIONS):
+        if len(options_of(self.code)) < len(PREDICT_OPTIONS):
             return super().predict(observation, state, episode_start)
         options = {"state": state, "episode_start": episode_start, "deterministic": deterministic}
         reply: tuple[Any, Any] = self.guard(self.code.predict)(observation, **options)

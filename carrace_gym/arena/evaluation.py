@@ -36,8 +36,10 @@ def agent_name(agent: AgentLike | None) -> str:
         return SOLO
     if isinstance(agent, str | os.PathLike):
         return str(agent).removeprefix(BUILT_IN)
-    if isinstance(agent, Controller | PythonAgent):
-        return agent.family.name if isinstance(agent, Controller) else agent.name
+    if isinstance(agent, Controller):
+        return getattr(agent.family, "name", type(agent.family).__name__)
+    if isinstance(agent, PythonAgent):
+        return agent.name
     return getattr(agent, "__name__", type(agent).__name__)
 
 

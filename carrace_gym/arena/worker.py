@@ -7,6 +7,7 @@ import random
 import signal
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -51,13 +52,14 @@ def _watched(source: ScriptAgent, number: int, name: str, status: memoryview) ->
     return watch
 
 
-def _run(job: Job, status: memoryview) -> Any:
+def _run(job: Job, status: memoryview, directory: Path) -> Any:
     # Entries that draw from the global generators then repeat, on any count of workers.
     random.seed(job.seed)
     np.random.seed(job.seed % 2**32)  # noqa: NPY002
     agents, run = [], job.run
     for number, (name, entry) in enumerate(job.entries.items(), 1):
         if isinstance(entry, ScriptAgent):
+            os.chdir(directory)  # an earlier entry may have left it
             watch = _watched(entry, number, name, status)
             entry = watch(load_agent)(entry)
             watch(check_readings)([entry], fitted(job.config, [entry]).layout)
@@ -76,7 +78,7 @@ def _run(job: Job, status: memoryview) -> Any:
 
 
 def _serve() -> None:
-    scratch = follow_parent()
+    scratch, directory = follow_parent(), Path.cwd()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     jobs, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     for stream in range(3):  # what entries print goes nowhere, and input() finds no input
@@ -86,7 +88,7 @@ def _serve() -> None:
     sys.path[:], sys.argv[1:] = pickle.load(jobs), []
     while True:
         try:
-            reply = _run(pickle.load(jobs), status)
+            reply = _run(pickle.load(jobs), status, directory)
         except _Blamed as blamed:
             reply = blamed.args[0]
         except EOFError:

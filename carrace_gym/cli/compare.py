@@ -52,9 +52,8 @@ def command(
     ----------
     agents
         Names, agent files, runs' folders, Stable-Baselines3 zips or alice.py[:name], each also as
-        LABEL=AGENT.
-        By default the league of the README, without the planner, which is slow; or, with
-        --circuit, the bundled drivers for circuits.
+        LABEL=AGENT. By default the league of the README, without the planner, which is slow; or,
+        with --circuit, the bundled drivers for circuits.
     races
         For each figure. Default: 500, or fewer for each match among many .py files.
     tournament

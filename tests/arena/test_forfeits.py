@@ -84,7 +84,8 @@ def test_an_entry_that_is_merely_too_slow_or_hangs_as_it_loads_forfeits():
 
 
 def test_files_meet_functions_and_random_entries_repeat_on_any_count_of_cores():
-    written("dice.py", "import random\ndef drive(seen):\n    return random.choice([6, 7, 8])")
+    dice = "import os, random\nos.chdir('entries')  # which must not mislead the next entry\n"
+    written("dice.py", dice + "def drive(seen):\n    return random.choice([6, 7, 8])")
     agents = {"dice": "dice.py", "cy": "entries/cy.py", "mine": lambda seen: 7, "ppo": "ppo"}
     ticks = []
     one = tournament(agents, 4, threads=1, progress=ticks.append, **SHORT)

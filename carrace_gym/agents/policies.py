@@ -1,0 +1,73 @@
+"""Policies: a user's code as a function from one observation to a checked action."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from carrace_gym.sim.actions import ACTIONS, checked_action
+from carrace_gym.sim.circuits.readings import CircuitReadings
+from carrace_gym.sim.kernels import Observations
+from carrace_gym.sim.layouts import Layout
+from carrace_gym.sim.readings import Readings
+
+Policy: TypeAlias = Callable[[Observations], int]  # drives one car through one race
+Guard: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+PREDICT_OPTIONS = ("state", "episode_start", "deterministic")
+
+
+class GuardedPolicy:
+    """Unlike the closure that a guard makes, it is copied with a snapshot."""
+
+    def __init__(self, policy: Any, guard: Guard) -> None:
+        self.code, self._policy, self._guard, self._call = policy.code, policy, guard, guard(policy)
+
+    def __call__(self, observation: Observations) -> Any:
+        return self._call(observation)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GuardedPolicy, (self._policy, self._guard)
+
+
+class ReadingsPolicy:
+    """Calls a function with the readings of each observation."""
+
+    def __init__(self, code: Callable[[Any], Any], layout: Layout) -> None:
+        self.code = code
+        self._view = (CircuitReadings if layout.rangefinders else Readings).of_trusted
+
+    def __call__(self, observation: Observations) -> int:
+        action = self.code(self._view(observation))
+        if type(action) is int and 0 <= action < ACTIONS:
+            return action
+        return checked_action(action, f"{getattr(self.code, '__name__', 'The agent')}'s action")
+
+
+class PredictPolicy:
+    """Calls `predict` as a plain loop does, with those of its usual options that it takes."""
+
+    def __init__(self, code: Any, as_batch: bool = False) -> None:
+        self.code, self._as_batch = code, as_batch
+        self._what = f"{type(code).__name__}.predict's action"
+        usual = {"state": None, "episode_start": np.ones(1, np.bool_), "deterministic": True}
+        self.options = {name: usual[name] for name in options_of(code)}
+
+    def __call__(self, observation: Observations) -> int:
+        options = self.options
+        reply = self.code.predict(np.array(observation, ndmin=1 + self._as_batch), **options)
+        action, state = reply if isinstance(reply, tuple) and len(reply) == 2 else (reply, None)
+        if "state" in options:
+            options["state"] = state
+        if "episode_start" in options:
+            options["episode_start"] = np.zeros(1, np.bool_)
+        single = action[0] if getattr(action, "shape", None) == (1,) else action
+        return checked_action(single, self._what)
+
+
+def options_of(code: Any) -> tuple[str, ...]:
+    """Those of Stable-Baselines3's options that its `predict` takes."""
+    taken = inspect.signature(code.predict).parameters
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in taken.values())
+    return tuple(name for name in PREDICT_OPTIONS if takes_any or name in taken)
