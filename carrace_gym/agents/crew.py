@@ -11,7 +11,8 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.family import check_compiled_actions
 from carrace_gym.agents.fitting import check_readings
 from carrace_gym.agents.interface import Agent
-from carrace_gym.agents.python import ObjectAgent, Policy, PythonAgent
+from carrace_gym.agents.policies import Policy
+from carrace_gym.agents.python import ObjectAgent, PythonAgent
 from carrace_gym.sim.batch import RaceBatch
 from carrace_gym.sim.kernels import Integers, Observations
 from carrace_gym.sim.layouts import Layout
