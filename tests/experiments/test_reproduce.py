@@ -63,3 +63,9 @@ def test_a_verdict_follows_from_the_figures(mean, margin, verdict):
 )
 def test_a_sign_agrees_only_if_the_whole_interval_has_it(mean, margin, verdict):
     assert sign("", "", 0.7, Estimate(mean, margin, 1, 3), "why").verdict.startswith(verdict)
+
+
+def test_the_stock_experiment_gives_the_rows_that_are_published(tmp_path):
+    stock = EXPERIMENTS["stock"]
+    rows = stock.tables(stock.measure(Lab(tmp_path, quick=True, threads=1)))["stock"].rows
+    assert [row[0] for row in rows] == list(result("stock")) == ["PPO", "A2C", "DQN"]
