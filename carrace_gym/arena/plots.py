@@ -18,6 +18,7 @@ with needs_extra("render"):
     from matplotlib.figure import Figure
     from matplotlib.patches import Circle
 
+_MOST_NAMED_POINTS = 12  # more names would cover one another
 _AXIS_LABELS = {"steps": "env steps", "seconds": "wall time (s)"}
 _MEASURE_LABELS = {
     "competition": "mean score",
@@ -76,7 +77,8 @@ def pareto_figure(league: League) -> Figure:
     for agent in league["agents"]:
         place = agent["microseconds_a_decision"], agent["competition_score"]["mean"]
         axes.plot(*place, "o", color=BLUE if agent["pareto_rank"] == 1 else "grey")
-        axes.annotate(label(agent["name"]), place, (6, -3), textcoords="offset points", size=9)
+        if agent["pareto_rank"] == 1 or len(league["agents"]) <= _MOST_NAMED_POINTS:
+            axes.annotate(label(agent["name"]), place, (6, -3), textcoords="offset points", size=9)
     axes.set(xscale="log", xlabel="µs a decision", ylabel=overall_name(league))
     axes.set_title("Score against cost; blue has Pareto rank 1", size=11)
     axes.margins(x=0.15)

@@ -51,7 +51,7 @@ def html_report(
 ) -> str:
     parts = [_section(league_tables.forfeit_table(league))] if league["forfeits"] else []
     if league["agents"]:
-        parts = [*_results(league, curves, measure, parts), *_trajectories(traces)]
+        parts += [*_results(league, curves, measure), *_trajectories(traces)]
     made_with = ", ".join(f"{name} {version}" for name, version in league["versions"].items())
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
@@ -62,10 +62,8 @@ def html_report(
     )
 
 
-def _results(
-    league: League, curves: Sequence[Curve], measure: str, forfeits: list[str]
-) -> list[str]:
-    parts = [_section(league_tables.score_table(league)), *forfeits]
+def _results(league: League, curves: Sequence[Curve], measure: str) -> list[str]:
+    parts = [_section(league_tables.score_table(league))]
     if league["differences"]:
         parts.append(_folded(league_tables.difference_table(league)))
     parts.append(_picture(plots.pareto_figure(league), "Score against cost"))
