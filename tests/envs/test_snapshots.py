@@ -18,7 +18,7 @@ def carry_on(env, shape):
     return [*record, env.reset()[0], *play(env, some_actions(20, *shape))]
 
 
-@pytest.fixture(params=[*OPPONENTS, "vector"], ids=str)
+@pytest.fixture(params=[*OPPONENTS, "vector"], ids=[*OPPONENTS[:-1], "python", "vector"])
 def in_mid_race(request):
     if request.param == "vector":
         env, shape = gym.make_vec("CarRaceDuel-v0", 6, opponent=OPPONENTS, **ARGUMENTS), (6,)
