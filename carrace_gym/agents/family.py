@@ -72,18 +72,22 @@ class Family:
     @property
     def is_built_in(self) -> bool:
         """Whether all the code that it drives by is the package's own."""
-        return self.drive.__module__.startswith("carrace_gym.")
+        return _is_ours(self.drive)
 
     @classmethod
     def code_address(cls, layout: Layout) -> int:
         return _address(cls.drive, layout)
 
 
+def _is_ours(drive: Callable[..., None]) -> bool:
+    return str(drive.__module__).startswith("carrace_gym.")
+
+
 @functools.cache
 def _address(drive: Callable[..., None], layout: Layout) -> int:
     # Lanes are unsigned, because a test for negative indices would stop vectorisation.
     cockpit = numba.from_dtype(layout.cockpit)
-    is_ours = drive.__module__.startswith("carrace_gym.")
+    is_ours = _is_ours(drive)
     body = drive if is_ours else _with_checked_actions(drive)
     return int(callback(body, cockpit, numba.uintp, numba.uintp, FLOATS, cached=is_ours).address)
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import torch
 from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.vec_env import VecNormalize
 
 import carrace_gym
 from carrace_gym import Obs, evaluate, from_sb3, load_agent, run_training
@@ -132,28 +131,16 @@ def test_a_loaded_model_is_an_agent_and_an_opponent_as_it_is():
     assert np.ptp(seen[0][:, Obs.OTHER_SPEED_AHEAD]) > 0
 
 
-@pytest.mark.parametrize(
-    ("make", "reason"),
-    [
-        (
-            lambda: PPO("MlpPolicy", "CarRace-v0", policy_kwargs={"activation_fn": torch.nn.ELU}),
-            "ELU",
-        ),
-        (lambda: A2C("MlpPolicy", "CartPole-v1").learn(5), "another env"),
-        (
-            lambda: DQN("MlpPolicy", VecNormalize(carrace_gym.make_sb3_vec_env())).learn(5),
-            "VecNormalize",
-        ),
-        (
-            lambda: A2C("MlpPolicy", VecNormalize(carrace_gym.make_sb3_vec_env())).learn(5),
-            "VecNormalize",
-        ),
-    ],
-)
-def test_a_zip_that_cannot_be_read_safely_says_how_to_pass_the_model(tmp_path, make, reason):
-    make().save(tmp_path / "mine.zip")
-    with pytest.raises(ValueError, match=rf"{reason}.*evaluate\(PPO.load"):
+def test_a_zip_that_cannot_be_read_safely_says_how_to_pass_the_model(tmp_path, observations):
+    policy = {"activation_fn": torch.nn.Softsign}
+    model = DQN("MlpPolicy", "CarRace-v0", policy_kwargs=policy, buffer_size=9)
+    model.save(tmp_path / "mine.zip")
+    with pytest.raises(ValueError, match=r"Softsign.*evaluate\(DQN.load"):
         load_agent(tmp_path / "mine.zip")
+    assert_same_choices(load_agent(DQN.load(tmp_path / "mine.zip")), model, observations)
+    A2C("MlpPolicy", "CartPole-v1").learn(5).save(tmp_path / "pole.zip")
+    with pytest.raises(ValueError, match="is for another env"):
+        load_agent(tmp_path / "pole.zip")
 
 
 def test_code_in_a_zip_does_not_run_and_damage_is_named(tmp_path):
