@@ -18,12 +18,12 @@ from carrace_gym.sim.state import LANES, Block, Car
 # In the observation's units.
 _FAR = single(2.0)  # at this distance it costs half a point; a lost car never owes a whole one
 _SLOW = single(0.3)  # at this speed, the direction of travel counts half
-_MOVING = single(0.4)  # keeps a policy's likeliest action at rest from being to coast
+_MOVING = single(0.4)  # the most that rolling is worth, beside standing still
 
 
 @inline
 def _potential(seen: Any, lane: int) -> float:
-    """Higher near the waypoint, and when travelling toward it, forward or in reverse."""
+    """Higher near the waypoint, on the move, and when heading there, forward or in reverse."""
     ahead, left = seen[Obs.SPEED, lane], seen[Obs.SPEED_LEFT, lane]
     closing = ahead * seen[Obs.WAYPOINT_COS, lane] + left * seen[Obs.WAYPOINT_SIN, lane]
     distance, speed = seen[Obs.WAYPOINT_DISTANCE, lane], length(ahead, left)
