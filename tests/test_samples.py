@@ -5,14 +5,20 @@ import shutil
 from pathlib import Path
 
 import gymnasium as gym
+import minari
 import numpy as np
 import pytest
+from stable_baselines3 import DQN, PPO
 
 import carrace_gym
 from carrace_gym import load_agent, load_front, load_recording
 from carrace_gym.agents.files import agent_content
+from carrace_gym.arena.curves import learning_curves
+from carrace_gym.experiments.catalogue import EXPERIMENTS
+from carrace_gym.experiments.experiment import RESULT
+from carrace_gym.human.believability import believability
 from carrace_gym.registration import ENVS
-from carrace_gym.runs import Run
+from carrace_gym.runs import Run, read_recipe
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -77,3 +83,80 @@ def test_a_checkpoint_resumes(path, tmp_path):
     assert run.history()[-1]["steps"] > before[-1]["steps"] > 0
     if path.name == "stopped-plus":  # that release's own end of this run
         assert np.array_equal(agent.genome, load_agent(path.with_name("agent.json")).genome)
+
+
+RELEASE = SAMPLES / "0.2"
+SCORES = json.loads((RELEASE / "scores.json").read_text())
+
+
+@pytest.mark.parametrize("file", SCORES)
+def test_an_agent_or_a_zip_gets_the_scores_that_its_release_gave_it(file):
+    agent = load_agent(RELEASE / file)
+    ground = {} if agent.family.layouts[0].name == "field" else {"circuit": "bean"}
+    assert carrace_gym.evaluate(agent, "random", 3, **ground).scores.tolist() == SCORES[file]
+
+
+@pytest.mark.parametrize(("run", "algorithm"), [("symmetric", PPO), ("dqn", DQN)])
+def test_stable_baselines3_loads_a_zip_and_it_drives_as_its_agent(run, algorithm):
+    folder = RELEASE / f"finished-{run}"
+    model, ground = (
+        algorithm.load(folder / "model.zip"),
+        {"circuit": "oval"} if run == "dqn" else {},
+    )
+    observations = gym.make_vec("CarRace-v0", 200, seat="random", **ground).reset(seed=0)[0]
+    actions = model.predict(observations, deterministic=True)[0]
+    assert np.array_equal(actions, load_agent(folder).predict(observations)[0])
+
+
+def test_a_finished_run_gives_its_curve_and_its_networks(tmp_path):
+    folder = RELEASE / "finished-symmetric"
+    (curve,) = learning_curves([folder], "solo")
+    assert curve.mean == [point["solo"] for point in Run(folder).history()]
+    settings = {"hidden": [8], "symmetric": True, "steps": 1, "n_envs": 16, "curve_races": 1}
+    frozen = settings | {"start_from": str(folder), "learning_rate": 0}
+    agent = carrace_gym.run_training(tmp_path, frozen)
+    assert np.array_equal(agent.genome, load_agent(folder).genome)
+
+
+def test_a_front_races_again_under_the_conditions_of_its_run():
+    front = load_front(RELEASE / "finished-front")
+    merged = carrace_gym.merge_fronts([front])
+    genomes = [{each.agent.genome.tobytes() for each in own.members} for own in (merged, front)]
+    assert set() < genomes[0] <= genomes[1]
+    assert "track track-2" in merged.note
+
+
+def test_a_sweep_finds_its_finished_runs(tmp_path):
+    folder = shutil.copytree(RELEASE / "sweep", tmp_path / "sweep")
+    outcomes = carrace_gym.run_sweep(folder, read_recipe(RELEASE / "sweep.toml"))
+    assert [each.status for each in outcomes] == ["done before"] * 2
+
+
+def test_a_study_key_scores_its_ratings(tmp_path):
+    key = json.loads((RELEASE / "study.key.json").read_text())
+    rating = {"greedy": 5, "sensible": 2}
+    rows = [
+        f"{key['study']},b,3,1,{clip},{rating[each['driver']]}"
+        for clip, each in key["clips"].items()
+    ]
+    (tmp_path / "b.csv").write_text("\n".join(["study,rater,experience,pair,clip,rating", *rows]))
+    drivers = believability(RELEASE / "study.key.json", [tmp_path / "b.csv"])["drivers"]
+    assert {each["driver"]: each["index"] for each in drivers} == {"greedy": 0, "sensible": 0.75}
+
+
+def test_a_result_gives_its_table():
+    result = RESULT.read(RELEASE / "result.json")["result"]
+    first = EXPERIMENTS["circuits"].tables(result)["circuits"].rows[0]
+    assert first[1].startswith(f"{result[first[0]][0]['mean']:.2f} ±")
+
+
+def test_a_saved_circuit_is_the_one_that_was_saved():
+    assert carrace_gym.load_circuit(RELEASE / "circuit.csv") == carrace_gym.load_circuit("oval")
+
+
+def test_a_minari_dataset_gives_back_the_env_of_its_episode(monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(RELEASE / "minari"))
+    dataset = minari.load_dataset("sample-v0")
+    env, episode = dataset.recover_environment(), dataset[0]
+    replayed = [env.reset(seed=1)[0], *(env.step(action)[0] for action in episode.actions)]
+    assert np.array_equal(replayed, episode.observations)
