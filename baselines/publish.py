@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from carrace_gym.arena.tables import Table, markdown, shown, speed_table
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.experiment import RESULT, claim_table
+from carrace_gym.reports.tables import Table, markdown, shown, speed_table
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "baselines" / "results"
@@ -71,12 +71,12 @@ def with_tables(page: str) -> str:
 
 def write_docs() -> None:
     """The tables, and those of the experiments' figures that some page shows."""
-    from carrace_gym.render.charts import save_picture
+    from carrace_gym.reports.plotting import write_plot
 
     texts = {page: with_tables(page.read_text(encoding="utf-8")) for page in PAGES}
     for page, text in texts.items():
         page.write_text(text, encoding="utf-8")
     for name, experiment in EXPERIMENTS.items():
-        for title, figure in experiment.figures(result(name)).items():
+        for title, figure in experiment.plots(result(name)).items():
             if any(f"pictures/{title}.png" in text for text in texts.values()):
-                save_picture(figure, ROOT / "docs" / "pictures" / f"{title}.png", dpi=90)
+                write_plot(figure, ROOT / "docs" / "pictures" / f"{title}.png", dpi=90)

@@ -13,11 +13,11 @@ from typing import Any
 from baselines import publish
 from carrace_gym import Controller, Objective, behaviour, evaluate, load_front, save_agent
 from carrace_gym.agents.files import read_agent
-from carrace_gym.evolve.aims import HISTOGRAMS
+from carrace_gym.evolve.metrics import HISTOGRAMS
 from carrace_gym.experiments.believable import COMPETENT, front_ends
 from carrace_gym.experiments.catalogue import EXPERIMENTS
-from carrace_gym.experiments.lab import SEED, Lab
-from carrace_gym.runs import read_recipe
+from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.io.run_folder import read_recipe
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.sim.seeds import Purpose
 
@@ -80,7 +80,7 @@ def front_agents() -> None:
     settings = read_recipe("thesis-front") | {"optimiser": "nsga2", "track": None}
     settings |= {"generations": 300, "races": 6, "selection_races": 200}
     variants = {each: settings | {"objectives": ["score", each]} for each in HISTOGRAMS}
-    for histogram, runs in Lab(Path("runs/front-agents")).runs(variants, seeds=3).items():
+    for histogram, runs in Runner(Path("runs/front-agents")).runs(variants, seeds=3).items():
         # Half a point above the aim, since a picked member's score is a little lucky.
         for name, agent in front_ends(histogram, runs, COMPETENT + 0.5).items():
             bundle(name, agent)

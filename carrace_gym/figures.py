@@ -6,50 +6,52 @@ from typing import TYPE_CHECKING, Any
 
 import carrace_gym
 from carrace_gym.agents.interface import AgentLike
-from carrace_gym.arena import balance_plot, front_plots, habit_plots, plots
-from carrace_gym.arena.curves import learning_curves
-from carrace_gym.arena.entrants import Entrants, named_agents
-from carrace_gym.arena.traces import trace
+from carrace_gym.evaluation.entries import Agents, named_agents
 from carrace_gym.evolve.front import Front
+from carrace_gym.reports import balance_plot, comparison_plots, front_plots, habit_plots
+from carrace_gym.reports.curves import learning_curves
+from carrace_gym.rollout.trajectories import trace
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def traces(agents: Entrants, opponent: AgentLike | None = None, **options: Any) -> "Figure":
+def traces(agents: Agents, opponent: AgentLike | None = None, **options: Any) -> "Figure":
     """Each agent's path in the first race of `evaluate` with these arguments."""
     rival = None if opponent is None else carrace_gym.load_agent(opponent)
     named = named_agents(agents).items()
-    return plots.trace_figure({name: trace(agent, rival, **options) for name, agent in named})
+    return comparison_plots.trace_plot(
+        {name: trace(agent, rival, **options) for name, agent in named}
+    )
 
 
 def curves(runs: Iterable[str | os.PathLike[str]], measure: str = "competition") -> "Figure":
     """The learning curves of runs' folders."""
-    return plots.curve_figure(learning_curves(runs, measure), measure)
+    return comparison_plots.curve_plot(learning_curves(runs, measure), measure)
 
 
-def head_to_head(agents: Entrants, **options: Any) -> "Figure":
+def head_to_head(agents: Agents, **options: Any) -> "Figure":
     """The mean lead of each agent over each other. `options` are those of `tournament`."""
-    return plots.matrix_figure(carrace_gym.tournament(agents, **options).summary())
+    return comparison_plots.matrix_plot(carrace_gym.tournament(agents, **options).summary())
 
 
 def balance(agent: AgentLike, opponent: AgentLike, **options: Any) -> "Figure":
     """The score gaps of `carrace_gym.balance`."""
     series = carrace_gym.balance(agent, opponent, **options)
-    return balance_plot.balance_figure(series)
+    return balance_plot.balance_plot(series)
 
 
-def habits(agents: Entrants, **options: Any) -> "Figure":
+def habits(agents: Agents, **options: Any) -> "Figure":
     """Their action histograms, beside those of the thesis's player."""
     named = named_agents(agents).items()
     found = {name: carrace_gym.habits(agent, **options).mean() for name, agent in named}
-    return habit_plots.habits_figure(found | {"human": carrace_gym.target_habits()})
+    return habit_plots.habits_plot(found | {"human": carrace_gym.target_habits()})
 
 
 def fronts(named: Mapping[str, Front]) -> "Figure":
     """A panel for each pair of their objectives."""
     first, *others = named.values()
-    if any(set(front.aimed_at) != set(first.aimed_at) for front in others):
+    if any(set(front.metric_names) != set(first.metric_names) for front in others):
         raise ValueError("Fronts on different objectives share no plot.")
     figures = {name: [each.figures for each in front.members] for name, front in named.items()}
-    return front_plots.front_figure(figures, first.shown)
+    return front_plots.front_plot(figures, first.shown)

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from baselines.publish import PAGES, ROOT
-from carrace_gym import plugins
-from carrace_gym.arena.task import Task
 from carrace_gym.cli import main, make_app
 from carrace_gym.evolve.front import Front
 from carrace_gym.human import game
+from carrace_gym.runs.settings import RunSettings
+from carrace_gym.runtime import plugins
 from tests.entries import GREEDY, written
 
 MOST = {
@@ -46,7 +46,7 @@ def expanded(word):
 
 @pytest.fixture
 def _in_miniature(tmp_path, monkeypatch):
-    check_task, unlike = Task.__post_init__, Front.unlike
+    check_task, unlike = RunSettings.__post_init__, Front.unlike
 
     def shrink(task):
         for name in MOST.keys() & vars(task).keys():
@@ -60,7 +60,7 @@ def _in_miniature(tmp_path, monkeypatch):
                 race.step([7, 7])
             on_finish(race)
 
-    monkeypatch.setattr(Task, "__post_init__", shrink)
+    monkeypatch.setattr(RunSettings, "__post_init__", shrink)
     monkeypatch.setattr(Front, "unlike", lambda front, count, keep: unlike(front, 1, keep))
     monkeypatch.setattr(game, "show_races", two_races)
     monkeypatch.setattr(plugins, "_PLUGINS", {})

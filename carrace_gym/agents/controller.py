@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.agents.family import Family, Genome, check_compiled_actions
 from carrace_gym.agents.interface import StateWatch
-from carrace_gym.checks import finite_array, whole_number
-from carrace_gym.sim.intrinsics import call_driver
-from carrace_gym.sim.jit import kernel
+from carrace_gym.jit.compile import kernel
+from carrace_gym.jit.intrinsics import call_driver
 from carrace_gym.sim.layouts import Layout, checked_observations
 from carrace_gym.sim.seeds import consecutive_seeds
 from carrace_gym.sim.state import LANES, MEMORY
 from carrace_gym.sim.streams import Topic, hashed
+from carrace_gym.validation.checks import finite_array, whole_number
 
 States: TypeAlias = Any  # an array of _STATE, an entry an observation
 
@@ -32,23 +32,23 @@ def _decide(
     states: States,
     actions: NDArray[np.int64],
 ) -> None:
-    cockpit = scratch[0]
+    buffers = scratch[0]
     for first in range(0, len(actions), LANES):
         lanes = min(LANES, len(actions) - first)
         for lane in range(lanes):
             if len(states):
-                cockpit.stream[lane] = states[first + lane].stream
+                buffers.stream[lane] = states[first + lane].stream
                 for slot in range(MEMORY):
-                    cockpit.memory[lane, slot] = states[first + lane].memory[slot]
-            for entry in range(len(cockpit.observation)):
-                cockpit.observation[entry, lane] = observations[first + lane, entry]
-        call_driver(code, cockpit, 0, lanes, parameters.ctypes.data)
+                    buffers.memory[lane, slot] = states[first + lane].memory[slot]
+            for entry in range(len(buffers.observation)):
+                buffers.observation[entry, lane] = observations[first + lane, entry]
+        call_driver(code, buffers, 0, lanes, parameters.ctypes.data)
         for lane in range(lanes):
             if len(states):
-                states[first + lane].stream = cockpit.stream[lane]
+                states[first + lane].stream = buffers.stream[lane]
                 for slot in range(MEMORY):
-                    states[first + lane].memory[slot] = cockpit.memory[lane, slot]
-            actions[first + lane] = cockpit.action[lane]
+                    states[first + lane].memory[slot] = buffers.memory[lane, slot]
+            actions[first + lane] = buffers.action[lane]
 
 
 @kernel
@@ -60,15 +60,15 @@ def _replay(
     actions: NDArray[np.int64],
 ) -> None:
     for group in range(len(scratch)):
-        cockpit, first = scratch[group], group * LANES
+        buffers, first = scratch[group], group * LANES
         lanes = min(LANES, len(races) - first)
         for step in range(races.shape[1]):
             for lane in range(lanes):
-                for entry in range(len(cockpit.observation)):
-                    cockpit.observation[entry, lane] = races[first + lane, step, entry]
-            call_driver(code, cockpit, 0, lanes, parameters.ctypes.data)
+                for entry in range(len(buffers.observation)):
+                    buffers.observation[entry, lane] = races[first + lane, step, entry]
+            call_driver(code, buffers, 0, lanes, parameters.ctypes.data)
             for lane in range(lanes):
-                actions[first + lane, step] = cockpit.action[lane]
+                actions[first + lane, step] = buffers.action[lane]
 
 
 @final
@@ -125,28 +125,28 @@ class Controller:
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
         """Actions for one observation or a batch, and the state to pass in next time, if any."""
-        seen, layout = checked_observations(observation, self._family.layouts)
-        rows = seen.reshape(-1, seen.shape[-1])
+        obs, layout = checked_observations(observation, self._family.layouts)
+        rows = obs.reshape(-1, obs.shape[-1])
         has_state = self._family.has_state(deterministic)
         states = self._states(state, episode_start, len(rows)) if has_state else _NO_STATES
         actions = np.empty(len(rows), np.int64)
         if not deterministic and False not in self._parameters:
             self._parameters[False] = self._family.parameters(self._genome, False)
         code, parameters = self._family.code_address(layout), self._parameters[bool(deterministic)]
-        scratch = np.zeros(1, layout.cockpit)
+        scratch = np.zeros(1, layout.buffers)
         _decide(code, parameters, scratch, rows, states, actions)
         if not self._family.is_built_in:
             check_compiled_actions(scratch)
         if has_state:
             self._watch.notice(state, episode_start, remembers=bool(states["memory"].any()))
-        return actions.reshape(seen.shape[:-1]), states if has_state else None
+        return actions.reshape(obs.shape[:-1]), states if has_state else None
 
     def replay(self, races: NDArray[np.float32]) -> NDArray[np.int64]:
         """What it would choose at each step of some races: (races, steps, entries), all finite."""
         _, layout = checked_observations(races[:, 0], self._family.layouts)
-        scratch = np.zeros(-(-len(races) // LANES), layout.cockpit)
-        actions, seen = np.empty(races.shape[:2], np.int64), np.ascontiguousarray(races, np.float32)
-        _replay(self._family.code_address(layout), self._parameters[True], scratch, seen, actions)
+        scratch = np.zeros(-(-len(races) // LANES), layout.buffers)
+        actions, obs = np.empty(races.shape[:2], np.int64), np.ascontiguousarray(races, np.float32)
+        _replay(self._family.code_address(layout), self._parameters[True], scratch, obs, actions)
         check_compiled_actions(scratch)
         return actions
 

@@ -9,13 +9,13 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.checks import look_up
-from carrace_gym.expressions import Grammar
+from carrace_gym.agents.expressions import Grammar
+from carrace_gym.jit.compile import callback, inline
+from carrace_gym.jit.intrinsics import FLOATS, Floats
 from carrace_gym.sim.actions import ACTIONS
-from carrace_gym.sim.intrinsics import FLOATS, Floats
-from carrace_gym.sim.jit import callback, inline
 from carrace_gym.sim.layouts import FIELD_LAYOUT, LAYOUTS, Layout
-from carrace_gym.sim.state import Cockpit
+from carrace_gym.sim.state import Buffers
+from carrace_gym.validation.checks import look_up
 
 Genome: TypeAlias = NDArray[np.float32]
 
@@ -57,7 +57,7 @@ class Family:
         return genome
 
     def has_state(self, deterministic: bool) -> bool:
-        """Whether `drive` uses the cockpit's memory or its random stream."""
+        """Whether `drive` uses the buffers' memory or its random stream."""
         return False
 
     def learned(self, memory: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:
@@ -65,8 +65,8 @@ class Family:
         return {}
 
     @staticmethod
-    def drive(cockpit: Cockpit, start: int, stop: int, parameters: Floats) -> None:
-        """Set `cockpit.action[lane]` from `cockpit.observation[:, lane]`. numba compiles it."""
+    def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
+        """Set `buffers.action[lane]` from `buffers.observation[:, lane]`. numba compiles it."""
         raise NotImplementedError
 
     @property
@@ -86,34 +86,34 @@ def _is_ours(drive: Callable[..., None]) -> bool:
 @functools.cache
 def _address(drive: Callable[..., None], layout: Layout) -> int:
     # Lanes are unsigned, because a test for negative indices would stop vectorisation.
-    cockpit = numba.from_dtype(layout.cockpit)
+    buffers = numba.from_dtype(layout.buffers)
     is_ours = _is_ours(drive)
     body = drive if is_ours else _with_checked_actions(drive)
-    return int(callback(body, cockpit, numba.uintp, numba.uintp, FLOATS, cached=is_ours).address)
+    return int(callback(body, buffers, numba.uintp, numba.uintp, FLOATS, cached=is_ours).address)
 
 
 def _with_checked_actions(drive: Callable[..., None]) -> Callable[..., None]:
     """Kernels index arrays by the action. A wrong one is noted, for Python to raise."""
     unchecked = inline(drive)
 
-    def checked(cockpit: Cockpit, start: int, stop: int, parameters: Floats) -> None:
-        unchecked(cockpit, start, stop, parameters)
+    def checked(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
+        unchecked(buffers, start, stop, parameters)
         for lane in range(start, stop):
-            if not 0 <= cockpit.action[lane] < ACTIONS:
-                cockpit.wrong_action = cockpit.action[lane]
-                cockpit.action[lane] = 0
+            if not 0 <= buffers.action[lane] < ACTIONS:
+                buffers.wrong_action = buffers.action[lane]
+                buffers.action[lane] = 0
 
     return checked
 
 
-def check_compiled_actions(cockpits: NDArray[np.void]) -> None:
-    for action in cockpits["wrong_action"][cockpits["wrong_action"] != 0][:1]:
-        cockpits["wrong_action"] = 0
+def check_compiled_actions(buffers: NDArray[np.void]) -> None:
+    for action in buffers["wrong_action"][buffers["wrong_action"] != 0][:1]:
+        buffers["wrong_action"] = 0
         raise ValueError(f"A family's drive chose the action {action}; each must be from 0 to 8.")
 
 
 @dataclass(frozen=True)
-class Reader(Family):
+class AnyLayoutFamily(Family):
     """A family that can be made for any `readings`: "field", "circuit-5" or "circuit-19"."""
 
     readings: str = field(default=FIELD_LAYOUT.name, kw_only=True)

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.families import FAMILIES
-from carrace_gym.formats import Format
-from carrace_gym.plugins import find
-from carrace_gym.settings import build
+from carrace_gym.agents.registry import FAMILIES
+from carrace_gym.io.files import check_free, write_text
+from carrace_gym.io.formats import Format
+from carrace_gym.runtime.plugins import find
 from carrace_gym.sim.observation import OBSERVATION_VERSION
-from carrace_gym.storage import check_free, write_text
+from carrace_gym.validation.settings import build
 
 AGENT = Format("agent", version=1, fields=("env_version", "family", "settings", "made", "genome"))
 

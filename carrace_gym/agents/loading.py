@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any, cast
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.families import SCRIPTED, make_family
 from carrace_gym.agents.files import AGENT, read_agent
 from carrace_gym.agents.interface import Agent, AgentLike
-from carrace_gym.agents.python import ClassAgent, FunctionAgent, ObjectAgent, PythonAgent
-from carrace_gym.agents.scripts import ScriptAgent, ScriptGuard, script_agent
-from carrace_gym.checks import unknown
-from carrace_gym.names import built_in_name
-from carrace_gym.plugins import run_script
-from carrace_gym.settings import parse_setting
+from carrace_gym.agents.python.adapters import ClassAgent, FunctionAgent, ObjectAgent, PythonAgent
+from carrace_gym.agents.python.scripts import ScriptAgent, ScriptGuard, script_agent
+from carrace_gym.agents.registry import SCRIPTED, make_family
+from carrace_gym.io.paths import built_in_name
+from carrace_gym.runtime.plugins import run_script
+from carrace_gym.validation.checks import unknown
+from carrace_gym.validation.settings import parse_setting
 
 _BUNDLED = Path(__file__).parent / "bundled"
 

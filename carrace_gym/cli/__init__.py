@@ -11,7 +11,7 @@ from cyclopts import App, Parameter
 
 import carrace_gym
 from carrace_gym.cli.json_output import keeping_stdout_for_json
-from carrace_gym.extras import MissingExtraError
+from carrace_gym.runtime.extras import MissingExtraError
 
 VERBS = {
     "demo": "Evolve a controller, train PPO, and race both beside the scripted drivers.",

@@ -3,13 +3,13 @@
 import dataclasses
 from typing import Any
 
+from carrace_gym.agents.compatibility import layouts_of
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.fitting import layouts_of
 from carrace_gym.agents.loading import agent_names, load_agent
-from carrace_gym.arena.tables import Table
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.output import AsJson, print_table
-from carrace_gym.names import BUILT_IN
+from carrace_gym.io.paths import BUILT_IN
+from carrace_gym.reports.tables import Table
 
 
 def _description(name: str) -> dict[str, Any]:

@@ -4,12 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.families.tree import Trees
 from carrace_gym.agents.loading import built_in_agent_name, load_agent
-from carrace_gym.agents.tree import Trees
-from carrace_gym.arena.analysis import behaviour, correlations, sensor_use
-from carrace_gym.arena.conditions import Provenance, default_opponent
-from carrace_gym.arena.evaluation import agent_name
-from carrace_gym.arena.tables import Table, behaviour_table
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import (
@@ -22,8 +18,12 @@ from carrace_gym.cli.output import (
     print_table,
     save_plot,
 )
+from carrace_gym.envs.registration import DEFAULT_ENV
+from carrace_gym.evaluation.analysis import behaviour, correlations, sensor_use
+from carrace_gym.evaluation.scores import agent_name
 from carrace_gym.evolve.front import holds_front, load_front
-from carrace_gym.registration import DEFAULT_ENV
+from carrace_gym.reports.conditions import Provenance, default_opponent
+from carrace_gym.reports.tables import Table, behaviour_table
 
 _CORRELATED_RACES = 50
 
@@ -85,9 +85,9 @@ def command(
         for name, formula in formulas.items():
             print(f"{name} = {formula}")
     if plot:
-        from carrace_gym.arena.front_plots import reliance_figure
+        from carrace_gym.reports.front_plots import reliance_plot
 
-        save_plot(reliance_figure(use, found), plot)
+        save_plot(reliance_plot(use, found), plot)
     if traces:
         from carrace_gym import figures
 

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from carrace_gym.arena.balance import balance
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import (
@@ -15,6 +14,7 @@ from carrace_gym.cli.output import (
     progress_bar,
     save_plot,
 )
+from carrace_gym.evaluation.balance import balance
 
 
 def command(
@@ -53,6 +53,6 @@ def command(
     else:
         print_table(*series.tables())
     if plot:
-        from carrace_gym.arena.balance_plot import balance_figure
+        from carrace_gym.reports.balance_plot import balance_plot
 
-        save_plot(balance_figure(series), plot)
+        save_plot(balance_plot(series), plot)

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from carrace_gym.arena.tables import Table
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.output import AsJson, print_table
 from carrace_gym.human.believability import believability
+from carrace_gym.reports.tables import Table
 
 
 def command(key: Path, /, *ratings: Path, as_json: AsJson = False) -> None:

@@ -1,10 +1,10 @@
 """carrace bench"""
 
-from carrace_gym.arena.tables import cost_table, speed_table
-from carrace_gym.checks import real_number
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.output import AsJson, print_table, progress_bar
-from carrace_gym.evolve.benchmark import STAGES, benchmark
+from carrace_gym.experiments.benchmarks.suite import STAGES, benchmark
+from carrace_gym.reports.tables import cost_table, speed_table
+from carrace_gym.validation.checks import real_number
 
 
 def command(

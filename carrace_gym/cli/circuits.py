@@ -6,10 +6,6 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from carrace_gym.arena.comparison import cross_scores
-from carrace_gym.arena.conditions import Provenance, race_config
-from carrace_gym.arena.entrants import named_agents
-from carrace_gym.arena.tables import Table, shown
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import (
@@ -24,11 +20,15 @@ from carrace_gym.cli.output import (
     save_plot,
 )
 from carrace_gym.cli.sources import labelled
-from carrace_gym.names import BUILT_IN
-from carrace_gym.sim.circuits.catalogue import circuit_csv, load_circuit, load_circuits
+from carrace_gym.evaluation.comparison import cross_scores
+from carrace_gym.evaluation.entries import named_agents
+from carrace_gym.io.files import write_text
+from carrace_gym.io.paths import BUILT_IN
+from carrace_gym.reports.conditions import Provenance, race_config
+from carrace_gym.reports.tables import Table, shown
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
 from carrace_gym.sim.circuits.designs import DESIGNS
-from carrace_gym.storage import write_text
+from carrace_gym.sim.circuits.loading import circuit_csv, load_circuit, load_circuits
 
 _MOST_DRAWN = 40
 
@@ -75,11 +75,11 @@ def command(
     config = race_config(circuit=found, **options.arguments())
     provenance = Provenance.of(config, races, seed, drivers)
     if plot:
-        from carrace_gym.render.charts import circuit_figure
+        from carrace_gym.reports.plotting import circuit_plot
 
         if len(found) > _MOST_DRAWN:
             raise ValueError(f"--plot draws at most {_MOST_DRAWN} circuits.")
-        save_plot(circuit_figure(found), plot)
+        save_plot(circuit_plot(found), plot)
     if out:
         write_text(out, circuit_csv(found[0]))
         remark(f"Wrote {out}.")

@@ -5,10 +5,6 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from carrace_gym.arena.comparison import CIRCUIT_LEAGUE, LEAGUE, compare, races_in
-from carrace_gym.arena.curves import learning_curves
-from carrace_gym.arena.entrants import named_entries
-from carrace_gym.arena.jobs import TIME_LIMIT
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import (
@@ -21,9 +17,13 @@ from carrace_gym.cli.output import (
     remark,
 )
 from carrace_gym.cli.sources import labelled
-from carrace_gym.extras import check_extra
-from carrace_gym.names import BUILT_IN
-from carrace_gym.storage import check_outputs
+from carrace_gym.evaluation.comparison import CIRCUIT_LEAGUE, LEAGUE, compare, races_in
+from carrace_gym.evaluation.entries import named_entries
+from carrace_gym.evaluation.jobs import TIME_LIMIT
+from carrace_gym.io.files import check_outputs
+from carrace_gym.io.paths import BUILT_IN
+from carrace_gym.reports.curves import learning_curves
+from carrace_gym.runtime.extras import check_extra
 
 
 def command(

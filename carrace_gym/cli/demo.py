@@ -4,16 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from carrace_gym.agents.interface import AgentLike
-from carrace_gym.arena.comparison import compare, races_in
-from carrace_gym.arena.entrants import named_entries
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import AsJson, Threads, print_table, progress_bar, remark
-from carrace_gym.cli.running import folder_for, see_through
+from carrace_gym.cli.running import folder_for, run_with_progress
+from carrace_gym.evaluation.comparison import compare, races_in
+from carrace_gym.evaluation.entries import named_entries
 from carrace_gym.evolve.evolution import run_evolution
 from carrace_gym.evolve.settings import evolution_from
-from carrace_gym.names import BUILT_IN
-from carrace_gym.runs import Run
+from carrace_gym.io.paths import BUILT_IN
+from carrace_gym.io.run_folder import Run
 
 _RACES = 500
 _QUICK_EVOLUTION = {"generations": 10, "curve_points": 2}
@@ -50,10 +50,10 @@ def command(
         for name in (family, "ppo"):
             Run(folder / name).check_new()
         agents: dict[str, AgentLike] = {
-            f"new {family}": see_through(
+            f"new {family}": run_with_progress(
                 "evolve", run_evolution, folder / family, evolution, threads
             ),
-            "new ppo": see_through("train", run_training, folder / "ppo", training, 1),
+            "new ppo": run_with_progress("train", run_training, folder / "ppo", training, 1),
         }
     scripted = ("follower",) if config.circuits else ("combined", "sensible", "greedy")
     entries = named_entries(agents | {name: BUILT_IN + name for name in (*scripted, "random")})

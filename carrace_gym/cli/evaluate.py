@@ -1,11 +1,11 @@
 """carrace evaluate"""
 
-from carrace_gym.arena.conditions import SOLO, env_id
-from carrace_gym.arena.evaluation import evaluate
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import AsJson, RaceSeed, Threads, print_table, progress_bar
-from carrace_gym.registration import DEFAULT_ENV
+from carrace_gym.envs.registration import DEFAULT_ENV
+from carrace_gym.evaluation.scores import evaluate
+from carrace_gym.reports.conditions import SOLO, env_id
 
 
 def command(

@@ -8,11 +8,11 @@ from cyclopts import Parameter
 
 from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import Threads
-from carrace_gym.cli.running import RunOptions, folder_for, print_outcome, see_through
+from carrace_gym.cli.running import RunOptions, folder_for, print_outcome, run_with_progress
 from carrace_gym.cli.sources import target_setting
 from carrace_gym.evolve.evolution import run_evolution
 from carrace_gym.evolve.settings import evolution_from
-from carrace_gym.human.recording import demonstrations, load_recordings
+from carrace_gym.rollout.recording import demonstrations, load_recordings
 
 
 def command(
@@ -75,5 +75,5 @@ def command(
         raise ValueError("A resumed run keeps its recordings: give only --resume.")
     job = functools.partial(run_evolution, demonstrations=shown)
     with folder_for(options.resume or options.out, name) as folder:
-        agent = see_through("evolve", job, folder, settings, threads)
+        agent = run_with_progress("evolve", job, folder, settings, threads)
     print_outcome(folder, agent, options.as_json)

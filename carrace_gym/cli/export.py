@@ -4,7 +4,7 @@ from pathlib import Path
 
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.output import AsJson
-from carrace_gym.human.recording import load_recordings
+from carrace_gym.rollout.recording import load_recordings
 
 
 def command(*recordings: Path, dataset: str, as_json: AsJson = False) -> None:

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from carrace_gym.agents.files import save_agent
-from carrace_gym.arena.tables import figure_table
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.output import (
     AsJson,
@@ -17,6 +16,7 @@ from carrace_gym.cli.output import (
 )
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.merging import merge_fronts
+from carrace_gym.reports.tables import metric_table
 
 
 def command(
@@ -75,4 +75,4 @@ def command(
         return
     for name, members in listing.items():
         numbered = {str(number): each for number, each in enumerate(members, 1)}
-        print_table(figure_table(name, numbered, loaded[name].shown, loaded[name].note))
+        print_table(metric_table(name, numbered, loaded[name].shown, loaded[name].note))

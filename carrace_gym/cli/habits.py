@@ -3,10 +3,6 @@
 from pathlib import Path
 
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.arena.conditions import Provenance, default_opponent
-from carrace_gym.arena.evaluation import agent_name
-from carrace_gym.arena.habits import HUMAN, Habits, habits, target_habits
-from carrace_gym.arena.tables import Table
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import (
@@ -19,9 +15,13 @@ from carrace_gym.cli.output import (
     save_plot,
 )
 from carrace_gym.cli.sources import labelled, target_setting
-from carrace_gym.human.recording import load_recordings, names_recordings, recorded_habits
-from carrace_gym.names import BUILT_IN
-from carrace_gym.registration import DEFAULT_ENV
+from carrace_gym.envs.registration import DEFAULT_ENV
+from carrace_gym.evaluation.habits import HUMAN, Habits, habits, target_habits
+from carrace_gym.evaluation.scores import agent_name
+from carrace_gym.io.paths import BUILT_IN
+from carrace_gym.reports.conditions import Provenance, default_opponent
+from carrace_gym.reports.tables import Table
+from carrace_gym.rollout.recording import load_recordings, names_recordings, recorded_habits
 
 _ACTIONS = "↙↓↘←·→↖↑↗"
 
@@ -98,6 +98,6 @@ def command(
         note += f" Opponent: {met}; {provenance}" if agents else ""
         print_table(Table("Habits", ["Driver", "Score", *_ACTIONS, "Histo1", "Histo2"], rows, note))
     if plot:
-        from carrace_gym.arena.habit_plots import habits_figure
+        from carrace_gym.reports.habit_plots import habits_plot
 
-        save_plot(habits_figure(found), plot)
+        save_plot(habits_plot(found), plot)

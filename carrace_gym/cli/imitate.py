@@ -6,28 +6,28 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from carrace_gym.agents.elman import LAYOUT
+from carrace_gym.agents.families.elman import LAYOUT
 from carrace_gym.agents.files import save_agent
-from carrace_gym.arena.conditions import conditions_of
-from carrace_gym.arena.evaluation import evaluate
-from carrace_gym.arena.habits import habits
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.options import NO_OPTIONS, RaceOptions, command_line
 from carrace_gym.cli.output import AsJson, Threads
-from carrace_gym.cli.running import folder_for, see_through
+from carrace_gym.cli.running import folder_for, run_with_progress
+from carrace_gym.evaluation.habits import habits
+from carrace_gym.evaluation.scores import evaluate
 from carrace_gym.evolve.evolution import run_evolution
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.settings import evolution_from
-from carrace_gym.human.recording import (
+from carrace_gym.io.paths import as_path
+from carrace_gym.io.run_folder import read_recipe
+from carrace_gym.reports.conditions import conditions_of
+from carrace_gym.rollout.recording import (
     Recording,
     demonstrations,
     load_recordings,
     recorded_habits,
     subjects,
 )
-from carrace_gym.names import as_path
-from carrace_gym.runs import read_recipe
-from carrace_gym.sim.circuits.catalogue import plain_circuit
+from carrace_gym.sim.circuits.loading import plain_circuit
 from carrace_gym.sim.config import RaceConfig
 
 _KEPT = ("rules", "reaction_delay", "key_hold")  # of the recordings' conditions
@@ -96,7 +96,7 @@ def _in_the_field(
 ) -> Outcome:
     target = recorded_habits(loaded).mean()
     settings = read_recipe("builtin:humanlike") | settings | {"target": target.plain()}
-    agent = see_through("evolve", run_evolution, folder, settings, threads)
+    agent = run_with_progress("evolve", run_evolution, folder, settings, threads)
     found = habits(agent, threads=threads, **_test_config(settings).options()).mean()
     errors = [float(error) for error in found.errors(target)]
     content = {"habits": found.plain(), "target": target.plain(), "errors": errors}
@@ -121,7 +121,7 @@ def _on_circuits(
     settings = read_recipe("builtin:imitator") | settings | {"circuit": circuits}
     settings["races"] *= min(len(circuits), 4)
     job = functools.partial(run_evolution, demonstrations=shown)
-    see_through("evolve", job, folder, settings, threads)
+    run_with_progress("evolve", job, folder, settings, threads)
     paces = [each.scores[car] / each.config.steps for each, car in subjects(loaded)]
     config = _test_config(settings)
     front, recorded = load_front(folder), config.steps * statistics.fmean(paces)

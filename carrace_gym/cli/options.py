@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from carrace_gym.arena.conditions import race_config
-from carrace_gym.plugins import loaded_plugins
-from carrace_gym.registration import CIRCUIT_ENV, DEFAULT_ENV
+from carrace_gym.envs.registration import CIRCUIT_ENV, DEFAULT_ENV
+from carrace_gym.reports.conditions import race_config
+from carrace_gym.runtime.plugins import loaded_plugins
 from carrace_gym.sim.config import RaceConfig
 
 _DEFAULTS = {"env": DEFAULT_ENV, "rules": "cec2007", "reaction_delay": 0, "key_hold": 1}

@@ -10,8 +10,8 @@ from cyclopts import Parameter
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from carrace_gym.arena.tables import Table
-from carrace_gym.storage import check_outputs
+from carrace_gym.io.files import check_outputs
+from carrace_gym.reports.tables import Table
 
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON in place of tables.")]
 Threads = Annotated[
@@ -59,13 +59,13 @@ def check_plots(overwrite: bool, *plots: Path | None, beside: Sequence[Path | No
     """Before the work: these, and the verb's other outputs. Only a plot needs the render extra."""
     check_outputs(overwrite, *plots, *beside)
     for path in filter(None, plots):
-        from carrace_gym.render.charts import check_picture
+        from carrace_gym.reports.plotting import check_plot_path
 
-        check_picture(path)
+        check_plot_path(path)
 
 
 def save_plot(figure: Any, path: Path) -> None:
-    from carrace_gym.render.charts import save_picture
+    from carrace_gym.reports.plotting import write_plot
 
-    save_picture(figure, path)
+    write_plot(figure, path)
     remark(f"Wrote {path}.")

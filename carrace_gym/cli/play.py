@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races, opponent_of
 from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import AsJson
-from carrace_gym.cli.racing import FirstSeed, Logbook, drivers_of, live_races, opponent_of
-from carrace_gym.human.live import Driver
+from carrace_gym.rollout.live import Driver
 
 
 def command(
@@ -40,7 +40,7 @@ def command(
         drivers = [Driver("Red", human=True), Driver("Blue", human=True)]
     races = live_races(drivers, race, seed)
     need_display("carrace watch --out race.gif works without one.")
-    logbook = Logbook(record, as_json)
-    show_races(races, logbook.enter)
+    race_log = RaceLog(record, as_json)
+    show_races(races, race_log.enter)
     if as_json:
-        print_json(logbook.entries)
+        print_json(race_log.entries)

@@ -5,12 +5,12 @@ import shlex
 from pathlib import Path
 
 from carrace_gym.agents.files import save_agent
-from carrace_gym.arena.tables import figure_table
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.options import command_line
 from carrace_gym.cli.output import AsJson, Overwrite, print_table
 from carrace_gym.evolve.front import load_front
-from carrace_gym.storage import check_outputs
+from carrace_gym.io.files import check_outputs
+from carrace_gym.reports.tables import metric_table
 
 _SHOWN = ("score", "top_speed", "steering_changes", "driving_changes", "wall_collisions")
 _SHOWN_TOO = ("proximity", "car_collisions", "histo1", "histo2")
@@ -57,4 +57,4 @@ def command(
     train = command_line("train", settings=members[0].agent.made.get("settings"))
     pattern = Path(shlex.quote(str(out)), "*.json")
     note = f"{loaded.note} To train against them: {train} --opponents {pattern}"
-    print_table(figure_table("Pool", listing, columns, note))
+    print_table(metric_table("Pool", listing, columns, note))

@@ -3,11 +3,11 @@
 import itertools
 from pathlib import Path
 
-from carrace_gym.checks import whole_number
 from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races, opponent_of
 from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import AsJson
-from carrace_gym.cli.racing import FirstSeed, Logbook, drivers_of, live_races, opponent_of
+from carrace_gym.validation.checks import whole_number
 
 
 def command(
@@ -35,8 +35,8 @@ def command(
         How many.
     """
     makers = live_races(drivers_of(agent, opponent_of(opponent, race)), race, seed)
-    count, logbook = whole_number("races", races, least=1), Logbook(out, as_json)
+    count, race_log = whole_number("races", races, least=1), RaceLog(out, as_json)
     for make in itertools.islice(makers, count):
-        logbook.enter(make().finish())
+        race_log.enter(make().finish())
     if as_json:
-        print_json(logbook.entries)
+        print_json(race_log.entries)

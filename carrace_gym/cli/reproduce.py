@@ -4,8 +4,6 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from carrace_gym.arena.tables import Table
-from carrace_gym.checks import look_up
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.output import (
     AsJson,
@@ -18,9 +16,11 @@ from carrace_gym.cli.output import (
 )
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.experiment import RESULT, Experiment, claim_table
-from carrace_gym.experiments.lab import Lab
-from carrace_gym.extras import check_extra
-from carrace_gym.storage import check_writable
+from carrace_gym.experiments.runner import Runner
+from carrace_gym.io.files import check_writable
+from carrace_gym.reports.tables import Table
+from carrace_gym.runtime.extras import check_extra
+from carrace_gym.validation.checks import look_up
 
 
 def command(
@@ -56,11 +56,13 @@ def command(
     done = {} if overwrite else _finished(chosen, folder, quick)
     try:
         with progress_bar("reproduce", len(chosen)) as update:
-            lab = Lab(folder / "runs", quick, threads, scheduler, lambda text: update(status=text))
+            runner = Runner(
+                folder / "runs", quick, threads, scheduler, lambda text: update(status=text)
+            )
             for each in chosen:
                 update(description=each.name, status="")
                 if each.name not in done:
-                    done[each.name] = each.run(lab, folder / each.name)
+                    done[each.name] = each.run(runner, folder / each.name)
                 update(1)
     except KeyboardInterrupt:
         raise KeyboardInterrupt("The same command carries on.") from None

@@ -10,16 +10,16 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.scripts import script_agent
-from carrace_gym.arena.conditions import ALL_SETTINGS
-from carrace_gym.arena.task import Point
+from carrace_gym.agents.python.scripts import script_agent
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.options import RaceOptions, command_line
 from carrace_gym.cli.output import AsJson, progress_bar
 from carrace_gym.evolve.front import FRONT_FILE
-from carrace_gym.names import as_path
-from carrace_gym.runs import Run, read_recipe
-from carrace_gym.settings import merged, parse_setting
+from carrace_gym.io.paths import as_path
+from carrace_gym.io.run_folder import Run, read_recipe
+from carrace_gym.reports.conditions import ALL_SETTINGS
+from carrace_gym.runs.settings import Point
+from carrace_gym.validation.settings import merged, parse_setting
 
 
 @Parameter(name="*")
@@ -91,7 +91,7 @@ def _scores(point: Mapping[str, Any]) -> str:
     )
 
 
-def see_through(
+def run_with_progress(
     verb: str,
     job: Callable[..., Controller],
     folder: Path,

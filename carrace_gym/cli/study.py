@@ -7,9 +7,9 @@ from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import AsJson, RaceSeed
 from carrace_gym.cli.sources import labelled
-from carrace_gym.human.recording import load_recordings, names_recordings
 from carrace_gym.human.study import make_study
-from carrace_gym.storage import check_free, write_text
+from carrace_gym.io.files import check_free, write_text
+from carrace_gym.rollout.recording import load_recordings, names_recordings
 
 
 def command(

@@ -4,15 +4,15 @@ import dataclasses
 import shlex
 from pathlib import Path
 
-from carrace_gym.arena.conditions import ALL_SETTINGS, conditions_of_run, in_words
-from carrace_gym.arena.statistics import estimate
-from carrace_gym.arena.tables import Table
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.output import AsJson, Scheduler, print_table, progress_bar, remark
-from carrace_gym.runs import Run, read_recipe
-from carrace_gym.settings import build
+from carrace_gym.io.run_folder import Run, read_recipe
+from carrace_gym.reports.conditions import ALL_SETTINGS, conditions_of_run, in_words
+from carrace_gym.reports.tables import Table
+from carrace_gym.stats.estimates import estimate
 from carrace_gym.sweeps.plan import Sweep
 from carrace_gym.sweeps.running import Outcome, run_jobs
+from carrace_gym.validation.settings import build
 
 
 def command(

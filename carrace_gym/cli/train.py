@@ -1,7 +1,7 @@
 """carrace train"""
 
 from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
-from carrace_gym.cli.running import RunOptions, folder_for, print_outcome, see_through
+from carrace_gym.cli.running import RunOptions, folder_for, print_outcome, run_with_progress
 from carrace_gym.learn.settings import training_from
 
 
@@ -39,5 +39,5 @@ def command(
     )
     name = "" if settings is None else training_from(settings).algorithm
     with folder_for(options.resume or options.out, name) as folder:
-        agent = see_through("train", run_training, folder, settings, threads)
+        agent = run_with_progress("train", run_training, folder, settings, threads)
     print_outcome(folder, agent, options.as_json)

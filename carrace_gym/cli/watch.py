@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from carrace_gym.checks import real_number
 from carrace_gym.cli.json_output import print_json
+from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races, opponent_of
 from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
 from carrace_gym.cli.output import AsJson, Overwrite, check_plots, progress_bar, remark, save_plot
-from carrace_gym.cli.racing import FirstSeed, Logbook, drivers_of, live_races, opponent_of
-from carrace_gym.human.live import LiveRace
-from carrace_gym.human.recording import load_recordings, names_recordings
 from carrace_gym.render.scene import Scene
+from carrace_gym.rollout.live import LiveRace
+from carrace_gym.rollout.recording import load_recordings, names_recordings
 from carrace_gym.sim.rules import STEPS_PER_SECOND
+from carrace_gym.validation.checks import real_number
 
 
 def _races(
@@ -59,25 +59,25 @@ def command(
     if diagram and not out and speed != 1:
         raise ValueError("--speed is for the window or a video, not for a diagram.")
     races = _races(agent, opponent, race, seed)
-    logbook = Logbook(record, as_json)
+    race_log = RaceLog(record, as_json)
     if out or diagram:
         first = next(races)()
         _write_files(first, out, diagram, fps, overwrite)
-        logbook.enter(first)
+        race_log.enter(first)
     else:
         from carrace_gym.human.game import need_display, show_races  # needs the render extra
 
         need_display("Write the race to a file with --out race.gif.")
-        show_races(races, logbook.enter, fps)
+        show_races(races, race_log.enter, fps)
     if as_json:
-        print_json(logbook.entries)
+        print_json(race_log.entries)
 
 
 def _write_files(
     race: LiveRace, video: Path | None, diagram: Path | None, fps: float, overwrite: bool
 ) -> None:
-    from carrace_gym.render.diagram import point_diagram
     from carrace_gym.render.video import check_video, write_video
+    from carrace_gym.reports.race_diagram import point_diagram
 
     if video:
         check_video(video, race.config.steps)

@@ -8,17 +8,17 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 
-from carrace_gym.checks import unknown, whole_number
-from carrace_gym.envs.races import Races, Snapshot
-from carrace_gym.names import as_path
+from carrace_gym.io.paths import as_path
 from carrace_gym.render.viewer import Viewer
-from carrace_gym.sim.circuits.catalogue import plain_circuit
+from carrace_gym.rollout.episodes import Races, Snapshot
 from carrace_gym.sim.circuits.circuit import Circuit
+from carrace_gym.sim.circuits.loading import plain_circuit
 from carrace_gym.sim.config import MOST_STEPS, RaceConfig
-from carrace_gym.sim.noise import Noise
-from carrace_gym.sim.placement import Track
+from carrace_gym.sim.field.noise import Noise
+from carrace_gym.sim.field.tracks import Track
 from carrace_gym.sim.rules import STEPS_PER_SECOND
 from carrace_gym.sim.trails import Trails
+from carrace_gym.validation.checks import unknown, whole_number
 
 RENDER_MODES = ("human", "rgb_array")
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from carrace_gym.checks import names
-from carrace_gym.envs.races import Snapshot
 from carrace_gym.envs.single import CarRaceEnv
+from carrace_gym.rollout.episodes import Snapshot
 from carrace_gym.sim import kernels
 from carrace_gym.sim.kernels import Observations
 from carrace_gym.sim.measures import MEASURES, Numbers, direction_and_name, race_measures
 from carrace_gym.sim.state import OWN
+from carrace_gym.validation.checks import names
 
 # The directions of the paper's ten fitnesses.
 PAPERS_FITNESSES = (
@@ -44,19 +44,23 @@ class MultiObjectiveEnv(CarRaceEnv):
     - All those of `CarRaceEnv` but `reward`.
     """
 
-    _watches_conduct = True
+    _counts_behaviour = True
 
     def __init__(self, *, measures: Sequence[str] = PAPERS_FITNESSES, **arguments: Any) -> None:
         if "reward" in arguments or not names("measures", measures):
             raise ValueError("This env's reward is given by `measures`, a list of one or more.")
         super().__init__(**arguments)
-        aims = [direction_and_name(each, MEASURES, "measure") for each in measures]
-        self._signs, self._names = np.array([sign for sign, _ in aims]), [name for _, name in aims]
+        objectives = [direction_and_name(each, MEASURES, "measure") for each in measures]
+        self._signs, self._names = (
+            np.array([sign for sign, _ in objectives]),
+            [name for _, name in objectives],
+        )
         spans = [
-            (0, 1) if name in _COUNTS else (-_LARGEST_REWARD, _LARGEST_REWARD) for _, name in aims
+            (0, 1) if name in _COUNTS else (-_LARGEST_REWARD, _LARGEST_REWARD)
+            for _, name in objectives
         ]
         low, high = np.sort(self._signs[:, None] * spans).astype(np.float32).T
-        self.reward_dim, self.reward_space = len(aims), Box(low, high, dtype=np.float32)
+        self.reward_dim, self.reward_space = len(objectives), Box(low, high, dtype=np.float32)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -71,7 +75,7 @@ class MultiObjectiveEnv(CarRaceEnv):
 
     def step(self, action: Any) -> tuple[Observations, Any, bool, bool, dict[str, Any]]:
         observation, _, terminated, truncated, info = super().step(action)
-        kernels.watch(self._races.batch.blocks, self._races.batch.conduct)
+        kernels.watch(self._races.batch.blocks, self._races.batch.behaviour)
         before, self._paid = self._paid, self._totals()
         return observation, (self._paid - before).astype(np.float32), terminated, truncated, info
 

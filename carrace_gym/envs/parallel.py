@@ -9,23 +9,23 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Discrete
 from numpy.typing import NDArray
 
-from carrace_gym.checks import look_up, unknown
 from carrace_gym.envs import spaces
 from carrace_gym.envs.base import RaceShell, checked_limit, metadata
-from carrace_gym.envs.races import RESET_OPTIONS, Races, Snapshot
-from carrace_gym.extras import needs_extra
+from carrace_gym.rollout.episodes import RESET_OPTIONS, Races, Snapshot
+from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.actions import checked_action
-from carrace_gym.sim.circuits.catalogue import CircuitsLike
+from carrace_gym.sim.circuits.loading import CircuitsLike
 from carrace_gym.sim.config import RaceConfig
+from carrace_gym.sim.field.noise import NoiseLike
+from carrace_gym.sim.field.tracks import WaypointsLike
 from carrace_gym.sim.kernels import Observations, step_one
-from carrace_gym.sim.noise import NoiseLike
-from carrace_gym.sim.placement import WaypointsLike
-from carrace_gym.sim.state import OWN, RIVAL
+from carrace_gym.sim.state import OPPONENT, OWN
+from carrace_gym.validation.checks import look_up, unknown
 
 with needs_extra("pettingzoo"):
     from pettingzoo import ParallelEnv
 
-_CARS = {"car_0": OWN, "car_1": RIVAL}
+_CARS = {"car_0": OWN, "car_1": OPPONENT}
 
 Infos = dict[str, dict[str, Any]]
 
@@ -64,7 +64,7 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
             rangefinders=rangefinders,
         )
         # The opponent only makes each race a duel: `reset` takes it out of its seat.
-        races = Races(1, config, reward, "builtin:random", on_equal_terms=True)
+        races = Races(1, config, reward, "builtin:random", equal_terms=True)
         super().__init__(races, render_mode)
         self.set_noise(noise)
         self.metadata = dict(self.metadata)
@@ -124,9 +124,9 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
             raise ValueError(f"Give a dict with an action for car_0 and car_1, not {actions!r}.")
         own, rival = (checked_action(actions[name]) for name in _CARS)
         batch = self._races.batch
-        batch.set_in_cockpits("action", RIVAL, self._races.everyone, rival)
+        batch.set_in_cockpits("action", OPPONENT, self._races.everyone, rival)
         table = self._races.rivals.table
-        step_one(batch.blocks, table, batch.tracks, own, np.empty(batch.width, np.float32))
+        step_one(batch.blocks, table, batch.geometry, own, np.empty(batch.width, np.float32))
         self._update_agents()
         self._show()
         observations, rewards, infos = self._report()
@@ -138,9 +138,9 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
         self.agents = [] if self.max_cycles and steps >= self.max_cycles else list(_CARS)
 
     def _report(self) -> tuple[dict[str, Observations], dict[str, float], Infos]:
-        seen, rewards, _ = zip(*map(self._races.batch.report, _CARS.values()), strict=True)
+        obs, rewards, _ = zip(*map(self._races.batch.report, _CARS.values()), strict=True)
         return (
-            {name: seen[car][0] for name, car in _CARS.items()},
+            {name: obs[car][0] for name, car in _CARS.items()},
             {name: float(rewards[car][0]) for name, car in _CARS.items()},
             {name: self._first_info(car) for name, car in _CARS.items()},
         )

@@ -8,9 +8,9 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from carrace_gym.checks import whole_number
 from carrace_gym.envs.vector import CarRaceVectorEnv
-from carrace_gym.extras import needs_extra
+from carrace_gym.runtime.extras import needs_extra
+from carrace_gym.validation.checks import whole_number
 
 with needs_extra("learn"):
     from stable_baselines3.common.monitor import Monitor

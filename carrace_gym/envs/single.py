@@ -6,19 +6,19 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.checks import whole_number
 from carrace_gym.envs import spaces
 from carrace_gym.envs.base import RaceShell, metadata
 from carrace_gym.envs.clock import Clock, own_clock
-from carrace_gym.envs.races import OpponentLike, Races, Snapshot
+from carrace_gym.rollout.episodes import OpponentLike, Races, Snapshot
 from carrace_gym.sim.actions import ACTIONS, checked_action
-from carrace_gym.sim.circuits.catalogue import CircuitsLike
 from carrace_gym.sim.circuits.circuit import Circuit
+from carrace_gym.sim.circuits.loading import CircuitsLike
 from carrace_gym.sim.config import RaceConfig, Seat
+from carrace_gym.sim.field.noise import NoiseLike
+from carrace_gym.sim.field.tracks import WaypointsLike
 from carrace_gym.sim.kernels import Observations, step_one
-from carrace_gym.sim.noise import NoiseLike
-from carrace_gym.sim.placement import WaypointsLike
 from carrace_gym.sim.state import OWN
+from carrace_gym.validation.checks import whole_number
 
 
 class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
@@ -67,7 +67,7 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
     """
 
     metadata = metadata()
-    _watches_conduct = False
+    _counts_behaviour = False
 
     def __init__(
         self,
@@ -96,7 +96,7 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
             reaction_delay=reaction_delay,
             key_hold=key_hold,
         )
-        races = Races(1, config, reward, opponent, watch_conduct=self._watches_conduct)
+        races = Races(1, config, reward, opponent, count_behaviour=self._counts_behaviour)
         super().__init__(races, render_mode)
         self.metadata = dict(self.metadata)
         self.observation_space = spaces.observation_space(config.layout)
@@ -133,7 +133,7 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
             rivals.act()
         observation = np.empty(batch.width, np.float32)
         reward, score, rival = step_one(
-            batch.blocks, rivals.table, batch.tracks, action, observation
+            batch.blocks, rivals.table, batch.geometry, action, observation
         )
         if races.trails is not None:
             self._show()

@@ -10,22 +10,22 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from carrace_gym.checks import look_up, whole_number
 from carrace_gym.envs import spaces
 from carrace_gym.envs.base import RaceShell, checked_limit, metadata
-from carrace_gym.envs.races import OpponentLike, Races, Snapshot
+from carrace_gym.rollout.episodes import OpponentLike, Races, Snapshot
 from carrace_gym.sim.actions import checked_actions, integer_actions
-from carrace_gym.sim.circuits.batch import finished_laps
-from carrace_gym.sim.circuits.catalogue import CircuitsLike
 from carrace_gym.sim.circuits.circuit import Circuit
+from carrace_gym.sim.circuits.ground import finished_laps
+from carrace_gym.sim.circuits.loading import CircuitsLike
 from carrace_gym.sim.config import RaceConfig, Seat
+from carrace_gym.sim.field.noise import NoiseLike
+from carrace_gym.sim.field.tracks import WaypointsLike
 from carrace_gym.sim.kernels import Integers, Observations, Rewards, Scores, step_all
-from carrace_gym.sim.noise import NoiseLike
-from carrace_gym.sim.placement import WaypointsLike
 from carrace_gym.sim.rules import RACE_STEPS
 from carrace_gym.sim.seeds import consecutive_seeds
-from carrace_gym.sim.state import OWN, RIVAL
+from carrace_gym.sim.state import OPPONENT, OWN
 from carrace_gym.sim.streams import Streams
+from carrace_gym.validation.checks import look_up, whole_number
 
 Flags = NDArray[np.bool_]
 Step = tuple[Observations, Rewards, Flags, Flags, dict[str, Any]]
@@ -123,7 +123,7 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
         observations, rewards = np.empty((count, batch.width), np.float32), np.empty(count)
         scores, rival = np.empty(count, batch.score_type), np.empty(count, batch.score_type)
         if not step_all(
-            batch.blocks, rivals.table, batch.tracks, actions, observations, rewards, scores, rival
+            batch.blocks, rivals.table, batch.geometry, actions, observations, rewards, scores, rival
         ):
             checked_actions(actions, count)  # raises, and names the entry
         never, not_yet = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
@@ -170,11 +170,11 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
             "_final_info": ended.copy(),
         }
 
-    def _infos(self, scores: Scores, rival_scores: Scores, mask: Flags) -> dict[str, Any]:
+    def _infos(self, scores: Scores, opponent_scores: Scores, mask: Flags) -> dict[str, Any]:
         infos = {
             "score": scores,
             "_score": mask.copy(),
-            "opponent_score": rival_scores,
+            "opponent_score": opponent_scores,
             "_opponent_score": mask.copy(),
         }
         batch = self._races.batch
@@ -185,7 +185,7 @@ class CarRaceVectorEnv(RaceShell, VectorEnv[Observations, Any, Any]):
     def _observe(self) -> tuple[Observations, dict[str, Any]]:
         batch = self._races.batch
         observations, _, scores = batch.report(OWN)
-        return observations, self._infos(scores, batch.car_column("score", RIVAL), self._all)
+        return observations, self._infos(scores, batch.car_column("score", OPPONENT), self._all)
 
     def _time_up(self) -> Flags:
         return self._races.batch.column("steps") >= (self._races.batch.step_limit or math.inf)

@@ -10,16 +10,16 @@ import numpy as np
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import read_agent, save_agent
-from carrace_gym.arena.demonstrations import Demonstrations
-from carrace_gym.arena.heats import checked_threads
-from carrace_gym.arena.task import Point, Report, record_of, stored_settings
+from carrace_gym.evaluation.demonstrations import Demonstrations
 from carrace_gym.evolve.front import FRONT_FILE
-from carrace_gym.evolve.optimiser import Fitness, Genomes, Optimiser, Plan
+from carrace_gym.evolve.optimisers.base import Fitness, Genomes, Optimiser, Plan
 from carrace_gym.evolve.settings import FINALISTS, Evolution, evolution_from
 from carrace_gym.evolve.supervised import supervised_genome, with_coach
-from carrace_gym.formats import Format
-from carrace_gym.runs import CHECKPOINT_SECONDS, Run, versions, working_in
-from carrace_gym.storage import write_text
+from carrace_gym.io.files import write_text
+from carrace_gym.io.formats import Format
+from carrace_gym.io.run_folder import CHECKPOINT_SECONDS, Run, versions, working_in
+from carrace_gym.rollout.schedule import checked_threads
+from carrace_gym.runs.settings import Point, Report, record_of, stored_settings
 
 CHECKPOINT = Format("evolution checkpoint", 1, ("optimiser", "steps", "seconds", "history"))
 _FRESH_RACES = 12  # for each member of a population; fewer genomes get more each
@@ -50,18 +50,18 @@ def run_evolution(
     else:
         evolution = evolution_from(stored_settings(run, "evolve"))
         demonstrations = Demonstrations.load(kept) if kept.exists() else demonstrations
-    breeder = _Breeder(run, evolution, demonstrations, checked_threads(threads))
+    evolution_run = _EvolutionRun(run, evolution, demonstrations, checked_threads(threads))
     record, files = record_of(evolution, run, resuming=settings is None)
-    breeder.made |= record
+    evolution_run.made |= record
     if settings is not None:
         if demonstrations is not None:
             files[kept.name] = demonstrations.as_bytes()
-        run.begin("evolve", breeder.made, files)
+        run.begin("evolve", evolution_run.made, files)
     with working_in(run.folder):
-        return breeder.finish(report)
+        return evolution_run.finish(report)
 
 
-class _Breeder:
+class _EvolutionRun:
     def __init__(
         self, run: Run, evolution: Evolution, demonstrations: Demonstrations | None, threads: int
     ) -> None:
@@ -98,10 +98,10 @@ class _Breeder:
         saved_at = time.perf_counter()
         while optimiser.generation < evolution.generations:
             before = optimiser.generation / evolution.generations
-            self._breed()
+            self._run_generation()
             done = optimiser.generation / evolution.generations
             if not self.history or evolution.is_curve_point(before, done):
-                (best,) = self._agents(optimiser.favourites()[:1])
+                (best,) = self._agents(optimiser.best_genomes()[:1])
                 point = evolution.curve_point(best, self.steps, self.seconds, self.threads)
                 self.history.append(point | self._optimisers_figures())
             if done == 1 or time.perf_counter() - saved_at > CHECKPOINT_SECONDS:
@@ -115,7 +115,10 @@ class _Breeder:
         return winner
 
     def _pick(self) -> Controller:
-        finalists, races = self._agents(self.optimiser.favourites()), self.evolution.selection_races
+        finalists, races = (
+            self._agents(self.optimiser.best_genomes()),
+            self.evolution.selection_races,
+        )
         for agent in finalists:
             agent.made = self.made | {"steps": self.steps}
         if len(self.evolution.objectives) == 1:
@@ -139,7 +142,7 @@ class _Breeder:
 
         return self.optimiser.figures(fresh_fitness)
 
-    def _breed(self) -> None:
+    def _run_generation(self) -> None:
         began, optimiser = time.perf_counter(), self.optimiser
         genomes, generation = np.asarray(optimiser.ask(), np.float64), optimiser.generation
         if genomes.ndim != 2 or not len(genomes) or genomes.shape[1] != self.family.genes:
@@ -149,7 +152,7 @@ class _Breeder:
             )
         agents = self._agents(genomes)
         self.objective.calls = generation
-        fitness = self.objective.of_agents(agents, agents[: optimiser.sparring_partners()])
+        fitness = self.objective.of_agents(agents, agents[: optimiser.self_play_count()])
         optimiser.tell(genomes, fitness)
         if optimiser.generation == generation:  # a user's tell need not do the bookkeeping
             Optimiser.tell(optimiser, genomes, fitness)

@@ -10,21 +10,21 @@ import numpy as np
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import AGENT, agent_content, agent_from
-from carrace_gym.arena.conditions import conditions_of_run, in_words
-from carrace_gym.arena.inputs import located
-from carrace_gym.arena.statistics import pareto_ranks
-from carrace_gym.checks import names, real_number, unknown, whole_number
-from carrace_gym.evolve.aims import (
+from carrace_gym.evolve.metrics import (
     COMMAND_ERRORS,
     HISTOGRAMS,
     SCORE,
-    figure_name,
     fitness_of,
+    metric_name,
     parsed,
 )
-from carrace_gym.formats import Format
+from carrace_gym.io.files import write_text
+from carrace_gym.io.formats import Format
+from carrace_gym.reports.conditions import conditions_of_run, in_words
+from carrace_gym.runs.inputs import located
 from carrace_gym.sim.measures import MEASURES
-from carrace_gym.storage import write_text
+from carrace_gym.stats.estimates import pareto_ranks
+from carrace_gym.validation.checks import names, real_number, unknown, whole_number
 
 FRONT = Format("front", 2, ("objectives", "made", "members"))
 FRONT_FILE = "front.json"
@@ -58,14 +58,14 @@ class Front:
     folder: Path | None = field(default=None, compare=False)  # in which its file was found
 
     @property
-    def aimed_at(self) -> list[str]:
+    def metric_names(self) -> list[str]:
         """The names of its objectives' figures."""
-        return list(dict.fromkeys(map(figure_name, self.objectives)))
+        return list(dict.fromkeys(map(metric_name, self.objectives)))
 
     @property
     def shown(self) -> list[str]:
         """The figures that tell its members apart: the score first, and then what it aimed at."""
-        others = [name for name in self.aimed_at if name != "progress"]
+        others = [name for name in self.metric_names if name != "progress"]
         if "likeness" in others:
             others += HISTOGRAMS
         return [name for name in dict.fromkeys([SCORE, *others]) if name in self.members[0].figures]
@@ -74,7 +74,7 @@ class Front:
     def error_names(self) -> list[str]:
         """The errors of imitation that it was evolved on, or else all that it has."""
         known = [each for each in (*HISTOGRAMS, *COMMAND_ERRORS) if each in self.members[0].figures]
-        return [name for name in known if name in self.aimed_at] or known
+        return [name for name in known if name in self.metric_names] or known
 
     def error(self, member: Member) -> float:
         if not self.error_names:
@@ -118,7 +118,7 @@ class Front:
             return min(members, key=lambda member: abs(member.score - score)).agent
         if choice in ("best", "human"):
             return (members[0] if choice == "best" else min(members, key=self.error)).agent
-        if figure_name(choice) not in members[0].figures:
+        if metric_name(choice) not in members[0].figures:
             raise unknown("choice", choice, ["best", "human", *members[0].figures])
         sign, name = parsed(choice)
         return max(members, key=lambda member: sign * member.figures[name]).agent

@@ -4,12 +4,12 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
-from carrace_gym.arena.task import Task
-from carrace_gym.checks import whole_number
-from carrace_gym.evolve.aims import COMMAND_ERRORS, parsed
 from carrace_gym.evolve.front import Front, Member, front_of
+from carrace_gym.evolve.metrics import COMMAND_ERRORS, parsed
 from carrace_gym.evolve.objective import Objective
-from carrace_gym.names import BUILT_IN
+from carrace_gym.io.paths import BUILT_IN
+from carrace_gym.runs.settings import RunSettings
+from carrace_gym.validation.checks import whole_number
 
 _SEED = 2**32 - 1  # of the races; no run is likely to have had it
 _USUAL_RACES = 200
@@ -18,13 +18,15 @@ _USUAL_RACES = 200
 def _task_settings(front: Front) -> dict[str, Any]:
     settings = front.settings_of(front.members[0])
     return {
-        each.name: settings[each.name] for each in dataclasses.fields(Task) if each.name in settings
+        each.name: settings[each.name]
+        for each in dataclasses.fields(RunSettings)
+        if each.name in settings
     }
 
 
 def _conditions(front: Front) -> dict[str, Any]:
     """Files count by their contents."""
-    task, made = Task(**_task_settings(front)), front.members[0].agent.made
+    task, made = RunSettings(**_task_settings(front)), front.members[0].agent.made
     opponents = (
         made.get("inputs", {}).get(name, name) for name in made["settings"].get("opponents", ())
     )
@@ -59,7 +61,7 @@ def merge_fronts(
     task: dict[str, Any] = _task_settings(first) | {"seed": _SEED}
     # The errors from recordings are of no race.
     raced = [
-        name for name in dict.fromkeys([*shared, *first.aimed_at]) if name not in COMMAND_ERRORS
+        name for name in dict.fromkeys([*shared, *first.metric_names]) if name not in COMMAND_ERRORS
     ]
     figures = Objective(target=ours["target"], threads=threads, **task).figures(
         [member.agent for member in members], whole_number("races", races, 1), raced

@@ -10,20 +10,27 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.family import Family
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.arena.conditions import SELF
-from carrace_gym.arena.demonstrations import Demonstrations
-from carrace_gym.arena.habits import MOST_WATCHED_RACES, Habits, target_habits
-from carrace_gym.arena.heats import Heats
-from carrace_gym.arena.observed import Observed
-from carrace_gym.arena.task import Task
-from carrace_gym.checks import finite_array, names, whole_number
-from carrace_gym.evolve.aims import AIMS, COMMAND_ERRORS, HISTOGRAMS, SCORE, fitness_of, parsed
+from carrace_gym.evaluation.demonstrations import Demonstrations
+from carrace_gym.evaluation.habits import MOST_WATCHED_RACES, Habits, target_habits
 from carrace_gym.evolve.front import Front, Member, front_of
-from carrace_gym.plugins import find
-from carrace_gym.settings import build
+from carrace_gym.evolve.measurements import Measurements
+from carrace_gym.evolve.metrics import (
+    COMMAND_ERRORS,
+    HISTOGRAMS,
+    METRICS,
+    SCORE,
+    fitness_of,
+    parsed,
+)
+from carrace_gym.reports.conditions import SELF
+from carrace_gym.rollout.schedule import Schedule
+from carrace_gym.runs.settings import RunSettings
+from carrace_gym.runtime.plugins import find
 from carrace_gym.sim.layouts import described
 from carrace_gym.sim.measures import MEASURES, Numbers
 from carrace_gym.sim.seeds import Purpose, race_seeds
+from carrace_gym.validation.checks import finite_array, names, whole_number
+from carrace_gym.validation.settings import build
 
 
 def check_race_count(agents: int, opponents: int, races: int) -> None:
@@ -56,12 +63,12 @@ class Objective:
         threads: int | None = None,
         **task: Any,
     ) -> None:
-        self._task = build(Task, task | {"opponents": opponents, "seed": seed}, "objective")
+        self._task = build(RunSettings, task | {"opponents": opponents, "seed": seed}, "objective")
         self._fixed = self._task.fixed_opponents()
         self._races = whole_number("races", races, 1, 100_000)
         self._objectives = names("objectives", objectives)
         if not self._objectives:
-            raise ValueError(f"Give at least one of the objectives {', '.join(AIMS)}.")
+            raise ValueError(f"Give at least one of the objectives {', '.join(METRICS)}.")
         self._figures = [parsed(objective)[1] for objective in self._objectives]
         self._demonstrations, layout = demonstrations, self._task.config.layout
         if demonstrations is None and set(self._figures) & set(COMMAND_ERRORS):
@@ -117,8 +124,8 @@ class Objective:
         self, agents: Sequence[Controller], races: int, names: Iterable[str]
     ) -> dict[str, Numbers]:
         """Each named figure of each agent, on new races."""
-        seen = self._finals(agents, races)
-        return {name: find("objective", name, AIMS).figure(seen) for name in names}
+        measured = self._finals(agents, races)
+        return {name: find("objective", name, METRICS).figure(measured) for name in names}
 
     def front(self, agents: Sequence[Controller], races: int) -> Front:
         """The agents that no other dominates on new races."""
@@ -138,15 +145,15 @@ class Objective:
         races: int,
         purpose: Purpose = Purpose.SELECTION,
         skip: int = 0,
-    ) -> Observed:
+    ) -> Measurements:
         fixed = [self._fixed[name] for name in self._task.opponents if name != SELF]
         opponents = [[opponent] * len(agents) for opponent in fixed or [agents[0]]]
         return self._observe(agents, opponents, races, purpose, skip)
 
-    def _fitness(self, seen: Observed) -> Numbers:
+    def _fitness(self, measured: Measurements) -> Numbers:
         if self._objectives == (SCORE,):
-            return seen.unwatched_scores()
-        figures = {name: AIMS[name].figure(seen) for name in self._figures}
+            return measured.unwatched_scores()
+        figures = {name: METRICS[name].figure(measured) for name in self._figures}
         fitness = fitness_of(figures, self._objectives)
         return fitness if len(self._objectives) > 1 else fitness[:, 0]
 
@@ -157,16 +164,18 @@ class Objective:
         races: int,
         purpose: Purpose,
         first: int,
-    ) -> Observed:
+    ) -> Measurements:
         # An agent's races lie side by side, so that its kernel drives several at a call.
         task = self._task
         check_race_count(len(agents), len(opponents), races)
         drawn = race_seeds(task.seed, len(opponents) * races, purpose, first)
         seeds = np.repeat(drawn.reshape(-1, 1, races), len(agents), axis=1).flatten()
-        heats = Heats(
+        schedule = Schedule(
             [agent for _ in opponents for agent in agents for _ in range(races)],
             [opponent for row in opponents for opponent in row for _ in range(races)],
             seeds,
             task.config,
         )
-        return Observed(agents, heats, races, self._target, self._demonstrations, self._threads)
+        return Measurements(
+            agents, schedule, races, self._target, self._demonstrations, self._threads
+        )

@@ -5,26 +5,33 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from carrace_gym.agents.elman import Elman
-from carrace_gym.agents.families import EVOLVABLE, add_family
-from carrace_gym.agents.family import Family, Reader
-from carrace_gym.agents.tree import Trees
-from carrace_gym.arena.demonstrations import Demonstrations
-from carrace_gym.arena.task import Task
-from carrace_gym.checks import names, true_or_false, whole_number
-from carrace_gym.evolve.aims import COMMAND_ERRORS, HISTOGRAMS, SCORE, add_objective, parsed, uses
-from carrace_gym.evolve.cmaes import CmaEs
-from carrace_gym.evolve.genetic import GeneticAlgorithm
-from carrace_gym.evolve.nsga2 import GaussianNsga2, Nsga2
+from carrace_gym.agents.families.elman import Elman
+from carrace_gym.agents.families.tree import Trees
+from carrace_gym.agents.family import AnyLayoutFamily, Family
+from carrace_gym.agents.registry import EVOLVABLE, add_family
+from carrace_gym.envs.registration import CIRCUIT_ENV
+from carrace_gym.evaluation.demonstrations import Demonstrations
+from carrace_gym.evolve.metrics import (
+    COMMAND_ERRORS,
+    HISTOGRAMS,
+    SCORE,
+    add_objective,
+    parsed,
+    uses,
+)
 from carrace_gym.evolve.objective import Objective, check_race_count
-from carrace_gym.evolve.optimiser import Optimiser
-from carrace_gym.evolve.pareto import ParetoStrategy
-from carrace_gym.evolve.plus import PlusStrategy
-from carrace_gym.evolve.programming import GeneticProgramming
-from carrace_gym.plugins import find, register
-from carrace_gym.registration import CIRCUIT_ENV
-from carrace_gym.settings import build
+from carrace_gym.evolve.optimisers.base import Optimiser
+from carrace_gym.evolve.optimisers.cmaes import CmaEs
+from carrace_gym.evolve.optimisers.genetic import GeneticAlgorithm
+from carrace_gym.evolve.optimisers.genetic_programming import GeneticProgramming
+from carrace_gym.evolve.optimisers.nsga2 import GaussianNsga2, Nsga2
+from carrace_gym.evolve.optimisers.pareto import ParetoStrategy
+from carrace_gym.evolve.optimisers.plus import PlusStrategy
+from carrace_gym.runs.settings import RunSettings
+from carrace_gym.runtime.plugins import find, register
 from carrace_gym.sim.layouts import described
+from carrace_gym.validation.checks import names, true_or_false, whole_number
+from carrace_gym.validation.settings import build
 
 OPTIMISERS: dict[str, type[Optimiser]] = {
     optimiser.name: optimiser
@@ -47,7 +54,7 @@ def add_optimiser(optimiser: type[Optimiser]) -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evolution(Task):
+class Evolution(RunSettings):
     """In the open field, the default family and optimiser are those of thesis section 4.2.1."""
 
     family: str = ""
@@ -106,7 +113,7 @@ class Evolution(Task):
             object.__setattr__(self, "family", "mlp" if self.circuit else "neural")
             defaults = {"hidden": [10]} if self.circuit else {}  # Finley's network
         kind = find("family", self.family, EVOLVABLE)
-        readings = {"readings": layout.name} if issubclass(kind, Reader) else {}
+        readings = {"readings": layout.name} if issubclass(kind, AnyLayoutFamily) else {}
         given = self.family_settings
         family = build(
             kind,
@@ -141,7 +148,7 @@ class Evolution(Task):
         return build(EVOLVABLE[self.family], self.family_settings, self.family)
 
     def make_objective(self, threads: int, demonstrations: Demonstrations | None) -> Objective:
-        shared = [each.name for each in dataclasses.fields(Task)] + [
+        shared = [each.name for each in dataclasses.fields(RunSettings)] + [
             "races",
             "objectives",
             "target",

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from carrace_gym.agents.elman import (
+from carrace_gym.agents.families.elman import (
     FAN_IN,
     HIDDEN,
     HIDDEN_WEIGHTS,
@@ -17,10 +17,10 @@ from carrace_gym.agents.elman import (
     OUTPUTS,
     Elman,
 )
-from carrace_gym.arena.demonstrations import COMMANDS, NO_STEP, Demonstrations
-from carrace_gym.arena.evaluation import evaluation_heats
-from carrace_gym.arena.task import Task
-from carrace_gym.arena.traces import logged
+from carrace_gym.evaluation.demonstrations import COMMANDS, NO_STEP, Demonstrations
+from carrace_gym.evaluation.scores import evaluation_schedule
+from carrace_gym.rollout.trajectories import record_trajectories
+from carrace_gym.runs.settings import RunSettings
 from carrace_gym.sim.measures import Numbers
 from carrace_gym.sim.seeds import Purpose
 
@@ -34,11 +34,11 @@ def windows(demonstrations: Demonstrations) -> tuple[Numbers, Numbers, Numbers]:
     """Inputs, wanted outputs, and each step's weight. All have the axes (step, piece, unit)."""
     padding = ((0, 0), (0, -demonstrations.actions.shape[1] % _WINDOW))
     actions = np.pad(demonstrations.actions, padding, constant_values=NO_STEP)
-    seen = np.pad(demonstrations.observations[..., list(INPUTS)] * INPUT_UNITS, (*padding, (0, 0)))
+    obs = np.pad(demonstrations.observations[..., list(INPUTS)] * INPUT_UNITS, (*padding, (0, 0)))
     real = (actions != NO_STEP)[..., None]
     inputs, wanted, weights = (
         np.array(part.reshape(-1, _WINDOW, part.shape[-1]).swapaxes(0, 1), np.float64, order="C")
-        for part in (seen, COMMANDS[actions], real / real.sum())
+        for part in (obs, COMMANDS[actions], real / real.sum())
     )
     return inputs, wanted, weights
 
@@ -68,7 +68,7 @@ def loss_and_gradient(
     return float(loss), np.concatenate(gradient) + 2 * _WEIGHT_DECAY * genome
 
 
-def with_coach(demonstrations: Demonstrations, coach: str, task: Task) -> Demonstrations:
+def with_coach(demonstrations: Demonstrations, coach: str, task: RunSettings) -> Demonstrations:
     """Add as many steps of a coach's driving, on the task's training races.
 
     A player's recordings show nothing of driving faster than that player. Noise on the coach's
@@ -80,8 +80,8 @@ def with_coach(demonstrations: Demonstrations, coach: str, task: Task) -> Demons
         "seat": "random",
         "purpose": Purpose.TRAINING,
     }
-    log = logged(
-        evaluation_heats(coach, None, -(-steps // task.config.steps), task.seed, **options)
+    log = record_trajectories(
+        evaluation_schedule(coach, None, -(-steps // task.config.steps), task.seed, **options)
     )
     own = zip(demonstrations.observations, demonstrations.actions, strict=True)
     return Demonstrations.of(

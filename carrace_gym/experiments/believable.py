@@ -8,17 +8,17 @@ import numpy as np
 import scipy
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.arena.habits import HUMAN, habits, target_habits
-from carrace_gym.arena.statistics import estimate
-from carrace_gym.arena.tables import Table, shown
-from carrace_gym.evolve.aims import HISTOGRAMS
+from carrace_gym.evaluation.habits import HUMAN, habits, target_habits
 from carrace_gym.evolve.front import load_front
+from carrace_gym.evolve.metrics import HISTOGRAMS
 from carrace_gym.experiments.claims import Claim, apart, finding
 from carrace_gym.experiments.experiment import THESIS, Experiment
-from carrace_gym.experiments.lab import Lab
 from carrace_gym.experiments.published import TABLE_6_5
-from carrace_gym.runs import read_recipe
-from carrace_gym.sim.placement import TRACKS
+from carrace_gym.experiments.runner import Runner
+from carrace_gym.io.run_folder import read_recipe
+from carrace_gym.reports.tables import Table, shown
+from carrace_gym.sim.field.tracks import TRACKS
+from carrace_gym.stats.estimates import estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,9 +50,9 @@ class Habits(Experiment):
 
     name, paper = "habits", THESIS
 
-    def measure(self, lab: Lab) -> Any:
+    def measure(self, runner: Runner) -> Any:
         drivers = ("h1l", "h1h", "h2l", "h2h", "humanlike", "sensible", "champion")
-        found = {name: habits(name, **lab.races(200)).mean() for name in drivers}
+        found = {name: habits(name, **runner.races(200)).mean() for name in drivers}
         return {name: each.plain() for name, each in (found | {"human": HUMAN["human"]}).items()}
 
     def tables(self, result: Any) -> dict[str, Table]:
@@ -66,11 +66,11 @@ class Habits(Experiment):
         ]
         return {"habits": Table("", ["Driver", "Score", "Histo1 error", "Histo2 error"], rows)}
 
-    def figures(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.arena.habit_plots import habits_figure
+    def plots(self, result: Any) -> dict[str, "Figure"]:
+        from carrace_gym.reports.habit_plots import habits_plot
 
         drawn = ("champion", "h2l", "humanlike", "human")
-        return {"habits": habits_figure({name: target_habits(result[name]) for name in drawn})}
+        return {"habits": habits_plot({name: target_habits(result[name]) for name in drawn})}
 
     def claims(self, result: Any) -> list[Claim]:
         what = "Believability of H1L and H2L"
@@ -82,17 +82,19 @@ class Noise(Experiment):
 
     name, paper, extras = "noise", THESIS, ("evolve",)
 
-    def measure(self, lab: Lab) -> Any:
+    def measure(self, runner: Runner) -> Any:
         variants = {
             f"{histogram}, {noise}": _RECIPE
             | {"objectives": ["score", histogram], "family_settings": own}
             for histogram in HISTOGRAMS
             for noise, own in _NOISES.items()
         }
-        runs = lab.runs(variants, seeds=6)
+        runs = runner.runs(variants, seeds=6)
         fronts = {
             histogram: {
-                noise: [self._front(lab, histogram, run) for run in runs[f"{histogram}, {noise}"]]
+                noise: [
+                    self._front(runner, histogram, run) for run in runs[f"{histogram}, {noise}"]
+                ]
                 for noise in _NOISES
             }
             for histogram in HISTOGRAMS
@@ -100,23 +102,23 @@ class Noise(Experiment):
         agents: dict[str, Any] = {}
         for histogram in HISTOGRAMS:
             agents |= front_ends(histogram, runs[f"{histogram}, {_FULL_NOISE}"], COMPETENT)
-        alone = lab.runs({"score only": _RECIPE | {"objectives": ["score"]}}, seeds=1)
+        alone = runner.runs({"score only": _RECIPE | {"objectives": ["score"]}}, seeds=1)
         agents["score only"] = alone["score only"][0]
 
         def cell(agent: Any, track: str) -> list[dict[str, Any]]:
-            found = habits(agent, waypoints=track, **lab.races(200))
+            found = habits(agent, waypoints=track, **runner.races(200))
             return [vars(estimate(each)) for each in (found.score, *found.errors(HUMAN["human"]))]
 
         tracks = {name: [cell(agent, track) for track in TRACKS] for name, agent in agents.items()}
         return {"fronts": fronts, "tracks": tracks}
 
-    def _front(self, lab: Lab, histogram: str, run: Path) -> dict[str, Any]:
+    def _front(self, runner: Runner, histogram: str, run: Path) -> dict[str, Any]:
         """As (error, score), measured anew on its track, and its hypervolume."""
         from pymoo.indicators.hv import HV
 
         points = []
         for member in load_front(run).members:
-            found = habits(member.agent, waypoints=TRACKS[0], **lab.races(50)).mean()
+            found = habits(member.agent, waypoints=TRACKS[0], **runner.races(50)).mean()
             error = found.errors(HUMAN["human"])[HISTOGRAMS.index(histogram)]
             points.append((round(float(error)), round(float(found.score), 2)))
         errors, scores = np.transpose(points)
@@ -151,8 +153,8 @@ class Noise(Experiment):
             ),
         }
 
-    def figures(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.arena.front_plots import front_figure
+    def plots(self, result: Any) -> dict[str, "Figure"]:
+        from carrace_gym.reports.front_plots import front_plot
 
         def members(histogram: str, noise: str) -> list[dict[str, float]]:
             runs = result["fronts"][histogram][noise]
@@ -161,7 +163,7 @@ class Noise(Experiment):
             ]
 
         return {
-            f"fronts-{histogram}": front_figure(
+            f"fronts-{histogram}": front_plot(
                 {f"noise: {noise}": members(histogram, noise) for noise in ("none", _FULL_NOISE)},
                 ["score", histogram],
             )

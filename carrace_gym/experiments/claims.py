@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from carrace_gym.arena.statistics import Estimate
+from carrace_gym.stats.estimates import Estimate
 
 Fields = Mapping[str, Any]  # of an `Estimate`
 
@@ -27,7 +27,7 @@ def finding(source: str, what: str, published: str, ours: str, holds: bool, reas
     return Claim(source, what, published, ours, "Agrees" if holds else f"Differs: {reason}")
 
 
-def figure(source: str, what: str, published: float, ours: Fields, reason: str) -> Claim:
+def near_value(source: str, what: str, published: float, ours: Fields, reason: str) -> Claim:
     near = abs(ours["mean"] - published) <= (ours["margin"] or 0) + _ALLOWANCE * abs(published)
     return finding(source, what, f"{published:.2f}", str(Estimate(**ours)), near, reason)
 

@@ -3,15 +3,15 @@
 from typing import TYPE_CHECKING, Any
 
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.arena.tables import Table, shown, trial_table
+from carrace_gym.evolve.decision_maker import ensemble_trial, evolve_ensemble
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.merging import merge_fronts
 from carrace_gym.evolve.objective import Objective
-from carrace_gym.evolve.picker import ensemble_trial, evolve_ensemble
 from carrace_gym.experiments.claims import Claim, finding
 from carrace_gym.experiments.experiment import DECISION, Experiment
-from carrace_gym.experiments.lab import Lab
-from carrace_gym.runs import Run
+from carrace_gym.experiments.runner import Runner
+from carrace_gym.io.run_folder import Run
+from carrace_gym.reports.tables import Table, shown, trial_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -68,29 +68,33 @@ class Decision(Experiment):
 
     name, paper, extras = "decision", DECISION, ("evolve",)
 
-    def measure(self, lab: Lab) -> Any:
-        runs = lab.runs({name: _SHARED | own for name, own in _RUNS.items()}, seeds=3)
+    def measure(self, runner: Runner) -> Any:
+        runs = runner.runs({name: _SHARED | own for name, own in _RUNS.items()}, seeds=3)
         front, keep = (
-            merge_fronts(map(load_front, runs["front"]), threads=lab.threads),
-            lab.size(_KEPT_PROGRESS, 0),
+            merge_fronts(map(load_front, runs["front"]), threads=runner.threads),
+            runner.size(_KEPT_PROGRESS, 0),
         )
         members = [
             each.agent for each in front.unlike(min(_MEMBERS, len(front.competent(keep))), keep)
         ]
-        judge = Objective(["solo", "follower"], circuit=_SEEN, threads=lab.threads)
+        judge = Objective(["solo", "follower"], circuit=_SEEN, threads=runner.threads)
         finalists: list[Any] = list(map(load_agent, runs[_GA]))
-        others = {_GA: judge.pick(finalists, lab.size(500, 10))}
-        race = {"circuit": _UNSEEN, "opponent": [None, "follower"], "seat": "random"} | lab.races()
+        others = {_GA: judge.pick(finalists, runner.size(500, 10))}
+        race = {
+            "circuit": _UNSEEN,
+            "opponent": [None, "follower"],
+            "seat": "random",
+        } | runner.races()
         pickers = [
             evolve_ensemble(
-                members, _SEEN, races=lab.size(2000, 64), seed=seed, threads=lab.threads
+                members, _SEEN, races=runner.size(2000, 64), seed=seed, threads=runner.threads
             )
-            for seed in range(lab.size(_PICKERS, 1))
+            for seed in range(runner.size(_PICKERS, 1))
         ]
         return {
             "trials": [ensemble_trial(picker, others, **race) for picker in pickers],
             "front": [
-                {name: each.figures[name] for name in front.aimed_at} for each in front.members
+                {name: each.figures[name] for name in front.metric_names} for each in front.members
             ],
             "hypervolumes": [
                 [(point["steps"], point["hypervolume"]) for point in Run(run).history()]
@@ -107,12 +111,12 @@ class Decision(Experiment):
             )
         return {"decision": table}
 
-    def figures(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.arena.front_plots import front_figure, hypervolume_figure
+    def plots(self, result: Any) -> dict[str, "Figure"]:
+        from carrace_gym.reports.front_plots import front_plot, hypervolume_plot
 
         return {
-            "decision-front": front_figure({"merged": result["front"]}, list(result["front"][0])),
-            "hypervolume": hypervolume_figure(result["hypervolumes"]),
+            "decision-front": front_plot({"merged": result["front"]}, list(result["front"][0])),
+            "hypervolume": hypervolume_plot(result["hypervolumes"]),
         }
 
     def claims(self, result: Any) -> list[Claim]:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.arena.balance import balance
-from carrace_gym.arena.tables import Table
+from carrace_gym.evaluation.balance import balance
 from carrace_gym.experiments.claims import Claim, finding, share
 from carrace_gym.experiments.experiment import OURS, SCALING, THESIS, Experiment
-from carrace_gym.experiments.lab import SEED, Lab
 from carrace_gym.experiments.published import TABLE_5_5, WIN_GAPS
+from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.reports.tables import Table
 
 STAND_INS = ("heuristic", "neural9", "reverse", "predictive-slow", "predictive-fast")
 _TUNED_ON = (
@@ -43,12 +43,12 @@ _TOO_FEW_UPDATES = "a race's 25 or so updates seem too few to learn from a rando
 _EVEN = 0.05  # a win gap this small counts as even
 
 
-def _series(lab: Lab, agent: str, players: Sequence[str], seed: int = SEED) -> dict[str, Any]:
-    races: dict[str, Any] = lab.races(5000) | {"seed": seed}
+def _series(runner: Runner, agent: str, players: Sequence[str], seed: int = SEED) -> dict[str, Any]:
+    races: dict[str, Any] = runner.races(5000) | {"seed": seed}
     summaries = {name: balance(agent, name, **races).summary() for name in players}
     for summary in summaries.values():
         del summary["distribution"], summary["final_genes"], summary["trained_otherwise"]
-    lab.tell(agent)
+    runner.tell(agent)
     return summaries
 
 
@@ -57,9 +57,9 @@ class Adaptive(Experiment):
 
     name, paper = "adaptive", SCALING
 
-    def measure(self, lab: Lab) -> Any:
+    def measure(self, runner: Runner) -> Any:
         return {
-            agent: _series(lab, agent, STAND_INS) for agent in ("full", "shuffled", "auc", "adc")
+            agent: _series(runner, agent, STAND_INS) for agent in ("full", "shuffled", "auc", "adc")
         }
 
     def tables(self, result: Any) -> dict[str, Table]:
@@ -112,7 +112,7 @@ class Rates(Experiment):
 
     name, paper = "rates", THESIS
 
-    def measure(self, lab: Lab) -> Any:
+    def measure(self, runner: Runner) -> Any:
         def cell(summary: dict[str, Any]) -> list[float]:
             """Both mean scores and deviations, and the shares won and lost."""
             sides = summary["score"], summary["opponent_score"]
@@ -121,7 +121,7 @@ class Rates(Experiment):
 
         return {
             table: [
-                list(map(cell, _series(lab, name.format(r), STAND_INS).values())) for r in _RATES
+                list(map(cell, _series(runner, name.format(r), STAND_INS).values())) for r in _RATES
             ]
             for table, name in _SWEEPS.items()
         }
@@ -165,8 +165,8 @@ class Rival(Experiment):
 
     name, paper = "rival", OURS
 
-    def measure(self, lab: Lab) -> Any:
-        return _series(lab, "rival", _TUNED_ON + _UNSEEN, _RIVAL_SEED)
+    def measure(self, runner: Runner) -> Any:
+        return _series(runner, "rival", _TUNED_ON + _UNSEEN, _RIVAL_SEED)
 
     def tables(self, result: Any) -> dict[str, Table]:
         rows = [

@@ -4,16 +4,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from carrace_gym.agents.tree import Trees
-from carrace_gym.arena.analysis import behaviour, correlations, sensor_use
-from carrace_gym.arena.statistics import estimate
-from carrace_gym.arena.tables import Table, behaviour_table, shown
+from carrace_gym.agents.families.tree import Trees
+from carrace_gym.evaluation.analysis import behaviour, correlations, sensor_use
 from carrace_gym.evolve.front import load_front
 from carrace_gym.experiments.claims import Claim, finding, sign
 from carrace_gym.experiments.experiment import DIVERSITY, Experiment
-from carrace_gym.experiments.lab import SEED, Lab
 from carrace_gym.experiments.published import CORRELATIONS
+from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.reports.tables import Table, behaviour_table, shown
 from carrace_gym.sim.circuits.designs import DESIGNS
+from carrace_gym.stats.estimates import estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,7 +36,7 @@ class Fronts(Experiment):
 
     name, paper, extras = "diversity", DIVERSITY, ("evolve",)
 
-    def measure(self, lab: Lab) -> Any:
+    def measure(self, runner: Runner) -> Any:
         shared = _RACE | {
             "family": "tree",
             "opponents": ["follower"],
@@ -44,24 +44,27 @@ class Fronts(Experiment):
             "selection_races": 30,
             "curve_points": 5,
         }
-        runs = lab.runs(
+        runs = runner.runs(
             {
-                case: shared | {"objectives": ["progress", *aims]}
-                for case, (aims, _) in _CASES.items()
+                case: shared | {"objectives": ["progress", *objectives]}
+                for case, (objectives, _) in _CASES.items()
             },
             seeds=3,
         )
-        return {case: [self._studied(lab, case, run) for run in own] for case, own in runs.items()}
+        return {
+            case: [self._studied(runner, case, run) for run in own] for case, own in runs.items()
+        }
 
-    def _studied(self, lab: Lab, case: str, run: Any) -> dict[str, Any]:
+    def _studied(self, runner: Runner, case: str, run: Any) -> dict[str, Any]:
         front = load_front(run)
         agent = front.pick(_CASES[case][1], _KEPT_PROGRESS)
         assert isinstance(agent.family, Trees)
-        measures = behaviour(agent, "follower", **_RACE, **lab.races(200))
-        found = correlations(agent, "follower", lab.size(50, 4), seed=SEED, **_RACE)
+        measures = behaviour(agent, "follower", **_RACE, **runner.races(200))
+        found = correlations(agent, "follower", runner.size(50, 4), seed=SEED, **_RACE)
         return {
             "front": {
-                name: [round(m.figures[name], 1) for m in front.members] for name in front.aimed_at
+                name: [round(m.figures[name], 1) for m in front.members]
+                for name in front.metric_names
             },
             "use": sensor_use(member.agent for member in front.members),
             "formulas": agent.family.formulas(agent.genome),
@@ -100,10 +103,10 @@ class Fronts(Experiment):
             "correlations": Table("", ["Reading", *map(", ".join, commands)], rows),
         }
 
-    def figures(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.arena.front_plots import front_figure, reliance_figure
+    def plots(self, result: Any) -> dict[str, "Figure"]:
+        from carrace_gym.reports.front_plots import front_plot, reliance_plot
 
-        figures = {}
+        plots = {}
         for case, runs in result.items():
             fronts = {
                 f"seed {seed}": [
@@ -112,9 +115,9 @@ class Fronts(Experiment):
                 ]
                 for seed, run in enumerate(runs)
             }
-            figures[f"front-{case}"] = front_figure(fronts, list(runs[0]["front"]))
-            figures[f"readings-{case}"] = reliance_figure(runs[0]["use"], runs[0]["correlations"])
-        return figures
+            plots[f"front-{case}"] = front_plot(fronts, list(runs[0]["front"]))
+            plots[f"readings-{case}"] = reliance_plot(runs[0]["use"], runs[0]["correlations"])
+        return plots
 
     def claims(self, result: Any) -> list[Claim]:
         claims, pairs = [], (("steer", "waypoint_angle"), ("drive", "speed"))
@@ -154,11 +157,11 @@ class Drivers(Experiment):
 
     name, paper = "drivers", DIVERSITY
 
-    def measure(self, lab: Lab) -> Any:
+    def measure(self, runner: Runner) -> Any:
         def found(agent: str, circuit: Any) -> dict[str, Any]:
             race = {"circuit": circuit, "seat": "random"}
-            measures = behaviour(agent, "follower", **race, **lab.races())
-            laps = lab.evaluate(agent, "follower", **race).laps
+            measures = behaviour(agent, "follower", **race, **runner.races())
+            laps = runner.evaluate(agent, "follower", **race).laps
             assert laps is not None
             return {k: vars(v) for k, v in measures.items()} | {"lapped": float(np.mean(laps > 0))}
 

@@ -6,12 +6,12 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from carrace_gym.arena.tables import Table, markdown
 from carrace_gym.experiments.claims import Claim
-from carrace_gym.experiments.lab import Lab
-from carrace_gym.formats import Format
-from carrace_gym.runs import plain, versions
-from carrace_gym.storage import write_text
+from carrace_gym.experiments.runner import Runner
+from carrace_gym.io.files import write_text
+from carrace_gym.io.formats import Format
+from carrace_gym.io.run_folder import plain, versions
+from carrace_gym.reports.tables import Table, markdown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,35 +39,35 @@ class Experiment(ABC):
     extras: ClassVar[tuple[str, ...]] = ()  # that it needs, beside render
 
     @abstractmethod
-    def measure(self, lab: Lab) -> Any: ...
+    def measure(self, runner: Runner) -> Any: ...
 
     @abstractmethod
     def tables(self, result: Any) -> dict[str, Table]: ...
 
-    def figures(self, result: Any) -> dict[str, "Figure"]:
+    def plots(self, result: Any) -> dict[str, "Figure"]:
         return {}
 
     def claims(self, result: Any) -> list[Claim]:
         return []
 
-    def run(self, lab: Lab, folder: Path) -> dict[str, Any]:
+    def run(self, runner: Runner, folder: Path) -> dict[str, Any]:
         """Write its result, a page of its tables, and its figures into the folder."""
-        from carrace_gym.render.charts import save_picture
+        from carrace_gym.reports.plotting import write_plot
 
         began = time.perf_counter()
-        result = plain(self.measure(lab))
-        content = {"experiment": self.name, "quick": lab.quick, "versions": versions()}
+        result = plain(self.measure(runner))
+        content = {"experiment": self.name, "quick": runner.quick, "versions": versions()}
         content |= {"seconds": round(time.perf_counter() - began, 1), "result": result}
         # The result comes first, so that nothing that follows can lose it.
         write_text(folder / "result.json", RESULT.text(content))
-        tables, figures = self.tables(result), self.figures(result)
+        tables, plots = self.tables(result), self.plots(result)
         if claims := self.claims(result):
             tables["beside the paper"] = claim_table(claims)
         parts = [f"# {self.name}", f"{self.__doc__} {self.paper}."]
-        parts += ["**The quick form: these figures only show that it runs.**"] * lab.quick
+        parts += ["**The quick form: these figures only show that it runs.**"] * runner.quick
         parts += [f"## {name}\n\n{markdown(table)}" for name, table in tables.items()]
-        for name, figure in figures.items():
-            save_picture(figure, folder / f"{name}.png", dpi=90)
+        for name, figure in plots.items():
+            write_plot(figure, folder / f"{name}.png", dpi=90)
             parts.append(f"![{name}]({name}.png)")
         write_text(folder / "README.md", "\n\n".join(parts) + "\n")
         return content

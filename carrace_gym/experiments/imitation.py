@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.elman import LAYOUT
+from carrace_gym.agents.families.elman import LAYOUT
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.arena.evaluation import evaluate
-from carrace_gym.arena.statistics import estimate
-from carrace_gym.arena.tables import Table
+from carrace_gym.evaluation.scores import evaluate
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.merging import merge_fronts
 from carrace_gym.experiments.claims import Claim, apart, finding
 from carrace_gym.experiments.experiment import IMITATION, Experiment
-from carrace_gym.experiments.lab import SEED, Lab
-from carrace_gym.human.live import Driver, LiveRace
-from carrace_gym.human.recording import demonstrations, load_recordings, save_recording
-from carrace_gym.runs import read_recipe
+from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.io.run_folder import read_recipe
+from carrace_gym.reports.tables import Table
+from carrace_gym.rollout.live import Driver, LiveRace
+from carrace_gym.rollout.recording import demonstrations, load_recordings, save_recording
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.seeds import Purpose
+from carrace_gym.stats.estimates import estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -81,7 +81,7 @@ class Imitation(Experiment):
 
     name, paper, extras = "imitation", IMITATION, ("evolve",)
 
-    def measure(self, lab: Lab) -> Any:
+    def measure(self, runner: Runner) -> Any:
         with tempfile.TemporaryDirectory() as scratch:
             taught = {style: _recorded(Path(scratch), style, 0) for style in _STYLES}
             unseen = {
@@ -91,14 +91,15 @@ class Imitation(Experiment):
                 for style in _STYLES
             }
             alone = {"objectives": ["progress"], "supervised_seeding": False}
-            distance = self._runs(lab, {_DISTANCE: alone}, (), {})
+            distance = self._runs(runner, {_DISTANCE: alone}, (), {})
             runs = {
-                style: self._runs(lab, _METHODS, files, distance) for style, files in taught.items()
+                style: self._runs(runner, _METHODS, files, distance)
+                for style, files in taught.items()
             }
 
         def tested(agent: Any, style: str) -> dict[str, Any]:
             steering, pedals = unseen[style].errors([agent])
-            progress = [lab.evaluate(agent, races=100, circuit=c).score.mean for c in _CIRCUITS]
+            progress = [runner.evaluate(agent, races=100, circuit=c).score.mean for c in _CIRCUITS]
             return {"progress": progress, "steering": steering[0], "pedals": pedals[0]}
 
         result: dict[str, Any] = {"drivers": {}, "fronts": {}}
@@ -129,7 +130,7 @@ class Imitation(Experiment):
         }
         result["players"] = {
             style: [
-                lab.evaluate(f"synthetic-{style}", races=100, circuit=c).score.mean
+                runner.evaluate(f"synthetic-{style}", races=100, circuit=c).score.mean
                 for c in _CIRCUITS
             ]
             for style in _STYLES
@@ -137,7 +138,7 @@ class Imitation(Experiment):
         return result
 
     def _runs(
-        self, lab: Lab, methods: Mapping[str, Any], recordings: Sequence[Path], coaches: Runs
+        self, runner: Runner, methods: Mapping[str, Any], recordings: Sequence[Path], coaches: Runs
     ) -> Runs:
         def settings(method: str, circuit: str, seed: int) -> dict[str, Any]:
             coach = {"coach": str(coaches[_DISTANCE, circuit][seed])} if method == _COACHED else {}
@@ -149,7 +150,9 @@ class Imitation(Experiment):
             # With no distance among its objectives, a run needs no circuit of its own.
             for circuit in (_CIRCUITS[:1] if method == _COMMANDS else _CIRCUITS)
         }
-        runs = lab.runs({", ".join(key): own for key, own in variants.items()}, _SEEDS, recordings)
+        runs = runner.runs(
+            {", ".join(key): own for key, own in variants.items()}, _SEEDS, recordings
+        )
         return dict(zip(variants, runs.values(), strict=True))
 
     def _summary(self, drivers: Any, method: str) -> dict[str, Any]:
@@ -199,13 +202,12 @@ class Imitation(Experiment):
             "train-on-one": Table("", ["Evolved for, and on", *_CIRCUITS], across),
         }
 
-    def figures(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.arena.front_plots import front_figure
+    def plots(self, result: Any) -> dict[str, "Figure"]:
+        from carrace_gym.reports.front_plots import front_plot
 
         names = _RECIPE["objectives"]
         return {
-            f"imitation-{style}": front_figure(own, names)
-            for style, own in result["fronts"].items()
+            f"imitation-{style}": front_plot(own, names) for style, own in result["fronts"].items()
         }
 
     def claims(self, result: Any) -> list[Claim]:

@@ -4,12 +4,12 @@ import dataclasses
 import itertools
 from typing import TYPE_CHECKING, Any
 
-from carrace_gym.arena.comparison import compare
-from carrace_gym.arena.curves import Curve, learning_curves
-from carrace_gym.arena.statistics import Estimate, estimate
-from carrace_gym.arena.tables import Table
+from carrace_gym.evaluation.comparison import compare
 from carrace_gym.experiments.experiment import OURS, Experiment
-from carrace_gym.experiments.lab import Lab
+from carrace_gym.experiments.runner import Runner
+from carrace_gym.reports.curves import Curve, learning_curves
+from carrace_gym.reports.tables import Table
+from carrace_gym.stats.estimates import Estimate, estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,9 +41,9 @@ class Curves(Experiment):
 
     name, paper, extras = "curves", OURS, ("learn", "evolve")
 
-    def measure(self, lab: Lab) -> Any:
+    def measure(self, runner: Runner) -> Any:
         opponents = {"opponents": ["solo", "sensible", "combined"]}
-        runs = lab.runs({name: own | opponents for name, own in _METHODS.items()}, seeds=3)
+        runs = runner.runs({name: own | opponents for name, own in _METHODS.items()}, seeds=3)
         return list(map(dataclasses.asdict, learning_curves(itertools.chain(*runs.values()))))
 
     def tables(self, result: Any) -> dict[str, Table]:
@@ -59,10 +59,10 @@ class Curves(Experiment):
         header = ["Method", "M steps", "Seconds", "CompetitionScore at the end"]
         return {"curves": Table("", header, rows)}
 
-    def figures(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.arena.plots import curve_figure
+    def plots(self, result: Any) -> dict[str, "Figure"]:
+        from carrace_gym.reports.comparison_plots import curve_plot
 
-        return {"curves": curve_figure([Curve(**curve) for curve in result], "competition")}
+        return {"curves": curve_plot([Curve(**curve) for curve in result], "competition")}
 
 
 class Curriculum(Experiment):
@@ -70,7 +70,7 @@ class Curriculum(Experiment):
 
     name, paper, extras = "curriculum", OURS, ("learn",)
 
-    def measure(self, lab: Lab) -> Any:
+    def measure(self, runner: Runner) -> Any:
         shared = {"steps": 2_500_000, "symmetric": True, "curve_points": 5}
         variants = {
             f"{opponent}, {reward}": shared | {"opponents": [opponent], "reward": reward}
@@ -78,8 +78,10 @@ class Curriculum(Experiment):
             for opponent in ("sensible", "champion", "adc", "rival")
         }
         return {
-            label: sorted(each.competition_score.mean for each in compare(folders, **lab.races()))
-            for label, folders in lab.runs(variants, seeds=3).items()
+            label: sorted(
+                each.competition_score.mean for each in compare(folders, **runner.races())
+            )
+            for label, folders in runner.runs(variants, seeds=3).items()
         }
 
     def tables(self, result: Any) -> dict[str, Table]:

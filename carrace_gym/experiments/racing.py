@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from carrace_gym.agents.behavior import Behavior
+from carrace_gym.agents.families.behavior import Behavior
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.arena import league_tables
-from carrace_gym.arena.comparison import LEAGUE, compare
-from carrace_gym.arena.statistics import estimate
-from carrace_gym.arena.tables import Table, shown
-from carrace_gym.experiments.claims import Claim, apart, figure
+from carrace_gym.evaluation.comparison import LEAGUE, compare
+from carrace_gym.experiments.claims import Claim, apart, near_value
 from carrace_gym.experiments.experiment import THESIS, Experiment
-from carrace_gym.experiments.lab import Lab
 from carrace_gym.experiments.published import ORIGINAL_SCORES, TABLE_4_2, TABLE_4_4, TABLE_4_7
+from carrace_gym.experiments.runner import Runner
+from carrace_gym.reports import comparison_tables
+from carrace_gym.reports.tables import Table, shown
+from carrace_gym.stats.estimates import estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,11 +28,11 @@ class Original(Experiment):
 
     name, paper = "original", THESIS
 
-    def measure(self, lab: Lab) -> Any:
-        played = [lab.evaluate(agent, other, 20_000) for agent, other, *_ in ORIGINAL_SCORES]
+    def measure(self, runner: Runner) -> Any:
+        played = [runner.evaluate(agent, other, 20_000) for agent, other, *_ in ORIGINAL_SCORES]
         return {
             "pairings": [[vars(each.score), vars(each.opponent_score)] for each in played],
-            "ring": {name: vars(lab.evaluate(name, rules="ring").score) for name in TABLE_4_2},
+            "ring": {name: vars(runner.evaluate(name, rules="ring").score) for name in TABLE_4_2},
         }
 
     def tables(self, result: Any) -> dict[str, Table]:
@@ -50,7 +50,7 @@ class Original(Experiment):
         reasons = {"combined": "alone, the original steers by an imagined car at (0, 0)"}
         guess = "the thesis leaves the ring's headings and margins open"
         return [
-            figure(
+            near_value(
                 "Table 4.2", f"`{name}` alone", mean, result["ring"][name], reasons.get(name, guess)
             )
             for name, mean in TABLE_4_2.items()
@@ -62,8 +62,8 @@ class Controllers(Experiment):
 
     name, paper = "controllers", THESIS
 
-    def measure(self, lab: Lab) -> Any:
-        runs = lab.runs(
+    def measure(self, runner: Runner) -> Any:
+        runs = runner.runs(
             {
                 family: {
                     "family": family,
@@ -79,7 +79,7 @@ class Controllers(Experiment):
         def over_seeds(agents: Any, opponents: Any) -> dict[str, Any]:
             pairs = zip(agents, opponents, strict=False)
             return vars(
-                estimate([lab.evaluate(*pair, 500, rules="ring").score.mean for pair in pairs])
+                estimate([runner.evaluate(*pair, 500, rules="ring").score.mean for pair in pairs])
             )
 
         result = {}
@@ -96,7 +96,7 @@ class Controllers(Experiment):
     def claims(self, result: Any) -> list[Claim]:
         reason = "the thesis shows one controller, and ours is the mean of five runs"
         return [
-            figure("Table 4.4", f"`{family}`, {setting}", published[column], ours, reason)
+            near_value("Table 4.4", f"`{family}`, {setting}", published[column], ours, reason)
             for column, (family, scores) in enumerate(result.items())
             for (setting, published), ours in zip(TABLE_4_4.items(), scores, strict=True)
         ]
@@ -107,14 +107,14 @@ class Parts(Experiment):
 
     name, paper = "parts", THESIS
 
-    def measure(self, lab: Lab) -> Any:
+    def measure(self, runner: Runner) -> Any:
         agents = {
             bits: load_agent(
                 "behavior", **{p: bit == "1" for p, bit in zip(PARTS, bits, strict=True)}
             )
             for bits in TABLE_4_7
         }
-        standings = sorted(compare(agents, **lab.races()), key=lambda each: each.name)
+        standings = sorted(compare(agents, **runner.races()), key=lambda each: each.name)
         return {each.name: [vars(r.score) for r in each.results.values()] for each in standings}
 
     def _gains(self, result: Any) -> Any:
@@ -150,7 +150,7 @@ class Parts(Experiment):
             ("00000", "No parts", "ours then cruises at 7, and the thesis's may not"),
         )
         return [
-            figure("Table 4.7", f"{what}, {setting}", published, ours, reason)
+            near_value("Table 4.7", f"{what}, {setting}", published, ours, reason)
             for bits, what, reason in rows
             for setting, published, ours in zip(
                 ("alone", "v `sensible`", "v `combined`"),
@@ -166,47 +166,49 @@ class League(Experiment):
 
     name, paper = "league", THESIS
 
-    def measure(self, lab: Lab) -> Any:
+    def measure(self, runner: Runner) -> Any:
         return {
-            "league": compare(LEAGUE, tournament=True, **lab.races()).summary(),
+            "league": compare(LEAGUE, tournament=True, **runner.races()).summary(),
             "planner": compare(
-                ("planner", "champion"), tournament=True, **lab.races(lab.size(2000, 8))
+                ("planner", "champion"), tournament=True, **runner.races(runner.size(2000, 8))
             ).summary(),
             "ring": compare(
-                ("neural", "greedy", "sensible"), rules="ring", **lab.races()
+                ("neural", "greedy", "sensible"), rules="ring", **runner.races()
             ).summary(),
         }
 
     def tables(self, result: Any) -> dict[str, Table]:
         scores, matches = (
-            league_tables.score_table(result["league"]),
-            league_tables.match_table(result["league"]),
+            comparison_tables.score_table(result["league"]),
+            comparison_tables.match_table(result["league"]),
         )
         planner = [
-            row for row in league_tables.score_table(result["planner"]).rows if row[0] == "planner"
+            row
+            for row in comparison_tables.score_table(result["planner"]).rows
+            if row[0] == "planner"
         ]
         rows = sorted([*scores.rows, *planner], key=lambda row: -float(row[4].split()[0]))
         champion = [row for row in matches.rows if "champion" in row[:2]]
         return {
             "league": Table("", scores.header, rows).columns(range(5)),
-            "ring": league_tables.score_table(result["ring"]).columns(range(4)),
-            "placings": league_tables.placing_table(result["league"]),
+            "ring": comparison_tables.score_table(result["ring"]).columns(range(4)),
+            "placings": comparison_tables.placing_table(result["league"]),
             "champion": Table(
-                "", matches.header, champion + league_tables.match_table(result["planner"]).rows
+                "", matches.header, champion + comparison_tables.match_table(result["planner"]).rows
             ),
             "costs": Table("", scores.header, rows).columns((0, 5)),
         }
 
-    def figures(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.arena.plots import matrix_figure, pareto_figure
+    def plots(self, result: Any) -> dict[str, "Figure"]:
+        from carrace_gym.reports.comparison_plots import matrix_plot, pareto_plot
 
-        return {"matrix": matrix_figure(result["league"]), "cost": pareto_figure(result["league"])}
+        return {"matrix": matrix_plot(result["league"]), "cost": pareto_plot(result["league"])}
 
     def claims(self, result: Any) -> list[Claim]:
         score = {each["name"]: each["competition_score"] for each in result["league"]["agents"]}
         gone = "the competition's entries are not available"
         return [
-            figure(
+            near_value(
                 "Table 4.8",
                 "CompetitionScore of `behavior`",
                 19.558,

@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.arena.comparison import CIRCUIT_LEAGUE, cross_scores
-from carrace_gym.arena.tables import Table, cost_table, shown, speed_table
-from carrace_gym.arena.traces import trace
-from carrace_gym.evolve.benchmark import benchmark
+from carrace_gym.evaluation.comparison import CIRCUIT_LEAGUE, cross_scores
+from carrace_gym.experiments.benchmarks.suite import benchmark
 from carrace_gym.experiments.experiment import OURS, Experiment
-from carrace_gym.experiments.lab import SEED, Lab
+from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.reports.tables import Table, cost_table, shown, speed_table
+from carrace_gym.rollout.trajectories import trace
 from carrace_gym.sim.circuits.designs import DESIGNS
 
 if TYPE_CHECKING:
@@ -20,19 +20,19 @@ class Circuits(Experiment):
 
     name, paper = "circuits", OURS
 
-    def measure(self, lab: Lab) -> Any:
+    def measure(self, runner: Runner) -> Any:
         drivers = CIRCUIT_LEAGUE[:-1]
-        scores = cross_scores(drivers, DESIGNS, **lab.races(200))
+        scores = cross_scores(drivers, DESIGNS, **runner.races(200))
         for name, row in scores.items():
-            row.append(lab.evaluate(name, circuit="generated-1000..1199").score)
+            row.append(runner.evaluate(name, circuit="generated-1000..1199").score)
         return {name: list(map(vars, row)) for name, row in scores.items()}
 
     def tables(self, result: Any) -> dict[str, Table]:
         rows = [[name, *map(shown, row)] for name, row in result.items()]
         return {"circuits": Table("", ["Driver", *DESIGNS, "generated"], rows)}
 
-    def figures(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.arena.plots import trace_figure
+    def plots(self, result: Any) -> dict[str, "Figure"]:
+        from carrace_gym.reports.comparison_plots import trace_plot
 
         race: dict[str, Any] = {
             "opponent": load_agent("follower"),
@@ -40,7 +40,7 @@ class Circuits(Experiment):
             "seed": SEED,
         }
         drivers = ("careful", "fast", "ramming", "circuit-ppo")
-        return {"traces": trace_figure({name: trace(load_agent(name), **race) for name in drivers})}
+        return {"traces": trace_plot({name: trace(load_agent(name), **race) for name in drivers})}
 
 
 class Speed(Experiment):
@@ -48,8 +48,8 @@ class Speed(Experiment):
 
     name, paper = "speed", OURS
 
-    def measure(self, lab: Lab) -> Any:
-        return benchmark(lab.size(6, 0.5), lab.quick)
+    def measure(self, runner: Runner) -> Any:
+        return benchmark(runner.size(6, 0.5), runner.quick)
 
     def tables(self, result: Any) -> dict[str, Table]:
         speeds = speed_table(result["speeds"]).columns((0, 1, 2, 4))

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.arena.heats import checked_threads
-from carrace_gym.arena.statistics import estimate
-from carrace_gym.arena.tables import Table
 from carrace_gym.experiments.experiment import OURS, Experiment
-from carrace_gym.experiments.lab import Lab
+from carrace_gym.experiments.runner import Runner
+from carrace_gym.reports.tables import Table
+from carrace_gym.rollout.schedule import checked_threads
+from carrace_gym.stats.estimates import estimate
 
 _ALGORITHMS = ("PPO", "A2C", "DQN")
 _STEPS, _SEEDS = 150_000, 5
@@ -21,29 +21,29 @@ class Stock(Experiment):
 
     name, paper, extras = "stock", OURS, ("learn",)
 
-    def measure(self, lab: Lab) -> Any:
+    def measure(self, runner: Runner) -> Any:
         from carrace_gym.learn.stock import train_stock  # needs the learn extra
 
         # Stable-Baselines3 seeds the global generators, so each run has a process.
-        context, workers = multiprocessing.get_context("spawn"), checked_threads(lab.threads)
+        context, workers = multiprocessing.get_context("spawn"), checked_threads(runner.threads)
         with concurrent.futures.ProcessPoolExecutor(workers, context) as pool:
             runs = {
                 algorithm: [
-                    pool.submit(train_stock, algorithm, lab.size(_STEPS, 200), seed)
-                    for seed in range(lab.size(_SEEDS, 1))
+                    pool.submit(train_stock, algorithm, runner.size(_STEPS, 200), seed)
+                    for seed in range(runner.size(_SEEDS, 1))
                 ]
                 for algorithm in _ALGORITHMS
             }
             try:
                 return {
-                    label: [self._scores(lab, *run.result()) for run in own]
+                    label: [self._scores(runner, *run.result()) for run in own]
                     for label, own in runs.items()
                 }
             finally:
                 pool.shutdown(cancel_futures=True)
 
-    def _scores(self, lab: Lab, agent: Any, training_score: float | None) -> dict[str, Any]:
-        return {"score": lab.evaluate(agent).score.mean, "in_training": training_score}
+    def _scores(self, runner: Runner, agent: Any, training_score: float | None) -> dict[str, Any]:
+        return {"score": runner.evaluate(agent).score.mean, "in_training": training_score}
 
     def tables(self, result: Any) -> dict[str, Table]:
         rows = [

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.arena.statistics import share_interval
 from carrace_gym.human.study import KEY
-from carrace_gym.sheets import Row, read_rows
+from carrace_gym.io.csv_files import Row, read_rows
+from carrace_gym.stats.estimates import share_interval
 
 COLUMNS = ("study", "rater", "experience", "pair", "clip", "rating")
 

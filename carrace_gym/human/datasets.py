@@ -10,10 +10,10 @@ import numpy as np
 
 from carrace_gym.agents.loading import agent_names
 from carrace_gym.envs import spaces
-from carrace_gym.extras import needs_extra
-from carrace_gym.human.recording import Recording, subjects
-from carrace_gym.names import BUILT_IN
-from carrace_gym.registration import CIRCUIT_ENV
+from carrace_gym.envs.registration import CIRCUIT_ENV
+from carrace_gym.io.paths import BUILT_IN
+from carrace_gym.rollout.recording import Recording, subjects
+from carrace_gym.runtime.extras import needs_extra
 
 with needs_extra("minari"):
     import h5py  # noqa: F401  (Minari would fail later, in the middle of writing)

@@ -4,9 +4,9 @@ import dataclasses
 import math
 from collections.abc import Callable, Iterator
 
-from carrace_gym.extras import needs_extra
-from carrace_gym.human.live import LiveRace
 from carrace_gym.render.scene import Scene, short_name, shown_score
+from carrace_gym.rollout.live import LiveRace
+from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.rules import STEPS_PER_SECOND
 
 with needs_extra("render"):
@@ -78,12 +78,12 @@ class Game:
             banner, hints = "Paused", ("P: go on     R: restart     Esc: quit",)
         elif self._countdown:
             banner = str(math.ceil(self._countdown / STEPS_PER_SECOND))
-            aim = (
+            objective = (
                 "Reach the gold ring."
                 if self.race.config.circuit is None
                 else "Keep off the walls."
             )
-            hints = (_CONTROLS[self._people], f"{aim}     P: pause     R: restart")
+            hints = (_CONTROLS[self._people], f"{objective}     P: pause     R: restart")
         return dataclasses.replace(self.race.scene(), banner=banner, hints=hints)
 
     def _result(self) -> str:

@@ -28,11 +28,11 @@ class Keyboard:
     def actions(self, people: int) -> list[int]:
         """One person may use either set of keys. Of two, the first has WASD."""
         down, self._tapped = self._held | self._tapped, set()
-        hands: Sequence[Sequence[Sequence[int]]] = (
+        key_sets: Sequence[Sequence[Sequence[int]]] = (
             [[WASD], [ARROWS]] if people == 2 else [[WASD, ARROWS]]
         )
         actions = []
-        for sets in hands[:people]:
+        for sets in key_sets[:people]:
             up, back, left, right = (not down.isdisjoint(keys) for keys in zip(*sets, strict=True))
             actions.append(3 * (COAST + up - back) + STRAIGHT + right - left)
         return actions

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from carrace_gym.agents.interface import Agent
-from carrace_gym.arena.conditions import conditions_of
-from carrace_gym.checks import whole_number
-from carrace_gym.formats import Format
-from carrace_gym.human.live import Driver, LiveRace
-from carrace_gym.human.recording import Recording
+from carrace_gym.io.formats import Format
+from carrace_gym.reports.conditions import conditions_of
+from carrace_gym.rollout.live import Driver, LiveRace
+from carrace_gym.rollout.recording import Recording
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.seeds import Purpose, race_seeds
+from carrace_gym.validation.checks import whole_number
 
 KEY = Format("study key", 1, ("study", "clips"))
 MOST_CLIPS = 400

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from carrace_gym.sim.jit import kernel
-from carrace_gym.sim.maths import tanh
+from carrace_gym.jit.compile import kernel
+from carrace_gym.jit.maths import tanh
 
 
 @kernel

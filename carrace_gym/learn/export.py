@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.probing import sample_observations
-from carrace_gym.extras import needs_extra
+from carrace_gym.agents.python.probing import sample_observations
 from carrace_gym.learn.networks import Network, network_of
 from carrace_gym.learn.sb3_models import made_by, view_of
 from carrace_gym.learn.views import View
+from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.actions import ACTIONS
 from carrace_gym.sim.layouts import LAYOUT_OF_WIDTH
 

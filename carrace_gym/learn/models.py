@@ -12,12 +12,12 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
-from carrace_gym.checks import real_number, true_or_false, unknown, whole_number
-from carrace_gym.formats import Format
+from carrace_gym.io.files import write_files
+from carrace_gym.io.formats import Format
 from carrace_gym.learn.acceleration import use_quick_tanh
 from carrace_gym.learn.settings import Training
 from carrace_gym.learn.symmetric_policy import SymmetricPolicy
-from carrace_gym.storage import write_files
+from carrace_gym.validation.checks import real_number, true_or_false, unknown, whole_number
 
 CHECKPOINT = Format(
     "training checkpoint", 1, ("policy", "optimiser", "steps", "seconds", "history", "rivals")

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.mlp import ACTIVATIONS, DEEPEST, WIDEST, Mlp
-from carrace_gym.agents.normalised import Normalised, statistics_genes
-from carrace_gym.extras import needs_extra
+from carrace_gym.agents.families.mlp import ACTIVATIONS, DEEPEST, WIDEST, Mlp
+from carrace_gym.agents.families.normalised import Normalised, statistics_genes
+from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.actions import ACTIONS
 from carrace_gym.sim.layouts import Layout
 

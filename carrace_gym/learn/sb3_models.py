@@ -9,10 +9,9 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import wrappers
 
-from carrace_gym.arena.conditions import conditions_of
+from carrace_gym.envs.registration import DEFAULT_ENV
 from carrace_gym.envs.sb3 import CarRaceVecEnv, make_sb3_vec_env
 from carrace_gym.envs.single import CarRaceEnv
-from carrace_gym.extras import needs_extra
 from carrace_gym.learn.views import (
     WRAPPER_ADVICE,
     FrameStack,
@@ -24,7 +23,8 @@ from carrace_gym.learn.views import (
     normalising_advice,
     view_by_space,
 )
-from carrace_gym.registration import DEFAULT_ENV
+from carrace_gym.reports.conditions import conditions_of
+from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.actions import ACTIONS
 from carrace_gym.sim.config import RaceConfig
 
@@ -172,13 +172,11 @@ def _changes(wrapper: Any, config: RaceConfig | None) -> bool:
         return gym.make(DEFAULT_ENV, disable_env_checker=True, **options)
 
     def race(env: Any) -> list[Any]:
-        seen = [env.reset() if is_vector else env.reset(seed=0)[0]]
+        obs = [env.reset() if is_vector else env.reset(seed=0)[0]]
         for step in range(min(_TRIED_STEPS, config.steps - 1)):
             action = (7 + step // 2 * 4) % ACTIONS
-            seen.append(
-                np.copy(env.step(np.full(env.num_envs, action) if is_vector else action)[0])
-            )
-        return seen
+            obs.append(np.copy(env.step(np.full(env.num_envs, action) if is_vector else action)[0]))
+        return obs
 
     try:
         twin = object.__new__(type(wrapper))

@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.agents.interface import Agent
-from carrace_gym.extras import needs_extra
-from carrace_gym.formats import LARGEST_FILE
+from carrace_gym.io.formats import LARGEST_FILE
 from carrace_gym.learn.networks import POLICY_KINDS, network_of
 from carrace_gym.learn.views import (
     WRAPPER_ADVICE,
@@ -25,6 +24,7 @@ from carrace_gym.learn.views import (
     model_agent,
     view_by_space,
 )
+from carrace_gym.runtime.extras import needs_extra
 
 with needs_extra("learn"):
     import torch

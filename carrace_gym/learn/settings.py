@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from carrace_gym.agents.mlp import Mlp
-from carrace_gym.arena.task import Task
-from carrace_gym.checks import look_up, real_number, true_or_false, whole_number
-from carrace_gym.settings import build, merged
+from carrace_gym.agents.families.mlp import Mlp
+from carrace_gym.runs.settings import RunSettings
 from carrace_gym.sim.rules import REWARDS
+from carrace_gym.validation.checks import look_up, real_number, true_or_false, whole_number
+from carrace_gym.validation.settings import build, merged
 
 TUNED = tomllib.loads(Path(__file__).with_name("tuned.toml").read_text(encoding="utf-8"))
 MOST_ENVS = 65_536
 
 
 @dataclass(frozen=True, kw_only=True)
-class Training(Task):
+class Training(RunSettings):
     """Make it with `training_from`, which fills in the algorithm's tuned settings."""
 
     algorithm: str = "ppo"

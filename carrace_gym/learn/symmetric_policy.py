@@ -8,7 +8,7 @@ from stable_baselines3.common.distributions import Distribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
-from carrace_gym.agents.symmetry import FEATURES, symmetric_views
+from carrace_gym.agents.families.symmetry import FEATURES, symmetric_views
 from carrace_gym.sim.actions import MIRRORED_ACTIONS
 from carrace_gym.sim.observation import Obs
 

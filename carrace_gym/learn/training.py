@@ -9,16 +9,16 @@ import numpy as np
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import read_agent, save_agent
-from carrace_gym.arena.conditions import SELF
-from carrace_gym.arena.task import Point, Report, record_of, stored_settings
-from carrace_gym.checks import whole_number
 from carrace_gym.envs.sb3 import make_sb3_vec_env
-from carrace_gym.extras import needs_extra
+from carrace_gym.io.files import atomic
+from carrace_gym.io.run_folder import CHECKPOINT_SECONDS, Run, plain, versions, working_in
 from carrace_gym.learn.settings import Training, training_from
-from carrace_gym.runs import CHECKPOINT_SECONDS, Run, plain, versions, working_in
+from carrace_gym.reports.conditions import SELF
+from carrace_gym.runs.settings import Point, Report, record_of, stored_settings
+from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.seeds import Purpose, race_seeds
-from carrace_gym.storage import atomic
+from carrace_gym.validation.checks import whole_number
 
 with needs_extra("learn"):
     import torch

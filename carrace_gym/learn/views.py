@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.agents.interface import StateWatch
-from carrace_gym.agents.python import ObjectAgent
+from carrace_gym.agents.python.adapters import ObjectAgent
 from carrace_gym.sim.layouts import LAYOUTS, Layout, checked_observations
 from carrace_gym.sim.observation import ANGLE, COS, SIN, WAYPOINT, Obs
 
@@ -24,13 +24,13 @@ class FrameStack:
     pads_with_first: bool = False  # or else with zeros
     is_flat: bool = True
 
-    def __call__(self, seen: Any, stack: Any, starting: NDArray[np.bool_]) -> tuple[Any, Any]:
+    def __call__(self, obs: Any, stack: Any, starting: NDArray[np.bool_]) -> tuple[Any, Any]:
         """What the model is shown, and the stack to pass in next time."""
-        earlier = np.repeat(seen[:, None] * np.float32(self.pads_with_first), self.frames - 1, 1)
+        earlier = np.repeat(obs[:, None] * np.float32(self.pads_with_first), self.frames - 1, 1)
         if stack is not None:
             earlier[~starting] = stack[~starting, 1:]
-        stack = np.concatenate([earlier, seen[:, None]], axis=1)
-        return stack.reshape(len(seen), -1) if self.is_flat else stack, stack
+        stack = np.concatenate([earlier, obs[:, None]], axis=1)
+        return stack.reshape(len(obs), -1) if self.is_flat else stack, stack
 
 
 @dataclass
@@ -58,16 +58,16 @@ class ViewedModel:
     ) -> tuple[Any, Any]:
         view, (stack, memory) = self.view, state or (None, None)
         checked = checked_observations(observation, [view.layout])[0]
-        seen: Any = np.atleast_2d(checked)
+        obs: Any = np.atleast_2d(checked)
         flags = False if episode_start is None else np.ravel(episode_start).astype(bool)
-        starting = np.zeros(len(seen), np.bool_) | flags
+        starting = np.zeros(len(obs), np.bool_) | flags
         if view.normaliser is not None and not view.stacks_first:
-            seen = view.normaliser.normalize_obs(seen)
+            obs = view.normaliser.normalize_obs(obs)
         if view.stack is not None:
-            seen, stack = view.stack(seen, stack, starting)
+            obs, stack = view.stack(obs, stack, starting)
         if view.normaliser is not None and view.stacks_first:
-            seen = view.normaliser.normalize_obs(seen)
-        actions, memory = self.model.predict(seen, memory, starting, deterministic=deterministic)
+            obs = view.normaliser.normalize_obs(obs)
+        actions, memory = self.model.predict(obs, memory, starting, deterministic=deterministic)
         remembers = stack is not None or memory is not None
         self._watch.notice(state, episode_start, remembers)
         return actions.reshape(checked.shape[:-1]), (stack, memory) if remembers else None
@@ -107,15 +107,13 @@ def view_by_space(shape: tuple[int, ...], has_bounds: Callable[[Any, Any], bool]
 
 def are_the_envs_own(observations: Any, layout: Layout) -> bool:
     """Whether the newest frame of each is one that the env could have given."""
-    seen = np.reshape(observations, (len(observations), -1))[:, -len(layout.entries) :]
+    obs = np.reshape(observations, (len(observations), -1))[:, -len(layout.entries) :]
     low, high = layout.bounds
     # Each is an angle with its cosine and its sine. A circuit's noise is on each entry alone.
     bearings = [(WAYPOINT + ANGLE, WAYPOINT + COS, WAYPOINT + SIN)]
     bearings += [(Obs.HEADING, Obs.HEADING_COS, Obs.HEADING_SIN)] * (not layout.rangefinders)
-    return bool(((low <= seen) & (seen <= high)).all()) and all(
-        np.allclose(
-            np.exp(1j * np.pi * seen[:, angle]), seen[:, cos] + 1j * seen[:, sin], atol=1e-3
-        )
+    return bool(((low <= obs) & (obs <= high)).all()) and all(
+        np.allclose(np.exp(1j * np.pi * obs[:, angle]), obs[:, cos] + 1j * obs[:, sin], atol=1e-3)
         for angle, cos, sin in bearings
     )
 

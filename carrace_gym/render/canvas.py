@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pygame
 from pygame import Color, Vector2
 
-from carrace_gym.sim.rules import FIELD
+from carrace_gym.sim.rules import FIELD_SIZE
 
 # The layout is in field pixels. Frame sides are multiples of 16, which video encoders want.
 _BORDER = 8
@@ -13,7 +13,7 @@ _ZOOM = 20 / 13
 FRAME_SIZE = (640, 720)
 OVERSAMPLING = 2  # drawn larger and scaled down, for smooth edges
 SCALE = _ZOOM * OVERSAMPLING
-_TOP = FRAME_SIZE[1] / _ZOOM - FIELD - _BORDER
+_TOP = FRAME_SIZE[1] / _ZOOM - FIELD_SIZE - _BORDER
 
 BACKGROUND = Color(15, 18, 25)
 ASPHALT, LINES = Color(33, 38, 50), Color(43, 49, 64)
@@ -54,11 +54,11 @@ def palette() -> list[int]:
 
 @dataclass(frozen=True)
 class Camera:
-    centre: tuple[float, float] = (FIELD / 2, FIELD / 2)  # the point that it looks at
+    centre: tuple[float, float] = (FIELD_SIZE / 2, FIELD_SIZE / 2)  # the point that it looks at
     zoom: float = 1.0
 
     def on_field(self, point: Point) -> Vector2:
-        return (Vector2(point) - self.centre) * self.zoom + Vector2(FIELD / 2)
+        return (Vector2(point) - self.centre) * self.zoom + Vector2(FIELD_SIZE / 2)
 
     def at(self, point: Point) -> Vector2:
         """From the ground to the canvas."""

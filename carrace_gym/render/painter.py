@@ -30,9 +30,9 @@ from carrace_gym.render.canvas import (
 from carrace_gym.render.road import camera_for, draw_map, draw_road, is_under_a_bridge
 from carrace_gym.render.scene import CarView, Scene, short_name, shown_score
 from carrace_gym.sim.collision import HALF_LENGTH, HALF_WIDTH
-from carrace_gym.sim.rules import FIELD, STEPS_PER_SECOND
+from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
+from carrace_gym.sim.rules import FIELD_SIZE, STEPS_PER_SECOND
 from carrace_gym.sim.trails import TRAIL_STEPS
-from carrace_gym.sim.waypoints import WAYPOINT_RADIUS
 
 _HEADER, _GRID = 56, 50  # field pixels
 
@@ -55,7 +55,7 @@ class Painter:
         pygame.font.init()
         self._fonts = {}
         self._header(scene)
-        canvas.set_clip(box(0, 0, FIELD, FIELD))
+        canvas.set_clip(box(0, 0, FIELD_SIZE, FIELD_SIZE))
         circuit = scene.circuit
         self._camera = Camera() if circuit is None else camera_for(circuit, scene.cars[0])
         if circuit is None:
@@ -69,7 +69,7 @@ class Painter:
         if circuit is not None and not scene.banner:
             draw_map(canvas, circuit, scene.cars)
         for car, colour in reversed(cars):
-            if not all(0 <= each <= FIELD for each in self._camera.on_field((car.x, car.y))):
+            if not all(0 <= each <= FIELD_SIZE for each in self._camera.on_field((car.x, car.y))):
                 self._marker(car, colour)
             elif circuit is not None and is_under_a_bridge(circuit, car):
                 self._car(car, colour.lerp(ASPHALT, 0.65))
@@ -87,11 +87,11 @@ class Painter:
         return flat.reshape(FRAME_SIZE[1], FRAME_SIZE[0], 3).copy()
 
     def _field(self) -> None:
-        field = box(0, 0, FIELD, FIELD)
+        field = box(0, 0, FIELD_SIZE, FIELD_SIZE)
         pygame.draw.rect(self._canvas, ASPHALT, field, border_radius=size(4))
-        for line in range(_GRID, int(FIELD), _GRID):
-            pygame.draw.rect(self._canvas, LINES, box(line, 0, 0.6, FIELD))
-            pygame.draw.rect(self._canvas, LINES, box(0, line, FIELD, 0.6))
+        for line in range(_GRID, int(FIELD_SIZE), _GRID):
+            pygame.draw.rect(self._canvas, LINES, box(line, 0, 0.6, FIELD_SIZE))
+            pygame.draw.rect(self._canvas, LINES, box(0, line, FIELD_SIZE, 0.6))
 
     def _text(self, text: str, height: int, colour: Color, anchor: str, point: Point) -> None:
         if height not in self._fonts:
@@ -100,7 +100,7 @@ class Painter:
         self._canvas.blit(image, image.get_rect(**{anchor: at(point)}))
 
     def _header(self, scene: Scene) -> None:
-        sides = (("midleft", 2), ("midright", FIELD - 2))
+        sides = (("midleft", 2), ("midright", FIELD_SIZE - 2))
         for car, colour, (anchor, x) in zip(scene.cars, CAR_COLOURS, sides, strict=False):
             lap = "" if scene.circuit is None else f", lap {car.laps + 1}"
             self._text(short_name(car.name) + lap, 14, FAINT, anchor, (x, 7 - _HEADER))
@@ -108,12 +108,12 @@ class Painter:
         limit = scene.step_limit
         steps = scene.steps if limit is None else max(0, limit - scene.steps)
         label = "time" if limit is None else "time left"
-        self._text(label, 14, FAINT, "center", (FIELD / 2, 7 - _HEADER))
+        self._text(label, 14, FAINT, "center", (FIELD_SIZE / 2, 7 - _HEADER))
         self._text(
-            f"{steps / STEPS_PER_SECOND:.1f} s", 28, TEXT, "center", (FIELD / 2, 28 - _HEADER)
+            f"{steps / STEPS_PER_SECOND:.1f} s", 28, TEXT, "center", (FIELD_SIZE / 2, 28 - _HEADER)
         )
         if limit is not None:
-            for colour, width in ((LINES, FIELD), (FAINT, FIELD * steps / limit)):
+            for colour, width in ((LINES, FIELD_SIZE), (FAINT, FIELD_SIZE * steps / limit)):
                 if width > 0:
                     pygame.draw.rect(self._canvas, colour, box(0, -9, width, 3), 0, size(1.5))
 
@@ -122,14 +122,16 @@ class Painter:
         own = scene.cars[0]
         shunned = self._camera.on_field(scene.waypoint if scene.circuit is None else (own.x, own.y))
         height = 52 + 17 * len(scene.hints)
-        top = 22 if shunned.y > FIELD / 2 else FIELD - 22 - height
-        panel = box(30, top, FIELD - 60, height)
+        top = 22 if shunned.y > FIELD_SIZE / 2 else FIELD_SIZE - 22 - height
+        panel = box(30, top, FIELD_SIZE - 60, height)
         veil = pygame.Surface(panel.size, pygame.SRCALPHA)
         pygame.draw.rect(veil, (*BACKGROUND[:3], 215), veil.get_rect(), border_radius=size(8))
         self._canvas.blit(veil, panel)
-        self._text(scene.banner, 36, TEXT, "center", (FIELD / 2, top + 25))
+        self._text(scene.banner, 36, TEXT, "center", (FIELD_SIZE / 2, top + 25))
         for line, hint in enumerate(scene.hints):
-            self._text(hint, 16, FAINT.lerp(TEXT, 0.4), "center", (FIELD / 2, top + 52 + 17 * line))
+            self._text(
+                hint, 16, FAINT.lerp(TEXT, 0.4), "center", (FIELD_SIZE / 2, top + 52 + 17 * line)
+            )
 
     def _waypoints(self, scene: Scene) -> None:
         # Each ring is the true circle that a car's centre must enter.
@@ -138,7 +140,7 @@ class Painter:
             centre, following = Vector2(scene.waypoint), Vector2(scene.next_waypoint)
             gap = centre.distance_to(following)
             for along in range(
-                int(WAYPOINT_RADIUS) + 6, int(min(gap, 2 * FIELD) - WAYPOINT_RADIUS), 8
+                int(WAYPOINT_RADIUS) + 6, int(min(gap, 2 * FIELD_SIZE) - WAYPOINT_RADIUS), 8
             ):
                 dot = centre.move_towards(following, along)
                 pygame.draw.circle(
@@ -161,7 +163,7 @@ class Painter:
     def _trail(self, car: CarView, colour: Color) -> None:
         points = [Vector2(x, y) for x, y in car.trail.tolist()]
         for index, (start, end) in enumerate(itertools.pairwise(points)):
-            if start == end or max(map(abs, self._camera.on_field(end))) > 2 * FIELD:
+            if start == end or max(map(abs, self._camera.on_field(end))) > 2 * FIELD_SIZE:
                 continue
             freshness = 1 - (len(points) - 1 - index) / TRAIL_STEPS
             shade, width = ASPHALT.lerp(colour, 0.75 * freshness), 0.4 + 1.2 * freshness
@@ -197,7 +199,7 @@ class Painter:
         place = self._camera.on_field((car.x, car.y))
 
         def inside(inset: float) -> Vector2:
-            return Vector2(np.clip([place.x, place.y], inset, FIELD - inset).tolist())
+            return Vector2(np.clip([place.x, place.y], inset, FIELD_SIZE - inset).tolist())
 
         distance = place.distance_to(inside(0)) / self._camera.zoom
         if distance < HALF_LENGTH:

@@ -23,7 +23,7 @@ from carrace_gym.render.canvas import (
 from carrace_gym.render.scene import CarView
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.circuits.gates import following
-from carrace_gym.sim.rules import FIELD
+from carrace_gym.sim.rules import FIELD_SIZE
 
 _LARGEST_WHOLE = 500.0  # pixels: the camera follows the car on a circuit that is larger
 _FOLLOWING_ZOOM = 0.7
@@ -41,7 +41,7 @@ def _fits(circuit: Circuit) -> bool:
 def camera_for(circuit: Circuit, car: CarView) -> Camera:
     if _fits(circuit):
         x, y = (circuit.size / 2).tolist()
-        return Camera((x, y), min(1.0, FIELD / (circuit.size.max() + 4 * _WALL)))
+        return Camera((x, y), min(1.0, FIELD_SIZE / (circuit.size.max() + 4 * _WALL)))
     place = Vector2(car.x, car.y)
     lead = place - car.trail[-_LEAD_STEPS:][0].tolist() if len(car.trail) else Vector2()
     centre = place.move_towards(place + lead, _LONGEST_LEAD)
@@ -50,11 +50,13 @@ def camera_for(circuit: Circuit, car: CarView) -> Camera:
 
 def draw_road(canvas: pygame.Surface, camera: Camera, circuit: Circuit) -> None:
     """Where it crosses itself, the later stretch lies on top."""
-    pygame.draw.rect(canvas, GRASS, box(0, 0, FIELD, FIELD), border_radius=size(4))
+    pygame.draw.rect(canvas, GRASS, box(0, 0, FIELD_SIZE, FIELD_SIZE), border_radius=size(4))
     left, right = circuit.left, circuit.right
     outward = (left - right) * (_WALL / np.linalg.norm(left - right, axis=1))[:, None]
     edges = np.stack([left + outward, left, right, right - outward], axis=1)
-    edges = (edges - camera.centre) * (camera.zoom * SCALE) + np.array(at((FIELD / 2, FIELD / 2)))
+    edges = (edges - camera.centre) * (camera.zoom * SCALE) + np.array(
+        at((FIELD_SIZE / 2, FIELD_SIZE / 2))
+    )
     cells = np.stack([edges, following(edges)], axis=1)
     seen = (cells.max(axis=(1, 2)) > 0) & (cells.min(axis=(1, 2)) < canvas.get_size())
     for cell in np.flatnonzero(seen.all(axis=1)).tolist():
@@ -87,7 +89,7 @@ def draw_map(canvas: pygame.Surface, circuit: Circuit, cars: Sequence[CarView]) 
         return
     zoom = _MAP / circuit.size.max()
     width, height = (circuit.size * zoom + 2 * _MAP_INSET).tolist()
-    corner = Vector2(FIELD - width, FIELD - height) - Vector2(_MAP_INSET / 2)
+    corner = Vector2(FIELD_SIZE - width, FIELD_SIZE - height) - Vector2(_MAP_INSET / 2)
     panel = box(corner.x, corner.y, width, height)
     pygame.draw.rect(canvas, BACKGROUND, panel, border_radius=size(4))
     pygame.draw.rect(canvas, LINES, panel, size(0.6), border_radius=size(4))

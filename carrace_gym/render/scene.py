@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.sim.circuits.circuit import Circuit
-from carrace_gym.sim.state import LANES, OWN, RIVAL
+from carrace_gym.sim.state import LANES, OPPONENT, OWN
 from carrace_gym.sim.trails import Trails
 
 _LONGEST_NAME = 18
@@ -53,7 +53,7 @@ def scene_of(trails: Trails, race: int, step_limit: int | None, names: Sequence[
     block, lane = batch.blocks[race // LANES], race % LANES
     steps, seat = int(block["steps"][lane]), int(block["seat"][lane])
     cars, circuit = [], batch.circuit(race)
-    for index in (OWN, RIVAL) if block["duel"][lane] else (OWN,):
+    for index in (OWN, OPPONENT) if block["duel"][lane] else (OWN,):
         name = names[index] if names else f"car {index ^ seat}"
         car = block["cars"][index]
         x, y, heading, score = (car[field][lane].item() for field in ("x", "y", "heading", "score"))

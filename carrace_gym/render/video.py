@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.checks import look_up
-from carrace_gym.extras import needs_extra
-from carrace_gym.processes import ending
+from carrace_gym.io.files import atomic
 from carrace_gym.render.scene import Scene
-from carrace_gym.storage import atomic
+from carrace_gym.runtime.extras import needs_extra
+from carrace_gym.runtime.processes import ending
+from carrace_gym.validation.checks import look_up
 
 with needs_extra("render"):
     import imageio_ffmpeg

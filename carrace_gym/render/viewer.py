@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.extras import needs_extra
 from carrace_gym.render.scene import scene_of
+from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.trails import Trails
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.sim.jit import inline
+from carrace_gym.jit.compile import inline
 
 BACKWARD, COAST, FORWARD = range(3)
 LEFT, STRAIGHT, RIGHT = range(3)

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.sim import kernels
+from carrace_gym.sim.behaviour import BEHAVIOUR, Behaviours
 from carrace_gym.sim.circuits.circuit import Circuit
-from carrace_gym.sim.conduct import CONDUCT, Conduct
-from carrace_gym.sim.game import Game
-from carrace_gym.sim.kernels import Integers, Observations, Rewards, Scores, Tracks
-from carrace_gym.sim.noise import NoiseRows
-from carrace_gym.sim.placement import CAR_COLUMNS
+from carrace_gym.sim.field.noise import NoiseRows
+from carrace_gym.sim.field.tracks import CAR_COLUMNS
+from carrace_gym.sim.ground import Game
+from carrace_gym.sim.kernels import Geometry, Integers, Observations, Rewards, Scores
 from carrace_gym.sim.race import DriverTable
 from carrace_gym.sim.rules import REWARDS, RULES
 from carrace_gym.sim.state import LANES, MEMORY, NOISE_FIELDS, NOISE_VECTOR, OUTSIDE, Blocks
@@ -33,33 +33,35 @@ class Lineup:
     seats: Integers  # of the learner's car
     duels: NDArray[np.bool_]
     noise: Sequence[NoiseRows] = ()  # for the learner's car, then the rival's
-    waypoints: Tracks | None = None  # one stored list for all of them
+    waypoints: Geometry | None = None  # one stored list for all of them
     cars: NDArray[np.float64] | None = None  # (races, 1 or 2 in order of seat, 6)
 
 
 class RaceBatch(ABC):
     """Holds the state of `count` races. `car` below is OWN or RIVAL."""
 
-    def __init__(self, count: int, game: Game, watch_conduct: bool = False) -> None:
+    def __init__(self, count: int, game: Game, count_behaviour: bool = False) -> None:
         self.count = count
         self.game = game
         self.lap_scores = np.broadcast_to(np.inf, count)  # the open field has no laps
         self.width = len(game.layout.entries)
-        self.tracks: Tracks = np.empty((0, 2))
+        self.geometry: Geometry = np.empty((0, 2))
         self.blocks: Blocks = np.zeros(-(-count // LANES), game.layout.block)
         self.score_type = self.blocks["cars"]["score"].dtype
-        self.conduct: Conduct = np.zeros((len(self.blocks), LANES * watch_conduct), CONDUCT)
+        self.behaviour: Behaviours = np.zeros(
+            (len(self.blocks), LANES * count_behaviour), BEHAVIOUR
+        )
         self.blocks["lanes"] = np.minimum(count - LANES * np.arange(len(self.blocks)), LANES)
-        self.blocks["cockpits"]["driver"] = OUTSIDE
+        self.blocks["buffers"]["driver"] = OUTSIDE
         setup, reward = self.blocks["setup"], REWARDS[game.reward]
         setup["reaction_delay"], setup["key_hold"] = game.reaction_delay, game.key_hold
         if game.reaction_delay > 0 or game.key_hold > 1:
-            setup["limited_cars"] = 2 if game.on_equal_terms else 1
+            setup["limited_cars"] = 2 if game.equal_terms else 1
         setup["ring"] = RULES[game.rules].ring
         setup["next_waypoint_visible"] = game.next_waypoint_visible
-        setup["reward_per_rival_point"] = reward.per_rival_point
+        setup["reward_per_opponent_point"] = reward.per_opponent_point
         pays_advance = reward.pays_advance and not game.circuits
-        setup["advanced_cars"] = pays_advance * (2 if game.on_equal_terms else 1)
+        setup["advanced_cars"] = pays_advance * (2 if game.equal_terms else 1)
         setup["reward_per_shaping"] = 1.0 if pays_advance else reward.per_pixel
 
     @property
@@ -73,9 +75,11 @@ class RaceBatch(ABC):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # numba dispatches quickly only on the very dtype object that it has met before.
-        blocks, conduct = state["blocks"], state["conduct"]
+        blocks, behaviour = state["blocks"], state["conduct"]
         vars(self).update(
-            state, blocks=blocks.view(state["game"].layout.block), conduct=conduct.view(CONDUCT)
+            state,
+            blocks=blocks.view(state["game"].layout.block),
+            behaviour=behaviour.view(BEHAVIOUR),
         )
 
     def start(self, races: Integers, lineup: Lineup) -> None:
@@ -87,16 +91,16 @@ class RaceBatch(ABC):
         blocks["duel"][place] = lineup.duels
         blocks["any_duel"] = blocks["duel"].any(axis=1)
         self._set_noise(place, lineup.noise)
-        if self.conduct.size:
-            self.conduct[place] = 0
+        if self.behaviour.size:
+            self.behaviour[place] = 0
 
         chosen = np.zeros((len(blocks), LANES), np.bool_)
         chosen[place] = True
         # Observing the others again would redraw their noise.
-        seen, streams = blocks["cockpits"]["observation"], blocks["noise"]["stream"]
-        seen_before, streams_before = seen.copy(), streams.copy()
-        kernels.start(blocks, self.tracks, chosen)
-        np.copyto(seen, seen_before, where=~chosen[:, None, None])
+        obs, streams = blocks["buffers"]["observation"], blocks["noise"]["stream"]
+        seen_before, streams_before = obs.copy(), streams.copy()
+        kernels.start(blocks, self.geometry, chosen)
+        np.copyto(obs, seen_before, where=~chosen[:, None, None])
         np.copyto(streams, streams_before, where=~chosen[:, None])
 
     @abstractmethod
@@ -116,10 +120,12 @@ class RaceBatch(ABC):
         self.blocks["noise"]["any"] = fields[..., :NOISE_VECTOR].any(axis=(2, 3))
 
     def run(
-        self, drivers: DriverTable, rivals: DriverTable, steps: int, part: slice = _ALL
+        self, drivers: DriverTable, opponents: DriverTable, steps: int, part: slice = _ALL
     ) -> None:
         """Let the drivers race. Threads can run different parts of `blocks` at once."""
-        kernels.run(self.blocks[part], drivers, rivals, self.tracks, self.conduct[part], steps)
+        kernels.run(
+            self.blocks[part], drivers, opponents, self.geometry, self.behaviour[part], steps
+        )
 
     def report(self, car: int) -> tuple[Observations, Rewards, Scores]:
         """Fresh arrays of observations, the last step's rewards, and scores."""
@@ -138,14 +144,14 @@ class RaceBatch(ABC):
 
     def memory(self, car: int) -> NDArray[np.float32]:
         """A copy of what the car's compiled driver keeps, a row a race."""
-        return np.array(self.blocks["cockpits"]["memory"][:, car]).reshape(-1, MEMORY)[: self.count]
+        return np.array(self.blocks["buffers"]["memory"][:, car]).reshape(-1, MEMORY)[: self.count]
 
     def set_in_cockpits(self, field: str, car: int, races: Integers, values: Any) -> None:
-        self.blocks["cockpits"][field][races // LANES, car, races % LANES] = values
+        self.blocks["buffers"][field][races // LANES, car, races % LANES] = values
 
-    def conduct_so_far(self) -> Conduct:
+    def conduct_so_far(self) -> Behaviours:
         """An entry a race."""
-        return self.conduct.reshape(-1)[: self.count]
+        return self.behaviour.reshape(-1)[: self.count]
 
     def circuit(self, race: int) -> Circuit | None:
         return None

@@ -2,11 +2,11 @@
 
 import math
 
+from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.intrinsics import fma
+from carrace_gym.jit.maths import at_most, clamp, cos_sin, single, wrap
 from carrace_gym.sim.actions import BACKWARD, COAST, FORWARD, LEFT, STRAIGHT, action_of
-from carrace_gym.sim.intrinsics import fma
-from carrace_gym.sim.jit import inline, routine
-from carrace_gym.sim.maths import at_most, clamp, cos_sin, single, wrap
-from carrace_gym.sim.state import Car, Cockpit
+from carrace_gym.sim.state import Buffers, Car
 
 MASS = 10.0
 DRAG = 0.2
@@ -30,10 +30,10 @@ def _controls(action: int) -> tuple[float, float]:
 
 
 @routine
-def move(car: Car, cockpit: Cockpit, lanes: int) -> None:
+def move(car: Car, buffers: Buffers, lanes: int) -> None:
     """Three short loops run faster than one long one, whose steps wait on each other."""
     for lane in range(lanes):
-        engine, steering = _controls(cockpit.action[lane])
+        engine, steering = _controls(buffers.action[lane])
         vx, vy, cos, sin = car.vx[lane], car.vy[lane], car.cos[lane], car.sin[lane]
         speed = car.entry_speed[lane] = fma(vx, cos, vy * sin)
         car.force_x[lane] = fma(cos, engine, -DRAG * vx)

@@ -3,9 +3,9 @@
 import math
 from typing import TypeAlias
 
-from carrace_gym.sim.jit import inline, routine
-from carrace_gym.sim.maths import length
-from carrace_gym.sim.state import OWN, RIVAL, Block, Car
+from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.maths import length
+from carrace_gym.sim.state import OPPONENT, OWN, Block, Car
 
 HALF_LENGTH = 10.0
 HALF_WIDTH = 5.0
@@ -83,23 +83,23 @@ def _rebound(car: Car, lane: int, contact_x: float, contact_y: float, first_touc
 
 
 @routine
-def collide(own: Car, rival: Car, lane: int, first_touch: bool) -> bool:
-    own_corners, rival_corners = _corners(own, lane), _corners(rival, lane)
-    own_hits, own_x, own_y = _first_inside(own_corners, rival_corners)
-    rival_hits, rival_x, rival_y = _first_inside(rival_corners, own_corners)
-    hits = own_hits + rival_hits
+def collide(own: Car, opponent: Car, lane: int, first_touch: bool) -> bool:
+    own_corners, opponent_corners = _corners(own, lane), _corners(opponent, lane)
+    own_hits, own_x, own_y = _first_inside(own_corners, opponent_corners)
+    opponent_hits, opponent_x, opponent_y = _first_inside(opponent_corners, own_corners)
+    hits = own_hits + opponent_hits
     if hits == 0:
         return False
-    own.vx[lane], rival.vx[lane] = rival.vx[lane], own.vx[lane]
-    own.vy[lane], rival.vy[lane] = rival.vy[lane], own.vy[lane]
-    contact_x, contact_y = (own_x + rival_x) / hits, (own_y + rival_y) / hits
+    own.vx[lane], opponent.vx[lane] = opponent.vx[lane], own.vx[lane]
+    own.vy[lane], opponent.vy[lane] = opponent.vy[lane], own.vy[lane]
+    contact_x, contact_y = (own_x + opponent_x) / hits, (own_y + opponent_y) / hits
     _rebound(own, lane, contact_x, contact_y, first_touch)
-    _rebound(rival, lane, contact_x, contact_y, first_touch)
+    _rebound(opponent, lane, contact_x, contact_y, first_touch)
     return True
 
 
 @inline
 def within_reach(block: Block, lane: int) -> bool:
-    own, rival = block.cars[OWN], block.cars[RIVAL]
-    gap_x, gap_y = own.x[lane] - rival.x[lane], own.y[lane] - rival.y[lane]
+    own, opponent = block.cars[OWN], block.cars[OPPONENT]
+    gap_x, gap_y = own.x[lane] - opponent.x[lane], own.y[lane] - opponent.y[lane]
     return bool(gap_x * gap_x + gap_y * gap_y <= _REACH * _REACH and block.duel[lane] > 0)

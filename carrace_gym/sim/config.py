@@ -7,14 +7,14 @@ from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
-from carrace_gym.checks import whole_number
-from carrace_gym.sim.circuits.catalogue import CircuitsLike, load_circuits, plain_circuit
 from carrace_gym.sim.circuits.circuit import Circuit
+from carrace_gym.sim.circuits.loading import CircuitsLike, load_circuits, plain_circuit
 from carrace_gym.sim.circuits.observation import RANGEFINDERS
-from carrace_gym.sim.game import Game
+from carrace_gym.sim.field.noise import NoiseLike
+from carrace_gym.sim.field.tracks import Track, WaypointsLike, load_track
+from carrace_gym.sim.ground import Game
 from carrace_gym.sim.layouts import Layout
-from carrace_gym.sim.noise import NoiseLike
-from carrace_gym.sim.placement import Track, WaypointsLike, load_track
+from carrace_gym.validation.checks import whole_number
 
 Seat: TypeAlias = Literal[0, 1, "random"]
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numba
 
-from carrace_gym.sim import field
+from carrace_gym.jit.intrinsics import intrinsic
 from carrace_gym.sim.circuits import race as circuit
-from carrace_gym.sim.intrinsics import intrinsic
+from carrace_gym.sim.field import race as field
 
 
 @intrinsic

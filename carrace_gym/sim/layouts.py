@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.checks import finite_array
 from carrace_gym.sim import observation, state
 from carrace_gym.sim.circuits import observation as on_circuit
+from carrace_gym.validation.checks import finite_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +31,8 @@ class Layout:
         return low, high
 
     @property
-    def cockpit(self) -> np.dtype[np.void]:
-        return self.block["cockpits"].base
+    def buffers(self) -> np.dtype[np.void]:
+        return self.block["buffers"].base
 
 
 def _circuit(rangefinders: int) -> Layout:

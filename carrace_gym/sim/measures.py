@@ -9,10 +9,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.checks import look_up
 from carrace_gym.sim.actions import ACTIONS, DRIVES, STEERS
 from carrace_gym.sim.batch import RaceBatch
-from carrace_gym.sim.state import OWN, RIVAL
+from carrace_gym.sim.state import OPPONENT, OWN
+from carrace_gym.validation.checks import look_up
 
 Numbers: TypeAlias = NDArray[np.float64]
 
@@ -37,18 +37,18 @@ _DRIVING_CHANGES, _STEERING_CHANGES = (each[:, None] != each for each in (DRIVES
 
 def race_measures(batch: RaceBatch, steps: int | None = None) -> dict[str, Numbers]:
     """The nine that a single race has, so far. `steps` is its full length, if it is not over."""
-    conduct, done = batch.conduct_so_far(), batch.column("steps")
-    pairs, own = conduct["actions"][:, :ACTIONS], batch.car_column("score", OWN)
+    behaviour, done = batch.conduct_so_far(), batch.column("steps")
+    pairs, own = behaviour["actions"][:, :ACTIONS], batch.car_column("score", OWN)
     measures = {
         "progress": own,
-        "relative_progress": own - batch.car_column("score", RIVAL),
-        "top_speed": conduct["top_speed"],
+        "relative_progress": own - batch.car_column("score", OPPONENT),
+        "top_speed": behaviour["top_speed"],
         "steering_changes": pairs[:, _STEERING_CHANGES].sum(axis=1),
         "driving_changes": pairs[:, _DRIVING_CHANGES].sum(axis=1),
-        "wall_collisions": conduct["wall_collisions"],
-        "proximity": (_FAR * done * batch.column("duel") - conduct["gaps"]) / (steps or done),
-        "car_collisions": conduct["car_collisions"],
-        "clean_steps": done - conduct["car_collisions"],
+        "wall_collisions": behaviour["wall_collisions"],
+        "proximity": (_FAR * done * batch.column("duel") - behaviour["gaps"]) / (steps or done),
+        "car_collisions": behaviour["car_collisions"],
+        "clean_steps": done - behaviour["car_collisions"],
     }
     return {name: values.astype(np.float64) for name, values in measures.items()}
 
@@ -60,9 +60,11 @@ def over_races(each: Mapping[str, Numbers]) -> dict[str, Numbers]:
     return {name: means[name] for name in MEASURES}
 
 
-def direction_and_name(aim: str, defaults: Mapping[str, str | None], what: str) -> tuple[int, str]:
+def direction_and_name(
+    objective: str, defaults: Mapping[str, str | None], what: str
+) -> tuple[int, str]:
     """Take NAME, max:NAME or min:NAME. The direction is 1 for max and -1 for min."""
-    stated, _, name = aim.rpartition(":")
+    stated, _, name = objective.rpartition(":")
     default = look_up(what, name, defaults)
     if not stated and default is None:
         raise ValueError(f"Say which way {name} is to go: min:{name} or max:{name}.")

@@ -18,7 +18,7 @@ from carrace_gym.sim.observation import (
     WAYPOINT,
     Obs,
 )
-from carrace_gym.sim.rules import FIELD
+from carrace_gym.sim.rules import FIELD_SIZE
 
 
 class SharedReadings:
@@ -27,29 +27,29 @@ class SharedReadings:
     _layouts: tuple[Layout, ...]
 
     def __init__(self, observation: ArrayLike) -> None:
-        self._seen = checked_observations(observation, self._layouts)[0].astype(np.float64).T
+        self._obs = checked_observations(observation, self._layouts)[0].astype(np.float64).T
 
     @classmethod
     def of_trusted(cls, observation: NDArray[np.float32]) -> Self:
         """For one observation from the simulator. The checks would take most of a driver's time."""
         readings = cls.__new__(cls)
-        readings._seen = observation.astype(np.float64)
+        readings._obs = observation.astype(np.float64)
         return readings
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         """The observation itself, so that a function which was written for it works too."""
-        return self._seen.T.astype(dtype or np.float32)
+        return self._obs.T.astype(dtype or np.float32)
 
     def __getitem__(self, index: Any) -> Any:
-        return self._seen.T[index].astype(np.float32)
+        return self._obs.T[index].astype(np.float32)
 
     def __len__(self) -> int:
-        return len(self._seen.T)
+        return len(self._obs.T)
 
     @property
     def speed(self) -> Any:
         """Pixels a step along the heading; negative in reverse."""
-        return self._seen[Obs.SPEED] * SPEED_UNIT
+        return self._obs[Obs.SPEED] * SPEED_UNIT
 
     @property
     def waypoint_angle(self) -> Any:
@@ -78,18 +78,18 @@ class SharedReadings:
 
     @property
     def other_present(self) -> Any:
-        return self._seen[Obs.OTHER_PRESENT] > 0
+        return self._obs[Obs.OTHER_PRESENT] > 0
 
     @property
     def angular_velocity(self) -> Any:
         """Radians a step, rising to the right."""
-        return self._seen[Obs.SPIN]
+        return self._obs[Obs.SPIN]
 
     def _angle(self, point: int) -> Any:
-        return self._seen[point + ANGLE] * math.pi
+        return self._obs[point + ANGLE] * math.pi
 
     def _distance(self, point: int) -> Any:
-        return self._seen[point + DISTANCE] * (DISTANCE_UNIT / DIAGONAL)
+        return self._obs[point + DISTANCE] * (DISTANCE_UNIT / DIAGONAL)
 
 
 class Readings(SharedReadings):
@@ -110,11 +110,11 @@ class Readings(SharedReadings):
     @property
     def just_scored(self) -> Any:
         """Whether this car passed a waypoint in the last step."""
-        return self._seen[Obs.SCORED] > 0
+        return self._obs[Obs.SCORED] > 0
 
     @property
     def other_just_passed_waypoint(self) -> Any:
-        return self._seen[Obs.OTHER_SCORED] > 0
+        return self._obs[Obs.OTHER_SCORED] > 0
 
     @property
     def just_passed_waypoint(self) -> Any:
@@ -123,7 +123,7 @@ class Readings(SharedReadings):
 
     @property
     def position(self) -> Any:
-        return self._seen[[Obs.X, Obs.Y]].T * DISTANCE_UNIT + FIELD / 2
+        return self._obs[[Obs.X, Obs.Y]].T * DISTANCE_UNIT + FIELD_SIZE / 2
 
     @property
     def velocity(self) -> Any:
@@ -132,7 +132,7 @@ class Readings(SharedReadings):
     @property
     def orientation(self) -> Any:
         """The heading: 0 along +x, and rising to the right (y points down)."""
-        return self._seen[Obs.HEADING] * math.pi
+        return self._obs[Obs.HEADING] * math.pi
 
     @property
     def direction_of_movement(self) -> Any:
@@ -160,13 +160,13 @@ class Readings(SharedReadings):
         return self._position(NEXT, Obs.NEXT_COS, Obs.NEXT_SIN)
 
     def _to_world(self, ahead_entry: Obs, left_entry: Obs) -> Any:
-        ahead, left = self._seen[ahead_entry], self._seen[left_entry]
-        cos, sin = self._seen[Obs.HEADING_COS], self._seen[Obs.HEADING_SIN]
+        ahead, left = self._obs[ahead_entry], self._obs[left_entry]
+        cos, sin = self._obs[Obs.HEADING_COS], self._obs[Obs.HEADING_SIN]
         return np.stack([ahead * cos + left * sin, ahead * sin - left * cos], axis=-1)
 
     def _position(self, point: int, cos: Obs, sin: Obs) -> Any:
         towards = self._to_world(cos, sin)
-        place = self.position + towards * self._seen[point + DISTANCE][..., None] * DISTANCE_UNIT
+        place = self.position + towards * self._obs[point + DISTANCE][..., None] * DISTANCE_UNIT
         return np.where(towards.any(axis=-1, keepdims=True), place, 0.0)
 
 

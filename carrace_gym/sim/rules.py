@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-FIELD = 400.0  # pixels a side
+FIELD_SIZE = 400.0  # pixels a side
 RACE_STEPS = 1000
 CIRCUIT_STEPS = 700
 STEPS_PER_SECOND = 20
@@ -25,7 +25,7 @@ RULES = {
 class Reward:
     """What is added to the 1 that each of the car's own points earns."""
 
-    per_rival_point: float = 0.0
+    per_opponent_point: float = 0.0
     per_pixel: float = 0.0  # gained on the waypoint; on a circuit, it weighs the cost of a wall
     pays_advance: bool = False  # on the next point; a circuit's score is dense as it is
 
@@ -33,6 +33,6 @@ class Reward:
 REWARDS = {
     "dense": Reward(pays_advance=True),
     "score": Reward(),
-    "margin": Reward(per_rival_point=-1.0),
+    "margin": Reward(per_opponent_point=-1.0),
     "shaped": Reward(per_pixel=1 / 200),
 }

@@ -4,8 +4,8 @@ import enum
 
 import numpy as np
 
-from carrace_gym.checks import whole_number
 from carrace_gym.sim.streams import Streams, Topic, hashed
+from carrace_gym.validation.checks import whole_number
 
 # Every derived seed stays below 2**53, so JSON readers keep it exactly.
 _RANGE = np.uint64(2**50)

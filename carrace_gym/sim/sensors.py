@@ -1,4 +1,4 @@
-"""Filling a cockpit's observation from the true state.
+"""Filling a car's observation from the true state.
 
 Differences are taken in float64, so signs and ties are exact; the rest runs in float32.
 """
@@ -6,9 +6,9 @@ Differences are taken in float64, so signs and ties are exact; the rest runs in 
 import math
 from typing import Any
 
-from carrace_gym.sim.intrinsics import fma
-from carrace_gym.sim.jit import inline, routine
-from carrace_gym.sim.maths import (
+from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.intrinsics import fma
+from carrace_gym.jit.maths import (
     TINY,
     at_most,
     clamp,
@@ -17,6 +17,7 @@ from carrace_gym.sim.maths import (
     single,
     wrap,
 )
+from carrace_gym.sim.field.waypoints import squared_gap
 from carrace_gym.sim.observation import (
     ANGLE,
     COS,
@@ -33,9 +34,8 @@ from carrace_gym.sim.observation import (
     WAYPOINT,
     Obs,
 )
-from carrace_gym.sim.rules import FIELD
-from carrace_gym.sim.state import Block, Car, Cockpit
-from carrace_gym.sim.waypoints import squared_gap
+from carrace_gym.sim.rules import FIELD_SIZE
+from carrace_gym.sim.state import Block, Buffers, Car
 
 # The thesis reads a missing car as dead ahead, a diagonal away.
 ABSENT_DISTANCE = DIAGONAL / DISTANCE_UNIT
@@ -60,14 +60,16 @@ def distance_entry(pixels: float) -> float:
 
 @inline
 def _position_entry(pixels: float) -> float:
-    return clamp(single(pixels - FIELD / 2) * single(1 / DISTANCE_UNIT), single(DISTANCE_LIMIT))
+    return clamp(
+        single(pixels - FIELD_SIZE / 2) * single(1 / DISTANCE_UNIT), single(DISTANCE_LIMIT)
+    )
 
 
 @routine
-def locate(cockpit: Cockpit, point: int, car: Car, xs: Any, ys: Any, lanes: int) -> None:
+def locate(buffers: Buffers, point: int, car: Car, xs: Any, ys: Any, lanes: int) -> None:
     """Three short loops run about twice as fast as one long one, whose steps wait on each other."""
-    distance, angle = cockpit.observation[point + DISTANCE], cockpit.observation[point + ANGLE]
-    cos, sin = cockpit.observation[point + COS], cockpit.observation[point + SIN]
+    distance, angle = buffers.observation[point + DISTANCE], buffers.observation[point + ANGLE]
+    cos, sin = buffers.observation[point + COS], buffers.observation[point + SIN]
     for lane in range(lanes):
         x, y = xs[lane] - car.x[lane], ys[lane] - car.y[lane]
         cos[lane], sin[lane] = _own_frame(car, lane, x, y)
@@ -83,63 +85,63 @@ def locate(cockpit: Cockpit, point: int, car: Car, xs: Any, ys: Any, lanes: int)
 
 
 @inline
-def hide(seen: Any, point: int, lane: int) -> None:
-    seen[point + DISTANCE, lane] = ABSENT_DISTANCE
-    seen[point + ANGLE, lane] = 0
-    seen[point + COS, lane] = 0
-    seen[point + SIN, lane] = 0
+def hide(obs: Any, point: int, lane: int) -> None:
+    obs[point + DISTANCE, lane] = ABSENT_DISTANCE
+    obs[point + ANGLE, lane] = 0
+    obs[point + COS, lane] = 0
+    obs[point + SIN, lane] = 0
 
 
 @inline
-def sense_motion(car: Car, seen: Any, lane: int) -> None:
+def sense_motion(car: Car, obs: Any, lane: int) -> None:
     ahead, left = _own_frame(car, lane, car.vx[lane], car.vy[lane])
-    seen[Obs.SPEED, lane] = speed_entry(ahead)
-    seen[Obs.SPEED_LEFT, lane] = speed_entry(left)
-    seen[Obs.SPIN, lane] = clamp(single(car.spin[lane]), single(SPIN_LIMIT))
+    obs[Obs.SPEED, lane] = speed_entry(ahead)
+    obs[Obs.SPEED_LEFT, lane] = speed_entry(left)
+    obs[Obs.SPIN, lane] = clamp(single(car.spin[lane]), single(SPIN_LIMIT))
 
 
 @routine
-def sense_self(block: Block, car: Car, cockpit: Cockpit) -> None:
+def sense_self(block: Block, car: Car, buffers: Buffers) -> None:
     """The entries about the car itself and the waypoints."""
-    seen = cockpit.observation
+    obs = buffers.observation
     for lane in range(block.lanes):
-        sense_motion(car, seen, lane)
-        seen[Obs.X, lane] = _position_entry(car.x[lane])
-        seen[Obs.Y, lane] = _position_entry(car.y[lane])
-        seen[Obs.HEADING, lane] = wrap(car.heading[lane]) * (1 / math.pi)
-        seen[Obs.HEADING_COS, lane] = car.cos[lane]
-        seen[Obs.HEADING_SIN, lane] = car.sin[lane]
-        seen[Obs.SCORED, lane] = car.scored[lane]
-    locate(cockpit, WAYPOINT, car, block.waypoint_x, block.waypoint_y, block.lanes)
+        sense_motion(car, obs, lane)
+        obs[Obs.X, lane] = _position_entry(car.x[lane])
+        obs[Obs.Y, lane] = _position_entry(car.y[lane])
+        obs[Obs.HEADING, lane] = wrap(car.heading[lane]) * (1 / math.pi)
+        obs[Obs.HEADING_COS, lane] = car.cos[lane]
+        obs[Obs.HEADING_SIN, lane] = car.sin[lane]
+        obs[Obs.SCORED, lane] = car.scored[lane]
+    locate(buffers, WAYPOINT, car, block.waypoint_x, block.waypoint_y, block.lanes)
     if block.setup.next_waypoint_visible:
-        locate(cockpit, NEXT, car, block.next_x, block.next_y, block.lanes)
+        locate(buffers, NEXT, car, block.next_x, block.next_y, block.lanes)
 
 
 @routine
-def sense_other(block: Block, car: Car, other: Car, cockpit: Cockpit) -> None:
+def sense_other(block: Block, car: Car, other: Car, buffers: Buffers) -> None:
     """The entries about the other car."""
-    seen = cockpit.observation
-    locate(cockpit, OTHER, car, other.x, other.y, block.lanes)
+    obs = buffers.observation
+    locate(buffers, OTHER, car, other.x, other.y, block.lanes)
     for lane in range(block.lanes):
-        seen[Obs.OTHER_PRESENT, lane] = 1
-        seen[Obs.OTHER_SCORED, lane] = other.scored[lane]
+        obs[Obs.OTHER_PRESENT, lane] = 1
+        obs[Obs.OTHER_SCORED, lane] = other.scored[lane]
         ahead, left = _own_frame(car, lane, other.vx[lane], other.vy[lane])
-        seen[Obs.OTHER_SPEED_AHEAD, lane] = speed_entry(ahead)
-        seen[Obs.OTHER_SPEED_LEFT, lane] = speed_entry(left)
+        obs[Obs.OTHER_SPEED_AHEAD, lane] = speed_entry(ahead)
+        obs[Obs.OTHER_SPEED_LEFT, lane] = speed_entry(left)
         ahead, left = _own_frame(car, lane, other.cos[lane], other.sin[lane])
-        seen[Obs.OTHER_HEADING_COS, lane] = ahead
-        seen[Obs.OTHER_HEADING_SIN, lane] = left
+        obs[Obs.OTHER_HEADING_COS, lane] = ahead
+        obs[Obs.OTHER_HEADING_SIN, lane] = left
         gap = math.sqrt(single(squared_gap(block, other, lane)))
-        seen[Obs.OTHER_TO_WAYPOINT, lane] = distance_entry(gap)
+        obs[Obs.OTHER_TO_WAYPOINT, lane] = distance_entry(gap)
     for lane in range(block.lanes):
         if not block.duel[lane]:
-            hide_other(cockpit, lane)
+            hide_other(buffers, lane)
 
 
 @routine
-def hide_other(cockpit: Cockpit, lane: int) -> None:
-    seen = cockpit.observation
-    hide(seen, OTHER, lane)
+def hide_other(buffers: Buffers, lane: int) -> None:
+    obs = buffers.observation
+    hide(obs, OTHER, lane)
     for entry in range(Obs.OTHER_PRESENT.value, Obs.OTHER_TO_WAYPOINT.value):
-        seen[entry, lane] = 0
-    seen[Obs.OTHER_TO_WAYPOINT, lane] = ABSENT_DISTANCE
+        obs[entry, lane] = 0
+    obs[Obs.OTHER_TO_WAYPOINT, lane] = ABSENT_DISTANCE

@@ -13,17 +13,17 @@ from carrace_gym.sim.observation import ENTRIES
 LANES = 32
 NOISE_VECTOR, NOISE_FIELDS = 8, 10  # four means and deviations, and then two switches
 LONGEST_DELAY = 20  # steps
-HANDS = LONGEST_DELAY + 6  # the numbers that `limits.limited` keeps
+KEY_STATE = LONGEST_DELAY + 6  # the numbers that `limits.limited` keeps
 MEMORY = 80  # the numbers that a compiled driver can keep from step to step
 
 # A block's first car is the learner's, whichever seat (starting place) it has.
-OWN, RIVAL = 0, 1
-# A cockpit's `driver` when the action is put there from Python, or there is no car.
+OWN, OPPONENT = 0, 1
+# A car's `driver` when the action is put there from Python, or there is no car.
 OUTSIDE = -1
 
 # numba's records have no static types; these names say which dtype below is meant.
 Car: TypeAlias = Any
-Cockpit: TypeAlias = Any
+Buffers: TypeAlias = Any
 Block: TypeAlias = Any
 Blocks: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
 
@@ -64,7 +64,7 @@ _CIRCUIT_CAR = np.dtype(
 )
 
 
-def _cockpit(entries: int) -> np.dtype[np.void]:
+def buffers_type(entries: int) -> np.dtype[np.void]:
     """All that a driver may read and write."""
     return np.dtype(
         [
@@ -80,7 +80,7 @@ def _cockpit(entries: int) -> np.dtype[np.void]:
     )
 
 
-COCKPIT = _cockpit(ENTRIES)
+BUFFERS = buffers_type(ENTRIES)
 
 NOISE = np.dtype(
     [
@@ -95,7 +95,7 @@ NOISE = np.dtype(
 # The same for every race of a batch.
 SETUP = np.dtype(
     [
-        ("reward_per_rival_point", np.float64),
+        ("reward_per_opponent_point", np.float64),
         ("reward_per_shaping", np.float64),
         ("last_step", np.int64),  # of a race, or 0 if it has no end
         ("reaction_delay", np.int16),
@@ -109,13 +109,13 @@ SETUP = np.dtype(
 )
 
 
-def _block(car: Any, cockpit: Any, *ground: Any) -> np.dtype[np.void]:
+def _block(car: Any, buffers: Any, *ground: Any) -> np.dtype[np.void]:
     return np.dtype(
         [
             ("cars", car, 2),
-            ("cockpits", cockpit, 2),
+            ("buffers", buffers, 2),
             ("noise", NOISE, 2),
-            ("hands", np.int8, (2, LANES, HANDS)),
+            ("key_state", np.int8, (2, LANES, KEY_STATE)),
             *ground,
             *_lanes(np.uint64, "seed"),
             *_lanes(np.int64, "steps"),
@@ -133,7 +133,7 @@ def _block(car: Any, cockpit: Any, *ground: Any) -> np.dtype[np.void]:
 
 BLOCK = _block(
     CAR,
-    COCKPIT,
+    BUFFERS,
     *_lanes(np.float64, "waypoint_x", "waypoint_y", "next_x", "next_y"),
     *_lanes(np.uint64, "waypoint_stream", "coin_stream"),
     # A stored list of waypoints is a span of the batch's track table; length 0 means none.
@@ -144,7 +144,7 @@ BLOCK = _block(
 def circuit_block(entries: int) -> np.dtype[np.void]:
     return _block(
         _CIRCUIT_CAR,
-        _cockpit(entries),
+        buffers_type(entries),
         *_lanes(np.float64, "lap"),  # its length in pixels
         *_lanes(np.uint64, "start_stream"),
         *_lanes(np.uint8, "jittered"),

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.sim.jit import inline, kernel
-from carrace_gym.sim.maths import cos_sin, log
+from carrace_gym.jit.compile import inline, kernel
+from carrace_gym.jit.maths import cos_sin, log
 
 Streams: TypeAlias = NDArray[np.uint64]
 

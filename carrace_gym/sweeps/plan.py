@@ -12,16 +12,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from carrace_gym.agents.scripts import script_agent
-from carrace_gym.arena.inputs import gather, with_each_name
-from carrace_gym.arena.task import Task
-from carrace_gym.checks import look_up, names, whole_number
+from carrace_gym.agents.python.scripts import script_agent
 from carrace_gym.evolve.settings import evolution_from
-from carrace_gym.extras import MissingExtraError, needs_extra
-from carrace_gym.human.recording import recording_files
 from carrace_gym.learn.settings import training_from
-from carrace_gym.plugins import loaded_plugins
-from carrace_gym.settings import merged
+from carrace_gym.rollout.recording import recording_files
+from carrace_gym.runs.inputs import gather, with_each_name
+from carrace_gym.runs.settings import RunSettings
+from carrace_gym.runtime.extras import MissingExtraError, needs_extra
+from carrace_gym.runtime.plugins import loaded_plugins
+from carrace_gym.validation.checks import look_up, names, whole_number
+from carrace_gym.validation.settings import merged
 
 INPUTS = ".inputs"  # the folder, beside the runs, for copies of the files that settings name
 MOST_RUNS = 10_000
@@ -77,10 +77,10 @@ def make_job(
     )
 
 
-def _checked(verb: str, settings: Mapping[str, Any], has_recordings: bool) -> Task:
+def _checked(verb: str, settings: Mapping[str, Any], has_recordings: bool) -> RunSettings:
     """Finds all that can be known to be wrong with a run before it begins."""
     if verb == "evolve":
-        task: Task = (evolution := evolution_from(settings))
+        task: RunSettings = (evolution := evolution_from(settings))
         evolution.check_all_is_used(has_recordings)
     else:
         task = (training := training_from(settings))

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import carrace_gym
 from carrace_gym.evolve.settings import evolution_from
-from carrace_gym.extras import MissingExtraError
-from carrace_gym.plugins import load_plugin
-from carrace_gym.processes import ending, follow_parent, scratch_for_children, start_child
-from carrace_gym.storage import write_files
+from carrace_gym.io.files import write_files
+from carrace_gym.runtime.extras import MissingExtraError
+from carrace_gym.runtime.plugins import load_plugin
+from carrace_gym.runtime.processes import ending, follow_parent, scratch_for_children, start_child
 from carrace_gym.sweeps.plan import Job
 
 _ORDER = "order.json"

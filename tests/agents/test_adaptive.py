@@ -4,7 +4,7 @@ import pytest
 
 import carrace_gym
 from carrace_gym import Controller, Obs, Readings, balance, load_agent, make_family
-from carrace_gym.agents.repertoire import BEHAVIOURS
+from carrace_gym.agents.families.repertoire import BEHAVIOURS
 from tests.playing import drive
 
 STAND_INS = ("heuristic", "neural9", "reverse", "predictive-slow", "predictive-fast")

@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 
 import carrace_gym
 from carrace_gym import Controller, load_agent, make_family, save_agent
-from carrace_gym.formats import LARGEST_FILE
+from carrace_gym.io.formats import LARGEST_FILE
 from tests.playing import field_agents
 
 AGENT = Controller(make_family("mlp", hidden=[3]), np.arange(123) / 7, {"note": "é"})

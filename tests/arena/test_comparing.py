@@ -8,10 +8,10 @@ from scipy import stats
 
 import carrace_gym
 from carrace_gym import RaceConfig, compare, evaluate, load_agent, tournament
-from carrace_gym.arena.curves import learning_curves
-from carrace_gym.arena.heats import Heats
-from carrace_gym.arena.traces import trace
-from carrace_gym.runs import Run
+from carrace_gym.io.run_folder import Run
+from carrace_gym.reports.curves import learning_curves
+from carrace_gym.rollout.schedule import Schedule
+from carrace_gym.rollout.trajectories import trace
 
 AWKWARD = ["=1+1", '<script>alert("x")</script>', r"_$\bad$ [bold]é"]
 
@@ -203,14 +203,14 @@ def test_results_print_as_tables_that_say_who_was_trained_otherwise():
 
 def test_ctrl_c_ends_the_races_that_are_under_way(monkeypatch):
     """One block drives greedy and is soon done; the other drives the planner."""
-    batches, start = [], Heats.start
+    batches, start = [], Schedule.start
 
     def interrupt(_races):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Heats, "start", lambda *a: batches.append(start(*a)) or batches[-1])
+    monkeypatch.setattr(Schedule, "start", lambda *a: batches.append(start(*a)) or batches[-1])
     agents = [load_agent("greedy")] * 32 + [load_agent("planner:rounds=4")] * 32
     config = RaceConfig(max_episode_steps=100_000)
     with pytest.raises(KeyboardInterrupt):
-        Heats(agents, [None] * 64, np.arange(64, dtype=np.uint64), config).run(2, interrupt)
+        Schedule(agents, [None] * 64, np.arange(64, dtype=np.uint64), config).run(2, interrupt)
     assert batches[0][0].column("steps")[-1] < config.steps

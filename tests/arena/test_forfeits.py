@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from carrace_gym import compare, evaluate, tournament
-from carrace_gym.arena.entrants import named_entries
-from carrace_gym.arena.tournament import checked_match_races
 from carrace_gym.cli import main
+from carrace_gym.evaluation.entries import named_entries
+from carrace_gym.evaluation.tournament import checked_match_races
 from tests.arena.test_comparing import Page
 from tests.entries import COUNTING, GREEDY, SMOOTH, written
 
@@ -23,7 +23,7 @@ FAULTS = {
     "asks": ("name = input()\n" + GREEDY, "EOFError"),
     "family": (
         "import carrace_gym\nclass Wild(carrace_gym.Family):\n    @staticmethod\n"
-        "    def drive(cockpit, start, stop, genome):\n        cockpit.action[0] = 9\n"
+        "    def drive(buffers, start, stop, genome):\n        buffers.action[0] = 9\n"
         "agent = carrace_gym.Controller(Wild())",
         "chose the action 9",
     ),
@@ -53,7 +53,7 @@ def test_each_failure_is_named_and_the_rest_goes_on_as_if_alone(capfd):
     assert main([*line.split(), "--max-episode-steps", "200", "--json"]) == 0
     printed = json.loads(capfd.readouterr().out)
     assert not any(
-        "carrace_gym.arena.worker" in each.cmdline() for each in psutil.Process().children()
+        "carrace_gym.evaluation.worker" in each.cmdline() for each in psutil.Process().children()
     )
 
     assert {Path(name).stem for name in printed["forfeits"]} == FAULTS.keys()

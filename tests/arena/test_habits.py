@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from carrace_gym import evaluate, habits, load_agent, target_habits
-from carrace_gym.arena.habit_plots import keyboard_layout
-from carrace_gym.arena.habits import HUMAN, Habits, habits_of_actions
+from carrace_gym.evaluation.habits import HUMAN, Habits, habits_of_actions
+from carrace_gym.reports.habit_plots import keyboard_layout
 from tests.playing import Forgetful, drive
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from carrace_gym.arena.ratings import bradley_terry, ratings_and_intervals
-from carrace_gym.arena.statistics import estimate, holm, paired_p_value, pareto_ranks
+from carrace_gym.stats.estimates import estimate, holm, paired_p_value, pareto_ranks
+from carrace_gym.stats.ratings import bradley_terry, ratings_and_intervals
 
 
 def test_intervals_cover_the_true_mean_95_times_in_100():

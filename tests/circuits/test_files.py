@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from carrace_gym import generate_circuit, load_circuit
-from carrace_gym.sim.circuits.catalogue import circuit_csv
+from carrace_gym.sim.circuits.loading import circuit_csv
 from tests.circuits.geometry import first_hits, segments
 
 CLEAN = circuit_csv(load_circuit("bean"))

@@ -3,8 +3,8 @@ import shlex
 
 import pytest
 
-from carrace_gym import plugins
 from carrace_gym.cli import main
+from carrace_gym.runtime import plugins
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from carrace_gym import RaceConfig, evaluate, load_recordings, run_evolution
 from carrace_gym.cli import main
 from carrace_gym.cli.options import RaceOptions
 from carrace_gym.evolve import evolution
-from carrace_gym.runs import Run
+from carrace_gym.io.run_folder import Run
 from tests.cli.test_verbs import SMALL
 from tests.entries import GREEDY, written
 from tests.evolve.test_evolution import SMALL as SMALL_SETTINGS

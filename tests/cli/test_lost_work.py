@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from carrace_gym.cli.running import folder_for
-from carrace_gym.runs import Run
+from carrace_gym.io.run_folder import Run
 from tests.cli.test_verbs import SMALL
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 import carrace_gym
 from carrace_gym.cli import VERBS, main
-from carrace_gym.runs import Run
+from carrace_gym.io.run_folder import Run
 
 SMALL = "--generations 3 --population 6 --races 1 --set curve_races=2 --set selection_races=2"
 
@@ -102,11 +102,11 @@ def test_balance_prints_tables_and_draws(carrace):
 
 def test_imitate_comes_close_to_the_habits_of_recordings(carrace):
     carrace("record humanlike --out races --races 3 --seed 0")
-    fitted = carrace("imitate races --json")
+    with_agents_rangefinders = carrace("imitate races --json")
     shown = carrace("habits runs/imitation races h1h --target races --plot h.png --json")
-    assert shown["runs/imitation"]["errors"] == fitted["errors"]
+    assert shown["runs/imitation"]["errors"] == with_agents_rangefinders["errors"]
     assert shown["races"]["errors"] == [0, 0]
-    assert sum(fitted["errors"]) < sum(shown["h1h"]["errors"]) / 10
+    assert sum(with_agents_rangefinders["errors"]) < sum(shown["h1h"]["errors"]) / 10
     assert "Histo2" in carrace("habits human-1 greedy --races 2")
 
 
@@ -200,9 +200,11 @@ def test_the_verbs_on_circuits(carrace):
 
 
 def test_from_fronts_to_a_pool_and_an_ensemble(carrace):
-    aims = "--circuit oval bean --objectives progress min:wall_collisions max:driving_changes"
+    objectives = "--circuit oval bean --objectives progress min:wall_collisions max:driving_changes"
     for seed in (0, 1):
-        carrace(f"evolve tree {aims} {SMALL.replace('6', '30')} --seed {seed} --out run-{seed}")
+        carrace(
+            f"evolve tree {objectives} {SMALL.replace('6', '30')} --seed {seed} --out run-{seed}"
+        )
     assert Run("run-0").history()[-1]["hypervolume"] > 0
     carrace("front run-0 run-1 --merge both.json --plot both.png")
     pool = carrace("pool both.json --count 3 --keep 0 --out pool --json")

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import carrace_gym
 from carrace_gym import Obs, load_agent, save_agent
-from carrace_gym.sim.circuits.catalogue import circuit_csv
+from carrace_gym.sim.circuits.loading import circuit_csv
 from tests.playing import ENV_IDS, Forgetful, assert_same, drive, play, some_actions
 
 

@@ -16,7 +16,7 @@ from carrace_gym import (
     make_family,
     save_agent,
 )
-from carrace_gym.agents.ensemble import FACTS, picks
+from carrace_gym.agents.families.ensemble import FACTS, picks
 from tests.playing import drive
 
 TREES = make_family(

@@ -5,9 +5,9 @@ import pytest
 
 import carrace_gym
 from carrace_gym import Controller, Objective, load_agent, make_family, run_evolution
-from carrace_gym.arena.heats import Heats
 from carrace_gym.evolve import evolution
-from carrace_gym.runs import Run, read_recipe, working_in
+from carrace_gym.io.run_folder import Run, read_recipe, working_in
+from carrace_gym.rollout.schedule import Schedule
 
 SMALL = {
     "generations": 6,
@@ -64,9 +64,9 @@ def test_the_thesis_strategy_learns_to_beat_the_scripted_drivers(tmp_path):
 
 
 def test_training_picking_and_measuring_use_different_races(tmp_path, monkeypatch):
-    batches, run = [], Heats.run
+    batches, run = [], Schedule.run
     monkeypatch.setattr(
-        Heats, "run", lambda heats, *a: batches.append(heats.seeds) or run(heats, *a)
+        Schedule, "run", lambda schedule, *a: batches.append(schedule.seeds) or run(schedule, *a)
     )
     run_evolution(tmp_path, SMALL | {"opponents": ["sensible", "self"]})
     training = [set(seeds) for seeds in batches if len(seeds) == 8 * 4]

@@ -17,9 +17,9 @@ from carrace_gym import (
     target_habits,
 )
 from carrace_gym.evolve import evolution
-from carrace_gym.evolve.aims import fitness_of
 from carrace_gym.evolve.front import Member, front_of
-from carrace_gym.runs import Run
+from carrace_gym.evolve.metrics import fitness_of
+from carrace_gym.io.run_folder import Run
 from tests.evolve.test_evolution import SMALL, stop_at
 from tests.evolve.test_optimisers import begun
 

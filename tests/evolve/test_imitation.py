@@ -14,11 +14,11 @@ from carrace_gym import (
     merge_fronts,
     run_evolution,
 )
-from carrace_gym.arena.task import Task
 from carrace_gym.evolve import evolution
 from carrace_gym.evolve.supervised import loss_and_gradient, supervised_genome, windows, with_coach
-from carrace_gym.human.live import Driver, LiveRace
-from carrace_gym.human.recording import load_recording, save_recording
+from carrace_gym.rollout.live import Driver, LiveRace
+from carrace_gym.rollout.recording import load_recording, save_recording
+from carrace_gym.runs.settings import RunSettings
 from tests.evolve.test_evolution import SMALL, stop_at
 
 ELMAN = make_family("elman")
@@ -95,7 +95,7 @@ def test_a_resumed_imitation_keeps_its_demonstrations(tmp_path, monkeypatch, sho
 
 
 def test_a_coach_adds_as_many_steps_of_its_own_driving(shown):
-    both = with_coach(shown, "synthetic-aggressive", Task(circuit="oval", rangefinders=19))
+    both = with_coach(shown, "synthetic-aggressive", RunSettings(circuit="oval", rangefinders=19))
     assert (both.actions >= 0).sum(axis=1).tolist() == [300, 410, 700, 700]
     coach = load_agent("synthetic-aggressive").replay(both.observations)
     assert np.array_equal(coach[2:], both.actions[2:])

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from carrace_gym.evolve.optimiser import Plan
+from carrace_gym.evolve.optimisers.base import Plan
 from carrace_gym.evolve.settings import OPTIMISERS
 
 TARGET = np.linspace(-2, 2, 6)
@@ -19,7 +19,7 @@ def climb(optimiser, generations):
     for _ in range(generations):
         genomes = optimiser.ask()
         optimiser.tell(genomes, -((genomes - TARGET) ** 2).sum(axis=1))
-    return optimiser.favourites()[0]
+    return optimiser.best_genomes()[0]
 
 
 @pytest.mark.parametrize("name", [name for name in OPTIMISERS if name != "gp"])
@@ -43,7 +43,7 @@ def test_cma_goes_on_from_its_mean_when_the_library_draws_differently():
     mean = climb(first, 7)
     with pytest.warns(UserWarning, match="stored mean"):
         second.restore(first.state())
-    assert (second.generation, second.favourites()[0].tolist()) == (7, mean.tolist())
+    assert (second.generation, second.best_genomes()[0].tolist()) == (7, mean.tolist())
 
 
 @pytest.mark.parametrize("rescore", [False, True])

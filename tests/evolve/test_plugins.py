@@ -33,10 +33,10 @@ class Steady(carrace_gym.Family):
         return 1
 
     @staticmethod
-    def drive(cockpit, start, stop, genome):
+    def drive(buffers, start, stop, genome):
         for lane in range(start, stop):
-            is_left = cockpit.observation[10, lane] > genome[0]
-            cockpit.action[lane] = 3 * PEDALS + (0 if is_left else 2)
+            is_left = buffers.observation[10, lane] > genome[0]
+            buffers.action[lane] = 3 * PEDALS + (0 if is_left else 2)
 
 
 @dataclass
@@ -142,9 +142,9 @@ class Wild(carrace_gym.Family):
     name = "wild"
 
     @staticmethod
-    def drive(cockpit, start, stop, genome):
+    def drive(buffers, start, stop, genome):
         for lane in range(start, stop):
-            cockpit.action[lane] = 100_000_000
+            buffers.action[lane] = 100_000_000
 
 
 def test_an_added_familys_wrong_action_is_an_error_wherever_it_drives():

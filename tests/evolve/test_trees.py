@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 
 import carrace_gym
-from carrace_gym import Controller, expressions, make_family, run_evolution
-from carrace_gym.evolve.optimiser import Plan
-from carrace_gym.evolve.programming import GeneticProgramming, Nursery
+from carrace_gym import Controller, make_family, run_evolution
+from carrace_gym.agents import expressions
+from carrace_gym.evolve.optimisers.base import Plan
+from carrace_gym.evolve.optimisers.genetic_programming import GeneticProgramming, TreeBuilder
 from tests.playing import play, some_actions
 
 ADD, SPEED, ANGLE = expressions.ADD, expressions.FIRST_INPUT, expressions.FIRST_INPUT + 1
@@ -71,9 +72,9 @@ def test_trees_grow_to_the_depth_limit_and_no_further():
 
 @pytest.mark.parametrize("index", range(6))
 def test_each_mutation_changes_trees_and_keeps_them_whole(index):
-    nursery = Nursery(5, np.random.default_rng(0))
-    trees = [nursery.tree(5, full=True) for _ in range(100)]
-    children = [nursery.mutations[index](tree) for tree in trees]
+    builder = TreeBuilder(5, np.random.default_rng(0))
+    trees = [builder.tree(5, full=True) for _ in range(100)]
+    children = [builder.mutations[index](tree) for tree in trees]
     assert all(map(shape, children))
     assert sum(one != other for one, other in zip(trees, children, strict=True)) > 70
     growth = {np.sign(len(child) - len(tree)) for tree, child in zip(trees, children, strict=True)}

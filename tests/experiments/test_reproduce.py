@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 
 from baselines.publish import result
-from carrace_gym.arena.statistics import Estimate
 from carrace_gym.cli import main
 from carrace_gym.experiments.catalogue import EXPERIMENTS
-from carrace_gym.experiments.claims import figure, sign
+from carrace_gym.experiments.claims import near_value, sign
 from carrace_gym.experiments.experiment import PAPERS
-from carrace_gym.experiments.lab import Lab
+from carrace_gym.experiments.runner import Runner
+from carrace_gym.stats.estimates import Estimate
 
 
 def test_the_listing_covers_all_five_papers(capsys):
@@ -37,7 +37,7 @@ def test_it_writes_tables_and_figures_and_keeps_what_is_done(tmp_path, monkeypat
 
 @pytest.mark.parametrize("name", ["original", "habits", "circuits"])
 def test_a_committed_result_is_what_the_code_gives_today(tmp_path, name):
-    found = json.dumps(EXPERIMENTS[name].measure(Lab(tmp_path)))
+    found = json.dumps(EXPERIMENTS[name].measure(Runner(tmp_path)))
     # Means are summed in an order that depends on the machine.
     rounded = {"parse_float": lambda text: pytest.approx(float(text))}
     assert result(name) == json.loads(found, **rounded)
@@ -54,7 +54,7 @@ def test_a_committed_result_is_what_the_code_gives_today(tmp_path, name):
 )
 def test_a_verdict_follows_from_the_figures(mean, margin, verdict):
     ours = {"mean": mean, "margin": margin, "std": 1, "count": 9}
-    assert figure("", "", 20, ours, "why").verdict == verdict
+    assert near_value("", "", 20, ours, "why").verdict == verdict
 
 
 @pytest.mark.parametrize(
@@ -67,5 +67,5 @@ def test_a_sign_agrees_only_if_the_whole_interval_has_it(mean, margin, verdict):
 
 def test_the_stock_experiment_gives_the_rows_that_are_published(tmp_path):
     stock = EXPERIMENTS["stock"]
-    rows = stock.tables(stock.measure(Lab(tmp_path, quick=True, threads=1)))["stock"].rows
+    rows = stock.tables(stock.measure(Runner(tmp_path, quick=True, threads=1)))["stock"].rows
     assert [row[0] for row in rows] == list(result("stock")) == ["PPO", "A2C", "DQN"]

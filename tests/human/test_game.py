@@ -13,8 +13,8 @@ import pytest
 from carrace_gym import RaceConfig, load_agent
 from carrace_gym.human.game import COUNTDOWN_STEPS, Game
 from carrace_gym.human.keyboard import ARROWS, WASD
-from carrace_gym.human.live import Driver, LiveRace
-from carrace_gym.human.recording import load_recordings
+from carrace_gym.rollout.live import Driver, LiveRace
+from carrace_gym.rollout.recording import load_recordings
 
 PERSON = Driver("you", human=True)
 UP, DOWN, LEFT, RIGHT = ARROWS

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from carrace_gym import RaceConfig, load_agent, load_recording
+from carrace_gym.envs.registration import ENVS
 from carrace_gym.human.datasets import export_minari
-from carrace_gym.human.live import Driver, LiveRace
-from carrace_gym.human.recording import load_recordings, save_recording
-from carrace_gym.registration import ENVS
+from carrace_gym.rollout.live import Driver, LiveRace
+from carrace_gym.rollout.recording import load_recordings, save_recording
 from tests.playing import assert_same, play, some_actions
 
 COURSES = [

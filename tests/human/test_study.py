@@ -10,8 +10,8 @@ from playwright.sync_api import sync_playwright
 
 from carrace_gym import RaceConfig, load_agent
 from carrace_gym.human.believability import believability
-from carrace_gym.human.recording import load_recordings, save_recording
 from carrace_gym.human.study import KEY, make_study
+from carrace_gym.rollout.recording import load_recordings, save_recording
 from tests.human.test_recordings import raced
 
 HEADER = "study,rater,experience,pair,clip,rating\n"

@@ -10,9 +10,9 @@ from stable_baselines3 import A2C, DQN, PPO
 import carrace_gym
 from carrace_gym import Obs, evaluate, from_sb3, load_agent, run_training
 from carrace_gym.envs.vector import CarRaceVectorEnv
+from carrace_gym.io.run_folder import Run
 from carrace_gym.learn import training
 from carrace_gym.learn.acceleration import QuickTanh
-from carrace_gym.runs import Run
 from tests.evolve.test_evolution import stop_at
 from tests.playing import play, some_actions
 

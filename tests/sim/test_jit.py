@@ -15,8 +15,8 @@ from carrace_gym.sim import kernels
 # One small kernel, whose callee is in another file.
 PROBE = """
 import numpy as np
-from carrace_gym.sim.jit import kernel
-from carrace_gym.sim.maths import wrap
+from carrace_gym.jit.compile import kernel
+from carrace_gym.jit.maths import wrap
 
 @kernel
 def probe(angle):

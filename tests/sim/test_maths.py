@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from carrace_gym.sim import maths, streams
+from carrace_gym.jit import maths
+from carrace_gym.sim import streams
 from carrace_gym.sim.seeds import Purpose, consecutive_seeds, following_seeds, race_seeds
 
 RANDOM = np.random.default_rng(0)

@@ -10,8 +10,8 @@ import carrace_gym
 from carrace_gym import Readings
 from carrace_gym.sim.batch import Lineup
 from carrace_gym.sim.batches import new_batch
-from carrace_gym.sim.game import Game
-from carrace_gym.sim.placement import CAR_COLUMNS
+from carrace_gym.sim.field.tracks import CAR_COLUMNS
+from carrace_gym.sim.ground import Game
 from carrace_gym.sim.state import DRIVER, LANES
 
 FOLDER = Path(__file__).parents[3] / "shared" / "reference" / "races"

@@ -2,7 +2,7 @@ import gymnasium as gym
 import pytest
 
 import carrace_gym
-from carrace_gym.sim.placement import read_track
+from carrace_gym.sim.field.tracks import read_track
 
 TRACK = [[50.5, 60], [300, 120.25], [10, 400]]
 

@@ -15,10 +15,11 @@ import psutil
 import pytest
 
 from baselines.publish import ROOT
-from carrace_gym import load_agent, load_circuit, plugins, run_evolution, run_sweep, save_agent
+from carrace_gym import load_agent, load_circuit, run_evolution, run_sweep, save_agent
 from carrace_gym.cli import main
-from carrace_gym.sim.circuits.catalogue import circuit_csv
-from carrace_gym.storage import write_files
+from carrace_gym.io.files import write_files
+from carrace_gym.runtime import plugins
+from carrace_gym.sim.circuits.loading import circuit_csv
 from tests.entries import written
 from tests.evolve.test_evolution import SMALL
 from tests.evolve.test_plugins import SETTINGS as PLUGIN_SETTINGS

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from carrace_gym.checks import finite_array
 from carrace_gym.sim.circuits.gates import (
     WAYPOINT_SPACING,
     Points,
@@ -18,6 +17,7 @@ from carrace_gym.sim.circuits.gates import (
     leftward,
     sizes,
 )
+from carrace_gym.validation.checks import finite_array
 
 COLUMNS = ("x_m", "y_m", "w_tr_right_m", "w_tr_left_m")
 METRES_A_PIXEL = 0.2

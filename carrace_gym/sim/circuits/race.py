@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.maths import cos_sin
 from carrace_gym.sim.car import move
 from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING, Gates
 from carrace_gym.sim.circuits.observation import WALLS, CircuitObs
@@ -14,12 +16,10 @@ from carrace_gym.sim.circuits.sensors import (
 )
 from carrace_gym.sim.circuits.walls import height, keep_inside, push_clear, shift
 from carrace_gym.sim.collision import collide, within_reach
-from carrace_gym.sim.jit import inline, routine
-from carrace_gym.sim.maths import cos_sin
 from carrace_gym.sim.observation import OTHER
 from carrace_gym.sim.race import cars_in, limit_actions, start_drivers
 from carrace_gym.sim.sensors import hide
-from carrace_gym.sim.state import OWN, RIVAL, Block, Car
+from carrace_gym.sim.state import OPPONENT, OWN, Block, Car
 from carrace_gym.sim.streams import Topic, open_stream, uniform
 
 PLACE_JITTER, HEADING_JITTER = 1.5, 0.1  # pixels and radians, either way
@@ -50,7 +50,7 @@ def start_race(block: Block, lane: int, gates: Gates) -> None:
     """Begin the race of a lane whose seed, seat, circuit, cars and cells are in place."""
     start_drivers(block, lane)
     for index in range(2):
-        car, seen = block.cars[index], block.cockpits[index].observation
+        car, obs = block.cars[index], block.buffers[index].observation
         seat = index ^ block.seat[lane]
         block.start_stream[lane] = open_stream(block.seed[lane], Topic.START.value + seat)
         car.heading[lane] += _jitter(block, lane, HEADING_JITTER)
@@ -62,22 +62,22 @@ def start_race(block: Block, lane: int, gates: Gates) -> None:
         _find_place(car, lane, gates)
         car.origin[lane] = car.along[lane]
         car.hit_wall[lane] = car.shaping[lane] = 0
-        seen[CircuitObs.OTHER_PRESENT, lane] = block.duel[lane]
+        obs[CircuitObs.OTHER_PRESENT, lane] = block.duel[lane]
         # These stay as they are unless the sensors have something to put there.
-        hide(seen, OTHER, lane)
-        for entry in range(WALLS, len(seen)):
-            seen[entry, lane] = NOTHING_IN_RANGE
+        hide(obs, OTHER, lane)
+        for entry in range(WALLS, len(obs)):
+            obs[entry, lane] = NOTHING_IN_RANGE
 
 
 @routine
 def observe(block: Block, gates: Gates) -> None:
     for index in range(cars_in(block)):
-        car, cockpit = block.cars[index], block.cockpits[index]
-        sense_road(block, car, cockpit, gates)
+        car, buffers = block.cars[index], block.buffers[index]
+        sense_road(block, car, buffers, gates)
         if block.any_duel:
-            sense_other(block, car, block.cars[1 - index], cockpit, gates)
+            sense_other(block, car, block.cars[1 - index], buffers, gates)
         if block.noise[index].any:
-            add_noise(block, cockpit.observation, block.noise[index])
+            add_noise(block, buffers.observation, block.noise[index])
 
 
 @inline
@@ -89,15 +89,15 @@ def _remember_pose(car: Car, lane: int) -> None:
 @routine
 def _collide_cars(block: Block, lane: int, gates: Gates) -> bool:
     """Cars with a wall between them, or on different levels of a crossing, do not touch."""
-    own, rival = block.cars[OWN], block.cars[RIVAL]
-    if not reaches(gates, own.cell[lane], own.x[lane], own.y[lane], rival, lane):
+    own, opponent = block.cars[OWN], block.cars[OPPONENT]
+    if not reaches(gates, own.cell[lane], own.x[lane], own.y[lane], opponent, lane):
         return False
     _remember_pose(own, lane)
-    _remember_pose(rival, lane)
-    if not collide(own, rival, lane, not block.collided[lane]):
+    _remember_pose(opponent, lane)
+    if not collide(own, opponent, lane, not block.collided[lane]):
         return False
     keep_inside(own, lane, gates)
-    keep_inside(rival, lane, gates)
+    keep_inside(opponent, lane, gates)
     return True
 
 
@@ -116,7 +116,7 @@ def _score(block: Block, car: Car, lane: int, gates: Gates) -> None:
 
 @routine
 def advance(block: Block, gates: Gates) -> None:
-    """One step, with the actions that are in the cockpits."""
+    """One step, with the actions that are in the buffers."""
     if block.setup.limited_cars:
         limit_actions(block)
     for index in range(cars_in(block)):
@@ -124,7 +124,7 @@ def advance(block: Block, gates: Gates) -> None:
         for lane in range(block.lanes):
             _remember_pose(car, lane)
             car.hit_wall[lane] = 0
-        move(car, block.cockpits[index], block.lanes)
+        move(car, block.buffers[index], block.lanes)
         for lane in range(block.lanes):
             if index == OWN or block.duel[lane]:
                 keep_inside(car, lane, gates)
@@ -142,7 +142,7 @@ def advance(block: Block, gates: Gates) -> None:
 
 
 @routine
-def watch(block: Block, conduct: Any) -> None:
-    """Add to `conduct` what only a circuit has."""
+def watch(block: Block, behaviour: Any) -> None:
+    """Add to `behaviour` what only a circuit has."""
     for lane in range(block.lanes):
-        conduct[lane].wall_collisions += block.cars[OWN].hit_wall[lane]
+        behaviour[lane].wall_collisions += block.cars[OWN].hit_wall[lane]

@@ -17,12 +17,12 @@ class CircuitReadings(SharedReadings):
     @property
     def track_angle(self) -> Any:
         """To the direction in which the road runs here."""
-        return self._seen[CircuitObs.TRACK_ANGLE] * math.pi
+        return self._obs[CircuitObs.TRACK_ANGLE] * math.pi
 
     @property
     def offset(self) -> Any:
         """From -1 at the right wall to 1 at the left."""
-        return self._seen[CircuitObs.OFFSET]
+        return self._obs[CircuitObs.OFFSET]
 
     @property
     def walls(self) -> Any:
@@ -35,4 +35,4 @@ class CircuitReadings(SharedReadings):
         return self._rangefinders()[1].T
 
     def _rangefinders(self) -> Any:
-        return self._seen[WALLS:].reshape(2, -1, *self._seen.shape[1:]) * (DISTANCE_UNIT / DIAGONAL)
+        return self._obs[WALLS:].reshape(2, -1, *self._obs.shape[1:]) * (DISTANCE_UNIT / DIAGONAL)

@@ -1,10 +1,12 @@
-"""Filling a cockpit's observation on a circuit."""
+"""Filling a car's observation on a circuit."""
 
 import math
 from typing import Any
 
 import numpy as np
 
+from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.maths import at_most, clamp, cos_sin, single, wrap
 from carrace_gym.sim.circuits.gates import Gates
 from carrace_gym.sim.circuits.observation import (
     RANGE,
@@ -16,8 +18,6 @@ from carrace_gym.sim.circuits.observation import (
 )
 from carrace_gym.sim.circuits.walls import cast, height, walk
 from carrace_gym.sim.collision import HALF_DIAGONAL, HALF_LENGTH, HALF_WIDTH
-from carrace_gym.sim.jit import inline, routine
-from carrace_gym.sim.maths import at_most, clamp, cos_sin, single, wrap
 from carrace_gym.sim.observation import (
     ANGLE,
     COS,
@@ -31,7 +31,7 @@ from carrace_gym.sim.observation import (
     WAYPOINT,
 )
 from carrace_gym.sim.sensors import hide, locate, sense_motion
-from carrace_gym.sim.state import NOISE_FIELDS, Block, Car, Cockpit
+from carrace_gym.sim.state import NOISE_FIELDS, Block, Buffers, Car
 from carrace_gym.sim.streams import normal_pair
 
 NOTHING_IN_RANGE = single(RANGE / DISTANCE_UNIT)
@@ -45,8 +45,8 @@ for _count in RANGEFINDERS:
 
 
 @inline
-def rangefinders_of(seen: Any) -> int:
-    return (len(seen) - WALLS) // 2
+def rangefinders_of(obs: Any) -> int:
+    return (len(obs) - WALLS) // 2
 
 
 @inline
@@ -56,22 +56,22 @@ def _ray(car: Car, lane: int, rays: int, ray: int) -> tuple[float, float]:
 
 
 @routine
-def sense_road(block: Block, car: Car, cockpit: Cockpit, gates: Gates) -> None:
+def sense_road(block: Block, car: Car, buffers: Buffers, gates: Gates) -> None:
     """The entries about the car itself, the waypoints and the walls."""
-    seen = cockpit.observation
-    rays = rangefinders_of(seen)
+    obs = buffers.observation
+    rays = rangefinders_of(obs)
     for lane in range(block.lanes):
-        sense_motion(car, seen, lane)
-    locate(cockpit, WAYPOINT, car, car.waypoint_x, car.waypoint_y, block.lanes)
-    locate(cockpit, NEXT, car, car.next_x, car.next_y, block.lanes)
-    locate(cockpit, TRACK, car, car.ahead_x, car.ahead_y, block.lanes)
+        sense_motion(car, obs, lane)
+    locate(buffers, WAYPOINT, car, car.waypoint_x, car.waypoint_y, block.lanes)
+    locate(buffers, NEXT, car, car.next_x, car.next_y, block.lanes)
+    locate(buffers, TRACK, car, car.ahead_x, car.ahead_y, block.lanes)
     for lane in range(block.lanes):
         x, y, cell = car.x[lane], car.y[lane], car.cell[lane]
         left, right = height(gates[cell].left_wall, x, y), height(gates[cell].right_wall, x, y)
-        seen[CircuitObs.OFFSET, lane] = clamp((right - left) / (right + left), 1.0)
+        obs[CircuitObs.OFFSET, lane] = clamp((right - left) / (right + left), 1.0)
         for ray in range(rays):
             dx, dy = _ray(car, lane, rays, ray)
-            seen[WALLS + ray, lane] = cast(gates, cell, x, y, dx, dy, RANGE)[0] / DISTANCE_UNIT
+            obs[WALLS + ray, lane] = cast(gates, cell, x, y, dx, dy, RANGE)[0] / DISTANCE_UNIT
 
 
 @inline
@@ -107,58 +107,58 @@ def reaches(gates: Gates, cell: Any, x: float, y: float, other: Car, lane: int) 
 
 
 @routine
-def sense_other(block: Block, car: Car, other: Car, cockpit: Cockpit, gates: Gates) -> None:
+def sense_other(block: Block, car: Car, other: Car, buffers: Buffers, gates: Gates) -> None:
     """The entries about the other car."""
-    seen = cockpit.observation
-    rays = rangefinders_of(seen)
-    locate(cockpit, OTHER, car, other.x, other.y, block.lanes)
+    obs = buffers.observation
+    rays = rangefinders_of(obs)
+    locate(buffers, OTHER, car, other.x, other.y, block.lanes)
     for lane in range(block.lanes):
         gap = abs(car.along[lane] - other.along[lane])
         if not block.duel[lane] or min(gap, block.lap[lane] - gap) > RANGE:
-            hide(seen, OTHER, lane)
+            hide(obs, OTHER, lane)
         to_x, to_y = other.x[lane] - car.x[lane], other.y[lane] - car.y[lane]
         for ray in range(rays):
             dx, dy = _ray(car, lane, rays, ray)
             near_ray = abs(to_x * dy - to_y * dx) <= HALF_DIAGONAL and block.duel[lane] > 0
             distance = _range_to(car, other, lane, gates, dx, dy) if near_ray else RANGE
-            seen[WALLS + rays + ray, lane] = distance / DISTANCE_UNIT
+            obs[WALLS + rays + ray, lane] = distance / DISTANCE_UNIT
 
 
 @inline
-def _jolt_distance(seen: Any, entry: int, lane: int, error: float, most: float) -> None:
-    seen[entry, lane] = at_most(max(seen[entry, lane] + error, 0.0), most)
+def _jolt_distance(obs: Any, entry: int, lane: int, error: float, most: float) -> None:
+    obs[entry, lane] = at_most(max(obs[entry, lane] + error, 0.0), most)
 
 
 @inline
-def _jolt_bearing(seen: Any, point: int, lane: int, error: float) -> None:
-    angle = wrap((seen[point + ANGLE, lane] + error) * math.pi)
-    seen[point + ANGLE, lane] = angle * (1 / math.pi)
-    seen[point + COS, lane], seen[point + SIN, lane] = cos_sin(angle)
+def _jolt_bearing(obs: Any, point: int, lane: int, error: float) -> None:
+    angle = wrap((obs[point + ANGLE, lane] + error) * math.pi)
+    obs[point + ANGLE, lane] = angle * (1 / math.pi)
+    obs[point + COS, lane], obs[point + SIN, lane] = cos_sin(angle)
 
 
 @routine
-def add_noise(block: Block, seen: Any, noise: Any) -> None:
+def add_noise(block: Block, obs: Any, noise: Any) -> None:
     """A race's first noise field is the deviation of every reading, in that entry's own unit."""
-    rays = rangefinders_of(seen)
+    rays = rangefinders_of(obs)
     for lane in range(block.lanes):
         size = float(noise.fields[lane * NOISE_FIELDS])
         if size == 0:
             continue
         first, second = normal_pair(noise.stream, lane)
         for entry, draw in ((CircuitObs.SPEED, first), (CircuitObs.SPEED_LEFT, second)):
-            seen[entry, lane] = clamp(seen[entry, lane] + size * draw, SPEED_LIMIT)
+            obs[entry, lane] = clamp(obs[entry, lane] + size * draw, SPEED_LIMIT)
         first, _ = normal_pair(noise.stream, lane)
-        seen[CircuitObs.SPIN, lane] = clamp(seen[CircuitObs.SPIN, lane] + size * first, SPIN_LIMIT)
+        obs[CircuitObs.SPIN, lane] = clamp(obs[CircuitObs.SPIN, lane] + size * first, SPIN_LIMIT)
         first, second = normal_pair(noise.stream, lane)
-        seen[CircuitObs.OFFSET, lane] = clamp(seen[CircuitObs.OFFSET, lane] + size * first, 1.0)
-        _jolt_bearing(seen, TRACK, lane, size * second)
+        obs[CircuitObs.OFFSET, lane] = clamp(obs[CircuitObs.OFFSET, lane] + size * first, 1.0)
+        _jolt_bearing(obs, TRACK, lane, size * second)
         for point in (WAYPOINT, NEXT, OTHER):
             first, second = normal_pair(noise.stream, lane)
-            if seen[point + COS, lane] != 0 or seen[point + SIN, lane] != 0:  # it is in sight
-                _jolt_distance(seen, point, lane, size * first, DISTANCE_LIMIT)
-                _jolt_bearing(seen, point, lane, size * second)
+            if obs[point + COS, lane] != 0 or obs[point + SIN, lane] != 0:  # it is in sight
+                _jolt_distance(obs, point, lane, size * first, DISTANCE_LIMIT)
+                _jolt_bearing(obs, point, lane, size * second)
         for ray in range(WALLS, WALLS + rays):
             first, second = normal_pair(noise.stream, lane)
-            _jolt_distance(seen, ray, lane, size * first, NOTHING_IN_RANGE)
-            if seen[ray + rays, lane] < NOTHING_IN_RANGE:
-                _jolt_distance(seen, ray + rays, lane, size * second, NOTHING_IN_RANGE)
+            _jolt_distance(obs, ray, lane, size * first, NOTHING_IN_RANGE)
+            if obs[ray + rays, lane] < NOTHING_IN_RANGE:
+                _jolt_distance(obs, ray + rays, lane, size * second, NOTHING_IN_RANGE)

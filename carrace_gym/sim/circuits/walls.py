@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.maths import cos_sin, length
 from carrace_gym.sim.circuits.gates import Gates
 from carrace_gym.sim.collision import HALF_DIAGONAL, HALF_LENGTH, HALF_WIDTH
-from carrace_gym.sim.jit import inline, routine
-from carrace_gym.sim.maths import cos_sin, length
 from carrace_gym.sim.state import Car
 
 BOUNCE = 0.2  # the share of its speed into a wall that a car gets back

@@ -1,0 +1,1 @@
+"""The built-in families of compiled controllers, a file each."""

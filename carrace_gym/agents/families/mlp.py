@@ -1,0 +1,138 @@
+"""A plain network from the whole observation to a preference for each action."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.agents.families.symmetry import FEATURES, is_mirrored, symmetric_view
+from carrace_gym.agents.family import AnyLayoutFamily, Genome
+from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.dense import dense
+from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
+from carrace_gym.jit.maths import log, single, tanh
+from carrace_gym.sim.actions import ACTIONS, MIRRORED_ACTIONS
+from carrace_gym.sim.layouts import FIELD_LAYOUT
+from carrace_gym.sim.state import Buffers
+from carrace_gym.sim.streams import Streams, uniform
+from carrace_gym.validation.checks import look_up, true_or_false, whole_number
+
+WIDEST = 1024
+DEEPEST = 8
+_TANH, _RELU = range(2)
+ACTIVATIONS = {"tanh": _TANH, "relu": _RELU}
+
+# `drive` is given these, then the hidden layers' widths, then the genome.
+_SAMPLES, _SYMMETRIC, _ACTIVATION, _DEPTH, _WIDTHS = range(5)
+
+
+@inline
+def _activate(values: Floats, count: int, activation: float) -> None:
+    if activation == _TANH:
+        for unit in range(count):
+            values[unit] = tanh(values[unit])
+    else:
+        for unit in range(count):
+            values[unit] = values[unit] if values[unit] > 0 else single(0)
+
+
+@inline
+def _largest(preferences: Floats) -> int:
+    best, most = 0, preferences[0]
+    for action in range(1, ACTIONS):
+        if preferences[action] > most:
+            best, most = action, preferences[action]
+    return best
+
+
+@routine
+def preferred_action(
+    obs: Any, streams: Streams, lane: int, parameters: Floats, values: Floats, spare: Floats
+) -> int:
+    """`values` and `spare` are scratch space for WIDEST floats each."""
+    if parameters[_SYMMETRIC]:
+        symmetric_view(obs, lane, values)
+        fan_in, mirrored = FEATURES, is_mirrored(obs, lane)
+    else:
+        for entry in range(len(obs)):
+            values[entry] = obs[entry, lane]
+        fan_in, mirrored = len(obs), False
+    action = network_action(streams, lane, parameters, values, fan_in, spare)
+    return MIRRORED_ACTIONS[action] if mirrored else action
+
+
+@inline
+def network_action(
+    streams: Streams, lane: int, parameters: Floats, values: Floats, fan_in: int, spare: Floats
+) -> int:
+    """The network's choice, for the `fan_in` inputs that are in `values`."""
+    depth = int(parameters[_DEPTH])
+    weights = skip_floats(parameters, _WIDTHS + depth)
+    for layer in range(depth):
+        fan_out = int(parameters[_WIDTHS + layer])
+        dense(values, fan_in, weights, fan_out, spare)
+        _activate(spare, fan_out, parameters[_ACTIVATION])
+        fan_in, weights = fan_out, skip_floats(weights, (fan_in + 1) * fan_out)
+        values, spare = spare, values
+    dense(values, fan_in, weights, ACTIONS, spare)
+    if parameters[_SAMPLES]:
+        # The largest after adding Gumbel noise is a draw from the softmax.
+        for action in range(ACTIONS):
+            spare[action] -= log(-log(uniform(streams, lane)))
+    return _largest(spare)
+
+
+@dataclass(frozen=True)
+class Mlp(AnyLayoutFamily):
+    """The policy network that Stable-Baselines3 trains. It takes the most preferred action, or
+    samples from the softmax when asked not to be deterministic.
+
+    The genome holds, layer by layer, a row of weights for each input and then a row of biases.
+    That is the transpose of torch's order: `from_torch` converts a module.
+    """
+
+    name = "mlp"
+    hidden: tuple[int, ...] = (64, 64)
+    activation: str = "tanh"
+    symmetric: bool = False  # whether it is given `symmetry.symmetric_view` of the observation
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        look_up("activation", self.activation, ACTIVATIONS)
+        if true_or_false("symmetric", self.symmetric) and self.layouts != (FIELD_LAYOUT,):
+            raise ValueError("symmetric is for the open field, not for a circuit.")
+        if not isinstance(self.hidden, list | tuple) or len(self.hidden) > DEEPEST:
+            raise ValueError(f"hidden must list up to {DEEPEST} widths, not {self.hidden!r}.")
+        widths = tuple(whole_number("A layer's width", width, 1, WIDEST) for width in self.hidden)
+        object.__setattr__(self, "hidden", widths)
+
+    @property
+    def layers(self) -> list[tuple[int, int]]:
+        """The inputs and outputs of each."""
+        inputs = FEATURES if self.symmetric else len(self.layouts[0].entries)
+        return list(itertools.pairwise((inputs, *self.hidden, ACTIONS)))
+
+    @property
+    def genes(self) -> int:
+        return sum((fan_in + 1) * fan_out for fan_in, fan_out in self.layers)
+
+    def gene_scales(self) -> NDArray[np.float64]:
+        return np.concatenate(
+            [np.full((fan_in + 1) * fan_out, fan_in**-0.5) for fan_in, fan_out in self.layers]
+        )
+
+    def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
+        header = [not deterministic, self.symmetric, ACTIVATIONS[self.activation], len(self.hidden)]
+        return np.concatenate([header, self.hidden, genome], dtype=np.float32)
+
+    def has_state(self, deterministic: bool) -> bool:
+        return not deterministic
+
+    @staticmethod
+    def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
+        obs, values, spare = buffers.observation, stack_floats(WIDEST), stack_floats(WIDEST)
+        for lane in range(start, stop):
+            action = preferred_action(obs, buffers.stream, lane, parameters, values, spare)
+            buffers.action[lane] = action

@@ -1,0 +1,1 @@
+"""Adapting users' Python code to the agent interface."""

@@ -1,0 +1,88 @@
+"""Trying a copy of a Python agent on sample observations, to find how it can be run."""
+
+import copy
+import functools
+from collections.abc import Callable
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.families.follower import Follower
+from carrace_gym.agents.families.scripted import Sensible
+from carrace_gym.sim.batch import Lineup
+from carrace_gym.sim.batches import new_batch
+from carrace_gym.sim.config import RaceConfig
+from carrace_gym.sim.kernels import Observations
+from carrace_gym.sim.layouts import Layout
+from carrace_gym.sim.state import DRIVER, OPPONENT, OWN
+
+_SAMPLE_STEPS = 120  # enough for both cars to score
+
+
+@functools.cache
+def sample_observations(layout: Layout) -> Observations:
+    """What a scripted driver sees in the first steps of a duel: (steps, entries)."""
+    count = layout.rangefinders
+    config = RaceConfig(circuit="builtin:bean", rangefinders=count) if count else RaceConfig()
+    batch, race = new_batch(1, config.game), np.zeros(1, np.int64)
+    batch.start(race, Lineup(np.zeros(1, np.uint64), seats=race, duels=np.ones(1, np.bool_)))
+    driver = Controller(Follower() if count else Sensible())
+    drivers, obs = np.array([driver.addresses(layout)], DRIVER), []
+    for car in (OWN, OPPONENT):
+        batch.set_in_cockpits("driver", car, race, 0)
+    for _ in range(_SAMPLE_STEPS):
+        obs.append(batch.report(OWN)[0][0])
+        batch.run(drivers, drivers, 1)
+    samples = np.array(obs)
+    samples.flags.writeable = False
+    return samples
+
+
+def independent_copy(code: Any) -> Any:
+    """A deep copy. That of a function has its own closure, and its own copies of its globals."""
+    if not isinstance(code, FunctionType):
+        return copy.deepcopy(code)
+    namespace, memo = dict(code.__globals__), dict[int, Any]()
+
+    def copied(value: Any) -> Any:
+        if id(value) in memo or isinstance(value, ModuleType):
+            return memo.get(id(value), value)
+        if isinstance(value, CellType):
+            memo[id(value)] = CellType()
+            memo[id(value)].cell_contents = copied(value.cell_contents)
+        elif isinstance(value, FunctionType) and value.__globals__ is code.__globals__:
+            cells = tuple(map(copied, value.__closure__ or ()))
+            twin = memo.setdefault(
+                id(value), FunctionType(value.__code__, namespace, closure=cells)
+            )
+            for part in ("__defaults__", "__kwdefaults__", "__dict__"):
+                setattr(twin, part, copy.deepcopy(getattr(value, part), memo))
+            for name in _names_in(value.__code__) & namespace.keys():
+                namespace[name] = copied(code.__globals__[name])
+        else:
+            return copy.deepcopy(value, memo)
+        return memo[id(value)]
+
+    return copied(code)
+
+
+def _names_in(code: CodeType) -> set[str]:
+    nested = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*nested)
+
+
+def is_changed_by(use: Callable[[Any], object], subject: Any) -> bool:
+    """Whether `subject` keeps anything from being used. What cannot be copied counts as unchanged.
+
+    A copy is used, so `subject` itself stays as it is.
+    """
+    try:
+        twin = independent_copy(subject)
+        before = cloudpickle.dumps(twin)
+    except Exception:  # pickling raises whatever an object's own methods do
+        return False
+    use(twin)
+    return bool(cloudpickle.dumps(twin) != before)

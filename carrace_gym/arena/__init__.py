@@ -1,1 +1,0 @@
-"""Racing agents and comparing the results."""

@@ -1,0 +1,68 @@
+"""What `play`, `watch` and `record` share."""
+
+import functools
+import itertools
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from carrace_gym.agents.compatibility import check_layout, with_agents_rangefinders
+from carrace_gym.agents.loading import load_agent
+from carrace_gym.cli.options import RaceOptions
+from carrace_gym.envs.registration import DEFAULT_ENV
+from carrace_gym.evaluation.scores import agent_name
+from carrace_gym.io.files import check_writable
+from carrace_gym.render.scene import shown_score
+from carrace_gym.reports.conditions import conditions_of, default_opponent, in_words
+from carrace_gym.rollout.live import Driver, LiveRace
+from carrace_gym.rollout.recording import save_recording
+from carrace_gym.validation.checks import whole_number
+
+FirstSeed = Annotated[
+    int | None,
+    Parameter(help="Of the first race, as for env.reset; each next one adds 1. By default random."),
+]
+
+
+def drivers_of(*agents: str | None) -> list[Driver]:
+    return [Driver(agent_name(agent), load_agent(agent)) for agent in agents if agent]
+
+
+def opponent_of(opponent: str | None, race: RaceOptions) -> str | None:
+    return opponent or default_opponent(race.env or DEFAULT_ENV)
+
+
+def live_races(
+    drivers: Sequence[Driver], race: RaceOptions, seed: int | None
+) -> Iterator[Callable[[], LiveRace]]:
+    agents = [driver.agent for driver in drivers]
+    config = with_agents_rangefinders(race.config(), agents)
+    check_layout(agents, config.layout)
+    first = secrets.randbelow(10**9) if seed is None else whole_number("seed", seed, 0)
+    return (functools.partial(LiveRace, config, each, drivers) for each in itertools.count(first))
+
+
+class RaceLog:
+    """Saves each race as it ends, if there is a folder for that."""
+
+    def __init__(self, folder: Path | None, as_json: bool) -> None:
+        if folder is not None:
+            check_writable(folder)
+        self._folder, self._as_json = folder, as_json
+        self.entries: list[dict[str, Any]] = []
+
+    def enter(self, race: LiveRace) -> None:
+        file = None if self._folder is None else str(save_recording(race, self._folder))
+        names = [driver.name for driver in race.drivers]
+        entry = {"seed": race.seed, "drivers": names, "scores": race.scores, "file": file}
+        self.entries.append(entry | {"conditions": (conditions := conditions_of(race.config))})
+        if not self._as_json:
+            scores = ", ".join(
+                f"{name} {shown_score(score)}"
+                for name, score in zip(names, race.scores, strict=True)
+            )
+            saved = f" Saved {file}" if file else ""
+            print(f"Seed {race.seed}, {in_words(conditions)}: {scores}.{saved}", flush=True)

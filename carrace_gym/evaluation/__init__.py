@@ -1,0 +1,1 @@
+"""Scoring, comparing and analysing agents on races that no training uses."""

@@ -1,0 +1,233 @@
+"""Several agents on the same races: alone, against scripted drivers, and against each other."""
+
+import itertools
+import os
+import types
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.evaluation.decision_time import TIMED_RACES, decision_cost
+from carrace_gym.evaluation.entries import Agents, named_agents, named_entries
+from carrace_gym.evaluation.jobs import TIME_LIMIT, Entry, Job, JobRunner
+from carrace_gym.evaluation.scores import MOST_RACES, Evaluation, evaluate, evaluation_schedule
+from carrace_gym.evaluation.tournament import Tournament, checked_match_races, round_robin
+from carrace_gym.io.files import check_free, write_text
+from carrace_gym.reports.comparison_tables import (
+    Summary,
+    comparison_csv,
+    comparison_tables,
+    summary_of,
+)
+from carrace_gym.reports.conditions import Provenance, race_config, settings_on
+from carrace_gym.reports.curves import learning_curves
+from carrace_gym.reports.tables import Table, Tabular
+from carrace_gym.rollout.schedule import Progress
+from carrace_gym.rollout.trajectories import Trajectories, record_trajectories
+from carrace_gym.sim.circuits.loading import CircuitLike, load_circuit
+from carrace_gym.sim.config import RaceConfig
+from carrace_gym.sim.kernels import Integers
+from carrace_gym.stats.estimates import Estimate, estimate, holm, paired_p_value, pareto_ranks
+from carrace_gym.validation.checks import whole_number
+
+LEAGUE = (
+    *("champion", "evolved", "ppo", "behavior", "dqn", "a2c", "neural"),
+    *("combined", "sensible", "greedy", "random"),
+)
+CIRCUIT_LEAGUE = ("circuit-ppo", "fast", "follower", "careful", "ramming", "random")
+_TRACED_STEPS = 400
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One agent's races in each setting."""
+
+    name: str
+    results: Mapping[str, Evaluation]
+    seconds_a_decision: float
+
+    @property
+    def race_means(self) -> NDArray[np.float64]:
+        """The settings share their seeds, so a seed's races make one sample."""
+        means: NDArray[np.float64] = np.mean(
+            [each.scores for each in self.results.values()], axis=0
+        )
+        return means
+
+    @property
+    def circuits(self) -> Integers | None:
+        return next(iter(self.results.values())).circuits
+
+    @property
+    def competition_score(self) -> Estimate:
+        return estimate(self.race_means, self.circuits)
+
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{setting} {each.score}" for setting, each in self.results.items())
+        return f"<{self.name}: {scores}; CompetitionScore {self.competition_score}>"
+
+
+class Comparison(Tabular, list[Standing]):
+    """A list of standings, the best first, that prints as the tables of `carrace compare`.
+
+    `tournament` is the round robin, if there was one. `forfeits` has the entries that failed, each
+    with its error; they are in no other table.
+    """
+
+    def __init__(
+        self,
+        standings: Iterable[Standing],
+        tournament: Tournament | None,
+        provenance: Provenance,
+        forfeits: dict[str, str],
+        traces: Mapping[str, Trajectories],
+    ) -> None:
+        super().__init__(sorted(standings, key=lambda standing: -standing.race_means.mean()))
+        self.tournament, self.provenance, self.forfeits = tournament, provenance, forfeits
+        self._traces = traces
+
+    def summary(self) -> Summary:
+        """As plain data: what `carrace compare --json` prints."""
+        scores = [standing.competition_score for standing in self]
+        costs = [(-score.mean, s.seconds_a_decision) for score, s in zip(scores, self, strict=True)]
+        rows = [
+            {
+                "name": standing.name,
+                **{name: vars(result.score) for name, result in standing.results.items()},
+                "competition_score": vars(score),
+                "microseconds_a_decision": standing.seconds_a_decision * 1e6,
+                "pareto_rank": rank,
+            }
+            for standing, score, rank in zip(
+                self, scores, pareto_ranks(np.reshape(costs, (-1, 2))), strict=True
+            )
+        ]
+        return {
+            **(self.tournament.summary() if self.tournament else {}),
+            **summary_of(self.provenance, self.forfeits),
+            "agents": rows,
+            "differences": _differences(self),
+        }
+
+    def tables(self) -> list[Table]:
+        return comparison_tables(self.summary())
+
+    def save_csv(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write a row for each agent, and for each forfeit."""
+        check_free(Path(path), overwrite)
+        write_text(Path(path), comparison_csv(self.summary()))
+
+    def save_html(
+        self,
+        path: str | os.PathLike[str],
+        overwrite: bool = False,
+        *,
+        curves: Iterable[str | os.PathLike[str]] = (),
+        measure: str = "competition",
+    ) -> None:
+        """Write the report, with the learning curves of any runs. It needs the render extra."""
+        from carrace_gym.reports.html_report import html_report
+
+        check_free(Path(path), overwrite)
+        traces = {standing.name: self._traces[standing.name] for standing in self}
+        lines = learning_curves(curves, measure)
+        write_text(Path(path), html_report(self.summary(), traces, lines, measure))
+
+
+def _differences(standings: Sequence[Standing]) -> list[dict[str, Any]]:
+    """Paired tests on the CompetitionScore."""
+    pairs = list(itertools.combinations(standings, 2))
+    gaps = [(first.race_means - second.race_means, first.circuits) for first, second in pairs]
+    p_values = holm([paired_p_value(*gap) for gap in gaps])
+    return [
+        {"first": first.name, "second": second.name, "lead": vars(estimate(*gap)), "p_value": p}
+        for (first, second), gap, p in zip(pairs, gaps, p_values, strict=True)
+    ]
+
+
+def compare(
+    agents: Agents,
+    races: int | None = None,
+    seed: int = 0,
+    rules: str = "cec2007",
+    threads: int | None = None,
+    *,
+    tournament: bool = False,
+    progress: Progress | None = None,
+    time_limit: float = TIME_LIMIT,
+    **options: Any,
+) -> Comparison:
+    """Race every agent on the same seeds, by default 500: alone, against `sensible` and against
+    `combined`; on a circuit, alone and against `follower`. `tournament` adds a round robin.
+
+    `options` are those of `evaluate`. Entries from .py files race in processes of their own, one a
+    core. One that fails, or spends over `time_limit` seconds on a race, forfeits.
+    """
+    entries, runner = named_entries(agents), JobRunner(threads, progress, time_limit)
+    config = race_config(rules=rules, **options)
+    count, match_races = _race_counts(entries, races, tournament)
+    jobs = {
+        (name, part): job
+        for name, entry in entries.items()
+        for part, job in _jobs_of({name: entry}, config, count, seed).items()
+    }
+    found = dict(zip(jobs, runner.run(list(jobs.values())), strict=True))
+    played = round_robin(entries, config, match_races, seed, runner) if tournament else None
+    names, settings = [n for n in entries if n not in runner.forfeits], settings_on(config.circuit)
+    standings = [
+        Standing(name, {each: found[name, each] for each in settings}, found[name, "cost"])
+        for name in names
+    ]
+    # Only a worker has seen what a .py file's agent says of its training.
+    made = {name: found[name, "trace"][1] for name in names}
+    provenance = Provenance.of(config, count, seed, made, settings)
+    traces = {name: found[name, "trace"][0] for name in names}
+    return Comparison(standings, played, provenance, runner.forfeits, traces)
+
+
+def _race_counts(entries: dict[str, Entry], races: int | None, tournament: bool) -> tuple[int, int]:
+    """For each score, and for each seat of each match."""
+    count = whole_number("races", 500 if races is None else races, 1, MOST_RACES)
+    return count, checked_match_races(entries, races) if tournament else 0
+
+
+def races_in(entries: dict[str, Entry], races: int | None, tournament: bool, circuit: Any) -> int:
+    """How many `compare` will report to its `progress`."""
+    count, match_races = _race_counts(entries, races, tournament)
+    return len(entries) * (count * len(settings_on(circuit)) + match_races * (len(entries) - 1))
+
+
+def _jobs_of(entry: dict[str, Entry], config: RaceConfig, races: int, seed: int) -> dict[str, Job]:
+    opponents = settings_on(config.circuit)
+    jobs = {
+        setting: Job(evaluate, entry, config, races, seed, {"opponent": opponent})
+        for setting, opponent in opponents.items()
+    }
+    # A noise for each race fits no other count of races.
+    quiet = config.changed(noise=config.noise[0]) if isinstance(config.noise, list) else config
+    duel = {"opponent": list(opponents.values())[1]}
+    short = quiet.changed(max_episode_steps=min(config.steps, _TRACED_STEPS))
+    return jobs | {
+        "cost": Job(decision_cost, entry, quiet, min(races, TIMED_RACES), seed, duel, False),
+        "trace": Job(_trace, entry, short, 1, seed, shows_progress=False),
+    }
+
+
+def _trace(agent: Any, *, threads: Any, progress: Any, **options: Any) -> tuple[Trajectories, Any]:
+    made = types.SimpleNamespace(made=getattr(agent, "made", {}))
+    return record_trajectories(evaluation_schedule(agent, **options)), made
+
+
+def cross_scores(
+    agents: Agents, circuits: Iterable[CircuitLike], **options: Any
+) -> dict[str, list[Estimate]]:
+    """Each agent's progress on each circuit. `options` are those of `evaluate`."""
+    loaded = [load_circuit(circuit) for circuit in circuits]
+    return {
+        name: [evaluate(agent, circuit=circuit, **options).score for circuit in loaded]
+        for name, agent in named_agents(agents).items()
+    }

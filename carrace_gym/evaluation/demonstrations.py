@@ -1,0 +1,113 @@
+"""Recorded driving, and how far an agent's commands are from it (van Hoorn et al., II-D)."""
+
+import hashlib
+import io
+import zipfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from carrace_gym.agents.compatibility import check_layout
+from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.interface import Agent
+from carrace_gym.agents.loading import load_agent
+from carrace_gym.agents.python.adapters import PythonAgent
+from carrace_gym.rollout.schedule import checked_threads
+from carrace_gym.sim.actions import (
+    ACTIONS,
+    BACKWARD,
+    DRIVES,
+    FORWARD,
+    STEERS,
+    STRAIGHT,
+)
+from carrace_gym.sim.kernels import Integers, Observations
+from carrace_gym.sim.layouts import LAYOUT_OF_WIDTH, Layout
+from carrace_gym.sim.measures import Numbers
+
+NO_STEP = -1  # pads the shorter races
+
+# For each action: the steering from -1 to 1, the accelerator and the brake.
+COMMANDS = np.stack([STEERS - STRAIGHT, DRIVES == FORWARD, DRIVES == BACKWARD], axis=1)
+_SQUARES = (COMMANDS[:, None] - COMMANDS) ** 2
+_ERRORS = np.stack([_SQUARES[..., 0], _SQUARES[..., 1:].sum(axis=-1)]).reshape(2, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Demonstrations:
+    observations: Observations  # (races, steps, entries)
+    actions: Integers  # (races, steps): what the driver chose on seeing each
+
+    def __post_init__(self) -> None:
+        obs, actions = self.observations, self.actions
+        fits = obs.ndim == 3 and obs.shape[:2] == actions.shape and obs.shape[2] in LAYOUT_OF_WIDTH
+        known = actions.dtype.kind == "i" and np.isin(actions, range(NO_STEP, ACTIONS)).all()
+        if not (fits and known and (actions != NO_STEP).any() and np.isfinite(obs).all()):
+            raise ValueError(
+                "Demonstrations need a finite observation and an action for each step."
+            )
+
+    @classmethod
+    def of(cls, races: Sequence[tuple[Observations, Integers]]) -> Self:
+        """From each race's observations and actions."""
+        steps = max(len(actions) for _, actions in races)
+        obs = np.zeros((len(races), steps, races[0][0].shape[1]), np.float32)
+        chosen = np.full((len(races), steps), NO_STEP)
+        for race, (observations, actions) in enumerate(races):
+            obs[race, : len(actions)] = observations[: len(actions)]
+            chosen[race, : len(actions)] = actions
+        return cls(obs, chosen)
+
+    @property
+    def layout(self) -> Layout:
+        return LAYOUT_OF_WIDTH[self.observations.shape[2]]
+
+    @property
+    def digest(self) -> str:
+        """Tells one set of demonstrations from another, and gives nothing of them away."""
+        return hashlib.sha256(self.actions.tobytes()).hexdigest()[:16]
+
+    def errors(
+        self, agents: Sequence[Agent], threads: int | None = None
+    ) -> tuple[Numbers, Numbers]:
+        """Each agent's mean squared error in steering, and in the two pedals together."""
+        agents = list(map(load_agent, agents))
+        check_layout(agents, self.layout)
+        real = self.actions != NO_STEP
+
+        def of(agent: Agent) -> Numbers:
+            pairs = (ACTIONS * self.actions + self._choices(agent))[real]
+            return np.asarray(_ERRORS @ np.bincount(pairs, minlength=ACTIONS**2) / len(pairs))
+
+        compiled = all(isinstance(agent, Controller) for agent in agents)
+        with ThreadPoolExecutor(checked_threads(threads) if compiled else 1) as pool:
+            steering, pedals = np.transpose(list(pool.map(of, agents)))
+        return steering, pedals
+
+    def _choices(self, agent: Agent) -> Integers:
+        if isinstance(agent, Controller):
+            return agent.replay(self.observations)
+        assert isinstance(agent, PythonAgent)  # as every other loaded agent is
+        chosen = np.zeros_like(self.actions)
+        for race, obs in enumerate(self.observations):
+            real = self.actions[race] != NO_STEP
+            chosen[race, real] = list(map(agent.new_policy(self.layout), obs[real]))
+        return chosen
+
+    def as_bytes(self) -> bytes:
+        """The file that `load` reads."""
+        file = io.BytesIO()
+        np.savez_compressed(file, observations=self.observations, actions=self.actions)
+        return file.getvalue()
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+                return cls(arrays["observations"], arrays["actions"])
+        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise ValueError(f"{path} is damaged: {error}") from None

@@ -1,0 +1,117 @@
+"""Driving habits: the action histograms of the thesis's section 6.3."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from carrace_gym.agents.interface import AgentLike
+from carrace_gym.evaluation.scores import evaluation_schedule
+from carrace_gym.rollout.schedule import Progress, Schedule
+from carrace_gym.sim.actions import ACTIONS, checked_actions
+from carrace_gym.sim.behaviour import TALLY_SHAPE
+from carrace_gym.sim.measures import Numbers, race_measures
+from carrace_gym.sim.rules import RACE_STEPS
+from carrace_gym.validation.checks import finite_array, look_up, whole_number
+
+MOST_WATCHED_RACES = 2_000_000  # each takes about 2 KB
+_SHAPES = {"score": (), "histo1": (ACTIONS,), "histo2": (ACTIONS, ACTIONS)}
+
+
+@dataclass(frozen=True, eq=False)
+class Habits:
+    """Of one race, or of many on leading axes. All are scaled to a race of 1000 steps."""
+
+    score: Numbers
+    histo1: Numbers  # [a]: the steps with action a
+    histo2: Numbers  # [a, b]: the times that action b followed action a
+
+    def mean(self, axis: int | tuple[int, ...] = 0) -> "Habits":
+        return Habits(*(part.mean(axis) for part in vars(self).values()))
+
+    def reshape(self, *races: int) -> "Habits":
+        return Habits(
+            *(getattr(self, name).reshape(*races, *tail) for name, tail in _SHAPES.items())
+        )
+
+    def errors(self, target: "Habits") -> tuple[Numbers, Numbers]:
+        """The sums of squared differences of Histo1, and of Histo2."""
+        first, second = (self.histo1 - target.histo1) ** 2, (self.histo2 - target.histo2) ** 2
+        return first.sum(axis=-1), second.sum(axis=(-2, -1))
+
+    def plain(self) -> dict[str, Any]:
+        return {name: part.tolist() for name, part in vars(self).items()}
+
+
+def _from_tallies(scores: ArrayLike, tallies: NDArray[Any]) -> Habits:
+    steps = tallies.sum(axis=(1, 2))
+    scale, pairs = RACE_STEPS / steps, (RACE_STEPS - 1) / np.maximum(steps - 1, 1)
+    histo1, histo2 = tallies.sum(axis=1), tallies[:, :ACTIONS]
+    return Habits(
+        scale * np.asarray(scores), scale[:, None] * histo1, pairs[:, None, None] * histo2
+    )
+
+
+def habits_of_actions(scores: Sequence[float], races: Sequence[ArrayLike]) -> Habits:
+    """From each race's points and actions."""
+    tallies = np.zeros((len(races), *TALLY_SHAPE))
+    for tally, race in zip(tallies, races, strict=True):
+        actions = checked_actions(race, np.size(race))
+        np.add.at(tally, (np.r_[ACTIONS, actions[:-1]], actions), 1)
+    return _from_tallies(scores, tallies)
+
+
+def watched(
+    schedule: Schedule, threads: int | None, progress: Progress | None = None
+) -> tuple[dict[str, Numbers], Habits]:
+    """Each race's measures, and its habits."""
+    whole_number("races", len(schedule.seeds), 1, MOST_WATCHED_RACES)
+    measures, tallies = [], []
+    for batch in schedule.finished_batches(threads, progress, count_behaviour=True):
+        measures.append(race_measures(batch))
+        tallies.append(batch.conduct_so_far()["actions"])
+    each = {name: np.concatenate([part[name] for part in measures]) for name in measures[0]}
+    return each, _from_tallies(each["progress"], np.concatenate(tallies))
+
+
+def habits(
+    agent: AgentLike,
+    races: int = 200,
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Habits:
+    """An entry for each race that `evaluate` runs with these arguments."""
+    return watched(evaluation_schedule(agent, races=races, **options), threads, progress)[1]
+
+
+def _checked(fields: Any) -> Habits:
+    if not isinstance(fields, Mapping) or fields.keys() != _SHAPES.keys():
+        raise ValueError(f"A target is a name, or a table of {', '.join(_SHAPES)}.")
+    parts = {name: finite_array(f"A target's {name}", fields[name], 1e6) for name in _SHAPES}
+    for name, shape in _SHAPES.items():
+        if parts[name].shape != shape:
+            raise ValueError(f"A target's {name} must have shape {shape}, not {parts[name].shape}.")
+    return Habits(**parts)
+
+
+def _published() -> dict[str, Habits]:
+    tracks = json.loads(Path(__file__).with_name("human-driving.json").read_bytes())["tracks"]
+    mean = {name: np.mean([track[name] for track in tracks], axis=0) for name in _SHAPES}
+    each = {f"human-{number}": _checked(track) for number, track in enumerate(tracks, 1)}
+    return {"human": _checked(mean), **each}
+
+
+HUMAN = _published()
+
+
+def target_habits(target: str | Mapping[str, Any] | Habits = "human") -> Habits:
+    """ "human" is the thesis's player on average, and "human-1" to "human-5" on each track."""
+    if isinstance(target, str):
+        return look_up("target", target, HUMAN)
+    return _checked(vars(target) if isinstance(target, Habits) else target)

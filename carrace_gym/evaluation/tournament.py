@@ -1,0 +1,199 @@
+"""A round robin: every pair meets on the same seeds, once from each seat."""
+
+import dataclasses
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.agents.python.scripts import ScriptAgent
+from carrace_gym.evaluation.entries import Agents, named_entries
+from carrace_gym.evaluation.jobs import TIME_LIMIT, Entry, Job, JobRunner
+from carrace_gym.evaluation.scores import MOST_RACES, evaluate
+from carrace_gym.reports.comparison_tables import Summary, comparison_tables, summary_of
+from carrace_gym.reports.conditions import Provenance, race_config
+from carrace_gym.reports.tables import Table, Tabular
+from carrace_gym.rollout.schedule import Progress
+from carrace_gym.sim.config import RaceConfig
+from carrace_gym.stats.estimates import Estimate, estimate, holm, paired_p_value
+from carrace_gym.stats.ratings import ratings_and_intervals
+from carrace_gym.validation.checks import whole_number
+
+SIGNIFICANCE = 0.05
+_MOST_RACES = 50_000_000  # in all: their scores are kept
+_RACES_OF_A_SCRIPT = 2000  # by default, over all of its matches
+_LEAST_RACES = 20
+
+
+@dataclass(frozen=True)
+class Match:
+    """As `first` sees it. A seed's two races make one sample of each estimate."""
+
+    first: str
+    second: str
+    first_score: Estimate
+    second_score: Estimate
+    lead: Estimate
+    wins: int  # races
+    draws: int
+    losses: int
+    p_value: float  # of a paired t-test, with Holm's adjustment over the tournament
+
+    @property
+    def winner(self) -> str | None:
+        """None unless the lead is significant."""
+        if self.p_value >= SIGNIFICANCE:
+            return None
+        return self.first if self.lead.mean > 0 else self.second
+
+
+@dataclass(frozen=True)
+class Placing:
+    """A row of the thesis's table 4.11, with a Bradley-Terry rating."""
+
+    name: str
+    wins: int  # matches
+    draws: int
+    losses: int
+    points_for: float  # the sum of its mean scores
+    points_against: float
+    rating: float  # on Elo's scale, with mean 0: 400 more wins ten races to one
+    rating_interval: tuple[float, float]  # 95%
+
+
+@dataclass(frozen=True, repr=False)
+class Tournament(Tabular):
+    matches: list[Match]
+    placings: list[Placing]  # by matches won, then drawn, then points
+    provenance: Provenance
+    forfeits: dict[str, str]  # the entries that failed, which are left out, each with its error
+
+    def summary(self) -> Summary:
+        """As plain data."""
+        return {
+            **summary_of(self.provenance, self.forfeits),
+            "match_races": self.provenance.races,
+            "placings": [dataclasses.asdict(placing) for placing in self.placings],
+            "matches": [
+                dataclasses.asdict(each) | {"winner": each.winner} for each in self.matches
+            ],
+        }
+
+    def tables(self) -> list[Table]:
+        return comparison_tables(self.summary())
+
+    def lead(self, name: str, over: str) -> float:
+        match = self.match(name, over)
+        return match.lead.mean if match.first == name else -match.lead.mean
+
+    def match(self, one: str, other: str) -> Match:
+        for match in self.matches:
+            if {match.first, match.second} == {one, other}:
+                return match
+        raise ValueError(f"{one!r} and {other!r} did not meet in this tournament.")
+
+
+def tournament(
+    agents: Agents,
+    races: int | None = None,
+    seed: int = 0,
+    rules: str = "cec2007",
+    threads: int | None = None,
+    *,
+    progress: Progress | None = None,
+    time_limit: float = TIME_LIMIT,
+    **options: Any,
+) -> Tournament:
+    """Each pair runs `races` races from each seat: by default 500, or fewer among many .py files.
+
+    `options` are those of `evaluate`; noise and human limits apply to both cars. An entry from a
+    .py file that fails, or spends over `time_limit` seconds on a race, forfeits.
+    """
+    entries, runner = named_entries(agents), JobRunner(threads, progress, time_limit)
+    config = race_config(rules=rules, **options)
+    if options.get("seat") is not None:
+        raise ValueError("A tournament's races are from both seats, so it takes no seat.")
+    return round_robin(entries, config, checked_match_races(entries, races), seed, runner)
+
+
+def checked_match_races(entries: Mapping[str, Entry], races: int | None) -> int:
+    """Python is slow, so by default a .py file has about 2,000 races however many it meets."""
+    if len(entries) < 2:
+        raise ValueError("A tournament needs at least two agents.")
+    if races is None and any(isinstance(entry, ScriptAgent) for entry in entries.values()):
+        races = min(500, max(_LEAST_RACES, _RACES_OF_A_SCRIPT // (2 * (len(entries) - 1))))
+    most = min(MOST_RACES, _MOST_RACES // (len(entries) * (len(entries) - 1)))
+    return whole_number("races", 500 if races is None else races, 1, most)
+
+
+def round_robin(
+    entries: Mapping[str, Entry], config: RaceConfig, races: int, seed: int, runner: JobRunner
+) -> Tournament:
+    jobs = {
+        (pair, seat): Job(
+            evaluate,
+            {name: entries[name] for name in pair},
+            config.changed(seat=seat),
+            races,
+            seed,
+            {"equal_terms": True},
+        )
+        for pair in itertools.combinations(entries, 2)
+        for seat in (0, 1)
+    }
+    results = dict(zip(jobs, runner.run(list(jobs.values())), strict=True))
+    names = [name for name in entries if name not in runner.forfeits]
+    pairs = list(itertools.combinations(names, 2))
+    provenance = Provenance.of(config.changed(seat=0), races, seed, entries)
+    if not pairs:
+        return Tournament([], [], provenance, runner.forfeits)
+    played = [[results[pair, seat] for seat in (0, 1)] for pair in pairs]
+    circuits = played[0][0].circuits
+    # Each has shape (pairs, seats, races).
+    own = np.array([[result.scores for result in seats] for seats in played])
+    theirs = np.array([[result.opponent_scores for result in seats] for seats in played])
+    leads = own - theirs
+    p_values = holm([paired_p_value(lead.mean(axis=0), circuits) for lead in leads])
+    matches = [
+        Match(
+            *pairs[index],
+            first_score=estimate(own[index].mean(axis=0), circuits),
+            second_score=estimate(theirs[index].mean(axis=0), circuits),
+            lead=estimate(lead.mean(axis=0), circuits),
+            wins=int((lead > 0).sum()),
+            draws=int((lead == 0).sum()),
+            losses=int((lead < 0).sum()),
+            p_value=p_values[index],
+        )
+        for index, lead in enumerate(leads)
+    ]
+    ratings, intervals = ratings_and_intervals((np.sign(leads) + 1).sum(axis=1) / 2, circuits, seed)
+    placings = [
+        _placing(name, matches, rating, (low, high))
+        for name, rating, (low, high) in zip(
+            names, ratings.tolist(), intervals.tolist(), strict=True
+        )
+    ]
+    placings.sort(key=lambda each: (-each.wins, -each.draws, -each.points_for))
+    return Tournament(matches, placings, provenance, runner.forfeits)
+
+
+def _placing(
+    name: str, matches: list[Match], rating: float, interval: tuple[float, float]
+) -> Placing:
+    own = [match for match in matches if name in (match.first, match.second)]
+    winners = [match.winner for match in own]
+    scores = [(match.first_score.mean, match.second_score.mean) for match in own]
+    sides = [int(match.second == name) for match in own]
+    return Placing(
+        name,
+        wins=winners.count(name),
+        draws=winners.count(None),
+        losses=len(own) - winners.count(name) - winners.count(None),
+        points_for=sum(pair[side] for pair, side in zip(scores, sides, strict=True)),
+        points_against=sum(pair[1 - side] for pair, side in zip(scores, sides, strict=True)),
+        rating=rating,
+        rating_interval=interval,
+    )

@@ -1,0 +1,54 @@
+"""What is seen of some agents in their races."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from carrace_gym.agents.interface import Agent
+from carrace_gym.evaluation.demonstrations import Demonstrations
+from carrace_gym.evaluation.habits import Habits, watched
+from carrace_gym.rollout.schedule import Schedule
+from carrace_gym.sim.measures import Numbers, over_races
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """Every array has an entry an agent. Nothing is worked out until it is asked for."""
+
+    agents: Sequence[Agent]
+    schedule: Schedule  # opponent by opponent, and within that agent by agent
+    races: int  # of an agent against an opponent
+    target: Habits
+    demonstrations: Demonstrations | None
+    threads: int | None
+
+    @functools.cached_property
+    def _watched(self) -> tuple[dict[str, Numbers], Habits]:
+        return watched(self.schedule, self.threads)
+
+    def _grouped(self, values: Numbers) -> Numbers:
+        return values.reshape(-1, len(self.agents), self.races)
+
+    def unwatched_scores(self) -> Numbers:
+        """The mean score, without the cost of counting anything else."""
+        return np.asarray(self._grouped(self.schedule.run(self.threads)[0]).mean(axis=(0, 2)))
+
+    @functools.cached_property
+    def measures(self) -> dict[str, Numbers]:
+        """The ten behaviour measures."""
+        each = {name: self._grouped(values) for name, values in self._watched[0].items()}
+        means = {name: values.mean(axis=0) for name, values in over_races(each).items()}
+        return means | {"progress": each["progress"].mean(axis=(0, 2))}
+
+    @functools.cached_property
+    def habits(self) -> Habits:
+        return self._watched[1].reshape(-1, len(self.agents), self.races).mean((0, 2))
+
+    @functools.cached_property
+    def command_errors(self) -> tuple[Numbers, Numbers]:
+        """In steering and in the pedals, from the demonstrations."""
+        if self.demonstrations is None:
+            raise ValueError("steering_error and pedal_error need recordings to compare with.")
+        return self.demonstrations.errors(self.agents, self.threads)

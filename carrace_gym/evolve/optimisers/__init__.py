@@ -1,0 +1,1 @@
+"""The optimisers, a file each. They know nothing of cars."""

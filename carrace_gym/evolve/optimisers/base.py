@@ -1,0 +1,163 @@
+"""What an optimiser is. It knows nothing of cars."""
+
+import dataclasses
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.agents.expressions import Grammar
+from carrace_gym.validation.checks import finite_array
+
+Genomes: TypeAlias = NDArray[np.float64]  # a row each, in units in which a random gene is N(0, 1)
+Fitness: TypeAlias = NDArray[np.float64]  # higher is better
+
+LARGEST_POPULATION = 100_000
+LARGEST_RANKED = 2000  # Pareto ranking takes a population's square
+_IN_EVERY_STATE = ("plan", "genes", "seed", "generation", "members", "fitness")
+_START_SPREAD = 0.1
+_MOST_NUMBERS = 5_000_000  # in a population, so that its checkpoint can be read back
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What an optimiser may know of the run, beyond the count of genes."""
+
+    generations: int = 100
+    grammar: Grammar | None = None  # if the genes are the nodes of trees
+    start: Genomes | None = None  # a genome for the first generation to lie around
+
+
+@dataclass(kw_only=True)
+class Optimiser(ABC):
+    """Subclass it as a dataclass, whose fields are its settings, with a `name`.
+
+    A run calls `begin`, and then `ask` and `tell` in turn. Checkpoints keep the numbers, lists and
+    arrays that it holds as attributes; override `state` and `restore` for anything else.
+    """
+
+    name: ClassVar[str]
+    libraries: ClassVar[tuple[str, ...]] = ()  # whose versions a run records
+    many_objectives: ClassVar[bool] = False  # whether a fitness may be a row
+    for_trees: ClassVar[bool] = False
+
+    population: int = 100
+
+    def begin(self, genes: int, seed: int, plan: Plan | None = None) -> None:
+        self.plan = plan or Plan()
+        if self.for_trees != (self.plan.grammar is not None):
+            raise ValueError("Trees need the optimiser gp, and gp needs the family tree.")
+        if self.population * genes > _MOST_NUMBERS:
+            raise ValueError(
+                f"A population of {self.population} with {genes:,} genes each is too large: their "
+                f"product may be at most {_MOST_NUMBERS:,}."
+            )
+        self.genes, self.seed, self.generation = genes, seed, 0
+        self.members: Genomes = np.empty((0, genes))  # the best first
+        self.fitness: Fitness = np.empty(0)
+
+    def first_generation(self) -> Genomes:
+        genomes = self.generator().standard_normal((self.population, self.genes))
+        if self.plan.start is None:
+            return genomes
+        genomes[0] = 0
+        return self.plan.start + _START_SPREAD * genomes
+
+    @abstractmethod
+    def ask(self) -> Genomes:
+        """The genomes to be scored."""
+
+    def tell(self, genomes: Genomes, fitness: Fitness) -> None:
+        """Takes what `ask` gave, and its scores."""
+        first = fitness.reshape(len(fitness), -1)[:, 0]
+        self.keep(genomes, fitness, np.argsort(-first, kind="stable"))
+
+    def keep(self, genomes: Genomes, fitness: Fitness, survivors: Any) -> None:
+        """End the generation. `survivors` are indices, the best first."""
+        self.members, self.fitness = genomes[survivors], fitness[survivors]
+        self.generation += 1
+
+    def with_members(self, genomes: Genomes, fitness: Fitness) -> tuple[Genomes, Fitness]:
+        """Children and then parents."""
+        earlier = self.fitness.reshape(-1, *fitness.shape[1:])
+        return np.concatenate([genomes, self.members]), np.concatenate([fitness, earlier])
+
+    def tournament_winners(self, random: np.random.Generator, *shape: int, size: int) -> Any:
+        # The members are ranked, so a tournament's winner is its lowest index.
+        return random.integers(len(self.members), size=(*shape, size)).min(axis=-1)
+
+    def best_genomes(self) -> Genomes:
+        """The genomes that it thinks most of, the best first."""
+        return self.members
+
+    def figures(self, fresh_fitness: Callable[[Genomes], Fitness]) -> dict[str, float]:
+        """What it adds to each point of the learning curve. Stored fitness is partly luck, so it
+        is given a function that scores genomes anew, on other races at each call."""
+        return {}
+
+    def self_play_count(self) -> int | None:
+        """How many of the genomes from `ask`, from the first on, serve as "self". None is all."""
+        return None
+
+    def state(self) -> dict[str, Any]:
+        """Plain data from which `restore` carries on exactly."""
+        members, fitness = self.members.tolist(), self.fitness.tolist()
+        return {"generation": self.generation, "members": members, "fitness": fitness}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.generation = int(state["generation"])
+        self.fitness = finite_array("fitness", state["fitness"], 1e300)
+        members = finite_array("members", state["members"], 1e300)
+        self.members = members.reshape(len(self.fitness), self.genes)
+
+    def own_state(self) -> dict[str, Any]:
+        """The attributes of a subclass that has no `state` of its own. None marks an unkept one."""
+        if type(self).state is not Optimiser.state:
+            return {}
+        settings = {field.name for field in dataclasses.fields(self)}
+        own = {k: _stored(value) for k, value in vars(self).items() if k not in _IN_EVERY_STATE}
+        return {name: stored for name, stored in own.items() if stored or name not in settings}
+
+    def restore_own(self, state: dict[str, Any]) -> None:
+        for name, stored in state.items():
+            if stored is None:
+                raise ValueError(
+                    f"{type(self).__name__}.{name} is no plain data, so the class needs its own "
+                    "state and restore methods to be resumed."
+                )
+            vars(self)[name] = _restored(stored)
+
+    def generator(self) -> np.random.Generator:
+        """Each generation has its own, so a checkpoint holds no generator."""
+        return np.random.default_rng([self.seed, self.generation])
+
+
+def _stored(value: Any) -> dict[str, Any] | None:
+    if isinstance(value, np.random.Generator) and isinstance(value.bit_generator, np.random.PCG64):
+        return {"generator": value.bit_generator.state}
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
+        # As text, since JSON has no infinity and a best fitness often begins as one.
+        return {
+            "array": json.dumps(value.tolist()),
+            "dtype": value.dtype.name,
+            "shape": value.shape,
+        }
+    try:
+        text = json.dumps(value)
+    except (TypeError, ValueError):
+        return None
+    return {"json": text} if json.loads(text) == value else None
+
+
+def _restored(stored: dict[str, Any]) -> Any:
+    if "generator" in stored:
+        generator = np.random.default_rng()
+        generator.bit_generator.state = stored["generator"]
+        return generator
+    if "array" in stored:
+        return np.array(json.loads(stored["array"]), stored["dtype"]).reshape(stored["shape"])[()]
+    return json.loads(stored["json"])

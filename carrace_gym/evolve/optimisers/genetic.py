@@ -1,0 +1,44 @@
+"""The genetic algorithm of the thesis's section 4.3."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from carrace_gym.evolve.optimisers.base import LARGEST_POPULATION, Genomes, Optimiser
+from carrace_gym.validation.checks import real_number, whole_number
+
+
+@dataclass(kw_only=True)
+class GeneticAlgorithm(Optimiser):
+    """Elites pass unchanged. Each other child blends two parents gene by gene, and is mutated."""
+
+    name = "genetic"
+    population: int = 30
+    elites: int = 4
+    crossover_rate: float = 0.8
+    mutation_rate: float = 0.2
+    step: float = 1.0
+    tournament: int = 3  # the thesis does not say how parents are picked
+
+    def __post_init__(self) -> None:
+        whole_number("population", self.population, 2, LARGEST_POPULATION)
+        whole_number("elites", self.elites, 1, self.population - 1)
+        whole_number("tournament", self.tournament, 1, self.population)
+        real_number("crossover_rate", self.crossover_rate, 0, 1)
+        real_number("mutation_rate", self.mutation_rate, 0, 1)
+        real_number("step", self.step, 0, 100)
+
+    def ask(self) -> Genomes:
+        random = self.generator()
+        if self.generation == 0:
+            return self.first_generation()
+        shape = (self.population - self.elites, self.genes)
+        winners = self.tournament_winners(random, 2, shape[0], size=self.tournament)
+        first, second = self.members[winners]
+        weight = np.where(random.random(shape) < self.crossover_rate, random.random(shape), 1.0)
+        mutation = (random.random(shape) < self.mutation_rate) * random.standard_normal(shape)
+        children = weight * first + (1 - weight) * second + self.step * mutation
+        return np.vstack([self.members[: self.elites], children])
+
+    def self_play_count(self) -> int:
+        return self.elites

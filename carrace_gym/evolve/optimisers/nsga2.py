@@ -1,0 +1,156 @@
+"""NSGA-II, on pymoo's survival. Its kinds differ in how they make children."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.evolve.optimisers.base import LARGEST_RANKED, Fitness, Genomes, Optimiser, Plan
+from carrace_gym.runtime.extras import needs_extra
+from carrace_gym.validation.checks import finite_array, real_number, true_or_false, whole_number
+
+_MOST_MEASURED_OBJECTIVES = 5  # beyond that, a hypervolume takes too long
+
+
+@dataclass(kw_only=True)
+class NondominatedSorting(Optimiser):
+    libraries = ("pymoo",)
+    many_objectives = True
+    population: int = 100
+    # Off, a parent keeps the figures that it once had, lucky or not; that halves the races.
+    rescore_parents: bool = False
+
+    def __post_init__(self) -> None:
+        whole_number("population", self.population, 4, LARGEST_RANKED)
+        true_or_false("rescore_parents", self.rescore_parents)
+
+    def begin(self, genes: int, seed: int, plan: Plan | None = None) -> None:
+        with needs_extra("evolve"):
+            from pymoo.core.problem import Problem
+
+        super().begin(genes, seed, plan)
+        # Only pymoo's operators are used: all of the state is here.
+        self._problem = Problem(n_var=genes)
+        self._worst: Fitness | None = None  # in the first generation: the hypervolume's corner
+
+    def _ranked(self, genomes: Genomes, fitness: Fitness, **options: Any) -> Any:
+        from pymoo.core.population import Population
+        from pymoo.operators.survival.rank_and_crowding import RankAndCrowding
+
+        population = Population.new(X=genomes, F=-fitness.reshape(len(fitness), -1))
+        options |= {"n_survive": self.population, "random_state": self.generator()}
+        return RankAndCrowding().do(self._problem, population, **options)
+
+    def parents(self, random: np.random.Generator, tournament: int) -> Genomes:
+        """One for each child, by rank and then by crowding."""
+        ranked = self._ranked(self.members, self.fitness)
+        order = np.lexsort((-ranked.get("crowding"), ranked.get("rank")))
+        winners = self.tournament_winners(random, self.population, size=tournament)
+        return np.asarray(ranked.get("X")[order[winners]])
+
+    @abstractmethod
+    def children(self, random: np.random.Generator) -> Genomes: ...
+
+    def ask(self) -> Genomes:
+        if self.generation == 0:
+            return self.first_generation()
+        children = self.children(self.generator())
+        return np.vstack([children, self.members]) if self.rescore_parents else children
+
+    def tell(self, genomes: Genomes, fitness: Fitness) -> None:
+        if self._worst is None:
+            self._worst = fitness.min(axis=0)
+        if not self.rescore_parents:
+            genomes, fitness = self.with_members(genomes, fitness)
+        self.keep(genomes, fitness, self._ranked(genomes, fitness, return_indices=True))
+
+    def best_genomes(self) -> Genomes:
+        first = self.fitness.reshape(len(self.fitness), -1)[:, 0]
+        return self.members[np.argsort(-first, kind="stable")]
+
+    def figures(self, fresh_fitness: Callable[[Genomes], Fitness]) -> dict[str, float]:
+        from pymoo.indicators.hv import HV
+        from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
+
+        if self._worst is None or not 1 < self._worst.size <= _MOST_MEASURED_OBJECTIVES:
+            return {}
+        # The luck that puts a member on the front must not also count in the front's volume.
+        best = NonDominatedSorting().do(-fresh_fitness(self.members), only_non_dominated_front=True)
+        volume = HV(ref_point=-self._worst)(-fresh_fitness(self.members[best]))
+        return {"hypervolume": float(volume)}
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"worst": None if self._worst is None else self._worst.tolist()}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        worst = state.get("worst")
+        self._worst = None if worst is None else finite_array("worst", worst, 1e300)
+
+
+@dataclass(kw_only=True)
+class Nsga2(NondominatedSorting):
+    """Simulated binary crossover and polynomial mutation. Genes stay within +-`bound`.
+
+    `mutation_schedule` is Finley's, of his section 3.7: from one gene at first to all at the end,
+    in ever smaller steps.
+    """
+
+    name = "nsga2"
+    bound: float = 5.0
+    crossover_rate: float = 0.9
+    crossover_index: float = 15.0
+    mutation_index: float = 20.0
+    mutation_schedule: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        real_number("bound", self.bound, 0.1, 1e6)
+        real_number("crossover_rate", self.crossover_rate, 0, 1)
+        real_number("crossover_index", self.crossover_index, 0, 1000)
+        real_number("mutation_index", self.mutation_index, 0, 1000)
+        true_or_false("mutation_schedule", self.mutation_schedule)
+
+    def begin(self, genes: int, seed: int, plan: Plan | None = None) -> None:
+        super().begin(genes, seed, plan)
+        self._problem.xl, self._problem.xu = np.full(genes, -self.bound), np.full(genes, self.bound)
+
+    def first_generation(self) -> Genomes:
+        return super().first_generation().clip(-self.bound, self.bound)
+
+    def mutation(self) -> dict[str, float]:
+        """For this generation, as pymoo names them."""
+        if not self.mutation_schedule:
+            return {"eta": self.mutation_index}
+        done, one = min(self.generation / self.plan.generations, 1), 1 / self.genes
+        eta = self.mutation_index + self.generation
+        return {"eta": eta, "prob": 1.0, "prob_var": one + done * (1 - one)}
+
+    def children(self, random: np.random.Generator) -> Genomes:
+        from pymoo.algorithms.moo.nsga2 import NSGA2, PM, SBX
+
+        crossover = SBX(eta=self.crossover_index, prob=self.crossover_rate)
+        nsga2 = NSGA2(self.population, crossover=crossover, mutation=PM(**self.mutation()))
+        nsga2.random_state, parents = random, self._ranked(self.members, self.fitness)
+        children = nsga2.mating.do(
+            self._problem, parents, self.population, algorithm=nsga2, random_state=random
+        )
+        return np.array(children.get("X"))
+
+
+@dataclass(kw_only=True)
+class GaussianNsga2(NondominatedSorting):
+    """That of van Hoorn et al.: no crossover, and a Gaussian step in every gene."""
+
+    name = "nsga2-gaussian"
+    step: float = 0.1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        real_number("step", self.step, 0, 100)
+
+    def children(self, random: np.random.Generator) -> Genomes:
+        parents = self.parents(random, tournament=2)
+        return parents + self.step * random.standard_normal(parents.shape)

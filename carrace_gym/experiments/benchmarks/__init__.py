@@ -1,0 +1,1 @@
+"""What `carrace bench` measures."""

@@ -1,0 +1,157 @@
+"""Measuring speed through the public API, beside Gymnasium's CartPole."""
+
+import functools
+import itertools
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from carrace_gym.envs.registration import CIRCUIT_ENV
+from carrace_gym.evaluation.scores import evaluate
+from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL, Circuit
+from carrace_gym.sim.circuits.designs import generate_circuit
+from carrace_gym.sim.circuits.loading import CircuitLike, load_circuit
+from carrace_gym.sim.rules import RACE_STEPS
+
+Job = Callable[[], int]  # does a short stretch of work, and says how many env steps that was
+
+_STRETCH = 2 * (RACE_STEPS + 1)  # steps: whole races, with their resets
+_EVALUATED_RACES = 8192
+_MONZA = 5793.0  # metres
+
+
+def _actions(space: Any, shape: tuple[int, ...]) -> Any:
+    return np.random.default_rng(0).integers(space.n, size=shape)
+
+
+def _single(env_id: str) -> Job:
+    env = gym.make(env_id)
+    env.reset(seed=0)
+    actions = _actions(env.action_space, (_STRETCH,)).tolist()
+
+    def job() -> int:
+        for action in actions:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+        return len(actions)
+
+    return job
+
+
+def _vector(env_id: str, count: int, **arguments: Any) -> Job:
+    envs = gym.make_vec(env_id, count, vectorization_mode="vector_entry_point", **arguments)
+    envs.reset(seed=0)
+    actions = list(_actions(envs.single_action_space, (64, count)))
+
+    def job() -> int:
+        for row in itertools.islice(itertools.cycle(actions), _STRETCH):
+            envs.step(row)
+        return _STRETCH * count
+
+    return job
+
+
+def _evaluation(threads: int) -> Job:
+    def job() -> int:
+        return (
+            len(evaluate("builtin:sensible", races=_EVALUATED_RACES, threads=threads).scores)
+            * RACE_STEPS
+        )
+
+    return job
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    ours: str
+    yardstick: str
+    target: float  # the least ratio that the project aims for
+    make_ours: Callable[[], Job]
+    make_yardstick: Callable[[], Job]
+
+
+def _vector_benchmark(env_id: str, count: int, what: str, target: float) -> Benchmark:
+    return Benchmark(
+        f"vector, {count} envs, {what}",
+        f"CartPole vector, {count}",
+        target,
+        functools.partial(_vector, env_id, count),
+        functools.partial(_vector, "CartPole-v1", count),
+    )
+
+
+BENCHMARKS = (
+    Benchmark(
+        "gym.make, solo",
+        "CartPole gym.make",
+        2,
+        lambda: _single("CarRace-v0"),
+        lambda: _single("CartPole-v1"),
+    ),
+    _vector_benchmark("CarRace-v0", 64, "solo", 6),
+    _vector_benchmark("CarRace-v0", 1024, "solo", 2.5),
+    _vector_benchmark("CarRaceDuel-v0", 1024, "duel with sensible", 1),
+    Benchmark(
+        "evaluate sensible, solo",
+        "CartPole vector, 4096",
+        2,
+        lambda: _evaluation(1),
+        lambda: _vector("CartPole-v1", 4096),
+    ),
+    Benchmark(
+        "evaluate sensible, 2 threads",
+        "the same on 1 thread",
+        1.7,
+        lambda: _evaluation(2),
+        lambda: _evaluation(1),
+    ),
+    _vector_benchmark(CIRCUIT_ENV, 1024, "circuit, solo", 0.25),
+)
+
+
+def large_circuit_benchmark(circuit: CircuitLike | None = None) -> Benchmark:
+    """A step on a large circuit is to cost at most twice one on a small. The default is as long as
+    Monza: a generated circuit's centre line, stretched."""
+    if circuit is None:
+        rows = generate_circuit(0).rows
+        stretch = _MONZA / (generate_circuit(0).length * METRES_A_PIXEL)
+        circuit = Circuit(rows * [stretch, stretch, 1, 1], "a 5.8 km circuit")
+    large = load_circuit(circuit)
+    return Benchmark(
+        f"vector, 1024 envs, on {large.name}",
+        "the same on bean",
+        0.5,
+        lambda: _vector(CIRCUIT_ENV, 1024, circuit=large),
+        lambda: _vector(CIRCUIT_ENV, 1024, circuit="bean"),
+    )
+
+
+@dataclass(frozen=True)
+class Speed:
+    ours: str
+    yardstick: str
+    steps_per_second: float
+    yardstick_steps_per_second: float
+    ratio: float
+    target: float
+
+
+def measure(benchmark: Benchmark, seconds: float) -> Speed:
+    """Medians of stretches taken in turn, so that a busy moment slows both sides alike."""
+    jobs = benchmark.make_ours(), benchmark.make_yardstick()
+    for job in jobs:
+        job()  # compiles
+    rates: tuple[list[float], list[float]] = [], []
+    deadline = time.perf_counter() + seconds
+    while not rates[0] or time.perf_counter() < deadline:
+        for job, measured in zip(jobs, rates, strict=True):
+            began = time.perf_counter()
+            measured.append(job() / (time.perf_counter() - began))
+    ours, theirs = map(statistics.median, rates)
+    return Speed(benchmark.ours, benchmark.yardstick, ours, theirs, ours / theirs, benchmark.target)

@@ -1,0 +1,64 @@
+"""Measuring start-up time and memory."""
+
+import gc
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+
+import gymnasium as gym
+import numpy as np
+
+from carrace_gym.sim.rules import RACE_STEPS
+
+_FIRST_STEP = """
+import time
+began = time.perf_counter()
+import gymnasium, carrace_gym
+env = gymnasium.make("CarRace-v0")
+env.reset(seed=0)
+env.step(7)
+print(time.perf_counter() - began)
+"""
+
+
+def _first_step_seconds(cache: str) -> float:
+    environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+    return float(subprocess.check_output([sys.executable, "-c", _FIRST_STEP], env=environment))
+
+
+def memory_an_env(envs: int = 1024, races: int = 20) -> tuple[float, float]:
+    """Bytes that a vector duel holds for each env: after one race, and after `races` more."""
+    actions = np.full(envs, 7)
+
+    def race(vector: gym.vector.VectorEnv[object, object, object], count: int) -> float:
+        for _ in range(count * (RACE_STEPS + 1)):
+            vector.step(actions)
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0] / envs
+
+    compiler = gym.make_vec("CarRaceDuel-v0", envs)
+    compiler.reset(seed=0)
+    race(compiler, 1)
+    tracemalloc.start()
+    try:
+        vector = gym.make_vec("CarRaceDuel-v0", envs)
+        vector.reset(seed=0)
+        return race(vector, 1), race(vector, races)
+    finally:
+        tracemalloc.stop()
+
+
+def startup_and_memory() -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as cache:
+        cold = _first_step_seconds(cache)
+        warm = statistics.median(_first_step_seconds(cache) for _ in range(3))
+    early, late = memory_an_env()
+    return {
+        "import to first step, cold cache (s)": cold,
+        "import to first step, warm cache (s)": warm,
+        "memory an env, after 1 race (bytes)": early,
+        "memory an env, after 21 races (bytes)": late,
+    }

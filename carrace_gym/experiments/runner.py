@@ -1,0 +1,78 @@
+"""Where an experiment runs, and at what size."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from carrace_gym.evaluation.scores import Evaluation, evaluate
+from carrace_gym.sweeps.plan import make_job
+from carrace_gym.sweeps.running import run_jobs
+from carrace_gym.validation.settings import merged
+
+Size = TypeVar("Size")
+Settings = Mapping[str, Any]
+
+SEED = 1000  # no recipe or setting was chosen by looking at these races
+_QUICK = {"curve_points": 3, "curve_races": 10}
+_QUICK_RUNS: dict[str, dict[str, Any]] = {
+    "evolve": _QUICK
+    | {"generations": 12, "selection_races": 10, "optimiser_settings": {"population": 30}},
+    "train": _QUICK | {"steps": 50_000},
+}
+
+
+@dataclass(frozen=True)
+class Runner:
+    """The quick form takes the same steps as the full one, with few races and short runs."""
+
+    folder: Path  # for the runs, which are not made twice
+    quick: bool = False
+    threads: int | None = None
+    scheduler: str | None = None
+    tell: Callable[[str], object] = lambda _: None  # is told what has been done
+
+    def size(self, full: Size, quick: Size) -> Size:
+        return quick if self.quick else full
+
+    def races(self, full: int = 2000) -> dict[str, Any]:
+        """Arguments for `evaluate` and its like."""
+        return {"races": self.size(full, min(full, 64)), "seed": SEED, "threads": self.threads}
+
+    def evaluate(
+        self, agent: Any, opponent: Any = None, races: int = 2000, **options: Any
+    ) -> Evaluation:
+        return evaluate(agent, opponent, **self.races(races), **options)
+
+    def runs(
+        self,
+        variants: Mapping[str, Settings | Callable[[int], Settings]],
+        seeds: int,
+        recordings: Sequence[Path] = (),
+    ) -> dict[str, list[Path]]:
+        """For each variant, the folder of a finished run for each seed. Quick takes one seed.
+
+        A variant is its settings, or a function from the seed to them.
+        """
+        jobs = []
+        for (label, variant), seed in itertools.product(
+            variants.items(), range(self.size(seeds, 1))
+        ):
+            settings = variant(seed) if callable(variant) else variant
+            verb = "evolve" if "family" in settings else "train"
+            settings = merged(settings, self.size({}, _QUICK_RUNS[verb]) | {"seed": seed})
+            jobs.append(make_job(verb, label, settings, recordings))
+        outcomes = run_jobs(
+            self.folder,
+            jobs,
+            workers=None if self.scheduler else self.threads,
+            scheduler=self.scheduler,
+            report=lambda outcome: self.tell(
+                f"{outcome.label}, seed {outcome.seed}: {outcome.status}"
+            ),
+        )
+        for outcome in outcomes:
+            if outcome.error is not None:
+                raise ValueError(f"The run {outcome.folder} failed: {outcome.error}")
+        return {label: [o.folder for o in outcomes if o.label == label] for label in variants}

@@ -1,0 +1,1 @@
+"""Files: versioned JSON, atomic writes, CSV input and run folders."""

@@ -1,0 +1,136 @@
+"""A run's folder: its settings, seed, versions, history, checkpoint and result."""
+
+import contextlib
+import importlib.metadata
+import json
+import os
+import platform
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from carrace_gym.io.files import check_free, write_files, write_text
+from carrace_gym.io.formats import Format
+from carrace_gym.io.paths import built_in_name
+from carrace_gym.runtime.plugins import SCRIPT_SPELLING, loaded_plugins
+
+RUN = Format("run", version=2, fields=("kind", "settings", "versions"))
+HISTORY = Format("history", version=1, fields=("points",))
+CHECKPOINT_SECONDS = 10.0
+
+_RECIPES = Path(__file__).with_name("recipes")
+_LOCK = ".lock"
+_LOCK_SECONDS = 1.0  # long enough for a process that only looks in to let go
+_LARGEST_RECIPE = 2**20  # bytes
+_LIBRARIES = ("carrace-gym", "gymnasium", "numpy", "numba")
+
+
+def read_recipe(recipe: str | Path) -> dict[str, Any]:
+    """The settings in a TOML file, or in the built-in recipe of that name."""
+    name = built_in_name(
+        "recipe", recipe, {file.stem for file in _RECIPES.glob("*.toml")}.__contains__
+    )
+    path = _RECIPES / f"{name}.toml" if name else Path(recipe)
+    if path.stat().st_size > _LARGEST_RECIPE:
+        raise ValueError(f"{path} is too large for settings (over 1 MiB).")
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise ValueError(f"{path} is not TOML in UTF-8: {error}") from None
+    if not settings:
+        raise ValueError(f"{path} has no settings.")
+    named = {plugin.path for plugin in loaded_plugins()}
+    for file in _python_files(settings):
+        if Path(file).expanduser().resolve() not in named:
+            raise ValueError(
+                f"{path} names the Python file {file}, and a settings file never runs code. If you "
+                f"trust it, name it yourself too: --plugin {file}"
+            )
+    return settings
+
+
+def _python_files(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _python_files(each)
+    elif isinstance(value, str) and (match := SCRIPT_SPELLING.fullmatch(value)):
+        yield match[1]
+
+
+def versions(*more: str) -> dict[str, str]:
+    found = {name: importlib.metadata.version(name) for name in (*_LIBRARIES, *more)}
+    return {"python": platform.python_version(), "machine": platform.machine(), **found}
+
+
+@contextlib.contextmanager
+def working_in(folder: Path) -> Iterator[None]:
+    """Keeps a second process from writing to the folder at the same time."""
+    try:
+        with filelock.FileLock(folder / _LOCK, timeout=_LOCK_SECONDS):
+            yield
+    except filelock.Timeout:
+        raise ValueError(f"Another process is working in {folder}.") from None
+
+
+class Run:
+    """Every file in it is written atomically. `agent_file` appears last, when the run is done."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).expanduser()
+        self.agent_file = self.folder / "agent.json"
+        self._description = self.folder / "run.json"
+        self._history = self.folder / "history.json"
+
+    def describe(self) -> dict[str, Any]:
+        """Its kind ("evolve" or "train"), settings and versions."""
+        if not self._description.is_file():
+            raise FileNotFoundError(f"{self.folder} is not a run's folder: it has no run.json.")
+        return RUN.read(self._description)
+
+    def settings(self, kind: str) -> Any:
+        description = self.describe()
+        if description["kind"] != kind:
+            raise ValueError(f"{self.folder} is a run of {description['kind']!r}, not {kind!r}.")
+        return description["settings"]
+
+    def inputs(self) -> Any:
+        """The place of its copy of each file that its settings name. Format 1 kept none."""
+        return self.describe().get("inputs", {})
+
+    def check_new(self) -> None:
+        """Fail now if a new run could not begin here."""
+        if not self.folder.exists():
+            check_free(self._description, overwrite=False)
+        elif not self.folder.is_dir() or any(each.name != _LOCK for each in self.folder.iterdir()):
+            raise FileExistsError(
+                f"{self.folder} exists already. Choose another folder, or resume the run in it."
+            )
+
+    def begin(
+        self, kind: str, made: Mapping[str, Any], files: Mapping[str, bytes] | None = None
+    ) -> None:
+        """`made` has the settings, the versions and any inputs. `files` go into the folder."""
+        self.check_new()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with working_in(self.folder):
+            self.check_new()  # another process may have come first
+            write_files(self.folder, files or {})
+            content = {
+                name: made[name] for name in ("settings", "versions", "inputs") if name in made
+            }
+            write_text(self._description, RUN.text({"kind": kind, **content}))
+
+    def history(self) -> list[dict[str, Any]]:
+        """The learning curve so far."""
+        return HISTORY.read(self._history)["points"] if self._history.exists() else []
+
+    def save_history(self, points: Sequence[Mapping[str, Any]]) -> None:
+        write_text(self._history, HISTORY.text({"points": list(points)}))
+
+
+def plain(value: Any) -> Any:
+    """As it will be once it has been through a JSON file."""
+    return json.loads(json.dumps(value, allow_nan=False))

@@ -1,0 +1,1 @@
+"""Compiling kernels with numba. No other package imports numba."""

@@ -1,0 +1,120 @@
+"""The figures of a comparison."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from carrace_gym.render.scene import shown_score
+from carrace_gym.reports.comparison_tables import Summary, overall_name
+from carrace_gym.reports.curves import AXES, Curve
+from carrace_gym.reports.plotting import (
+    BLUE,
+    GOLD,
+    RED,
+    draw_circuit,
+    draw_field,
+    label,
+    panels,
+    tidy,
+)
+from carrace_gym.rollout.trajectories import Trajectories
+from carrace_gym.runtime.extras import needs_extra
+from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
+from carrace_gym.sim.observation import Obs
+
+with needs_extra("render"):
+    from matplotlib.collections import LineCollection
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Circle
+
+_MOST_NAMED_POINTS = 12  # more names would cover one another
+_AXIS_LABELS = {"steps": "env steps", "seconds": "wall time (s)"}
+_MEASURE_LABELS = {
+    "competition": "mean score",
+    "follower": "score against follower",
+    "solo": "score alone",
+    "sensible": "score against sensible",
+    "combined": "score against combined",
+}
+
+
+def curve_plot(curves: Sequence[Curve], measure: str) -> Figure:
+    figure = Figure(figsize=(11, 4.8), layout="constrained")
+    pair = figure.subplots(1, 2, sharey=True)
+    for axes, axis in zip(pair, AXES, strict=True):
+        for curve in curves:
+            x, mean = np.array(getattr(curve, axis)), np.array(curve.mean)
+            margin, shown = np.array(curve.margin, np.float64), x > 0
+            (line,) = axes.plot(x[shown], mean[shown], marker=".", markersize=4)
+            low, high = (mean - margin)[shown], (mean + margin)[shown]
+            axes.fill_between(x[shown], low, high, color=line.get_color(), alpha=0.1, linewidth=0)
+        axes.set(xscale="log", xlabel=_AXIS_LABELS[axis])
+        tidy(axes)
+    pair[0].set_ylabel(f"{_MEASURE_LABELS[measure]}, with 95% interval over seeds")
+    pair[0].set_ylim(0, 1 + 1.1 * max(max(curve.mean) for curve in curves))
+    labels = [f"{label(curve.label, 120)}, n={len(curve.seeds)}" for curve in curves]
+    columns = max(1, min(4, 130 // max(map(len, labels))))
+    figure.legend(pair[0].lines, labels, loc="outside lower center", ncols=columns, frameon=False)
+    return figure
+
+
+def matrix_plot(summary: Summary) -> Figure:
+    names = [placing["name"] for placing in summary["placings"]]
+    leads = np.full((len(names), len(names)), np.nan)
+    for match in summary["matches"]:
+        row, column = names.index(match["first"]), names.index(match["second"])
+        leads[row, column], leads[column, row] = match["lead"]["mean"], -match["lead"]["mean"]
+    side = 2.8 + 0.5 * len(names)
+    figure = Figure(figsize=(side, side), layout="constrained")
+    axes, most = figure.subplots(), max(1.0, float(np.nanmax(leads)))
+    axes.imshow(leads, cmap="RdBu", vmin=-most, vmax=most)
+    for (row, column), lead in np.ndenumerate(leads):
+        if row != column:
+            colour = "white" if abs(lead) > 0.55 * most else "black"
+            axes.text(column, row, f"{lead:+.1f}", ha="center", va="center", color=colour, size=9)
+    labels = [label(name) for name in names]
+    axes.set_xticks(range(len(names)), labels, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(names)), labels)
+    axes.set_title("Mean lead of the row over the column", size=11)
+    axes.spines[:].set_visible(False)
+    return figure
+
+
+def pareto_plot(summary: Summary) -> Figure:
+    figure = Figure(figsize=(7, 4.4), layout="constrained")
+    axes = figure.subplots()
+    for agent in summary["agents"]:
+        place = agent["microseconds_a_decision"], agent["competition_score"]["mean"]
+        axes.plot(*place, "o", color=BLUE if agent["pareto_rank"] == 1 else "grey")
+        if agent["pareto_rank"] == 1 or len(summary["agents"]) <= _MOST_NAMED_POINTS:
+            axes.annotate(label(agent["name"]), place, (6, -3), textcoords="offset points", size=9)
+    axes.set(xscale="log", xlabel="µs a decision", ylabel=overall_name(summary))
+    axes.set_title("Score against cost; blue has Pareto rank 1", size=11)
+    axes.margins(x=0.15)
+    tidy(axes)
+    return figure
+
+
+def trace_plot(traces: Mapping[str, Trajectories]) -> Figure:
+    """Each one's first race: blue forward, red in reverse, and the other car grey."""
+    figure, all_axes = panels(len(traces))
+    for axes, (name, log) in zip(all_axes, traces.items(), strict=True):
+        title, circuit = f"{label(name)}: {shown_score(log.scores[-1, 0].item())}", log.circuits[0]
+        if circuit is not None:
+            draw_circuit(axes, circuit, title)
+        else:
+            draw_field(axes, title)
+            goals = log.waypoints[:, 0]
+            changes = np.r_[True, (goals[1:] != goals[:-1]).any(axis=1)]
+            for number, (x, y) in enumerate(goals[changes], 1):
+                axes.add_patch(Circle((x, y), WAYPOINT_RADIUS, color=GOLD, alpha=0.45, linewidth=0))
+                axes.text(x, y, str(number), ha="center", va="center", size=7)
+        own, *others = log.cars[:, 0].swapaxes(0, 1)
+        for other in others:
+            axes.plot(*other[:, :2].T, color="grey", linewidth=0.6, zorder=1)
+        segments = list(np.stack([own[:-1, :2], own[1:, :2]], axis=1))
+        colours = np.where(log.observations[1:, 0, Obs.SPEED] < 0, RED, BLUE).tolist()
+        axes.add_collection(
+            LineCollection(segments, colors=colours, linewidths=1.1, capstyle="round", zorder=3)
+        )
+    return figure

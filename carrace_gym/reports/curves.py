@@ -1,0 +1,105 @@
+"""Learning curves over training seeds."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.io.run_folder import Run
+from carrace_gym.reports.conditions import ALL_SETTINGS, conditions_of_run, in_words, settings_on
+from carrace_gym.stats.estimates import estimate
+from carrace_gym.validation.checks import unknown
+
+AXES = ("steps", "seconds")
+CURVE_MEASURES = (*ALL_SETTINGS, "competition")  # the last is a run's mean
+_MAY_DIFFER = ("seed", "tensorboard")
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Runs that differ only in their seed. Each list has an entry for each point of the curve."""
+
+    label: str
+    seeds: list[int]
+    steps: list[float]  # env steps of the learner, as a mean over the seeds
+    seconds: list[float]  # wall time, without the time spent on measuring
+    mean: list[float]
+    margin: list[float | None]  # the 95% interval over the seeds
+
+
+def learning_curves(
+    folders: Iterable[str | os.PathLike[str]], measure: str = "competition"
+) -> list[Curve]:
+    """Group runs by their settings. `measure` is one of `CURVE_MEASURES`."""
+    if measure not in CURVE_MEASURES:
+        raise unknown("measure", measure, CURVE_MEASURES)
+    groups: dict[str, dict[int, Run]] = defaultdict(dict)
+    games = set()
+    for run in map(Run, folders):
+        settings = run.describe()["settings"]
+        if not run.history():
+            raise ValueError(f"The run in {run.folder} has no learning curve yet.")
+        chosen = {k: v for k, v in settings.items() if k not in _MAY_DIFFER and v is not None}
+        group = groups[repr(sorted(chosen.items()))]
+        if settings["seed"] in group:
+            raise ValueError(
+                f"{run.folder} and {group[settings['seed']].folder} have the same settings and "
+                "seed, so they are not two samples. Leave one out."
+            )
+        group[settings["seed"]] = run
+        games.add(in_words(conditions_of_run(settings) | {"track": None}))  # no curve is on a track
+        own = list(settings_on(settings.get("circuit")))
+        if measure not in (*own, "competition"):
+            raise unknown(f"measure for {run.folder}:", measure, [*own, "competition"])
+        settings_measured = own if measure == "competition" else [measure]
+    if len(games) > 1:
+        raise ValueError(f"Scores from different games share no plot: {'; '.join(sorted(games))}.")
+    labels = _labels(
+        [next(iter(group.values())).describe()["settings"] for group in groups.values()]
+    )
+    curves = []
+    for group, label in zip(groups.values(), labels, strict=True):
+        # Like runs have their points at the same stages, though some may be unfinished.
+        stages = list(zip(*(run.history() for run in group.values()), strict=False))
+        scores = [
+            estimate([np.mean([point[name] for name in settings_measured]) for point in stage])
+            for stage in stages
+        ]
+        steps, seconds = (
+            [float(np.mean([point[axis] for point in stage])) for stage in stages] for axis in AXES
+        )
+        means, margins = [score.mean for score in scores], [score.margin for score in scores]
+        curves.append(Curve(label, sorted(group), steps, seconds, means, margins))
+    return curves
+
+
+def _method(settings: Mapping[str, Any]) -> str:
+    if "algorithm" in settings:
+        return f"mlp by {settings['algorithm']}"
+    return f"{settings['family']} by {settings['optimiser']}"
+
+
+def _labels(all_settings: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Each one's method, and the settings in which it differs from others of that method."""
+    methods, labels = list(map(_method, all_settings)), []
+    flat = [dict(_flattened(settings)) for settings in all_settings]
+    for method, own in zip(methods, flat, strict=True):
+        alike = [each for each, other in zip(flat, methods, strict=True) if other == method]
+        differing = [
+            f"{name.rpartition('.')[2]}={value}"
+            for name, value in own.items()
+            if name not in _MAY_DIFFER and any(each.get(name) != value for each in alike)
+        ]
+        labels.append(", ".join([method, *differing]))
+    return labels
+
+
+def _flattened(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from ((f"{name}.{below}", each) for below, each in _flattened(value))
+        else:
+            yield name, "+".join(map(str, value)) if isinstance(value, list) else str(value)

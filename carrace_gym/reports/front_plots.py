@@ -1,0 +1,81 @@
+"""The figures of Pareto fronts, and of what drivers go by."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.reports.plotting import BLUE, label, panels, tidy
+from carrace_gym.runtime.extras import needs_extra
+
+with needs_extra("render"):
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
+
+Figures = Mapping[str, float]
+
+_LOGARITHMIC = ("histo1", "histo2", "likeness")
+_MOST_PAIRS = 15
+
+
+def front_plot(fronts: Mapping[str, Sequence[Figures]], names: Sequence[str]) -> Figure:
+    """A panel for each pair of the named figures, as in figure 1 of Agapitos et al."""
+    pairs = list(itertools.combinations(names, 2))[:_MOST_PAIRS] or [(names[0], names[0])]
+    figure, all_axes = panels(len(pairs), columns=3, side=5 if len(pairs) == 1 else 3.5)
+    for axes, (up, across) in zip(all_axes, pairs, strict=True):
+        for members in fronts.values():
+            points = np.array([(member[across], member[up]) for member in members])
+            axes.plot(*points.T, "o", markersize=4, alpha=0.7)
+        axes.set(xlabel=label(across), ylabel=label(up))
+        for name, axis, set_scale in (
+            (across, axes.xaxis, axes.set_xscale),
+            (up, axes.yaxis, axes.set_yscale),
+        ):
+            if name in _LOGARITHMIC:
+                set_scale("log")
+                axis.set(
+                    major_locator=LogLocator(subs=(1, 3)), major_formatter=EngFormatter(sep="")
+                )
+                axis.set_minor_formatter(NullFormatter())
+        tidy(axes)
+    if len(fronts) > 1:
+        labels = [label(name) for name in fronts]
+        place: dict[str, Any] = {
+            "loc": "outside lower center",
+            "ncols": min(len(pairs), 3),
+            "frameon": False,
+        }
+        figure.legend(all_axes[0].lines, labels, **place)
+    return figure
+
+
+def reliance_plot(
+    use: Mapping[str, float], correlations: Mapping[str, Mapping[str, float | None]]
+) -> Figure:
+    """How often trees name each input, if they are trees; and each command's correlations."""
+    bars: dict[str, Mapping[str, float | None]] = {"times named": use} if use else {}
+    bars |= {f"correlation with {command}": each for command, each in correlations.items()}
+    names = list(use) or list(correlations["drive"])
+    figure = Figure(figsize=(3.2 * len(bars) + 1, 0.8 + 0.22 * len(names)), layout="constrained")
+    all_axes = figure.subplots(1, len(bars), sharey=True, squeeze=False)[0]
+    for axes, (title, values) in zip(all_axes, bars.items(), strict=True):
+        axes.barh(names, [values.get(name) or 0 for name in names], color=BLUE)
+        axes.set_title(title, size=10)
+        if values is not use:
+            axes.set_xlim(-1, 1)
+        tidy(axes)
+    all_axes[0].set_ylim(len(names) - 0.4, -0.6)
+    return figure
+
+
+def hypervolume_plot(histories: Sequence[Sequence[Sequence[float]]]) -> Figure:
+    """Each run's (steps, hypervolume), as a share of its last: the runs' corners differ."""
+    figure, (axes,) = panels(1, side=4.5)
+    for seed, history in enumerate(histories):
+        steps, volumes = np.transpose(history)
+        axes.plot(steps / 1e6, volumes / volumes[-1], label=f"seed {seed}")
+    axes.set(xlabel="M env steps", ylabel="hypervolume, as a share of the last")
+    axes.legend(frameon=False)
+    tidy(axes)
+    return figure

@@ -1,0 +1,79 @@
+"""The look that all plots share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.io.files import atomic
+from carrace_gym.runtime.extras import needs_extra
+from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL, Circuit
+from carrace_gym.sim.circuits.gates import following
+from carrace_gym.sim.rules import FIELD_SIZE
+from carrace_gym.validation.checks import unknown
+
+with needs_extra("render"):
+    from matplotlib.collections import PolyCollection
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Rectangle
+
+BLUE, RED, GOLD = "#2563eb", "#dc2626", "#f5b90b"
+_KINDS = (".png", ".svg", ".pdf")
+
+
+def label(name: str, longest: int = 32) -> str:
+    """A name as matplotlib must be given it to draw it as it is."""
+    short = name if len(name) <= longest else "…" + name[1 - longest :]
+    return short.replace("$", r"\$")
+
+
+def tidy(axes: Any) -> None:
+    axes.grid(alpha=0.25)
+    axes.set_axisbelow(True)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def draw_field(axes: Any, title: str) -> None:
+    axes.add_patch(Rectangle((0, 0), FIELD_SIZE, FIELD_SIZE, color="#f1f3f7", zorder=0))
+    axes.set(xlim=(-40, FIELD_SIZE + 40), ylim=(FIELD_SIZE + 40, -40), aspect="equal")
+    axes.set_title(title, size=10, pad=0)
+    axes.set_axis_off()
+
+
+def draw_circuit(axes: Any, circuit: Circuit, title: str) -> None:
+    """In pixels, with a mark at the start line."""
+    ends = (circuit.left, following(circuit.left), following(circuit.right), circuit.right)
+    axes.add_collection(PolyCollection(list(np.stack(ends, 1)), color="#e6e9f0", linewidth=0.3))
+    for wall in (circuit.left, circuit.right):
+        axes.plot(*np.vstack([wall, wall[:1]]).T, color="#566078", linewidth=0.7)
+    axes.plot(*np.transpose([circuit.left[0], circuit.right[0]]), color=GOLD, linewidth=2.5)
+    axes.set_aspect("equal")
+    axes.invert_yaxis()
+    axes.set_title(title, size=10, pad=2)
+    axes.set_axis_off()
+
+
+def panels(count: int, columns: int = 4, side: float = 2.75) -> tuple[Figure, list[Any]]:
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(side * columns, (side + 0.2) * rows), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def circuit_plot(circuits: Sequence[Circuit]) -> Figure:
+    figure, all_axes = panels(len(circuits), columns=5, side=6 if len(circuits) == 1 else 2.3)
+    for axes, circuit in zip(all_axes, circuits, strict=True):
+        title = f"{label(circuit.name)}, {circuit.length * METRES_A_PIXEL:,.0f} m"
+        draw_circuit(axes, circuit, title)
+    return figure
+
+
+def check_plot_path(path: Path) -> None:
+    if path.suffix.lower() not in _KINDS:
+        raise unknown("kind of picture", path.suffix, _KINDS)
+
+
+def write_plot(figure: Figure, path: Path, dpi: int = 110) -> None:
+    with atomic(path) as partial:
+        figure.savefig(partial, dpi=dpi)

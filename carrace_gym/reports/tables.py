@@ -1,0 +1,131 @@
+"""Tables of results, for the terminal, a notebook, the report and the docs."""
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import rich.box
+import rich.table
+from rich.console import Console
+from rich.text import Text
+
+from carrace_gym.sim.measures import MEASURES
+from carrace_gym.stats.estimates import Estimate
+
+_TEXT_WIDTH = 120
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+    numeric: bool = True  # whether all columns but the first are set to the right
+
+    def columns(self, kept: Sequence[int]) -> "Table":
+        header, *rows = ([line[index] for index in kept] for line in (self.header, *self.rows))
+        return Table(self.title, header, rows, self.note, self.numeric)
+
+    def html(self) -> str:
+        """The note and the grid, without the title."""
+
+        def line(cells: Sequence[str], tag: str) -> str:
+            return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+        body = "\n".join(line(row, "td") for row in self.rows)
+        kind = "" if self.numeric else ' class="words"'
+        grid = f"<table{kind}><thead>{line(self.header, 'th')}</thead><tbody>{body}</tbody></table>"
+        return f"<p>{escape(self.note)}</p><div>{grid}</div>"
+
+    def print_to(self, console: Console) -> None:
+        grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        for index, heading in enumerate(self.header):
+            to_the_right = index and self.numeric
+            grid.add_column(
+                Text(heading), justify="right" if to_the_right else "left", overflow="fold"
+            )
+        for row in self.rows:
+            grid.add_row(*map(Text, row))  # as Text, a name is never read as markup
+        console.print(Text(self.title, style="bold"), grid, sep="")
+        if self.note:
+            console.print(Text(self.note + "\n", style="dim"))
+
+
+class Tabular(ABC):
+    """A result that prints as the command prints it, and shows itself in a notebook."""
+
+    @abstractmethod
+    def tables(self) -> list[Table]: ...
+
+    def __repr__(self) -> str:
+        text = io.StringIO()
+        console = Console(file=text, width=_TEXT_WIDTH, force_jupyter=False, color_system=None)
+        for table in self.tables():
+            table.print_to(console)
+        return "\n".join(line.rstrip() for line in text.getvalue().rstrip().splitlines())
+
+    def _repr_html_(self) -> str:
+        return "".join(f"<h4>{escape(each.title)}</h4>{each.html()}" for each in self.tables())
+
+
+def markdown(table: Table) -> str:
+    rule = ["---", *["--:" if table.numeric else "---"] * (len(table.header) - 1)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in (table.header, rule, *table.rows))
+
+
+def shown(fields: Mapping[str, Any]) -> str:
+    return str(Estimate(**fields))
+
+
+def metric_table(
+    title: str, drivers: Mapping[str, Mapping[str, float]], columns: Sequence[str], note: str
+) -> Table:
+    rows = [
+        [name, *(_number(each[column]) for column in columns)] for name, each in drivers.items()
+    ]
+    return Table(title, ["Driver", *columns], rows, note)
+
+
+def behaviour_table(
+    drivers: Mapping[str, Mapping[str, Mapping[str, Any]]], conditions: str = ""
+) -> Table:
+    """From each driver's estimates, as plain data."""
+    rows = [[name, *(shown(each[name]) for each in drivers.values())] for name in MEASURES]
+    note = f"Means with 95% intervals. Collisions count the steps in contact. {conditions}".strip()
+    return Table("Behaviour", ["Measure", *drivers], rows, note)
+
+
+def trial_table(contenders: Sequence[Mapping[str, Any]], conditions: str = "") -> Table:
+    rows = [[each["name"], shown(each["score"]), shown(each["lead"])] for each in contenders]
+    rows[0][-1] = ""
+    note = f"With 95% intervals. Each lead is paired, race by race. {conditions}".strip()
+    return Table("Decision maker", ["Driver", "Progress", "The decision maker's lead"], rows, note)
+
+
+def speed_table(speeds: Sequence[Mapping[str, Any]]) -> Table:
+    rows = [
+        [
+            each["ours"],
+            f"{each['steps_per_second'] / 1e6:.2f}",
+            each["yardstick"],
+            f"{each['yardstick_steps_per_second'] / 1e6:.2f}",
+            f"{each['ratio']:.2f}",
+            f"{each['target']:g}",
+        ]
+        for each in speeds
+    ]
+    header = ["Ours", "M steps/s", "Against", "M steps/s", "Ratio", "Aim"]
+    return Table("Speed", header, rows, "On one thread unless it says otherwise.")
+
+
+def cost_table(costs: Mapping[str, float]) -> Table:
+    rows = [[name, _number(value)] for name, value in costs.items()]
+    return Table("Costs", ["Cost", "Measured"], rows)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.{0 if abs(value) >= 100 else 2}f}"

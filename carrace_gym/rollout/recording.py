@@ -1,0 +1,193 @@
+"""Recordings: the settings, the seed and the actions, from which a race replays exactly."""
+
+import dataclasses
+import datetime
+import os
+import re
+import secrets
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.agents.loading import agent_names
+from carrace_gym.evaluation.demonstrations import Demonstrations
+from carrace_gym.evaluation.habits import Habits, habits_of_actions
+from carrace_gym.io.files import write_text
+from carrace_gym.io.formats import Format
+from carrace_gym.io.paths import BUILT_IN, built_in_name
+from carrace_gym.rollout.live import Driver, LiveRace
+from carrace_gym.sim.circuits.loading import is_built_in
+from carrace_gym.sim.config import RaceConfig
+from carrace_gym.sim.kernels import Integers, Observations, Rewards
+from carrace_gym.sim.observation import OBSERVATION_VERSION
+from carrace_gym.validation.checks import true_or_false, whole_number
+from carrace_gym.validation.settings import build
+
+RECORDING = Format("recording", 2, ("env_version", "settings", "seed", "drivers", "scores", "end"))
+SUFFIX = ".race"
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """A race as one car met it."""
+
+    observations: Observations  # one more than there are steps
+    actions: Integers
+    rewards: Rewards  # its points, or progress
+
+
+@dataclass(frozen=True)
+class Recording:
+    config: RaceConfig
+    seed: int
+    drivers: tuple[Driver, ...]  # each with its actions as its script
+    scores: tuple[float, ...]
+
+    def replay(self) -> LiveRace:
+        """The race at its start."""
+        return LiveRace(self.config, self.seed, self.drivers)
+
+    def episode(self, car: int = 0) -> Episode:
+        car, race = whole_number("car", car, 0, len(self.drivers) - 1), self.replay()
+        reports = [race.batch.report(car)]
+        while not race.finished:
+            race.step()
+            reports.append(race.batch.report(car))
+        observations, rewards, _ = map(np.concatenate, zip(*reports, strict=True))
+        return Episode(observations, np.array(race.actions[car]), rewards[1:])
+
+
+def save_recording(race: LiveRace, folder: Path) -> Path:
+    """Write a finished race into the folder, under a name that no other has."""
+    stamp = datetime.datetime.now().strftime("%Y%m%d-%H%M%S-%f")
+    path = folder / f"{stamp}-{secrets.token_hex(2)}{SUFFIX}"
+    content = {
+        "env_version": OBSERVATION_VERSION,
+        "settings": race.config.plain(),
+        "seed": race.seed,
+        "drivers": [
+            {"name": driver.name, "human": driver.human, "actions": "".join(map(str, actions))}
+            for driver, actions in zip(race.drivers, race.actions, strict=True)
+        ],
+        "scores": race.scores,
+        "end": race.batch.cars()[0].tolist(),
+    }
+    write_text(path, RECORDING.text(content))
+    return path
+
+
+def load_recording(path: str | os.PathLike[str]) -> Recording:
+    """Reads it, and replays it to make sure that it ends as it says."""
+    content = RECORDING.read(Path(path))
+    try:
+        if content["env_version"] != OBSERVATION_VERSION:
+            raise ValueError(
+                f"it is of env version {content['env_version']!r}, not {OBSERVATION_VERSION!r}."
+            )
+        config = _config(content["settings"])
+        if not isinstance(content["drivers"], list) or len(content["drivers"]) not in (1, 2):
+            raise ValueError("it must list one or two drivers.")
+        drivers = tuple(_driver(each, config.steps) for each in content["drivers"])
+        race = LiveRace(config, content["seed"], drivers).finish()
+        if (race.scores, race.batch.cars()[0].tolist()) != (content["scores"], content["end"]):
+            raise ValueError(
+                "it has been changed: its actions do not lead to the end that it states."
+            )
+    except ValueError as error:
+        raise RECORDING.refusal(Path(path), error) from None
+    return Recording(config, race.seed, drivers, tuple(race.scores))
+
+
+def _config(settings: Any) -> RaceConfig:
+    """A recording leads to no other file."""
+
+    def built_in(circuit: Any) -> Any:
+        if isinstance(circuit, str) and not is_built_in(circuit):
+            raise ValueError("circuit must be a built-in one's name, or rows of numbers.")
+        return BUILT_IN + circuit if isinstance(circuit, str) else circuit
+
+    if isinstance(settings, dict):
+        if isinstance(settings.get("waypoints"), str):
+            raise ValueError("waypoints must be rows of numbers.")
+        pool = settings.get("circuit")
+        circuit = list(map(built_in, pool)) if isinstance(pool, list) else built_in(pool)
+        settings = settings | {"circuit": circuit}
+    return build(RaceConfig, settings, "race")
+
+
+def _driver(fields: Any, steps: int) -> Driver:
+    if not isinstance(fields, dict) or not isinstance(fields.get("name"), str):
+        raise ValueError("each driver needs a name.")
+    actions = fields.get("actions")
+    if not isinstance(actions, str) or not re.fullmatch(f"[0-8]{{{steps}}}", actions):
+        raise ValueError(f"each driver's actions must be {steps} digits from 0 to 8.")
+    human = true_or_false("human", fields.get("human"))
+    return Driver(fields["name"], script=tuple(map(int, actions)), human=human)
+
+
+def holds_recordings(path: Path) -> bool:
+    return path.suffix.lower() == SUFFIX or (path.is_dir() and any(path.glob(f"*{SUFFIX}")))
+
+
+def names_recordings(source: str, built_in: Collection[str] = ()) -> bool:
+    """Whether a driver is given as recordings, and not as an agent or another built-in name."""
+    known = {*agent_names(), *built_in}
+    name = built_in_name("driver", source, known.__contains__, holds_recordings)
+    return name is None and holds_recordings(Path(source))
+
+
+def subjects(recordings: Iterable[Recording]) -> list[tuple[Recording, int]]:
+    """Each person's car; in a race between agents, the first car."""
+    return [
+        (recording, car)
+        for recording in recordings
+        for car in [car for car, driver in enumerate(recording.drivers) if driver.human] or [0]
+    ]
+
+
+def recorded_habits(recordings: Iterable[Recording]) -> Habits:
+    """An entry for each of their `subjects`."""
+    taken = subjects(recordings)
+    scripts = [each.drivers[car].script or () for each, car in taken]
+    return habits_of_actions([each.scores[car] for each, car in taken], scripts)
+
+
+def demonstrations(
+    recordings: Iterable[Recording], rangefinders: int | None = None
+) -> Demonstrations:
+    """What their `subjects` saw and did. On a circuit, the race can be seen anew with other
+    `rangefinders`."""
+    races = []
+    for recording, car in subjects(recordings):
+        if rangefinders and recording.config.circuits:
+            config = recording.config.changed(rangefinders=rangefinders)
+            recording = dataclasses.replace(recording, config=config)
+        episode = recording.episode(car)
+        races.append((episode.observations, episode.actions))
+    if len({observations.shape[1] for observations, _ in races}) != 1:
+        raise ValueError(
+            "Give recordings that all have the same readings, such as all on circuits."
+        )
+    return Demonstrations.of(races)
+
+
+def load_recordings(paths: Paths) -> list[Recording]:
+    """Take files, and folders of them."""
+    return [load_recording(file) for file in recording_files(paths)]
+
+
+def recording_files(paths: Paths) -> list[Path]:
+    files: list[Path] = []
+    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        found = sorted(path.glob(f"[!.]*{SUFFIX}")) if path.is_dir() else [path]
+        if not found:
+            raise FileNotFoundError(f"There are no recordings ({SUFFIX} files) in {path}.")
+        files += found
+    if not files:
+        raise ValueError("Give at least one recording, or a folder of them.")
+    return list({file.resolve(): file for file in files}.values())

@@ -1,0 +1,1 @@
+"""What evolution and training share: settings, recipes and copies of input files."""

@@ -1,0 +1,1 @@
+"""What runs beside the package: optional extras, users' plugins and child processes."""

@@ -1,0 +1,131 @@
+"""Running the Python files that the user names, and the plugins that they have installed."""
+
+import functools
+import hashlib
+import importlib.metadata
+import os
+import re
+import sys
+import traceback
+import types
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from carrace_gym.validation.checks import Entry, unknown
+
+ENTRY_POINTS = "carrace_gym.runtime.plugins"
+SCRIPT_SPELLING = re.compile(r"(.*\.py)(?::(\w+))?", re.IGNORECASE | re.DOTALL)  # FILE or FILE:NAME
+
+
+class UserCodeError(ValueError):
+    """A user's file has raised, exited or given nonsense."""
+
+
+@dataclass(frozen=True)
+class Script:
+    """A Python file that has been run."""
+
+    path: Path
+    module: types.ModuleType
+    helpers: tuple[Path, ...]  # the files in its folder that it imported
+
+
+_PLUGINS: dict[Path, Script] = {}
+
+
+def failure(error: BaseException, file: Path) -> str:
+    """What went wrong, and the last line of the user's file that was reached."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == str(file)]
+    where = f" (line {lines[-1]})" if lines else ""
+    if isinstance(error, SystemExit):
+        return f"it called exit({error.code!r}){where}"
+    return f"{type(error).__name__}: {str(error).strip()[:500]}".rstrip(": ") + where
+
+
+def run_script(given: str | os.PathLike[str], share_helpers: bool = False) -> Script:
+    """Run a file as a new module, which can import the modules beside it.
+
+    Unless it may `share_helpers`, they are then forgotten: two students can each have a utils.py.
+    """
+    path = Path(given).expanduser().resolve()
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no Python file {given}.")
+    module = types.ModuleType(f"carrace_script_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    cloudpickle.register_pickle_by_value(module)  # no other process could import it by name
+    known = set(sys.modules)
+    sys.path.insert(0, str(path.parent))
+    try:
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        raise UserCodeError(f"{given}: {failure(error, path)}") from error
+    finally:
+        sys.path.remove(str(path.parent))
+        helpers = {
+            name: Path(file)
+            for name in sys.modules.keys() - known
+            if (file := vars(sys.modules[name] or types).get("__file__"))
+            and _lies_beside(Path(file), name, path)
+        }
+        for name in () if share_helpers else helpers:
+            del sys.modules[name]
+    return Script(path, module, tuple(sorted(helpers.values())))
+
+
+def _lies_beside(file: Path, module: str, script: Path) -> bool:
+    top = script.parent / module.partition(".")[0]
+    is_ours = top.name == "carrace_gym"
+    return not is_ours and (file == top.with_suffix(".py") or file.is_relative_to(top))
+
+
+def load_plugin(path: str | os.PathLike[str]) -> None:
+    """Run a Python file that adds families, objectives or optimisers, as `--plugin` does.
+
+    It runs once in a process. Sweeps take it along to their runs, also on a cluster.
+    """
+    resolved = Path(path).expanduser().resolve()
+    if resolved.suffix.lower() != ".py":
+        raise ValueError(f"A plugin is a .py file, not {path}.")
+    if resolved not in _PLUGINS:
+        _PLUGINS[resolved] = run_script(path, share_helpers=True)
+
+
+def loaded_plugins() -> list[Script]:
+    return list(_PLUGINS.values())
+
+
+@functools.cache
+def load_installed_plugins() -> None:
+    """An entry point is a module to import, or a function to call."""
+    for point in importlib.metadata.entry_points(group=ENTRY_POINTS):
+        try:
+            if callable(plugin := point.load()):
+                plugin()
+        except Exception as error:
+            raise UserCodeError(f"The installed plugin {point.name} failed: {error!r}") from error
+
+
+def find(what: str, name: Any, table: Mapping[str, Entry]) -> Entry:
+    """Look a name up in a table that plugins can add to."""
+    if isinstance(name, str) and name not in table:
+        load_installed_plugins()
+    if not isinstance(name, str) or name not in table:
+        advice = f" If it is a {what} of your own, name its file with --plugin or load_plugin."
+        raise ValueError(f"{unknown(what, name, table)}{advice}")
+    return table[name]
+
+
+def register(what: str, kind: Any, table: dict[str, Any]) -> None:
+    """Add a user's class under its `name`. Only a new version of the same class replaces one."""
+    name = getattr(kind, "name", None)
+    if not isinstance(name, str) or not name:
+        raise ValueError(f'{kind.__name__} needs a name, such as: name = "mine".')
+    if table.get(name, kind).__module__ != kind.__module__:
+        raise ValueError(f"Another {what} is called {name!r} already.")
+    table[name] = kind

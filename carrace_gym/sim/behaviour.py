@@ -1,0 +1,40 @@
+"""Counting how the learner's car behaves, for the measures that need more than the score."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from carrace_gym.jit.compile import routine
+from carrace_gym.jit.maths import length
+from carrace_gym.sim.actions import ACTIONS
+from carrace_gym.sim.state import OPPONENT, OWN, Block
+
+Behaviours: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
+
+# How often it took each action (column) after each (row). The last row has the first.
+TALLY_SHAPE = (ACTIONS + 1, ACTIONS)
+BEHAVIOUR = np.dtype(
+    [
+        ("actions", np.int32, TALLY_SHAPE),
+        ("top_speed", np.float64),
+        ("gaps", np.float64),  # the distance to the other car, summed over the steps
+        ("wall_collisions", np.int32),  # steps in contact
+        ("car_collisions", np.int32),
+    ],
+    align=True,
+)
+
+
+@routine
+def count_step(block: Block, behaviour: Behaviours) -> None:
+    """Follows each step. `behaviour` has an entry for each lane."""
+    own, opponent, actions = block.cars[OWN], block.cars[OPPONENT], block.buffers[OWN].action
+    for lane in range(block.lanes):
+        record = behaviour[lane]
+        before = own.last_action[lane] if block.steps[lane] > 1 else ACTIONS
+        record.actions[before, actions[lane]] += 1
+        own.last_action[lane] = actions[lane]
+        record.top_speed = max(record.top_speed, length(own.vx[lane], own.vy[lane]))
+        if block.duel[lane]:
+            record.gaps += length(own.x[lane] - opponent.x[lane], own.y[lane] - opponent.y[lane])
+            record.car_collisions += block.collided[lane]

@@ -1,0 +1,128 @@
+"""Finding circuits by name, file or rows."""
+
+import functools
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from carrace_gym.io.csv_files import read_rows
+from carrace_gym.io.paths import BUILT_IN, built_in_name
+from carrace_gym.sim.circuits.circuit import COLUMNS, FARTHEST, Circuit
+from carrace_gym.sim.circuits.designs import DESIGNS, generate_circuit, rounded
+from carrace_gym.validation.checks import finite_array, real_number, unknown
+
+CircuitLike: TypeAlias = str | os.PathLike[str] | Circuit | ArrayLike
+CircuitsLike: TypeAlias = CircuitLike | Sequence[CircuitLike] | None
+
+MOST_CIRCUITS = 1000  # in a pool
+_GENERATED = re.compile(r"generated-(\d{1,18})(?:\.\.(\d{1,18}))?")
+_OTHER_NAMES = {"x": "x_m", "y": "y_m"} | {
+    pattern.format(side): f"w_tr_{side}_m"
+    for side in ("left", "right")
+    for pattern in ("w_tr_{}", "w_{}", "width_{}", "{}_width", "width_{}_m", "{}_width_m")
+}
+
+
+def is_built_in(name: object) -> bool:
+    return isinstance(name, str) and (name in DESIGNS or bool(_GENERATED.fullmatch(name)))
+
+
+@functools.lru_cache(2 * MOST_CIRCUITS)
+def _built_in(name: str) -> Circuit:
+    if name in DESIGNS:
+        width, corners = DESIGNS[name]
+        return Circuit(rounded(corners, width), name)
+    return generate_circuit(int(name.removeprefix("generated-")))
+
+
+def _read(path: Path, scale: float) -> Circuit:
+    rows = read_rows(path, COLUMNS, _OTHER_NAMES, units=("m", "metres", "meters"))
+    numbers = [[scale * row.number(column) for column in COLUMNS] for row in rows]
+    try:
+        return Circuit(numbers, path.stem, [row.line for row in rows])
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def load_circuit(circuit: CircuitLike, scale: float = 1.0) -> Circuit:
+    """Take a name, "generated-SEED", a centre-line CSV file, or its rows.
+
+    `scale` multiplies all lengths, for a track that was made for model cars.
+    """
+    scale = real_number("scale", scale, 1e-3, 1e3)
+    if name := built_in_name("circuit", circuit, is_built_in):
+        if ".." in name:
+            raise ValueError(f"{name} is a pool of circuits, and one is wanted here.")
+        circuit = _built_in(name)
+    if isinstance(circuit, Circuit):
+        return circuit if scale == 1 else Circuit(scale * circuit.rows, circuit.name)
+    if not isinstance(circuit, str | os.PathLike):
+        return Circuit(scale * finite_array("A circuit's rows", circuit, FARTHEST))
+    path = Path(circuit).expanduser()
+    if path.is_file():
+        return _read(path, scale)
+    if path.suffix or len(path.parts) > 1:
+        raise FileNotFoundError(f"There is no circuit file {path}.")
+    raise unknown("circuit", str(circuit), [*DESIGNS, "generated-SEED", "or a CSV file"])
+
+
+def load_circuits(circuits: Any) -> tuple[Circuit, ...]:
+    """Take one, a list, or "generated-FIRST..LAST". None, the open field, gives none."""
+    if circuits is None:
+        return ()
+    if isinstance(circuits, list | tuple) and not circuits:
+        raise ValueError("A pool of circuits needs at least one; None means the open field.")
+    is_pool = isinstance(circuits, list | tuple) and not all(map(_is_row, circuits))
+    return tuple(map(load_circuit, expanded(circuits if is_pool else [circuits])))
+
+
+def expanded(pool: Iterable[Any]) -> list[Any]:
+    """The pool, with each "generated-FIRST..LAST" replaced by the names that it stands for."""
+    members: list[Any] = []
+    for member in pool:
+        name = member.removeprefix(BUILT_IN) if isinstance(member, str) else ""
+        if (match := _GENERATED.fullmatch(name)) and match[2]:
+            seeds = range(int(match[1]), int(match[2]) + 1)
+            if not seeds:
+                raise ValueError(f"{member} is empty: its last seed is below its first.")
+            members += [f"generated-{seed}" for seed in seeds[: MOST_CIRCUITS + 1]]
+        else:
+            members.append(member)
+        if len(members) > MOST_CIRCUITS:
+            raise ValueError(f"A pool holds at most {MOST_CIRCUITS} circuits.")
+    return members
+
+
+def contracted(names: Iterable[str]) -> list[str]:
+    """The reverse of `expanded`: each run of generated circuits as one name."""
+    short: list[str] = []
+    for name in names:
+        last, this = (_GENERATED.fullmatch(each) for each in (short[-1] if short else "", name))
+        if last and this and not this[2] and int(this[1]) == int(last[2] or last[1]) + 1:
+            short[-1] = f"generated-{last[1]}..{this[1]}"
+        else:
+            short.append(name)
+    return short
+
+
+def _is_row(member: Any) -> bool:
+    is_list = isinstance(member, list | tuple | np.ndarray) and len(member) > 0
+    return is_list and bool(np.isscalar(member[0]))
+
+
+def plain_circuit(circuit: Circuit) -> str | list[list[float]]:
+    """As a file keeps it: by name if it is built in, and else whole."""
+    built_in = is_built_in(circuit.name) and ".." not in circuit.name
+    return (
+        circuit.name if built_in and circuit == _built_in(circuit.name) else circuit.rows.tolist()
+    )
+
+
+def circuit_csv(circuit: Circuit) -> str:
+    lines = (",".join(map(repr, row)) for row in circuit.rows.tolist())
+    return "\n".join([f"# {','.join(COLUMNS)}", *lines]) + "\n"

@@ -1,0 +1,1 @@
+"""The open field of the IEEE CEC 2007 competition."""

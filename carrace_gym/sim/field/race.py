@@ -1,0 +1,106 @@
+"""A race's start and its step in the open field, for one block."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.jit.compile import routine
+from carrace_gym.jit.maths import cos_sin
+from carrace_gym.sim.car import move
+from carrace_gym.sim.collision import collide, within_reach
+from carrace_gym.sim.field.dense_reward import pay_advance
+from carrace_gym.sim.field.noise import add_noise
+from carrace_gym.sim.field.waypoints import Geometry, advance_waypoints, give_points, squared_gap
+from carrace_gym.sim.observation import NEXT
+from carrace_gym.sim.race import cars_in, limit_actions, start_drivers
+from carrace_gym.sim.sensors import hide, hide_other, sense_other, sense_self
+from carrace_gym.sim.state import NOISE_FIELDS, OPPONENT, OWN, Block
+from carrace_gym.sim.streams import Topic, open_stream
+
+# A car idles when it is slower than this while further than that from both waypoints.
+IDLE_SPEED = 0.5
+IDLE_DISTANCE = 40.0
+
+
+@routine
+def start_race(block: Block, lane: int, geometry: Geometry) -> None:
+    """Begin the race of a lane whose seed, seat, track and cars are in place."""
+    start_drivers(block, lane)
+    block.waypoint_stream[lane] = open_stream(block.seed[lane], Topic.WAYPOINTS.value)
+    block.coin_stream[lane] = open_stream(block.seed[lane], Topic.COIN.value)
+    block.track_cursor[lane] = 0
+    for drawn in range(2):
+        advance_waypoints(block, lane, geometry, drawn == 0)
+    for index in range(2):
+        car, buffers = block.cars[index], block.buffers[index]
+        car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
+        car.idle_steps[lane] = car.advance[lane] = 0
+        # These stay as they are unless the sensors have something to put there.
+        hide(buffers.observation, NEXT, lane)
+        hide_other(buffers, lane)
+
+
+@routine
+def observe(block: Block, geometry: Geometry) -> None:
+    for index in range(cars_in(block)):
+        car, buffers, noise = block.cars[index], block.buffers[index], block.noise[index]
+        sense_self(block, car, buffers)
+        if index < block.setup.advanced_cars:
+            pay_advance(block, car, buffers.observation)
+        if block.any_duel:
+            sense_other(block, car, block.cars[1 - index], buffers)
+        if noise.any:
+            first: Any = np.uintp(0)  # unsigned lanes need no test for negative indices
+            lanes: Any = np.uintp(block.lanes)
+            add_noise(buffers.observation, first, lanes, noise.stream, noise.fields, NOISE_FIELDS)
+
+
+@routine
+def _tally_gaps(block: Block, sign: float, carried: float) -> None:
+    for index in range(cars_in(block)):
+        car = block.cars[index]
+        for lane in range(block.lanes):
+            gap = math.sqrt(squared_gap(block, car, lane))
+            car.shaping[lane] = carried * car.shaping[lane] + sign * gap
+
+
+@routine
+def _resolve_collisions(block: Block) -> None:
+    own, opponent = block.cars[OWN], block.cars[OPPONENT]
+    for lane in range(block.lanes):
+        near = within_reach(block, lane)
+        block.collided[lane] = near and collide(own, opponent, lane, not block.collided[lane])
+
+
+@routine
+def advance(block: Block, geometry: Geometry) -> None:
+    """One step, with the actions that are in the buffers."""
+    if block.setup.limited_cars:
+        limit_actions(block)
+    # The gain is measured before the waypoint can change, so over a closed loop it sums to zero.
+    shaped = block.setup.reward_per_shaping != 0 and not block.setup.advanced_cars
+    if shaped:
+        _tally_gaps(block, 1.0, 0.0)
+    for index in range(cars_in(block)):
+        move(block.cars[index], block.buffers[index], block.lanes)
+    if block.any_duel:
+        _resolve_collisions(block)
+    if shaped:
+        _tally_gaps(block, -1.0, 1.0)
+    give_points(block, geometry)
+    for lane in range(block.lanes):
+        block.steps[lane] += 1
+    observe(block, geometry)
+
+
+@routine
+def watch(block: Block, behaviour: Any) -> None:
+    """Count the steps for which each car idles."""
+    for index in range(2):
+        car = block.cars[index]
+        for lane in range(block.lanes):
+            speed = car.vx[lane] * car.cos[lane] + car.vy[lane] * car.sin[lane]
+            x, y = block.next_x[lane] - car.x[lane], block.next_y[lane] - car.y[lane]
+            away = min(squared_gap(block, car, lane), x * x + y * y) > IDLE_DISTANCE**2
+            car.idle_steps[lane] += (abs(speed) < IDLE_SPEED) & away

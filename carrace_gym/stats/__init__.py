@@ -1,0 +1,1 @@
+"""Confidence intervals, significance tests and ratings. They know nothing of cars."""
