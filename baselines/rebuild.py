@@ -17,11 +17,10 @@ from carrace_gym.evolve.metrics import HISTOGRAMS
 from carrace_gym.experiments.believable import COMPETENT, front_ends
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.runner import SEED, Runner
-from carrace_gym.io.run_folder import read_recipe
+from carrace_gym.runs.recipes import RECIPES, read_recipe
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.sim.seeds import Purpose
 
-RECIPES = Path("baselines/recipes")
 BUNDLED = Path("carrace_gym/agents/bundled")
 PICTURES = Path("docs/pictures")
 REPRODUCED = Path("runs/reproduced")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import carrace_gym
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.evaluation.entries import Agents, named_agents
+from carrace_gym.evaluation.scores import first_race
 from carrace_gym.evolve.front import Front
 from carrace_gym.reports import balance_plot, comparison_plots, front_plots, habit_plots
 from carrace_gym.reports.curves import learning_curves
-from carrace_gym.rollout.trajectories import trace
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,7 +21,7 @@ def traces(agents: Agents, opponent: AgentLike | None = None, **options: Any) ->
     rival = None if opponent is None else carrace_gym.load_agent(opponent)
     named = named_agents(agents).items()
     return comparison_plots.trace_plot(
-        {name: trace(agent, rival, **options) for name, agent in named}
+        {name: first_race(agent, rival, **options) for name, agent in named}
     )
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from carrace_gym.envs.registration import ENVS
+from carrace_gym.sim.presets import ENVS
 
 # RL Zoo steps single envs, so it takes fewer of them than `carrace train`. Observations are of
 # about unit size already, and without VecNormalize the zip is an agent by itself.

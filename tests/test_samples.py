@@ -13,12 +13,13 @@ from stable_baselines3 import DQN, PPO
 import carrace_gym
 from carrace_gym import load_agent, load_front, load_recording
 from carrace_gym.agents.files import agent_content
-from carrace_gym.envs.registration import ENVS
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.experiment import RESULT
 from carrace_gym.human.believability import believability
-from carrace_gym.io.run_folder import Run, read_recipe
+from carrace_gym.io.run_folder import Run
 from carrace_gym.reports.curves import learning_curves
+from carrace_gym.runs.recipes import read_recipe
+from carrace_gym.sim.presets import ENVS
 
 SAMPLES = Path(__file__).parent / "samples"
 

@@ -1,4 +1,4 @@
-"""Whether an agent was made for a race's readings."""
+"""Whether an agent was made for a race's observation."""
 
 from collections.abc import Iterable
 
@@ -20,8 +20,8 @@ def check_layout(agents: Iterable[Agent | None], layout: Layout) -> None:
         if layout not in (own := layouts_of(agent)):
             kind = getattr(agent.family if isinstance(agent, Controller) else agent, "name", "")
             raise ValueError(
-                f"This {kind} agent was made for the readings of {described(own)}, and this race "
-                f"has those of {described([layout])}. Race it with {own[0].arguments}."
+                f"This {kind} agent was made for the observation of {described(own)}, and this "
+                f"race has that of {layout}. Race it with {own[0].arguments}."
             )
 
 

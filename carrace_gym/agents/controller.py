@@ -101,11 +101,6 @@ class Controller:
     def genome(self) -> Genome:
         return self._genome.copy()
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Parameters may hold the address of code, which another process has elsewhere.
-        vars(self).update(state)
-        self._parameters = {True: self._family.parameters(self._genome, True)}
-
     def __repr__(self) -> str:
         return f"Controller({self._family!r})"
 

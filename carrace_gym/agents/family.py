@@ -3,21 +3,22 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.agents.expressions import Grammar
-from carrace_gym.jit.compile import callback, inline
-from carrace_gym.jit.intrinsics import FLOATS, Floats
+from carrace_gym.jit.compile import driver_callback, inline
+from carrace_gym.jit.intrinsics import Floats
 from carrace_gym.sim.actions import ACTIONS
 from carrace_gym.sim.layouts import FIELD_LAYOUT, LAYOUTS, Layout
 from carrace_gym.sim.state import Buffers
 from carrace_gym.validation.checks import look_up
+from carrace_gym.validation.settings import Settings
 
 Genome: TypeAlias = NDArray[np.float32]
+Drive: TypeAlias = Callable[..., None]  # like `Family.drive`
 
 THRESHOLD = 0.3  # beyond which an output works a control, in the papers on circuits
 
@@ -29,7 +30,7 @@ def control(output: float, low: float, high: float) -> int:
 
 
 @dataclass(frozen=True)
-class Family:
+class Family(Settings):
     """Subclass it as a frozen dataclass, whose fields are its settings; list it in `families`."""
 
     name: ClassVar[str]
@@ -72,27 +73,24 @@ class Family:
     @property
     def is_built_in(self) -> bool:
         """Whether all the code that it drives by is the package's own."""
-        return _is_ours(self.drive)
+        return str(self.drive.__module__).startswith("carrace_gym.")
 
-    @classmethod
-    def code_address(cls, layout: Layout) -> int:
-        return _address(cls.drive, layout)
+    def driver(self) -> Drive:
+        """The function to compile: `drive`, unless the code depends on the settings."""
+        return self.drive
 
-
-def _is_ours(drive: Callable[..., None]) -> bool:
-    return str(drive.__module__).startswith("carrace_gym.")
+    def code_address(self, layout: Layout) -> int:
+        """Where the kernels find `driver`, compiled for this observation."""
+        return int(_compiled(self.driver(), layout, self.is_built_in).address)
 
 
 @functools.cache
-def _address(drive: Callable[..., None], layout: Layout) -> int:
-    # Lanes are unsigned, because a test for negative indices would stop vectorisation.
-    buffers = numba.from_dtype(layout.buffers)
-    is_ours = _is_ours(drive)
-    body = drive if is_ours else _with_checked_actions(drive)
-    return int(callback(body, buffers, numba.uintp, numba.uintp, FLOATS, cached=is_ours).address)
+def _compiled(drive: Drive, layout: Layout, is_built_in: bool) -> Any:
+    body = drive if is_built_in else _with_checked_actions(drive)
+    return driver_callback(body, layout.buffers, cached=is_built_in)
 
 
-def _with_checked_actions(drive: Callable[..., None]) -> Callable[..., None]:
+def _with_checked_actions(drive: Drive) -> Drive:
     """Kernels index arrays by the action. A wrong one is noted, for Python to raise."""
     unchecked = inline(drive)
 
@@ -119,6 +117,7 @@ class AnyLayoutFamily(Family):
     readings: str = field(default=FIELD_LAYOUT.name, kw_only=True)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         look_up("readings", self.readings, LAYOUTS)
 
     @property

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.registry import FAMILIES
+from carrace_gym.agents.families.table import FAMILIES
 from carrace_gym.io.files import check_free, write_text
 from carrace_gym.io.formats import Format
 from carrace_gym.runtime.plugins import find

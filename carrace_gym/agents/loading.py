@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.families.table import SCRIPTED, make_family
 from carrace_gym.agents.files import AGENT, read_agent
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.python.adapters import ClassAgent, FunctionAgent, ObjectAgent, PythonAgent
 from carrace_gym.agents.python.scripts import ScriptAgent, ScriptGuard, script_agent
-from carrace_gym.agents.registry import SCRIPTED, make_family
 from carrace_gym.io.paths import built_in_name
 from carrace_gym.runtime.plugins import run_script
 from carrace_gym.validation.checks import unknown
@@ -41,6 +41,11 @@ def agent_names() -> list[str]:
     return [*SCRIPTED, *sorted(file.stem for file in _BUNDLED.glob("*.json")), *VARIANTS]
 
 
+def is_agent_name(name: str) -> bool:
+    """Whether it is one of `agent_names`, with or without settings after a colon."""
+    return name.partition(":")[0] in agent_names()
+
+
 def built_in(name: str) -> Controller:
     """One of `agent_names`, whatever files the working directory holds."""
     if name in SCRIPTED:
@@ -62,13 +67,10 @@ def _changed(agent: Agent, changes: dict[str, Any]) -> Controller:
 def built_in_agent_name(agent: object) -> str | None:
     """The built-in name, with any settings, that `agent` stands for; or None."""
 
-    def is_built_in(name: str) -> bool:
-        return name.partition(":")[0] in agent_names()
-
     def is_users(path: Path) -> bool:
         return (path / "run.json").is_file() or (path / "agent.json").is_file() or _is_json(path)
 
-    return built_in_name("agent", agent, is_built_in, is_users)
+    return built_in_name("agent", agent, is_agent_name, is_users)
 
 
 def _is_json(path: Path) -> bool:

@@ -7,37 +7,50 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, Parameter
+from cyclopts import App, Group, Parameter
 
 import carrace_gym
 from carrace_gym.cli.json_output import keeping_stdout_for_json
 from carrace_gym.runtime.extras import MissingExtraError
 
-VERBS = {
-    "demo": "Evolve a controller, train PPO, and race both beside the scripted drivers.",
-    "evolve": "Evolve a controller.",
-    "train": "Train an agent with Stable-Baselines3.",
-    "sweep": "Evolve or train for many settings and seeds, here or on a cluster.",
-    "reproduce": "List or run the papers' experiments.",
-    "evaluate": "Score one agent, alone or against an opponent.",
-    "compare": "Race several agents on the same seeds.",
-    "balance": "Measure how evenly two agents are matched.",
-    "play": "Drive a car yourself.",
-    "watch": "Watch agents or a recording, live or as a file.",
-    "record": "Record agents' races.",
-    "export": "Turn recordings into a Minari dataset.",
-    "habits": "Show the action histograms of agents or recordings.",
-    "front": "List, plot, merge or pick from Pareto fronts.",
-    "pool": "Pick unlike drivers from a front, as a pool of opponents.",
-    "ensemble": "Evolve a network that picks a front's best member for each race.",
-    "analyse": "Show how a driver behaves, and which readings it goes by.",
-    "imitate": "Evolve a driver that drives like your recordings.",
-    "study": "Write a page on which people rate how human some drivers look.",
-    "believability": "Turn a study's ratings into the believability index.",
-    "circuits": "List, check, draw or save circuits, or score agents on each.",
-    "agents": "List the built-in agents, or show how one was made.",
-    "bench": "Measure the speed beside Gymnasium's CartPole.",
+_GROUPS = {
+    "Getting started": {
+        "demo": "Evolve a controller, train PPO, and race both beside the scripted drivers.",
+        "agents": "List the built-in agents, or show how one was made.",
+        "circuits": "List, check, draw or save circuits, or score agents on each.",
+        "play": "Drive a car yourself.",
+        "watch": "Watch agents or a recording, live or as a file.",
+    },
+    "Training and evolving": {
+        "train": "Train an agent with Stable-Baselines3.",
+        "evolve": "Evolve a controller.",
+        "sweep": "Evolve or train for many settings and seeds, here or on a cluster.",
+    },
+    "Comparing agents": {
+        "evaluate": "Score one agent, alone or against an opponent.",
+        "compare": "Race several agents on the same seeds.",
+        "balance": "Measure how evenly two agents are matched.",
+        "analyse": "Show how a driver behaves, and which readings it goes by.",
+    },
+    "Pareto fronts": {
+        "front": "List, plot, merge or pick from Pareto fronts.",
+        "pool": "Pick unlike drivers from a front, as a pool of opponents.",
+        "ensemble": "Evolve a network that picks a front's best member for each race.",
+    },
+    "Human-like driving": {
+        "record": "Record agents' races.",
+        "export": "Turn recordings into a Minari dataset.",
+        "habits": "Show the action histograms of agents or recordings.",
+        "imitate": "Evolve a driver that drives like your recordings.",
+        "study": "Write a page on which people rate how human some drivers look.",
+        "believability": "Turn a study's ratings into the believability index.",
+    },
+    "Published results": {
+        "reproduce": "List or run the papers' experiments.",
+        "bench": "Measure the speed beside Gymnasium's CartPole.",
+    },
 }
+VERBS = [verb for verbs in _GROUPS.values() for verb in verbs]
 
 
 def make_app() -> App:
@@ -51,9 +64,12 @@ def make_app() -> App:
         result_action="return_none",
         suppress_keyboard_interrupt=False,
     )
-    for order, (verb, summary) in enumerate(VERBS.items()):
-        # Named in a string, so that a verb loads only what it needs.
-        app.command(f"carrace_gym.cli.{verb}:command", name=verb, help=summary, sort_key=order)
+    for order, (title, verbs) in enumerate(_GROUPS.items()):
+        group = Group(title, sort_key=order)
+        for verb, summary in verbs.items():
+            # Named in a string, so that a verb loads only what it needs.
+            command, place = f"carrace_gym.cli.{verb}:command", VERBS.index(verb)
+            app.command(command, name=verb, help=summary, group=group, sort_key=place)
     return app
 
 

@@ -7,7 +7,7 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.families.tree import Trees
 from carrace_gym.agents.loading import built_in_agent_name, load_agent
 from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.options import NO_FLAGS, RaceFlags
 from carrace_gym.cli.output import (
     AsJson,
     Overwrite,
@@ -18,11 +18,10 @@ from carrace_gym.cli.output import (
     print_table,
     save_plot,
 )
-from carrace_gym.envs.registration import DEFAULT_ENV
 from carrace_gym.evaluation.analysis import behaviour, correlations, sensor_use
 from carrace_gym.evaluation.scores import agent_name
 from carrace_gym.evolve.front import holds_front, load_front
-from carrace_gym.reports.conditions import Provenance, default_opponent
+from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, behaviour_table
 
 _CORRELATED_RACES = 50
@@ -35,7 +34,7 @@ def command(
     *,
     races: int = 200,
     seed: RaceSeed = 0,
-    race: RaceOptions = NO_OPTIONS,
+    race: RaceFlags = NO_FLAGS,
     plot: Plot = None,
     traces: Path | None = None,
     overwrite: Overwrite = False,
@@ -66,7 +65,7 @@ def command(
     estimates = behaviour(driver, rival, races, threads=threads, **options)
     measures = {name: vars(each) for name, each in estimates.items()}
     found = correlations(driver, rival, min(races, _CORRELATED_RACES), **options)
-    met = [agent_name(opponent or default_opponent(race.env or DEFAULT_ENV))]
+    met = [agent_name(race.opponent(opponent))]
     provenance = Provenance.of(race.config(), races, seed, {agent: driver}, met)
     formulas, use = {}, {}
     if isinstance(driver, Controller) and isinstance(driver.family, Trees):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.options import NO_FLAGS, RaceFlags
 from carrace_gym.cli.output import (
     AsJson,
     Overwrite,
@@ -24,7 +24,7 @@ def command(
     *,
     races: int = 5000,
     seed: RaceSeed = 0,
-    race: RaceOptions = NO_OPTIONS,
+    race: RaceFlags = NO_FLAGS,
     plot: Path | None = None,
     overwrite: Overwrite = False,
     threads: Threads = None,

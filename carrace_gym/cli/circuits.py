@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.options import NO_FLAGS, RaceFlags
 from carrace_gym.cli.output import (
     AsJson,
     Overwrite,
@@ -24,11 +24,12 @@ from carrace_gym.evaluation.comparison import cross_scores
 from carrace_gym.evaluation.entries import named_agents
 from carrace_gym.io.files import write_text
 from carrace_gym.io.paths import BUILT_IN
-from carrace_gym.reports.conditions import Provenance, race_config
+from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.sim.circuits.loading import circuit_csv, load_circuit, load_circuits
+from carrace_gym.sim.config import race_config
 
 _MOST_DRAWN = 40
 
@@ -41,7 +42,7 @@ def command(
     plot: Plot = None,
     races: int = 100,
     seed: RaceSeed = 0,
-    race: RaceOptions = NO_OPTIONS,
+    race: RaceFlags = NO_FLAGS,
     overwrite: Overwrite = False,
     threads: Threads = None,
     as_json: AsJson = False,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.options import NO_FLAGS, RaceFlags
 from carrace_gym.cli.output import (
     AsJson,
     Overwrite,
@@ -17,7 +17,7 @@ from carrace_gym.cli.output import (
     remark,
 )
 from carrace_gym.cli.sources import labelled
-from carrace_gym.evaluation.comparison import CIRCUIT_LEAGUE, LEAGUE, compare, races_in
+from carrace_gym.evaluation.comparison import compare, races_in
 from carrace_gym.evaluation.entries import named_entries
 from carrace_gym.evaluation.jobs import TIME_LIMIT
 from carrace_gym.io.files import check_outputs
@@ -30,7 +30,7 @@ def command(
     *agents: str,
     races: int | None = None,
     seed: RaceSeed = 0,
-    race: RaceOptions = NO_OPTIONS,
+    race: RaceFlags = NO_FLAGS,
     tournament: bool = False,
     curves: Annotated[list[Path] | None, Parameter(consume_multiple=True)] = None,
     measure: str | None = None,
@@ -78,17 +78,17 @@ def command(
     if html:
         check_extra("render")
     config, measure = race.config(), measure or "competition"
-    league = {name: BUILT_IN + name for name in (CIRCUIT_LEAGUE if config.circuits else LEAGUE)}
+    league = {name: BUILT_IN + name for name in config.ground.league}
     entries = named_entries(labelled(agents) or league)
     lines = learning_curves(curves or [], measure)
     tournament = tournament or (html is not None and len(entries) > 1)
-    with progress_bar("race", races_in(entries, races, tournament, config.circuit)) as advance:
+    with progress_bar("race", races_in(entries, races, tournament, config.ground)) as advance:
         options: dict[str, Any] = {
             "tournament": tournament,
             "progress": advance,
             "time_limit": time_limit,
         }
-        result = compare(entries, races, seed, threads=threads, **options, **config.options())
+        result = compare(entries, races, seed, threads=threads, config=config, **options)
     if as_json:
         drawn = {"measure": measure, "curves": list(map(vars, lines))} if lines else {}
         print_json(result.summary() | drawn)

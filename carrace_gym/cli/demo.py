@@ -1,11 +1,10 @@
 """carrace demo"""
 
 from pathlib import Path
-from typing import Any
 
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.options import NO_FLAGS, RaceFlags
 from carrace_gym.cli.output import AsJson, Threads, print_table, progress_bar, remark
 from carrace_gym.cli.running import folder_for, run_with_progress
 from carrace_gym.evaluation.comparison import compare, races_in
@@ -14,10 +13,9 @@ from carrace_gym.evolve.evolution import run_evolution
 from carrace_gym.evolve.settings import evolution_from
 from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.io.run_folder import Run
+from carrace_gym.runs.recipes import read_variants
 
 _RACES = 500
-_QUICK_EVOLUTION = {"generations": 10, "curve_points": 2}
-_QUICK_TRAINING = {"steps": 50_000, "curve_points": 2}
 
 
 def command(
@@ -25,7 +23,7 @@ def command(
     out: Path | None = None,
     seed: int = 0,
     quick: bool = False,
-    race: RaceOptions = NO_OPTIONS,
+    race: RaceFlags = NO_FLAGS,
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
@@ -43,8 +41,9 @@ def command(
     from carrace_gym.learn.training import run_training  # so that --help needs no torch
 
     config, task = race.config(), race.settings() | {"seed": seed}
-    evolution: dict[str, Any] = task | (_QUICK_EVOLUTION if quick else {})
-    training: dict[str, Any] = task | (_QUICK_TRAINING if quick else {})
+    evolution, training = (
+        task | (read_variants("quick")[verb] if quick else {}) for verb in ("evolve", "train")
+    )
     family = evolution_from(evolution).family
     with folder_for(out, "demo") as folder:
         for name in (family, "ppo"):
@@ -55,10 +54,9 @@ def command(
             ),
             "new ppo": run_with_progress("train", run_training, folder / "ppo", training, 1),
         }
-    scripted = ("follower",) if config.circuits else ("combined", "sensible", "greedy")
-    entries = named_entries(agents | {name: BUILT_IN + name for name in (*scripted, "random")})
-    with progress_bar("race", races_in(entries, _RACES, False, config.circuit)) as advance:
-        result = compare(entries, _RACES, threads=threads, progress=advance, **config.options())
+    entries = named_entries(agents | {name: BUILT_IN + name for name in config.ground.scripted})
+    with progress_bar("race", races_in(entries, _RACES, False, config.ground)) as advance:
+        result = compare(entries, _RACES, threads=threads, progress=advance, config=config)
     if as_json:
         print_json(result.summary())
     else:

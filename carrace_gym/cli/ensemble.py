@@ -9,15 +9,16 @@ from cyclopts import Parameter
 from carrace_gym.agents.files import save_agent
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.options import NO_FLAGS, RaceFlags
 from carrace_gym.cli.output import AsJson, Overwrite, Threads, print_table, remark
 from carrace_gym.cli.sources import labelled, opponents_named
 from carrace_gym.evolve.decision_maker import check_held_out, ensemble_trial, evolve_ensemble
 from carrace_gym.evolve.front import load_front
 from carrace_gym.io.files import check_free
-from carrace_gym.reports.conditions import Provenance, race_config
+from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import trial_table
 from carrace_gym.sim.circuits.loading import load_circuits
+from carrace_gym.sim.config import race_config
 
 Names = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
 
@@ -34,7 +35,7 @@ def command(
     beside: Names = (),
     races: int = 2000,
     seed: int = 0,
-    race: RaceOptions = NO_OPTIONS,
+    race: RaceFlags = NO_FLAGS,
     overwrite: Overwrite = False,
     threads: Threads = None,
     as_json: AsJson = False,

@@ -1,11 +1,11 @@
 """carrace evaluate"""
 
 from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.options import NO_FLAGS, RaceFlags
 from carrace_gym.cli.output import AsJson, RaceSeed, Threads, print_table, progress_bar
-from carrace_gym.envs.registration import DEFAULT_ENV
 from carrace_gym.evaluation.scores import evaluate
-from carrace_gym.reports.conditions import SOLO, env_id
+from carrace_gym.reports.conditions import SOLO
+from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV
 
 
 def command(
@@ -15,7 +15,7 @@ def command(
     *,
     races: int = 500,
     seed: RaceSeed = 0,
-    race: RaceOptions = NO_OPTIONS,
+    race: RaceFlags = NO_FLAGS,
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
@@ -44,7 +44,7 @@ def command(
         {
             "agent": agent,
             "opponent": None if result.names[1] == SOLO else result.names[1],
-            "env": env_id(conditions, race.env or DEFAULT_ENV),
+            "env": CIRCUIT_ENV if conditions["circuit"] else race.env or DEFAULT_ENV,
             **vars(result.provenance),
             **conditions,
             "score": vars(result.score),

@@ -6,13 +6,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.options import NO_FLAGS, RaceFlags
 from carrace_gym.cli.output import Threads
 from carrace_gym.cli.running import RunOptions, folder_for, print_outcome, run_with_progress
 from carrace_gym.cli.sources import target_setting
+from carrace_gym.evaluation.demonstrations import demonstrations
 from carrace_gym.evolve.evolution import run_evolution
 from carrace_gym.evolve.settings import evolution_from
-from carrace_gym.rollout.recording import demonstrations, load_recordings
+from carrace_gym.rollout.recording import load_recordings
 
 
 def command(
@@ -27,7 +28,7 @@ def command(
     population: int | None = None,
     races: int | None = None,
     options: RunOptions | None = None,
-    race: RaceOptions = NO_OPTIONS,
+    race: RaceFlags = NO_FLAGS,
     threads: Threads = None,
 ) -> None:
     """Evolve a controller: by default the thesis's network, on the task that train has too.
@@ -70,7 +71,9 @@ def command(
         evolution = evolution_from(settings)
         name = evolution.family
         if recordings:
-            shown = demonstrations(load_recordings(recordings), evolution.config.game.rangefinders)
+            shown = demonstrations(
+                load_recordings(recordings), evolution.config.layout.rangefinders
+            )
     elif recordings:
         raise ValueError("A resumed run keeps its recordings: give only --resume.")
     job = functools.partial(run_evolution, demonstrations=shown)

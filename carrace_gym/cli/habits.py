@@ -4,7 +4,7 @@ from pathlib import Path
 
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.options import NO_FLAGS, RaceFlags
 from carrace_gym.cli.output import (
     AsJson,
     Overwrite,
@@ -15,13 +15,12 @@ from carrace_gym.cli.output import (
     save_plot,
 )
 from carrace_gym.cli.sources import labelled, target_setting
-from carrace_gym.envs.registration import DEFAULT_ENV
-from carrace_gym.evaluation.habits import HUMAN, Habits, habits, target_habits
+from carrace_gym.evaluation.habits import HUMAN, Habits, habits, recorded_habits, target_habits
 from carrace_gym.evaluation.scores import agent_name
 from carrace_gym.io.paths import BUILT_IN
-from carrace_gym.reports.conditions import Provenance, default_opponent
+from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table
-from carrace_gym.rollout.recording import load_recordings, names_recordings, recorded_habits
+from carrace_gym.rollout.recording import load_recordings, names_recordings
 
 _ACTIONS = "↙↓↘←·→↖↑↗"
 
@@ -31,7 +30,7 @@ def command(
     target: str = "human",
     races: int = 200,
     seed: RaceSeed = 0,
-    race: RaceOptions = NO_OPTIONS,
+    race: RaceFlags = NO_FLAGS,
     plot: Path | None = None,
     overwrite: Overwrite = False,
     threads: Threads = None,
@@ -61,7 +60,7 @@ def command(
     }
     if not agents:
         race.refuse("none of these drivers is an agent, so nothing is raced.")
-    met = agent_name(default_opponent(race.env or DEFAULT_ENV))
+    met = agent_name(race.opponent())
     provenance = Provenance.of(config, races, seed, agents, [met])
 
     def measured(label: str, source: str) -> Habits:

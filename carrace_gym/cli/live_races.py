@@ -11,14 +11,13 @@ from cyclopts import Parameter
 
 from carrace_gym.agents.compatibility import check_layout, with_agents_rangefinders
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.cli.options import RaceOptions
-from carrace_gym.envs.registration import DEFAULT_ENV
+from carrace_gym.cli.options import RaceFlags
 from carrace_gym.evaluation.scores import agent_name
 from carrace_gym.io.files import check_writable
-from carrace_gym.render.scene import shown_score
-from carrace_gym.reports.conditions import conditions_of, default_opponent, in_words
+from carrace_gym.reports.conditions import conditions_of, in_words
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import save_recording
+from carrace_gym.rollout.scene import shown_score
 from carrace_gym.validation.checks import whole_number
 
 FirstSeed = Annotated[
@@ -31,12 +30,8 @@ def drivers_of(*agents: str | None) -> list[Driver]:
     return [Driver(agent_name(agent), load_agent(agent)) for agent in agents if agent]
 
 
-def opponent_of(opponent: str | None, race: RaceOptions) -> str | None:
-    return opponent or default_opponent(race.env or DEFAULT_ENV)
-
-
 def live_races(
-    drivers: Sequence[Driver], race: RaceOptions, seed: int | None
+    drivers: Sequence[Driver], race: RaceFlags, seed: int | None
 ) -> Iterator[Callable[[], LiveRace]]:
     agents = [driver.agent for driver in drivers]
     config = with_agents_rangefinders(race.config(), agents)

@@ -1,4 +1,4 @@
-"""The env's options, which every verb that races takes."""
+"""`RaceConfig`'s fields as options, which every verb that races takes."""
 
 import dataclasses
 import os
@@ -10,55 +10,47 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from carrace_gym.envs.registration import CIRCUIT_ENV, DEFAULT_ENV
-from carrace_gym.reports.conditions import race_config
+from carrace_gym.reports.conditions import RACE_SETTINGS, as_options, default_opponent
+from carrace_gym.runs.settings import RACE_DEFAULTS
 from carrace_gym.runtime.plugins import loaded_plugins
-from carrace_gym.sim.config import RaceConfig
+from carrace_gym.sim.config import OPTIONS, RaceConfig, race_config
+from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV
 
-_DEFAULTS = {"env": DEFAULT_ENV, "rules": "cec2007", "reaction_delay": 0, "key_hold": 1}
+
+def _flag(name: str) -> Any:
+    """A number or a switch is taken as it is, and anything else as text. None is: not given."""
+    if OPTIONS.get(name) is bool:
+        return Annotated[bool | None, Parameter(negative=f"--no-{name.replace('_', '-')}")]
+    return OPTIONS[name] | None if OPTIONS.get(name) in (int, float, int | None) else str | None
+
+
+_Flags: Any = dataclasses.make_dataclass(
+    "_Flags",
+    [(name, _flag(name), None) for name in ("env", *RACE_SETTINGS)],
+    namespace={"__doc__": RaceConfig.__doc__},  # from which --help describes them
+    kw_only=True,
+)
 
 
 @Parameter(name="*", group="Race options")
 @dataclass(kw_only=True)
-class RaceOptions:
-    """
+class RaceFlags(_Flags):  # type: ignore[misc]
+    """Those that the command line spells otherwise than Python.
+
     Parameters
     ----------
     env
         The env id whose opponent, noise and view are the defaults. Default: CarRace-v0.
-    rules
-        cec2007 (the default) or ring.
     track
         track-1 to track-5, or a CSV file with columns x and y, in place of random waypoints.
-    circuit
-        Race on a circuit, or draw from several: names, CSV files, generated-7 or generated-0..99.
-    rangefinders
-        5 or 19, on a circuit. By default what the agents need.
     noise
         Fields of Noise, such as angle_std=0.3,speed_std=0.1. On a circuit, one deviation.
-    next_waypoint_visible
-        Whether the waypoint after the current one is in sight. By default the env's own.
-    reaction_delay
-        The steps before an action takes effect, up to 20.
-    key_hold
-        The fewest steps for which the pedals, or the wheel, stay as they are.
-    seat
-        The agent's starting place.
-    max_episode_steps
-        The length of a race. By default 1000, or 700 on a circuit.
     """
 
-    env: str | None = None
-    rules: str | None = None
-    track: str | None = None
     circuit: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None
-    rangefinders: int | None = None
-    noise: str | None = None
     next_waypoint_visible: Annotated[bool | None, Parameter(negative="--hide-next-waypoint")] = None
-    reaction_delay: int | None = None
-    key_hold: int | None = None
+    rangefinders: int | None = None
     seat: Literal["0", "1", "random"] | None = None
-    max_episode_steps: int | None = None
 
     def settings(self) -> dict[str, Any]:
         """Those that were given, as a run's settings name them."""
@@ -71,10 +63,14 @@ class RaceOptions:
 
     def arguments(self) -> dict[str, Any]:
         """Those that were given, as `evaluate` names them."""
-        return {"waypoints" if k == "track" else k: v for k, v in self.settings().items()}
+        return as_options(self.settings())
 
     def config(self) -> RaceConfig:
         return race_config(**self.arguments())
+
+    def opponent(self, given: str | None = None) -> str | None:
+        """The one given, or else the env's own."""
+        return given or default_opponent(self.env)
 
     def refuse(self, reason: str) -> None:
         """Call this where the options would have no effect."""
@@ -82,7 +78,7 @@ class RaceOptions:
             raise ValueError(f"--{name.replace('_', '-')} does not apply: {reason}")
 
 
-NO_OPTIONS = RaceOptions()
+NO_FLAGS = RaceFlags()
 
 
 def _parsed_noise(text: str) -> Any:
@@ -103,14 +99,15 @@ def _spelled_noise(noise: Any) -> str:
 def command_line(*words: object, settings: Mapping[str, Any] | None = None) -> str:
     """A command to suggest, with the options that repeat a run's races, and with the plugins."""
     line = ["carrace", *map(str, words)]
-    for name in (field.name for field in dataclasses.fields(RaceOptions)):
+    for name in (field.name for field in dataclasses.fields(RaceFlags)):
         value, option = (settings or {}).get(name), f"--{name.replace('_', '-')}"
-        if value is None or value in (_DEFAULTS.get(name), CIRCUIT_ENV):
+        if value in (None, RACE_DEFAULTS.get(name), DEFAULT_ENV, CIRCUIT_ENV):
             continue
-        if name == "next_waypoint_visible":
-            line.append(option if value else "--hide-next-waypoint")
+        if isinstance(value, bool):
+            off = "--hide-next-waypoint" if name == "next_waypoint_visible" else f"--no{option[1:]}"
+            line.append(option if value else off)
         elif name == "circuit":
-            line += [option, *value]
+            line += [option, *(each if isinstance(each, str) else "FILE" for each in value)]
         else:
             line += [option, _spelled_noise(value) if name == "noise" else str(value)]
     for plugin in loaded_plugins():

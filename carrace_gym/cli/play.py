@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races, opponent_of
-from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races
+from carrace_gym.cli.options import NO_FLAGS, RaceFlags
 from carrace_gym.cli.output import AsJson
 from carrace_gym.rollout.live import Driver
 
@@ -15,7 +15,7 @@ def command(
     two_players: bool = False,
     record: Path | None = None,
     seed: FirstSeed = None,
-    race: RaceOptions = NO_OPTIONS,
+    race: RaceFlags = NO_FLAGS,
     as_json: AsJson = False,
 ) -> None:
     """Drive a car with the arrow keys. P pauses, R restarts and Esc quits.
@@ -33,7 +33,7 @@ def command(
 
     if two_players and opponent:
         raise ValueError("A race has two cars: give an opponent or --two-players, not both.")
-    drivers = [Driver("you", human=True), *drivers_of(opponent_of(opponent, race))]
+    drivers = [Driver("you", human=True), *drivers_of(race.opponent(opponent))]
     if two_players:
         if race.reaction_delay or (race.key_hold or 1) > 1:
             raise ValueError("Human limits would hold back only one of two players.")

@@ -4,8 +4,8 @@ import itertools
 from pathlib import Path
 
 from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races, opponent_of
-from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races
+from carrace_gym.cli.options import NO_FLAGS, RaceFlags
 from carrace_gym.cli.output import AsJson
 from carrace_gym.validation.checks import whole_number
 
@@ -18,7 +18,7 @@ def command(
     out: Path,
     races: int = 10,
     seed: FirstSeed = None,
-    race: RaceOptions = NO_OPTIONS,
+    race: RaceFlags = NO_FLAGS,
     as_json: AsJson = False,
 ) -> None:
     """Record agents' races, with no window.
@@ -34,7 +34,7 @@ def command(
     races
         How many.
     """
-    makers = live_races(drivers_of(agent, opponent_of(opponent, race)), race, seed)
+    makers = live_races(drivers_of(agent, race.opponent(opponent)), race, seed)
     count, race_log = whole_number("races", races, least=1), RaceLog(out, as_json)
     for make in itertools.islice(makers, count):
         race_log.enter(make().finish())

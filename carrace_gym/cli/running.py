@@ -5,21 +5,24 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from cyclopts import Parameter
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.python.scripts import script_agent
 from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import RaceOptions, command_line
+from carrace_gym.cli.options import RaceFlags, command_line
 from carrace_gym.cli.output import AsJson, progress_bar
 from carrace_gym.evolve.front import FRONT_FILE
 from carrace_gym.io.paths import as_path
-from carrace_gym.io.run_folder import Run, read_recipe
-from carrace_gym.reports.conditions import ALL_SETTINGS
+from carrace_gym.io.run_folder import Run
+from carrace_gym.reports.conditions import ALL_MATCHUPS
+from carrace_gym.runs.recipes import read_recipe
 from carrace_gym.runs.settings import Point
 from carrace_gym.validation.settings import merged, parse_setting
+
+Result = TypeVar("Result")
 
 
 @Parameter(name="*")
@@ -34,8 +37,8 @@ class RunOptions:
     seed
         Default: 0.
     recipe
-        A TOML file of settings, or thesis-neural, thesis-front, humanlike or imitator. Other
-        options override it.
+        A TOML file of settings, or a built-in one's name, such as thesis-neural or champion-1.
+        Other options override it.
     changes
         Any setting of a recipe, as KEY=VALUE. Can be repeated.
     out
@@ -52,7 +55,7 @@ class RunOptions:
     resume: Path | None = None
     as_json: AsJson = False
 
-    def settings(self, race: RaceOptions, **own: Any) -> dict[str, Any] | None:
+    def settings(self, race: RaceFlags, **own: Any) -> dict[str, Any] | None:
         """None when resuming."""
         shared = {"opponents": self.opponents, "seed": self.seed, **race.settings()}
         given = {name: value for name, value in (shared | own).items() if value is not None}
@@ -87,17 +90,17 @@ def folder_for(given: Path | None, name: str) -> Iterator[Path]:
 
 def _scores(point: Mapping[str, Any]) -> str:
     return ", ".join(
-        f"{setting} {point[setting]:.1f}" for setting in ALL_SETTINGS if setting in point
+        f"{matchup} {point[matchup]:.1f}" for matchup in ALL_MATCHUPS if matchup in point
     )
 
 
 def run_with_progress(
     verb: str,
-    job: Callable[..., Controller],
+    job: Callable[..., Result],
     folder: Path,
     settings: Mapping[str, Any] | None,
     threads: int | None,
-) -> Controller:
+) -> Result:
     try:
         with progress_bar(verb, total=1) as update:
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from carrace_gym.evaluation.habits import HUMAN
+from carrace_gym.evaluation.habits import HUMAN, recorded_habits
 from carrace_gym.io.paths import BUILT_IN, built_in_name
 from carrace_gym.reports.conditions import SOLO
-from carrace_gym.rollout.recording import holds_recordings, load_recordings, recorded_habits
+from carrace_gym.rollout.recording import holds_recordings, load_recordings
 from carrace_gym.validation.checks import unknown
 
 

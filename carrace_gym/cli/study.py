@@ -4,7 +4,7 @@ from pathlib import Path
 
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.options import NO_FLAGS, RaceFlags
 from carrace_gym.cli.output import AsJson, RaceSeed
 from carrace_gym.cli.sources import labelled
 from carrace_gym.human.study import make_study
@@ -18,7 +18,7 @@ def command(
     clips: int = 5,
     pairs: int = 3,
     seed: RaceSeed = 0,
-    race: RaceOptions = NO_OPTIONS,
+    race: RaceFlags = NO_FLAGS,
     as_json: AsJson = False,
 ) -> None:
     """Write an offline page on which people rate how human some drivers look, and its key.

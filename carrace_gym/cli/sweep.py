@@ -6,9 +6,10 @@ from pathlib import Path
 
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.output import AsJson, Scheduler, print_table, progress_bar, remark
-from carrace_gym.io.run_folder import Run, read_recipe
-from carrace_gym.reports.conditions import ALL_SETTINGS, conditions_of_run, in_words
+from carrace_gym.io.run_folder import Run
+from carrace_gym.reports.conditions import ALL_MATCHUPS, conditions_of_run, in_words
 from carrace_gym.reports.tables import Table
+from carrace_gym.runs.recipes import read_recipe
 from carrace_gym.stats.estimates import estimate
 from carrace_gym.sweeps.plan import Sweep
 from carrace_gym.sweeps.running import Outcome, run_jobs
@@ -61,7 +62,7 @@ def command(
             ]
         )
     else:
-        settings = [name for name in ALL_SETTINGS if any(name in end for end in ends)]
+        settings = [name for name in ALL_MATCHUPS if any(name in end for end in ends)]
         rows = []
         for label in dict.fromkeys(each.label for each in outcomes):
             own = [end for each, end in zip(outcomes, ends, strict=True) if each.label == label]

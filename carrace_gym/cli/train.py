@@ -1,6 +1,6 @@
 """carrace train"""
 
-from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.options import NO_FLAGS, RaceFlags
 from carrace_gym.cli.running import RunOptions, folder_for, print_outcome, run_with_progress
 from carrace_gym.learn.settings import training_from
 
@@ -13,7 +13,7 @@ def command(
     reward: str | None = None,
     tensorboard: bool = False,
     options: RunOptions | None = None,
-    race: RaceOptions = NO_OPTIONS,
+    race: RaceFlags = NO_FLAGS,
     threads: int = 1,
 ) -> None:
     """Train an agent with Stable-Baselines3 on the native vector env.

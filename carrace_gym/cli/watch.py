@@ -4,21 +4,21 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races, opponent_of
-from carrace_gym.cli.options import NO_OPTIONS, RaceOptions
+from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races
+from carrace_gym.cli.options import NO_FLAGS, RaceFlags
 from carrace_gym.cli.output import AsJson, Overwrite, check_plots, progress_bar, remark, save_plot
-from carrace_gym.render.scene import Scene
 from carrace_gym.rollout.live import LiveRace
 from carrace_gym.rollout.recording import load_recordings, names_recordings
+from carrace_gym.rollout.scene import Scene
 from carrace_gym.sim.rules import STEPS_PER_SECOND
 from carrace_gym.validation.checks import real_number
 
 
 def _races(
-    first: str, second: str | None, race: RaceOptions, seed: int | None
+    first: str, second: str | None, race: RaceFlags, seed: int | None
 ) -> Iterator[Callable[[], LiveRace]]:
     if not names_recordings(first):
-        return live_races(drivers_of(first, opponent_of(second, race)), race, seed)
+        return live_races(drivers_of(first, race.opponent(second)), race, seed)
     if second is not None or seed is not None or race.settings():
         raise ValueError("A recording has its own drivers and settings: give it alone.")
     return iter([recording.replay for recording in load_recordings([first])])
@@ -35,7 +35,7 @@ def command(
     record: Path | None = None,
     overwrite: Overwrite = False,
     seed: FirstSeed = None,
-    race: RaceOptions = NO_OPTIONS,
+    race: RaceFlags = NO_FLAGS,
     as_json: AsJson = False,
 ) -> None:
     """Watch one or two agents, or a recording, in a window or as a file.

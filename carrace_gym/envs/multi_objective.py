@@ -8,11 +8,9 @@ from gymnasium.spaces import Box
 
 from carrace_gym.envs.single import CarRaceEnv
 from carrace_gym.rollout.episodes import Snapshot
-from carrace_gym.sim import kernels
-from carrace_gym.sim.kernels import Observations
-from carrace_gym.sim.measures import MEASURES, Numbers, direction_and_name, race_measures
-from carrace_gym.sim.state import OWN
-from carrace_gym.validation.checks import names
+from carrace_gym.sim.arrays import Numbers, Observations
+from carrace_gym.sim.measures import MEASURES, direction_and_name, race_measures
+from carrace_gym.validation.checks import checked
 
 # The directions of the paper's ten fitnesses.
 PAPERS_FITNESSES = (
@@ -47,7 +45,7 @@ class MultiObjectiveEnv(CarRaceEnv):
     _counts_behaviour = True
 
     def __init__(self, *, measures: Sequence[str] = PAPERS_FITNESSES, **arguments: Any) -> None:
-        if "reward" in arguments or not names("measures", measures):
+        if "reward" in arguments or not checked("measures", measures, tuple[str, ...]):
             raise ValueError("This env's reward is given by `measures`, a list of one or more.")
         super().__init__(**arguments)
         objectives = [direction_and_name(each, MEASURES, "measure") for each in measures]
@@ -65,29 +63,30 @@ class MultiObjectiveEnv(CarRaceEnv):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, dict[str, Any]]:
-        races = self._races
-        earlier = [*races.earlier_scores, races.batch.car_column("score", OWN)[0]]
-        remembers = seed is None and races.started
+        episodes = self._episodes
+        earlier = [*episodes.earlier_scores, episodes.scores[0, 0]]
+        remembers = seed is None and episodes.started
         result = super().reset(seed=seed, options=options)
-        races.earlier_scores = earlier[1 - _TRIALS :] if remembers else []
+        episodes.earlier_scores = earlier[1 - _TRIALS :] if remembers else []
         self._paid = np.zeros(self.reward_dim)
         return result
 
     def step(self, action: Any) -> tuple[Observations, Any, bool, bool, dict[str, Any]]:
         observation, _, terminated, truncated, info = super().step(action)
-        kernels.watch(self._races.batch.blocks, self._races.batch.behaviour)
+        self._episodes.count_last_step()
         before, self._paid = self._paid, self._totals()
         return observation, (self._paid - before).astype(np.float32), terminated, truncated, info
 
     def restore(self, snapshot: Snapshot) -> tuple[Observations, dict[str, Any]]:
         result = super().restore(snapshot)
-        begun = self._races.batch.column("steps")[0] > 0
+        begun = self._episodes.steps[0] > 0
         self._paid = self._totals() if begun else np.zeros(self.reward_dim)
         return result
 
     def _totals(self) -> Numbers:
-        batch = self._races.batch
-        totals = race_measures(batch, batch.step_limit or batch.game.steps)
-        scores = [*self._races.earlier_scores, totals["progress"][0]]
+        totals = race_measures(
+            self._episodes, self._episodes.step_limit or self._episodes.ground.steps
+        )
+        scores = [*self._episodes.earlier_scores, totals["progress"][0]]
         totals["progress_variance"] = np.array([np.std(scores)])
         return np.asarray(self._signs * [totals[name][0] for name in self._names])

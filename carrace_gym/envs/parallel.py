@@ -2,35 +2,30 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, Unpack, cast
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Discrete
-from numpy.typing import NDArray
 
-from carrace_gym.envs import spaces
-from carrace_gym.envs.base import RaceShell, checked_limit, metadata
-from carrace_gym.rollout.episodes import RESET_OPTIONS, Races, Snapshot
+from carrace_gym.envs.base import RaceEnvBase, checked_limit, env_config, metadata, spaces_of
+from carrace_gym.rollout.episodes import RESET_OPTIONS, Episodes, Snapshot
 from carrace_gym.runtime.extras import needs_extra
-from carrace_gym.sim.actions import checked_action
-from carrace_gym.sim.circuits.loading import CircuitsLike
-from carrace_gym.sim.config import RaceConfig
+from carrace_gym.sim.arrays import Numbers, Observations
+from carrace_gym.sim.config import RaceOptions, lists_options
 from carrace_gym.sim.field.noise import NoiseLike
-from carrace_gym.sim.field.tracks import WaypointsLike
-from carrace_gym.sim.kernels import Observations, step_one
-from carrace_gym.sim.state import OPPONENT, OWN
+from carrace_gym.sim.rules import RewardName
 from carrace_gym.validation.checks import look_up, unknown
 
 with needs_extra("pettingzoo"):
     from pettingzoo import ParallelEnv
 
-_CARS = {"car_0": OWN, "car_1": OPPONENT}
+_CARS = {"car_0": 0, "car_1": 1}
 
 Infos = dict[str, dict[str, Any]]
 
 
-class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
+class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
     """`car_0` and `car_1` each see, and are rewarded, as the learner of `CarRaceDuel-v0` is.
 
     `noise` is one for both cars, or a pair with one for each. `max_cycles` is by default 1000,
@@ -39,56 +34,42 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
 
     metadata = metadata(name="car_race_duel_v0", is_parallelizable=True)
 
+    @lists_options
     def __init__(
         self,
         *,
-        rules: str = "cec2007",
-        reward: str = "dense",
-        noise: NoiseLike = None,
-        waypoints: WaypointsLike = None,
-        next_waypoint_visible: bool = True,
-        reaction_delay: int = 0,
-        key_hold: int = 1,
-        circuit: CircuitsLike = None,
-        rangefinders: int | None = None,
+        reward: RewardName = "dense",
         max_cycles: int | Literal["default"] | None = "default",
         render_mode: str | None = None,
+        **options: Unpack[RaceOptions],
     ) -> None:
-        config = RaceConfig(
-            rules=rules,
-            waypoints=waypoints,
-            next_waypoint_visible=next_waypoint_visible,
-            reaction_delay=reaction_delay,
-            key_hold=key_hold,
-            circuit=circuit,
-            rangefinders=rangefinders,
-        )
-        # The opponent only makes each race a duel: `reset` takes it out of its seat.
-        races = Races(1, config, reward, "builtin:random", equal_terms=True)
-        super().__init__(races, render_mode)
-        self.set_noise(noise)
-        self.metadata = dict(self.metadata)
+        config = env_config(**options)
+        if config.seat != 0:
+            raise ValueError("car_0 has seat 0 and car_1 seat 1, so this env takes no other seat.")
+        episodes = Episodes(config.changed(noise=None), 1, None, reward=reward, equal_terms=True)
+        super().__init__(episodes, render_mode)
+        self.set_noise(config.noise)
         self.max_cycles = config.steps if max_cycles == "default" else max_cycles
         self.np_random = np.random.default_rng()  # for wrappers: the race has its own streams
         self.possible_agents = list(_CARS)
         self.agents: list[str] = []
-        self.observation_spaces = {name: spaces.observation_space(config.layout) for name in _CARS}
-        self.action_spaces = {name: spaces.action_space() for name in _CARS}
+        self.observation_spaces = {name: spaces_of(config.ground)[0] for name in _CARS}
+        self.action_spaces = {name: spaces_of(config.ground)[1] for name in _CARS}
         low, high = (np.tile(bound, len(_CARS)) for bound in config.layout.bounds)
         self.state_space = Box(low, high, dtype=np.float32)
 
     @property
     def max_cycles(self) -> int | None:
         """The length of a race."""
-        return self._races.batch.step_limit
+        return self._episodes.step_limit
 
     @max_cycles.setter
     def max_cycles(self, steps: int | None) -> None:
-        self._races.batch.step_limit = checked_limit(steps, "max_cycles")
+        self._episodes.step_limit = checked_limit(steps, "max_cycles")
 
     def state(self) -> Observations:
         """Both cars' observations, end to end, for a critic that sees the whole race."""
-        self._need_reset("state")
+        self._running("state")
         return np.concatenate(list(self._report()[0].values()))
 
     def observation_space(self, agent: str) -> Box[np.float32]:
@@ -100,16 +81,15 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Observations], Infos]:
-        races, options = self._races, dict(options or {})
+        episodes, options = self._episodes, dict(options or {})
         # PettingZoo requires that unknown options pass, and tests that with one named "options".
         options.pop("options", None)
         for name in options.keys() - set(RESET_OPTIONS):
             warnings.warn(str(unknown("reset option", name, RESET_OPTIONS)), stacklevel=2)
             del options[name]
-        seeds = races.reset_seeds(seed)
-        races.start(races.everyone, seeds, options)
+        seeds = episodes.reset_seeds(seed)
+        episodes.reset(episodes.every_race, seeds, options)
         self.np_random = np.random.default_rng(seeds)
-        races.rivals.assign([None])
         self.agents = list(_CARS)
         self._show()
         observations, _, infos = self._report()
@@ -122,11 +102,10 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
             raise ResetNeeded("No race is running: call reset() before step.")
         if not isinstance(actions, Mapping) or actions.keys() != _CARS.keys():
             raise ValueError(f"Give a dict with an action for car_0 and car_1, not {actions!r}.")
-        own, rival = (checked_action(actions[name]) for name in _CARS)
-        batch = self._races.batch
-        batch.set_in_cockpits("action", OPPONENT, self._races.everyone, rival)
-        table = self._races.rivals.table
-        step_one(batch.blocks, table, batch.geometry, own, np.empty(batch.width, np.float32))
+        episodes = self._episodes
+        own, other = (episodes.ground.actions.checked(actions[name]) for name in _CARS)
+        episodes.set_actions(1, episodes.every_race, other)
+        episodes.step_one(own)
         self._update_agents()
         self._show()
         observations, rewards, infos = self._report()
@@ -134,33 +113,30 @@ class CarRaceParallelEnv(RaceShell, ParallelEnv):  # type: ignore[misc]
         return observations, rewards, dict.fromkeys(_CARS, False), truncated, infos
 
     def _update_agents(self) -> None:
-        steps = self._races.batch.column("steps")[0]
+        steps = self._episodes.steps[0]
         self.agents = [] if self.max_cycles and steps >= self.max_cycles else list(_CARS)
 
     def _report(self) -> tuple[dict[str, Observations], dict[str, float], Infos]:
-        obs, rewards, _ = zip(*map(self._races.batch.report, _CARS.values()), strict=True)
+        obs, rewards, _ = zip(*map(self._episodes.observe, _CARS.values()), strict=True)
         return (
             {name: obs[car][0] for name, car in _CARS.items()},
             {name: float(rewards[car][0]) for name, car in _CARS.items()},
-            {name: self._first_info(car) for name, car in _CARS.items()},
+            {name: self._episodes.info(car) for name, car in _CARS.items()},
         )
 
     @property
-    def cars(self) -> NDArray[np.float64]:
+    def cars(self) -> Numbers:
         """A copy, a row a car: x, y, vx, vy, heading, spin."""
-        self._need_reset("reading cars")
-        rows: NDArray[np.float64] = self._races.batch.cars()[0]
-        return rows
+        return cast(Numbers, self._running("reading cars").cars()[0])
 
     def set_noise(self, noise: NoiseLike) -> None:
         """Takes effect from the next race."""
-        for car, row in enumerate(self._races.batch.game.noise_rows(noise, len(_CARS))):
-            self._races.noise[car][:] = row
+        for car, row in enumerate(self._episodes.ground.noise_rows(noise, len(_CARS))):
+            self._episodes.noise[car][:] = row
 
     def restore(self, snapshot: Snapshot) -> tuple[dict[str, Observations], Infos]:
         """Go back to a snapshot. Returns what `reset` does."""
         self._restore(snapshot)
-        self._races.rivals.assign([None])
         self._update_agents()
         observations, _, infos = self._report()
         return observations, infos

@@ -1,21 +1,24 @@
-"""The env ids."""
-
-from typing import Any
+"""Registering the env ids."""
 
 import gymnasium as gym
+from gymnasium.envs.registration import WrapperSpec
 
+from carrace_gym.sim.presets import CIRCUIT_ENV, ENVS
 from carrace_gym.sim.rules import CIRCUIT_STEPS, RACE_STEPS
 
-# The thesis evolves its noise and publishes no values, so these are ours.
-_NOISE = {"distance_std": 0.1, "speed_std": 0.1, "angle_std": 0.3, "spin_std": 0.005}
 
-DEFAULT_ENV, CIRCUIT_ENV = "CarRace-v0", "CarRaceCircuit-v0"
-ENVS: dict[str, dict[str, Any]] = {
-    DEFAULT_ENV: {},
-    "CarRaceDuel-v0": {"opponent": "sensible"},
-    "CarRaceNoisy-v0": {"noise": _NOISE, "next_waypoint_visible": False},
-    CIRCUIT_ENV: {"circuit": "bean"},
-}
+class _SingleEnvWrappers(tuple[WrapperSpec, ...]):
+    """`gym.make` applies these. `gym.make_vec` would refuse an id that counts any, although a
+    vector env is told its time limit and needs none."""
+
+    def __len__(self) -> int:
+        return 0
+
+
+# `gym.make` keeps `max_episode_steps` from the env, so this last step hands it over.
+WRAPPERS = _SingleEnvWrappers(
+    [WrapperSpec("share_time_limit", "carrace_gym.envs.single:share_time_limit", {})]
+)
 
 
 def register_envs() -> None:
@@ -24,7 +27,8 @@ def register_envs() -> None:
             env_id,
             entry_point="carrace_gym.envs.single:CarRaceEnv",
             vector_entry_point="carrace_gym.envs.vector:CarRaceVectorEnv",
-            max_episode_steps=CIRCUIT_STEPS if "circuit" in defaults else RACE_STEPS,
+            max_episode_steps=CIRCUIT_STEPS if env_id == CIRCUIT_ENV else RACE_STEPS,
+            additional_wrappers=WRAPPERS,
             kwargs=defaults,
         )
     # Named as MO-Gymnasium names its envs. Gymnasium's checker would warn of the vector reward.
@@ -33,5 +37,6 @@ def register_envs() -> None:
         entry_point="carrace_gym.envs.multi_objective:MultiObjectiveEnv",
         max_episode_steps=CIRCUIT_STEPS,
         disable_env_checker=True,
+        additional_wrappers=WRAPPERS,
         kwargs={"circuit": "bean", "opponent": "follower"},
     )

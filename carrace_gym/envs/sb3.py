@@ -38,8 +38,8 @@ def make_sb3_vec_env(
 def _split(infos: dict[str, Any]) -> list[dict[str, Any]]:
     scores = zip(infos["score"].tolist(), infos["opponent_score"].tolist(), strict=True)
     split = [
-        {"score": own, "opponent_score": rival, "TimeLimit.truncated": False}
-        for own, rival in scores
+        {"score": own, "opponent_score": other, "TimeLimit.truncated": False}
+        for own, other in scores
     ]
     if "laps" in infos:
         for info, laps in zip(split, infos["laps"].tolist(), strict=True):

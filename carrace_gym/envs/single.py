@@ -1,27 +1,23 @@
 """The race as a Gymnasium env."""
 
-from typing import Any
+from typing import Any, Unpack, cast
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import NDArray
 
-from carrace_gym.envs import spaces
-from carrace_gym.envs.base import RaceShell, metadata
-from carrace_gym.envs.clock import Clock, own_clock
-from carrace_gym.rollout.episodes import OpponentLike, Races, Snapshot
-from carrace_gym.sim.actions import ACTIONS, checked_action
+from carrace_gym.envs.base import RaceEnvBase, env_config, metadata, spaces_of
+from carrace_gym.envs.registration import WRAPPERS
+from carrace_gym.rollout.episodes import Episodes, OpponentLike, Snapshot
+from carrace_gym.sim.actions import ACTIONS
+from carrace_gym.sim.arrays import Numbers, Observations
 from carrace_gym.sim.circuits.circuit import Circuit
-from carrace_gym.sim.circuits.loading import CircuitsLike
-from carrace_gym.sim.config import RaceConfig, Seat
+from carrace_gym.sim.config import RaceOptions, lists_options
 from carrace_gym.sim.field.noise import NoiseLike
-from carrace_gym.sim.field.tracks import WaypointsLike
-from carrace_gym.sim.kernels import Observations, step_one
-from carrace_gym.sim.state import OWN
+from carrace_gym.sim.rules import RewardName
 from carrace_gym.validation.checks import whole_number
 
 
-class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
+class CarRaceEnv(RaceEnvBase, gym.Env[Observations, np.int64]):
     """Drive through as many waypoints as you can, alone or against another car. With a
     `circuit`, drive as far as you can between its walls.
 
@@ -50,17 +46,11 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
     or 700 for `CarRaceCircuit-v0`.
 
     ## Arguments
-    - `rules`: "cec2007" or "ring".
     - `reward`: "dense", "score", "margin" or "shaped".
     - `opponent`: None, any agent, or a list of them to draw from at each race.
-    - `seat`: the learner's starting place: 0, 1 or "random".
-    - `noise`: None, a `Noise`, a dict of its fields or a vector of 8. On a circuit, a deviation.
-    - `waypoints`: rows of (x, y), or a CSV file, for every race, in place of random waypoints.
-    - `next_waypoint_visible`: False hides the waypoint after the current one.
-    - `reaction_delay`: the steps before an action takes effect.
-    - `key_hold`: the fewest steps for which the pedals, or the wheel, stay as they are.
-    - `circuit`: a name, "generated-SEED", a centre-line CSV file, or a list to draw from.
-    - `rangefinders`: 5 or 19, on a circuit.
+    - `render_mode`: None, "rgb_array" or "human".
+    - Each field of `carrace_gym.RaceConfig`, such as `circuit`, `noise` and `seat`; or else a whole
+      one as `config`, which also takes the place of the id's defaults.
 
     ## Version history
     - v0: the first version. Until carrace-gym 0.3, its default reward was "score".
@@ -69,112 +59,81 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
     metadata = metadata()
     _counts_behaviour = False
 
+    @lists_options
     def __init__(
         self,
         *,
-        rules: str = "cec2007",
-        reward: str = "dense",
+        reward: RewardName = "dense",
         opponent: OpponentLike = None,
-        seat: Seat = 0,
-        noise: NoiseLike = None,
-        waypoints: WaypointsLike = None,
-        next_waypoint_visible: bool = True,
-        reaction_delay: int = 0,
-        key_hold: int = 1,
-        circuit: CircuitsLike = None,
-        rangefinders: int | None = None,
         render_mode: str | None = None,
+        **options: Unpack[RaceOptions],
     ) -> None:
-        config = RaceConfig(
-            rules=rules,
-            seat=seat,
-            noise=noise,
-            waypoints=waypoints,
-            circuit=circuit,
-            rangefinders=rangefinders,
-            next_waypoint_visible=next_waypoint_visible,
-            reaction_delay=reaction_delay,
-            key_hold=key_hold,
-        )
-        races = Races(1, config, reward, opponent, count_behaviour=self._counts_behaviour)
-        super().__init__(races, render_mode)
-        self.metadata = dict(self.metadata)
-        self.observation_space = spaces.observation_space(config.layout)
-        self.action_space = spaces.action_space()
-        self._clock: Clock | None = None
+        if "max_episode_steps" in options:
+            raise TypeError(
+                "A TimeLimit ends this env's races: give max_episode_steps to gym.make."
+            )
+        config, counts = env_config(**options), self._counts_behaviour
+        episodes = Episodes(config, 1, opponent, reward=reward, count_behaviour=counts)
+        super().__init__(episodes, render_mode)
+        self.observation_space, self.action_space = spaces_of(config.ground)
+        self._time_limit: Any = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, dict[str, Any]]:
-        races = self._races
+        """Begin the race of `seed`. `options` may have `cars` and `waypoints`, for this race."""
+        episodes = self._episodes
         if seed is not None:
             seed = whole_number("seed", seed, least=0)
-        seeds = races.reset_seeds(seed)
-        self._clock = own_clock(self) or self._clock
-        races.batch.step_limit = self._clock.limit if self._clock else None
         try:
-            races.start(races.everyone, seeds, options or {})
+            episodes.reset(episodes.every_race, episodes.reset_seeds(seed), options or {})
         finally:
             self._set_clock()  # a refused reset leaves the old race running
         super().reset(seed=seed)
         self._show()
-        return self._observe()
+        return episodes.observe()[0][0], episodes.info()
 
     def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         if type(action) is np.int64:
             action = int(action)
         if type(action) is not int or not 0 <= action < ACTIONS:
-            action = checked_action(action)
-        races = self._races
-        if not races.started:
-            self._need_reset("step")
-        batch, rivals = races.batch, races.rivals
-        if rivals.needs_python:
-            rivals.act()
-        observation = np.empty(batch.width, np.float32)
-        reward, score, rival = step_one(
-            batch.blocks, rivals.table, batch.geometry, action, observation
-        )
-        if races.trails is not None:
+            action = self._episodes.ground.actions.checked(action)
+        episodes = self._episodes
+        if not episodes.started:
+            self._running("step")
+        observation, reward, info = episodes.step_one(action)
+        if episodes.trails is not None:
             self._show()
-        info = {"score": score, "opponent_score": rival}
-        if batch.game.circuits:
-            info["laps"] = batch.laps(0, score)
         return observation, reward, False, False, info
 
     @property
-    def cars(self) -> NDArray[np.float64]:
+    def cars(self) -> Numbers:
         """A copy, a row a car in order of seat: x, y, vx, vy, heading, spin."""
-        self._need_reset("reading cars")
-        rows: NDArray[np.float64] = self._races.batch.cars()[0]
-        return rows
+        return cast(Numbers, self._running("reading cars").cars()[0])
 
     @property
-    def waypoints(self) -> NDArray[np.float64]:
+    def waypoints(self) -> Numbers:
         """A copy of the true (x, y) of the current waypoint, and of the next."""
-        self._need_reset("reading waypoints")
-        rows: NDArray[np.float64] = self._races.batch.waypoints()[0]
-        return rows
+        return cast(Numbers, self._running("reading waypoints").waypoints[0])
 
     @property
     def circuit(self) -> Circuit | None:
         """That of the current race."""
-        self._need_reset("reading circuit")
-        return self._races.batch.circuit(0)
+        return self._running("reading circuit").circuits[0]
 
     def set_opponent(self, opponent: OpponentLike) -> None:
         """Takes effect from the next race."""
-        self._races.set_opponent(opponent, self._races.everyone)
+        self._episodes.set_opponent(opponent, self._episodes.every_race)
 
     def set_noise(self, noise: NoiseLike) -> None:
         """Takes effect from the next race."""
-        self._races.set_noise(noise, self._races.everyone)
+        self._episodes.set_noise(noise, self._episodes.every_race)
 
     def restore(self, snapshot: Snapshot) -> tuple[Observations, dict[str, Any]]:
         """Go back to a snapshot. Returns what `reset` does."""
         self._restore(snapshot)
         self._set_clock()
-        return self._observe()
+        return self._episodes.observe()[0][0], self._episodes.info()
 
     def render(self) -> Any:
         return self._render(0)
@@ -187,9 +146,23 @@ class CarRaceEnv(RaceShell, gym.Env[Observations, np.int64]):
         chords = [drive + steer for drive in ("s", "", "w") for steer in ("a", "", "d")]
         return {chord: action for action, chord in enumerate(chords)}
 
-    def _observe(self) -> tuple[Observations, dict[str, Any]]:
-        return self._races.batch.report(OWN)[0][0], self._first_info(OWN)
-
     def _set_clock(self) -> None:
-        if self._clock is not None:
-            self._clock.set(int(self._races.batch.column("steps")[0]))
+        if self._time_limit is not None:
+            self._time_limit._elapsed_steps = int(self._episodes.steps[0])
+
+
+def share_time_limit(env: Any) -> Any:
+    """Tell the env of the `TimeLimit` that `gym.make` has put around it, the race's only clock.
+
+    Frames show its limit, the dense reward settles at it, and `restore` rewinds it.
+    """
+    race = env.unwrapped
+    race.spec.additional_wrappers = WRAPPERS  # for gym.make(env.spec)
+    if isinstance(env, gym.wrappers.common.TimeLimit):
+        config = race.spec.kwargs.get("config")
+        if config and env._max_episode_steps != race._episodes.config.steps:
+            env._max_episode_steps = env_config(
+                config, max_episode_steps=env._max_episode_steps
+            ).steps
+        race._time_limit, race._episodes.step_limit = env, env._max_episode_steps
+    return env

@@ -3,7 +3,7 @@
 import dataclasses
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +11,19 @@ from numpy.typing import NDArray
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.evaluation.scores import Evaluation, agent_name, evaluation_of, evaluation_schedule
+from carrace_gym.evaluation.scores import (
+    Evaluation,
+    EvaluationOptions,
+    agent_name,
+    evaluation_of,
+    evaluation_schedule,
+)
+from carrace_gym.reports.balance_tables import WIDEST_GAP, balance_tables
 from carrace_gym.reports.conditions import Provenance
-from carrace_gym.reports.tables import Table, Tabular, shown
-from carrace_gym.rollout.schedule import Progress
-from carrace_gym.sim.field.race import IDLE_DISTANCE, IDLE_SPEED
-from carrace_gym.sim.state import OPPONENT, OWN
+from carrace_gym.reports.tables import Table, Tabular
+from carrace_gym.rollout.rollout import Progress
+from carrace_gym.sim.config import lists_options
 from carrace_gym.stats.estimates import Estimate, estimate
-
-CLOSE = 4  # points: the thesis takes a player to enjoy a race that ends within this
-WIDEST_GAP = 5  # that the thesis tabulates
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,77 +78,41 @@ class Balance(Tabular):
         return dataclasses.replace(found, margin=2 * (1 - 0.025 ** (1 / len(signs))))
 
     def tables(self) -> list[Table]:
-        summary, provenance = self.summary(), self.result.provenance
-        gap = summary["win_gap"]
-        win_gap = Estimate(100 * gap["mean"], gap["margin"] and 100 * gap["margin"], None, 0)
-        sides = [
-            ["Score", shown(summary["score"]), shown(summary["opponent_score"])],
-            ["Won", f"{summary['won']:.1%}", f"{summary['lost']:.1%}"],
-        ]
-        note = (
-            f"{provenance} Score gap {shown(summary['score_gap'])}; win gap {win_gap} percentage "
-            f"points; {summary['drawn']:.1%} drawn."
-        )
-        if not provenance.conditions["circuit"]:
-            sides.append(["Idle", *(f"{share:.1%}" for share in summary["idle"])])
-            note += (
-                f" Idle: steps slower than {IDLE_SPEED:g} and over {IDLE_DISTANCE:g} pixels from "
-                "both waypoints."
-            )
-        places = {bar["gap"]: f"{bar['mean_place']:.2f}" for bar in summary["distribution"]}
-        gaps = [
-            [str(gap), f"{share:.1%}", places.get(gap, ""), places.get(-gap, "")]
-            for gap, share in enumerate(summary["within"])
-        ]
-        header = ["Gap", "Races within it", "Place of +gap", "Place of -gap"]
-        spread = "A gap's place is where in the series it falls on average: 0.5 if evenly spread."
-        tables = [
-            Table("Balance", ["", *self.result.names], sides, note),
-            Table("Score gaps", header, gaps, spread),
-        ]
-        for name, genes in zip(self.result.names, summary["final_genes"], strict=True):
-            if genes:
-                rows = [[gene, f"{mean:.2f}"] for gene, mean in genes.items()]
-                tables.append(Table(f"Final genes of {name}", ["Gene", "Mean"], rows))
-        return tables
+        return balance_tables(self.summary(), self.result.names, self.result.provenance)
 
 
+@lists_options
 def balance(
     agent: AgentLike,
     opponent: AgentLike,
     races: int = 5000,
     seed: int = 0,
-    rules: str = "cec2007",
-    threads: int | None = None,
     *,
+    threads: int | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[EvaluationOptions],
 ) -> Balance:
     """Race two agents on equal terms, from each seat in turn unless `seat` is given.
 
     `options` are those of `evaluate`; noise and human limits apply to both cars.
     """
-    pair, names = (
-        (load_agent(agent), load_agent(opponent)),
-        (agent_name(agent), agent_name(opponent)),
-    )
-    schedule = evaluation_schedule(*pair, races, seed, rules=rules, equal_terms=True, **options)
+    pair = load_agent(agent), load_agent(opponent)
+    names = agent_name(agent), agent_name(opponent)
+    schedule = evaluation_schedule(*pair, races, seed, equal_terms=True, **options)
     provenance = Provenance.of(schedule.config, races, seed, dict(zip(names, pair, strict=True)))
-    if options.get("seat") is None:
+    if options.get("seat") is None and schedule.config.seat == 0:
         schedule = dataclasses.replace(schedule, seats=np.arange(races) % 2)
         provenance.conditions["seat"] = "0 and 1 in turn"
     scores, idle_steps = [], np.zeros(2)
     genes: list[dict[str, list[NDArray[np.float32]]]] = [defaultdict(list) for _ in pair]
-    for batch in schedule.finished_batches(threads, progress, count_behaviour=True):
-        scores.append([batch.car_column("score", car) for car in (OWN, OPPONENT)])
+    for rollout in schedule.finished(threads, progress, count_behaviour=True):
+        scores.append(rollout.scores)
+        idle_steps += rollout.behaviour["idle_steps"].sum(axis=0)
         for car, driver in enumerate(pair):
-            if not schedule.config.circuits:
-                idle_steps[car] += batch.car_column("idle_steps", car).sum()
             if isinstance(driver, Controller):
-                for name, values in driver.family.learned(batch.memory(car)).items():
+                for name, values in driver.family.learned(rollout.memory[car]).items():
                     genes[car][name].append(values.copy())
-    own, rival = np.concatenate(scores, axis=1)
-    own_idle, rival_idle = (idle_steps / (races * schedule.config.steps)).tolist()
+    own_idle, opponent_idle = (idle_steps / (races * schedule.config.steps)).tolist()
     learned = tuple({name: np.concatenate(parts) for name, parts in side.items()} for side in genes)
-    result = evaluation_of(schedule, (own, rival), names, provenance)
-    return Balance(result, (own_idle, rival_idle), learned)
+    result = evaluation_of(schedule, np.concatenate(scores, axis=1), names, provenance)
+    return Balance(result, (own_idle, opponent_idle), learned)

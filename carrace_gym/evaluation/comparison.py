@@ -6,7 +6,7 @@ import types
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,13 @@ from numpy.typing import NDArray
 from carrace_gym.evaluation.decision_time import TIMED_RACES, decision_cost
 from carrace_gym.evaluation.entries import Agents, named_agents, named_entries
 from carrace_gym.evaluation.jobs import TIME_LIMIT, Entry, Job, JobRunner
-from carrace_gym.evaluation.scores import MOST_RACES, Evaluation, evaluate, evaluation_schedule
+from carrace_gym.evaluation.scores import (
+    MOST_RACES,
+    Evaluation,
+    EvaluationOptions,
+    evaluate,
+    evaluation_schedule,
+)
 from carrace_gym.evaluation.tournament import Tournament, checked_match_races, round_robin
 from carrace_gym.io.files import check_free, write_text
 from carrace_gym.reports.comparison_tables import (
@@ -23,28 +29,24 @@ from carrace_gym.reports.comparison_tables import (
     comparison_tables,
     summary_of,
 )
-from carrace_gym.reports.conditions import Provenance, race_config, settings_on
+from carrace_gym.reports.conditions import Provenance, matchups_on
 from carrace_gym.reports.curves import learning_curves
 from carrace_gym.reports.tables import Table, Tabular
-from carrace_gym.rollout.schedule import Progress
+from carrace_gym.rollout.rollout import Progress
 from carrace_gym.rollout.trajectories import Trajectories, record_trajectories
+from carrace_gym.sim.arrays import Integers
 from carrace_gym.sim.circuits.loading import CircuitLike, load_circuit
-from carrace_gym.sim.config import RaceConfig
-from carrace_gym.sim.kernels import Integers
+from carrace_gym.sim.config import RaceConfig, lists_options, race_config
+from carrace_gym.sim.ground import Ground
 from carrace_gym.stats.estimates import Estimate, estimate, holm, paired_p_value, pareto_ranks
 from carrace_gym.validation.checks import whole_number
 
-LEAGUE = (
-    *("champion", "evolved", "ppo", "behavior", "dqn", "a2c", "neural"),
-    *("combined", "sensible", "greedy", "random"),
-)
-CIRCUIT_LEAGUE = ("circuit-ppo", "fast", "follower", "careful", "ramming", "random")
 _TRACED_STEPS = 400
 
 
 @dataclass(frozen=True)
 class Standing:
-    """One agent's races in each setting."""
+    """One agent's races in each matchup."""
 
     name: str
     results: Mapping[str, Evaluation]
@@ -52,7 +54,7 @@ class Standing:
 
     @property
     def race_means(self) -> NDArray[np.float64]:
-        """The settings share their seeds, so a seed's races make one sample."""
+        """The matchups share their seeds, so a seed's races make one sample."""
         means: NDArray[np.float64] = np.mean(
             [each.scores for each in self.results.values()], axis=0
         )
@@ -67,7 +69,7 @@ class Standing:
         return estimate(self.race_means, self.circuits)
 
     def __repr__(self) -> str:
-        scores = ", ".join(f"{setting} {each.score}" for setting, each in self.results.items())
+        scores = ", ".join(f"{matchup} {each.score}" for matchup, each in self.results.items())
         return f"<{self.name}: {scores}; CompetitionScore {self.competition_score}>"
 
 
@@ -149,17 +151,17 @@ def _differences(standings: Sequence[Standing]) -> list[dict[str, Any]]:
     ]
 
 
+@lists_options
 def compare(
     agents: Agents,
     races: int | None = None,
     seed: int = 0,
-    rules: str = "cec2007",
-    threads: int | None = None,
     *,
+    threads: int | None = None,
     tournament: bool = False,
     progress: Progress | None = None,
     time_limit: float = TIME_LIMIT,
-    **options: Any,
+    **options: Unpack[EvaluationOptions],
 ) -> Comparison:
     """Race every agent on the same seeds, by default 500: alone, against `sensible` and against
     `combined`; on a circuit, alone and against `follower`. `tournament` adds a round robin.
@@ -168,7 +170,7 @@ def compare(
     core. One that fails, or spends over `time_limit` seconds on a race, forfeits.
     """
     entries, runner = named_entries(agents), JobRunner(threads, progress, time_limit)
-    config = race_config(rules=rules, **options)
+    config = race_config(**options)
     count, match_races = _race_counts(entries, races, tournament)
     jobs = {
         (name, part): job
@@ -177,14 +179,14 @@ def compare(
     }
     found = dict(zip(jobs, runner.run(list(jobs.values())), strict=True))
     played = round_robin(entries, config, match_races, seed, runner) if tournament else None
-    names, settings = [n for n in entries if n not in runner.forfeits], settings_on(config.circuit)
+    names, matchups = [n for n in entries if n not in runner.forfeits], matchups_on(config.ground)
     standings = [
-        Standing(name, {each: found[name, each] for each in settings}, found[name, "cost"])
+        Standing(name, {each: found[name, each] for each in matchups}, found[name, "cost"])
         for name in names
     ]
     # Only a worker has seen what a .py file's agent says of its training.
     made = {name: found[name, "trace"][1] for name in names}
-    provenance = Provenance.of(config, count, seed, made, settings)
+    provenance = Provenance.of(config, count, seed, made, matchups)
     traces = {name: found[name, "trace"][0] for name in names}
     return Comparison(standings, played, provenance, runner.forfeits, traces)
 
@@ -195,20 +197,20 @@ def _race_counts(entries: dict[str, Entry], races: int | None, tournament: bool)
     return count, checked_match_races(entries, races) if tournament else 0
 
 
-def races_in(entries: dict[str, Entry], races: int | None, tournament: bool, circuit: Any) -> int:
+def races_in(entries: dict[str, Entry], races: int | None, tournament: bool, ground: Ground) -> int:
     """How many `compare` will report to its `progress`."""
     count, match_races = _race_counts(entries, races, tournament)
-    return len(entries) * (count * len(settings_on(circuit)) + match_races * (len(entries) - 1))
+    return len(entries) * (count * len(matchups_on(ground)) + match_races * (len(entries) - 1))
 
 
 def _jobs_of(entry: dict[str, Entry], config: RaceConfig, races: int, seed: int) -> dict[str, Job]:
-    opponents = settings_on(config.circuit)
+    opponents = matchups_on(config.ground)
     jobs = {
-        setting: Job(evaluate, entry, config, races, seed, {"opponent": opponent})
-        for setting, opponent in opponents.items()
+        matchup: Job(evaluate, entry, config, races, seed, {"opponent": opponent})
+        for matchup, opponent in opponents.items()
     }
     # A noise for each race fits no other count of races.
-    quiet = config.changed(noise=config.noise[0]) if isinstance(config.noise, list) else config
+    quiet = config.changed(noise=config.noise[0]) if isinstance(config.noise, tuple) else config
     duel = {"opponent": list(opponents.values())[1]}
     short = quiet.changed(max_episode_steps=min(config.steps, _TRACED_STEPS))
     return jobs | {

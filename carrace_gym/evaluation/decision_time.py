@@ -7,11 +7,9 @@ import numpy as np
 
 from carrace_gym.agents.interface import Agent
 from carrace_gym.evaluation.scores import evaluation_schedule
-from carrace_gym.rollout.schedule import Progress
-from carrace_gym.sim import kernels
-from carrace_gym.sim.state import LANES, OWN
+from carrace_gym.rollout.rollout import Progress
 
-TIMED_RACES = 8 * LANES
+TIMED_RACES = 256
 _TIMED_STEPS = 100
 
 
@@ -20,22 +18,19 @@ def decision_cost(
 ) -> float:
     """Seconds a decision, without the simulator: the median step of some races, on one thread."""
     schedule = evaluation_schedule(agent, **options)
-    batch, (drivers, rivals) = schedule.start(next(schedule.parts()))
-    policy = (
-        drivers.python_drivers[0].agent.new_policy(schedule.config.layout)
-        if schedule.in_turn
-        else None
-    )
-    idle, durations = np.zeros_like(drivers.table), []
+    rollout, durations = next(schedule.started()), []
+    # A policy that races alone is timed without the cost of handing it a batch.
+    driver: Any = schedule.agents[0]
+    policy = driver.new_policy(schedule.config.layout) if schedule.in_turn else None
     for _ in range(_TIMED_STEPS):
-        obs, began = batch.report(OWN)[0][0], time.perf_counter()
+        obs, began = rollout.observe()[0][0], time.perf_counter()
         if policy:
             action = policy(obs)
         else:
-            drivers.act()
-            kernels.decide(batch.blocks, drivers.table)
+            rollout.choose(0)
         durations.append(time.perf_counter() - began)
         if policy:
-            batch.set_in_cockpits("action", OWN, np.arange(1), action)
-        batch.run(idle, rivals.table, 1)
-    return float(np.median(durations)) / batch.count
+            rollout.set_actions(0, rollout.every_race, action)
+        rollout.choose(1)
+        rollout.step_as_chosen()
+    return float(np.median(durations)) / rollout.count

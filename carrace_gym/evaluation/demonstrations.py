@@ -1,9 +1,10 @@
 """Recorded driving, and how far an agent's commands are from it (van Hoorn et al., II-D)."""
 
+import dataclasses
 import hashlib
 import io
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,8 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.adapters import PythonAgent
-from carrace_gym.rollout.schedule import checked_threads
+from carrace_gym.rollout.recording import Recording, subjects
+from carrace_gym.runtime.processes import checked_threads
 from carrace_gym.sim.actions import (
     ACTIONS,
     BACKWARD,
@@ -25,9 +27,8 @@ from carrace_gym.sim.actions import (
     STEERS,
     STRAIGHT,
 )
-from carrace_gym.sim.kernels import Integers, Observations
-from carrace_gym.sim.layouts import LAYOUT_OF_WIDTH, Layout
-from carrace_gym.sim.measures import Numbers
+from carrace_gym.sim.arrays import Integers, Numbers, Observations
+from carrace_gym.sim.layouts import Layout
 
 NO_STEP = -1  # pads the shorter races
 
@@ -41,10 +42,11 @@ _ERRORS = np.stack([_SQUARES[..., 0], _SQUARES[..., 1:].sum(axis=-1)]).reshape(2
 class Demonstrations:
     observations: Observations  # (races, steps, entries)
     actions: Integers  # (races, steps): what the driver chose on seeing each
+    layout: Layout
 
     def __post_init__(self) -> None:
         obs, actions = self.observations, self.actions
-        fits = obs.ndim == 3 and obs.shape[:2] == actions.shape and obs.shape[2] in LAYOUT_OF_WIDTH
+        fits = actions.ndim == 2 and obs.shape == (*actions.shape, *self.layout.shape)
         known = actions.dtype.kind == "i" and np.isin(actions, range(NO_STEP, ACTIONS)).all()
         if not (fits and known and (actions != NO_STEP).any() and np.isfinite(obs).all()):
             raise ValueError(
@@ -52,7 +54,7 @@ class Demonstrations:
             )
 
     @classmethod
-    def of(cls, races: Sequence[tuple[Observations, Integers]]) -> Self:
+    def of(cls, races: Sequence[tuple[Observations, Integers]], layout: Layout) -> Self:
         """From each race's observations and actions."""
         steps = max(len(actions) for _, actions in races)
         obs = np.zeros((len(races), steps, races[0][0].shape[1]), np.float32)
@@ -60,11 +62,7 @@ class Demonstrations:
         for race, (observations, actions) in enumerate(races):
             obs[race, : len(actions)] = observations[: len(actions)]
             chosen[race, : len(actions)] = actions
-        return cls(obs, chosen)
-
-    @property
-    def layout(self) -> Layout:
-        return LAYOUT_OF_WIDTH[self.observations.shape[2]]
+        return cls(obs, chosen, layout)
 
     @property
     def digest(self) -> str:
@@ -105,9 +103,29 @@ class Demonstrations:
         return file.getvalue()
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: Path, layout: Layout) -> Self:
         try:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                return cls(arrays["observations"], arrays["actions"])
+                return cls(arrays["observations"], arrays["actions"], layout)
         except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def demonstrations(
+    recordings: Iterable[Recording], rangefinders: int | None = None
+) -> Demonstrations:
+    """What their `subjects` saw and did. On a circuit, the race can be seen anew with other
+    `rangefinders`."""
+    races, layouts = [], set()
+    for recording, car in subjects(recordings):
+        if rangefinders and recording.config.circuits:
+            config = recording.config.changed(rangefinders=rangefinders)
+            recording = dataclasses.replace(recording, config=config)
+        episode = recording.episode(car)
+        layouts.add(recording.config.layout)
+        races.append((episode.observations, episode.actions))
+    if len(layouts) != 1:
+        raise ValueError(
+            "Give recordings that all have the same observation, such as all on circuits."
+        )
+    return Demonstrations.of(races, layouts.pop())

@@ -1,24 +1,29 @@
 """Driving habits: the action histograms of the thesis's section 6.3."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.agents.interface import AgentLike
-from carrace_gym.evaluation.scores import evaluation_schedule
-from carrace_gym.rollout.schedule import Progress, Schedule
-from carrace_gym.sim.actions import ACTIONS, checked_actions
+from carrace_gym.evaluation.scores import EvaluationOptions, evaluation_schedule
+from carrace_gym.rollout.episodes import OpponentLike
+from carrace_gym.rollout.recording import Recording, subjects
+from carrace_gym.rollout.rollout import Progress
+from carrace_gym.rollout.schedule import Schedule
+from carrace_gym.sim.actions import ACTIONS, KEYS
+from carrace_gym.sim.arrays import Numbers
 from carrace_gym.sim.behaviour import TALLY_SHAPE
-from carrace_gym.sim.measures import Numbers, race_measures
+from carrace_gym.sim.config import lists_options
+from carrace_gym.sim.measures import race_measures
 from carrace_gym.sim.rules import RACE_STEPS
 from carrace_gym.validation.checks import finite_array, look_up, whole_number
 
-MOST_WATCHED_RACES = 2_000_000  # each takes about 2 KB
+MOST_MEASURED_RACES = 2_000_000  # each takes about 2 KB
 _SHAPES = {"score": (), "histo1": (ACTIONS,), "histo2": (ACTIONS, ACTIONS)}
 
 
@@ -60,34 +65,39 @@ def habits_of_actions(scores: Sequence[float], races: Sequence[ArrayLike]) -> Ha
     """From each race's points and actions."""
     tallies = np.zeros((len(races), *TALLY_SHAPE))
     for tally, race in zip(tallies, races, strict=True):
-        actions = checked_actions(race, np.size(race))
+        actions = KEYS.checked_batch(race, np.size(race))
         np.add.at(tally, (np.r_[ACTIONS, actions[:-1]], actions), 1)
     return _from_tallies(scores, tallies)
 
 
-def watched(
+def measure_behaviour(
     schedule: Schedule, threads: int | None, progress: Progress | None = None
 ) -> tuple[dict[str, Numbers], Habits]:
     """Each race's measures, and its habits."""
-    whole_number("races", len(schedule.seeds), 1, MOST_WATCHED_RACES)
+    whole_number("races", len(schedule.seeds), 1, MOST_MEASURED_RACES)
     measures, tallies = [], []
-    for batch in schedule.finished_batches(threads, progress, count_behaviour=True):
-        measures.append(race_measures(batch))
-        tallies.append(batch.conduct_so_far()["actions"])
+    for rollout in schedule.finished(threads, progress, count_behaviour=True):
+        measures.append(race_measures(rollout))
+        tallies.append(rollout.behaviour["actions"])
     each = {name: np.concatenate([part[name] for part in measures]) for name in measures[0]}
     return each, _from_tallies(each["progress"], np.concatenate(tallies))
 
 
+@lists_options
 def habits(
     agent: AgentLike,
     races: int = 200,
     *,
     threads: int | None = None,
+    opponent: OpponentLike = None,
+    seed: int = 0,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[EvaluationOptions],
 ) -> Habits:
     """An entry for each race that `evaluate` runs with these arguments."""
-    return watched(evaluation_schedule(agent, races=races, **options), threads, progress)[1]
+    return measure_behaviour(
+        evaluation_schedule(agent, opponent, races, seed, **options), threads, progress
+    )[1]
 
 
 def _checked(fields: Any) -> Habits:
@@ -115,3 +125,10 @@ def target_habits(target: str | Mapping[str, Any] | Habits = "human") -> Habits:
     if isinstance(target, str):
         return look_up("target", target, HUMAN)
     return _checked(vars(target) if isinstance(target, Habits) else target)
+
+
+def recorded_habits(recordings: Iterable[Recording]) -> Habits:
+    """An entry for each of their `subjects`."""
+    taken = subjects(recordings)
+    scripts = [each.drivers[car].script or () for each, car in taken]
+    return habits_of_actions([each.scores[car] for each, car in taken], scripts)

@@ -19,8 +19,8 @@ import cloudpickle
 
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.python.scripts import ScriptAgent
-from carrace_gym.rollout.schedule import Progress, checked_threads
-from carrace_gym.runtime.processes import ending, scratch_for_children, start_child
+from carrace_gym.rollout.rollout import Progress
+from carrace_gym.runtime.processes import checked_threads, ending, scratch_for_children, start_child
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.validation.checks import real_number
 
@@ -48,7 +48,7 @@ class Job:
     shows_progress: bool = True
 
     def run(self, agents: Sequence[Any], threads: int | None, progress: Progress) -> Any:
-        options = self.config.options() | {"races": self.races, "seed": self.seed} | self.options
+        options = {"config": self.config, "races": self.races, "seed": self.seed} | self.options
         return self.function(*agents, threads=threads, progress=progress, **options)
 
 

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -11,24 +11,25 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.adapters import PythonAgent
-from carrace_gym.envs.registration import DEFAULT_ENV
 from carrace_gym.io.paths import BUILT_IN
-from carrace_gym.reports.conditions import (
-    SOLO,
-    Provenance,
-    default_opponent,
-    race_config,
-)
+from carrace_gym.reports.conditions import SOLO, Provenance, default_opponent
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.rollout.episodes import OpponentLike, draw_opponents, load_pool
-from carrace_gym.rollout.schedule import Progress, Schedule
+from carrace_gym.rollout.rollout import Progress
+from carrace_gym.rollout.schedule import Schedule
+from carrace_gym.rollout.trajectories import Trajectories, record_trajectories
+from carrace_gym.sim.arrays import Integers, Scores
 from carrace_gym.sim.circuits.ground import finished_laps
-from carrace_gym.sim.kernels import Integers, Scores
+from carrace_gym.sim.config import RaceOptions, lists_options, race_config
 from carrace_gym.sim.seeds import Purpose, race_seeds
 from carrace_gym.stats.estimates import Estimate, estimate
 from carrace_gym.validation.checks import whole_number
 
 MOST_RACES = 10_000_000
+
+
+class EvaluationOptions(RaceOptions, total=False):
+    env: str  # an id whose opponent, noise and view are the defaults
 
 
 def agent_name(agent: AgentLike | None) -> str:
@@ -90,7 +91,7 @@ def evaluation_schedule(
     races: int = 500,
     seed: int = 0,
     *,
-    env: str = DEFAULT_ENV,
+    env: str | None = None,
     purpose: Purpose = Purpose.EVALUATION,
     equal_terms: bool = False,
     **options: Any,
@@ -108,33 +109,41 @@ def evaluation_schedule(
     )
 
 
-def _or_the_envs(opponent: OpponentLike, env: str) -> OpponentLike:
+def _or_the_envs(opponent: OpponentLike, env: str | None) -> OpponentLike:
     return default_opponent(env) if opponent is None else opponent
 
 
 def evaluation_of(
     schedule: Schedule,
-    scores: tuple[Scores, Scores],
+    scores: Scores,
     names: tuple[str, str],
     provenance: Provenance,
 ) -> Evaluation:
-    laps, circuits = None, schedule.circuits
-    if circuits is not None:
-        lap_scores = np.array([circuit.lap_score for circuit in schedule.config.circuits])
-        laps = finished_laps(scores[0], lap_scores[circuits])
-    return Evaluation(*scores, schedule.seeds.astype(np.int64), laps, circuits, names, provenance)
+    lap_scores, seeds = (
+        schedule.config.ground.lap_scores(schedule.seeds),
+        schedule.seeds.astype(np.int64),
+    )
+    laps = None if lap_scores is None else finished_laps(scores[0], lap_scores)
+    return Evaluation(scores[0], scores[1], seeds, laps, schedule.circuits, names, provenance)
 
 
+def first_race(agent: AgentLike, opponent: OpponentLike = None, **options: Any) -> Trajectories:
+    """Step by step, the first race that `evaluate` runs with these arguments."""
+    return record_trajectories(evaluation_schedule(agent, opponent, 1, **options))
+
+
+@lists_options
 def evaluate(
     agent: AgentLike,
     opponent: OpponentLike = None,
     races: int = 500,
     seed: int = 0,
-    rules: str = "cec2007",
-    threads: int | None = None,
     *,
+    threads: int | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    equal_terms: bool = False,
+    purpose: Purpose = Purpose.EVALUATION,
+    **options: Unpack[EvaluationOptions],
 ) -> Evaluation:
     """Race an agent alone, against an opponent, or against a pool drawn from at each race.
 
@@ -142,8 +151,10 @@ def evaluate(
     `threads` (by default, one a core) does not change the results. `options` are the fields of
     `RaceConfig`, and `env`, an id whose opponent, noise and view are the defaults.
     """
-    schedule = evaluation_schedule(agent, opponent, races, seed, rules=rules, **options)
-    pool: Any = _or_the_envs(opponent, options.get("env", DEFAULT_ENV))
+    schedule = evaluation_schedule(
+        agent, opponent, races, seed, purpose=purpose, equal_terms=equal_terms, **options
+    )
+    pool: Any = _or_the_envs(opponent, options.get("env"))
     members = pool if isinstance(pool, list | tuple) else [pool]
     name, met = agent_name(agent), list(dict.fromkeys(map(agent_name, members)))
     provenance = Provenance.of(schedule.config, races, seed, {name: schedule.agents[0]}, met)

@@ -4,19 +4,19 @@ import dataclasses
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from carrace_gym.agents.python.scripts import ScriptAgent
 from carrace_gym.evaluation.entries import Agents, named_entries
 from carrace_gym.evaluation.jobs import TIME_LIMIT, Entry, Job, JobRunner
-from carrace_gym.evaluation.scores import MOST_RACES, evaluate
+from carrace_gym.evaluation.scores import MOST_RACES, EvaluationOptions, evaluate
 from carrace_gym.reports.comparison_tables import Summary, comparison_tables, summary_of
-from carrace_gym.reports.conditions import Provenance, race_config
+from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, Tabular
-from carrace_gym.rollout.schedule import Progress
-from carrace_gym.sim.config import RaceConfig
+from carrace_gym.rollout.rollout import Progress
+from carrace_gym.sim.config import RaceConfig, lists_options, race_config
 from carrace_gym.stats.estimates import Estimate, estimate, holm, paired_p_value
 from carrace_gym.stats.ratings import ratings_and_intervals
 from carrace_gym.validation.checks import whole_number
@@ -95,16 +95,16 @@ class Tournament(Tabular):
         raise ValueError(f"{one!r} and {other!r} did not meet in this tournament.")
 
 
+@lists_options
 def tournament(
     agents: Agents,
     races: int | None = None,
     seed: int = 0,
-    rules: str = "cec2007",
-    threads: int | None = None,
     *,
+    threads: int | None = None,
     progress: Progress | None = None,
     time_limit: float = TIME_LIMIT,
-    **options: Any,
+    **options: Unpack[EvaluationOptions],
 ) -> Tournament:
     """Each pair runs `races` races from each seat: by default 500, or fewer among many .py files.
 
@@ -112,8 +112,8 @@ def tournament(
     .py file that fails, or spends over `time_limit` seconds on a race, forfeits.
     """
     entries, runner = named_entries(agents), JobRunner(threads, progress, time_limit)
-    config = race_config(rules=rules, **options)
-    if options.get("seat") is not None:
+    config = race_config(**options)
+    if options.get("seat") is not None or config.seat != 0:
         raise ValueError("A tournament's races are from both seats, so it takes no seat.")
     return round_robin(entries, config, checked_match_races(entries, races), seed, runner)
 

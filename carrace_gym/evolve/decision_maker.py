@@ -13,14 +13,13 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.scores import evaluate, evaluation_schedule
 from carrace_gym.evolve.front import Front
 from carrace_gym.evolve.optimisers.genetic import GeneticAlgorithm
-from carrace_gym.io.run_folder import versions
 from carrace_gym.reports.conditions import conditions_of
 from carrace_gym.rollout.episodes import OpponentLike
 from carrace_gym.runs.inputs import located
+from carrace_gym.runtime.versions import versions
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.circuits.loading import CircuitsLike, load_circuits
 from carrace_gym.sim.seeds import Purpose
-from carrace_gym.sim.state import OWN
 from carrace_gym.stats.estimates import estimate
 from carrace_gym.validation.checks import whole_number
 
@@ -38,7 +37,7 @@ def evolve_ensemble(
     races: int = 2000,
     seed: int = 0,
     threads: int | None = None,
-    **env_options: Any,
+    **race_options: Any,
 ) -> Controller:
     """An agent that lets one of `members`, which are of one family, drive each race.
 
@@ -53,16 +52,16 @@ def evolve_ensemble(
         raise ValueError(
             "An ensemble's members must all be Controllers of one family and settings."
         )
-    options: dict[str, Any] = {"seat": "random", **env_options}
+    options: dict[str, Any] = {"seat": "random", **race_options}
     options |= {"circuit": load_circuits(circuit) or None, "purpose": Purpose.TRAINING}
     whole_number("races", races, 1, _MOST_RACES)
-    schedule = [evaluation_schedule(each, opponent, races, seed, **options) for each in drivers]
+    schedules = [evaluation_schedule(each, opponent, races, seed, **options) for each in drivers]
     kind = drivers[0].family
     family = Ensemble(
-        len(drivers), kind.name, dataclasses.asdict(kind), readings=schedule[0].config.layout.name
+        len(drivers), kind.name, dataclasses.asdict(kind), readings=schedules[0].config.layout.name
     )
-    scores = np.array([each.run(threads)[0] for each in schedule])
-    facts = schedule[0].start(slice(None))[0].report(OWN)[0][:, list(FACTS)]
+    scores = np.array([each.run(threads)[0] for each in schedules])
+    facts = np.concatenate([each.observe()[0][:, list(FACTS)] for each in schedules[0].started()])
 
     def fitness(pickers: Any, sample: Any) -> Any:
         return scores[picks(pickers, facts[sample]), sample].mean(axis=1)
@@ -75,7 +74,7 @@ def evolve_ensemble(
     picker = optimiser.members[fitness(optimiser.members, np.arange(races)).argmax()]
     made = {
         "method": "decision maker",
-        "settings": conditions_of(schedule[0].config) | {"races": races, "seed": seed},
+        "settings": conditions_of(schedules[0].config) | {"races": races, "seed": seed},
         "best_member": int(scores.mean(axis=1).argmax()),
         "members": drivers[0].made,
         "versions": versions(),

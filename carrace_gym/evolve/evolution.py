@@ -17,9 +17,10 @@ from carrace_gym.evolve.settings import FINALISTS, Evolution, evolution_from
 from carrace_gym.evolve.supervised import supervised_genome, with_coach
 from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format
-from carrace_gym.io.run_folder import CHECKPOINT_SECONDS, Run, versions, working_in
-from carrace_gym.rollout.schedule import checked_threads
+from carrace_gym.io.run_folder import CHECKPOINT_SECONDS, Run, working_in
 from carrace_gym.runs.settings import Point, Report, record_of, stored_settings
+from carrace_gym.runtime.processes import checked_threads
+from carrace_gym.runtime.versions import versions
 
 CHECKPOINT = Format("evolution checkpoint", 1, ("optimiser", "steps", "seconds", "history"))
 _FRESH_RACES = 12  # for each member of a population; fewer genomes get more each
@@ -49,7 +50,9 @@ def run_evolution(
         return read_agent(run.agent_file)
     else:
         evolution = evolution_from(stored_settings(run, "evolve"))
-        demonstrations = Demonstrations.load(kept) if kept.exists() else demonstrations
+        demonstrations = (
+            Demonstrations.load(kept, evolution.config.layout) if kept.exists() else demonstrations
+        )
     evolution_run = _EvolutionRun(run, evolution, demonstrations, checked_threads(threads))
     record, files = record_of(evolution, run, resuming=settings is None)
     evolution_run.made |= record
@@ -103,7 +106,7 @@ class _EvolutionRun:
             if not self.history or evolution.is_curve_point(before, done):
                 (best,) = self._agents(optimiser.best_genomes()[:1])
                 point = evolution.curve_point(best, self.steps, self.seconds, self.threads)
-                self.history.append(point | self._optimisers_figures())
+                self.history.append(point | self._optimisers_metrics())
             if done == 1 or time.perf_counter() - saved_at > CHECKPOINT_SECONDS:
                 self._save()
                 saved_at = time.perf_counter()
@@ -130,7 +133,7 @@ class _EvolutionRun:
     def _agents(self, genomes: Genomes) -> list[Controller]:
         return [Controller(self.family, genome) for genome in genomes * self.family.gene_scales()]
 
-    def _optimisers_figures(self) -> dict[str, float]:
+    def _optimisers_metrics(self) -> dict[str, float]:
         """Each point of the curve has the same races."""
         evolution, calls = self.evolution, itertools.count()
 
@@ -140,7 +143,7 @@ class _EvolutionRun:
             races = min(evolution.curve_races, max(share, 1))
             return self.objective.fresh_fitness(self._agents(genomes), races, skip)
 
-        return self.optimiser.figures(fresh_fitness)
+        return self.optimiser.curve_metrics(fresh_fitness)
 
     def _run_generation(self) -> None:
         began, optimiser = time.perf_counter(), self.optimiser

@@ -24,7 +24,7 @@ from carrace_gym.reports.conditions import conditions_of_run, in_words
 from carrace_gym.runs.inputs import located
 from carrace_gym.sim.measures import MEASURES
 from carrace_gym.stats.estimates import pareto_ranks
-from carrace_gym.validation.checks import names, real_number, unknown, whole_number
+from carrace_gym.validation.checks import checked, real_number, unknown, whole_number
 
 FRONT = Format("front", 2, ("objectives", "made", "members"))
 FRONT_FILE = "front.json"
@@ -189,7 +189,9 @@ def load_front(path: str | os.PathLike[str]) -> Front:
         members = tuple(_member(each, content) for each in content["members"])
         if any(each.figures.keys() != members[0].figures.keys() for each in members):
             raise ValueError("its members do not all have the same figures.")
-        return Front(names("objectives", content["objectives"]), members, file.parent)
+        return Front(
+            checked("objectives", content["objectives"], tuple[str, ...]), members, file.parent
+        )
     except ValueError as error:
         raise FRONT.refusal(file, error) from None
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from carrace_gym.agents.interface import Agent
 from carrace_gym.evaluation.demonstrations import Demonstrations
-from carrace_gym.evaluation.habits import Habits, watched
+from carrace_gym.evaluation.habits import Habits, measure_behaviour
 from carrace_gym.rollout.schedule import Schedule
-from carrace_gym.sim.measures import Numbers, over_races
+from carrace_gym.sim.arrays import Numbers
+from carrace_gym.sim.measures import over_races
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,26 +26,26 @@ class Measurements:
     threads: int | None
 
     @functools.cached_property
-    def _watched(self) -> tuple[dict[str, Numbers], Habits]:
-        return watched(self.schedule, self.threads)
+    def _measured(self) -> tuple[dict[str, Numbers], Habits]:
+        return measure_behaviour(self.schedule, self.threads)
 
     def _grouped(self, values: Numbers) -> Numbers:
         return values.reshape(-1, len(self.agents), self.races)
 
-    def unwatched_scores(self) -> Numbers:
+    def mean_scores(self) -> Numbers:
         """The mean score, without the cost of counting anything else."""
         return np.asarray(self._grouped(self.schedule.run(self.threads)[0]).mean(axis=(0, 2)))
 
     @functools.cached_property
     def measures(self) -> dict[str, Numbers]:
         """The ten behaviour measures."""
-        each = {name: self._grouped(values) for name, values in self._watched[0].items()}
+        each = {name: self._grouped(values) for name, values in self._measured[0].items()}
         means = {name: values.mean(axis=0) for name, values in over_races(each).items()}
         return means | {"progress": each["progress"].mean(axis=(0, 2))}
 
     @functools.cached_property
     def habits(self) -> Habits:
-        return self._watched[1].reshape(-1, len(self.agents), self.races).mean((0, 2))
+        return self._measured[1].reshape(-1, len(self.agents), self.races).mean((0, 2))
 
     @functools.cached_property
     def command_errors(self) -> tuple[Numbers, Numbers]:

@@ -17,16 +17,12 @@ _USUAL_RACES = 200
 
 def _task_settings(front: Front) -> dict[str, Any]:
     settings = front.settings_of(front.members[0])
-    return {
-        each.name: settings[each.name]
-        for each in dataclasses.fields(RunSettings)
-        if each.name in settings
-    }
+    return {name: settings[name] for name in RunSettings.names() if name in settings}
 
 
 def _conditions(front: Front) -> dict[str, Any]:
     """Files count by their contents."""
-    task, made = RunSettings(**_task_settings(front)), front.members[0].agent.made
+    task, made = RunSettings.of(_task_settings(front), "run"), front.members[0].agent.made
     opponents = (
         made.get("inputs", {}).get(name, name) for name in made["settings"].get("opponents", ())
     )
@@ -63,7 +59,7 @@ def merge_fronts(
     raced = [
         name for name in dict.fromkeys([*shared, *first.metric_names]) if name not in COMMAND_ERRORS
     ]
-    figures = Objective(target=ours["target"], threads=threads, **task).figures(
+    figures = Objective(target=ours["target"], threads=threads, **task).metrics(
         [member.agent for member in members], whole_number("races", races, 1), raced
     )
     measured = [

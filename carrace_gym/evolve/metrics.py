@@ -1,4 +1,4 @@
-"""What evolution can aim at."""
+"""The metrics that evolution can maximise or minimise, by name."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ import numpy as np
 
 from carrace_gym.evolve.measurements import Measurements
 from carrace_gym.runtime.plugins import find
-from carrace_gym.sim.measures import DIRECTIONS, MEASURES, Numbers, direction_and_name
+from carrace_gym.sim.arrays import Numbers
+from carrace_gym.sim.measures import DIRECTIONS, MEASURES, direction_and_name
 from carrace_gym.validation.checks import look_up
 
 SCORE = "score"
@@ -21,7 +22,7 @@ _ERROR_OF_A_POINT = 5000.0  # what missing the target's score by one point count
 class Metric:
     """List it in `METRICS`. An objective is its name, or "max:NAME" or "min:NAME"."""
 
-    figure: Callable[[Measurements], Numbers]  # an entry an agent
+    measure: Callable[[Measurements], Numbers]  # an entry an agent
     direction: str | None = "max"  # for the bare name; None if neither is plainly better
     # A logarithm spreads a front evenly over errors from hundreds to a million.
     logarithmic: bool = False
@@ -34,12 +35,12 @@ def _likeness(measured: Measurements) -> Numbers:
     )
 
 
-def _measure(name: str) -> Metric:
+def _behaviour_metric(name: str) -> Metric:
     return Metric(lambda measured: measured.measures[name], MEASURES[name])
 
 
 METRICS: dict[str, Metric] = {
-    SCORE: _measure("progress"),
+    SCORE: _behaviour_metric("progress"),
     "histo1": Metric(
         lambda measured: measured.habits.errors(measured.target)[0], "min", logarithmic=True
     ),
@@ -47,7 +48,7 @@ METRICS: dict[str, Metric] = {
         lambda measured: measured.habits.errors(measured.target)[1], "min", logarithmic=True
     ),
     "likeness": Metric(_likeness, "min", logarithmic=True),
-    **{name: _measure(name) for name in MEASURES},
+    **{name: _behaviour_metric(name) for name in MEASURES},
     "steering_error": Metric(lambda measured: measured.command_errors[0], "min"),
     "pedal_error": Metric(lambda measured: measured.command_errors[1], "min"),
 }
@@ -57,23 +58,23 @@ _BUILT_IN = frozenset(METRICS)
 
 
 def add_objective(
-    name: str, figure: Callable[[Measurements], Numbers], direction: str = "max"
+    name: str, measure: Callable[[Measurements], Numbers], direction: str = "max"
 ) -> None:
     """Make a figure of your own, with an entry an agent, known to evolution by this name."""
     if name in _BUILT_IN or not name.isidentifier():
         raise ValueError(f"An objective needs a new name of letters, digits and _, not {name!r}.")
     look_up("direction", direction, DIRECTIONS)
-    METRICS[name] = Metric(figure, direction)
+    METRICS[name] = Metric(measure, direction)
 
 
-def uses(objectives: Sequence[str], figures: Collection[str]) -> bool:
-    """Whether any of them is one of these figures, or is a user's, which could read anything."""
+def uses(objectives: Sequence[str], metrics: Collection[str]) -> bool:
+    """Whether any of them is one of these metrics, or is a user's, which could read anything."""
     names = map(metric_name, objectives)
-    return any(name in figures or name not in _BUILT_IN for name in names)
+    return any(name in metrics or name not in _BUILT_IN for name in names)
 
 
 def parsed(objective: str) -> tuple[int, str]:
-    """Its direction, as 1 or -1, and the name of its figure."""
+    """Its direction, as 1 or -1, and the name of its metric."""
     find("objective", metric_name(objective), METRICS)
     return direction_and_name(
         objective, {name: objective.direction for name, objective in METRICS.items()}, "objective"
@@ -84,12 +85,12 @@ def metric_name(objective: str) -> str:
     return objective.rpartition(":")[2]
 
 
-def fitness_of(figures: Mapping[str, Any], objectives: Sequence[str]) -> Numbers:
+def fitness_of(metrics: Mapping[str, Any], objectives: Sequence[str]) -> Numbers:
     """An entry for each objective, on the last axis. Higher is better."""
     columns = []
     for sign, name in map(parsed, objectives):
-        figure = np.asarray(figures[name], np.float64)
-        if not np.isfinite(figure).all():
-            raise ValueError(f"The objective {name} gave a figure that is not a finite number.")
-        columns.append(sign * (np.log10(1 + figure) if METRICS[name].logarithmic else figure))
+        values = np.asarray(metrics[name], np.float64)
+        if not np.isfinite(values).all():
+            raise ValueError(f"The objective {name} gave a value that is not a finite number.")
+        columns.append(sign * (np.log10(1 + values) if METRICS[name].logarithmic else values))
     return np.stack(columns, axis=-1)

@@ -11,7 +11,7 @@ from carrace_gym.agents.family import Family
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.demonstrations import Demonstrations
-from carrace_gym.evaluation.habits import MOST_WATCHED_RACES, Habits, target_habits
+from carrace_gym.evaluation.habits import MOST_MEASURED_RACES, Habits, target_habits
 from carrace_gym.evolve.front import Front, Member, front_of
 from carrace_gym.evolve.measurements import Measurements
 from carrace_gym.evolve.metrics import (
@@ -26,18 +26,17 @@ from carrace_gym.reports.conditions import SELF
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.runs.settings import RunSettings
 from carrace_gym.runtime.plugins import find
-from carrace_gym.sim.layouts import described
-from carrace_gym.sim.measures import MEASURES, Numbers
+from carrace_gym.sim.arrays import Numbers
+from carrace_gym.sim.measures import MEASURES
 from carrace_gym.sim.seeds import Purpose, race_seeds
-from carrace_gym.validation.checks import finite_array, names, whole_number
-from carrace_gym.validation.settings import build
+from carrace_gym.validation.checks import checked, finite_array, whole_number
 
 
 def check_race_count(agents: int, opponents: int, races: int) -> None:
-    if agents * opponents * races > MOST_WATCHED_RACES:
+    if agents * opponents * races > MOST_MEASURED_RACES:
         raise ValueError(
             f"{agents:,} genomes, each with {races:,} races against {opponents} opponent(s), are "
-            f"too many: at most {MOST_WATCHED_RACES:,} races are run at once."
+            f"too many: at most {MOST_MEASURED_RACES:,} races are run at once."
         )
 
 
@@ -63,20 +62,20 @@ class Objective:
         threads: int | None = None,
         **task: Any,
     ) -> None:
-        self._task = build(RunSettings, task | {"opponents": opponents, "seed": seed}, "objective")
+        self._task = RunSettings.of(task | {"opponents": opponents, "seed": seed}, "objective")
         self._fixed = self._task.fixed_opponents()
         self._races = whole_number("races", races, 1, 100_000)
-        self._objectives = names("objectives", objectives)
+        self._objectives = checked("objectives", objectives, tuple[str, ...])
         if not self._objectives:
             raise ValueError(f"Give at least one of the objectives {', '.join(METRICS)}.")
-        self._figures = [parsed(objective)[1] for objective in self._objectives]
+        self._metrics = [parsed(objective)[1] for objective in self._objectives]
         self._demonstrations, layout = demonstrations, self._task.config.layout
-        if demonstrations is None and set(self._figures) & set(COMMAND_ERRORS):
+        if demonstrations is None and set(self._metrics) & set(COMMAND_ERRORS):
             raise ValueError("steering_error and pedal_error need recordings to compare with.")
-        if demonstrations is not None and demonstrations.layout is not layout:
+        if demonstrations is not None and demonstrations.layout != layout:
             raise ValueError(
-                f"The recordings have the readings of {described([demonstrations.layout])}, and "
-                f"these races those of {described([layout])}."
+                f"The recordings have the observation of {demonstrations.layout}, and "
+                f"these races that of {layout}."
             )
         self._target = target_habits(target)
         self._threads = threads
@@ -102,14 +101,14 @@ class Objective:
             raise ValueError("Give at least one agent.")
         selves = loaded if partners is None else [load_agent(each) for each in partners]
         random = np.random.default_rng([self._task.seed, self.calls, len(loaded)])
-        rivals = [selves[index] for index in random.integers(len(selves), size=len(loaded))]
+        partners_drawn = [selves[index] for index in random.integers(len(selves), size=len(loaded))]
         opponents = [
-            rivals if name == SELF else [self._fixed[name]] * len(loaded)
+            partners_drawn if name == SELF else [self._fixed[name]] * len(loaded)
             for name in self._task.opponents
         ]
         first = self.calls * self.races_an_agent
         self.calls += 1
-        return self._fitness(self._observe(loaded, opponents, self._races, Purpose.TRAINING, first))
+        return self._fitness(self._measure(loaded, opponents, self._races, Purpose.TRAINING, first))
 
     def pick(self, agents: Sequence[Controller], races: int) -> Controller:
         """The best at the first objective on new races, so that past luck counts for nothing."""
@@ -120,21 +119,21 @@ class Objective:
         """On evaluation races, which decide nothing in a run: those after the first `skip`."""
         return self._fitness(self._finals(agents, races, Purpose.EVALUATION, skip))
 
-    def figures(
+    def metrics(
         self, agents: Sequence[Controller], races: int, names: Iterable[str]
     ) -> dict[str, Numbers]:
-        """Each named figure of each agent, on new races."""
+        """Each named metric of each agent, on new races."""
         measured = self._finals(agents, races)
-        return {name: find("objective", name, METRICS).figure(measured) for name in names}
+        return {name: find("objective", name, METRICS).measure(measured) for name in names}
 
     def front(self, agents: Sequence[Controller], races: int) -> Front:
         """The agents that no other dominates on new races."""
-        kept = [SCORE, *MEASURES, *self._figures]
-        kept += [] if self._task.circuit else HISTOGRAMS
+        kept = [SCORE, *MEASURES, *self._metrics]
+        kept += [] if self._task.config.circuits else HISTOGRAMS
         kept += [] if self._demonstrations is None else COMMAND_ERRORS
-        figures = self.figures(agents, races, kept)
+        metrics = self.metrics(agents, races, kept)
         members = [
-            Member(agent, {name: float(values[index]) for name, values in figures.items()})
+            Member(agent, {name: float(values[index]) for name, values in metrics.items()})
             for index, agent in enumerate(agents)
         ]
         return front_of(members, self._objectives)
@@ -148,16 +147,16 @@ class Objective:
     ) -> Measurements:
         fixed = [self._fixed[name] for name in self._task.opponents if name != SELF]
         opponents = [[opponent] * len(agents) for opponent in fixed or [agents[0]]]
-        return self._observe(agents, opponents, races, purpose, skip)
+        return self._measure(agents, opponents, races, purpose, skip)
 
     def _fitness(self, measured: Measurements) -> Numbers:
         if self._objectives == (SCORE,):
-            return measured.unwatched_scores()
-        figures = {name: METRICS[name].figure(measured) for name in self._figures}
-        fitness = fitness_of(figures, self._objectives)
+            return measured.mean_scores()
+        metrics = {name: METRICS[name].measure(measured) for name in self._metrics}
+        fitness = fitness_of(metrics, self._objectives)
         return fitness if len(self._objectives) > 1 else fitness[:, 0]
 
-    def _observe(
+    def _measure(
         self,
         agents: Sequence[Agent],
         opponents: Sequence[Sequence[Agent | None]],

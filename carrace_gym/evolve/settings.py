@@ -3,13 +3,12 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any, cast
 
 from carrace_gym.agents.families.elman import Elman
+from carrace_gym.agents.families.table import EVOLVABLE, add_family
 from carrace_gym.agents.families.tree import Trees
 from carrace_gym.agents.family import AnyLayoutFamily, Family
-from carrace_gym.agents.registry import EVOLVABLE, add_family
-from carrace_gym.envs.registration import CIRCUIT_ENV
 from carrace_gym.evaluation.demonstrations import Demonstrations
 from carrace_gym.evolve.metrics import (
     COMMAND_ERRORS,
@@ -21,36 +20,16 @@ from carrace_gym.evolve.metrics import (
 )
 from carrace_gym.evolve.objective import Objective, check_race_count
 from carrace_gym.evolve.optimisers.base import Optimiser
-from carrace_gym.evolve.optimisers.cmaes import CmaEs
-from carrace_gym.evolve.optimisers.genetic import GeneticAlgorithm
-from carrace_gym.evolve.optimisers.genetic_programming import GeneticProgramming
-from carrace_gym.evolve.optimisers.nsga2 import GaussianNsga2, Nsga2
-from carrace_gym.evolve.optimisers.pareto import ParetoStrategy
-from carrace_gym.evolve.optimisers.plus import PlusStrategy
+from carrace_gym.evolve.optimisers.table import OPTIMISERS, add_optimiser
 from carrace_gym.runs.settings import RunSettings
-from carrace_gym.runtime.plugins import find, register
+from carrace_gym.runtime.plugins import find
 from carrace_gym.sim.layouts import described
-from carrace_gym.validation.checks import names, true_or_false, whole_number
+from carrace_gym.sim.presets import CIRCUIT_ENV
+from carrace_gym.validation.checks import between
 from carrace_gym.validation.settings import build
 
-OPTIMISERS: dict[str, type[Optimiser]] = {
-    optimiser.name: optimiser
-    for optimiser in (
-        *(PlusStrategy, GeneticAlgorithm, CmaEs, ParetoStrategy),
-        *(Nsga2, GaussianNsga2, GeneticProgramming),
-    )
-}
+_Amount = Annotated[int, between(1, 100_000)]
 FINALISTS = 20  # with one objective: how many favourites race for the result
-
-
-def add_optimiser(optimiser: type[Optimiser]) -> None:
-    """Make a subclass of `Optimiser` known to evolution by its `name`."""
-    if not issubclass(optimiser, Optimiser) or "__dataclass_fields__" not in vars(optimiser):
-        raise TypeError(
-            f"{optimiser.__name__} must subclass carrace_gym.Optimiser, as a @dataclass whose "
-            "fields are its settings."
-        )
-    register("optimiser", optimiser, OPTIMISERS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,23 +44,18 @@ class Evolution(RunSettings):
     target: str | Mapping[str, Any] = "human"  # the habits that the histograms compare with
     supervised_seeding: bool = False
     coach: str | None = None  # an agent whose races the supervised seed also learns from
-    generations: int = 200
-    races: int = 5  # a genome, against each opponent, in each generation
-    selection_races: int = 200  # a finalist, against each fixed opponent
+    generations: _Amount = 200
+    races: _Amount = 5  # a genome, against each opponent, in each generation
+    selection_races: _Amount = 200  # a finalist, against each fixed opponent
 
     def __post_init__(self) -> None:
-        on_a_circuit = self.circuit is not None or self.env == CIRCUIT_ENV
-        if self.family == Elman.name and self.rangefinders is None and on_a_circuit:
-            object.__setattr__(self, "rangefinders", Elman().layouts[0].rangefinders)
+        on_a_circuit = self.race.get("circuit") or self.env == CIRCUIT_ENV
+        if self.family == Elman.name and on_a_circuit and self.race.get("rangefinders") is None:
+            self._fill_in(race={**self.race, "rangefinders": Elman().layouts[0].rangefinders})
         super().__post_init__()
-        for name in ("generations", "races", "selection_races"):
-            whole_number(name, getattr(self, name), 1, 100_000)
-        if (
-            true_or_false("supervised_seeding", self.supervised_seeding)
-            and self.family != Elman.name
-        ):
+        if self.supervised_seeding and self.family != Elman.name:
             raise ValueError("supervised_seeding is for the elman family.")
-        if self.coach is not None and not (self.supervised_seeding and isinstance(self.coach, str)):
+        if self.coach is not None and not self.supervised_seeding:
             raise ValueError("coach is an agent's name or file, and needs supervised_seeding.")
         self._fill_in_family()
         self._fill_in_optimiser()
@@ -95,7 +69,9 @@ class Evolution(RunSettings):
         """Refuse a target or recordings that would change nothing. A front keeps both errors."""
         is_a_front = len(self.objectives) > 1
         keeps_habits = uses(self.objectives, (*HISTOGRAMS, "likeness"))
-        if self.target != "human" and not (keeps_habits or (is_a_front and not self.circuit)):
+        if self.target != "human" and not (
+            keeps_habits or (is_a_front and not self.config.circuits)
+        ):
             raise ValueError(
                 "A target needs an objective that uses it: histo1, histo2 or likeness."
             )
@@ -108,52 +84,43 @@ class Evolution(RunSettings):
 
     def _fill_in_family(self) -> None:
         """Spell the defaults out, so that a stored run does not depend on them."""
-        layout, defaults = self.config.layout, {}
+        layout, defaults = self.config.layout, cast(Mapping[str, Any], {})
         if not self.family:
-            object.__setattr__(self, "family", "mlp" if self.circuit else "neural")
-            defaults = {"hidden": [10]} if self.circuit else {}  # Finley's network
+            name, defaults = self.config.ground.default_family
+            self._fill_in(family=name)
         kind = find("family", self.family, EVOLVABLE)
         readings = {"readings": layout.name} if issubclass(kind, AnyLayoutFamily) else {}
-        given = self.family_settings
-        family = build(
-            kind,
-            {**defaults, **readings, **given} if isinstance(given, Mapping) else given,
-            kind.name,
-        )
+        family = build(kind, {**defaults, **readings, **self.family_settings}, kind.name)
         if layout not in family.layouts:
             raise ValueError(
-                f"The family {self.family} drives by the readings of {described(family.layouts)}, "
-                f"and this run has those of {described([layout])}."
+                f"The family {self.family} reads the observation of {described(family.layouts)}, "
+                f"and this run has that of {layout}."
             )
-        object.__setattr__(self, "family_settings", dataclasses.asdict(family))
+        self._fill_in(family_settings=dataclasses.asdict(family))
 
     def _fill_in_optimiser(self) -> None:
-        several = len([parsed(each) for each in names("objectives", self.objectives)]) > 1
+        several = len([parsed(each) for each in self.objectives]) > 1
         if not self.optimiser:
-            fitting = "gp" if self.family == Trees.name else "nsga2" if several else "plus"
-            object.__setattr__(self, "optimiser", fitting)
+            suitable = "gp" if self.family == Trees.name else "nsga2" if several else "plus"
+            self._fill_in(optimiser=suitable)
         optimiser = self.make_optimiser()
         if len(self.config.circuits) > 1 and hasattr(optimiser, "rescore_parents"):
             # Parents that once drew quick circuits would otherwise never be beaten.
             settings = {"rescore_parents": True, **self.optimiser_settings}
-            object.__setattr__(self, "optimiser_settings", settings)
+            self._fill_in(optimiser_settings=settings)
             optimiser = self.make_optimiser()
         if several and not optimiser.many_objectives:
             raise ValueError(
                 f"Several objectives need pareto or nsga2, for example; not {self.optimiser}."
             )
-        object.__setattr__(self, "optimiser_settings", dataclasses.asdict(optimiser))
+        self._fill_in(optimiser_settings=dataclasses.asdict(optimiser))
 
     def make_family(self) -> Family:
         return build(EVOLVABLE[self.family], self.family_settings, self.family)
 
     def make_objective(self, threads: int, demonstrations: Demonstrations | None) -> Objective:
-        shared = [each.name for each in dataclasses.fields(RunSettings)] + [
-            "races",
-            "objectives",
-            "target",
-        ]
-        settings = {name: getattr(self, name) for name in shared}
+        shared, flat = [*RunSettings.names(), "races", "objectives", "target"], self.flat()
+        settings = {name: flat[name] for name in shared}
         return Objective(threads=threads, demonstrations=demonstrations, **settings)
 
     def make_optimiser(self) -> Optimiser:
@@ -173,4 +140,4 @@ def evolution_from(settings: Mapping[str, Any]) -> Evolution:
         for function in functions:
             add_objective(function.__name__, function)
         named["objectives"] = [each.__name__ if callable(each) else each for each in objectives]
-    return build(Evolution, named, "evolution")
+    return Evolution.of(named, "evolution")

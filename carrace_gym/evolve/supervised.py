@@ -3,8 +3,6 @@
 Van Hoorn et al. propose this in their section IV, as the seed of an evolution.
 """
 
-from typing import Any
-
 import numpy as np
 import scipy
 
@@ -21,7 +19,7 @@ from carrace_gym.evaluation.demonstrations import COMMANDS, NO_STEP, Demonstrati
 from carrace_gym.evaluation.scores import evaluation_schedule
 from carrace_gym.rollout.trajectories import record_trajectories
 from carrace_gym.runs.settings import RunSettings
-from carrace_gym.sim.measures import Numbers
+from carrace_gym.sim.arrays import Numbers
 from carrace_gym.sim.seeds import Purpose
 
 _WINDOW = 25  # steps: the races are cut into pieces, each of which begins with an empty memory
@@ -75,18 +73,17 @@ def with_coach(demonstrations: Demonstrations, coach: str, task: RunSettings) ->
     readings makes it stray, and so show how to get back.
     """
     steps = int((demonstrations.actions != NO_STEP).sum())
-    options: dict[str, Any] = task.config.options() | {
-        "noise": _COACH_NOISE,
-        "seat": "random",
-        "purpose": Purpose.TRAINING,
-    }
-    log = record_trajectories(
-        evaluation_schedule(coach, None, -(-steps // task.config.steps), task.seed, **options)
+    config, races = (
+        task.config.changed(noise=_COACH_NOISE, seat="random"),
+        -(-steps // task.config.steps),
     )
+    schedule = evaluation_schedule(
+        coach, None, races, task.seed, config=config, purpose=Purpose.TRAINING
+    )
+    trajectories = record_trajectories(schedule)
     own = zip(demonstrations.observations, demonstrations.actions, strict=True)
-    return Demonstrations.of(
-        [*own, *zip(log.observations.swapaxes(0, 1), log.actions.T, strict=True)]
-    )
+    coached = zip(trajectories.observations.swapaxes(0, 1), trajectories.actions.T, strict=True)
+    return Demonstrations.of([*own, *coached], demonstrations.layout)
 
 
 def supervised_genome(demonstrations: Demonstrations, seed: int) -> Numbers:

@@ -15,9 +15,9 @@ from carrace_gym.experiments.claims import Claim, apart, finding
 from carrace_gym.experiments.experiment import THESIS, Experiment
 from carrace_gym.experiments.published import TABLE_6_5
 from carrace_gym.experiments.runner import Runner
-from carrace_gym.io.run_folder import read_recipe
 from carrace_gym.reports.tables import Table, shown
-from carrace_gym.sim.field.tracks import TRACKS
+from carrace_gym.runs.recipes import read_recipe, read_variants
+from carrace_gym.sim.tracks import TRACKS
 from carrace_gym.stats.estimates import estimate
 
 if TYPE_CHECKING:
@@ -26,13 +26,7 @@ if TYPE_CHECKING:
 _RECIPE = read_recipe("builtin:thesis-front")
 COMPETENT = 15  # the lowest score of the thesis's player
 _FULL_NOISE = "both, with growth"
-_NOISES = {
-    "none": {"noise": False},
-    "mean": {"noise_deviation": False, "noise_growth": False},
-    "deviation": {"noise_mean": False, "noise_growth": False},
-    "mean and deviation": {"noise_growth": False},
-    _FULL_NOISE: {},
-}
+_NOISES = read_variants("noise")
 _WORST = np.array([0.0, 6.0])  # the hypervolume's corner: no points, and an error of a million
 
 
@@ -45,7 +39,7 @@ def front_ends(histogram: str, runs: Iterable[Path], least: float) -> dict[str, 
     return {f"h{histogram[-1]}l": likest.agent, f"h{histogram[-1]}h": best.agent}
 
 
-class Habits(Experiment):
+class HabitsExperiment(Experiment):
     """The action histograms of the bundled drivers, beside those of the thesis's player."""
 
     name, paper = "habits", THESIS
@@ -77,15 +71,14 @@ class Habits(Experiment):
         return [apart("Table 6.8", what, "0.63 and 0.58", "", "no one has rated our drivers")]
 
 
-class Noise(Experiment):
+class NoiseExperiment(Experiment):
     """Section 6.6: fronts with and without sensor noise, and their ends on unseen tracks."""
 
     name, paper, extras = "noise", THESIS, ("evolve",)
 
     def measure(self, runner: Runner) -> Any:
         variants = {
-            f"{histogram}, {noise}": _RECIPE
-            | {"objectives": ["score", histogram], "family_settings": own}
+            f"{histogram}, {noise}": _RECIPE | own | {"objectives": ["score", histogram]}
             for histogram in HISTOGRAMS
             for noise, own in _NOISES.items()
         }

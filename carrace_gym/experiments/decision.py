@@ -12,46 +12,14 @@ from carrace_gym.experiments.experiment import DECISION, Experiment
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.io.run_folder import Run
 from carrace_gym.reports.tables import Table, shown, trial_table
+from carrace_gym.runs.recipes import read_variants
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SEEN, _UNSEEN = "generated-0..199", "generated-1000..1199"
 _GA = "single-objective GA"
-# Both have 100 genomes a generation, each resampled over 16 races.
-_SHARED = {
-    "family": "mlp",
-    "family_settings": {"hidden": [10]},
-    "circuit": _SEEN,
-    "opponents": ["solo", "follower"],
-    "races": 8,
-    "generations": 120,
-    "selection_races": 100,
-    "curve_points": 40,
-    "curve_races": 20,
-}
-_RUNS: dict[str, dict[str, Any]] = {
-    "front": {
-        "objectives": ["progress", "min:wall_collisions"],
-        "optimiser": "nsga2",
-        "optimiser_settings": {
-            "population": 50,
-            "crossover_rate": 0.75,
-            "crossover_index": 5,
-            "mutation_index": 5,
-            "mutation_schedule": True,
-        },
-    },
-    _GA: {
-        "optimiser": "genetic",
-        "optimiser_settings": {
-            "population": 100,
-            "elites": 20,
-            "crossover_rate": 0.9,
-            "mutation_rate": 0.1,
-        },
-    },
-}
+_RUNS = read_variants("decision")
+_SEEN, _UNSEEN = _RUNS["front"]["circuit"], "generated-1000..1199"
 _MEMBERS, _KEPT_PROGRESS, _PICKERS = 6, 0.7, 4
 # Table 5: the mean of its four decision makers, over each other row.
 _PUBLISHED = {
@@ -63,13 +31,13 @@ _PUBLISHED = {
 _PUBLISHED_PICKERS = (72128.2 + 70572.0 + 71795.0 + 68251.0) / 4
 
 
-class Decision(Experiment):
+class DecisionExperiment(Experiment):
     """Table 5: a network that picks a front's member for each race, on held-out circuits."""
 
     name, paper, extras = "decision", DECISION, ("evolve",)
 
     def measure(self, runner: Runner) -> Any:
-        runs = runner.runs({name: _SHARED | own for name, own in _RUNS.items()}, seeds=3)
+        runs = runner.runs(_RUNS, seeds=3)
         front, keep = (
             merge_fronts(map(load_front, runs["front"]), threads=runner.threads),
             runner.size(_KEPT_PROGRESS, 0),

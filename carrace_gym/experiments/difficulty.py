@@ -52,7 +52,7 @@ def _series(runner: Runner, agent: str, players: Sequence[str], seed: int = SEED
     return summaries
 
 
-class Adaptive(Experiment):
+class AdaptiveExperiment(Experiment):
     """The full and the adaptive controllers against five stand-ins for players."""
 
     name, paper = "adaptive", SCALING
@@ -107,7 +107,7 @@ class Adaptive(Experiment):
         return claims
 
 
-class Rates(Experiment):
+class RatesExperiment(Experiment):
     """Tables 5.1 to 5.4: the adaptive controllers by learning rate and mutation rate."""
 
     name, paper = "rates", THESIS
@@ -160,7 +160,7 @@ class Rates(Experiment):
         return claims
 
 
-class Rival(Experiment):
+class RivalExperiment(Experiment):
     """How evenly `rival` matches 18 players."""
 
     name, paper = "rival", OURS

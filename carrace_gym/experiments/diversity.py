@@ -12,52 +12,37 @@ from carrace_gym.experiments.experiment import DIVERSITY, Experiment
 from carrace_gym.experiments.published import CORRELATIONS
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.reports.tables import Table, behaviour_table, shown
+from carrace_gym.runs.recipes import read_variants
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.stats.estimates import estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_RACE: dict[str, Any] = {"circuit": "horseshoe", "noise": 0.01}
-# The paper's four cases: the objectives beside progress, and how the member to study is picked.
-_CASES = {
-    "careful": (("min:wall_collisions", "max:driving_changes"), "min:wall_collisions"),
-    "fast": (("min:wall_collisions", "min:driving_changes"), "best"),
-    "colliding": (("max:car_collisions", "proximity", "max:driving_changes"), "max:car_collisions"),
-    "exploiting": (("top_speed", "proximity", "max:steering_changes"), "relative_progress"),
-}
+_CASES = read_variants("diversity")
+_RACE = {name: _CASES["fast"][name] for name in ("circuit", "noise")}
+# How the member to study is picked from each case's front.
+_PICKS = {"careful": "min:wall_collisions", "fast": "best", "colliding": "max:car_collisions"}
+_PICKS["exploiting"] = "relative_progress"
 _KEPT_PROGRESS = 0.4
 _DRIVERS = ("careful", "fast", "ramming")
 _GROUNDS = {"bundled": list(DESIGNS), "unseen": "generated-1000..1199"}
 
 
-class Fronts(Experiment):
+class FrontsExperiment(Experiment):
     """Section IV: four fronts of expression trees, and what their drivers go by."""
 
     name, paper, extras = "diversity", DIVERSITY, ("evolve",)
 
     def measure(self, runner: Runner) -> Any:
-        shared = _RACE | {
-            "family": "tree",
-            "opponents": ["follower"],
-            "generations": 50,
-            "selection_races": 30,
-            "curve_points": 5,
-        }
-        runs = runner.runs(
-            {
-                case: shared | {"objectives": ["progress", *objectives]}
-                for case, (objectives, _) in _CASES.items()
-            },
-            seeds=3,
-        )
+        runs = runner.runs(_CASES, seeds=3)
         return {
             case: [self._studied(runner, case, run) for run in own] for case, own in runs.items()
         }
 
     def _studied(self, runner: Runner, case: str, run: Any) -> dict[str, Any]:
         front = load_front(run)
-        agent = front.pick(_CASES[case][1], _KEPT_PROGRESS)
+        agent = front.pick(_PICKS[case], _KEPT_PROGRESS)
         assert isinstance(agent.family, Trees)
         measures = behaviour(agent, "follower", **_RACE, **runner.races(200))
         found = correlations(agent, "follower", runner.size(50, 4), seed=SEED, **_RACE)
@@ -152,7 +137,7 @@ class Fronts(Experiment):
         ]
 
 
-class Drivers(Experiment):
+class DriversExperiment(Experiment):
     """The bundled `careful`, `fast` and `ramming`, against `follower` on fresh races."""
 
     name, paper = "drivers", DIVERSITY

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from carrace_gym.experiments.claims import Claim
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.io.files import write_text
-from carrace_gym.io.formats import Format
-from carrace_gym.io.run_folder import plain, versions
+from carrace_gym.io.formats import Format, as_stored
 from carrace_gym.reports.tables import Table, markdown
+from carrace_gym.runtime.versions import versions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,7 +55,7 @@ class Experiment(ABC):
         from carrace_gym.reports.plotting import write_plot
 
         began = time.perf_counter()
-        result = plain(self.measure(runner))
+        result = as_stored(self.measure(runner))
         content = {"experiment": self.name, "quick": runner.quick, "versions": versions()}
         content |= {"seconds": round(time.perf_counter() - began, 1), "result": result}
         # The result comes first, so that nothing that follows can lose it.

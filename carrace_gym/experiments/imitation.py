@@ -3,7 +3,7 @@
 import functools
 import itertools
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,16 +12,17 @@ import numpy as np
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.families.elman import LAYOUT
 from carrace_gym.agents.loading import load_agent
+from carrace_gym.evaluation.demonstrations import demonstrations
 from carrace_gym.evaluation.scores import evaluate
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.merging import merge_fronts
 from carrace_gym.experiments.claims import Claim, apart, finding
 from carrace_gym.experiments.experiment import IMITATION, Experiment
 from carrace_gym.experiments.runner import SEED, Runner
-from carrace_gym.io.run_folder import read_recipe
 from carrace_gym.reports.tables import Table
 from carrace_gym.rollout.live import Driver, LiveRace
-from carrace_gym.rollout.recording import demonstrations, load_recordings, save_recording
+from carrace_gym.rollout.recording import load_recordings, save_recording
+from carrace_gym.runs.recipes import read_recipe, read_variants
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.seeds import Purpose
 from carrace_gym.stats.estimates import estimate
@@ -33,37 +34,22 @@ Runs = dict[tuple[str, str], list[Path]]  # by method and circuit, a folder a se
 
 _CIRCUITS = ("bean", "eight", "horseshoe", "serpent")  # as in the paper, the last is not recorded
 _STYLES = ("careful", "aggressive")
-_DISTANCE, _COMMANDS, _THREE, _SEEDED = (
-    "distance only",
-    "commands only",
-    "three objectives",
-    "three, seeded",
-)
-_COACHED = "three, seeded and coached"
-_METHODS: dict[str, dict[str, Any]] = {
-    _COMMANDS: {
-        "objectives": ["steering_error", "pedal_error"],
-        "supervised_seeding": False,
-        "races": 1,
-    },
-    _THREE: {"supervised_seeding": False},
-    _SEEDED: {},
-    _COACHED: {},
-}
+_METHODS = read_variants("imitation")
+_DISTANCE, _COMMANDS, _THREE, _SEEDED, _COACHED = _METHODS
 _SEEDS = 3
 _RECIPE = read_recipe("builtin:imitator")
 _KEPT_PROGRESS = 0.91
 _FORWARD = 7
 
 
-def _imitator(run: Path, yardstick: Path, circuit: str) -> Controller:
+def _imitator(run: Path, distance_run: Path, circuit: str) -> Controller:
     """The closest at steering of the members that keep enough of the distance-only run's progress.
 
-    All these figures are from selection races and from the recordings that it was taught by.
+    All these numbers are from selection races and from the recordings that it was taught by.
     """
     front = load_front(run)
     race: dict[str, Any] = {"circuit": circuit, "seat": "random", "purpose": Purpose.SELECTION}
-    least = _KEPT_PROGRESS * evaluate(yardstick, races=40, **race).score.mean
+    least = _KEPT_PROGRESS * evaluate(distance_run, races=40, **race).score.mean
     return front.pick("steering_error", front.share(least))
 
 
@@ -76,7 +62,7 @@ def _recorded(folder: Path, style: str, seed: int) -> list[Path]:
     return files
 
 
-class Imitation(Experiment):
+class ImitationExperiment(Experiment):
     """Tables II to VII: Elman networks evolved on distance, on a driver's commands, and on both."""
 
     name, paper, extras = "imitation", IMITATION, ("evolve",)
@@ -90,10 +76,9 @@ class Imitation(Experiment):
                 )
                 for style in _STYLES
             }
-            alone = {"objectives": ["progress"], "supervised_seeding": False}
-            distance = self._runs(runner, {_DISTANCE: alone}, (), {})
+            distance = self._runs(runner, [_DISTANCE], (), {})
             runs = {
-                style: self._runs(runner, _METHODS, files, distance)
+                style: self._runs(runner, list(_METHODS)[1:], files, distance)
                 for style, files in taught.items()
             }
 
@@ -104,14 +89,14 @@ class Imitation(Experiment):
 
         result: dict[str, Any] = {"drivers": {}, "fronts": {}}
         for style in _STYLES:
-            drivers: dict[str, Any] = {method: {} for method in (_DISTANCE, *_METHODS)}
+            drivers: dict[str, Any] = {method: {} for method in _METHODS}
             for (method, circuit), folders in (distance | runs[style]).items():
                 agents: list[Any] = list(map(load_agent, folders))
                 if method == _COMMANDS:
                     agents = [load_front(each).pick("steering_error") for each in folders]
                 elif method != _DISTANCE:
                     pairs = zip(folders, distance[_DISTANCE, circuit], strict=True)
-                    agents = [_imitator(run, yardstick, circuit) for run, yardstick in pairs]
+                    agents = [_imitator(run, distance_run, circuit) for run, distance_run in pairs]
                 drivers[method][circuit] = [tested(agent, style) for agent in agents]
             result["drivers"][style] = drivers
             result["fronts"][style] = {
@@ -138,11 +123,11 @@ class Imitation(Experiment):
         return result
 
     def _runs(
-        self, runner: Runner, methods: Mapping[str, Any], recordings: Sequence[Path], coaches: Runs
+        self, runner: Runner, methods: Sequence[str], recordings: Sequence[Path], coaches: Runs
     ) -> Runs:
         def settings(method: str, circuit: str, seed: int) -> dict[str, Any]:
             coach = {"coach": str(coaches[_DISTANCE, circuit][seed])} if method == _COACHED else {}
-            return {**_RECIPE, **methods[method], **coach, "circuit": circuit, "curve_points": 1}
+            return {**_RECIPE, **_METHODS[method], **coach, "circuit": circuit, "curve_points": 1}
 
         variants = {
             (method, circuit): functools.partial(settings, method, circuit)
@@ -157,15 +142,15 @@ class Imitation(Experiment):
 
     def _summary(self, drivers: Any, method: str) -> dict[str, Any]:
         """Over circuits and seeds, each beside the distance-only driver of its circuit and seed."""
-        figures = []
+        rows = []
         for circuit, own in drivers[method].items():
             home = _CIRCUITS.index(circuit)
             for one, base in zip(own, drivers[_DISTANCE][circuit], strict=True):
                 progress = one["progress"][home]
                 ratios = progress / base["progress"][home], one["steering"] / base["steering"]
-                figures.append((progress, one["steering"], one["pedals"], *ratios))
+                rows.append((progress, one["steering"], one["pedals"], *ratios))
         names = ("progress", "steering", "pedals", "kept", "steering share")
-        return dict(zip(names, map(estimate, np.transpose(figures)), strict=True))
+        return dict(zip(names, map(estimate, np.transpose(rows)), strict=True))
 
     def tables(self, result: Any) -> dict[str, Table]:
         summary, across = [], []

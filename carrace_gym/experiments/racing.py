@@ -8,13 +8,15 @@ import numpy as np
 
 from carrace_gym.agents.families.behavior import Behavior
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.evaluation.comparison import LEAGUE, compare
+from carrace_gym.evaluation.comparison import compare
 from carrace_gym.experiments.claims import Claim, apart, near_value
 from carrace_gym.experiments.experiment import THESIS, Experiment
 from carrace_gym.experiments.published import ORIGINAL_SCORES, TABLE_4_2, TABLE_4_4, TABLE_4_7
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports import comparison_tables
 from carrace_gym.reports.tables import Table, shown
+from carrace_gym.runs.recipes import read_variants
+from carrace_gym.sim.field.ground import Field
 from carrace_gym.stats.estimates import estimate
 
 if TYPE_CHECKING:
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 PARTS = [field.name for field in dataclasses.fields(Behavior)]
 
 
-class Original(Experiment):
+class OriginalExperiment(Experiment):
     """The scripted drivers, beside the competition's own simulator and table 4.2."""
 
     name, paper = "original", THESIS
@@ -57,24 +59,13 @@ class Original(Experiment):
         ]
 
 
-class Controllers(Experiment):
+class ControllersExperiment(Experiment):
     """The neural and the behaviour-based controller, evolved anew as in tables 4.1 and 4.3."""
 
     name, paper = "controllers", THESIS
 
     def measure(self, runner: Runner) -> Any:
-        runs = runner.runs(
-            {
-                family: {
-                    "family": family,
-                    "opponents": ["sensible", "self"],
-                    "rules": "ring",
-                    "optimiser_settings": {"population": size},
-                }
-                for family, size in (("neural", 100), ("behavior", 50))
-            },
-            seeds=5,
-        )
+        runs = runner.runs(read_variants("controllers"), seeds=5)
 
         def over_seeds(agents: Any, opponents: Any) -> dict[str, Any]:
             pairs = zip(agents, opponents, strict=False)
@@ -102,7 +93,7 @@ class Controllers(Experiment):
         ]
 
 
-class Parts(Experiment):
+class PartsExperiment(Experiment):
     """Table 4.7: the bundled `behavior`, with each combination of its parts switched on."""
 
     name, paper = "parts", THESIS
@@ -161,14 +152,14 @@ class Parts(Experiment):
         ]
 
 
-class League(Experiment):
+class LeagueExperiment(Experiment):
     """Tables 4.8 to 4.11: scores, costs and a round robin, with the bundled agents."""
 
     name, paper = "league", THESIS
 
     def measure(self, runner: Runner) -> Any:
         return {
-            "league": compare(LEAGUE, tournament=True, **runner.races()).summary(),
+            "league": compare(Field.league, tournament=True, **runner.races()).summary(),
             "planner": compare(
                 ("planner", "champion"), tournament=True, **runner.races(runner.size(2000, 8))
             ).summary(),

@@ -7,20 +7,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from carrace_gym.evaluation.scores import Evaluation, evaluate
+from carrace_gym.runs.recipes import read_variants
 from carrace_gym.sweeps.plan import make_job
 from carrace_gym.sweeps.running import run_jobs
 from carrace_gym.validation.settings import merged
 
 Size = TypeVar("Size")
-Settings = Mapping[str, Any]
+Variant = Mapping[str, Any]
 
 SEED = 1000  # no recipe or setting was chosen by looking at these races
-_QUICK = {"curve_points": 3, "curve_races": 10}
-_QUICK_RUNS: dict[str, dict[str, Any]] = {
-    "evolve": _QUICK
-    | {"generations": 12, "selection_races": 10, "optimiser_settings": {"population": 30}},
-    "train": _QUICK | {"steps": 50_000},
-}
+_QUICK_RUNS = read_variants("quick")
 
 
 @dataclass(frozen=True)
@@ -47,7 +43,7 @@ class Runner:
 
     def runs(
         self,
-        variants: Mapping[str, Settings | Callable[[int], Settings]],
+        variants: Mapping[str, Variant | Callable[[int], Variant]],
         seeds: int,
         recordings: Sequence[Path] = (),
     ) -> dict[str, list[Path]]:

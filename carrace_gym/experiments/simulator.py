@@ -3,25 +3,26 @@
 from typing import TYPE_CHECKING, Any
 
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.evaluation.comparison import CIRCUIT_LEAGUE, cross_scores
+from carrace_gym.evaluation.comparison import cross_scores
+from carrace_gym.evaluation.scores import first_race
 from carrace_gym.experiments.benchmarks.suite import benchmark
 from carrace_gym.experiments.experiment import OURS, Experiment
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.reports.tables import Table, cost_table, shown, speed_table
-from carrace_gym.rollout.trajectories import trace
 from carrace_gym.sim.circuits.designs import DESIGNS
+from carrace_gym.sim.circuits.ground import Circuits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Circuits(Experiment):
+class CircuitsExperiment(Experiment):
     """The bundled drivers' progress, alone, on the bundled circuits and unseen generated ones."""
 
     name, paper = "circuits", OURS
 
     def measure(self, runner: Runner) -> Any:
-        drivers = CIRCUIT_LEAGUE[:-1]
+        drivers = Circuits.league[:-1]
         scores = cross_scores(drivers, DESIGNS, **runner.races(200))
         for name, row in scores.items():
             row.append(runner.evaluate(name, circuit="generated-1000..1199").score)
@@ -40,10 +41,12 @@ class Circuits(Experiment):
             "seed": SEED,
         }
         drivers = ("careful", "fast", "ramming", "circuit-ppo")
-        return {"traces": trace_plot({name: trace(load_agent(name), **race) for name in drivers})}
+        return {
+            "traces": trace_plot({name: first_race(load_agent(name), **race) for name in drivers})
+        }
 
 
-class Speed(Experiment):
+class SpeedExperiment(Experiment):
     """What `carrace bench` measures. Run it on an idle machine."""
 
     name, paper = "speed", OURS

@@ -9,14 +9,14 @@ import numpy as np
 from carrace_gym.experiments.experiment import OURS, Experiment
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table
-from carrace_gym.rollout.schedule import checked_threads
+from carrace_gym.runtime.processes import checked_threads
 from carrace_gym.stats.estimates import estimate
 
 _ALGORITHMS = ("PPO", "A2C", "DQN")
 _STEPS, _SEEDS = 150_000, 5
 
 
-class Stock(Experiment):
+class StockExperiment(Experiment):
     """Stock PPO, A2C and DQN after 150,000 steps, with no argument but the seed."""
 
     name, paper, extras = "stock", OURS, ("learn",)

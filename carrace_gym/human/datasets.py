@@ -8,9 +8,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from carrace_gym.agents.loading import agent_names
-from carrace_gym.envs import spaces
-from carrace_gym.envs.registration import CIRCUIT_ENV
+from carrace_gym.agents.loading import is_agent_name
+from carrace_gym.envs.base import spaces_of
 from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.rollout.recording import Recording, subjects
 from carrace_gym.runtime.extras import needs_extra
@@ -29,8 +28,8 @@ def export_minari(recordings: Sequence[Recording], dataset_id: str) -> Any:
     if get_dataset_path(dataset_id).exists():
         raise FileExistsError(f"The dataset {dataset_id} exists already. Choose another version.")
     taken = subjects(recordings)
-    layout, *others = {recording.config.layout for recording in recordings}
-    if others:
+    observation_space, action_space = spaces_of(recordings[0].config.ground)
+    if len({recording.config.layout for recording in recordings}) > 1:
         raise ValueError("A dataset's recordings must all have the same readings.")
     humans = sum(recording.drivers[car].human for recording, car in taken)
     buffers = [_buffer(recording, car) for recording, car in taken]
@@ -41,8 +40,8 @@ def export_minari(recordings: Sequence[Recording], dataset_id: str) -> Any:
             dataset_id,
             buffers,
             env=_common_env(taken),
-            observation_space=spaces.observation_space(layout),
-            action_space=spaces.action_space(),
+            observation_space=observation_space,
+            action_space=action_space,
             algorithm_name=", ".join(sorted({each.drivers[car].name for each, car in taken})),
             description=f"{humans} human and {len(taken) - humans} synthetic races of carrace-gym.",
             data_format="hdf5",
@@ -70,8 +69,8 @@ def _common_env(taken: Sequence[tuple[Recording, int]]) -> gym.Env[Any, Any] | N
     if len(opponents) > 1 or any(car or each.config != first.config for each, car in taken):
         return None
     opponent = first.drivers[1].name if len(first.drivers) == 2 else None
-    if opponent is not None and opponent.split(":")[0] not in agent_names():
+    if opponent is not None and not is_agent_name(opponent):
         return None
-    env_id = "CarRace-v0" if first.config.circuit is None else CIRCUIT_ENV
+    env_id = first.config.ground.env_id
     options: dict[str, Any] = first.config.plain() | {"opponent": opponent and BUILT_IN + opponent}
     return gym.make(f"carrace_gym:{env_id}", reward="score", **options)

@@ -4,8 +4,8 @@ import dataclasses
 import math
 from collections.abc import Callable, Iterator
 
-from carrace_gym.render.scene import Scene, short_name, shown_score
 from carrace_gym.rollout.live import LiveRace
+from carrace_gym.rollout.scene import Scene, short_name
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.rules import STEPS_PER_SECOND
 
@@ -78,20 +78,14 @@ class Game:
             banner, hints = "Paused", ("P: go on     R: restart     Esc: quit",)
         elif self._countdown:
             banner = str(math.ceil(self._countdown / STEPS_PER_SECOND))
-            objective = (
-                "Reach the gold ring."
-                if self.race.config.circuit is None
-                else "Keep off the walls."
-            )
-            hints = (_CONTROLS[self._people], f"{objective}     P: pause     R: restart")
+            goal = self.race.config.ground.goal
+            hints = (_CONTROLS[self._people], f"{goal}     P: pause     R: restart")
         return dataclasses.replace(self.race.scene(), banner=banner, hints=hints)
 
     def _result(self) -> str:
         scores = self.race.scores
-        if len(scores) == 1 and self.race.config.circuit is not None:
-            return f"Progress: {shown_score(scores[0])}"
         if len(scores) == 1:
-            return f"{scores[0]} point" + "s" * (scores[0] != 1)
+            return self.race.config.ground.score_format.format(scores[0])
         if scores[0] == scores[1]:
             return "A draw"
         winner = self.race.drivers[scores.index(max(scores))]

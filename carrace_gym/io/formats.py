@@ -58,3 +58,8 @@ class Format:
         if missing := [field for field in self.fields if field not in content]:
             raise ValueError(f"it lacks {', '.join(missing)}.")
         return content
+
+
+def as_stored(value: Any) -> Any:
+    """As it will be once it has been through a JSON file."""
+    return json.loads(json.dumps(value, allow_nan=False))

@@ -1,11 +1,7 @@
 """A run's folder: its settings, seed, versions, history, checkpoint and result."""
 
 import contextlib
-import importlib.metadata
-import json
 import os
-import platform
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,55 +10,13 @@ import filelock
 
 from carrace_gym.io.files import check_free, write_files, write_text
 from carrace_gym.io.formats import Format
-from carrace_gym.io.paths import built_in_name
-from carrace_gym.runtime.plugins import SCRIPT_SPELLING, loaded_plugins
 
 RUN = Format("run", version=2, fields=("kind", "settings", "versions"))
 HISTORY = Format("history", version=1, fields=("points",))
 CHECKPOINT_SECONDS = 10.0
 
-_RECIPES = Path(__file__).with_name("recipes")
 _LOCK = ".lock"
 _LOCK_SECONDS = 1.0  # long enough for a process that only looks in to let go
-_LARGEST_RECIPE = 2**20  # bytes
-_LIBRARIES = ("carrace-gym", "gymnasium", "numpy", "numba")
-
-
-def read_recipe(recipe: str | Path) -> dict[str, Any]:
-    """The settings in a TOML file, or in the built-in recipe of that name."""
-    name = built_in_name(
-        "recipe", recipe, {file.stem for file in _RECIPES.glob("*.toml")}.__contains__
-    )
-    path = _RECIPES / f"{name}.toml" if name else Path(recipe)
-    if path.stat().st_size > _LARGEST_RECIPE:
-        raise ValueError(f"{path} is too large for settings (over 1 MiB).")
-    try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise ValueError(f"{path} is not TOML in UTF-8: {error}") from None
-    if not settings:
-        raise ValueError(f"{path} has no settings.")
-    named = {plugin.path for plugin in loaded_plugins()}
-    for file in _python_files(settings):
-        if Path(file).expanduser().resolve() not in named:
-            raise ValueError(
-                f"{path} names the Python file {file}, and a settings file never runs code. If you "
-                f"trust it, name it yourself too: --plugin {file}"
-            )
-    return settings
-
-
-def _python_files(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _python_files(each)
-    elif isinstance(value, str) and (match := SCRIPT_SPELLING.fullmatch(value)):
-        yield match[1]
-
-
-def versions(*more: str) -> dict[str, str]:
-    found = {name: importlib.metadata.version(name) for name in (*_LIBRARIES, *more)}
-    return {"python": platform.python_version(), "machine": platform.machine(), **found}
 
 
 @contextlib.contextmanager
@@ -129,8 +83,3 @@ class Run:
 
     def save_history(self, points: Sequence[Mapping[str, Any]]) -> None:
         write_text(self._history, HISTORY.text({"points": list(points)}))
-
-
-def plain(value: Any) -> Any:
-    """As it will be once it has been through a JSON file."""
-    return json.loads(json.dumps(value, allow_nan=False))

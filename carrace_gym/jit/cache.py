@@ -1,79 +1,70 @@
-"""Keeping compiled code on disk, safely.
+"""Keeping compiled code on disk, in a folder that is named by a hash of the kernels' sources.
 
-numba's own cache has four faults here. It misses edits to a callee in another file. It numbers a
-function's variants, so two processes that compile different ones at once can exchange them. And it
-names a record type by a count within the process, so cached code can be linked to another's.
-It also runs whatever a damaged file holds.
+numba's own cache misses edits to a callee in another file. It numbers a function's variants, so
+two processes that compile different ones at once can exchange them. And it runs whatever a damaged
+file holds. Only the package's own functions use this one.
 """
 
 import contextlib
 import functools
 import hashlib
 import pickle
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core import serialize
+from numba.core.caching import FunctionCache
+
+from carrace_gym.io.files import atomic
 
 _PACKAGE = Path(__file__).parent.parent
-_KERNEL_SOURCES = ("sim/**/*.py", "agents/**/*.py", "expressions.py")
+_KERNEL_PACKAGES = ("jit", "sim", "agents")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
-def _digest(*parts: object) -> str:
+def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 @functools.cache
-def _source_digest() -> str:
-    files = sorted(file for pattern in _KERNEL_SOURCES for file in _PACKAGE.glob(pattern))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-
-
-numba.types.Record.mangling_args = property(lambda record: (f"Record{_digest(record.name)}", ()))
-
-
-class _Variants(IndexDataCacheFile):  # type: ignore[misc]
-    """A file for each variant, named by all that went into it."""
-
-    def __init__(self, folder: str, function: str, stamp: object) -> None:
-        super().__init__(folder, function, stamp)
-        self._function = function
-        self._current = f"{function}.{_digest(stamp, _source_digest(), numba.__version__)}"
-
-    def _file(self, key: object) -> Path:
-        return Path(self._cache_path, f"{self._current}.{_digest(key)}.nbc")
-
-    def load(self, key: object) -> Any:
-        """None, which makes numba compile anew, unless the file is there and whole."""
-        try:
-            stored = self._file(key).read_bytes()
-        except OSError:
-            return None
-        checksum, data = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-        return pickle.loads(data) if hashlib.sha256(data).digest() == checksum else None
-
-    def save(self, key: object, data: object) -> None:
-        for file in Path(self._cache_path).glob(f"{self._function}.*.nbc"):
-            if not file.name.startswith(self._current):
-                file.unlink(missing_ok=True)
-        pickled = self._dump(data)
-        with self._open_for_write(self._file(key)) as file:
-            file.write(hashlib.sha256(pickled).digest() + pickled)
+def _sources_digest() -> str:
+    files = sorted(file for name in _KERNEL_PACKAGES for file in (_PACKAGE / name).rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    def save_overload(self, signature: object, data: object) -> None:
-        with contextlib.suppress(OSError):  # a full disk only costs the next process some time
-            super().save_overload(signature, data)
+    """A file for each variant of a function, named by all that went into it."""
+
+    def _file(self, signature: object, codegen: Any) -> Path:
+        name, stamp = self._impl.filename_base, self._impl.locator.get_source_stamp()
+        variant = digest(signature, codegen.magic_tuple(), stamp, numba.__version__)
+        return Path(self.cache_path, f"kernels-{_sources_digest()}", f"{name}.{variant}.nbc")
+
+    def _load_overload(self, signature: object, context: Any) -> Any:
+        """None, which makes numba compile anew, unless the file is there and whole."""
+        with contextlib.suppress(OSError):
+            stored = self._file(signature, context.codegen()).read_bytes()
+            checksum, data = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+            if hashlib.sha256(data).digest() == checksum:
+                return self._impl.rebuild(context, pickle.loads(data))
+        return None
+
+    def _save_overload(self, signature: object, compiled: Any) -> None:
+        if not self._impl.check_cachable(compiled):
+            return
+        file = self._file(signature, compiled.codegen)
+        data = serialize.dumps(self._impl.reduce(compiled))
+        for outdated in set(Path(self.cache_path).glob("kernels-*")) - {file.parent}:
+            shutil.rmtree(outdated, ignore_errors=True)
+        # A full disk only costs the next process some time.
+        with contextlib.suppress(OSError), atomic(file) as partial:
+            partial.write_bytes(hashlib.sha256(data).digest() + data)
 
 
 def attach_cache(compiled: Any, function: Callable[..., Any]) -> None:
     # numba raises where no directory is writable; then each process compiles for itself.
     with contextlib.suppress(RuntimeError):
-        cache = _Cache(function)
-        stamp = cache._cache_file._source_stamp
-        cache._cache_file = _Variants(cache.cache_path, cache._impl.filename_base, stamp)
-        compiled._cache = cache
+        compiled._cache = _Cache(function)

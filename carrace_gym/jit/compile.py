@@ -1,13 +1,14 @@
 """How kernels are compiled."""
 
-import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.ccallback import CFunc
+from numba.core.compiler import Compiler
 
-from carrace_gym.jit.cache import attach_cache
+from carrace_gym.jit.cache import attach_cache, digest
+from carrace_gym.jit.intrinsics import FLOATS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,35 +22,56 @@ if numba.config.DISABLE_JIT:
     )
 
 
+class _Compiler(Compiler):  # type: ignore[misc]
+    """Puts a hash of the argument types into each function's symbol.
+
+    numba names a record type by a count within the process, so code that two processes cached
+    could otherwise share a symbol, and one be linked in the other's place.
+    """
+
+    def define_pipelines(self) -> Any:
+        function = self.state.func_id
+        function.unique_id = int(digest(function.unique_id, self.state.args), 16)
+        return super().define_pipelines()
+
+
+def _compiled(function: Function, **options: bool) -> Function:
+    decorator = numba.njit(pipeline_class=_Compiler, no_cfunc_wrapper=True, **_OPTIONS, **options)
+    return cast(Function, decorator(function))
+
+
 def inline(function: Function) -> Function:
     """Compile a piece of a loop body. Only kernels can call it."""
-    internal = numba.njit(
-        forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS
-    )
-    return cast(Function, internal(function))
+    return _compiled(function, forceinline=True, no_cpython_wrapper=True)
 
 
 def routine(function: Function) -> Function:
     """Compile a step that kernels share. Only kernels can call it."""
-    internal = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
-    return cast(Function, internal(function))
+    return _compiled(function, no_cpython_wrapper=True)
 
 
 def kernel(function: Function) -> Function:
     """Compile an entry point for Python. It is cached on disk and releases the GIL."""
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher = _compiled(function, nogil=True)
     attach_cache(dispatcher, function)
-    return cast(Function, dispatcher)
+    return dispatcher
 
 
-@functools.cache
-def callback(function: Callable[..., None], *argument_types: Any, cached: bool) -> Any:
-    """Compile a function that kernels call by its `.address`, so one kernel serves all of them.
+def variant(name: str, function: Function) -> Function:
+    """Name a closure after what it closes over, since the disk cache goes by the name."""
+    function.__qualname__ = f"{function.__name__}_{name}"
+    return function
+
+
+def driver_callback(drive: Callable[..., None], buffers: Any, cached: bool) -> Any:
+    """Compile a function that `call_driver` calls by its `.address`, so one kernel serves all.
 
     Only the package's own code may be `cached`: nothing tells which files a user's code reads.
     """
-    compiled = CFunc(function, (argument_types, numba.void), locals={}, options=dict(_OPTIONS))
+    # Lanes are unsigned, because a test for negative indices would stop vectorisation.
+    signature = (numba.from_dtype(buffers), numba.uintp, numba.uintp, FLOATS), numba.void
+    compiled = CFunc(drive, signature, {}, dict(_OPTIONS), _Compiler)
     if cached:
-        attach_cache(compiled, function)
+        attach_cache(compiled, drive)
     compiled.compile()
     return compiled

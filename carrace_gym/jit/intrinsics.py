@@ -6,10 +6,12 @@ from typing import Any, TypeAlias, cast
 import numba
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.cpython.unsafe import numbers
 
 Floats: TypeAlias = Any  # a pointer to float32, indexed like an array
 
 FLOATS = numba.types.CPointer(numba.float32)
+trailing_zeros = numbers.trailing_zeros
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -91,14 +93,6 @@ def skip_floats(_context: Any, _floats: Any, _count: Any) -> Any:
         return builder.gep(arguments[0], [arguments[1]])
 
     return FLOATS(FLOATS, types.intp), generate
-
-
-@intrinsic
-def floats_address(_context: Any, _floats: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.ptrtoint(arguments[0], context.get_value_type(types.uintp))
-
-    return types.uintp(FLOATS), generate
 
 
 TILE = 4

@@ -13,7 +13,7 @@ from carrace_gym.learn.sb3_models import made_by, view_of
 from carrace_gym.learn.views import View
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.actions import ACTIONS
-from carrace_gym.sim.layouts import LAYOUT_OF_WIDTH
+from carrace_gym.sim.layouts import LAYOUTS, described
 
 with needs_extra("learn"):
     import torch
@@ -26,14 +26,10 @@ def from_sb3(model: Any, made: Mapping[str, Any] | None = None) -> Controller:
 
     It holds the statistics of the `VecNormalize` in the model's env, if there is one.
     """
-    return compiled_policy(model, made or made_by(model), view_of(model))
+    return compiled_policy(model, view_of(model), made or made_by(model))
 
 
-def compiled_policy(
-    model: Any, made: Mapping[str, Any] | None = None, view: View | None = None
-) -> Controller:
-    """With no `view`, the model is known to see the env's own observations."""
-    view = view or View(LAYOUT_OF_WIDTH[model.observation_space.shape[0]])
+def compiled_policy(model: Any, view: View, made: Mapping[str, Any] | None = None) -> Controller:
     try:
         policy = model.policy
         network = network_of(type(policy).__module__, model.policy_kwargs, policy.state_dict())
@@ -58,19 +54,19 @@ def from_torch(module: torch.nn.Module, made: Mapping[str, Any] | None = None) -
         "For any other network, give a function that calls it: "
         "lambda seen: int(module(torch.tensor(np.asarray(seen))).argmax())"
     )
-    widths = [each.in_features for each in linears if each.in_features in LAYOUT_OF_WIDTH]
     used: list[Any] = []  # in the order of their use, which need not be that of their definition
     for linear in linears:
         linear.register_forward_hook(lambda layer, *_: used.append(layer))
-    for layout in map(LAYOUT_OF_WIDTH.__getitem__, widths):
+    inputs = [(each.in_features,) for each in linears]
+    for layout in (each for each in LAYOUTS.values() if each.shape in inputs):
         samples, used[:] = torch.tensor(sample_observations(layout)), []
         with contextlib.suppress(RuntimeError):  # that was the width of a later layer
             outputs = twin(samples)
             break
     else:
         raise ValueError(
-            "The module's first Linear layer must take the observation, of "
-            f"{' or '.join(map(str, LAYOUT_OF_WIDTH))} entries. {advice}"
+            "The module's first Linear layer must take the observation of "
+            f"{described(LAYOUTS.values())}. {advice}"
         )
     layers = [
         (each.weight, torch.zeros(each.out_features) if each.bias is None else each.bias)

@@ -3,6 +3,7 @@
 import inspect
 import io
 import pickle
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from carrace_gym.io.formats import Format
 from carrace_gym.learn.acceleration import use_quick_tanh
 from carrace_gym.learn.settings import Training
 from carrace_gym.learn.symmetric_policy import SymmetricPolicy
-from carrace_gym.validation.checks import real_number, true_or_false, unknown, whole_number
+from carrace_gym.validation.checks import checked, real_number, unknown, whole_number
 
 CHECKPOINT = Format(
     "training checkpoint", 1, ("policy", "optimiser", "steps", "seconds", "history", "rivals")
@@ -43,13 +44,15 @@ def check_model_settings(training: Training) -> None:
         if name not in defaults:
             raise unknown(f"{training.algorithm} setting", name, defaults)
         if isinstance(defaults[name], bool):
-            true_or_false(name, value)
+            checked(name, value, bool)
         elif isinstance(defaults[name], int) and name != "max_grad_norm":
             whole_number(
                 name, value, least=0 if name == "learning_starts" else 1, most=_MOST.get(name)
             )
         else:
-            real_number(name, value, 0, 1 if name in ("gamma", "gae_lambda") else float("inf"))
+            real_number(
+                name, value, 0, 1 if name in ("gamma", "gae_lambda") else sys.float_info.max
+            )
     rollout = training.model.get("train_freq" if training.algorithm == "dqn" else "n_steps", 1)
     if rollout * training.n_envs > _MOST_STORED_STEPS:
         raise ValueError(

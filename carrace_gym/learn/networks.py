@@ -74,7 +74,7 @@ class Network:
         self, layout: Layout, made: Mapping[str, Any], normaliser: Any = None
     ) -> Controller:
         """`normaliser` is the `VecNormalize` that it saw its observations through."""
-        shape = (self.hidden, self.activation.lower(), self.symmetric)
+        shape: tuple[Any, Any, bool] = (self.hidden, self.activation.lower(), self.symmetric)
         family, genes = Mlp(*shape, readings=layout.name), []
         if [tuple(weight.T.shape) for weight, _ in self.layers] != family.layers:
             raise ValueError(

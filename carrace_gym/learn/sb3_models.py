@@ -9,7 +9,6 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import wrappers
 
-from carrace_gym.envs.registration import DEFAULT_ENV
 from carrace_gym.envs.sb3 import CarRaceVecEnv, make_sb3_vec_env
 from carrace_gym.envs.single import CarRaceEnv
 from carrace_gym.learn.views import (
@@ -27,6 +26,7 @@ from carrace_gym.reports.conditions import conditions_of
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.actions import ACTIONS
 from carrace_gym.sim.config import RaceConfig
+from carrace_gym.sim.presets import DEFAULT_ENV
 
 with needs_extra("learn"):
     from stable_baselines3.common import vec_env
@@ -164,12 +164,12 @@ def _changes(wrapper: Any, config: RaceConfig | None) -> bool:
         return True
     if config is None:
         return isinstance(wrapper, _CHANGERS)
-    options = config.changed(noise=None).options()
+    quiet = config.changed(noise=None)
 
     def new_env() -> Any:
         if is_vector:
-            return make_sb3_vec_env(n_envs=wrapper.num_envs, seed=0, **options)
-        return gym.make(DEFAULT_ENV, disable_env_checker=True, **options)
+            return make_sb3_vec_env(n_envs=wrapper.num_envs, seed=0, config=quiet)
+        return gym.make(DEFAULT_ENV, disable_env_checker=True, config=quiet)
 
     def race(env: Any) -> list[Any]:
         obs = [env.reset() if is_vector else env.reset(seed=0)[0]]

@@ -6,8 +6,8 @@ import stable_baselines3
 import torch
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.envs.registration import DEFAULT_ENV
 from carrace_gym.learn.export import from_sb3
+from carrace_gym.sim.presets import DEFAULT_ENV
 
 _LAST_RACES = 20
 

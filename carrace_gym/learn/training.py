@@ -11,12 +11,16 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import read_agent, save_agent
 from carrace_gym.envs.sb3 import make_sb3_vec_env
 from carrace_gym.io.files import atomic
-from carrace_gym.io.run_folder import CHECKPOINT_SECONDS, Run, plain, versions, working_in
+from carrace_gym.io.formats import as_stored
+from carrace_gym.io.run_folder import CHECKPOINT_SECONDS, Run, working_in
 from carrace_gym.learn.settings import Training, training_from
+from carrace_gym.learn.views import View
 from carrace_gym.reports.conditions import SELF
 from carrace_gym.runs.settings import Point, Report, record_of, stored_settings
 from carrace_gym.runtime.extras import needs_extra
-from carrace_gym.sim.config import RaceConfig
+from carrace_gym.runtime.versions import versions
+from carrace_gym.sim.circuit_observation import RANGEFINDERS
+from carrace_gym.sim.config import ground_type
 from carrace_gym.sim.seeds import Purpose, race_seeds
 from carrace_gym.validation.checks import whole_number
 
@@ -72,36 +76,38 @@ class _Trainer(BaseCallback):
         }
         self.fixed = training.fixed_opponents()
         self.env = make_sb3_vec_env(
-            training.env,
-            training.n_envs,
-            reward=training.reward,
-            **training.config.options(),
+            n_envs=training.n_envs, reward=training.reward, config=training.config
         )
         self.model = build_model(training, self.env, training.seed)
         self.history: list[Point] = []
-        self.rivals: list[Controller] = []
+        self.past_selves: list[Controller] = []
         self.seconds = 0.0
         self.checkpoint = run.folder / _CHECKPOINT_FILE
         if resuming and self.checkpoint.exists():
             self._resume()
         elif training.start_from is not None:
             self._take_over(Run(training.start_from))
-        self.rivals = self.rivals or [compiled_policy(self.model)]
+        self.past_selves = self.past_selves or [self._policy()]
         self._choose_opponents()
+
+    def _policy(self, made: Mapping[str, Any] | None = None) -> Controller:
+        return compiled_policy(self.model, View(self.training.config.layout), made)
 
     def _take_over(self, earlier: Run) -> None:
         theirs = earlier.settings("train")
         for name in ("hidden", "activation", "symmetric"):
-            if theirs.get(name) != plain(getattr(self.training, name)):
+            if theirs.get(name) != as_stored(getattr(self.training, name)):
                 raise ValueError(
                     f"To start from {earlier.folder}, set {name} to its {theirs.get(name)!r}."
                 )
-        circuit = theirs.get("circuit") and "builtin:oval"  # its own may no longer be there
-        layout = RaceConfig(circuit=circuit, rangefinders=theirs.get("rangefinders")).layout
-        if layout is not self.training.config.layout:
+        ground, layout = ground_type(theirs.get("circuit")), self.training.config.layout
+        count = theirs.get("rangefinders") or RANGEFINDERS[0]
+        if not isinstance(self.training.config.ground, ground) or layout.rangefinders not in (
+            0,
+            count,
+        ):
             raise ValueError(
-                f"{earlier.folder} has the readings of {layout.description}, "
-                f"and this one those of {self.training.config.layout.description}."
+                f"{earlier.folder} was trained on another observation than that of {layout}."
             )
         load_checkpoint(earlier.folder / _CHECKPOINT_FILE, self.model)
 
@@ -109,15 +115,15 @@ class _Trainer(BaseCallback):
         stored = load_checkpoint(self.checkpoint, self.model)
         self.model.num_timesteps = stored["steps"]
         self.history, self.seconds = stored["history"], stored["seconds"]
-        family = compiled_policy(self.model).family
-        self.rivals = [Controller(family, genome.numpy()) for genome in stored["rivals"]]
+        family = self._policy().family
+        self.past_selves = [Controller(family, genome.numpy()) for genome in stored["rivals"]]
         if hasattr(self.model, "learning_starts"):  # DQN's replay buffer must fill again
             self.model.learning_starts += stored["steps"]
 
     def _choose_opponents(self) -> None:
         pool = [
-            rival if name == SELF else self.fixed[name]
-            for rival in self.rivals
+            past_self if name == SELF else self.fixed[name]
+            for past_self in self.past_selves
             for name in self.training.opponents
         ]
         self.env.env_method("set_opponent", pool)
@@ -144,7 +150,7 @@ class _Trainer(BaseCallback):
         with atomic(self.run.folder / "model.zip") as partial:
             # Stored, DQN's choice of buffer would override its n_steps at the next load.
             model.save(partial, exclude=["replay_buffer_class", "replay_buffer_kwargs"])
-        agent = compiled_policy(model, self.made | {"steps": model.num_timesteps})
+        agent = self._policy(self.made | {"steps": model.num_timesteps})
         save_agent(agent, self.run.agent_file)
         return agent
 
@@ -158,7 +164,7 @@ class _Trainer(BaseCallback):
         self.seconds += time.perf_counter() - self.clock
         interval = training.self_play_interval
         if SELF in training.opponents and steps // interval > before // interval:
-            self.rivals = [*self.rivals, compiled_policy(self.model)][-_PAST_SELVES:]
+            self.past_selves = [*self.past_selves, self._policy()][-_PAST_SELVES:]
             self._choose_opponents()
         if training.is_curve_point(before / training.steps, steps / training.steps):
             self._add_point()
@@ -169,15 +175,21 @@ class _Trainer(BaseCallback):
         self.clock = time.perf_counter()  # measuring and saving do not count as training time
 
     def _add_point(self) -> None:
-        agent, steps = compiled_policy(self.model), self.model.num_timesteps
+        agent, steps = self._policy(), self.model.num_timesteps
         self.history.append(
             self.training.curve_point(agent, steps, self.seconds, torch.get_num_threads())
         )
 
     def _save(self) -> None:
-        rivals = torch.from_numpy(np.stack([rival.genome for rival in self.rivals]))
+        past_selves = torch.from_numpy(
+            np.stack([past_self.genome for past_self in self.past_selves])
+        )
         save_checkpoint(
-            self.checkpoint, self.model, seconds=self.seconds, history=self.history, rivals=rivals
+            self.checkpoint,
+            self.model,
+            seconds=self.seconds,
+            history=self.history,
+            rivals=past_selves,
         )
         self.run.save_history(self.history)
         self.saved_at = time.perf_counter()

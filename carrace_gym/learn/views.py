@@ -111,7 +111,7 @@ def are_the_envs_own(observations: Any, layout: Layout) -> bool:
     low, high = layout.bounds
     # Each is an angle with its cosine and its sine. A circuit's noise is on each entry alone.
     bearings = [(WAYPOINT + ANGLE, WAYPOINT + COS, WAYPOINT + SIN)]
-    bearings += [(Obs.HEADING, Obs.HEADING_COS, Obs.HEADING_SIN)] * (not layout.rangefinders)
+    bearings += [(Obs.HEADING, Obs.HEADING_COS, Obs.HEADING_SIN)] * ("heading" in layout.entries)
     return bool(((low <= obs) & (obs <= high)).all()) and all(
         np.allclose(np.exp(1j * np.pi * obs[:, angle]), obs[:, cos] + 1j * obs[:, sin], atol=1e-3)
         for angle, cos, sin in bearings

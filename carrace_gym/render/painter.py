@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 
 import numpy as np
 import pygame
@@ -15,7 +16,6 @@ from carrace_gym.render.canvas import (
     FAINT,
     FRAME_SIZE,
     GLASS,
-    GOAL,
     LAMPS,
     LINES,
     OVERSAMPLING,
@@ -27,12 +27,11 @@ from carrace_gym.render.canvas import (
     box,
     size,
 )
-from carrace_gym.render.road import camera_for, draw_map, draw_road, is_under_a_bridge
-from carrace_gym.render.scene import CarView, Scene, short_name, shown_score
+from carrace_gym.render.field import FieldView
+from carrace_gym.render.road import RoadView
+from carrace_gym.rollout.scene import TRAIL_STEPS, CarView, Scene, shown_score
 from carrace_gym.sim.collision import HALF_LENGTH, HALF_WIDTH
-from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
 from carrace_gym.sim.rules import FIELD_SIZE, STEPS_PER_SECOND
-from carrace_gym.sim.trails import TRAIL_STEPS
 
 _HEADER, _GRID = 56, 50  # field pixels
 
@@ -54,29 +53,22 @@ class Painter:
         # Fonts do not survive a pygame.quit() elsewhere in the program.
         pygame.font.init()
         self._fonts = {}
-        self._header(scene)
+        view = FieldView(scene) if scene.circuit is None else RoadView(scene, scene.circuit)
+        self._camera = view.camera
+        self._header(scene, view.caption)
         canvas.set_clip(box(0, 0, FIELD_SIZE, FIELD_SIZE))
-        circuit = scene.circuit
-        self._camera = Camera() if circuit is None else camera_for(circuit, scene.cars[0])
-        if circuit is None:
-            self._waypoints(scene)
-        else:
-            draw_road(canvas, self._camera, circuit)
-            pygame.draw.circle(canvas, GOAL, self._camera.at(scene.waypoint), size(2))
+        view.draw(canvas)
         cars = list(zip(scene.cars, CAR_COLOURS, strict=False))
         for car, colour in cars:
             self._trail(car, colour)
-        if circuit is not None and not scene.banner:
-            draw_map(canvas, circuit, scene.cars)
+        view.draw_over_trails(canvas)
         for car, colour in reversed(cars):
             if not all(0 <= each <= FIELD_SIZE for each in self._camera.on_field((car.x, car.y))):
                 self._marker(car, colour)
-            elif circuit is not None and is_under_a_bridge(circuit, car):
-                self._car(car, colour.lerp(ASPHALT, 0.65))
             else:
-                self._car(car, colour)
+                self._car(car, view.colour(car, colour))
         if scene.banner:
-            self._banner(scene)
+            self._banner(scene, view.focus)
         canvas.set_clip(None)
         return canvas
 
@@ -99,11 +91,10 @@ class Painter:
         image = self._fonts[height].render(text, True, colour)
         self._canvas.blit(image, image.get_rect(**{anchor: at(point)}))
 
-    def _header(self, scene: Scene) -> None:
+    def _header(self, scene: Scene, caption: Callable[[CarView], str]) -> None:
         sides = (("midleft", 2), ("midright", FIELD_SIZE - 2))
         for car, colour, (anchor, x) in zip(scene.cars, CAR_COLOURS, sides, strict=False):
-            lap = "" if scene.circuit is None else f", lap {car.laps + 1}"
-            self._text(short_name(car.name) + lap, 14, FAINT, anchor, (x, 7 - _HEADER))
+            self._text(caption(car), 14, FAINT, anchor, (x, 7 - _HEADER))
             self._text(shown_score(car.score), 38, colour, anchor, (x, 29 - _HEADER))
         limit = scene.step_limit
         steps = scene.steps if limit is None else max(0, limit - scene.steps)
@@ -117,10 +108,8 @@ class Painter:
                 if width > 0:
                     pygame.draw.rect(self._canvas, colour, box(0, -9, width, 3), 0, size(1.5))
 
-    def _banner(self, scene: Scene) -> None:
-        # It keeps clear of the middle, and of the current waypoint or, on a circuit, the car.
-        own = scene.cars[0]
-        shunned = self._camera.on_field(scene.waypoint if scene.circuit is None else (own.x, own.y))
+    def _banner(self, scene: Scene, focus: Point) -> None:
+        shunned = self._camera.on_field(focus)
         height = 52 + 17 * len(scene.hints)
         top = 22 if shunned.y > FIELD_SIZE / 2 else FIELD_SIZE - 22 - height
         panel = box(30, top, FIELD_SIZE - 60, height)
@@ -132,33 +121,6 @@ class Painter:
             self._text(
                 hint, 16, FAINT.lerp(TEXT, 0.4), "center", (FIELD_SIZE / 2, top + 52 + 17 * line)
             )
-
-    def _waypoints(self, scene: Scene) -> None:
-        # Each ring is the true circle that a car's centre must enter.
-        radius = self._camera.size(WAYPOINT_RADIUS)
-        if scene.next_waypoint is not None:
-            centre, following = Vector2(scene.waypoint), Vector2(scene.next_waypoint)
-            gap = centre.distance_to(following)
-            for along in range(
-                int(WAYPOINT_RADIUS) + 6, int(min(gap, 2 * FIELD_SIZE) - WAYPOINT_RADIUS), 8
-            ):
-                dot = centre.move_towards(following, along)
-                pygame.draw.circle(
-                    self._canvas,
-                    ASPHALT.lerp(FAINT, 0.45),
-                    self._camera.at(dot),
-                    self._camera.size(0.8),
-                )
-            pygame.draw.circle(
-                self._canvas, ASPHALT.lerp(FAINT, 0.12), self._camera.at(following), radius
-            )
-            pygame.draw.circle(
-                self._canvas, FAINT, self._camera.at(following), radius, self._camera.size(0.9)
-            )
-        goal = self._camera.at(scene.waypoint)
-        pygame.draw.circle(self._canvas, ASPHALT.lerp(GOAL, 0.22), goal, radius)
-        pygame.draw.circle(self._canvas, GOAL, goal, radius, self._camera.size(1.6))
-        pygame.draw.circle(self._canvas, GOAL, goal, self._camera.size(3))
 
     def _trail(self, car: CarView, colour: Color) -> None:
         points = [Vector2(x, y) for x, y in car.trail.tolist()]

@@ -11,6 +11,7 @@ from carrace_gym.render.canvas import (
     BACKGROUND,
     CAR_COLOURS,
     FAINT,
+    GOAL,
     GRASS,
     LINES,
     SCALE,
@@ -20,7 +21,7 @@ from carrace_gym.render.canvas import (
     box,
     size,
 )
-from carrace_gym.render.scene import CarView
+from carrace_gym.rollout.scene import CarView, Scene, short_name
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.circuits.gates import following
 from carrace_gym.sim.rules import FIELD_SIZE
@@ -34,11 +35,37 @@ _CHEQUERS = 10
 _BRIDGE_GAP = 150.0  # pixels along the road, beyond which a cell is on another level
 
 
+class RoadView:
+    """What `FieldView` is for the open field."""
+
+    def __init__(self, scene: Scene, circuit: Circuit) -> None:
+        self.scene, self.circuit, own = scene, circuit, scene.cars[0]
+        self.camera, self.focus = _camera_for(circuit, own), (own.x, own.y)
+
+    def caption(self, car: CarView) -> str:
+        return f"{short_name(car.name)}, lap {car.laps + 1}"
+
+    def colour(self, car: CarView, own: Color) -> Color:
+        """It is dimmed under a bridge."""
+        circuit = self.circuit
+        later = circuit.gates["along"][circuit.cells_at(car.x, car.y)] - car.along
+        is_below = ((later > _BRIDGE_GAP) & (later < circuit.length - _BRIDGE_GAP)).any()
+        return own.lerp(ASPHALT, 0.65) if is_below else own
+
+    def draw(self, canvas: pygame.Surface) -> None:
+        _draw_road(canvas, self.camera, self.circuit)
+        pygame.draw.circle(canvas, GOAL, self.camera.at(self.scene.waypoint), size(2))
+
+    def draw_over_trails(self, canvas: pygame.Surface) -> None:
+        if not self.scene.banner and not _fits(self.circuit):
+            _draw_map(canvas, self.circuit, self.scene.cars)
+
+
 def _fits(circuit: Circuit) -> bool:
     return bool(circuit.size.max() <= _LARGEST_WHOLE)
 
 
-def camera_for(circuit: Circuit, car: CarView) -> Camera:
+def _camera_for(circuit: Circuit, car: CarView) -> Camera:
     if _fits(circuit):
         x, y = (circuit.size / 2).tolist()
         return Camera((x, y), min(1.0, FIELD_SIZE / (circuit.size.max() + 4 * _WALL)))
@@ -48,7 +75,7 @@ def camera_for(circuit: Circuit, car: CarView) -> Camera:
     return Camera((centre.x, centre.y), _FOLLOWING_ZOOM)
 
 
-def draw_road(canvas: pygame.Surface, camera: Camera, circuit: Circuit) -> None:
+def _draw_road(canvas: pygame.Surface, camera: Camera, circuit: Circuit) -> None:
     """Where it crosses itself, the later stretch lies on top."""
     pygame.draw.rect(canvas, GRASS, box(0, 0, FIELD_SIZE, FIELD_SIZE), border_radius=size(4))
     left, right = circuit.left, circuit.right
@@ -78,15 +105,8 @@ def _start_line(canvas: pygame.Surface, camera: Camera, left: Vector2, right: Ve
         pygame.draw.polygon(canvas, FAINT, [camera.at(each) for each in corners])
 
 
-def is_under_a_bridge(circuit: Circuit, car: CarView) -> bool:
-    later = circuit.gates["along"][circuit.cells_at(car.x, car.y)] - car.along
-    return bool(((later > _BRIDGE_GAP) & (later < circuit.length - _BRIDGE_GAP)).any())
-
-
-def draw_map(canvas: pygame.Surface, circuit: Circuit, cars: Sequence[CarView]) -> None:
+def _draw_map(canvas: pygame.Surface, circuit: Circuit, cars: Sequence[CarView]) -> None:
     """The whole of a large circuit, in a corner."""
-    if _fits(circuit):
-        return
     zoom = _MAP / circuit.size.max()
     width, height = (circuit.size * zoom + 2 * _MAP_INSET).tolist()
     corner = Vector2(FIELD_SIZE - width, FIELD_SIZE - height) - Vector2(_MAP_INSET / 2)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.io.files import atomic
-from carrace_gym.render.scene import Scene
+from carrace_gym.rollout.scene import Scene
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.runtime.processes import ending
 from carrace_gym.validation.checks import look_up

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.render.scene import scene_of
+from carrace_gym.rollout.scene import Scene
 from carrace_gym.runtime.extras import needs_extra
-from carrace_gym.sim.trails import Trails
 
 if TYPE_CHECKING:
     from carrace_gym.render.painter import Painter
@@ -24,17 +23,17 @@ class Viewer:
     def __reduce__(self) -> tuple[Any, ...]:
         return Viewer, ()
 
-    def frame(self, trails: Trails, race: int, step_limit: int | None) -> NDArray[np.uint8]:
-        return self._get_painter().pixels(scene_of(trails, race, step_limit))
+    def frame(self, scene: Scene) -> NDArray[np.uint8]:
+        return self._get_painter().pixels(scene)
 
-    def show(self, trails: Trails, race: int, step_limit: int | None, fps: int) -> None:
+    def show(self, scene: Scene, fps: int) -> None:
         painter = self._get_painter()
         if self._window is None:
             from carrace_gym.render.window import Window
 
             self._window = Window()
         if self._window.is_open:
-            self._window.show(painter.paint(scene_of(trails, race, step_limit)), fps)
+            self._window.show(painter.paint(scene), fps)
 
     def close(self) -> None:
         if self._window is not None:

@@ -1,8 +1,10 @@
 """The figure of a series between two agents."""
 
+from typing import Any
+
 import numpy as np
 
-from carrace_gym.evaluation.balance import CLOSE, WIDEST_GAP, Balance
+from carrace_gym.reports.balance_tables import CLOSE, WIDEST_GAP
 from carrace_gym.reports.plotting import BLUE, RED, label, tidy
 from carrace_gym.runtime.extras import needs_extra
 
@@ -11,8 +13,8 @@ with needs_extra("render"):
     from matplotlib.ticker import MaxNLocator
 
 
-def balance_plot(series: Balance) -> Figure:
-    """Figures 5.8, 5.11 and 5.14 of the thesis."""
+def balance_plot(series: Any) -> Figure:
+    """Figures 5.8, 5.11 and 5.14 of the thesis, from what `carrace_gym.balance` returns."""
     names = series.result.names
     learners = [(name, genes) for name, genes in zip(names, series.learned, strict=True) if genes]
     figure = Figure(figsize=(5 * (2 + len(learners)), 4.2), layout="constrained")

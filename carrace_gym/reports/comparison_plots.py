@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from carrace_gym.render.scene import shown_score
 from carrace_gym.reports.comparison_tables import Summary, overall_name
 from carrace_gym.reports.curves import AXES, Curve
 from carrace_gym.reports.plotting import (
@@ -17,6 +16,7 @@ from carrace_gym.reports.plotting import (
     panels,
     tidy,
 )
+from carrace_gym.rollout.scene import shown_score
 from carrace_gym.rollout.trajectories import Trajectories
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
@@ -98,22 +98,25 @@ def pareto_plot(summary: Summary) -> Figure:
 def trace_plot(traces: Mapping[str, Trajectories]) -> Figure:
     """Each one's first race: blue forward, red in reverse, and the other car grey."""
     figure, all_axes = panels(len(traces))
-    for axes, (name, log) in zip(all_axes, traces.items(), strict=True):
-        title, circuit = f"{label(name)}: {shown_score(log.scores[-1, 0].item())}", log.circuits[0]
+    for axes, (name, trajectories) in zip(all_axes, traces.items(), strict=True):
+        title, circuit = (
+            f"{label(name)}: {shown_score(trajectories.scores[-1, 0].item())}",
+            trajectories.circuits[0],
+        )
         if circuit is not None:
             draw_circuit(axes, circuit, title)
         else:
             draw_field(axes, title)
-            goals = log.waypoints[:, 0]
+            goals = trajectories.waypoints[:, 0]
             changes = np.r_[True, (goals[1:] != goals[:-1]).any(axis=1)]
             for number, (x, y) in enumerate(goals[changes], 1):
                 axes.add_patch(Circle((x, y), WAYPOINT_RADIUS, color=GOLD, alpha=0.45, linewidth=0))
                 axes.text(x, y, str(number), ha="center", va="center", size=7)
-        own, *others = log.cars[:, 0].swapaxes(0, 1)
+        own, *others = trajectories.cars[:, 0].swapaxes(0, 1)
         for other in others:
             axes.plot(*other[:, :2].T, color="grey", linewidth=0.6, zorder=1)
         segments = list(np.stack([own[:-1, :2], own[1:, :2]], axis=1))
-        colours = np.where(log.observations[1:, 0, Obs.SPEED] < 0, RED, BLUE).tolist()
+        colours = np.where(trajectories.observations[1:, 0, Obs.SPEED] < 0, RED, BLUE).tolist()
         axes.add_collection(
             LineCollection(segments, colors=colours, linewidths=1.1, capstyle="round", zorder=3)
         )

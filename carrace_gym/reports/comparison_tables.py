@@ -6,10 +6,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from carrace_gym.io.run_folder import versions
-from carrace_gym.reports.conditions import Provenance, conditions_of_run, in_words, settings_on
+from carrace_gym.reports.conditions import Provenance, conditions_of_run, in_words, matchups_on
 from carrace_gym.reports.tables import Table, shown
+from carrace_gym.runtime.versions import versions
 from carrace_gym.sim.circuits.loading import expanded
+from carrace_gym.sim.config import ground_type
 
 Summary = dict[str, Any]  # what `carrace compare --json` prints
 
@@ -18,7 +19,7 @@ _MOST_LISTED_MATCHES = 66  # those of twelve agents
 
 
 def summary_of(provenance: Provenance, forfeits: Mapping[str, str]) -> Summary:
-    """What every league begins with."""
+    """What every summary begins with."""
     conditions = provenance.conditions
     summary = vars(provenance) | {"rules": conditions["rules"], "versions": versions()}
     if conditions["circuit"]:
@@ -48,11 +49,11 @@ def forfeit_table(summary: Summary) -> Table:
 
 
 def _scores(summary: Summary) -> list[str]:
-    return [*settings_on(summary.get("circuits")), "competition_score"]
+    return [*matchups_on(ground_type(summary.get("circuits"))), "competition_score"]
 
 
 def overall_name(summary: Summary) -> str:
-    return "Mean progress" if "circuits" in summary else "CompetitionScore"
+    return ground_type(summary.get("circuits")).score_name
 
 
 def score_table(summary: Summary) -> Table:

@@ -7,58 +7,48 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from carrace_gym.envs.registration import CIRCUIT_ENV, DEFAULT_ENV, ENVS
 from carrace_gym.io.paths import BUILT_IN
+from carrace_gym.sim.circuits.ground import Circuits
 from carrace_gym.sim.circuits.loading import contracted, expanded
-from carrace_gym.sim.config import OPTIONS, RaceConfig
+from carrace_gym.sim.config import OPTIONS, RaceConfig, ground_type, plain_option
+from carrace_gym.sim.field.ground import Field
 from carrace_gym.sim.field.noise import Noise
-from carrace_gym.sim.rules import CIRCUIT_STEPS, RACE_STEPS
-from carrace_gym.validation.checks import look_up, unknown
+from carrace_gym.sim.ground import Ground
+from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
+from carrace_gym.validation.checks import look_up
 
 Conditions = dict[str, Any]  # a config's fields, with the track and the circuits by name
 
 SOLO = "solo"  # in a list of opponents: no other car
 SELF = "self"  # and: a run's own agents
 
-# The settings of a comparison, each with its opponent. The open field's are the competition's.
-SETTINGS = {SOLO: None, "sensible": f"{BUILT_IN}sensible", "combined": f"{BUILT_IN}combined"}
-CIRCUIT_SETTINGS = {SOLO: None, "follower": f"{BUILT_IN}follower"}
-ALL_SETTINGS = SETTINGS | CIRCUIT_SETTINGS
 
-# What makes an agent's training another task. The seat and the rangefinders do not.
-_OF_THE_TASK = (
-    *("circuit", "rules", "track", "noise", "next_waypoint_visible"),
-    *("reaction_delay", "key_hold", "max_episode_steps"),
-)
+# A race's options, as runs and the command name them.
+RACE_SETTINGS = tuple("track" if name == "waypoints" else name for name in OPTIONS)
+# What makes an agent's training another task.
+_OF_THE_TASK = [name for name in RACE_SETTINGS if name not in ("rangefinders", "seat")]
+ALL_MATCHUPS = (SOLO, *Field.opponents, *Circuits.opponents)
 
 
-def settings_on(circuit: object) -> dict[str, str | None]:
-    return SETTINGS if circuit is None else CIRCUIT_SETTINGS
+def matchups_on(ground: Ground | type[Ground]) -> dict[str, str | None]:
+    """The opponent in each part of a comparison. The open field's are the competition's."""
+    return {SOLO: None} | {name: BUILT_IN + name for name in ground.opponents}
 
 
-def race_config(env: str = DEFAULT_ENV, **options: Any) -> RaceConfig:
-    """An env id's conditions, changed by those of the options that are not None."""
-    for name in options.keys() - set(OPTIONS):
-        raise TypeError(str(unknown("race option", name, ["env", *OPTIONS])))
-    own = {name: value for name, value in look_up("env", env, ENVS).items() if name in OPTIONS}
-    return RaceConfig(**own | {k: value for k, value in options.items() if value is not None})
+def as_options(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """`RACE_SETTINGS` under the names that `RaceConfig` gives them."""
+    return {"waypoints" if name == "track" else name: value for name, value in settings.items()}
 
 
-def default_opponent(env: str) -> str | None:
-    name = look_up("env", env, ENVS).get("opponent")
+def default_opponent(env: str | None) -> str | None:
+    name = look_up("env", env or DEFAULT_ENV, ENVS).get("opponent")
     return name and BUILT_IN + name
 
 
 def conditions_of(config: RaceConfig) -> Conditions:
-    fields = config.options()
-    del fields["waypoints"]
     circuits = contracted(circuit.name for circuit in config.circuits) or None
-    return fields | {"track": config.track and config.track.name, "circuit": circuits}
-
-
-def env_id(conditions: Conditions, asked: str = DEFAULT_ENV) -> str:
-    """The id that gives these races."""
-    return CIRCUIT_ENV if conditions["circuit"] else asked
+    named = {"track": config.track and config.track.name, "circuit": circuits}
+    return {k: named[k] if k in named else plain_option(getattr(config, k)) for k in RACE_SETTINGS}
 
 
 def in_words(conditions: Conditions) -> str:
@@ -67,7 +57,7 @@ def in_words(conditions: Conditions) -> str:
     always = ("circuit" if conditions["circuit"] else "rules", "max_episode_steps")
     named = [
         name
-        for name in (*_OF_THE_TASK, "rangefinders", "seat")
+        for name in RACE_SETTINGS
         if name in always or conditions.get(name, usual[name]) != usual[name]
     ]
     return ", ".join(_phrase(name, conditions[name]) for name in named)
@@ -97,12 +87,15 @@ def conditions_of_run(settings: Mapping[str, Any]) -> Conditions:
     given = look_up("env", settings.get("env", DEFAULT_ENV), ENVS) | {
         name: value for name, value in settings.items() if value is not None
     }
-    usual, circuit = conditions_of(RaceConfig()), given.get("circuit")
-    circuits = [circuit] if isinstance(circuit, str) else circuit
-    game = RaceConfig(circuit=circuits and f"{BUILT_IN}oval").game
-    usual["max_episode_steps"] = CIRCUIT_STEPS if circuits else RACE_STEPS
+    ground, circuit = ground_type(given.get("circuit")), given.get("circuit")
+    usual = conditions_of(RaceConfig(max_episode_steps=ground.steps))
     found = {name: given.get(name, usual[name]) for name in _OF_THE_TASK}
-    return found | {"circuit": circuits, "noise": game.plain_noise(found["noise"])}
+    listed = [circuit] if isinstance(circuit, str) else circuit or []
+    # One that was given as numbers is stored whole, and has no name.
+    found["circuit"] = [each if isinstance(each, str) else "circuit" for each in listed] or None
+    if isinstance(found["track"], list):
+        found["track"] = f"of {len(found['track'])} waypoints"
+    return found | {"noise": plain_option(ground.checked_noise(found["noise"]))}
 
 
 def trained_otherwise(

@@ -1,5 +1,6 @@
 """Learning curves over training seeds."""
 
+import json
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.io.run_folder import Run
-from carrace_gym.reports.conditions import ALL_SETTINGS, conditions_of_run, in_words, settings_on
+from carrace_gym.reports.conditions import ALL_MATCHUPS, conditions_of_run, in_words, matchups_on
+from carrace_gym.sim.config import ground_type
 from carrace_gym.stats.estimates import estimate
 from carrace_gym.validation.checks import unknown
 
 AXES = ("steps", "seconds")
-CURVE_MEASURES = (*ALL_SETTINGS, "competition")  # the last is a run's mean
+CURVE_MEASURES = (*ALL_MATCHUPS, "competition")  # the last is a run's mean
 _MAY_DIFFER = ("seed", "tensorboard")
 
 
@@ -43,7 +45,7 @@ def learning_curves(
         if not run.history():
             raise ValueError(f"The run in {run.folder} has no learning curve yet.")
         chosen = {k: v for k, v in settings.items() if k not in _MAY_DIFFER and v is not None}
-        group = groups[repr(sorted(chosen.items()))]
+        group = groups[json.dumps(json.loads(json.dumps(chosen), parse_int=float), sort_keys=True)]
         if settings["seed"] in group:
             raise ValueError(
                 f"{run.folder} and {group[settings['seed']].folder} have the same settings and "
@@ -51,10 +53,10 @@ def learning_curves(
             )
         group[settings["seed"]] = run
         games.add(in_words(conditions_of_run(settings) | {"track": None}))  # no curve is on a track
-        own = list(settings_on(settings.get("circuit")))
+        own = list(matchups_on(ground_type(settings.get("circuit"))))
         if measure not in (*own, "competition"):
             raise unknown(f"measure for {run.folder}:", measure, [*own, "competition"])
-        settings_measured = own if measure == "competition" else [measure]
+        matchups = own if measure == "competition" else [measure]
     if len(games) > 1:
         raise ValueError(f"Scores from different games share no plot: {'; '.join(sorted(games))}.")
     labels = _labels(
@@ -65,7 +67,7 @@ def learning_curves(
         # Like runs have their points at the same stages, though some may be unfinished.
         stages = list(zip(*(run.history() for run in group.values()), strict=False))
         scores = [
-            estimate([np.mean([point[name] for name in settings_measured]) for point in stage])
+            estimate([np.mean([point[name] for name in matchups]) for point in stage])
             for stage in stages
         ]
         steps, seconds = (

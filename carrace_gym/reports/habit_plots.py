@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.evaluation.habits import Habits
 from carrace_gym.reports.plotting import BLUE, label
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.rules import RACE_STEPS
@@ -32,14 +31,14 @@ def _keypad(axes: Any, counts: Any, size: int) -> None:
     axes.tick_params(length=0)
 
 
-def keyboard_layout(habits: Habits) -> tuple[Any, Any]:
+def keyboard_layout(habits: Any) -> tuple[Any, Any]:
     """Histo1 as the arrow keys lie. Histo2 has such a keypad of next actions for each action."""
     nested = habits.histo2.reshape(3, 3, 3, 3)[::-1, :, ::-1]
     return habits.histo1.reshape(3, 3)[::-1], nested.transpose(0, 2, 1, 3).reshape(9, 9)
 
 
-def habits_plot(drivers: Mapping[str, Habits]) -> Figure:
-    """Figures 6.2 to 6.6 of the thesis."""
+def habits_plot(drivers: Mapping[str, Any]) -> Figure:
+    """Figures 6.2 to 6.6 of the thesis, from each driver's mean `Habits`."""
     figure = Figure(figsize=(3.1 * len(drivers) + 0.4, 6.5), layout="constrained")
     panels = figure.subplots(2, len(drivers), squeeze=False)
     for (first, second), (name, habits) in zip(panels.T, drivers.items(), strict=True):

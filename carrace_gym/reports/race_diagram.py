@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from carrace_gym.render.scene import Scene, shown_score
 from carrace_gym.reports.plotting import BLUE, GOLD, RED, draw_circuit, draw_field, label, panels
+from carrace_gym.rollout.scene import Scene, shown_score
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
 

@@ -13,11 +13,10 @@ from carrace_gym.agents.family import check_compiled_actions
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.python.adapters import ObjectAgent, PythonAgent
 from carrace_gym.agents.python.policies import Policy
+from carrace_gym.sim.arrays import Integers, Observations
 from carrace_gym.sim.batch import RaceBatch
-from carrace_gym.sim.kernels import Integers, Observations
 from carrace_gym.sim.layouts import Layout
-from carrace_gym.sim.race import DriverTable
-from carrace_gym.sim.state import DRIVER, OUTSIDE
+from carrace_gym.sim.state import DRIVER, LANES, OUTSIDE, DriverTable
 
 
 def must_race_in_turn(agents: Iterable[Agent | None], layout: Layout) -> bool:
@@ -42,26 +41,31 @@ class _PythonDriver:
 
 
 class Drivers:
-    """Compiled agents go in `table`, for the kernels to call. `act` asks the others."""
+    """Compiled agents go in `table`, for the kernels to call. Python agents must be asked."""
 
-    def __init__(
-        self, batch: RaceBatch, car: int, agents: Sequence[Agent | None], for_good: bool = False
-    ) -> None:
-        """`for_good` promises that no race will change its driver."""
-        self._for_good = for_good
-        self.batch = batch
-        self._car = car
+    def __init__(self, batch: RaceBatch, car: int, is_fixed: bool) -> None:
+        self.batch, self._car, self._is_fixed = batch, car, is_fixed
+        self._layout = batch.ground.layout
+        self.agents: list[Agent | None] = [None] * batch.count
         self.python_drivers: list[_PythonDriver] = []
-        self.assign(agents)
+        self._members: list[Agent] = []
+        self._has_added_family = self.needs_python = False
+        self._fill_table()
 
-    def assign(self, agents: Sequence[Agent | None]) -> None:
-        """Give each race its driver. An agent that stays keeps its memory."""
-        members = {id(agent): agent for agent in agents if agent is not None}
-        check_layout(members.values(), self.batch.game.layout)
-        self.agents = list(agents)
+    def assign(self, races: Integers, agents: Sequence[Agent | None]) -> None:
+        """Give some races their drivers. An agent keeps its memory unless all races begin anew."""
+        if len(races) == len(self.agents):
+            self.agents = list(agents)
+            for driver in self.python_drivers:
+                driver.state = None  # so a seed fixes the race
+        else:
+            for race, agent in zip(races.tolist(), agents, strict=True):
+                self.agents[race] = agent
+        members = {id(agent): agent for agent in self.agents if agent is not None}
+        check_layout(members.values(), self._layout)
         row_of = {key: row for row, key in enumerate(members)}
-        rows = np.array([row_of.get(id(agent), OUTSIDE) for agent in agents])
-        self.batch.set_in_cockpits("driver", self._car, np.arange(len(rows)), rows)
+        rows = np.array([row_of.get(id(agent), OUTSIDE) for agent in self.agents])
+        self.batch.buffers(self._car)["driver"][np.divmod(self.batch.every_race, LANES)] = rows
         self._members = list(members.values())
         self._fill_table()
         staying, self.python_drivers = (
@@ -79,9 +83,8 @@ class Drivers:
         self.needs_python = bool(self.python_drivers) or self._has_added_family
 
     def _fill_table(self) -> None:
-        layout = self.batch.game.layout
         rows = [
-            each.addresses(layout) if isinstance(each, Controller) else (0, 0)
+            each.addresses(self._layout) if isinstance(each, Controller) else (0, 0)
             for each in self._members
         ]
         self.table: DriverTable = np.array(rows, DRIVER)
@@ -93,33 +96,33 @@ class Drivers:
     def check(self) -> None:
         """Raise if an added family has chosen a wrong action."""
         if self._has_added_family:
-            check_compiled_actions(self.batch.blocks["buffers"][:, self._car])
+            check_compiled_actions(self.batch.buffers(self._car))
 
-    def act(self) -> None:
+    def ask_python_agents(self) -> None:
         """Put the Python agents' actions into their buffers."""
         self.check()
         if not self.python_drivers:
             return
         batch = self.batch
-        obs, starting = batch.report(self._car)[0], batch.column("steps") == 0
+        obs, starting = batch.observe(self._car)[0], batch.steps == 0
         for driver in self.python_drivers:
-            agent, layout = driver.agent, batch.game.layout
+            agent, layout = driver.agent, self._layout
             if isinstance(agent, ObjectAgent) and agent.takes_batches(layout, in_turn=False):
                 # A state's rows cannot be rearranged from outside, so an agent whose races may
                 # change is shown all of them.
-                shown = driver.races if self._for_good else np.arange(batch.count)
+                shown = driver.races if self._is_fixed else np.arange(batch.count)
                 actions, driver.state = agent.batch_actions(
                     obs[shown], driver.state, starting[shown]
                 )
-                own: Any = actions if self._for_good else actions[driver.races]
+                own: Any = actions if self._is_fixed else actions[driver.races]
             else:
                 own = self._race_by_race(driver, obs, starting)
-            batch.set_in_cockpits("action", self._car, driver.races, own)
+            batch.set_actions(self._car, driver.races, own)
 
     def _race_by_race(
         self, driver: _PythonDriver, obs: Observations, starting: NDArray[np.bool_]
     ) -> list[int]:
-        layout, races = self.batch.game.layout, driver.races.tolist()
+        layout, races = self._layout, driver.races.tolist()
         for race in driver.races[starting[driver.races]].tolist():
             if self.batch.count > 1 and race not in driver.copies:
                 driver.copies[race] = driver.agent.own_copy(layout)

@@ -1,29 +1,27 @@
-"""A batch of races as a learner meets them: seeds, seats, opponents and noise, race after race."""
+"""The state of an env: race after race, each with its own seed, opponent and noise."""
 
 import copy
-import dataclasses
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from carrace_gym.agents.compatibility import check_layout
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.adapters import PythonAgent
-from carrace_gym.rollout.drivers import Drivers
-from carrace_gym.sim.batch import Lineup
-from carrace_gym.sim.batches import new_batch
-from carrace_gym.sim.config import RaceConfig, Seat
+from carrace_gym.rollout.rollout import Rollout
+from carrace_gym.sim.arrays import Integers, Scores
+from carrace_gym.sim.circuits.ground import finished_laps
+from carrace_gym.sim.config import SCALAR_OPTIONS, RaceConfig
 from carrace_gym.sim.field.noise import NoiseLike
-from carrace_gym.sim.field.tracks import checked_cars
-from carrace_gym.sim.kernels import Integers
 from carrace_gym.sim.seeds import Purpose, consecutive_seeds, following_seeds, race_seeds
-from carrace_gym.sim.state import OPPONENT, OWN
+from carrace_gym.sim.state import OPPONENT
 from carrace_gym.sim.streams import Streams, Topic, hashed
-from carrace_gym.sim.trails import Trails
+from carrace_gym.sim.tracks import load_track
 from carrace_gym.validation.checks import unknown
 
 OpponentLike: TypeAlias = AgentLike | Sequence[AgentLike | None] | None
@@ -44,117 +42,104 @@ def draw_opponents(pools: Sequence[Pool], seeds: Streams) -> list[Agent | None]:
     return [pool[draw % len(pool)] for pool, draw in zip(pools, draws, strict=True)]
 
 
-def draw_seats(seat: Seat, seeds: Streams) -> Integers:
-    if seat == "random":
-        return (hashed(seeds, Topic.SEAT) % 2).astype(np.int64)
-    return np.full(len(seeds), seat)
-
-
-class Races:
-    """The state of an env. Changes of opponent and noise wait for each race's next start."""
+class Episodes(Rollout):
+    """Changes of opponent and of noise wait for each race's next start."""
 
     def __init__(
-        self,
-        count: int,
-        config: RaceConfig,
-        reward: str,
-        opponent: OpponentLike,
-        *,
-        equal_terms: bool = False,
-        count_behaviour: bool = False,
+        self, config: RaceConfig, count: int, opponent: OpponentLike, **options: Any
     ) -> None:
-        game = dataclasses.replace(config.game, reward=reward, equal_terms=equal_terms)
-        self.config = config
-        self.batch = new_batch(count, game, count_behaviour)
-        self.rivals = Drivers(self.batch, OPPONENT, [None] * count)
-        self.trails: Trails | None = None
+        super().__init__(config, count, **options)
         self.started = False
-        self.earlier_scores: list[float] = []  # for the env whose reward spans several races
-        self.everyone = np.arange(count)
         self.seeded = False  # whether the user has ever given a seed
-        self._waypoints = game.waypoints(config.waypoints)
+        self.earlier_scores: list[float] = []  # for the env whose reward spans several races
         self._pools: list[Pool] = [(None,)] * count
-        self.set_opponent(opponent, self.everyone)
-        self.noise = [game.noise_rows(each, count) for each in (config.noise, None)]  # OWN, RIVAL
+        self.set_opponent(opponent, self.every_race)
+        self.noise = [
+            self.ground.noise_rows(each, count) for each in (config.noise, None)
+        ]  # by car
 
     def set_opponent(self, opponent: OpponentLike, races: Integers) -> None:
         pool = load_pool(opponent)
-        check_layout(pool, self.batch.game.layout)
+        check_layout(pool, self.ground.layout)
         for race in races.tolist():
             self._pools[race] = pool
 
     def set_noise(self, noise: NoiseLike, races: Integers) -> None:
-        self.noise[OWN][races] = self.batch.game.noise_rows(noise, len(races))
+        self.noise[0][races] = self.ground.noise_rows(noise, len(races))
 
     def reset_seeds(self, seed: int | None) -> Streams:
         """Until a seed is given, each reset draws afresh, so that copies of an env part ways."""
         if seed is not None:
-            seeds, self.seeded = consecutive_seeds(seed, self.batch.count), True
+            seeds, self.seeded = consecutive_seeds(seed, self.count), True
             return seeds
         if self.seeded and self.started:
-            return self.next_seeds()
-        return race_seeds(secrets.randbits(64), self.batch.count, Purpose.TRAINING)
+            return following_seeds(self.seeds)
+        return race_seeds(secrets.randbits(64), self.count, Purpose.TRAINING)
 
-    def next_seeds(self) -> Streams:
-        """Those of the races that follow the current ones."""
-        return following_seeds(self.batch.column("seed"))
-
-    def start(self, races: Integers, seeds: Streams, options: Mapping[str, Any]) -> None:
-        """Begin some races. On an error, all are left as they were."""
-        for name in options:
-            if name not in RESET_OPTIONS:
-                raise unknown("reset option", name, RESET_OPTIONS)
-        drawn = draw_opponents([self._pools[race] for race in races.tolist()], seeds)
-        duels = np.array([opponent is not None for opponent in drawn], np.bool_)
-        waypoints, cars = options.get("waypoints"), options.get("cars")
-        lineup = Lineup(
+    def reset(self, races: Integers, seeds: Streams, options: Mapping[str, Any]) -> None:
+        """Begin some races, with the `options` of an env's `reset`."""
+        for name in options.keys() - set(RESET_OPTIONS):
+            raise unknown("reset option", name, RESET_OPTIONS)
+        self.start(
             seeds,
-            draw_seats(self.config.seat, seeds),
-            duels,
+            None,
+            draw_opponents([self._pools[race] for race in races.tolist()], seeds),
+            races=races,
+            # On equal terms the caller drives both cars, so there is no opponent to go by.
+            duels=np.ones(len(races), np.bool_) if self.equal_terms else None,
             noise=[rows[races] for rows in self.noise],
-            waypoints=self._waypoints
-            if waypoints is None
-            else self.batch.game.waypoints(waypoints),
-            cars=None if cars is None else checked_cars(cars, len(races), 2 if duels.any() else 1),
+            track=load_track(options.get("waypoints")),
+            cars=options.get("cars"),
         )
-        self.batch.start(races, lineup)
-        opponents = self.rivals.agents
-        for race, opponent in zip(races.tolist(), drawn, strict=True):
-            opponents[race] = opponent
-        if len(races) == len(opponents):
-            for driver in self.rivals.python_drivers:
-                driver.state = None  # no state outlives a full reset, so a seed fixes the race
-        self.rivals.assign(opponents)
         self.started = True
 
-    def copy(self) -> "Races":
+    def info(self, car: int = 0) -> dict[str, Any]:
+        """An env's info for one car of the first race."""
+        scores = self.scores[:, :1]
+        info = self.infos(scores[car], scores[1 - car])
+        return {name: values[0].item() for name, values in info.items()}
+
+    def infos(self, scores: Scores, opponent_scores: Scores) -> dict[str, NDArray[Any]]:
+        """The same as an array for each key, with an entry a race."""
+        infos = {"score": scores, "opponent_score": opponent_scores}
+        if self.lap_scores is not None:
+            infos["laps"] = finished_laps(scores, self.lap_scores)
+        return infos
+
+    def fixed_settings(self) -> dict[str, Any]:
+        """What no reset changes, and so what a snapshot must share with an env."""
+        fixed = {name: getattr(self.config, name) for name in ("circuit", "rules", *SCALAR_OPTIONS)}
+        return fixed | {
+            "rangefinders": self.ground.layout.rangefinders,
+            "num_envs": self.count,
+            "reward": "a vector" if len(self.behaviour) else self.reward,
+            "learning cars": 1 + self.equal_terms,
+        }
+
+    def copy(self) -> Self:
         """An independent copy, with the opponents' memory, that shares the agents themselves."""
         pools = {id(pool): pool for pool in self._pools}.values()
-        agents = [*self.rivals.agents, *(member for pool in pools for member in pool)]
+        agents = [*self.drivers[OPPONENT].agents, *(member for pool in pools for member in pool)]
         shared = [*agents, *(each.code for each in agents if isinstance(each, PythonAgent))]
-        return copy.deepcopy(self, {id(each): each for each in (*shared, self.config)})
+        return copy.deepcopy(self, {id(each): each for each in (*shared, self.config, self.ground)})
 
 
 @dataclass(frozen=True)
 class Snapshot:
     """An env's state at one moment. It can be restored any number of times."""
 
-    races: Races
+    episodes: Episodes
 
-    def races_for(self, current: Races) -> Races:
-        """A copy that can take the place of `current`."""
-        theirs, ours = self.races.batch, current.batch
-        if (theirs.count, theirs.game) != (ours.count, ours.game):
+    def in_place_of(self, current: Episodes) -> Episodes:
+        theirs, ours = self.episodes.fixed_settings(), current.fixed_settings()
+        for name in (name for name in ours if ours[name] != theirs[name]):
             raise ValueError(
-                f"This snapshot is of {theirs.count} race(s) of {theirs.game}, and the env has "
-                f"{ours.count} of {ours.game}."
+                f"This snapshot is of an env with {name}={theirs[name]!r}, and not {ours[name]!r}."
             )
-        if theirs.behaviour.size != ours.behaviour.size:
-            raise ValueError("An env with a vector reward shares no snapshots with one without.")
-        races = self.races.copy()
-        races.batch.step_limit = ours.step_limit
+        episodes = self.episodes.copy()
+        episodes.step_limit = current.step_limit
         if current.trails is None:
-            races.trails = None
-        elif races.trails is None:
-            races.trails = Trails(races.batch)
-        return races
+            episodes.trails = None
+        else:
+            episodes.record_trails()
+        return episodes

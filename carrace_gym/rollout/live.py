@@ -6,18 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from carrace_gym.agents.interface import Agent
-from carrace_gym.render.scene import Scene, scene_of
+from carrace_gym.rollout.scene import Scene
 from carrace_gym.rollout.schedule import Schedule
-from carrace_gym.sim import kernels
-from carrace_gym.sim.actions import checked_action
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.seeds import consecutive_seeds
 from carrace_gym.sim.state import OPPONENT, OWN
-from carrace_gym.sim.trails import Trails
 from carrace_gym.validation.checks import whole_number
 
 LONGEST_RACE = 100_000  # steps: well over an hour
-_THE_RACE = np.arange(1)
 
 
 @dataclass(frozen=True)
@@ -41,9 +37,9 @@ class LiveRace:
         self.config, self.seed, self.drivers = config, seed, tuple(drivers)
         agents = [*(driver.agent for driver in drivers), None]
         schedule = Schedule([agents[OWN]], [agents[OPPONENT]], consecutive_seeds(seed, 1), config)
-        self.batch, self._crews = schedule.start(slice(None), duels=np.array([len(drivers) == 2]))
-        self._decided = np.zeros_like(self._crews[OWN].table)
-        self._trails = Trails(self.batch)
+        (self.rollout,) = schedule.started(duels=np.array([len(drivers) == 2]))
+        self.rollout.step_limit = config.steps
+        self.rollout.record_trails()
         self.actions: list[list[int]] = [[] for _ in drivers]
 
     @property
@@ -56,26 +52,21 @@ class LiveRace:
 
     @property
     def scores(self) -> list[float]:
-        return [self.batch.car_column("score", car)[0].item() for car in range(len(self.drivers))]
+        return list(self.rollout.scores[: len(self.drivers), 0].tolist())
 
     def step(self, keyed: Sequence[int] = ()) -> None:
         """`keyed` has an action for each driver with neither agent nor script."""
-        batch, waiting = self.batch, iter(keyed)
+        rollout, waiting = self.rollout, iter(keyed)
         for car, driver in enumerate(self.drivers):
             if driver.agent is None:
                 action = next(waiting) if driver.script is None else driver.script[self.steps]
-                batch.set_in_cockpits("action", car, _THE_RACE, checked_action(action))
-            self._crews[car].act()
-        # Only the first car has human limits, and the step overwrites its choice with their result.
-        kernels.decide(batch.blocks, self._crews[OWN].table)
-        chosen = batch.blocks["buffers"]["action"][0, :, 0]
-        self.actions[OWN].append(int(chosen[OWN]))
-        batch.run(self._decided, self._crews[OPPONENT].table, 1)
-        self._trails.record()
-        for actions in self.actions[OPPONENT:]:
-            actions.append(int(chosen[OPPONENT]))
-        for drivers in self._crews:
-            drivers.check()
+                rollout.set_actions(car, rollout.every_race, rollout.ground.actions.checked(action))
+            else:
+                rollout.choose(car)
+        for actions, chosen in zip(self.actions, rollout.actions[:, 0].tolist(), strict=False):
+            actions.append(chosen)
+        rollout.step_as_chosen()
+        rollout.record_trails()
 
     def finish(self) -> "LiveRace":
         while not self.finished:
@@ -83,8 +74,7 @@ class LiveRace:
         return self
 
     def scene(self) -> Scene:
-        names = [driver.name for driver in self.drivers]
-        return scene_of(self._trails, 0, self.config.steps, names)
+        return self.rollout.scene(0, [driver.name for driver in self.drivers])
 
     def scenes(self) -> Iterator[Scene]:
         """Run to the end, with a scene before the first step and after each."""

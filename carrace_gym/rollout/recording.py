@@ -1,6 +1,5 @@
 """Recordings: the settings, the seed and the actions, from which a race replays exactly."""
 
-import dataclasses
 import datetime
 import os
 import re
@@ -13,17 +12,15 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.agents.loading import agent_names
-from carrace_gym.evaluation.demonstrations import Demonstrations
-from carrace_gym.evaluation.habits import Habits, habits_of_actions
 from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format
 from carrace_gym.io.paths import BUILT_IN, built_in_name
 from carrace_gym.rollout.live import Driver, LiveRace
+from carrace_gym.sim.arrays import Integers, Numbers, Observations
 from carrace_gym.sim.circuits.loading import is_built_in
 from carrace_gym.sim.config import RaceConfig
-from carrace_gym.sim.kernels import Integers, Observations, Rewards
 from carrace_gym.sim.observation import OBSERVATION_VERSION
-from carrace_gym.validation.checks import true_or_false, whole_number
+from carrace_gym.validation.checks import checked, whole_number
 from carrace_gym.validation.settings import build
 
 RECORDING = Format("recording", 2, ("env_version", "settings", "seed", "drivers", "scores", "end"))
@@ -38,7 +35,7 @@ class Episode:
 
     observations: Observations  # one more than there are steps
     actions: Integers
-    rewards: Rewards  # its points, or progress
+    rewards: Numbers  # its points, or progress
 
 
 @dataclass(frozen=True)
@@ -54,10 +51,10 @@ class Recording:
 
     def episode(self, car: int = 0) -> Episode:
         car, race = whole_number("car", car, 0, len(self.drivers) - 1), self.replay()
-        reports = [race.batch.report(car)]
+        reports = [race.rollout.observe(car)]
         while not race.finished:
             race.step()
-            reports.append(race.batch.report(car))
+            reports.append(race.rollout.observe(car))
         observations, rewards, _ = map(np.concatenate, zip(*reports, strict=True))
         return Episode(observations, np.array(race.actions[car]), rewards[1:])
 
@@ -75,7 +72,7 @@ def save_recording(race: LiveRace, folder: Path) -> Path:
             for driver, actions in zip(race.drivers, race.actions, strict=True)
         ],
         "scores": race.scores,
-        "end": race.batch.cars()[0].tolist(),
+        "end": race.rollout.cars()[0].tolist(),
     }
     write_text(path, RECORDING.text(content))
     return path
@@ -94,7 +91,7 @@ def load_recording(path: str | os.PathLike[str]) -> Recording:
             raise ValueError("it must list one or two drivers.")
         drivers = tuple(_driver(each, config.steps) for each in content["drivers"])
         race = LiveRace(config, content["seed"], drivers).finish()
-        if (race.scores, race.batch.cars()[0].tolist()) != (content["scores"], content["end"]):
+        if (race.scores, race.rollout.cars()[0].tolist()) != (content["scores"], content["end"]):
             raise ValueError(
                 "it has been changed: its actions do not lead to the end that it states."
             )
@@ -126,7 +123,7 @@ def _driver(fields: Any, steps: int) -> Driver:
     actions = fields.get("actions")
     if not isinstance(actions, str) or not re.fullmatch(f"[0-8]{{{steps}}}", actions):
         raise ValueError(f"each driver's actions must be {steps} digits from 0 to 8.")
-    human = true_or_false("human", fields.get("human"))
+    human = checked("human", fields.get("human"), bool)
     return Driver(fields["name"], script=tuple(map(int, actions)), human=human)
 
 
@@ -148,32 +145,6 @@ def subjects(recordings: Iterable[Recording]) -> list[tuple[Recording, int]]:
         for recording in recordings
         for car in [car for car, driver in enumerate(recording.drivers) if driver.human] or [0]
     ]
-
-
-def recorded_habits(recordings: Iterable[Recording]) -> Habits:
-    """An entry for each of their `subjects`."""
-    taken = subjects(recordings)
-    scripts = [each.drivers[car].script or () for each, car in taken]
-    return habits_of_actions([each.scores[car] for each, car in taken], scripts)
-
-
-def demonstrations(
-    recordings: Iterable[Recording], rangefinders: int | None = None
-) -> Demonstrations:
-    """What their `subjects` saw and did. On a circuit, the race can be seen anew with other
-    `rangefinders`."""
-    races = []
-    for recording, car in subjects(recordings):
-        if rangefinders and recording.config.circuits:
-            config = recording.config.changed(rangefinders=rangefinders)
-            recording = dataclasses.replace(recording, config=config)
-        episode = recording.episode(car)
-        races.append((episode.observations, episode.actions))
-    if len({observations.shape[1] for observations, _ in races}) != 1:
-        raise ValueError(
-            "Give recordings that all have the same readings, such as all on circuits."
-        )
-    return Demonstrations.of(races)
 
 
 def load_recordings(paths: Paths) -> list[Recording]:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from carrace_gym.agents.loading import agent_names, built_in_agent_name
+from carrace_gym.agents.loading import built_in_agent_name, is_agent_name
 from carrace_gym.agents.python.scripts import ScriptAgent, script_agent
 from carrace_gym.io.formats import LARGEST_FILE
 from carrace_gym.io.paths import BUILT_IN, built_in_name
 from carrace_gym.reports.conditions import SELF, SOLO
 from carrace_gym.runtime.plugins import Script, loaded_plugins, run_script
 from carrace_gym.sim.circuits.loading import is_built_in
-from carrace_gym.sim.field.tracks import TRACKS
+from carrace_gym.sim.tracks import TRACKS
 
 INPUTS = "inputs"  # the folder of copies, within a run's
 
@@ -73,7 +73,7 @@ def with_each_name(
 
 def _is_built_in(setting: str, value: str) -> bool:
     if setting in ("opponents", "coach"):
-        return value.partition(":")[0] in agent_names()
+        return is_agent_name(value)
     return value in TRACKS if setting == "track" else setting == "circuit" and is_built_in(value)
 
 

@@ -2,68 +2,95 @@
 
 import dataclasses
 import functools
-import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Self, cast
 
 from carrace_gym.agents.compatibility import check_layout
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.envs.registration import CIRCUIT_ENV, DEFAULT_ENV, ENVS
 from carrace_gym.evaluation.scores import evaluate
-from carrace_gym.io.paths import as_path
-from carrace_gym.io.run_folder import Run, plain
-from carrace_gym.reports.conditions import SELF, SOLO, race_config, settings_on
+from carrace_gym.io.formats import as_stored
+from carrace_gym.io.run_folder import Run
+from carrace_gym.reports.conditions import RACE_SETTINGS, SELF, SOLO, as_options, matchups_on
 from carrace_gym.runs.inputs import INPUTS, gather, located
-from carrace_gym.sim.config import OPTIONS, RaceConfig, Seat
-from carrace_gym.validation.checks import look_up, names, whole_number
+from carrace_gym.sim.circuits.loading import as_pool
+from carrace_gym.sim.config import DEFAULTS, OPTIONS, RaceConfig, plain_option, race_config
+from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV, ENVS
+from carrace_gym.validation.checks import between, look_up, unknown
+from carrace_gym.validation.settings import Settings
 
+RunSeed = Annotated[int, between(0, 2**32 - 1)]
 Point = dict[str, Any]
 Report = Callable[[float, Point], object]  # the fraction done, and the curve's last point
 
 
+# A run stores these, so that it does not depend on the defaults. None leaves the choice to its env.
+RACE_DEFAULTS = {name: DEFAULTS.get(name) for name in RACE_SETTINGS}
+RACE_DEFAULTS |= dict.fromkeys(
+    ["seat", *(name for preset in ENVS.values() for name in preset if name in OPTIONS)]
+)
+
+
 @dataclass(frozen=True, kw_only=True)
-class RunSettings:
-    """The settings that evolution and training share. Those of the race are `RaceConfig`'s."""
+class RunSettings(Settings):
+    """The settings that evolution and training share. Users give them flat: see `of`."""
 
     env: str = DEFAULT_ENV
-    rules: str = "cec2007"
+    race: Mapping[str, Any] = field(default_factory=dict)  # `RACE_SETTINGS`, with files by name
     opponents: tuple[str, ...] = ()  # names, files, "solo" and "self"; by default a comparison's
-    track: str | None = None  # a track's name or file, in place of random waypoints
-    circuit: str | tuple[str, ...] | None = None  # names or files; each race draws one
-    rangefinders: int | None = None
-    noise: Mapping[str, Any] | float | None = None  # by default the env's own
-    next_waypoint_visible: bool | None = None  # likewise
-    seat: Seat | None = None  # by default drawn for each race
-    max_episode_steps: int | None = None
-    reaction_delay: int = 0
-    key_hold: int = 1
-    seed: int = 0
-    curve_points: int = 20
-    curve_races: int = 100  # for each point and setting
+    seed: RunSeed = 0
+    curve_points: Annotated[int, between(1, 10_000)] = 20
+    curve_races: Annotated[int, between(1, 1_000_000)] = 100  # for each point and matchup
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return [
+            *RACE_SETTINGS,
+            *(each.name for each in dataclasses.fields(cls) if each.name != "race"),
+        ]
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any], what: str) -> Self:
+        """From one table, in which a `RaceConfig` under "config" gives the race's defaults."""
+        given = plain_option(settings)
+        whole = given.pop("config", None) or {}
+        given = {"track" if k == "waypoints" else k: value for k, value in whole.items()} | given
+        for name in given.keys() - set(cls.names()):
+            raise unknown(f"{what} setting", name, cls.names())
+        race = {name: given.pop(name) for name in RACE_SETTINGS if name in given}
+        return cls(race=race, **given)
+
+    def flat(self) -> dict[str, Any]:
+        """The reverse of `of`: what a run's folder and its agent store."""
+        settings = dataclasses.asdict(self)
+        return cast(dict[str, Any], as_stored({"env": self.env} | settings.pop("race") | settings))
 
     def __post_init__(self) -> None:
-        own = look_up("env", self.env, ENVS)
-        if self.circuit is not None and self.env not in (DEFAULT_ENV, CIRCUIT_ENV):
-            raise ValueError(f"A run on a circuit has the env {CIRCUIT_ENV}, not {self.env}.")
-        if (circuit := own.get("circuit") if self.circuit is None else self.circuit) is not None:
-            listed = circuit if isinstance(circuit, list | tuple) else [circuit]
-            object.__setattr__(self, "circuit", names("circuit", _spelled(listed)))
-            object.__setattr__(self, "env", CIRCUIT_ENV)
-        usual = (own["opponent"],) if "opponent" in own else tuple(settings_on(self.circuit))
-        object.__setattr__(self, "opponents", names("opponents", _spelled(self.opponents)) or usual)
-        object.__setattr__(self, "track", _spelled(self.track))
-        self.config.game.noise_rows(self.config.noise, 1)
-        whole_number("seed", self.seed, 0, 2**32 - 1)
-        whole_number("curve_points", self.curve_points, 1, 10_000)
-        whole_number("curve_races", self.curve_races, 1, 1_000_000)
+        super().__post_init__()
+        preset, race = look_up("env", self.env, ENVS), {**RACE_DEFAULTS, **self.race}
+        if (
+            circuit := preset.get("circuit") if race["circuit"] is None else race["circuit"]
+        ) is not None:
+            if self.env not in (DEFAULT_ENV, CIRCUIT_ENV):
+                raise ValueError(f"A run on a circuit has the env {CIRCUIT_ENV}, not {self.env}.")
+            race["circuit"] = as_pool(circuit)
+            self._fill_in(env=CIRCUIT_ENV)
+        self._fill_in(race=race)
+        usual = (preset["opponent"],) if "opponent" in preset else matchups_on(self.config.ground)
+        self._fill_in(opponents=self.opponents or tuple(usual))
+        self.config.ground.noise_rows(self.config.noise, 1)
 
     @functools.cached_property
     def config(self) -> RaceConfig:
-        options = {name: getattr(self, name) for name in OPTIONS if name != "waypoints"}
-        seat = "random" if self.seat is None else self.seat
-        return race_config(self.env, **options | {"waypoints": self.track, "seat": seat})
+        """Of the races that it trains on. By default each draws its seat."""
+        seat = "random" if self.race["seat"] is None else self.race["seat"]
+        return race_config(self.env, **as_options(self.race) | {"seat": seat})
+
+    @property
+    def test_config(self) -> RaceConfig:
+        """The same, but with `evaluate`'s seat unless the settings name one."""
+        return self.config.changed(seat=self.race["seat"] or 0)
 
     def fixed_opponents(self) -> dict[str, Agent | None]:
         fixed = (name for name in dict.fromkeys(self.opponents) if name != SELF)
@@ -74,23 +101,19 @@ class RunSettings:
     def curve_point(self, agent: Agent, steps: int, seconds: float, threads: int | None) -> Point:
         """Mean scores on evaluation races, which are neither trained on nor used to pick."""
         # A fixed track is what the run trains on, so the curve takes random waypoints.
-        options: dict[str, Any] = self.config.options() | {"waypoints": None, "seat": self.seat}
+        config = self.test_config.changed(waypoints=None)
         scores = {
-            setting: evaluate(agent, opponent, self.curve_races, threads=threads, **options).scores
-            for setting, opponent in settings_on(self.circuit).items()
+            matchup: evaluate(
+                agent, opponent, self.curve_races, threads=threads, config=config
+            ).scores
+            for matchup, opponent in matchups_on(config.ground).items()
         }
-        means = {setting: float(each.mean()) for setting, each in scores.items()}
+        means = {matchup: float(each.mean()) for matchup, each in scores.items()}
         return {"steps": steps, "seconds": round(seconds, 2), **means}
 
     def is_curve_point(self, before: float, after: float) -> bool:
         """Whether a point falls due between these two fractions of the run."""
         return int(min(after, 1) * self.curve_points) > int(min(before, 1) * self.curve_points)
-
-
-def _spelled(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [_spelled(each) for each in value]
-    return as_path(value) if isinstance(value, os.PathLike) else value
 
 
 def stored_settings(run: Run, kind: str) -> dict[str, Any]:
@@ -105,7 +128,7 @@ def record_of(
     if resuming:
         settings, places, files = run.describe()["settings"], run.inputs(), {}
     else:
-        inputs = gather(settings := plain(dataclasses.asdict(task)))
+        inputs = gather(settings := task.flat())
         places = inputs.places
         files = {f"{INPUTS}/{place}": content for place, content in inputs.files.items()}
     return {"settings": settings} | ({"inputs": places} if places else {}), files

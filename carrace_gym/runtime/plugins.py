@@ -17,7 +17,7 @@ import cloudpickle
 
 from carrace_gym.validation.checks import Entry, unknown
 
-ENTRY_POINTS = "carrace_gym.runtime.plugins"
+ENTRY_POINTS = "carrace_gym.plugins"
 SCRIPT_SPELLING = re.compile(r"(.*\.py)(?::(\w+))?", re.IGNORECASE | re.DOTALL)  # FILE or FILE:NAME
 
 

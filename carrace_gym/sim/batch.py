@@ -1,176 +1,240 @@
-"""A batch of races: the Python side of the simulator."""
+"""A batch of races in memory: setting them up, and reading them out."""
 
-from abc import ABC, abstractmethod
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.sim import kernels
-from carrace_gym.sim.behaviour import BEHAVIOUR, Behaviours
+from carrace_gym.sim.arrays import CAR_COLUMNS, Integers, Numbers, Observations, Scores
+from carrace_gym.sim.behaviour import BEHAVIOUR
 from carrace_gym.sim.circuits.circuit import Circuit
-from carrace_gym.sim.field.noise import NoiseRows
-from carrace_gym.sim.field.tracks import CAR_COLUMNS
-from carrace_gym.sim.ground import Game
-from carrace_gym.sim.kernels import Geometry, Integers, Observations, Rewards, Scores
-from carrace_gym.sim.race import DriverTable
-from carrace_gym.sim.rules import REWARDS, RULES
-from carrace_gym.sim.state import LANES, MEMORY, NOISE_FIELDS, NOISE_VECTOR, OUTSIDE, Blocks
+from carrace_gym.sim.config import SCALAR_OPTIONS, RaceConfig
+from carrace_gym.sim.ground import Ground, NoiseRows, Place
+from carrace_gym.sim.layouts import Layout
+from carrace_gym.sim.rules import REWARDS, RULES, RewardName
+from carrace_gym.sim.state import (
+    LANES,
+    NOISE_FIELDS,
+    NOISE_VECTOR,
+    OUTSIDE,
+    DriverTable,
+    Records,
+    block_type,
+)
 from carrace_gym.sim.streams import Streams
+from carrace_gym.sim.tracks import Track
+from carrace_gym.validation.checks import checked, finite_array
 
-Place: TypeAlias = tuple[Integers, Integers]  # some races' blocks and lanes
-
-_ALL = slice(None)
-
-
-@dataclass(frozen=True)
-class Lineup:
-    """How some races begin. Each array has a row a race, and is already checked."""
-
-    seeds: Streams
-    seats: Integers  # of the learner's car
-    duels: NDArray[np.bool_]
-    noise: Sequence[NoiseRows] = ()  # for the learner's car, then the rival's
-    waypoints: Geometry | None = None  # one stored list for all of them
-    cars: NDArray[np.float64] | None = None  # (races, 1 or 2 in order of seat, 6)
+# What is the same for every race of a batch.
+_SETUP = np.dtype(
+    [
+        ("reward_per_opponent_point", np.float64),
+        ("reward_per_shaping", np.float64),
+        ("last_step", np.int64),  # of a race, or 0 if it has no end
+        ("limited_cars", np.int8),  # how many have the human limits, from OWN on
+        ("densely_paid_cars", np.int8),  # and how many the open field's dense reward
+        ("ring", np.bool_),
+        *SCALAR_OPTIONS.items(),
+    ],
+    align=True,
+)
 
 
-class RaceBatch(ABC):
-    """Holds the state of `count` races. `car` below is OWN or RIVAL."""
+@functools.cache  # numba dispatches quickly only on the very dtype object that it has met before
+def _block_type(ground: type[Ground], layout: Layout) -> np.dtype[np.void]:
+    return block_type(ground.car_type, layout.buffers, ground.block_fields, _SETUP)
 
-    def __init__(self, count: int, game: Game, count_behaviour: bool = False) -> None:
-        self.count = count
-        self.game = game
-        self.lap_scores = np.broadcast_to(np.inf, count)  # the open field has no laps
-        self.width = len(game.layout.entries)
-        self.geometry: Geometry = np.empty((0, 2))
-        self.blocks: Blocks = np.zeros(-(-count // LANES), game.layout.block)
-        self.score_type = self.blocks["cars"]["score"].dtype
-        self.behaviour: Behaviours = np.zeros(
-            (len(self.blocks), LANES * count_behaviour), BEHAVIOUR
-        )
-        self.blocks["lanes"] = np.minimum(count - LANES * np.arange(len(self.blocks)), LANES)
-        self.blocks["buffers"]["driver"] = OUTSIDE
-        setup, reward = self.blocks["setup"], REWARDS[game.reward]
-        setup["reaction_delay"], setup["key_hold"] = game.reaction_delay, game.key_hold
-        if game.reaction_delay > 0 or game.key_hold > 1:
-            setup["limited_cars"] = 2 if game.equal_terms else 1
-        setup["ring"] = RULES[game.rules].ring
-        setup["next_waypoint_visible"] = game.next_waypoint_visible
-        setup["reward_per_opponent_point"] = reward.per_opponent_point
-        pays_advance = reward.pays_advance and not game.circuits
-        setup["advanced_cars"] = pays_advance * (2 if game.equal_terms else 1)
-        setup["reward_per_shaping"] = 1.0 if pays_advance else reward.per_pixel
+
+class RaceBatch:
+    """The state of `count` races. Car 0 is the learner's, whatever its seat, and car 1 the other.
+
+    With `equal_terms`, car 1 has the human limits and a reward too.
+    """
+
+    def __init__(
+        self,
+        config: RaceConfig,
+        count: int,
+        *,
+        reward: str = "score",
+        equal_terms: bool = False,
+        count_behaviour: bool = False,
+    ) -> None:
+        self.config, self.ground, self.count = config, config.ground, count
+        self.reward, self.equal_terms = checked("reward", reward, RewardName), equal_terms
+        self.every_race = np.arange(count)
+        self.lap_scores = self.ground.lap_scores(np.zeros(count, np.uint64))
+        self._width, self._tracks = len(config.layout.entries), np.empty((0, 2))
+        self._geometry = self.ground.geometry(self._tracks)
+        blocks = np.zeros(-(-count // LANES), _block_type(type(self.ground), config.layout))
+        self._blocks, self._score_type = blocks, blocks["cars"]["score"].dtype
+        self._behaviour = np.zeros((len(blocks), LANES * count_behaviour), BEHAVIOUR)
+        blocks["lanes"] = np.minimum(count - LANES * np.arange(len(blocks)), LANES)
+        blocks["buffers"]["driver"] = OUTSIDE
+        setup, weights, cars = blocks["setup"], REWARDS[reward], 2 if equal_terms else 1
+        for name in SCALAR_OPTIONS:
+            setup[name] = getattr(config, name)
+        setup["limited_cars"] = cars * (config.reaction_delay > 0 or config.key_hold > 1)
+        setup["ring"] = RULES[config.rules].ring
+        is_dense = weights.is_dense and self.ground.has_sparse_score
+        setup["densely_paid_cars"] = cars * is_dense
+        setup["reward_per_shaping"] = 1.0 if is_dense else weights.per_pixel
+        setup["reward_per_opponent_point"] = weights.per_opponent_point
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_geometry": None}  # copies share the circuits' gates
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._blocks = self._blocks.view(_block_type(type(self.ground), self.ground.layout))
+        self._behaviour = self._behaviour.view(BEHAVIOUR)
+        self._geometry = self.ground.geometry(self._tracks)
 
     @property
     def step_limit(self) -> int | None:
         """The length of a race, if it has one. The dense reward settles up at its last step."""
-        return int(self.blocks["setup"]["last_step"][0]) or None
+        return int(self._blocks["setup"]["last_step"][0]) or None
 
     @step_limit.setter
     def step_limit(self, steps: int | None) -> None:
-        self.blocks["setup"]["last_step"] = min(steps or 0, np.iinfo(np.int64).max)
+        self._blocks["setup"]["last_step"] = min(steps or 0, np.iinfo(np.int64).max)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # numba dispatches quickly only on the very dtype object that it has met before.
-        blocks, behaviour = state["blocks"], state["conduct"]
-        vars(self).update(
-            state,
-            blocks=blocks.view(state["game"].layout.block),
-            behaviour=behaviour.view(BEHAVIOUR),
-        )
+    def set_up(
+        self,
+        races: Integers,
+        seeds: Streams,
+        seats: Integers,
+        duels: NDArray[np.bool_],
+        noise: Sequence[NoiseRows] = (),
+        track: Track | None = None,
+        cars: Any = None,
+    ) -> None:
+        """Put some races at their start, with a row of each array for each. The others go on.
 
-    def start(self, races: Integers, lineup: Lineup) -> None:
-        """Begin the races at these indices; the others go on undisturbed."""
-        blocks, place = self.blocks, np.divmod(races, LANES)
-        self._prepare(place, lineup)
-        blocks["seed"][place] = lineup.seeds
-        blocks["seat"][place] = lineup.seats
-        blocks["duel"][place] = lineup.duels
+        `noise` is for car 0 and then car 1. `cars` are their states, in order of seat.
+        """
+        blocks, place = self._blocks, np.divmod(races, LANES)
+        self.ground.check_track(track)
+        cars = None if cars is None else _checked_cars(cars, len(races), 2 if duels.any() else 1)
+        self.ground.place(blocks, place, seeds, seats, cars)
+        self._tracks = self.ground.store_track(blocks, place, track, self._tracks)
+        self._geometry = self.ground.geometry(self._tracks)
+        if self.lap_scores is not None:
+            self.lap_scores[races] = self.ground.lap_scores(seeds)
+        blocks["seed"][place], blocks["seat"][place], blocks["duel"][place] = seeds, seats, duels
         blocks["any_duel"] = blocks["duel"].any(axis=1)
-        self._set_noise(place, lineup.noise)
-        if self.behaviour.size:
-            self.behaviour[place] = 0
-
+        self._set_noise(place, noise)
+        if self._behaviour.size:
+            self._behaviour[place] = 0
         chosen = np.zeros((len(blocks), LANES), np.bool_)
         chosen[place] = True
         # Observing the others again would redraw their noise.
         obs, streams = blocks["buffers"]["observation"], blocks["noise"]["stream"]
-        seen_before, streams_before = obs.copy(), streams.copy()
-        kernels.start(blocks, self.geometry, chosen)
-        np.copyto(obs, seen_before, where=~chosen[:, None, None])
+        obs_before, streams_before = obs.copy(), streams.copy()
+        self.ground.kernels.start(blocks, self._geometry, chosen)
+        np.copyto(obs, obs_before, where=~chosen[:, None, None])
         np.copyto(streams, streams_before, where=~chosen[:, None])
-
-    @abstractmethod
-    def _prepare(self, place: Place, lineup: Lineup) -> None:
-        """Put the cars, and what else the ground needs, in place."""
-
-    def _place_cars(self, place: Place, states: NDArray[np.float64]) -> None:
-        for column, name in enumerate(CAR_COLUMNS):
-            self.blocks["cars"][name][place[0], :, place[1]] = states[:, :, column]
 
     def _set_noise(self, place: Place, noise: Sequence[NoiseRows]) -> None:
         block, lane = place
-        fields = self.blocks["noise"]["fields"].reshape(-1, 2, LANES, NOISE_FIELDS)
+        fields = self._blocks["noise"]["fields"].reshape(-1, 2, LANES, NOISE_FIELDS)
         fields[block, :, lane] = 0
         for car, rows in enumerate(noise):
             fields[block, car, lane] = rows
-        self.blocks["noise"]["any"] = fields[..., :NOISE_VECTOR].any(axis=(2, 3))
+        self._blocks["noise"]["any"] = fields[..., :NOISE_VECTOR].any(axis=(2, 3))
 
-    def run(
-        self, drivers: DriverTable, opponents: DriverTable, steps: int, part: slice = _ALL
-    ) -> None:
-        """Let the drivers race. Threads can run different parts of `blocks` at once."""
-        kernels.run(
-            self.blocks[part], drivers, opponents, self.geometry, self.behaviour[part], steps
-        )
+    def set_actions(self, car: int, races: Integers, actions: Any) -> None:
+        """For the next step. They must have been checked."""
+        self._blocks["buffers"]["action"][races // LANES, car, races % LANES] = actions
 
-    def report(self, car: int) -> tuple[Observations, Rewards, Scores]:
-        """Fresh arrays of observations, the last step's rewards, and scores."""
-        observations = np.empty((self.count, self.width), np.float32)
-        rewards, scores = np.empty(self.count), np.empty(self.count, self.score_type)
-        kernels.report(self.blocks, car, observations, rewards, scores)
+    def advance(self, tables: tuple[DriverTable, DriverTable], steps: int = 1) -> None:
+        """Step every race. The compiled drivers in each car's table choose as it goes."""
+        self.ground.kernels.run(self._blocks, *tables, self._geometry, self._behaviour, steps)
+
+    def buffers(self, car: int) -> Records:
+        """A view of what the car's drivers read and write, a record a block."""
+        return self._blocks["buffers"][:, car]
+
+    def observe(self, car: int = 0) -> tuple[Observations, Numbers, Scores]:
+        """New arrays of the car's observations, last rewards and scores, a row a race."""
+        observations = np.empty((self.count, self._width), np.float32)
+        rewards, scores = np.empty(self.count), np.empty(self.count, self._score_type)
+        kernels.report(self._blocks, car, observations, rewards, scores)
         return observations, rewards, scores
 
-    def column(self, field: str) -> NDArray[Any]:
-        """A copy of a field of `state.BLOCK`, an entry a race."""
-        return self.blocks[field].flatten()[: self.count]
+    def _by_race(self, values: NDArray[Any]) -> NDArray[Any]:
+        """A copy of a field whose axes are the block and the lane, with an entry a race."""
+        return values.flatten()[: self.count]
 
-    def car_column(self, field: str, car: int) -> NDArray[Any]:
-        """A copy of a field of `state.CAR`, an entry a race."""
-        return self.blocks["cars"][field][:, car].flatten()[: self.count]
+    def _by_car(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Likewise from (blocks, cars, lanes, ...) to (cars, races, ...)."""
+        return np.array(values.swapaxes(0, 1)).reshape(2, -1, *values.shape[3:])[:, : self.count]
 
-    def memory(self, car: int) -> NDArray[np.float32]:
-        """A copy of what the car's compiled driver keeps, a row a race."""
-        return np.array(self.blocks["buffers"]["memory"][:, car]).reshape(-1, MEMORY)[: self.count]
+    @property
+    def steps(self) -> Integers:
+        return self._by_race(self._blocks["steps"])
 
-    def set_in_cockpits(self, field: str, car: int, races: Integers, values: Any) -> None:
-        self.blocks["buffers"][field][races // LANES, car, races % LANES] = values
+    @property
+    def seeds(self) -> Streams:
+        return self._by_race(self._blocks["seed"])
 
-    def conduct_so_far(self) -> Behaviours:
-        """An entry a race."""
-        return self.behaviour.reshape(-1)[: self.count]
+    @property
+    def duels(self) -> NDArray[np.bool_]:
+        return self._by_race(self._blocks["duel"]) > 0
 
-    def circuit(self, race: int) -> Circuit | None:
-        return None
+    @property
+    def scores(self) -> Scores:
+        """Shape (2 cars, races)."""
+        return self._by_car(self._blocks["cars"]["score"])
 
-    def laps(self, race: int, score: float) -> int:
-        """Those that a car with this score has finished."""
-        return max(0, int(score / self.lap_scores[race]))
+    @property
+    def actions(self) -> NDArray[np.int32]:
+        """Shape (2 cars, races): those chosen, or after a step those that reached the cars."""
+        return self._by_car(self._blocks["buffers"]["action"])
 
-    @abstractmethod
-    def waypoints(self) -> NDArray[np.float64]:
-        """Shape (races, 2, 2): the learner's current waypoint's x and y, then the next one's."""
+    @property
+    def memory(self) -> NDArray[np.float32]:
+        """Shape (2 cars, races, MEMORY): what the compiled drivers keep."""
+        return self._by_car(self._blocks["buffers"]["memory"])
 
-    def cars(self, own_first: bool = False) -> NDArray[np.float64]:
-        """Shape (races, 1 or 2, 6), by default in order of seat. Beside duels, no car is NaN."""
-        fields = np.stack([self.blocks["cars"][name] for name in CAR_COLUMNS], axis=-1)
-        states = fields.swapaxes(1, 2).reshape(-1, 2, len(CAR_COLUMNS))[: self.count]
-        duels = self.column("duel") > 0
+    @property
+    def behaviour(self) -> Records:
+        """The counts so far, a `BEHAVIOUR` a race."""
+        return self._behaviour.reshape(-1)[: self.count]
+
+    @property
+    def circuits(self) -> list[Circuit | None]:
+        drawn = self.ground.draw_circuits(self.seeds)
+        return [None] * self.count if drawn is None else [self.config.circuits[i] for i in drawn]
+
+    @property
+    def waypoints(self) -> Numbers:
+        """Shape (races, 2, 2): the x and y of car 0's current waypoint, and of its next."""
+        records = self.ground.waypoint_records(self._blocks)
+        fields = [records[name] for name in ("waypoint_x", "waypoint_y", "next_x", "next_y")]
+        return np.stack(fields, axis=-1).reshape(-1, 2, 2)[: self.count]
+
+    def cars(self, by_seat: bool = True) -> Numbers:
+        """Shape (races, 1 or 2, 6), as `CAR_COLUMNS`. Beside duels, a missing car is NaN."""
+        fields = np.stack([self._blocks["cars"][name] for name in CAR_COLUMNS], axis=-1)
+        states, duels = self._by_car(fields).swapaxes(0, 1), self.duels
         if not duels.any():
             return states[:, :1].copy()
         states[~duels, 1] = np.nan
-        swapped = (self.column("seat") == 1) & (not own_first)
+        swapped = (self._by_race(self._blocks["seat"]) == 1) & by_seat
         return np.where(swapped[:, None, None], states[:, ::-1], states)
+
+
+def _checked_cars(cars: Any, races: int, cars_a_race: int) -> NDArray[np.float64]:
+    """Take rows for one race, or for each of `races`. Returns shape (races, cars_a_race, 6)."""
+    rows = finite_array("cars", cars, 1e6)
+    shape = (cars_a_race, len(CAR_COLUMNS))
+    if rows.shape not in (shape, (races, *shape)):
+        raise ValueError(
+            f"cars must have shape {shape}, a row of ({', '.join(CAR_COLUMNS)}) for each car in "
+            f"the race, not shape {rows.shape}."
+        )
+    return np.broadcast_to(rows, (races, *shape))

@@ -1,15 +1,11 @@
 """Counting how the learner's car behaves, for the measures that need more than the score."""
 
-from typing import Any, TypeAlias
-
 import numpy as np
 
 from carrace_gym.jit.compile import routine
 from carrace_gym.jit.maths import length
 from carrace_gym.sim.actions import ACTIONS
-from carrace_gym.sim.state import OPPONENT, OWN, Block
-
-Behaviours: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
+from carrace_gym.sim.state import OPPONENT, OWN, Block, Records
 
 # How often it took each action (column) after each (row). The last row has the first.
 TALLY_SHAPE = (ACTIONS + 1, ACTIONS)
@@ -20,13 +16,14 @@ BEHAVIOUR = np.dtype(
         ("gaps", np.float64),  # the distance to the other car, summed over the steps
         ("wall_collisions", np.int32),  # steps in contact
         ("car_collisions", np.int32),
+        ("idle_steps", np.int32, 2),  # of each car, in the open field
     ],
     align=True,
 )
 
 
 @routine
-def count_step(block: Block, behaviour: Behaviours) -> None:
+def count_step(block: Block, behaviour: Records) -> None:
     """Follows each step. `behaviour` has an entry for each lane."""
     own, opponent, actions = block.cars[OWN], block.cars[OPPONENT], block.buffers[OWN].action
     for lane in range(block.lanes):

@@ -1,118 +1,204 @@
-"""The one description of a race."""
+"""The one description of a race.
 
+A new option is a field of `RaceConfig` and a key of `RaceOptions`. The envs, `evaluate`, runs,
+recordings and every verb then take it, and a kernel reads a number or a flag as `block.setup.NAME`.
+"""
+
+import copy
 import dataclasses
 import functools
-from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeAlias
+import inspect
+import os
+import typing
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypedDict, TypeVar, cast
 
 import numpy as np
 
+from carrace_gym.io.paths import BUILT_IN, as_path
+from carrace_gym.sim.circuit_observation import RANGEFINDERS
 from carrace_gym.sim.circuits.circuit import Circuit
+from carrace_gym.sim.circuits.ground import Circuits
 from carrace_gym.sim.circuits.loading import CircuitsLike, load_circuits, plain_circuit
-from carrace_gym.sim.circuits.observation import RANGEFINDERS
-from carrace_gym.sim.field.noise import NoiseLike
-from carrace_gym.sim.field.tracks import Track, WaypointsLike, load_track
-from carrace_gym.sim.ground import Game
+from carrace_gym.sim.field.ground import Field
+from carrace_gym.sim.field.noise import Noise, NoiseLike
+from carrace_gym.sim.ground import Ground
+from carrace_gym.sim.human_limits import LONGEST_HOLD
 from carrace_gym.sim.layouts import Layout
-from carrace_gym.validation.checks import whole_number
+from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
+from carrace_gym.sim.rules import RulesName
+from carrace_gym.sim.state import LONGEST_DELAY
+from carrace_gym.sim.tracks import Track, WaypointsLike, load_track
+from carrace_gym.validation.checks import between, look_up, unknown
+from carrace_gym.validation.settings import Settings, build
 
 Seat: TypeAlias = Literal[0, 1, "random"]
-
+Function = TypeVar("Function", bound=Callable[..., Any])
 MOST_STEPS = 10_000_000
 
 
+def _loaded_pool(circuits: Any) -> tuple[Circuit, ...] | None:
+    return load_circuits(circuits) or None
+
+
 @dataclass(frozen=True, kw_only=True)
-class RaceConfig:
+class RaceConfig(Settings):
     """The conditions of a race, apart from who drives in it.
 
-    Each field is the argument of `gym.make` of the same name. Files are read and values are
-    checked once, here, so two configs are equal if they give the same races.
+    Each field is also a keyword argument of `gym.make`, `evaluate` and the like, which take a whole
+    one as `config=`. Files are read and values are checked here, once.
+
+    Args:
+        circuit: Race between the walls of a circuit, or draw each race's from several: names, CSV
+            files, generated-7 or generated-0..99. By default the race is in the open field.
+        rules: The open field's starting places and waypoints: cec2007 (the default) or ring.
+        waypoints: In place of random waypoints: track-1 to track-5, a CSV file with columns x and
+            y, or rows of (x, y), in pixels.
+        noise: A `Noise`, a dict of its fields or a vector of 8. On a circuit, one standard
+            deviation from 0 to 1. A sequence gives each race, or each env, its own.
+        next_waypoint_visible: Whether the waypoint after the current one is observed.
+        reaction_delay: The steps before an action takes effect, from 0 (the default) to 20.
+        key_hold: The fewest steps for which the pedals, or the wheel, stay as they are. Default: 1.
+        max_episode_steps: The length of a race. By default 1000, or 700 on a circuit.
+        rangefinders: 5 or 19, on a circuit. By default 5, or as many as the agents need.
+        seat: The agent's starting place: 0, 1 or random.
     """
 
-    rules: str = "cec2007"
-    seat: Seat = 0
-    noise: NoiseLike = None
-    waypoints: WaypointsLike | Track = None
+    circuit: CircuitsLike = field(default=None, metadata={"convert": _loaded_pool})
+    rules: RulesName = "cec2007"
+    waypoints: WaypointsLike = field(default=None, metadata={"convert": load_track})
+    noise: NoiseLike = field(default=None, metadata={"convert": copy.copy})  # the ground checks it
     next_waypoint_visible: bool = True
-    reaction_delay: int = 0
-    key_hold: int = 1
-    circuit: CircuitsLike = None
-    rangefinders: int | None = None  # by default 5, or what the agents need
-    max_episode_steps: int | None = None  # by default 1000, or 700 on a circuit
+    reaction_delay: Annotated[int, between(0, LONGEST_DELAY)] = 0
+    key_hold: Annotated[int, between(1, LONGEST_HOLD)] = 1
+    max_episode_steps: Annotated[int, between(1, MOST_STEPS)] | None = None
+    rangefinders: Literal[5, 19] | None = None
+    seat: Seat = 0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "circuit", load_circuits(self.circuit) or None)
-        steps = self.game.steps if self.max_episode_steps is None else self.max_episode_steps
-        checked = {
-            "seat": _checked_seat(self.seat),
-            "noise": self.game.plain_noise(self.noise),
-            "waypoints": None if self.waypoints is None else load_track(self.waypoints),
-            "next_waypoint_visible": bool(self.next_waypoint_visible),
-            "reaction_delay": int(self.reaction_delay),
-            "key_hold": int(self.key_hold),
-            "rangefinders": self.rangefinders and self.game.rangefinders,
-            "max_episode_steps": whole_number("max_episode_steps", steps, 1, MOST_STEPS),
-        }
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
-        self.game.waypoints(self.waypoints)  # a circuit has none
+        super().__post_init__()
+        self.ground.check_track(self.track)
+        self._fill_in(noise=self.ground.checked_noise(self.noise), max_episode_steps=self.steps)
 
     @functools.cached_property
-    def game(self) -> Game:
-        """The part that is fixed for the life of a batch of races."""
-        count = RANGEFINDERS[0] if self.circuits else 0
-        if self.rangefinders is not None:
-            count = whole_number("rangefinders", self.rangefinders, least=1)
-        return Game(
-            rules=self.rules,
-            next_waypoint_visible=self.next_waypoint_visible,
-            reaction_delay=self.reaction_delay,
-            key_hold=self.key_hold,
-            circuits=self.circuits,
-            rangefinders=count,
-        )
+    def ground(self) -> Ground:
+        """The open field or the circuits, with the specs of the observation and the actions."""
+        if not self.circuits:
+            if self.rangefinders:
+                raise ValueError("Only a circuit has rangefinders: give a circuit too.")
+            return Field(self.rules)
+        if self.rules != RaceConfig.rules or not self.next_waypoint_visible:
+            raise ValueError(
+                "rules and next_waypoint_visible are for the open field, not for a circuit."
+            )
+        return Circuits(self.circuits, self.rangefinders or RANGEFINDERS[0])
 
     @property
     def circuits(self) -> tuple[Circuit, ...]:
-        """Each race draws one of them. The open field has none."""
-        loaded: Any = self.circuit
-        return tuple(loaded or ())
+        """The loaded circuits, of which each race draws one. The open field has none."""
+        return cast(tuple[Circuit, ...], self.circuit or ())
 
     @property
     def track(self) -> Track | None:
-        return self.waypoints if isinstance(self.waypoints, Track) else None
+        """The loaded list of waypoints, if there is one."""
+        return cast(Track | None, self.waypoints)
 
     @property
     def layout(self) -> Layout:
-        return self.game.layout
+        """The observation spec: the names and the bounds of its entries."""
+        return self.ground.layout
 
     @property
     def steps(self) -> int:
-        return self.max_episode_steps or self.game.steps
+        """The length of a race."""
+        return self.max_episode_steps or self.ground.steps
 
     def options(self) -> dict[str, Any]:
-        """Its fields, as the keyword arguments of `gym.make` or `evaluate`."""
+        """Its fields by name."""
         return {name: getattr(self, name) for name in OPTIONS}
 
     def plain(self) -> dict[str, Any]:
-        """The same as JSON's types, with no name of any file."""
-        pool = [plain_circuit(circuit) for circuit in self.circuits]
-        return self.options() | {
-            "waypoints": self.track and [list(point) for point in self.track.points],
-            "circuit": (pool[0] if len(pool) == 1 else pool) or None,
-            "rangefinders": self.game.rangefinders or None,
-        }
+        """Its fields in JSON's types, with no name of any file. They make the same races again."""
+        pool = self.circuits[0] if len(self.circuits) == 1 else self.circuit
+        spelled_out = {"circuit": pool, "rangefinders": self.layout.rangefinders or None}
+        return {name: plain_option(each) for name, each in (self.options() | spelled_out).items()}
 
     def changed(self, **options: Any) -> Self:
+        """A copy in which the given fields have other values."""
         return dataclasses.replace(self, **options)
 
 
-OPTIONS = tuple(field.name for field in dataclasses.fields(RaceConfig))
+class RaceOptions(TypedDict, total=False):
+    """`RaceConfig`'s fields as keyword arguments, for editors and type checkers."""
+
+    config: RaceConfig | None
+    circuit: CircuitsLike
+    rules: RulesName
+    waypoints: WaypointsLike
+    noise: NoiseLike
+    next_waypoint_visible: bool
+    reaction_delay: int
+    key_hold: int
+    max_episode_steps: int | None
+    rangefinders: int | None
+    seat: Seat
 
 
-def _checked_seat(seat: Any) -> Seat:
-    if isinstance(seat, str) and seat == "random":
-        return "random"
-    if isinstance(seat, int | np.integer) and seat in (0, 1):
-        return 1 if seat else 0
-    raise ValueError(f"seat must be 0, 1 or 'random', not {seat!r}.")
+OPTIONS = typing.get_type_hints(RaceConfig)  # the type of each, by name
+DEFAULTS = {each.name: each.default for each in dataclasses.fields(RaceConfig)}
+SCALAR_OPTIONS = {name: kind for name, kind in OPTIONS.items() if kind in (bool, int, float)}
+
+
+def race_config(env: str | None = None, config: Any = None, **options: Any) -> RaceConfig:
+    """A config, or else an env id's, changed by those of the options that are not None."""
+    for name in options.keys() - OPTIONS.keys():
+        raise TypeError(str(unknown("race option", name, [*OPTIONS, "config"])))
+    preset = look_up("env", env or DEFAULT_ENV, ENVS)
+    base = {name: value for name, value in preset.items() if name in OPTIONS}
+    given = {name: value for name, value in options.items() if value is not None}
+    if config is None:
+        return RaceConfig(**base | given)
+    whole = config if isinstance(config, RaceConfig) else build(RaceConfig, config, "config")
+    return whole.changed(**given) if given else whole
+
+
+def example_config(layout: Layout) -> RaceConfig:
+    """Some race that gives this observation."""
+    count = layout.rangefinders
+    return race_config(circuit=f"{BUILT_IN}bean", rangefinders=count) if count else RaceConfig()
+
+
+def ground_type(circuit: object) -> type[Ground]:
+    """For a stored value of the option `circuit`, whose files may be gone."""
+    return Circuits if circuit else Field
+
+
+def plain_option(value: Any) -> Any:
+    """What gives the same race, in JSON's types. An agent that is an object stays as it is."""
+    match value:
+        case np.ndarray() | np.generic():
+            return value.tolist()
+        case list() | tuple():
+            return [plain_option(each) for each in value]
+        case Mapping():
+            return {name: plain_option(each) for name, each in value.items()}
+        case Noise():
+            return dict(vars(value))
+        case Circuit():
+            return plain_circuit(value)
+        case Track():
+            return plain_option(value.points)
+        case RaceConfig():
+            return value.plain()
+    return as_path(value) if isinstance(value, os.PathLike) else value
+
+
+def lists_options(function: Function) -> Function:
+    """Spell a function's `**options` out in its signature, for `help` and for notebooks."""
+    signature = inspect.signature(function)
+    *own, options = signature.parameters.values()
+    names = typing.get_args(options.annotation)[0].__annotations__
+    listed = [inspect.Parameter(k, options.KEYWORD_ONLY, default=DEFAULTS.get(k)) for k in names]
+    vars(function)["__signature__"] = signature.replace(parameters=[*own, *listed])
+    return function

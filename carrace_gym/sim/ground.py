@@ -1,111 +1,112 @@
-"""What all the races of a batch have in common."""
+"""What a race is driven on. Each kind of ground answers for itself, so no other code has to ask."""
 
-import functools
-import numbers
-import reprlib
-from dataclasses import dataclass
-from typing import Any, Self
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from carrace_gym.sim.circuits.circuit import Circuit
-from carrace_gym.sim.circuits.gates import GATE, Gates
-from carrace_gym.sim.circuits.observation import RANGEFINDERS
-from carrace_gym.sim.field.noise import NoiseRows, as_noise, noise_rows
-from carrace_gym.sim.field.tracks import load_track
-from carrace_gym.sim.field.waypoints import Geometry
-from carrace_gym.sim.human_limits import LONGEST_HOLD
-from carrace_gym.sim.layouts import FIELD_LAYOUT, LAYOUTS, Layout
-from carrace_gym.sim.rules import CIRCUIT_STEPS, RACE_STEPS, REWARDS, RULES
-from carrace_gym.sim.state import LONGEST_DELAY, NOISE_FIELDS
-from carrace_gym.validation.checks import look_up, true_or_false, whole_number
+from carrace_gym.sim.actions import KEYS, ActionSpec
+from carrace_gym.sim.arrays import CAR_COLUMNS, Integers, Numbers
+from carrace_gym.sim.kernels import Kernels
+from carrace_gym.sim.layouts import Layout
+from carrace_gym.sim.state import NOISE_FIELDS, Blocks, Geometry
+from carrace_gym.sim.streams import Streams
+from carrace_gym.sim.tracks import Track
+
+Place: TypeAlias = tuple[Integers, Integers]  # some races' blocks and lanes
+NoiseRows: TypeAlias = NDArray[np.float32]  # (races, NOISE_FIELDS), as the kernels read them
 
 
-@dataclass(frozen=True)
-class Game:
-    """A `RaceConfig` makes it. With no circuits, it is in the open field."""
+class Ground(ABC):
+    """The open field, or a pool of circuits. `RaceConfig.ground` gives a race's."""
 
-    rules: str = "cec2007"
-    reward: str = "score"
-    next_waypoint_visible: bool = True
-    reaction_delay: int = 0
-    key_hold: int = 1
-    equal_terms: bool = False  # whether the other car has the human limits and a reward too
-    circuits: tuple[Circuit, ...] = ()  # each race draws one
-    rangefinders: int = 0
+    name: ClassVar[str]
+    env_id: ClassVar[str]
+    steps: ClassVar[int]  # of a race, by default
+    score_name: ClassVar[str]  # of the mean score over a comparison's opponents
+    score_format: ClassVar[str]  # for one race's score
+    has_sparse_score: ClassVar[bool] = False  # whether the dense reward adds anything to it
+    goal: ClassVar[str]  # what a person at the keys is told
+    # Built-in agents, by name.
+    opponents: ClassVar[tuple[str, ...]]  # that every agent meets in a comparison
+    scripted: ClassVar[tuple[str, ...]]  # the best first
+    league: ClassVar[tuple[str, ...]]  # that `carrace compare` races by default
+    default_family: ClassVar[tuple[str, Mapping[str, Any]]]  # for evolution, with its settings
 
-    def __post_init__(self) -> None:
-        look_up("rules", self.rules, RULES)
-        look_up("reward", self.reward, REWARDS)
-        true_or_false("next_waypoint_visible", self.next_waypoint_visible)
-        whole_number("reaction_delay", self.reaction_delay, 0, LONGEST_DELAY)
-        whole_number("key_hold", self.key_hold, 1, LONGEST_HOLD)
-        if not self.circuits and self.rangefinders:
-            raise ValueError("Only a circuit has rangefinders: give a circuit too.")
-        if self.circuits and self.rangefinders not in RANGEFINDERS:
-            raise ValueError(f"rangefinders must be 5 or 19, not {self.rangefinders!r}.")
-        if self.circuits and (self.rules != Game.rules or not self.next_waypoint_visible):
-            raise ValueError(
-                "rules and next_waypoint_visible are for the open field, not for a circuit."
-            )
-
-    def __deepcopy__(self, _memo: Any) -> Self:
-        return self
+    actions: ClassVar[ActionSpec] = KEYS
+    kernels: ClassVar[Kernels]
+    car_type: ClassVar[np.dtype[np.void]]
+    block_fields: ClassVar[Sequence[Any]]
 
     @property
+    @abstractmethod
     def layout(self) -> Layout:
-        return LAYOUTS[f"circuit-{self.rangefinders}"] if self.circuits else FIELD_LAYOUT
+        """Its observation spec."""
 
-    @property
-    def steps(self) -> int:
-        """Of a race, by default."""
-        return CIRCUIT_STEPS if self.circuits else RACE_STEPS
+    @abstractmethod
+    def geometry(self, tracks: Numbers) -> Geometry:
+        """The table that its kernels read, for a batch that has stored these waypoints."""
 
-    @property
-    def gates(self) -> Gates:
-        return _gates_of(self.circuits)
+    @abstractmethod
+    def place(
+        self, blocks: Blocks, place: Place, seeds: Streams, seats: Integers, cars: Numbers | None
+    ) -> None:
+        """Put the cars on the grid, or in the states `cars`. On an error, nothing has changed."""
 
-    def noise_rows(self, noise: Any, count: int) -> NoiseRows:
+    def store_track(
+        self, blocks: Blocks, place: Place, track: Track | None, tracks: Numbers
+    ) -> Numbers:
+        """Let some races follow a list of waypoints. Returns the batch's new `tracks`."""
+        return tracks
+
+    def check_track(self, track: Track | None) -> None:  # noqa: B027
+        """Raise if races here cannot follow it."""
+
+    @abstractmethod
+    def waypoint_records(self, blocks: Any) -> Any:
+        """The records that have the learner's waypoint_x, waypoint_y, next_x and next_y."""
+
+    def draw_circuits(self, seeds: Streams) -> Integers | None:
+        """Which circuit of the pool each race is on, if there are any."""
+        return None
+
+    def lap_scores(self, seeds: Streams) -> Numbers | None:
+        """The score that makes a lap in each race, if there are laps."""
+        return None
+
+    @classmethod
+    def checked_noise(cls, noise: Any) -> Any:
+        """None for no noise, one noise in this ground's form, or a tuple with one for each race."""
+        given = noise.tolist() if isinstance(noise, np.ndarray) else noise
+        if isinstance(given, list | tuple) and cls._is_noise_for_each(given):
+            return tuple(map(cls._one_noise, given))
+        return cls._one_noise(given)
+
+    @classmethod
+    def noise_rows(cls, noise: Any, count: int) -> NoiseRows:
         """Take one noise for all of `count` races, or a sequence with one for each."""
-        if not self.circuits:
-            return noise_rows(noise, count)
-        rows = np.zeros((count, NOISE_FIELDS), np.float32)
-        given = noise.tolist() if isinstance(noise, np.ndarray) else noise
-        each = given if isinstance(given, list | tuple) and len(given) == count else [given]
-        sizes = [0.0 if size is None else size for size in each]
-        if not all(_is_deviation(size) for size in sizes):
-            raise ValueError(
-                "On a circuit, noise is a standard deviation from 0 to 1, or one for each of "
-                f"{count} race(s); not {reprlib.repr(noise)}."
-            )
-        rows[:, 0] = sizes
-        return rows
+        noise = cls.checked_noise(noise)
+        if isinstance(noise, tuple) and len(noise) != count:
+            raise ValueError(f"Give one noise for all, or {count}, one a race; not {len(noise)}.")
+        rows = list(map(cls._noise_row, noise if isinstance(noise, tuple) else [noise]))
+        return np.array(np.broadcast_to(rows, (count, NOISE_FIELDS)), np.float32)
 
-    def plain_noise(self, noise: Any) -> Any:
-        """As JSON holds it: None for no noise, a deviation or a dict, or a list with one a race."""
-        given = noise.tolist() if isinstance(noise, np.ndarray) else noise
-        if isinstance(given, list | tuple) and (self.circuits or not all(map(np.isscalar, given))):
-            return [self._one_noise(each) for each in given]
-        return self._one_noise(given)
+    @staticmethod
+    def _is_noise_for_each(given: Sequence[Any]) -> bool:
+        return True
 
-    def _one_noise(self, noise: Any) -> Any:
-        if self.circuits:
-            return float(noise) if self.noise_rows([noise], 1).any() else None
-        return dict(vars(terms)) if (terms := as_noise(noise)).to_vector().any() else None
+    @staticmethod
+    @abstractmethod
+    def _one_noise(noise: Any) -> Any: ...
 
-    def waypoints(self, waypoints: Any) -> Geometry | None:
-        """Take a stored list of waypoints, or None."""
-        if waypoints is not None and self.circuits:
-            raise ValueError(
-                "A circuit has its own waypoints: give a circuit or a track, not both."
-            )
-        return None if waypoints is None else np.array(load_track(waypoints).points)
+    @staticmethod
+    @abstractmethod
+    def _noise_row(noise: Any) -> Sequence[float]: ...
 
 
-def _is_deviation(size: Any) -> bool:
-    return isinstance(size, numbers.Real) and not isinstance(size, bool) and 0 <= float(size) <= 1
-
-
-@functools.lru_cache(8)
-def _gates_of(circuits: tuple[Circuit, ...]) -> Gates:
-    return np.concatenate([circuit.gates for circuit in circuits]).view(GATE)
+def put_cars(blocks: Blocks, place: Place, states: Numbers) -> None:
+    """`states` has shape (races, 2, 6), with the learner's car first."""
+    for column, name in enumerate(CAR_COLUMNS):
+        blocks["cars"][name][place[0], :, place[1]] = states[:, :, column]

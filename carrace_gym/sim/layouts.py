@@ -1,30 +1,39 @@
-"""The three sets of readings: the open field's, and a circuit's with 5 or 19 rangefinders."""
+"""The observation specs: the open field's, and a circuit's with 5 or 19 rangefinders."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from carrace_gym.sim import observation, state
-from carrace_gym.sim.circuits import observation as on_circuit
+from carrace_gym.sim import circuit_observation as on_circuit
+from carrace_gym.sim import observation
+from carrace_gym.sim.arrays import Observations
+from carrace_gym.sim.state import buffers_type
 from carrace_gym.validation.checks import finite_array
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Layout:
+    """What each entry of an observation is, and its bounds. Two are equal if their names are."""
+
     name: str
-    description: str
-    arguments: str  # how a user asks for it
-    entries: tuple[str, ...]
-    limits: Mapping[tuple[float, float], Sequence[int]]
-    block: np.dtype[np.void]
+    description: str = field(compare=False)
+    arguments: str = field(compare=False)  # how a user asks for it
+    entries: tuple[str, ...] = field(compare=False)
+    limits: Mapping[tuple[float, float], Sequence[int]] = field(compare=False)
     rangefinders: int = 0
 
+    def __str__(self) -> str:
+        return f"{self.description} ({len(self.entries)} entries)"
+
     @property
-    def bounds(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        high = np.ones(len(self.entries), np.float32)
+    def shape(self) -> tuple[int]:
+        return (len(self.entries),)
+
+    @property
+    def bounds(self) -> tuple[Observations, Observations]:
+        high = np.ones(self.shape, np.float32)
         low = -high
         for (least, most), entries in self.limits.items():
             low[list(entries)], high[list(entries)] = least, most
@@ -32,20 +41,8 @@ class Layout:
 
     @property
     def buffers(self) -> np.dtype[np.void]:
-        return self.block["buffers"].base
-
-
-def _circuit(rangefinders: int) -> Layout:
-    entries = on_circuit.entry_names(rangefinders)
-    return Layout(
-        f"circuit-{rangefinders}",
-        f"a circuit with {rangefinders} rangefinders",
-        f"a circuit, and rangefinders={rangefinders}",
-        entries,
-        on_circuit.bounds(rangefinders),
-        state.circuit_block(len(entries)),
-        rangefinders,
-    )
+        """The type of the record through which a compiled driver reads it."""
+        return buffers_type(len(self.entries))
 
 
 FIELD_LAYOUT = Layout(
@@ -54,32 +51,35 @@ FIELD_LAYOUT = Layout(
     "no circuit",
     tuple(entry.name.lower() for entry in observation.Obs),
     observation.BOUNDS,
-    state.BLOCK,
 )
-CIRCUIT_LAYOUTS = tuple(map(_circuit, on_circuit.RANGEFINDERS))
+CIRCUIT_LAYOUTS = tuple(
+    Layout(
+        f"circuit-{count}",
+        f"a circuit with {count} rangefinders",
+        f"a circuit, and rangefinders={count}",
+        on_circuit.entry_names(count),
+        on_circuit.bounds(count),
+        count,
+    )
+    for count in on_circuit.RANGEFINDERS
+)
 LAYOUTS = {layout.name: layout for layout in (FIELD_LAYOUT, *CIRCUIT_LAYOUTS)}
-LAYOUT_OF_WIDTH = {len(layout.entries): layout for layout in LAYOUTS.values()}
 
 
-def described(layouts: Collection[Layout]) -> str:
-    return " or ".join(f"{each.description} ({len(each.entries)} entries)" for each in layouts)
+def described(layouts: Iterable[Layout]) -> str:
+    return " or ".join(map(str, layouts))
 
 
 def checked_observations(
     observations: Any, layouts: Sequence[Layout]
-) -> tuple[NDArray[np.float32], Layout]:
-    """A float32 copy of one observation or a batch, and which of `layouts` it has."""
+) -> tuple[Observations, Layout]:
+    """A float32 copy of one observation or a batch, and the first of `layouts` that it fits."""
     array = finite_array("An observation", observations, limit=1e6)
-    layout = LAYOUT_OF_WIDTH.get(array.shape[-1]) if array.ndim in (1, 2) else None
-    if layout is None:
-        width = len(layouts[0].entries)
-        raise ValueError(
-            f"An observation must have shape ({width},), or (n, {width}) for a batch, "
-            f"not {array.shape}."
-        )
-    if layout not in layouts:
-        raise ValueError(
-            f"These are the readings of {described([layout])}, and this was made for those of "
-            f"{described(layouts)}."
-        )
-    return array.astype(np.float32), layout
+    for layout in layouts:
+        if array.ndim <= 2 and array.shape[-1:] == layout.shape:
+            return array.astype(np.float32), layout
+    width = len(layouts[0].entries)
+    raise ValueError(
+        f"This was made for the observation of {described(layouts)}. It must have shape "
+        f"({width},), or (n, {width}) for a batch, not {array.shape}."
+    )

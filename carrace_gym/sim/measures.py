@@ -4,17 +4,13 @@ Where the paper scores (steps - count) / steps, these give the count itself.
 """
 
 from collections.abc import Mapping
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from carrace_gym.sim.actions import ACTIONS, DRIVES, STEERS
+from carrace_gym.sim.arrays import Numbers
 from carrace_gym.sim.batch import RaceBatch
-from carrace_gym.sim.state import OPPONENT, OWN
 from carrace_gym.validation.checks import look_up
-
-Numbers: TypeAlias = NDArray[np.float64]
 
 # In the paper's order, each with the direction that is plainly better, if there is one.
 MEASURES: dict[str, str | None] = {
@@ -37,16 +33,16 @@ _DRIVING_CHANGES, _STEERING_CHANGES = (each[:, None] != each for each in (DRIVES
 
 def race_measures(batch: RaceBatch, steps: int | None = None) -> dict[str, Numbers]:
     """The nine that a single race has, so far. `steps` is its full length, if it is not over."""
-    behaviour, done = batch.conduct_so_far(), batch.column("steps")
-    pairs, own = behaviour["actions"][:, :ACTIONS], batch.car_column("score", OWN)
+    behaviour, done, (own, other) = batch.behaviour, batch.steps, batch.scores
+    pairs = behaviour["actions"][:, :ACTIONS]
     measures = {
         "progress": own,
-        "relative_progress": own - batch.car_column("score", OPPONENT),
+        "relative_progress": own - other,
         "top_speed": behaviour["top_speed"],
         "steering_changes": pairs[:, _STEERING_CHANGES].sum(axis=1),
         "driving_changes": pairs[:, _DRIVING_CHANGES].sum(axis=1),
         "wall_collisions": behaviour["wall_collisions"],
-        "proximity": (_FAR * done * batch.column("duel") - behaviour["gaps"]) / (steps or done),
+        "proximity": (_FAR * done * batch.duels - behaviour["gaps"]) / (steps or done),
         "car_collisions": behaviour["car_collisions"],
         "clean_steps": done - behaviour["car_collisions"],
     }

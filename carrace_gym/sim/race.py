@@ -1,16 +1,10 @@
 """The parts of a race's start and step that are the same on any ground, for one block."""
 
-from typing import Any, TypeAlias
-
-import numpy as np
-
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import call_driver
 from carrace_gym.sim.human_limits import limited
-from carrace_gym.sim.state import KEY_STATE, MEMORY, OUTSIDE, Block, Buffers, Car
+from carrace_gym.sim.state import KEY_STATE, MEMORY, OUTSIDE, Block, Buffers, Car, DriverTable
 from carrace_gym.sim.streams import Topic, open_stream
-
-DriverTable: TypeAlias = np.ndarray[Any, np.dtype[np.void]]  # of `state.DRIVER`
 
 
 @inline

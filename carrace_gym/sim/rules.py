@@ -2,11 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 FIELD_SIZE = 400.0  # pixels a side
 RACE_STEPS = 1000
 CIRCUIT_STEPS = 700
 STEPS_PER_SECOND = 20
+
+
+RulesName: TypeAlias = Literal["cec2007", "ring"]
+RewardName: TypeAlias = Literal["dense", "score", "margin", "shaped"]
 
 
 @dataclass(frozen=True)
@@ -15,7 +20,7 @@ class Rules:
     ring: bool  # whether each waypoint lies on a circle around the one before
 
 
-RULES = {
+RULES: dict[str, Rules] = {
     "cec2007": Rules(starts=((200, 180, 0), (200, 220, math.pi)), ring=False),
     "ring": Rules(starts=((100, 200, 0), (300, 200, math.pi)), ring=True),
 }
@@ -27,11 +32,11 @@ class Reward:
 
     per_opponent_point: float = 0.0
     per_pixel: float = 0.0  # gained on the waypoint; on a circuit, it weighs the cost of a wall
-    pays_advance: bool = False  # on the next point; a circuit's score is dense as it is
+    is_dense: bool = False  # in the open field; a circuit's score is dense as it is
 
 
 REWARDS = {
-    "dense": Reward(pays_advance=True),
+    "dense": Reward(is_dense=True),
     "score": Reward(),
     "margin": Reward(per_opponent_point=-1.0),
     "shaped": Reward(per_pixel=1 / 200),

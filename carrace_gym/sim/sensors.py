@@ -1,4 +1,4 @@
-"""Filling a car's observation from the true state.
+"""The sensors that both grounds have.
 
 Differences are taken in float64, so signs and ties are exact; the rest runs in float32.
 """
@@ -15,9 +15,7 @@ from carrace_gym.jit.maths import (
     half_angle_tangent,
     half_turns_from,
     single,
-    wrap,
 )
-from carrace_gym.sim.field.waypoints import squared_gap
 from carrace_gym.sim.observation import (
     ANGLE,
     COS,
@@ -25,24 +23,20 @@ from carrace_gym.sim.observation import (
     DISTANCE,
     DISTANCE_LIMIT,
     DISTANCE_UNIT,
-    NEXT,
-    OTHER,
     SIN,
     SPEED_LIMIT,
     SPEED_UNIT,
     SPIN_LIMIT,
-    WAYPOINT,
     Obs,
 )
-from carrace_gym.sim.rules import FIELD_SIZE
-from carrace_gym.sim.state import Block, Buffers, Car
+from carrace_gym.sim.state import Buffers, Car
 
 # The thesis reads a missing car as dead ahead, a diagonal away.
 ABSENT_DISTANCE = DIAGONAL / DISTANCE_UNIT
 
 
 @inline
-def _own_frame(car: Car, lane: int, x: float, y: float) -> tuple[float, float]:
+def own_frame(car: Car, lane: int, x: float, y: float) -> tuple[float, float]:
     """A world vector as its parts ahead of the car and to its left."""
     cos, sin = car.cos[lane], car.sin[lane]
     return single(fma(x, cos, y * sin)), single(fma(x, sin, -y * cos))
@@ -58,13 +52,6 @@ def distance_entry(pixels: float) -> float:
     return at_most(single(pixels) * single(1 / DISTANCE_UNIT), single(DISTANCE_LIMIT))
 
 
-@inline
-def _position_entry(pixels: float) -> float:
-    return clamp(
-        single(pixels - FIELD_SIZE / 2) * single(1 / DISTANCE_UNIT), single(DISTANCE_LIMIT)
-    )
-
-
 @routine
 def locate(buffers: Buffers, point: int, car: Car, xs: Any, ys: Any, lanes: int) -> None:
     """Three short loops run about twice as fast as one long one, whose steps wait on each other."""
@@ -72,7 +59,7 @@ def locate(buffers: Buffers, point: int, car: Car, xs: Any, ys: Any, lanes: int)
     cos, sin = buffers.observation[point + COS], buffers.observation[point + SIN]
     for lane in range(lanes):
         x, y = xs[lane] - car.x[lane], ys[lane] - car.y[lane]
-        cos[lane], sin[lane] = _own_frame(car, lane, x, y)
+        cos[lane], sin[lane] = own_frame(car, lane, x, y)
         distance[lane] = math.sqrt(single(x * x + y * y))
     for lane in range(lanes):
         ahead, left, size = cos[lane], sin[lane], distance[lane]
@@ -94,54 +81,7 @@ def hide(obs: Any, point: int, lane: int) -> None:
 
 @inline
 def sense_motion(car: Car, obs: Any, lane: int) -> None:
-    ahead, left = _own_frame(car, lane, car.vx[lane], car.vy[lane])
+    ahead, left = own_frame(car, lane, car.vx[lane], car.vy[lane])
     obs[Obs.SPEED, lane] = speed_entry(ahead)
     obs[Obs.SPEED_LEFT, lane] = speed_entry(left)
     obs[Obs.SPIN, lane] = clamp(single(car.spin[lane]), single(SPIN_LIMIT))
-
-
-@routine
-def sense_self(block: Block, car: Car, buffers: Buffers) -> None:
-    """The entries about the car itself and the waypoints."""
-    obs = buffers.observation
-    for lane in range(block.lanes):
-        sense_motion(car, obs, lane)
-        obs[Obs.X, lane] = _position_entry(car.x[lane])
-        obs[Obs.Y, lane] = _position_entry(car.y[lane])
-        obs[Obs.HEADING, lane] = wrap(car.heading[lane]) * (1 / math.pi)
-        obs[Obs.HEADING_COS, lane] = car.cos[lane]
-        obs[Obs.HEADING_SIN, lane] = car.sin[lane]
-        obs[Obs.SCORED, lane] = car.scored[lane]
-    locate(buffers, WAYPOINT, car, block.waypoint_x, block.waypoint_y, block.lanes)
-    if block.setup.next_waypoint_visible:
-        locate(buffers, NEXT, car, block.next_x, block.next_y, block.lanes)
-
-
-@routine
-def sense_other(block: Block, car: Car, other: Car, buffers: Buffers) -> None:
-    """The entries about the other car."""
-    obs = buffers.observation
-    locate(buffers, OTHER, car, other.x, other.y, block.lanes)
-    for lane in range(block.lanes):
-        obs[Obs.OTHER_PRESENT, lane] = 1
-        obs[Obs.OTHER_SCORED, lane] = other.scored[lane]
-        ahead, left = _own_frame(car, lane, other.vx[lane], other.vy[lane])
-        obs[Obs.OTHER_SPEED_AHEAD, lane] = speed_entry(ahead)
-        obs[Obs.OTHER_SPEED_LEFT, lane] = speed_entry(left)
-        ahead, left = _own_frame(car, lane, other.cos[lane], other.sin[lane])
-        obs[Obs.OTHER_HEADING_COS, lane] = ahead
-        obs[Obs.OTHER_HEADING_SIN, lane] = left
-        gap = math.sqrt(single(squared_gap(block, other, lane)))
-        obs[Obs.OTHER_TO_WAYPOINT, lane] = distance_entry(gap)
-    for lane in range(block.lanes):
-        if not block.duel[lane]:
-            hide_other(buffers, lane)
-
-
-@routine
-def hide_other(buffers: Buffers, lane: int) -> None:
-    obs = buffers.observation
-    hide(obs, OTHER, lane)
-    for entry in range(Obs.OTHER_PRESENT.value, Obs.OTHER_TO_WAYPOINT.value):
-        obs[entry, lane] = 0
-    obs[Obs.OTHER_TO_WAYPOINT, lane] = ABSENT_DISTANCE

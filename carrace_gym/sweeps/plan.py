@@ -10,22 +10,23 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
 
 from carrace_gym.agents.python.scripts import script_agent
 from carrace_gym.evolve.settings import evolution_from
 from carrace_gym.learn.settings import training_from
 from carrace_gym.rollout.recording import recording_files
 from carrace_gym.runs.inputs import gather, with_each_name
-from carrace_gym.runs.settings import RunSettings
+from carrace_gym.runs.settings import RunSeed, RunSettings
 from carrace_gym.runtime.extras import MissingExtraError, needs_extra
 from carrace_gym.runtime.plugins import loaded_plugins
-from carrace_gym.validation.checks import look_up, names, whole_number
-from carrace_gym.validation.settings import merged
+from carrace_gym.validation.checks import checked
+from carrace_gym.validation.settings import Settings, merged
 
 INPUTS = ".inputs"  # the folder, beside the runs, for copies of the files that settings name
 MOST_RUNS = 10_000
-VERBS = ("evolve", "train")
 _LONGEST_LABEL = 80
 
 
@@ -93,33 +94,29 @@ def _checked(verb: str, settings: Mapping[str, Any], has_recordings: bool) -> Ru
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sweep:
+class Sweep(Settings):
     """A run for each seed and each combination of the values in `vary`."""
 
     verb: str = ""
-    seeds: Sequence[int] = (0,)
+    seeds: Annotated[tuple[RunSeed, ...], Meta(min_length=1)] = (0,)
     settings: Mapping[str, Any] = field(default_factory=dict)
     vary: Mapping[str, Any] = field(default_factory=dict)
-    recordings: Sequence[str] = ()
+    recordings: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not self.verb:
             raise ValueError('A sweep needs verb = "evolve" or verb = "train", above its tables.')
-        look_up("verb", self.verb, dict.fromkeys(VERBS))
-        if not isinstance(self.seeds, list | tuple | range) or not self.seeds:
-            raise ValueError(f"seeds must be a list of one or more seeds, not {self.seeds!r}.")
-        for name in ("settings", "vary"):
-            if not isinstance(table := getattr(self, name), Mapping) or "seed" in table:
-                raise ValueError(f"{name} must be a table, with no seed: list those in seeds.")
-        if names("recordings", self.recordings) and self.verb != "evolve":
+        checked("verb", self.verb, Literal["evolve", "train"])
+        if "seed" in self.settings or "seed" in self.vary:
+            raise ValueError("settings and vary take no seed: list those in seeds.")
+        if self.recordings and self.verb != "evolve":
             raise ValueError("recordings are for evolve.")
         runs = len(self.seeds) * math.prod(len(values) for _, values in _axes(self.vary))
         if runs > MOST_RUNS:
             raise ValueError(
                 f"This sweep has {runs:,} runs, and at most {MOST_RUNS:,} are allowed."
             )
-        for seed in self.seeds:
-            whole_number("A seed", seed, 0, 2**32 - 1)
         try:
             json.dumps(dataclasses.asdict(self) | {"seeds": []}, allow_nan=False)
         except (TypeError, ValueError) as error:

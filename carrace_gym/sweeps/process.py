@@ -72,7 +72,7 @@ def _work() -> None:
         return
     shown = None
     if order["recordings"] and settings is not None:
-        rangefinders = evolution_from(settings).config.game.rangefinders
+        rangefinders = evolution_from(settings).config.layout.rangefinders
         recordings = carrace_gym.load_recordings(order["recordings"])
         shown = carrace_gym.demonstrations(recordings, rangefinders)
     carrace_gym.run_evolution(folder, settings, demonstrations=shown, threads=1)

@@ -1,17 +1,20 @@
-"""Checks on what users pass in, with errors that name the cause and what is allowed."""
+"""Checks on single values. msgspec does the checking, and these give its errors plain words."""
 
 import difflib
-import math
-import numbers
-import operator
 import reprlib
+import sys
+import typing
 from collections.abc import Collection, Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
+import msgspec
 import numpy as np
+from msgspec import Meta
+from msgspec import inspect as types
 from numpy.typing import NDArray
 
 Entry = TypeVar("Entry")
+_PLAIN_WORDS = {types.BoolType: "true or false", types.StrType: "a name", types.DictType: "a table"}
 
 
 def unknown(what: str, name: object, allowed: Collection[str]) -> ValueError:
@@ -27,36 +30,59 @@ def look_up(what: str, name: object, table: Mapping[str, Entry]) -> Entry:
     return table[name]
 
 
-def whole_number(what: str, value: Any, least: int, most: int | None = None) -> int:
+def between(least: float, most: float | None = None) -> Meta:
+    """The bounds of a setting, both included: `Annotated[int, between(1, 100)]`."""
+    return Meta(ge=least, le=most)
+
+
+Count = Annotated[int, between(1)]
+Fraction = Annotated[float, between(0, 1)]
+
+
+def checked(what: str, value: Any, annotation: Any) -> Any:
+    """The value as the annotated type. Lists become tuples, and numpy's numbers Python's."""
     try:
-        number = operator.index(value)
-    except TypeError:
-        pass
-    else:
-        if not isinstance(value, bool) and least <= number and (most is None or number <= most):
-            return number
-    span = f"of at least {least}" if most is None else f"from {least} to {most}"
-    raise ValueError(f"{what} must be a whole number {span}, not {reprlib.repr(value)}.")
+        return msgspec.convert(_without_numpy(value), annotation)
+    except msgspec.ValidationError:
+        kind = types.type_info(annotation)
+    if isinstance(kind, types.LiteralType) and all(isinstance(each, str) for each in kind.values):
+        raise unknown(what, value, typing.get_args(annotation))
+    raise ValueError(f"{what} must be {_in_words(kind)}, not {reprlib.repr(value)}.")
 
 
-def real_number(what: str, value: Any, least: float, most: float = math.inf) -> float:
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if is_number and least <= value <= most and value < math.inf:
-        return float(value)
-    span = f"of at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
-    raise ValueError(f"{what} must be a number {span}, not {reprlib.repr(value)}.")
+def _without_numpy(value: Any) -> Any:
+    if isinstance(value, list | tuple | range):
+        return [_without_numpy(each) for each in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
-def true_or_false(what: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{what} must be true or false, not {reprlib.repr(value)}.")
-    return bool(value)
+def _in_words(kind: types.Type) -> str:
+    match kind:
+        case types.IntType(ge=least, le=most) | types.FloatType(ge=least, le=most):
+            number = "a whole number" if isinstance(kind, types.IntType) else "a number"
+            if most is None or most == sys.float_info.max:
+                return number if least is None else f"{number} of at least {least:.15g}"
+            return f"{number} from {least:.15g} to {most:.15g}"
+        case types.VarTupleType(item_type=entry, min_length=least, max_length=most):
+            size = f" of up to {most}" if most else " of one or more" if least else ""
+            return (
+                f"a list{size} of names"
+                if entry == types.StrType()
+                else f"a list{size}, each {_in_words(entry)}"
+            )
+        case types.UnionType(types=choices):
+            return " or ".join(_in_words(each) for each in choices if each != types.NoneType())
+        case types.LiteralType(values=values):
+            return " or ".join(filter(None, [", ".join(map(repr, values[:-1])), repr(values[-1])]))
+    return _PLAIN_WORDS[type(kind)]
 
 
-def names(what: str, value: Any) -> tuple[str, ...]:
-    if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
-        return tuple(value)
-    raise ValueError(f"{what} must be a list of names, not {reprlib.repr(value)}.")
+def whole_number(what: str, value: Any, least: int, most: int | None = None) -> int:
+    return cast(int, checked(what, value, Annotated[int, between(least, most)]))
+
+
+def real_number(what: str, value: Any, least: float, most: float = sys.float_info.max) -> float:
+    return cast(float, checked(what, value, Annotated[float, between(least, most)]))
 
 
 def finite_array(what: str, values: Any, limit: float) -> NDArray[np.float64]:

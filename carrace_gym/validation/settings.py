@@ -1,17 +1,47 @@
-"""Building typed settings from the plain data of a file or a command line."""
+"""Typed settings, and building them from the plain data of a file or a command line."""
 
 import dataclasses
+import functools
+import inspect
 import reprlib
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from carrace_gym.validation.checks import unknown
+from carrace_gym.validation.checks import checked, unknown
 
-Settings = TypeVar("Settings")
+Built = TypeVar("Built")
 
 
-def build(kind: type[Settings], values: Any, what: str) -> Settings:
+class Settings:
+    """The base of a dataclass whose fields are checked against their annotations when it is made.
+
+    A field with `metadata={"convert": function}` goes through that function instead. The fields
+    that a user's subclass adds are taken as they come.
+    """
+
+    def __post_init__(self) -> None:
+        kind: Any = type(self)
+        self._fill_in(**{name: check(getattr(self, name)) for name, check in _checks(kind).items()})
+
+    def _fill_in(self, **values: Any) -> None:
+        """For `__post_init__`: set fields to their final values, though the class is frozen."""
+        vars(self).update(values)
+
+
+@functools.cache
+def _checks(kind: Any) -> dict[str, Callable[[Any], Any]]:
+    ours = [base for base in reversed(kind.__mro__) if base.__module__.startswith("carrace_gym.")]
+    annotations = dict(each for base in ours for each in inspect.get_annotations(base).items())
+    return {
+        field.name: field.metadata.get("convert")
+        or functools.partial(checked, field.name, annotation=annotations[field.name])
+        for field in dataclasses.fields(kind)
+        if field.name in annotations
+    }
+
+
+def build(kind: type[Built], values: Any, what: str) -> Built:
     """Make a dataclass, which checks its own values. An unknown setting is an error."""
     if not isinstance(values, Mapping):
         raise ValueError(f"The {what} settings must be a table, not {reprlib.repr(values)}.")

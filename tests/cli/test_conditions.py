@@ -10,7 +10,7 @@ import pytest
 import carrace_gym
 from carrace_gym import RaceConfig, evaluate, load_recordings, run_evolution
 from carrace_gym.cli import main
-from carrace_gym.cli.options import RaceOptions
+from carrace_gym.cli.options import RaceFlags
 from carrace_gym.evolve import evolution
 from carrace_gym.io.run_folder import Run
 from tests.cli.test_verbs import SMALL
@@ -40,7 +40,7 @@ TINY_TRAINING = "--steps 64 --set n_envs=16 --set curve_races=2"
 
 @pytest.mark.parametrize("verb", RACING_VERBS.split())
 def test_each_verb_that_races_lists_every_option_of_a_race(verb, capsys):
-    names = {field.name for field in dataclasses.fields(RaceOptions)}
+    names = {field.name for field in dataclasses.fields(RaceFlags)}
     assert names - {"env", "track"} == RaceConfig().options().keys() - {"waypoints"}
     main([verb, "--help"])
     shown = "".join(capsys.readouterr().out.replace("│", "").split())
@@ -95,7 +95,7 @@ def test_on_a_circuit_the_reports_say_so(carrace):
 def test_train_and_evolve_have_one_default_task(carrace, options):
     evolved = carrace(f"evolve {SMALL} {options} --json")["settings"]
     trained = carrace(f"train {TINY_TRAINING} {options} --json")["settings"]
-    task = [field.name for field in dataclasses.fields(RaceOptions)] + ["opponents"]
+    task = [field.name for field in dataclasses.fields(RaceFlags)] + ["opponents"]
     assert [evolved[name] for name in task] == [trained[name] for name in task]
     if "Duel" not in options:
         assert carrace(f"compare runs/* {options} --races 2 --json")["trained_otherwise"] == {}

@@ -8,7 +8,7 @@ from pettingzoo.utils import parallel_to_aec
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 import carrace_gym
-from carrace_gym.envs.registration import ENVS as ENV_IDS
+from carrace_gym.sim.presets import ENVS as ENV_IDS
 
 
 @pytest.mark.parametrize("env_id", ENV_IDS)

@@ -11,11 +11,11 @@ from carrace_gym import (
     ensemble_trial,
     evaluate,
     evolve_ensemble,
-    expressions,
     load_agent,
     make_family,
     save_agent,
 )
+from carrace_gym.agents import expressions
 from carrace_gym.agents.families.ensemble import FACTS, picks
 from tests.playing import drive
 

@@ -6,8 +6,9 @@ import pytest
 import carrace_gym
 from carrace_gym import Controller, Objective, load_agent, make_family, run_evolution
 from carrace_gym.evolve import evolution
-from carrace_gym.io.run_folder import Run, read_recipe, working_in
+from carrace_gym.io.run_folder import Run, working_in
 from carrace_gym.rollout.schedule import Schedule
+from carrace_gym.runs.recipes import read_recipe
 
 SMALL = {
     "generations": 6,

@@ -20,8 +20,8 @@ from carrace_gym.evolve import evolution
 from carrace_gym.evolve.front import Member, front_of
 from carrace_gym.evolve.metrics import fitness_of
 from carrace_gym.io.run_folder import Run
+from tests.evolve.optimisers.test_optimisers import begun
 from tests.evolve.test_evolution import SMALL, stop_at
-from tests.evolve.test_optimisers import begun
 
 TWO_AIMS = SMALL | {"objectives": ["score", "histo1"], "opponents": ["solo"], "optimiser": "pareto"}
 

@@ -19,6 +19,7 @@ from carrace_gym.evolve.supervised import loss_and_gradient, supervised_genome, 
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import load_recording, save_recording
 from carrace_gym.runs.settings import RunSettings
+from carrace_gym.sim.layouts import LAYOUTS
 from tests.evolve.test_evolution import SMALL, stop_at
 
 ELMAN = make_family("elman")
@@ -81,8 +82,10 @@ def test_a_resumed_imitation_keeps_its_demonstrations(tmp_path, monkeypatch, sho
     settings |= {"objectives": ["progress", "steering_error"], "supervised_seeding": True}
     with pytest.raises(ValueError, match="need recordings"):
         run_evolution(tmp_path / "none", settings)
-    narrow = dataclasses.replace(shown, observations=shown.observations[..., :32])
-    with pytest.raises(ValueError, match="recordings have the readings of a circuit with 5"):
+    narrow = dataclasses.replace(
+        shown, observations=shown.observations[..., :32], layout=LAYOUTS["circuit-5"]
+    )
+    with pytest.raises(ValueError, match="recordings have the observation of a circuit with 5"):
         run_evolution(tmp_path / "none", settings, demonstrations=narrow)
     assert not (tmp_path / "none").exists()
     run_evolution(tmp_path / "whole", settings, demonstrations=shown)
@@ -95,7 +98,9 @@ def test_a_resumed_imitation_keeps_its_demonstrations(tmp_path, monkeypatch, sho
 
 
 def test_a_coach_adds_as_many_steps_of_its_own_driving(shown):
-    both = with_coach(shown, "synthetic-aggressive", RunSettings(circuit="oval", rangefinders=19))
+    both = with_coach(
+        shown, "synthetic-aggressive", RunSettings(race={"circuit": "oval", "rangefinders": 19})
+    )
     assert (both.actions >= 0).sum(axis=1).tolist() == [300, 410, 700, 700]
     coach = load_agent("synthetic-aggressive").replay(both.observations)
     assert np.array_equal(coach[2:], both.actions[2:])

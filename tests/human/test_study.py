@@ -12,7 +12,7 @@ from carrace_gym import RaceConfig, load_agent
 from carrace_gym.human.believability import believability
 from carrace_gym.human.study import KEY, make_study
 from carrace_gym.rollout.recording import load_recordings, save_recording
-from tests.human.test_recordings import raced
+from tests.rollout.test_recordings import raced
 
 HEADER = "study,rater,experience,pair,clip,rating\n"
 RATINGS = "s,ann,5,1,a,1\ns,ann,5,1,b,4\ns,bo,1,1,a,5\ns,bo,1,1,c,3\n"

@@ -8,10 +8,8 @@ import pytest
 
 import carrace_gym
 from carrace_gym import Readings
-from carrace_gym.sim.batch import Lineup
-from carrace_gym.sim.batches import new_batch
-from carrace_gym.sim.field.tracks import CAR_COLUMNS
-from carrace_gym.sim.ground import Game
+from carrace_gym.sim.arrays import CAR_COLUMNS
+from carrace_gym.sim.batch import RaceBatch
 from carrace_gym.sim.state import DRIVER, LANES
 
 FOLDER = Path(__file__).parents[3] / "shared" / "reference" / "races"
@@ -78,16 +76,16 @@ def test_states_agree_over_the_whole_race(recording, replayed):
 
 def test_each_step_agrees_from_the_recorded_state(recording):
     count, cars = len(recording.states) - 1, len(recording.drivers)
-    races, batch = np.arange(count), new_batch(count, Game())
+    races, batch = np.arange(count), RaceBatch(carrace_gym.RaceConfig(), count)
     zeros, duels = np.zeros(count, int), np.full(count, cars == 2)
-    batch.start(races, Lineup(zeros.astype(np.uint64), zeros, duels, cars=recording.states[:-1]))
-    collided = recording.table["car0_collided"]
-    batch.blocks["collided"][races // LANES, races % LANES] = collided[:-1]
+    batch.set_up(races, zeros.astype(np.uint64), zeros, duels, cars=recording.states[:-1])
+    collided, flags = recording.table["car0_collided"], batch._blocks["collided"]
+    flags[races // LANES, races % LANES] = collided[:-1]
     for car in range(cars):
-        batch.set_in_cockpits("action", car, races, recording.actions[:-1, car])
-    batch.run(np.empty(0, DRIVER), np.empty(0, DRIVER), 1)
+        batch.set_actions(car, races, recording.actions[:-1, car])
+    batch.advance((np.empty(0, DRIVER), np.empty(0, DRIVER)))
     assert np.abs(batch.cars() - recording.states[1:]).max() < 1e-9
-    assert np.array_equal(batch.column("collided"), collided[1:])
+    assert np.array_equal(flags.ravel()[:count], collided[1:])
 
 
 def test_readings_agree(recording, replayed):

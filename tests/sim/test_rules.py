@@ -12,7 +12,9 @@ from scipy import stats
 
 import carrace_gym
 from carrace_gym.experiments.published import ORIGINAL_SCORES
+from carrace_gym.sim.batch import RaceBatch
 from carrace_gym.sim.collision import outline
+from carrace_gym.sim.config import example_config
 from carrace_gym.sim.layouts import LAYOUTS
 
 FAR = [[9000, 9000]]
@@ -154,4 +156,5 @@ def test_any_driving_stays_finite_and_below_the_observations_speed_limit(seed, p
 
 
 def test_blocks_keep_vector_loads_aligned():
-    assert all(layout.block.itemsize % 16 == 0 for layout in LAYOUTS.values())
+    batches = [RaceBatch(example_config(layout), 1) for layout in LAYOUTS.values()]
+    assert [batch._blocks.itemsize % 16 for batch in batches] == [0, 0, 0]

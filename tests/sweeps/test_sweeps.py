@@ -22,8 +22,8 @@ from carrace_gym.runtime import plugins
 from carrace_gym.sim.circuits.loading import circuit_csv
 from tests.entries import written
 from tests.evolve.test_evolution import SMALL
-from tests.evolve.test_plugins import SETTINGS as PLUGIN_SETTINGS
-from tests.evolve.test_plugins import carrace, write_plugin
+from tests.runtime.test_plugins import SETTINGS as PLUGIN_SETTINGS
+from tests.runtime.test_plugins import carrace, write_plugin
 
 SWEEP = {
     "verb": "evolve",

@@ -1,7 +1,7 @@
 """The controllers of the thesis's chapter 5: ways to choose among the seven behaviours."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from carrace_gym.jit.maths import TINY, clamp
 from carrace_gym.sim.observation import Obs
 from carrace_gym.sim.state import Buffers
 from carrace_gym.sim.streams import normal_pair, uniform
-from carrace_gym.validation.checks import look_up, names, real_number, unknown
+from carrace_gym.validation.checks import Fraction, between, unknown
 
 _FIXED, _SHUFFLED, _AUC, _ADC = range(4)
 SELECTIONS = {"fixed": _FIXED, "shuffled": _SHUFFLED, "auc": _AUC, "adc": _ADC}
@@ -71,20 +71,16 @@ class Adaptive(Family):
     """
 
     name = "adaptive"
-    selection: str = "fixed"
+    selection: Literal["fixed", "shuffled", "auc", "adc"] = "fixed"
     behaviours: tuple[str, ...] = BEHAVIOURS
-    speed_limit: float = CRUISING_SPEED  # without speed regulation
-    learning_rate: float = 0.1
-    mutation_rate: float = 0.0
+    speed_limit: Annotated[float, between(0, 20)] = CRUISING_SPEED  # without speed regulation
+    learning_rate: Fraction = 0.1
+    mutation_rate: Fraction = 0.0
 
     def __post_init__(self) -> None:
-        look_up("selection", self.selection, SELECTIONS)
-        object.__setattr__(self, "behaviours", names("behaviours", self.behaviours))
+        super().__post_init__()
         for behaviour in set(self.behaviours) - set(BEHAVIOURS):
             raise unknown("behaviour", behaviour, BEHAVIOURS)
-        real_number("speed_limit", self.speed_limit, 0, 20)
-        real_number("learning_rate", self.learning_rate, 0, 1)
-        real_number("mutation_rate", self.mutation_rate, 0, 1)
 
     @property
     def genes(self) -> int:

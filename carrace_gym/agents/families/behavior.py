@@ -28,7 +28,6 @@ from carrace_gym.sim.observation import (
     Obs,
 )
 from carrace_gym.sim.state import Buffers
-from carrace_gym.validation.checks import true_or_false
 
 
 class Gene(enum.IntEnum):
@@ -152,10 +151,6 @@ class Behavior(Family):
     speed_regulation: bool = True
     reversing: bool = True
     alignment: bool = True
-
-    def __post_init__(self) -> None:
-        for part, switch in vars(self).items():
-            true_or_false(part, switch)
 
     @property
     def genes(self) -> int:

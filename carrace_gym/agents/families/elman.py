@@ -11,7 +11,7 @@ from carrace_gym.jit.dense import dense
 from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
 from carrace_gym.jit.maths import tanh
 from carrace_gym.sim.actions import action_of
-from carrace_gym.sim.circuits.observation import WALLS, CircuitObs
+from carrace_gym.sim.circuit_observation import WALLS, CircuitObs
 from carrace_gym.sim.layouts import LAYOUTS, Layout
 from carrace_gym.sim.state import Buffers
 

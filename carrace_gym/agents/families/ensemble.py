@@ -3,26 +3,22 @@
 import dataclasses
 import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.agents.family import AnyLayoutFamily, Family, Genome
-from carrace_gym.jit.compile import inline
+from carrace_gym.agents.families.table import EVOLVABLE
+from carrace_gym.agents.family import AnyLayoutFamily, Drive, Family, Genome
+from carrace_gym.jit.compile import inline, routine, variant
 from carrace_gym.jit.dense import dense
-from carrace_gym.jit.intrinsics import (
-    Floats,
-    call_driver,
-    floats_address,
-    skip_floats,
-    stack_floats,
-)
+from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
 from carrace_gym.jit.maths import tanh
 from carrace_gym.runtime.plugins import find
-from carrace_gym.sim.circuits.observation import CircuitObs
+from carrace_gym.sim.circuit_observation import CircuitObs
+from carrace_gym.sim.layouts import CIRCUIT_LAYOUTS
 from carrace_gym.sim.state import Buffers
-from carrace_gym.validation.checks import whole_number
+from carrace_gym.validation.checks import between
 from carrace_gym.validation.settings import build
 
 # The facts are the same all through a race, so the pick is too. Each has a typical value and a
@@ -32,11 +28,6 @@ _TYPICAL, _SPREAD = (0.3, 0.7, 0.5), (0.1, 0.5, 0.5)
 HIDDEN = 10
 MOST_MEMBERS = 64
 _HIDDEN_WEIGHTS = (len(FACTS) + 1) * HIDDEN
-
-# `drive` is given the members' code address, in 16-bit pieces that float32 holds exactly; their
-# count; where each one's parameters begin; the picker's weights; and those parameters.
-_PIECES = 4
-_COUNT, _OFFSETS = _PIECES, _PIECES + 1
 
 
 def picker_genes(members: int) -> int:
@@ -67,25 +58,41 @@ def _pick(obs: Any, lane: int, weights: Floats, count: int) -> int:
     return best
 
 
+@functools.cache
+def _picking_among(member_drive: Drive, name: str) -> Drive:
+    """The `drive` of an ensemble whose members have this one."""
+    member = routine(member_drive)
+
+    # It is given the members' count; where each one's parameters begin; the picker's weights; and
+    # those parameters.
+    def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
+        count = int(parameters[0])
+        weights = skip_floats(parameters, 1 + count)
+        for lane in range(start, stop):
+            offset = parameters[1 + _pick(buffers.observation, lane, weights, count)]
+            member(buffers, lane, lane + np.uintp(1), skip_floats(parameters, int(offset)))
+
+    return variant(name, drive)
+
+
 @dataclasses.dataclass(frozen=True)
 class Ensemble(AnyLayoutFamily):
     """The genome is the 3-10-`members` picker, and then each member's genome in turn."""
 
     name = "ensemble"
-    members: int = 6
+    members: Annotated[int, between(1, MOST_MEMBERS)] = 6
     member_family: str = "mlp"
     member_settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        whole_number("members", self.members, 1, MOST_MEMBERS)
-        if not self.layouts[0].rangefinders or self.layouts[0] not in self.member.layouts:
-            raise ValueError("An ensemble and its members must read the same circuit's readings.")
+        if self.layouts[0] not in set(CIRCUIT_LAYOUTS) & set(self.member.layouts):
+            raise ValueError(
+                "An ensemble and its members must read the same circuit's observation."
+            )
 
     @functools.cached_property
     def member(self) -> Family:
-        from carrace_gym.agents.registry import EVOLVABLE  # whose module lists this family
-
         kind = find("member_family", self.member_family, EVOLVABLE)
         return build(kind, self.member_settings, self.member_family)
 
@@ -102,27 +109,17 @@ class Ensemble(AnyLayoutFamily):
     def is_built_in(self) -> bool:
         return self.member.is_built_in
 
+    def driver(self) -> Drive:
+        return _picking_among(self.member.drive, self.member_family)
+
     def has_state(self, deterministic: bool) -> bool:
         return self.member.has_state(deterministic)
 
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
         picker, genomes = self.parts(genome)
         members = [self.member.parameters(each, deterministic) for each in genomes]
-        code = self.member.code_address(self.layouts[0])
-        pieces = [code >> 16 * piece & 0xFFFF for piece in range(_PIECES)]
-        sizes = [_OFFSETS + self.members + len(picker), *map(len, members)]
+        sizes = [1 + self.members + len(picker), *map(len, members)]
         if sum(sizes) > 2**24:
             raise ValueError("An ensemble holds at most 16 million numbers.")
-        header = [*pieces, self.members, *np.cumsum(sizes[:-1])]
+        header = [self.members, *np.cumsum(sizes[:-1])]
         return np.concatenate([header, picker, *members], dtype=np.float32)
-
-    @staticmethod
-    def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        code, count = 0, int(parameters[_COUNT])
-        for piece in range(_PIECES):
-            code |= int(parameters[piece]) << 16 * piece
-        weights = skip_floats(parameters, _OFFSETS + count)
-        for lane in range(start, stop):
-            member = _pick(buffers.observation, lane, weights, count)
-            own = floats_address(skip_floats(parameters, int(parameters[_OFFSETS + member])))
-            call_driver(code, buffers, lane, lane + np.uintp(1), own)

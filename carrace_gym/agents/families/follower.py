@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from carrace_gym.jit.compile import inline
 from carrace_gym.jit.intrinsics import Floats
 from carrace_gym.jit.maths import clamp
 from carrace_gym.sim.actions import BACKWARD, COAST, FORWARD, LEFT, RIGHT, STRAIGHT, action_of
-from carrace_gym.sim.circuits.observation import WALLS, CircuitObs
+from carrace_gym.sim.circuit_observation import WALLS, CircuitObs
 from carrace_gym.sim.layouts import CIRCUIT_LAYOUTS, Layout
 from carrace_gym.sim.observation import (
     COS,
@@ -24,7 +24,7 @@ from carrace_gym.sim.observation import (
     WAYPOINT,
 )
 from carrace_gym.sim.state import Buffers
-from carrace_gym.validation.checks import real_number
+from carrace_gym.validation.checks import Fraction, between
 
 # Pixels, steps and radians.
 _CORNERING, _BRAKING = 0.2, 0.18  # the accelerations that it counts on
@@ -76,12 +76,8 @@ class Follower(Family):
     """
 
     name = "follower"
-    pace: float = 1.0
-    slack: float = 0.04
-
-    def __post_init__(self) -> None:
-        real_number("pace", self.pace, 0, 3)
-        real_number("slack", self.slack, 0, 1)
+    pace: Annotated[float, between(0, 3)] = 1.0
+    slack: Fraction = 0.04
 
     @property
     def layouts(self) -> tuple[Layout, ...]:

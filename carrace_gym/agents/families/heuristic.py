@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,7 @@ from carrace_gym.sim.observation import (
     Obs,
 )
 from carrace_gym.sim.state import Buffers
-from carrace_gym.validation.checks import real_number, true_or_false
+from carrace_gym.validation.checks import between
 
 # `drive` is given these; the last three are the genes.
 _PREDICTION, _STOPPING, _LIMIT, _TOLERANCE, _STEERING_ANGLE = range(5)
@@ -35,13 +36,7 @@ class Heuristic(Family):
     name = "heuristic"
     prediction: bool = False
     stopping: bool = False  # whether it slows down near its goal
-    speed_limit: float | None = None  # in place of the first gene
-
-    def __post_init__(self) -> None:
-        true_or_false("prediction", self.prediction)
-        true_or_false("stopping", self.stopping)
-        if self.speed_limit is not None:
-            real_number("speed_limit", self.speed_limit, 0, 20)
+    speed_limit: Annotated[float, between(0, 20)] | None = None  # in place of the first gene
 
     @property
     def genes(self) -> int:

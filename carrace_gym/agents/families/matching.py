@@ -1,7 +1,7 @@
 """A strong network that keeps the race close by changing its pace."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,12 @@ from carrace_gym.jit.compile import inline
 from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats, stack_record
 from carrace_gym.jit.maths import clamp, exp
 from carrace_gym.sim.actions import BACKWARD, COAST, FORWARD, action_of
+from carrace_gym.sim.field.sensors import hide_other
 from carrace_gym.sim.layouts import FIELD_LAYOUT
 from carrace_gym.sim.observation import ENTRIES, SPEED_UNIT, Obs
-from carrace_gym.sim.sensors import hide_other
-from carrace_gym.sim.state import BUFFERS, Buffers
+from carrace_gym.sim.state import Buffers
 from carrace_gym.sim.streams import uniform
-from carrace_gym.validation.checks import real_number
+from carrace_gym.validation.checks import Fraction, between
 
 # `drive` is given these, and then what `Mlp` is given.
 _MARGIN, _USUAL_SPEED, _RESPONSE, _PATIENCE, _TACTICAL_SPEED, _CUSHION, _LEAN, _NETWORK = range(8)
@@ -30,7 +30,7 @@ _WIDEST_PACE = 2.5
 _BASE_LOADING, _LEAST_SLOPE = 0.012, 0.6  # of the coin; fitted, like the defaults below
 _SETTLING_STEPS = 850  # by then it aims at its final margin
 
-_scratch_buffers = stack_record(BUFFERS)
+_scratch_buffers = stack_record(FIELD_LAYOUT.buffers)
 
 
 @inline
@@ -53,25 +53,22 @@ class Matching(Mlp):
     """
 
     name = "matching"
-    margin: float = 1.8
-    usual_speed: float = 4.5
-    response: float = 1.5
-    patience: float = 400.0
-    tactical_speed: float = 3.0  # only with a higher limit does it heed the other car
-    cushion: float = 1.0  # points in hand for each unit of pace, early in the race
-    lean: float = 0.075  # how much the pace loads the coin
+    margin: Annotated[float, between(0, 100)] = 1.8
+    usual_speed: Annotated[float, between(_SLOWEST, 20)] = 4.5
+    response: Annotated[float, between(0, 10)] = 1.5
+    patience: Annotated[float, between(1, 1e9)] = 400.0
+    tactical_speed: Annotated[float, between(0, 1e9)] = (
+        3.0  # only with a higher limit does it heed the other car
+    )
+    cushion: Annotated[float, between(0, 100)] = (
+        1.0  # points in hand for each unit of pace, early in the race
+    )
+    lean: Fraction = 0.075  # how much the pace loads the coin
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.readings != FIELD_LAYOUT.name:
             raise ValueError("matching is for the open field, not for a circuit.")
-        real_number("margin", self.margin, 0, 100)
-        real_number("usual_speed", self.usual_speed, _SLOWEST, 20)
-        real_number("response", self.response, 0, 10)
-        real_number("patience", self.patience, 1, 1e9)
-        real_number("tactical_speed", self.tactical_speed, 0, 1e9)
-        real_number("cushion", self.cushion, 0, 100)
-        real_number("lean", self.lean, 0, 1)
 
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
         header = [self.margin, self.usual_speed, self.response, self.patience, self.tactical_speed]

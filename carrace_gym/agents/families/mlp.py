@@ -2,9 +2,10 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import NDArray
 
 from carrace_gym.agents.families.symmetry import FEATURES, is_mirrored, symmetric_view
@@ -17,12 +18,14 @@ from carrace_gym.sim.actions import ACTIONS, MIRRORED_ACTIONS
 from carrace_gym.sim.layouts import FIELD_LAYOUT
 from carrace_gym.sim.state import Buffers
 from carrace_gym.sim.streams import Streams, uniform
-from carrace_gym.validation.checks import look_up, true_or_false, whole_number
+from carrace_gym.validation.checks import between
 
 WIDEST = 1024
 DEEPEST = 8
 _TANH, _RELU = range(2)
 ACTIVATIONS = {"tanh": _TANH, "relu": _RELU}
+Activation: TypeAlias = Literal["tanh", "relu"]
+Widths = Annotated[tuple[Annotated[int, between(1, WIDEST)], ...], Meta(max_length=DEEPEST)]
 
 # `drive` is given these, then the hidden layers' widths, then the genome.
 _SAMPLES, _SYMMETRIC, _ACTIVATION, _DEPTH, _WIDTHS = range(5)
@@ -94,19 +97,14 @@ class Mlp(AnyLayoutFamily):
     """
 
     name = "mlp"
-    hidden: tuple[int, ...] = (64, 64)
-    activation: str = "tanh"
+    hidden: Widths = (64, 64)
+    activation: Activation = "tanh"
     symmetric: bool = False  # whether it is given `symmetry.symmetric_view` of the observation
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        look_up("activation", self.activation, ACTIVATIONS)
-        if true_or_false("symmetric", self.symmetric) and self.layouts != (FIELD_LAYOUT,):
+        if self.symmetric and self.layouts != (FIELD_LAYOUT,):
             raise ValueError("symmetric is for the open field, not for a circuit.")
-        if not isinstance(self.hidden, list | tuple) or len(self.hidden) > DEEPEST:
-            raise ValueError(f"hidden must list up to {DEEPEST} widths, not {self.hidden!r}.")
-        widths = tuple(whole_number("A layer's width", width, 1, WIDEST) for width in self.hidden)
-        object.__setattr__(self, "hidden", widths)
 
     @property
     def layers(self) -> list[tuple[int, int]]:

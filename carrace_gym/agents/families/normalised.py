@@ -1,6 +1,7 @@
 """A plain network behind the fixed statistics of Stable-Baselines3's `VecNormalize`."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from carrace_gym.agents.family import Genome
 from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
 from carrace_gym.jit.maths import clamp
 from carrace_gym.sim.state import Buffers
-from carrace_gym.validation.checks import real_number
+from carrace_gym.validation.checks import between
 
 _STATISTICS = 3  # numbers for each entry of the observation
 
@@ -30,11 +31,10 @@ class Normalised(Mlp):
     """
 
     name = "normalised"
-    clip: float = 10.0
+    clip: Annotated[float, between(0, 1e30)] = 10.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        real_number("clip", self.clip, 0, 1e30)
         if self.symmetric:
             raise ValueError("The symmetric view is of the true observation, not a normalised one.")
 

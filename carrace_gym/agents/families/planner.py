@@ -8,7 +8,7 @@ leaves collisions out.
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,9 @@ from carrace_gym.jit.intrinsics import Floats, stack_record
 from carrace_gym.jit.maths import at_most, exp, half_turns, length, single
 from carrace_gym.sim.actions import ACTIONS
 from carrace_gym.sim.car import move
+from carrace_gym.sim.field.ground import Field
 from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
+from carrace_gym.sim.layouts import FIELD_LAYOUT
 from carrace_gym.sim.observation import (
     COS,
     DISTANCE,
@@ -32,9 +34,9 @@ from carrace_gym.sim.observation import (
     WAYPOINT,
     Obs,
 )
-from carrace_gym.sim.state import BUFFERS, CAR, LANES, MEMORY, Buffers, Car
+from carrace_gym.sim.state import LANES, MEMORY, Buffers, Car
 from carrace_gym.sim.streams import uniform
-from carrace_gym.validation.checks import whole_number
+from carrace_gym.validation.checks import between
 
 HORIZON = MEMORY  # steps; the plan is the driver's memory
 
@@ -51,8 +53,8 @@ _LONGEST_CHANGE = 24  # steps
 # The search takes place in the car's frame: it starts at the origin, heading along +x.
 _SEARCH = np.dtype(
     [
-        ("car", CAR),
-        ("controls", BUFFERS),
+        ("car", Field.car_type),
+        ("controls", FIELD_LAYOUT.buffers),
         ("plans", np.float32, (HORIZON, LANES)),
         ("first_actions", np.int32, LANES),
         ("won_at", np.float32, LANES),  # when the car takes the current waypoint
@@ -196,10 +198,7 @@ class Planner(Family):
     """It tries 31 variants of its plan in each of `rounds` rounds a step."""
 
     name = "planner"
-    rounds: int = 1
-
-    def __post_init__(self) -> None:
-        whole_number("rounds", self.rounds, 1, 1000)
+    rounds: Annotated[int, between(1, 1000)] = 1
 
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
         return np.array([self.rounds], np.float32)

@@ -12,9 +12,10 @@ from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_record
 from carrace_gym.sim.actions import BACKWARD, COAST, FORWARD, LEFT, RIGHT, STRAIGHT, action_of
 from carrace_gym.sim.field.noise import Noise, add_noise
 from carrace_gym.sim.human_limits import LONGEST_HOLD, limited
+from carrace_gym.sim.layouts import FIELD_LAYOUT
 from carrace_gym.sim.observation import SPEED_UNIT, WAYPOINT, Obs
-from carrace_gym.sim.state import BUFFERS, LONGEST_DELAY, NOISE_VECTOR, Buffers
-from carrace_gym.validation.checks import true_or_false, whole_number
+from carrace_gym.sim.state import LONGEST_DELAY, NOISE_VECTOR, Buffers
+from carrace_gym.validation.checks import whole_number
 
 # `drive` is given a, b, c, d and n_d; e, f, g, h and n_s; and then the rest of these.
 _SPEED_CURVE, _SPEED_MARGIN, _SPIN_CURVE, _SPIN_MARGIN, _CONTROL_GENES = 0, 4, 5, 9, 10
@@ -25,7 +26,7 @@ _NOISE_SCALES = (0.1, 0.1, 0.1, 0.1, 0.2, 0.2, 0.005, 0.005)
 _LIMIT_SCALES = (1, 2, 2, 0.05)
 _READINGS = (Obs.SPEED.value, Obs.SPIN.value, WAYPOINT, Obs.WAYPOINT_ANGLE.value)
 
-_scratch_buffers = stack_record(BUFFERS)
+_scratch_buffers = stack_record(FIELD_LAYOUT.buffers)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,8 +47,7 @@ class Tanh(Family):
     least_delay: int = 0
 
     def __post_init__(self) -> None:
-        for switch in ("noise", "noise_mean", "noise_deviation", "noise_growth", "limits"):
-            true_or_false(switch, getattr(self, switch))
+        super().__post_init__()
         whole_number("least_delay", self.least_delay, 0, LONGEST_DELAY if self.limits else 0)
 
     @property

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
 from carrace_gym.jit.maths import clamp, cos_sin, single, tanh
 from carrace_gym.sim.actions import action_of
 from carrace_gym.sim.state import LANES, Buffers
-from carrace_gym.validation.checks import names, unknown, whole_number
+from carrace_gym.validation.checks import between, unknown
 
 COMMANDS = ("drive", "steer")
 _LARGEST = single(1e6)  # results are cut off here, so none is infinite
@@ -92,17 +92,15 @@ class Trees(AnyLayoutFamily):
 
     name = "tree"
     inputs: tuple[str, ...] = ()
-    nodes: int = 256  # the most in each tree
+    nodes: Annotated[int, between(1, 4096)] = 256  # the most in each tree
 
     def __post_init__(self) -> None:
         super().__post_init__()
         entries = self.layouts[0].entries
         rays = tuple(each for each in entries if each.startswith(("wall_", "car_")))
-        inputs = names("inputs", self.inputs) or _PAPERS_INPUTS + (rays or _FIELD_INPUTS)
-        for name in set(inputs) - set(entries):
+        self._fill_in(inputs=self.inputs or _PAPERS_INPUTS + (rays or _FIELD_INPUTS))
+        for name in set(self.inputs) - set(entries):
             raise unknown("input", name, entries)
-        object.__setattr__(self, "inputs", inputs)
-        whole_number("nodes", self.nodes, 1, 4096)
 
     @property
     def grammar(self) -> ex.Grammar:

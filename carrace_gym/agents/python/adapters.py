@@ -19,9 +19,9 @@ from carrace_gym.agents.python.policies import (
     options_of,
 )
 from carrace_gym.agents.python.probing import independent_copy, is_changed_by, sample_observations
-from carrace_gym.sim.actions import checked_actions
-from carrace_gym.sim.kernels import Integers, Observations
-from carrace_gym.sim.layouts import LAYOUT_OF_WIDTH, LAYOUTS, Layout, checked_observations
+from carrace_gym.sim.actions import KEYS
+from carrace_gym.sim.arrays import Integers, Observations
+from carrace_gym.sim.layouts import LAYOUTS, Layout, checked_observations
 
 _TRIED_BATCHES = 40
 
@@ -49,11 +49,10 @@ class PythonAgent(ABC):
 
     @property
     def layouts(self) -> tuple[Layout, ...]:
-        """An agent that does not tell its readings by an `observation_space` gets any."""
-        shape = getattr(getattr(self.code, "observation_space", None), "shape", None)
-        if shape and shape[-1] in LAYOUT_OF_WIDTH:
-            return (LAYOUT_OF_WIDTH[shape[-1]],)
-        return tuple(LAYOUTS.values())
+        """An agent that does not declare an `observation_space` gets any observation."""
+        shape = getattr(getattr(self.code, "observation_space", None), "shape", None) or ()
+        declared = tuple(layout for layout in LAYOUTS.values() if shape[-1:] == layout.shape)
+        return declared or tuple(LAYOUTS.values())
 
     def takes_batches(self, layout: Layout, in_turn: bool) -> bool:
         """Whether to give it all races in one call. `in_turn` says if they could take turns."""
@@ -192,7 +191,7 @@ class ObjectAgent(PythonAgent):
             if not isinstance(reply, tuple) or len(reply) != 2:
                 raise ValueError(f"{method} must return (actions, state), not {type(reply)}.")
             actions = np.atleast_1d(reply[0])
-            return checked_actions(actions, len(observations), f"{method}'s actions"), reply[1]
+            return KEYS.checked_batch(actions, len(observations), f"{method}'s actions"), reply[1]
 
         answer: tuple[Integers, Any] = self.guard(call)()
         return answer

@@ -6,15 +6,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from carrace_gym.sim.actions import ACTIONS, checked_action
+from carrace_gym.sim.actions import ACTIONS, KEYS
+from carrace_gym.sim.arrays import Observations
 from carrace_gym.sim.circuits.readings import CircuitReadings
-from carrace_gym.sim.kernels import Observations
+from carrace_gym.sim.field.readings import Readings
 from carrace_gym.sim.layouts import Layout
-from carrace_gym.sim.readings import Readings
 
 Policy: TypeAlias = Callable[[Observations], int]  # drives one car through one race
 Guard: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+_READINGS = (Readings, CircuitReadings)
 PREDICT_OPTIONS = ("state", "episode_start", "deterministic")
 
 
@@ -36,13 +37,13 @@ class ReadingsPolicy:
 
     def __init__(self, code: Callable[[Any], Any], layout: Layout) -> None:
         self.code = code
-        self._view = (CircuitReadings if layout.rangefinders else Readings).of_trusted
+        (self._view,) = (each.of_trusted for each in _READINGS if layout in each.layouts)
 
     def __call__(self, observation: Observations) -> int:
         action = self.code(self._view(observation))
         if type(action) is int and 0 <= action < ACTIONS:
             return action
-        return checked_action(action, f"{getattr(self.code, '__name__', 'The agent')}'s action")
+        return KEYS.checked(action, f"{getattr(self.code, '__name__', 'The agent')}'s action")
 
 
 class PredictPolicy:
@@ -63,7 +64,7 @@ class PredictPolicy:
         if "episode_start" in options:
             options["episode_start"] = np.zeros(1, np.bool_)
         single = action[0] if getattr(action, "shape", None) == (1,) else action
-        return checked_action(single, self._what)
+        return KEYS.checked(single, self._what)
 
 
 def options_of(code: Any) -> tuple[str, ...]:

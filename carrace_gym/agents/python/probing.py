@@ -10,12 +10,10 @@ import cloudpickle
 import numpy as np
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.families.follower import Follower
-from carrace_gym.agents.families.scripted import Sensible
-from carrace_gym.sim.batch import Lineup
-from carrace_gym.sim.batches import new_batch
-from carrace_gym.sim.config import RaceConfig
-from carrace_gym.sim.kernels import Observations
+from carrace_gym.agents.families.table import SCRIPTED
+from carrace_gym.sim.arrays import Observations
+from carrace_gym.sim.batch import RaceBatch
+from carrace_gym.sim.config import example_config
 from carrace_gym.sim.layouts import Layout
 from carrace_gym.sim.state import DRIVER, OPPONENT, OWN
 
@@ -25,17 +23,14 @@ _SAMPLE_STEPS = 120  # enough for both cars to score
 @functools.cache
 def sample_observations(layout: Layout) -> Observations:
     """What a scripted driver sees in the first steps of a duel: (steps, entries)."""
-    count = layout.rangefinders
-    config = RaceConfig(circuit="builtin:bean", rangefinders=count) if count else RaceConfig()
-    batch, race = new_batch(1, config.game), np.zeros(1, np.int64)
-    batch.start(race, Lineup(np.zeros(1, np.uint64), seats=race, duels=np.ones(1, np.bool_)))
-    driver = Controller(Follower() if count else Sensible())
-    drivers, obs = np.array([driver.addresses(layout)], DRIVER), []
-    for car in (OWN, OPPONENT):
-        batch.set_in_cockpits("driver", car, race, 0)
+    batch = RaceBatch(example_config(layout), 1)
+    batch.set_up(batch.every_race, batch.seeds, seats=batch.every_race, duels=np.ones(1, np.bool_))
+    driver = Controller(SCRIPTED[batch.ground.opponents[0]]())
+    table, obs = np.array([driver.addresses(layout)], DRIVER), []
+    batch.buffers(OWN)["driver"] = batch.buffers(OPPONENT)["driver"] = 0
     for _ in range(_SAMPLE_STEPS):
-        obs.append(batch.report(OWN)[0][0])
-        batch.run(drivers, drivers, 1)
+        obs.append(batch.observe()[0][0])
+        batch.advance((table, table))
     samples = np.array(obs)
     samples.flags.writeable = False
     return samples

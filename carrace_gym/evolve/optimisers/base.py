@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from carrace_gym.agents.expressions import Grammar
 from carrace_gym.validation.checks import finite_array
+from carrace_gym.validation.settings import Settings
 
 Genomes: TypeAlias = NDArray[np.float64]  # a row each, in units in which a random gene is N(0, 1)
 Fitness: TypeAlias = NDArray[np.float64]  # higher is better
@@ -33,7 +34,7 @@ class Plan:
 
 
 @dataclass(kw_only=True)
-class Optimiser(ABC):
+class Optimiser(Settings, ABC):
     """Subclass it as a dataclass, whose fields are its settings, with a `name`.
 
     A run calls `begin`, and then `ask` and `tell` in turn. Checkpoints keep the numbers, lists and
@@ -94,7 +95,7 @@ class Optimiser(ABC):
         """The genomes that it thinks most of, the best first."""
         return self.members
 
-    def figures(self, fresh_fitness: Callable[[Genomes], Fitness]) -> dict[str, float]:
+    def curve_metrics(self, fresh_fitness: Callable[[Genomes], Fitness]) -> dict[str, float]:
         """What it adds to each point of the learning curve. Stored fitness is partly luck, so it
         is given a function that scores genomes anew, on other races at each call."""
         return {}

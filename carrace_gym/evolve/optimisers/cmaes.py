@@ -2,13 +2,13 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from carrace_gym.evolve.optimisers.base import LARGEST_POPULATION, Fitness, Genomes, Optimiser, Plan
 from carrace_gym.runtime.extras import needs_extra
-from carrace_gym.validation.checks import finite_array, real_number, true_or_false, whole_number
+from carrace_gym.validation.checks import between, finite_array
 
 _FULL_COVARIANCE_UP_TO = 200  # genes
 
@@ -19,15 +19,9 @@ class CmaEs(Optimiser):
 
     name = "cma"
     libraries = ("cma",)
-    population: int = 64
-    step: float = 1.0
+    population: Annotated[int, between(6, LARGEST_POPULATION)] = 64
+    step: Annotated[float, between(1e-9, 100)] = 1.0
     diagonal: bool | None = None
-
-    def __post_init__(self) -> None:
-        whole_number("population", self.population, 6, LARGEST_POPULATION)
-        real_number("step", self.step, 1e-9, 100)
-        if self.diagonal is not None:
-            true_or_false("diagonal", self.diagonal)
 
     def begin(self, genes: int, seed: int, plan: Plan | None = None) -> None:
         super().begin(genes, seed, plan)

@@ -1,11 +1,12 @@
 """The genetic algorithm of the thesis's section 4.3."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from carrace_gym.evolve.optimisers.base import LARGEST_POPULATION, Genomes, Optimiser
-from carrace_gym.validation.checks import real_number, whole_number
+from carrace_gym.validation.checks import Fraction, between, whole_number
 
 
 @dataclass(kw_only=True)
@@ -13,20 +14,17 @@ class GeneticAlgorithm(Optimiser):
     """Elites pass unchanged. Each other child blends two parents gene by gene, and is mutated."""
 
     name = "genetic"
-    population: int = 30
+    population: Annotated[int, between(2, LARGEST_POPULATION)] = 30
     elites: int = 4
-    crossover_rate: float = 0.8
-    mutation_rate: float = 0.2
-    step: float = 1.0
+    crossover_rate: Fraction = 0.8
+    mutation_rate: Fraction = 0.2
+    step: Annotated[float, between(0, 100)] = 1.0
     tournament: int = 3  # the thesis does not say how parents are picked
 
     def __post_init__(self) -> None:
-        whole_number("population", self.population, 2, LARGEST_POPULATION)
+        super().__post_init__()
         whole_number("elites", self.elites, 1, self.population - 1)
         whole_number("tournament", self.tournament, 1, self.population)
-        real_number("crossover_rate", self.crossover_rate, 0, 1)
-        real_number("mutation_rate", self.mutation_rate, 0, 1)
-        real_number("step", self.step, 0, 100)
 
     def ask(self) -> Genomes:
         random = self.generator()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from carrace_gym.agents import expressions as ex
 from carrace_gym.agents.expressions import Tree
 from carrace_gym.evolve.optimisers.base import Genomes
 from carrace_gym.evolve.optimisers.nsga2 import NondominatedSorting
-from carrace_gym.validation.checks import real_number, whole_number
+from carrace_gym.validation.checks import between, whole_number
 
 _CONSTANT_SHARE = 0.25  # of the leaves
 _CONSTANT_STEP = 0.1
@@ -99,17 +100,16 @@ class GeneticProgramming(NondominatedSorting):
     name = "gp"
     for_trees = True
     population: int = 500
-    tournament: int = 7  # it grows by a fifth in each of the last ten generations
+    tournament: Annotated[int, between(1, 1000)] = (
+        7  # it grows by a fifth in each of the last ten generations
+    )
     first_depth: int = 8
-    depth_limit: int = ex.DEEPEST
-    extra_mutations: float = 1.0
+    depth_limit: Annotated[int, between(2, ex.DEEPEST)] = ex.DEEPEST
+    extra_mutations: Annotated[float, between(0, 100)] = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        whole_number("tournament", self.tournament, 1, 1000)
-        whole_number("depth_limit", self.depth_limit, 2, ex.DEEPEST)
         whole_number("first_depth", self.first_depth, 2, min(self.depth_limit, 10))
-        real_number("extra_mutations", self.extra_mutations, 0, 100)
 
     @property
     def _grammar(self) -> ex.Grammar:

@@ -3,13 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from carrace_gym.evolve.optimisers.base import LARGEST_RANKED, Fitness, Genomes, Optimiser, Plan
 from carrace_gym.runtime.extras import needs_extra
-from carrace_gym.validation.checks import finite_array, real_number, true_or_false, whole_number
+from carrace_gym.validation.checks import Fraction, between, finite_array
 
 _MOST_MEASURED_OBJECTIVES = 5  # beyond that, a hypervolume takes too long
 
@@ -18,13 +18,9 @@ _MOST_MEASURED_OBJECTIVES = 5  # beyond that, a hypervolume takes too long
 class NondominatedSorting(Optimiser):
     libraries = ("pymoo",)
     many_objectives = True
-    population: int = 100
+    population: Annotated[int, between(4, LARGEST_RANKED)] = 100
     # Off, a parent keeps the figures that it once had, lucky or not; that halves the races.
     rescore_parents: bool = False
-
-    def __post_init__(self) -> None:
-        whole_number("population", self.population, 4, LARGEST_RANKED)
-        true_or_false("rescore_parents", self.rescore_parents)
 
     def begin(self, genes: int, seed: int, plan: Plan | None = None) -> None:
         with needs_extra("evolve"):
@@ -70,7 +66,7 @@ class NondominatedSorting(Optimiser):
         first = self.fitness.reshape(len(self.fitness), -1)[:, 0]
         return self.members[np.argsort(-first, kind="stable")]
 
-    def figures(self, fresh_fitness: Callable[[Genomes], Fitness]) -> dict[str, float]:
+    def curve_metrics(self, fresh_fitness: Callable[[Genomes], Fitness]) -> dict[str, float]:
         from pymoo.indicators.hv import HV
         from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
@@ -99,19 +95,11 @@ class Nsga2(NondominatedSorting):
     """
 
     name = "nsga2"
-    bound: float = 5.0
-    crossover_rate: float = 0.9
-    crossover_index: float = 15.0
-    mutation_index: float = 20.0
+    bound: Annotated[float, between(0.1, 1e6)] = 5.0
+    crossover_rate: Fraction = 0.9
+    crossover_index: Annotated[float, between(0, 1000)] = 15.0
+    mutation_index: Annotated[float, between(0, 1000)] = 20.0
     mutation_schedule: bool = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        real_number("bound", self.bound, 0.1, 1e6)
-        real_number("crossover_rate", self.crossover_rate, 0, 1)
-        real_number("crossover_index", self.crossover_index, 0, 1000)
-        real_number("mutation_index", self.mutation_index, 0, 1000)
-        true_or_false("mutation_schedule", self.mutation_schedule)
 
     def begin(self, genes: int, seed: int, plan: Plan | None = None) -> None:
         super().begin(genes, seed, plan)
@@ -145,11 +133,7 @@ class GaussianNsga2(NondominatedSorting):
     """That of van Hoorn et al.: no crossover, and a Gaussian step in every gene."""
 
     name = "nsga2-gaussian"
-    step: float = 0.1
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        real_number("step", self.step, 0, 100)
+    step: Annotated[float, between(0, 100)] = 0.1
 
     def children(self, random: np.random.Generator) -> Genomes:
         parents = self.parents(random, tournament=2)

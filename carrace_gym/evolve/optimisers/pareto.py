@@ -1,12 +1,13 @@
 """The multi-objective strategy of the thesis's section 6.6."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from carrace_gym.evolve.optimisers.base import LARGEST_RANKED, Fitness, Genomes, Optimiser
 from carrace_gym.stats.estimates import pareto_ranks
-from carrace_gym.validation.checks import real_number, true_or_false, whole_number
+from carrace_gym.validation.checks import Fraction, between
 
 
 @dataclass(kw_only=True)
@@ -18,17 +19,11 @@ class ParetoStrategy(Optimiser):
 
     name = "pareto"
     many_objectives = True
-    population: int = 40
-    step: float = 0.1
-    mutation_rate: float = 0.9
+    population: Annotated[int, between(2, LARGEST_RANKED)] = 40
+    step: Annotated[float, between(0, 100)] = 0.1
+    mutation_rate: Fraction = 0.9
     # Off, a parent keeps the figures that it once had, lucky or not; that halves the races.
     rescore_parents: bool = False
-
-    def __post_init__(self) -> None:
-        whole_number("population", self.population, 2, LARGEST_RANKED)
-        real_number("step", self.step, 0, 100)
-        real_number("mutation_rate", self.mutation_rate, 0, 1)
-        true_or_false("rescore_parents", self.rescore_parents)
 
     def ask(self) -> Genomes:
         random, shape = self.generator(), (self.population, self.genes)

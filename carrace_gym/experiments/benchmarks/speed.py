@@ -11,14 +11,14 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from carrace_gym.envs.registration import CIRCUIT_ENV
 from carrace_gym.evaluation.scores import evaluate
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL, Circuit
 from carrace_gym.sim.circuits.designs import generate_circuit
 from carrace_gym.sim.circuits.loading import CircuitLike, load_circuit
+from carrace_gym.sim.presets import CIRCUIT_ENV
 from carrace_gym.sim.rules import RACE_STEPS
 
-Job = Callable[[], int]  # does a short stretch of work, and says how many env steps that was
+Workload = Callable[[], int]  # does a short stretch of work, and says how many env steps that was
 
 _STRETCH = 2 * (RACE_STEPS + 1)  # steps: whole races, with their resets
 _EVALUATED_RACES = 8192
@@ -29,42 +29,42 @@ def _actions(space: Any, shape: tuple[int, ...]) -> Any:
     return np.random.default_rng(0).integers(space.n, size=shape)
 
 
-def _single(env_id: str) -> Job:
+def _single(env_id: str) -> Workload:
     env = gym.make(env_id)
     env.reset(seed=0)
     actions = _actions(env.action_space, (_STRETCH,)).tolist()
 
-    def job() -> int:
+    def workload() -> int:
         for action in actions:
             _, _, terminated, truncated, _ = env.step(action)
             if terminated or truncated:
                 env.reset()
         return len(actions)
 
-    return job
+    return workload
 
 
-def _vector(env_id: str, count: int, **arguments: Any) -> Job:
+def _vector(env_id: str, count: int, **arguments: Any) -> Workload:
     envs = gym.make_vec(env_id, count, vectorization_mode="vector_entry_point", **arguments)
     envs.reset(seed=0)
     actions = list(_actions(envs.single_action_space, (64, count)))
 
-    def job() -> int:
+    def workload() -> int:
         for row in itertools.islice(itertools.cycle(actions), _STRETCH):
             envs.step(row)
         return _STRETCH * count
 
-    return job
+    return workload
 
 
-def _evaluation(threads: int) -> Job:
-    def job() -> int:
+def _evaluation(threads: int) -> Workload:
+    def workload() -> int:
         return (
             len(evaluate("builtin:sensible", races=_EVALUATED_RACES, threads=threads).scores)
             * RACE_STEPS
         )
 
-    return job
+    return workload
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ class Benchmark:
     ours: str
     yardstick: str
     target: float  # the least ratio that the project aims for
-    make_ours: Callable[[], Job]
-    make_yardstick: Callable[[], Job]
+    make_ours: Callable[[], Workload]
+    make_baseline: Callable[[], Workload]
 
 
 def _vector_benchmark(env_id: str, count: int, what: str, target: float) -> Benchmark:
@@ -144,14 +144,14 @@ class Speed:
 
 def measure(benchmark: Benchmark, seconds: float) -> Speed:
     """Medians of stretches taken in turn, so that a busy moment slows both sides alike."""
-    jobs = benchmark.make_ours(), benchmark.make_yardstick()
-    for job in jobs:
-        job()  # compiles
+    workloads = benchmark.make_ours(), benchmark.make_baseline()
+    for workload in workloads:
+        workload()  # compiles
     rates: tuple[list[float], list[float]] = [], []
     deadline = time.perf_counter() + seconds
     while not rates[0] or time.perf_counter() < deadline:
-        for job, measured in zip(jobs, rates, strict=True):
+        for workload, measured in zip(workloads, rates, strict=True):
             began = time.perf_counter()
-            measured.append(job() / (time.perf_counter() - began))
+            measured.append(workload() / (time.perf_counter() - began))
     ours, theirs = map(statistics.median, rates)
     return Speed(benchmark.ours, benchmark.yardstick, ours, theirs, ours / theirs, benchmark.target)

@@ -7,8 +7,9 @@ from typing import Any
 from carrace_gym.evolve.evolution import run_evolution
 from carrace_gym.experiments.benchmarks.speed import BENCHMARKS, large_circuit_benchmark, measure
 from carrace_gym.experiments.benchmarks.startup_and_memory import startup_and_memory
-from carrace_gym.io.run_folder import read_recipe, versions
-from carrace_gym.rollout.schedule import Progress
+from carrace_gym.rollout.rollout import Progress
+from carrace_gym.runs.recipes import read_recipe
+from carrace_gym.runtime.versions import versions
 
 STAGES = len(BENCHMARKS) + 2
 

@@ -77,8 +77,13 @@ def load_circuits(circuits: Any) -> tuple[Circuit, ...]:
         return ()
     if isinstance(circuits, list | tuple) and not circuits:
         raise ValueError("A pool of circuits needs at least one; None means the open field.")
-    is_pool = isinstance(circuits, list | tuple) and not all(map(_is_row, circuits))
-    return tuple(map(load_circuit, expanded(circuits if is_pool else [circuits])))
+    return tuple(map(load_circuit, expanded(as_pool(circuits))))
+
+
+def as_pool(circuits: Any) -> list[Any]:
+    """A list of circuits from a list of them, or from one, which may itself be a list of rows."""
+    is_one = not isinstance(circuits, list | tuple) or (circuits and all(map(_is_row, circuits)))
+    return [circuits] if is_one else list(circuits)
 
 
 def expanded(pool: Iterable[Any]) -> list[Any]:

@@ -5,8 +5,8 @@ from typing import Any
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.maths import cos_sin
 from carrace_gym.sim.car import move
+from carrace_gym.sim.circuit_observation import WALLS, CircuitObs
 from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING, Gates
-from carrace_gym.sim.circuits.observation import WALLS, CircuitObs
 from carrace_gym.sim.circuits.sensors import (
     NOTHING_IN_RANGE,
     add_noise,
@@ -115,7 +115,7 @@ def _score(block: Block, car: Car, lane: int, gates: Gates) -> None:
 
 
 @routine
-def advance(block: Block, gates: Gates) -> None:
+def step(block: Block, gates: Gates) -> None:
     """One step, with the actions that are in the buffers."""
     if block.setup.limited_cars:
         limit_actions(block)
@@ -142,7 +142,7 @@ def advance(block: Block, gates: Gates) -> None:
 
 
 @routine
-def watch(block: Block, behaviour: Any) -> None:
+def count_behaviour(block: Block, behaviour: Any) -> None:
     """Add to `behaviour` what only a circuit has."""
     for lane in range(block.lanes):
         behaviour[lane].wall_collisions += block.cars[OWN].hit_wall[lane]

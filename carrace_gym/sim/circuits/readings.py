@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from carrace_gym.sim.circuits.observation import WALLS, CircuitObs
+from carrace_gym.sim.circuit_observation import WALLS, CircuitObs
 from carrace_gym.sim.layouts import CIRCUIT_LAYOUTS
 from carrace_gym.sim.observation import DIAGONAL, DISTANCE_UNIT
 from carrace_gym.sim.readings import SharedReadings
@@ -12,7 +12,7 @@ from carrace_gym.sim.readings import SharedReadings
 class CircuitReadings(SharedReadings):
     """A view of one observation on a circuit, or of a batch, for people who write drivers."""
 
-    _layouts = CIRCUIT_LAYOUTS
+    layouts = CIRCUIT_LAYOUTS
 
     @property
     def track_angle(self) -> Any:

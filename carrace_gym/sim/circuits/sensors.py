@@ -7,8 +7,7 @@ import numpy as np
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.maths import at_most, clamp, cos_sin, single, wrap
-from carrace_gym.sim.circuits.gates import Gates
-from carrace_gym.sim.circuits.observation import (
+from carrace_gym.sim.circuit_observation import (
     RANGE,
     RANGEFINDERS,
     TRACK,
@@ -16,6 +15,7 @@ from carrace_gym.sim.circuits.observation import (
     CircuitObs,
     ray_angles,
 )
+from carrace_gym.sim.circuits.gates import Gates
 from carrace_gym.sim.circuits.walls import cast, height, walk
 from carrace_gym.sim.collision import HALF_DIAGONAL, HALF_LENGTH, HALF_WIDTH
 from carrace_gym.sim.observation import (

@@ -32,7 +32,7 @@ def _potential(obs: Any, lane: int) -> float:
 
 
 @routine
-def pay_advance(block: Block, car: Car, obs: Any) -> None:
+def pay_dense_reward(block: Block, car: Car, obs: Any) -> None:
     """Follows each sensing, before any noise is added to it."""
     # In a loop of its own, the float32 arithmetic fills whole vectors.
     potentials = stack_floats(LANES)

@@ -1,43 +1,99 @@
-"""A batch of races in the open field."""
+"""The open field, as a ground."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from carrace_gym.sim.batch import Lineup, Place, RaceBatch
-from carrace_gym.sim.field.waypoints import Geometry
-from carrace_gym.sim.rules import RULES
+from carrace_gym.sim.arrays import Integers, Numbers
+from carrace_gym.sim.field import race
+from carrace_gym.sim.field.noise import Noise, as_noise
+from carrace_gym.sim.ground import Ground, Place, put_cars
+from carrace_gym.sim.kernels import kernels_of
+from carrace_gym.sim.layouts import FIELD_LAYOUT, Layout
+from carrace_gym.sim.presets import DEFAULT_ENV
+from carrace_gym.sim.rules import RACE_STEPS, RULES
+from carrace_gym.sim.state import CAR_FIELDS, Blocks, Geometry, lane_fields
+from carrace_gym.sim.streams import Streams
+from carrace_gym.sim.tracks import Track
 
 
-class FieldBatch(RaceBatch):
-    """`geometry` has the stored lists of waypoints that its races follow, end to end."""
+@dataclass(frozen=True)
+class Field(Ground):
+    rules: str
 
-    def waypoints(self) -> NDArray[np.float64]:
-        fields = ("waypoint_x", "waypoint_y", "next_x", "next_y")
-        return np.stack([self.column(field) for field in fields], axis=1).reshape(-1, 2, 2)
+    name, env_id, steps = "field", DEFAULT_ENV, RACE_STEPS
+    score_name, score_format, goal = "CompetitionScore", "Points: {}", "Reach the gold ring."
+    has_sparse_score = True
+    opponents, scripted = ("sensible", "combined"), ("combined", "sensible", "greedy", "random")
+    league = ("champion", "evolved", "ppo", "behavior", "dqn", "a2c", "neural", *scripted)
+    default_family: ClassVar[Any] = "neural", {}  # that of the thesis's section 4.2.1
 
-    def _prepare(self, place: Place, lineup: Lineup) -> None:
-        seats = lineup.seats[:, None] ^ np.arange(2)
-        grid = [(x, y, 0, 0, heading, 0) for x, y, heading in RULES[self.game.rules].starts]
+    kernels = kernels_of(name, race)
+    car_type = np.dtype(
+        [
+            *CAR_FIELDS,
+            *lane_fields(np.int64, "score"),
+            *lane_fields(np.float64, "first_potential", "advance"),
+        ],
+        align=True,
+    )
+    block_fields = (
+        *lane_fields(np.float64, "waypoint_x", "waypoint_y", "next_x", "next_y"),
+        *lane_fields(np.uint64, "waypoint_stream", "coin_stream"),
+        # A race's track is a span of the batch's stored waypoints; length 0 means none.
+        *lane_fields(np.int64, "track_start", "track_length", "track_cursor"),
+    )
+
+    @property
+    def layout(self) -> Layout:
+        return FIELD_LAYOUT
+
+    def geometry(self, tracks: Numbers) -> Geometry:
+        return tracks
+
+    def place(
+        self, blocks: Blocks, place: Place, seeds: Streams, seats: Integers, cars: Numbers | None
+    ) -> None:
+        seats = seats[:, None] ^ np.arange(2)
+        grid = [(x, y, 0, 0, heading, 0) for x, y, heading in RULES[self.rules].starts]
         states = np.array(grid, np.float64)[seats]
-        if lineup.cars is not None and lineup.cars.shape[1] == 1:
-            states[:, :1] = lineup.cars
-        elif lineup.cars is not None:
-            states = np.take_along_axis(lineup.cars, seats[:, :, None], axis=1)
-        self._place_cars(place, states)
-        self._store_track(place, lineup.waypoints)
+        if cars is not None and cars.shape[1] == 1:
+            states[:, :1] = cars
+        elif cars is not None:
+            states = np.take_along_axis(cars, seats[:, :, None], axis=1)
+        put_cars(blocks, place, states)
 
-    def _store_track(self, place: Place, waypoints: Geometry | None) -> None:
-        starts, lengths = self.blocks["track_start"], self.blocks["track_length"]
+    def store_track(
+        self, blocks: Blocks, place: Place, track: Track | None, tracks: Numbers
+    ) -> Numbers:
+        starts, lengths = blocks["track_start"], blocks["track_length"]
         lengths[place] = 0
-        if waypoints is None:
-            return
+        if track is None:
+            return tracks
         # Keep only the lists still in use, so that the table does not grow from race to race.
         in_use = lengths > 0
         old_starts, first_user, track_of = np.unique(
             starts[in_use], return_index=True, return_inverse=True
         )
         sizes = lengths[in_use][first_user]
-        kept = [self.geometry[at : at + size] for at, size in zip(old_starts, sizes, strict=True)]
+        kept = [tracks[at : at + size] for at, size in zip(old_starts, sizes, strict=True)]
         starts[in_use] = (np.cumsum(sizes) - sizes)[track_of]
-        starts[place], lengths[place] = sizes.sum(), len(waypoints)
-        self.geometry = np.concatenate([*kept, waypoints])
+        starts[place], lengths[place] = sizes.sum(), len(track.points)
+        return np.concatenate([*kept, track.points])
+
+    def waypoint_records(self, blocks: Any) -> Any:
+        return blocks
+
+    @staticmethod
+    def _is_noise_for_each(given: Sequence[Any]) -> bool:
+        return not all(map(np.isscalar, given))  # plain numbers are one noise's vector
+
+    @staticmethod
+    def _one_noise(noise: Any) -> Noise | None:
+        return terms if (terms := as_noise(noise)).to_vector().any() else None
+
+    @staticmethod
+    def _noise_row(noise: Any) -> Sequence[float]:
+        return list(vars(noise or Noise()).values())

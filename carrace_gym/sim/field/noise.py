@@ -4,7 +4,7 @@ import dataclasses
 import math
 import reprlib
 from collections.abc import Mapping, Sequence
-from typing import Any, Self, TypeAlias
+from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,17 +16,20 @@ from carrace_gym.sim.observation import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT, SPI
 from carrace_gym.sim.sensors import distance_entry, speed_entry
 from carrace_gym.sim.state import LANES, NOISE_FIELDS, NOISE_VECTOR
 from carrace_gym.sim.streams import Streams, normals, uniform
-from carrace_gym.validation.checks import finite_array, real_number, true_or_false, unknown
+from carrace_gym.validation.checks import between, finite_array
+from carrace_gym.validation.settings import Settings, build
 
 _TERMS = _DISTANCE, _SPEED, _ANGLE, _SPIN = range(4)
 _GROWS_WITH_DISTANCE, _GROWS_WITH_SPEED = range(NOISE_VECTOR, NOISE_FIELDS)
 _LARGEST = 1e3
+_Mean = Annotated[float, between(-_LARGEST, _LARGEST)]
+_Deviation = Annotated[float, between(0, _LARGEST)]
 
 _draws = stack_record(np.dtype([("values", np.float64, (len(_TERMS), LANES))], align=True))
 
 
 @dataclasses.dataclass(frozen=True)
-class Noise:
+class Noise(Settings):
     """Four Gaussian terms, drawn anew at each step and added to four readings.
 
     With r the true distance to the current waypoint (in diagonals of 565 pixels) and u the true
@@ -37,24 +40,16 @@ class Noise:
     Switching a growth off puts 1 in place of that factor r or u.
     """
 
-    distance_mean: float = 0.0
-    distance_std: float = 0.0
-    speed_mean: float = 0.0
-    speed_std: float = 0.0
-    angle_mean: float = 0.0
-    angle_std: float = 0.0
-    spin_mean: float = 0.0
-    spin_std: float = 0.0
+    distance_mean: _Mean = 0.0
+    distance_std: _Deviation = 0.0
+    speed_mean: _Mean = 0.0
+    speed_std: _Deviation = 0.0
+    angle_mean: _Mean = 0.0
+    angle_std: _Deviation = 0.0
+    spin_mean: _Mean = 0.0
+    spin_std: _Deviation = 0.0
     grows_with_distance: bool = True
     grows_with_speed: bool = True
-
-    def __post_init__(self) -> None:
-        for name, value in list(vars(self).items()):
-            if name.startswith("grows"):
-                object.__setattr__(self, name, true_or_false(f"Noise {name}", value))
-            else:
-                least = 0 if name.endswith("std") else -_LARGEST
-                object.__setattr__(self, name, real_number(f"Noise {name}", value, least, _LARGEST))
 
     def to_vector(self) -> NDArray[np.float64]:
         """The mean and deviation of Z1, then of Z2, Z3 and Z4."""
@@ -78,7 +73,6 @@ class Noise:
 
 # A number is the noise of a circuit.
 NoiseLike: TypeAlias = Noise | Mapping[str, Any] | Sequence[Any] | NDArray[Any] | float | None
-NoiseRows: TypeAlias = NDArray[np.float32]  # (n, 10): each race's fields of `Noise`, in order
 
 
 def as_noise(noise: NoiseLike) -> Noise:
@@ -88,26 +82,13 @@ def as_noise(noise: NoiseLike) -> Noise:
     if isinstance(noise, Noise):
         return noise
     if isinstance(noise, Mapping):
-        fields = vars(Noise())
-        for name in noise.keys() - fields.keys():
-            raise unknown("noise field", name, fields)
-        return Noise(**noise)
+        return build(Noise, noise, "noise")
     if isinstance(noise, list | tuple | np.ndarray):
         return Noise.from_vector(noise)
     raise ValueError(
         f"noise must be a Noise, a dict of its fields, a vector of {NOISE_VECTOR} or None, "
         f"not {reprlib.repr(noise)}."
     )
-
-
-def noise_rows(noise: NoiseLike, count: int) -> NoiseRows:
-    """Take one noise for all of `count` races, or a sequence with one for each."""
-    given: Any = noise.tolist() if isinstance(noise, np.ndarray) else noise
-    one_each = isinstance(given, list | tuple) and not all(map(np.isscalar, given))
-    if one_each and len(given) != count:
-        raise ValueError(f"Give one noise for all, or {count}, one a race; not {len(given)}.")
-    rows = [list(vars(as_noise(each)).values()) for each in (given if one_each else [given])]
-    return np.array(np.broadcast_to(rows, (count, NOISE_FIELDS)), np.float32)
 
 
 @inline

@@ -9,13 +9,14 @@ from carrace_gym.jit.compile import routine
 from carrace_gym.jit.maths import cos_sin
 from carrace_gym.sim.car import move
 from carrace_gym.sim.collision import collide, within_reach
-from carrace_gym.sim.field.dense_reward import pay_advance
+from carrace_gym.sim.field.dense_reward import pay_dense_reward
 from carrace_gym.sim.field.noise import add_noise
-from carrace_gym.sim.field.waypoints import Geometry, advance_waypoints, give_points, squared_gap
+from carrace_gym.sim.field.sensors import hide_other, sense_other, sense_self
+from carrace_gym.sim.field.waypoints import advance_waypoints, give_points, squared_gap
 from carrace_gym.sim.observation import NEXT
 from carrace_gym.sim.race import cars_in, limit_actions, start_drivers
-from carrace_gym.sim.sensors import hide, hide_other, sense_other, sense_self
-from carrace_gym.sim.state import NOISE_FIELDS, OPPONENT, OWN, Block
+from carrace_gym.sim.sensors import hide
+from carrace_gym.sim.state import NOISE_FIELDS, OPPONENT, OWN, Block, Geometry
 from carrace_gym.sim.streams import Topic, open_stream
 
 # A car idles when it is slower than this while further than that from both waypoints.
@@ -35,7 +36,7 @@ def start_race(block: Block, lane: int, geometry: Geometry) -> None:
     for index in range(2):
         car, buffers = block.cars[index], block.buffers[index]
         car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
-        car.idle_steps[lane] = car.advance[lane] = 0
+        car.advance[lane] = 0
         # These stay as they are unless the sensors have something to put there.
         hide(buffers.observation, NEXT, lane)
         hide_other(buffers, lane)
@@ -46,8 +47,8 @@ def observe(block: Block, geometry: Geometry) -> None:
     for index in range(cars_in(block)):
         car, buffers, noise = block.cars[index], block.buffers[index], block.noise[index]
         sense_self(block, car, buffers)
-        if index < block.setup.advanced_cars:
-            pay_advance(block, car, buffers.observation)
+        if index < block.setup.densely_paid_cars:
+            pay_dense_reward(block, car, buffers.observation)
         if block.any_duel:
             sense_other(block, car, block.cars[1 - index], buffers)
         if noise.any:
@@ -74,12 +75,12 @@ def _resolve_collisions(block: Block) -> None:
 
 
 @routine
-def advance(block: Block, geometry: Geometry) -> None:
+def step(block: Block, geometry: Geometry) -> None:
     """One step, with the actions that are in the buffers."""
     if block.setup.limited_cars:
         limit_actions(block)
     # The gain is measured before the waypoint can change, so over a closed loop it sums to zero.
-    shaped = block.setup.reward_per_shaping != 0 and not block.setup.advanced_cars
+    shaped = block.setup.reward_per_shaping != 0 and not block.setup.densely_paid_cars
     if shaped:
         _tally_gaps(block, 1.0, 0.0)
     for index in range(cars_in(block)):
@@ -95,7 +96,7 @@ def advance(block: Block, geometry: Geometry) -> None:
 
 
 @routine
-def watch(block: Block, behaviour: Any) -> None:
+def count_behaviour(block: Block, behaviour: Any) -> None:
     """Count the steps for which each car idles."""
     for index in range(2):
         car = block.cars[index]
@@ -103,4 +104,4 @@ def watch(block: Block, behaviour: Any) -> None:
             speed = car.vx[lane] * car.cos[lane] + car.vy[lane] * car.sin[lane]
             x, y = block.next_x[lane] - car.x[lane], block.next_y[lane] - car.y[lane]
             away = min(squared_gap(block, car, lane), x * x + y * y) > IDLE_DISTANCE**2
-            car.idle_steps[lane] += (abs(speed) < IDLE_SPEED) & away
+            behaviour[lane].idle_steps[index] += (abs(speed) < IDLE_SPEED) & away

@@ -1,19 +1,13 @@
 """Drawing waypoints and giving points."""
 
 import math
-from typing import TypeAlias
-
-import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numpy.typing import NDArray
 
 from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.intrinsics import trailing_zeros
 from carrace_gym.jit.maths import cos_sin
 from carrace_gym.sim.rules import FIELD_SIZE
-from carrace_gym.sim.state import OPPONENT, OWN, Block, Car
+from carrace_gym.sim.state import OPPONENT, OWN, Block, Car, Geometry
 from carrace_gym.sim.streams import uniform
-
-Geometry: TypeAlias = NDArray[np.float64]  # (n, 2): a batch's stored lists, end to end
 
 WAYPOINT_RADIUS = 20.0
 MARGIN = 30.0

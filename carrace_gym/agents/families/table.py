@@ -1,0 +1,20 @@
+"""The families by name. This package's `__init__` enters the built-in ones."""
+
+from typing import Any
+
+from carrace_gym.agents.family import Family
+from carrace_gym.runtime.plugins import find, register
+from carrace_gym.validation.settings import build
+
+SCRIPTED: dict[str, type[Family]] = {}
+EVOLVABLE: dict[str, type[Family]] = {}
+FAMILIES: dict[str, type[Family]] = {}  # all of those, and the ones that are made from others
+
+
+def make_family(name: str, /, **settings: Any) -> Family:
+    return build(find("family", name, FAMILIES), settings, name)
+
+
+def add_family(family: type[Family]) -> None:
+    register("family", family, FAMILIES)
+    EVOLVABLE[family.name] = family

@@ -1,0 +1,49 @@
+"""The tables of a series between two agents, from `Balance.summary`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from carrace_gym.reports.conditions import Provenance
+from carrace_gym.reports.tables import Table, shown
+from carrace_gym.sim.field.race import IDLE_DISTANCE, IDLE_SPEED
+from carrace_gym.stats.estimates import Estimate
+
+CLOSE = 4  # points: the thesis takes a player to enjoy a race that ends within this
+WIDEST_GAP = 5  # that the thesis tabulates
+
+
+def balance_tables(
+    summary: Mapping[str, Any], names: Sequence[str], provenance: Provenance
+) -> list[Table]:
+    gap = summary["win_gap"]
+    win_gap = Estimate(100 * gap["mean"], gap["margin"] and 100 * gap["margin"], None, 0)
+    sides = [
+        ["Score", shown(summary["score"]), shown(summary["opponent_score"])],
+        ["Won", f"{summary['won']:.1%}", f"{summary['lost']:.1%}"],
+    ]
+    note = (
+        f"{provenance} Score gap {shown(summary['score_gap'])}; win gap {win_gap} percentage "
+        f"points; {summary['drawn']:.1%} drawn."
+    )
+    if not provenance.conditions["circuit"]:
+        sides.append(["Idle", *(f"{share:.1%}" for share in summary["idle"])])
+        note += (
+            f" Idle: steps slower than {IDLE_SPEED:g} and over {IDLE_DISTANCE:g} pixels from "
+            "both waypoints."
+        )
+    places = {bar["gap"]: f"{bar['mean_place']:.2f}" for bar in summary["distribution"]}
+    gaps = [
+        [str(gap), f"{share:.1%}", places.get(gap, ""), places.get(-gap, "")]
+        for gap, share in enumerate(summary["within"])
+    ]
+    header = ["Gap", "Races within it", "Place of +gap", "Place of -gap"]
+    spread = "A gap's place is where in the series it falls on average: 0.5 if evenly spread."
+    tables = [
+        Table("Balance", ["", *names], sides, note),
+        Table("Score gaps", header, gaps, spread),
+    ]
+    for name, genes in zip(names, summary["final_genes"], strict=True):
+        if genes:
+            rows = [[gene, f"{mean:.2f}"] for gene, mean in genes.items()]
+            tables.append(Table(f"Final genes of {name}", ["Gene", "Mean"], rows))
+    return tables

@@ -1,0 +1,197 @@
+"""Starting and stepping a batch of races with agents in its seats. Every race goes through here."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.agents.interface import Agent
+from carrace_gym.rollout.drivers import Drivers
+from carrace_gym.rollout.scene import TRAIL_STEPS, CarView, Scene
+from carrace_gym.sim import kernels
+from carrace_gym.sim.arrays import Integers, Numbers, Observations, Scores
+from carrace_gym.sim.batch import RaceBatch
+from carrace_gym.sim.config import RaceConfig
+from carrace_gym.sim.ground import NoiseRows
+from carrace_gym.sim.state import LANES, OPPONENT, OWN
+from carrace_gym.sim.streams import Streams, Topic, hashed
+from carrace_gym.sim.tracks import Track
+
+Progress: TypeAlias = Callable[[int], object]  # told how many more races have finished
+_TASKS_A_THREAD = 8  # enough to even out the load, few enough to cost nothing
+
+
+class Rollout(RaceBatch):
+    """A batch of races, and who drives each of the two cars in each.
+
+    A car with no agent takes the actions that the caller gives it. `fixed_drivers` promises that no
+    race will change its drivers. The other `options` are those of `RaceBatch`.
+    """
+
+    def __init__(
+        self, config: RaceConfig, count: int, *, fixed_drivers: bool = False, **options: Any
+    ) -> None:
+        super().__init__(config, count, **options)
+        self.drivers = Drivers(self, OWN, fixed_drivers), Drivers(self, OPPONENT, fixed_drivers)
+        self.trails: NDArray[np.float32] | None = None
+
+    def start(
+        self,
+        seeds: Streams,
+        agents: Sequence[Agent | None] | None,
+        opponents: Sequence[Agent | None],
+        *,
+        races: Integers | None = None,
+        duels: NDArray[np.bool_] | None = None,
+        seats: Integers | None = None,
+        noise: Sequence[NoiseRows] = (),
+        track: Track | None = None,
+        cars: Any = None,
+    ) -> None:
+        """Begin all races, or those at the indices `races`. On an error, none has changed.
+
+        Each sequence has an entry for each race that begins. By default the duels are the races
+        with an opponent, and the seats and the track are the config's.
+        """
+        races = self.every_race if races is None else races
+        if duels is None:
+            duels = np.array([opponent is not None for opponent in opponents], np.bool_)
+        if seats is None and self.config.seat == "random":
+            seats = (hashed(seeds, Topic.SEAT) % 2).astype(np.int64)
+        seats = np.full(len(seeds), self.config.seat) if seats is None else seats
+        self.set_up(races, seeds, seats, duels, noise, track or self.config.track, cars)
+        if agents is not None:
+            self.drivers[OWN].assign(races, agents)
+        self.drivers[OPPONENT].assign(races, opponents)
+
+    def choose(self, car: int) -> None:
+        """Let the car's agents choose their next actions."""
+        self.drivers[car].ask_python_agents()
+        kernels.decide(self._blocks, car, self.drivers[car].table)
+        self.drivers[car].check()
+
+    def step_as_chosen(self) -> None:
+        """One step with the actions that have been chosen or set."""
+        own, other = (np.zeros_like(drivers.table) for drivers in self.drivers)
+        self.advance((own, other))
+
+    def step(self) -> None:
+        """One step in which the agents drive both cars."""
+        for drivers in self.drivers:
+            drivers.ask_python_agents()
+        self.advance((self.drivers[OWN].table, self.drivers[OPPONENT].table))
+
+    def step_one(self, action: int) -> tuple[Observations, float, dict[str, Any]]:
+        """Step a batch of one, with car 0's checked action: its observation, reward and info."""
+        opponents = self.drivers[OPPONENT]
+        if opponents.needs_python:
+            opponents.ask_python_agents()
+        observation = np.empty(self._width, np.float32)
+        reward, score, other = self.ground.kernels.step_one(
+            self._blocks, opponents.table, self._geometry, action, observation
+        )
+        info = {"score": score, "opponent_score": other}
+        if self.lap_scores is not None:
+            info["laps"] = max(0, int(score / self.lap_scores[0]))
+        return observation, reward, info
+
+    def step_all(self, actions: Any) -> tuple[Observations, Numbers, Scores, Scores]:
+        """Step with car 0's action in each race: its observations and rewards, and both scores."""
+        count, opponents, spec = self.count, self.drivers[OPPONENT], self.ground.actions
+        actions = spec.as_array(actions, count)
+        if opponents.needs_python:
+            spec.checked_batch(actions, count)  # before the opponents' memory moves on
+            opponents.ask_python_agents()
+        obs, rewards = np.empty((count, self._width), np.float32), np.empty(count)
+        scores, others = np.empty(count, self._score_type), np.empty(count, self._score_type)
+        if not self.ground.kernels.step_all(
+            self._blocks, opponents.table, self._geometry, actions, obs, rewards, scores, others
+        ):
+            spec.checked_batch(actions, count)  # raises, and names the entry
+        return obs, rewards, scores, others
+
+    def count_last_step(self) -> None:
+        """Add a step that `step_one` or `step_all` made to the counts of behaviour."""
+        self.ground.kernels.count_behaviour(self._blocks, self._behaviour)
+
+    def run(self, threads: int, progress: Progress) -> None:
+        """Let the agents drive whole races. The result does not depend on `threads`."""
+        steps = self.config.steps
+        if not any(drivers.python_drivers for drivers in self.drivers):
+            self._run_on_threads(threads, progress)
+        elif self.count == 1:
+            self._run_one()
+            progress(1)
+        else:
+            for step in range(steps):
+                self.step()
+                progress(self.count * (step + 1) // steps - self.count * step // steps)
+        for drivers in self.drivers:
+            drivers.check()
+
+    def _run_on_threads(self, threads: int, progress: Progress) -> None:
+        blocks, tables = self._blocks, [drivers.table for drivers in self.drivers]
+
+        def race(part: slice) -> int:
+            arguments = *tables, self._geometry, self._behaviour[part], self.config.steps
+            self.ground.kernels.run(blocks[part], *arguments)
+            return int(blocks["lanes"][part].sum())
+
+        size = -(-len(blocks) // (threads * _TASKS_A_THREAD))
+        parts = [slice(first, first + size) for first in range(0, len(blocks), size)]
+        # Serial kernels on a pool, unlike numba's own threads, are safe under fork.
+        with ThreadPoolExecutor(threads) as pool:
+            try:
+                for finished in pool.map(race, parts):
+                    progress(finished)
+            except BaseException:  # such as Ctrl-C, which would otherwise wait for the kernels
+                blocks["interrupted"] = True
+                raise
+
+    def _run_one(self) -> None:
+        """A batch of one race, in a loop that costs little more than the Python agents' calls."""
+        buffers, run = self._blocks["buffers"][0], self.ground.kernels.run
+        actions, tables = buffers["action"][:, 0], [drivers.table for drivers in self.drivers]
+        policies = [
+            (car, driver.agent.new_policy(self.config.layout), buffers["observation"][car, :, 0])
+            for car, drivers in enumerate(self.drivers)
+            for driver in drivers.python_drivers
+        ]
+        step = (self._blocks, *tables, self._geometry, self._behaviour, 1)
+        for _ in range(self.config.steps):
+            for car, policy, observation in policies:
+                actions[car] = policy(observation)
+            run(*step)
+
+    def record_trails(self) -> None:
+        """Note where the cars are, for `scene`. Call it after each start and each step."""
+        if self.trails is None:
+            self.trails = np.full((self.count, TRAIL_STEPS, 2, 2), np.nan, np.float32)
+        kernels.record_positions(self._blocks, self.trails)
+
+    def scene(self, race: int, names: Sequence[str] = ()) -> Scene:
+        """One race as it stands. `names` are those of its drivers."""
+        assert self.trails is not None  # `record_trails` has been called
+        block, lane = self._blocks[race // LANES], race % LANES
+        steps, seat = int(block["steps"][lane]), int(block["seat"][lane])
+        drawn = self.ground.draw_circuits(block["seed"][lane : lane + 1])
+        circuit = None if drawn is None else self.config.circuits[drawn[0]]
+        slots, cars = np.arange(max(0, steps - TRAIL_STEPS + 1), steps + 1) % TRAIL_STEPS, []
+        for index, car in enumerate(block["cars"][: 1 + block["duel"][lane]]):
+            x, y, heading, score = (
+                car[name][lane].item() for name in ("x", "y", "heading", "score")
+            )
+            trail = self.trails[race, slots, index]
+            lap = (
+                (max(0, int(score / circuit.lap_score)), car["along"][lane]) if circuit else (0, 0)
+            )
+            name = names[index] if names else f"car {index ^ seat}"
+            cars.append(CarView(name, x, y, heading, score, trail[~np.isnan(trail[:, 0])], *lap))
+        goals = self.ground.waypoint_records(block)
+        goal, following = (
+            (goals[f"{at}_x"][lane], goals[f"{at}_y"][lane]) for at in ("waypoint", "next")
+        )
+        visible = following if self.config.next_waypoint_visible else None
+        return Scene(cars, goal, visible, steps, self.step_limit, circuit)

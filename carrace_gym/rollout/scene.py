@@ -1,0 +1,46 @@
+"""One moment of a race as plain data: all that a frame shows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.sim.circuits.circuit import Circuit
+
+TRAIL_STEPS = 40
+_LONGEST_NAME = 18
+
+
+def short_name(name: str) -> str:
+    """Its end, which is what tells two paths apart."""
+    name = "".join(filter(str.isprintable, name))
+    return name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]
+
+
+def shown_score(score: float) -> str:
+    """Points as they are, and progress to a tenth."""
+    return str(score) if isinstance(score, int) else f"{score:z.1f}"
+
+
+@dataclass(frozen=True)
+class CarView:
+    name: str
+    x: float
+    y: float
+    heading: float
+    score: float
+    trail: NDArray[np.float32]  # rows of (x, y), oldest first
+    laps: int = 0
+    along: float = 0.0  # pixels round a circuit
+
+
+@dataclass(frozen=True)
+class Scene:
+    cars: list[CarView]  # the learner's first
+    waypoint: tuple[float, float]
+    next_waypoint: tuple[float, float] | None
+    steps: int
+    step_limit: int | None
+    circuit: Circuit | None = None
+    banner: str = ""  # large, over the dimmed field
+    hints: tuple[str, ...] = ()  # lines under it

@@ -1,0 +1,50 @@
+"""Recipes: the settings of runs, as TOML. The package keeps all of its own in `recipes/`."""
+
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from carrace_gym.io.paths import built_in_name
+from carrace_gym.runtime.plugins import SCRIPT_SPELLING, loaded_plugins
+
+RECIPES = Path(__file__).parents[1] / "recipes"
+_LARGEST_RECIPE = 2**20  # bytes
+
+
+def read_recipe(recipe: str | Path) -> dict[str, Any]:
+    """The settings in a TOML file, or in the built-in recipe of that name."""
+    name = built_in_name(
+        "recipe", recipe, {file.stem for file in RECIPES.glob("*.toml")}.__contains__
+    )
+    path = RECIPES / f"{name}.toml" if name else Path(recipe)
+    if path.stat().st_size > _LARGEST_RECIPE:
+        raise ValueError(f"{path} is too large for settings (over 1 MiB).")
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise ValueError(f"{path} is not TOML in UTF-8: {error}") from None
+    if not settings:
+        raise ValueError(f"{path} has no settings.")
+    named = {plugin.path for plugin in loaded_plugins()}
+    for file in _python_files(settings):
+        if Path(file).expanduser().resolve() not in named:
+            raise ValueError(
+                f"{path} names the Python file {file}, and a settings file never runs code. If you "
+                f"trust it, name it yourself too: --plugin {file}"
+            )
+    return settings
+
+
+def _python_files(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _python_files(each)
+    elif isinstance(value, str) and (match := SCRIPT_SPELLING.fullmatch(value)):
+        yield match[1]
+
+
+def read_variants(name: str) -> dict[str, dict[str, Any]]:
+    """The variants in one of `recipes/variants`, each with the settings that they all share."""
+    settings = read_recipe(RECIPES / "variants" / f"{name}.toml")
+    return {label: settings.get("shared", {}) | own for label, own in settings["variant"].items()}

@@ -1,0 +1,73 @@
+"""Filling in a car's observation in the open field."""
+
+import math
+
+from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.maths import clamp, single, wrap
+from carrace_gym.sim.field.waypoints import squared_gap
+from carrace_gym.sim.observation import DISTANCE_LIMIT, DISTANCE_UNIT, NEXT, OTHER, WAYPOINT, Obs
+from carrace_gym.sim.rules import FIELD_SIZE
+from carrace_gym.sim.sensors import (
+    ABSENT_DISTANCE,
+    distance_entry,
+    hide,
+    locate,
+    own_frame,
+    sense_motion,
+    speed_entry,
+)
+from carrace_gym.sim.state import Block, Buffers, Car
+
+
+@inline
+def _position_entry(pixels: float) -> float:
+    return clamp(
+        single(pixels - FIELD_SIZE / 2) * single(1 / DISTANCE_UNIT), single(DISTANCE_LIMIT)
+    )
+
+
+@routine
+def sense_self(block: Block, car: Car, buffers: Buffers) -> None:
+    """The entries about the car itself and the waypoints."""
+    obs = buffers.observation
+    for lane in range(block.lanes):
+        sense_motion(car, obs, lane)
+        obs[Obs.X, lane] = _position_entry(car.x[lane])
+        obs[Obs.Y, lane] = _position_entry(car.y[lane])
+        obs[Obs.HEADING, lane] = wrap(car.heading[lane]) * (1 / math.pi)
+        obs[Obs.HEADING_COS, lane] = car.cos[lane]
+        obs[Obs.HEADING_SIN, lane] = car.sin[lane]
+        obs[Obs.SCORED, lane] = car.scored[lane]
+    locate(buffers, WAYPOINT, car, block.waypoint_x, block.waypoint_y, block.lanes)
+    if block.setup.next_waypoint_visible:
+        locate(buffers, NEXT, car, block.next_x, block.next_y, block.lanes)
+
+
+@routine
+def sense_other(block: Block, car: Car, other: Car, buffers: Buffers) -> None:
+    """The entries about the other car."""
+    obs = buffers.observation
+    locate(buffers, OTHER, car, other.x, other.y, block.lanes)
+    for lane in range(block.lanes):
+        obs[Obs.OTHER_PRESENT, lane] = 1
+        obs[Obs.OTHER_SCORED, lane] = other.scored[lane]
+        ahead, left = own_frame(car, lane, other.vx[lane], other.vy[lane])
+        obs[Obs.OTHER_SPEED_AHEAD, lane] = speed_entry(ahead)
+        obs[Obs.OTHER_SPEED_LEFT, lane] = speed_entry(left)
+        ahead, left = own_frame(car, lane, other.cos[lane], other.sin[lane])
+        obs[Obs.OTHER_HEADING_COS, lane] = ahead
+        obs[Obs.OTHER_HEADING_SIN, lane] = left
+        gap = math.sqrt(single(squared_gap(block, other, lane)))
+        obs[Obs.OTHER_TO_WAYPOINT, lane] = distance_entry(gap)
+    for lane in range(block.lanes):
+        if not block.duel[lane]:
+            hide_other(buffers, lane)
+
+
+@routine
+def hide_other(buffers: Buffers, lane: int) -> None:
+    obs = buffers.observation
+    hide(obs, OTHER, lane)
+    for entry in range(Obs.OTHER_PRESENT.value, Obs.OTHER_TO_WAYPOINT.value):
+        obs[entry, lane] = 0
+    obs[Obs.OTHER_TO_WAYPOINT, lane] = ABSENT_DISTANCE
