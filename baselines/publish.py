@@ -8,6 +8,7 @@ from typing import Any
 
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.experiment import RESULT, claim_table
+from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, markdown, shown, speed_table
 
 ROOT = Path(__file__).parents[1]
@@ -71,12 +72,10 @@ def with_tables(page: str) -> str:
 
 def write_docs() -> None:
     """The tables, and those of the experiments' figures that some page shows."""
-    from carrace_gym.reports.plotting import write_plot
-
     texts = {page: with_tables(page.read_text(encoding="utf-8")) for page in PAGES}
     for page, text in texts.items():
         page.write_text(text, encoding="utf-8")
     for name, experiment in EXPERIMENTS.items():
         for title, figure in experiment.plots(result(name)).items():
             if any(f"pictures/{title}.png" in text for text in texts.values()):
-                write_plot(figure, ROOT / "docs" / "pictures" / f"{title}.png", dpi=90)
+                plots.write_plot(figure, ROOT / "docs" / "pictures" / f"{title}.png", dpi=90)

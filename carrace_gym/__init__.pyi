@@ -1,86 +1,47 @@
-from .agents.controller import Controller
-from .agents.families.table import add_family, make_family
-from .agents.family import Family
-from .agents.files import save_agent
-from .agents.interface import Agent
-from .agents.loading import agent_names, load_agent
-from .envs.parallel import parallel_env
-from .envs.sb3 import make_sb3_vec_env
-from .evaluation.analysis import behaviour, correlations, sensor_use
-from .evaluation.balance import balance
-from .evaluation.comparison import compare
-from .evaluation.demonstrations import demonstrations
-from .evaluation.habits import habits, target_habits
-from .evaluation.scores import evaluate
-from .evaluation.tournament import tournament
-from .evolve.decision_maker import ensemble_trial, evolve_ensemble
-from .evolve.evolution import run_evolution
-from .evolve.front import load_front
-from .evolve.imitation import imitate
-from .evolve.merging import merge_fronts
-from .evolve.metrics import add_objective
-from .evolve.objective import Objective
-from .evolve.optimisers.base import Optimiser
-from .evolve.optimisers.table import add_optimiser
-from .learn.export import from_sb3, from_torch
-from .learn.training import run_training
-from .rollout.recording import load_recording, load_recordings
-from .runtime.plugins import load_plugin
-from .sim.circuit_observation import CircuitObs
-from .sim.circuits.designs import generate_circuit
-from .sim.circuits.loading import load_circuit
-from .sim.circuits.readings import CircuitReadings
-from .sim.config import RaceConfig
-from .sim.field.noise import Noise
-from .sim.field.readings import Readings
-from .sim.observation import Obs
-from .sweeps.running import run_sweep
+from .agents.controller import Controller as Controller
+from .agents.families.table import add_family as add_family
+from .agents.families.table import make_family as make_family
+from .agents.family import Family as Family
+from .agents.files import save_agent as save_agent
+from .agents.interface import Agent as Agent
+from .agents.loading import agent_names as agent_names
+from .agents.loading import load_agent as load_agent
+from .envs.parallel import parallel_env as parallel_env
+from .envs.sb3 import make_sb3_vec_env as make_sb3_vec_env
+from .evaluation.analysis import behaviour as behaviour
+from .evaluation.analysis import correlations as correlations
+from .evaluation.analysis import sensor_use as sensor_use
+from .evaluation.balance import balance as balance
+from .evaluation.comparison import compare as compare
+from .evaluation.demonstrations import demonstrations as demonstrations
+from .evaluation.habits import habits as habits
+from .evaluation.habits import target_habits as target_habits
+from .evaluation.scores import evaluate as evaluate
+from .evaluation.tournament import tournament as tournament
+from .evolve.decision_maker import ensemble_trial as ensemble_trial
+from .evolve.decision_maker import evolve_ensemble as evolve_ensemble
+from .evolve.evolution import run_evolution as run_evolution
+from .evolve.front import load_front as load_front
+from .evolve.imitation import imitate as imitate
+from .evolve.merging import merge_fronts as merge_fronts
+from .evolve.metrics import add_objective as add_objective
+from .evolve.objective import Objective as Objective
+from .evolve.optimisers.base import Optimiser as Optimiser
+from .evolve.optimisers.table import add_optimiser as add_optimiser
+from .learn.export import from_sb3 as from_sb3
+from .learn.export import from_torch as from_torch
+from .learn.training import run_training as run_training
+from .rollout.recording import load_recording as load_recording
+from .rollout.recording import load_recordings as load_recordings
+from .runtime.plugins import load_plugin as load_plugin
+from .sim.circuit_observation import CircuitObs as CircuitObs
+from .sim.circuits.designs import generate_circuit as generate_circuit
+from .sim.circuits.loading import load_circuit as load_circuit
+from .sim.circuits.readings import CircuitReadings as CircuitReadings
+from .sim.config import RaceConfig as RaceConfig
+from .sim.field.noise import Noise as Noise
+from .sim.field.readings import Readings as Readings
+from .sim.observation import Obs as Obs
+from .sweeps.running import run_sweep as run_sweep
 
 __version__: str
-__all__ = [
-    "Agent",
-    "CircuitObs",
-    "CircuitReadings",
-    "Controller",
-    "Family",
-    "Noise",
-    "Objective",
-    "Obs",
-    "Optimiser",
-    "RaceConfig",
-    "Readings",
-    "add_family",
-    "add_objective",
-    "add_optimiser",
-    "agent_names",
-    "balance",
-    "behaviour",
-    "compare",
-    "correlations",
-    "demonstrations",
-    "ensemble_trial",
-    "evaluate",
-    "evolve_ensemble",
-    "from_sb3",
-    "from_torch",
-    "generate_circuit",
-    "habits",
-    "imitate",
-    "load_agent",
-    "load_circuit",
-    "load_front",
-    "load_plugin",
-    "load_recording",
-    "load_recordings",
-    "make_family",
-    "make_sb3_vec_env",
-    "merge_fronts",
-    "parallel_env",
-    "run_evolution",
-    "run_sweep",
-    "run_training",
-    "save_agent",
-    "sensor_use",
-    "target_habits",
-    "tournament",
-]

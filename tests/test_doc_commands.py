@@ -2,14 +2,16 @@
 
 import glob
 import itertools
+import json
 import re
 import shlex
-import shutil
 from pathlib import Path
 
+import imageio_ffmpeg
 import pytest
+from PIL import Image
 
-from baselines.publish import PAGES, ROOT
+from baselines.publish import PAGES
 from carrace_gym.cli import main, make_app
 from carrace_gym.evolve.front import Front
 from carrace_gym.human import game
@@ -25,6 +27,7 @@ MOST = {
     "steps": 1,
     "n_envs": 32,
 }
+OUTPUTS = ("--out", "--html", "--csv", "--plot", "--diagram", "--traces", "--merge", "--record")
 FEW_RACES = ("compare", "evaluate", "balance", "habits", "analyse", "ensemble", "circuits")
 # These need a cluster, hours or people. Other tests run them; here they are only parsed.
 PARSED_ONLY = re.compile(r"--scheduler|reproduce \w|believability")
@@ -38,6 +41,20 @@ def blocks(page, language):
 def commands(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
     return [line for line in lines if line.startswith("carrace ")]
+
+
+def assert_has_content(path):
+    if path.is_dir():
+        files = [*path.rglob("*.json"), *path.rglob("*.race")]
+        assert {json.loads(file.read_text())["format"][:11] for file in files} == {"carrace-gym"}
+    elif path.suffix in (".png", ".gif"):
+        with Image.open(path) as picture:
+            assert len(picture.convert("L").getcolors()) > 20
+    elif path.suffix == ".mp4":
+        assert imageio_ffmpeg.count_frames_and_secs(path)[0] > 1
+    else:
+        marks = {".json": '"format"', ".csv": ",", ".html": "</html>", ".svg": "</svg>"}
+        assert marks[path.suffix] in path.read_text(encoding="utf-8")
 
 
 def expanded(word):
@@ -65,7 +82,6 @@ def _in_miniature(tmp_path, monkeypatch):
     monkeypatch.setattr(game, "show_races", two_races)
     monkeypatch.setattr(plugins, "_PLUGINS", {})
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(ROOT / "baselines" / "recipes", "baselines/recipes")
 
 
 @pytest.mark.usefixtures("_in_miniature")
@@ -85,4 +101,9 @@ def test_the_commands_run(page, capsys):
             continue
         words += ["--races", "4"] * (verb in FEW_RACES)
         words += ["--max-episode-steps", "30"] * (verb == "watch" and "--out" in words)
-        assert main([verb, *words]) == 0, (line, capsys.readouterr().err)
+        status, printed = main([verb, *words]), capsys.readouterr()
+        assert status == 0, (line, printed.err)
+        outputs = [Path(word) for option, word in itertools.pairwise(words) if option in OUTPUTS]
+        assert printed.out.strip() or outputs, line
+        for path in outputs:
+            assert_has_content(path)

@@ -30,5 +30,5 @@ def with_agents_rangefinders(config: RaceConfig, agents: Iterable[Agent | None])
     if not config.circuits or config.rangefinders is not None:
         return config
     own = [layouts_of(agent) for agent in agents]
-    fitting = (layout for layout in CIRCUIT_LAYOUTS if all(layout in each for each in own))
-    return config.changed(rangefinders=next(fitting, CIRCUIT_LAYOUTS[0]).rangefinders)
+    suitable = (layout for layout in CIRCUIT_LAYOUTS if all(layout in each for each in own))
+    return config.changed(rangefinders=next(suitable, CIRCUIT_LAYOUTS[0]).rangefinders)

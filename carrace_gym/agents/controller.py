@@ -73,9 +73,12 @@ def _replay(
 
 @final
 class Controller:
-    """An agent of a built-in family. Envs and `evaluate` run it inside the simulator.
+    """An agent that is compiled, so that envs and `evaluate` run it inside the simulator.
 
-    `made` says how it came about, and is saved with it.
+    Args:
+        family: From `make_family`.
+        genome: Shape (family.genes,). It is kept as float32.
+        made: Plain data on how the agent came about, which is saved with it.
     """
 
     def __init__(
@@ -119,7 +122,7 @@ class Controller:
         episode_start: Any = None,
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
-        """Actions for one observation or a batch, and the state to pass in next time, if any."""
+        """Choose actions, as `Agent.predict` describes. The state is None if it needs none."""
         obs, layout = checked_observations(observation, self._family.layouts)
         rows = obs.reshape(-1, obs.shape[-1])
         has_state = self._family.has_state(deterministic)

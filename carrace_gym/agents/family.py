@@ -31,13 +31,17 @@ def control(output: float, low: float, high: float) -> int:
 
 @dataclass(frozen=True)
 class Family(Settings):
-    """Subclass it as a frozen dataclass, whose fields are its settings; list it in `families`."""
+    """A kind of controller: it says how a genome drives.
+
+    Subclass it as a frozen dataclass, whose fields are its settings. Give it a `name`, `genes` and
+    `drive`, and pass it to `add_family`.
+    """
 
     name: ClassVar[str]
 
     @property
     def layouts(self) -> tuple[Layout, ...]:
-        """The readings that it can drive by."""
+        """The observations that it can drive by."""
         return (FIELD_LAYOUT,)
 
     @property
@@ -67,7 +71,10 @@ class Family(Settings):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        """Set `buffers.action[lane]` from `buffers.observation[:, lane]`. numba compiles it."""
+        """Set `buffers.action[lane]` from `buffers.observation[:, lane]`. numba compiles it.
+
+        Each lane from `start` up to `stop` is one race. `parameters` is by default the genome.
+        """
         raise NotImplementedError
 
     @property

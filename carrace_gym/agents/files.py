@@ -17,6 +17,13 @@ AGENT = Format("agent", version=1, fields=("env_version", "family", "settings", 
 
 
 def save_agent(agent: Controller, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+    """Write a compiled agent as JSON, which `load_agent` reads without running any code.
+
+    Args:
+        agent: A `Controller`, such as a run's result or that of `from_sb3`.
+        path: The file to write.
+        overwrite: Whether to replace a file that is there.
+    """
     if not isinstance(agent, Controller):
         raise TypeError(
             f"Only a Controller can be saved as an agent file, not a {type(agent).__name__}. "

@@ -9,6 +9,8 @@ _MOST_CALLS_WITHOUT_STATE = 100
 
 @runtime_checkable
 class Agent(Protocol):
+    """Anything that chooses actions with Stable-Baselines3's `predict`."""
+
     def predict(
         self,
         observation: Any,
@@ -16,7 +18,17 @@ class Agent(Protocol):
         episode_start: Any = None,
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
-        """Actions for one observation or a batch, and the memory to pass in next time."""
+        """Choose actions.
+
+        Args:
+            observation: Shape (entries,), or (n, entries) for a batch.
+            state: What the last call returned, or None at the start.
+            episode_start: For each observation, whether it begins a race.
+            deterministic: False lets a policy sample its action.
+
+        Returns:
+            Actions from 0 to 8, of shape () or (n,), and the state to pass in next time.
+        """
 
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[..., Any]

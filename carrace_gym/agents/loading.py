@@ -37,7 +37,11 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def agent_names() -> list[str]:
-    """The scripted drivers, the bundled agents, and the variants of those."""
+    """List the built-in agents.
+
+    Returns:
+        The names of the scripted drivers, the bundled agents, and the variants of those.
+    """
     return [*SCRIPTED, *sorted(file.stem for file in _BUNDLED.glob("*.json")), *VARIANTS]
 
 
@@ -47,7 +51,7 @@ def is_agent_name(name: str) -> bool:
 
 
 def built_in(name: str) -> Controller:
-    """One of `agent_names`, whatever files the working directory holds."""
+    """The agent with one of `agent_names`, whatever files the working directory holds."""
     if name in SCRIPTED:
         return Controller(SCRIPTED[name]())
     if name in VARIANTS:
@@ -78,11 +82,16 @@ def _is_json(path: Path) -> bool:
 
 
 def load_agent(agent: AgentLike, **settings: Any) -> Agent:
-    """Take a name, an agent file, a run's folder, a Stable-Baselines3 zip or model, a function
-    from `Readings` to an action, a class, an object with `predict`, or "alice.py" or
-    "alice.py:name" for one of those in a Python file. No other file runs any code.
+    """Make an agent of anything that can drive. Only a .py file runs any code.
 
-    `settings` change those of the agent's family. A name can carry them: "auc:learning_rate=0.2".
+    Args:
+        agent: A built-in name, an agent file, a run's folder, a Stable-Baselines3 zip or model, a
+            torch module, a function from `Readings` to an action, a class, an object with
+            `predict`, or "alice.py" or "alice.py:name" for one of those in a Python file.
+        settings: Changes to its family's settings. A name can carry them: "auc:learning_rate=0.2".
+
+    Returns:
+        An object with the `predict` of `Agent`.
     """
     if settings:
         return _changed(load_agent(agent), settings)

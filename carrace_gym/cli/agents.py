@@ -6,8 +6,8 @@ from typing import Any
 from carrace_gym.agents.compatibility import layouts_of
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.loading import agent_names, load_agent
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.output import AsJson, print_table
+from carrace_gym.cli.options import AsJson
+from carrace_gym.cli.output import show
 from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.reports.tables import Table
 
@@ -32,17 +32,12 @@ def _description(name: str) -> dict[str, Any]:
 def command(*agents: str, as_json: AsJson = False) -> None:
     """List the built-in agents, or those given. With --json, show in full how each was made.
 
-    Parameters
-    ----------
-    agents
-        Names, agent files, runs' folders, Stable-Baselines3 zips or .py files.
+    Args:
+        agents: Names, agent files, runs' folders, Stable-Baselines3 zips or .py files.
     """
     described = [
         _description(name) for name in agents or [BUILT_IN + each for each in agent_names()]
     ]
-    if as_json:
-        print_json(described)
-        return
     rows = [
         [
             each["name"],
@@ -53,4 +48,8 @@ def command(*agents: str, as_json: AsJson = False) -> None:
         ]
         for each in described
     ]
-    print_table(Table("Agents", ["Agent", "Family", "Readings", "Genes", "Made by"], rows))
+    show(
+        as_json,
+        described,
+        Table("Agents", ["Agent", "Family", "Observation", "Genes", "Made by"], rows),
+    )

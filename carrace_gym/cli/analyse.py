@@ -6,21 +6,12 @@ from typing import Any
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.families.tree import Trees
 from carrace_gym.agents.loading import built_in_agent_name, load_agent
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_FLAGS, RaceFlags
-from carrace_gym.cli.output import (
-    AsJson,
-    Overwrite,
-    Plot,
-    RaceSeed,
-    Threads,
-    check_plots,
-    print_table,
-    save_plot,
-)
+from carrace_gym.cli.options import NO_FLAGS, AsJson, Overwrite, Plot, RaceFlags, RaceSeed, Threads
+from carrace_gym.cli.output import check_plots, save_plot, show
 from carrace_gym.evaluation.analysis import behaviour, correlations, sensor_use
-from carrace_gym.evaluation.scores import agent_name
+from carrace_gym.evaluation.scores import agent_name, first_race
 from carrace_gym.evolve.front import holds_front, load_front
+from carrace_gym.reports import plots
 from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, behaviour_table
 
@@ -45,52 +36,35 @@ def command(
 
     For a tree, also its formulas and how often they name each input.
 
-    Parameters
-    ----------
-    agent
-        Any agent. For a front: its highest scorer, with the inputs counted over all members.
-    opponent
-        By default the env's own.
-    races
-        For the measures. The correlations take the first 50.
-    traces
-        Draw its first race to a .png, .svg or .pdf file: blue forward, and red in reverse.
+    Args:
+        agent: Any agent. For a front: its highest scorer, with the inputs counted over all members.
+        opponent: By default the env's own.
+        races: For the measures. The correlations take the first 50.
+        traces: Draw its first race to a .png, .svg or .pdf file: blue forward, and red in reverse.
     """
     check_plots(overwrite, plot, traces)
     is_a_front = not built_in_agent_name(agent) and holds_front(Path(agent))
     front = load_front(agent) if is_a_front else None
     drivers = [each.agent for each in front.members] if front else [load_agent(agent)]
-    driver, rival = drivers[0], None if opponent is None else load_agent(opponent)
+    driver, other = drivers[0], None if opponent is None else load_agent(opponent)
     options: dict[str, Any] = race.arguments() | {"seed": seed}
-    estimates = behaviour(driver, rival, races, threads=threads, **options)
+    estimates = behaviour(driver, other, races, threads=threads, **options)
     measures = {name: vars(each) for name, each in estimates.items()}
-    found = correlations(driver, rival, min(races, _CORRELATED_RACES), **options)
+    found = correlations(driver, other, min(races, _CORRELATED_RACES), **options)
     met = [agent_name(race.opponent(opponent))]
     provenance = Provenance.of(race.config(), races, seed, {agent: driver}, met)
     formulas, use = {}, {}
     if isinstance(driver, Controller) and isinstance(driver.family, Trees):
         formulas, use = driver.family.formulas(driver.genome), sensor_use(drivers)
-    if as_json:
-        content = {
-            **vars(provenance),
-            "opponent": met[0],
-            "measures": measures,
-            "correlations": found,
-        }
-        print_json(content | {"formulas": formulas, "sensor_use": use})
-    else:
-        print_table(behaviour_table({agent: measures}, f"Opponent: {met[0]}; {provenance}"))
-        print_table(_reliance_table(found, use))
-        for name, formula in formulas.items():
-            print(f"{name} = {formula}")
+    content = vars(provenance) | {"opponent": met[0], "measures": measures, "correlations": found}
+    table = behaviour_table({agent: measures}, f"Opponent: {met[0]}; {provenance}")
+    lines = (f"{name} = {formula}" for name, formula in formulas.items())
+    content |= {"formulas": formulas, "sensor_use": use}
+    show(as_json, content, table, _reliance_table(found, use), *lines)
     if plot:
-        from carrace_gym.reports.front_plots import reliance_plot
-
-        save_plot(reliance_plot(use, found), plot)
+        save_plot(plots.reliance_plot(use, found), plot)
     if traces:
-        from carrace_gym import figures
-
-        save_plot(figures.traces({agent: driver}, rival, **options), traces)
+        save_plot(plots.trace_plot({agent: first_race(driver, other, **options)}), traces)
 
 
 def _reliance_table(found: dict[str, dict[str, float | None]], use: dict[str, float]) -> Table:

@@ -2,19 +2,10 @@
 
 from pathlib import Path
 
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_FLAGS, RaceFlags
-from carrace_gym.cli.output import (
-    AsJson,
-    Overwrite,
-    RaceSeed,
-    Threads,
-    check_plots,
-    print_table,
-    progress_bar,
-    save_plot,
-)
+from carrace_gym.cli.options import NO_FLAGS, AsJson, Overwrite, RaceFlags, RaceSeed, Threads
+from carrace_gym.cli.output import check_plots, progress_bar, save_plot, show
 from carrace_gym.evaluation.balance import balance
+from carrace_gym.reports import plots
 
 
 def command(
@@ -32,27 +23,18 @@ def command(
 ) -> None:
     """Measure how evenly two agents are matched, on equal terms and from each seat in turn.
 
-    Parameters
-    ----------
-    agent
-        Any agent, such as rival or auc:learning_rate=0.2. Gaps are its score less the other's.
-    opponent
-        Any agent.
-    races
-        How many.
-    plot
-        Draw the gaps and the final genes to a .png, .svg or .pdf file.
+    Args:
+        agent: Any agent, such as rival or auc:learning_rate=0.2. Gaps are its score less the
+            other's.
+        opponent: Any agent.
+        races: How many.
+        plot: Draw the gaps and the final genes to a .png, .svg or .pdf file.
     """
     check_plots(overwrite, plot)
     with progress_bar("race", races) as advance:
         options = {"threads": threads, "progress": advance, **race.arguments()}
         series = balance(agent, opponent, races, seed, **options)
-    if as_json:
-        rules = series.result.provenance.conditions["rules"]
-        print_json({"agents": [agent, opponent], "rules": rules, **series.summary()})
-    else:
-        print_table(*series.tables())
+    content = {"agents": [agent, opponent], "rules": series.result.provenance.conditions["rules"]}
+    show(as_json, content | series.summary(), *series.tables())
     if plot:
-        from carrace_gym.reports.balance_plot import balance_plot
-
-        save_plot(balance_plot(series), plot)
+        save_plot(plots.balance_plot(series), plot)

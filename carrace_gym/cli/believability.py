@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.output import AsJson, print_table
+from carrace_gym.cli.options import AsJson
+from carrace_gym.cli.output import show
 from carrace_gym.human.believability import believability
 from carrace_gym.reports.tables import Table
 
@@ -11,17 +11,11 @@ from carrace_gym.reports.tables import Table
 def command(key: Path, /, *ratings: Path, as_json: AsJson = False) -> None:
     """Turn a study's ratings into the believability index.
 
-    Parameters
-    ----------
-    key
-        The .key.json file that carrace study wrote.
-    ratings
-        The raters' CSV files, or one into which they have been pasted.
+    Args:
+        key: The .key.json file that carrace study wrote.
+        ratings: The raters' CSV files, or one into which they have been pasted.
     """
     result = believability(key, ratings)
-    if as_json:
-        print_json(result)
-        return
     rows = [
         [
             each["driver"],
@@ -35,4 +29,5 @@ def command(key: Path, /, *ratings: Path, as_json: AsJson = False) -> None:
         f"From 0 (a computer) to 1 (human). {result['raters']} rater(s), with confidence "
         f"{result['confidence']:.2f}: their mean experience, out of 1."
     )
-    print_table(Table("Believability", ["Driver", "Index", "95% interval", "Ratings"], rows, note))
+    header = ["Driver", "Index", "95% interval", "Ratings"]
+    show(as_json, result, Table("Believability", header, rows, note))

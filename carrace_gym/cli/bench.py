@@ -1,7 +1,7 @@
 """carrace bench"""
 
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.output import AsJson, print_table, progress_bar
+from carrace_gym.cli.options import AsJson
+from carrace_gym.cli.output import progress_bar, show
 from carrace_gym.experiments.benchmarks.suite import STAGES, benchmark
 from carrace_gym.reports.tables import cost_table, speed_table
 from carrace_gym.validation.checks import real_number
@@ -16,21 +16,13 @@ def command(
 ) -> None:
     """Measure the speed beside Gymnasium's CartPole. Run it on an idle machine.
 
-    Parameters
-    ----------
-    seconds
-        The time spent on each ratio.
-    circuit
-        A large circuit, such as Monza's file, to time beside a small one.
-    quick
-        Leave out the start-up times, the memory and the evolution runs.
+    Args:
+        seconds: The time spent on each ratio.
+        circuit: A large circuit, such as Monza's file, to time beside a small one.
+        quick: Leave out the start-up times, the memory and the evolution runs.
     """
     real_number("seconds", seconds, 0, 3600)
     with progress_bar("measure", STAGES) as advance:
         result = benchmark(seconds, quick, circuit, advance)
-    if as_json:
-        print_json(result)
-        return
-    print_table(speed_table(result["speeds"]))
-    if result["costs"]:
-        print_table(cost_table(result["costs"]))
+    costs = [cost_table(result["costs"])] if result["costs"] else []
+    show(as_json, result, speed_table(result["speeds"]), *costs)

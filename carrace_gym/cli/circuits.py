@@ -2,28 +2,25 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from cyclopts import Parameter
-
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_FLAGS, RaceFlags
-from carrace_gym.cli.output import (
+from carrace_gym.cli.options import (
+    NO_FLAGS,
     AsJson,
     Overwrite,
     Plot,
+    RaceFlags,
     RaceSeed,
     Threads,
-    check_plots,
-    print_table,
-    remark,
-    save_plot,
+    Words,
 )
+from carrace_gym.cli.output import check_plots, remark, save_plot, show
 from carrace_gym.cli.sources import labelled
 from carrace_gym.evaluation.comparison import cross_scores
 from carrace_gym.evaluation.entries import named_agents
 from carrace_gym.io.files import write_text
 from carrace_gym.io.paths import BUILT_IN
+from carrace_gym.reports import plots
 from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
@@ -36,7 +33,7 @@ _MOST_DRAWN = 40
 
 def command(
     *circuits: str,
-    agents: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
+    agents: Words = (),
     scale: float = 1.0,
     out: Path | None = None,
     plot: Plot = None,
@@ -49,18 +46,12 @@ def command(
 ) -> None:
     """List, check, draw or save circuits, or score agents on each.
 
-    Parameters
-    ----------
-    circuits
-        Names, CSV files, generated-7 or generated-0..9. By default the bundled ones.
-    agents
-        Show each one's progress, alone, on each circuit. Each also as LABEL=AGENT.
-    scale
-        Multiplies all lengths, for a track that was made for model cars.
-    out
-        Save the one circuit as a centre-line CSV file.
-    races
-        For each agent and circuit.
+    Args:
+        circuits: Names, CSV files, generated-7 or generated-0..9. By default the bundled ones.
+        agents: Show each one's progress, alone, on each circuit. Each also as LABEL=AGENT.
+        scale: Multiplies all lengths, for a track that was made for model cars.
+        out: Save the one circuit as a centre-line CSV file.
+        races: For each agent and circuit.
     """
     listed = [*circuits, *(race.circuit or ())] or [BUILT_IN + name for name in DESIGNS]
     options = dataclasses.replace(race, circuit=None)
@@ -76,11 +67,9 @@ def command(
     config = race_config(circuit=found, **options.arguments())
     provenance = Provenance.of(config, races, seed, drivers)
     if plot:
-        from carrace_gym.reports.plotting import circuit_plot
-
         if len(found) > _MOST_DRAWN:
             raise ValueError(f"--plot draws at most {_MOST_DRAWN} circuits.")
-        save_plot(circuit_plot(found), plot)
+        save_plot(plots.circuit_plot(found), plot)
     if out:
         write_text(out, circuit_csv(found[0]))
         remark(f"Wrote {out}.")
@@ -95,9 +84,6 @@ def command(
         }
         for index, circuit in enumerate(found)
     ]
-    if as_json:
-        print_json(described)
-        return
     rows = [
         [
             each["name"],
@@ -109,4 +95,4 @@ def command(
     ]
     header = ["Circuit", "Metres", "Width", "A lap's progress", *scores]
     note = f"Progress alone, with 95% intervals; {provenance.without_pooling()}" if agents else ""
-    print_table(Table("Circuits", header, rows, note))
+    show(as_json, described, Table("Circuits", header, rows, note))

@@ -5,17 +5,8 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_FLAGS, RaceFlags
-from carrace_gym.cli.output import (
-    AsJson,
-    Overwrite,
-    RaceSeed,
-    Threads,
-    print_table,
-    progress_bar,
-    remark,
-)
+from carrace_gym.cli.options import NO_FLAGS, AsJson, Overwrite, RaceFlags, RaceSeed, Threads
+from carrace_gym.cli.output import progress_bar, remark, show
 from carrace_gym.cli.sources import labelled
 from carrace_gym.evaluation.comparison import compare, races_in
 from carrace_gym.evaluation.entries import named_entries
@@ -48,27 +39,19 @@ def command(
     An entry from a .py file that raises, gives no action, exits or hangs forfeits, and the rest
     goes on. This is not a sandbox: such a file can do all that you can.
 
-    Parameters
-    ----------
-    agents
-        Names, agent files, runs' folders, Stable-Baselines3 zips or alice.py[:name], each also as
-        LABEL=AGENT. By default the league of the README, without the planner, which is slow; or,
-        with --circuit, the bundled drivers for circuits.
-    races
-        For each figure. Default: 500, or fewer for each match among many .py files.
-    tournament
-        Also play a round robin, from both seats. --html implies it.
-    curves
-        Folders of runs, whose learning curves go into the report and the JSON. Runs that differ
-        only in their seed make one curve.
-    measure
-        What the curves show: competition (the default), solo, sensible, combined or follower.
-    time_limit
-        The seconds that a .py file's agent may spend on loading, or on one race.
-    html
-        Write a self-contained report to this file.
-    csv
-        Write a row for each agent to this file.
+    Args:
+        agents: Names, agent files, runs' folders, Stable-Baselines3 zips or alice.py[:name], each
+            also as LABEL=AGENT. By default the league of the README, without the planner, which is
+            slow; or, with --circuit, the bundled drivers for circuits.
+        races: For each score. Default: 500, or fewer for each match among many .py files.
+        tournament: Also play a round robin, from both seats. --html implies it.
+        curves: Folders of runs, whose learning curves go into the report and the JSON. Runs that
+            differ only in their seed make one curve.
+        measure: What the curves show: competition (the default), solo, sensible, combined or
+            follower.
+        time_limit: The seconds that a .py file's agent may spend on loading, or on one race.
+        html: Write a self-contained report to this file.
+        csv: Write a row for each agent to this file.
     """
     check_outputs(overwrite, html, csv)
     if curves and not (html or as_json):
@@ -83,17 +66,10 @@ def command(
     lines = learning_curves(curves or [], measure)
     tournament = tournament or (html is not None and len(entries) > 1)
     with progress_bar("race", races_in(entries, races, tournament, config.ground)) as advance:
-        options: dict[str, Any] = {
-            "tournament": tournament,
-            "progress": advance,
-            "time_limit": time_limit,
-        }
-        result = compare(entries, races, seed, threads=threads, config=config, **options)
-    if as_json:
-        drawn = {"measure": measure, "curves": list(map(vars, lines))} if lines else {}
-        print_json(result.summary() | drawn)
-    else:
-        print_table(*result.tables())
+        options: dict[str, Any] = {"threads": threads, "time_limit": time_limit, "config": config}
+        result = compare(entries, races, seed, tournament=tournament, progress=advance, **options)
+    drawn = {"measure": measure, "curves": list(map(vars, lines))} if lines else {}
+    show(as_json, result.summary() | drawn, *result.tables())
     if csv:
         result.save_csv(csv, overwrite)
         remark(f"Wrote {csv}.")

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from carrace_gym.agents.interface import AgentLike
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_FLAGS, RaceFlags
-from carrace_gym.cli.output import AsJson, Threads, print_table, progress_bar, remark
+from carrace_gym.cli.options import NO_FLAGS, AsJson, RaceFlags, Threads
+from carrace_gym.cli.output import progress_bar, remark, show
 from carrace_gym.cli.running import folder_for, run_with_progress
 from carrace_gym.evaluation.comparison import compare, races_in
 from carrace_gym.evaluation.entries import named_entries
@@ -29,14 +28,10 @@ def command(
 ) -> None:
     """Evolve a network and train PPO on one task, and race both beside the scripted drivers.
 
-    Parameters
-    ----------
-    out
-        A folder for the two runs. By default a free name under runs/.
-    seed
-        For both runs.
-    quick
-        Take seconds, to check an installation. The agents will be poor.
+    Args:
+        out: A folder for the two runs. By default a free name under runs/.
+        seed: For both runs.
+        quick: Take seconds, to check an installation. The agents will be poor.
     """
     from carrace_gym.learn.training import run_training  # so that --help needs no torch
 
@@ -57,8 +52,5 @@ def command(
     entries = named_entries(agents | {name: BUILT_IN + name for name in config.ground.scripted})
     with progress_bar("race", races_in(entries, _RACES, False, config.ground)) as advance:
         result = compare(entries, _RACES, threads=threads, progress=advance, config=config)
-    if as_json:
-        print_json(result.summary())
-    else:
-        print_table(*result.tables())
+    show(as_json, result.summary(), *result.tables())
     remark(f"The new agents are in {folder / family} and {folder / 'ppo'}.")

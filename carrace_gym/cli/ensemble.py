@@ -2,15 +2,11 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from carrace_gym.agents.files import save_agent
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_FLAGS, RaceFlags
-from carrace_gym.cli.output import AsJson, Overwrite, Threads, print_table, remark
+from carrace_gym.cli.options import NO_FLAGS, AsJson, Overwrite, RaceFlags, Threads, Words
+from carrace_gym.cli.output import remark, show
 from carrace_gym.cli.sources import labelled, opponents_named
 from carrace_gym.evolve.decision_maker import check_held_out, ensemble_trial, evolve_ensemble
 from carrace_gym.evolve.front import load_front
@@ -20,8 +16,6 @@ from carrace_gym.reports.tables import trial_table
 from carrace_gym.sim.circuits.loading import load_circuits
 from carrace_gym.sim.config import race_config
 
-Names = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
-
 
 def command(
     front: Path,
@@ -30,9 +24,9 @@ def command(
     out: Path,
     count: int = 6,
     keep: float = 0.7,
-    test_circuit: Names = ("generated-1000..1199",),
-    opponents: Names = ("solo", "follower"),
-    beside: Names = (),
+    test_circuit: Words = ("generated-1000..1199",),
+    opponents: Words = ("solo", "follower"),
+    beside: Words = (),
     races: int = 2000,
     seed: int = 0,
     race: RaceFlags = NO_FLAGS,
@@ -42,26 +36,16 @@ def command(
 ) -> None:
     """Evolve a network that picks a front's best member for each race, and test it.
 
-    Parameters
-    ----------
-    front
-        The folder of a run on circuits with several objectives, or a front's file.
-    out
-        The agent file to save the ensemble in.
-    count
-        How many unlike members it picks from.
-    keep
-        They have at least this share of the front's best score.
-    test_circuit
-        To test it on. It is evolved on --circuit, by default generated-0..199.
-    opponents
-        Each race draws one. Agent names, files, and solo for none.
-    beside
-        More agents for the table, each also as LABEL=AGENT.
-    races
-        For evolving, and as many for testing.
-    seed
-        Picks the races and the picker's evolution.
+    Args:
+        front: The folder of a run on circuits with several objectives, or a front's file.
+        out: The agent file to save the ensemble in.
+        count: How many unlike members it picks from.
+        keep: They have at least this share of the front's best score.
+        test_circuit: To test it on. It is evolved on --circuit, by default generated-0..199.
+        opponents: Each race draws one. Agent names, files, and solo for none.
+        beside: More agents for the table, each also as LABEL=AGENT.
+        races: For evolving, and as many for testing.
+        seed: Picks the races and the picker's evolution.
     """
     check_free(out, overwrite)
     seen, unseen = load_circuits(race.circuit or "generated-0..199"), load_circuits(test_circuit)
@@ -81,8 +65,6 @@ def command(
     )
     drivers = {"the members": members[0], **others}
     provenance = Provenance.of(race_config(**options), races, seed, drivers, opponents)
-    if as_json:
-        print_json([row | vars(provenance) for row in rows])
-    else:
-        held_out = "Neither the picker nor its members were evolved on these circuits."
-        print_table(trial_table(rows, f"{held_out} Opponents {' '.join(opponents)}; {provenance}"))
+    held_out = "Neither the picker nor its members were evolved on these circuits."
+    table = trial_table(rows, f"{held_out} Opponents {' '.join(opponents)}; {provenance}")
+    show(as_json, [row | vars(provenance) for row in rows], table)

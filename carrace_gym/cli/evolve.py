@@ -6,8 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from carrace_gym.cli.options import NO_FLAGS, RaceFlags
-from carrace_gym.cli.output import Threads
+from carrace_gym.cli.options import NO_FLAGS, RaceFlags, Threads
 from carrace_gym.cli.running import RunOptions, folder_for, print_outcome, run_with_progress
 from carrace_gym.cli.sources import target_setting
 from carrace_gym.evaluation.demonstrations import demonstrations
@@ -33,27 +32,19 @@ def command(
 ) -> None:
     """Evolve a controller: by default the thesis's network, on the task that train has too.
 
-    Parameters
-    ----------
-    family
-        neural (the default), behavior, tactical, mlp, tanh, neural9, heuristic, adaptive or tree.
-        On a circuit: mlp (the default), tree or elman.
-    optimiser
-        plus (the default), genetic or cma; or, for several objectives too, nsga2 (then the
-        default), nsga2-gaussian or pareto. Trees take gp.
-    objectives
-        Any of score (the default), histo1, histo2, likeness, steering_error, pedal_error and the
-        behaviour measures, such as min:wall_collisions. Several give a front.
-    target
-        The habits to come close to: human (the default), human-1 to human-5, or recordings.
-    recordings
-        Files or folders, for steering_error and pedal_error to compare with.
-    generations
-        Default: 200.
-    population
-        By default the optimiser's own.
-    races
-        For each genome and opponent in a generation. Default: 5.
+    Args:
+        family: neural (the default), behavior, tactical, mlp, tanh, neural9, heuristic, adaptive or
+            tree. On a circuit: mlp (the default), tree or elman.
+        optimiser: plus (the default), genetic or cma; or, for several objectives too, nsga2 (then
+            the default), nsga2-gaussian or pareto. Trees take gp.
+        objectives: Any of score (the default), histo1, histo2, likeness, steering_error,
+            pedal_error and the behaviour measures, such as min:wall_collisions. Several give a
+            front.
+        target: The habits to come close to: human (the default), human-1 to human-5, or recordings.
+        recordings: Files or folders, for steering_error and pedal_error to compare with.
+        generations: Default: 200.
+        population: By default the optimiser's own.
+        races: For each genome and opponent in a generation. Default: 5.
     """
     options = options or RunOptions()
     settings = options.settings(

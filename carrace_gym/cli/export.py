@@ -2,29 +2,21 @@
 
 from pathlib import Path
 
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.output import AsJson
+from carrace_gym.cli.options import AsJson
+from carrace_gym.cli.output import show
 from carrace_gym.rollout.recording import load_recordings
 
 
 def command(*recordings: Path, dataset: str, as_json: AsJson = False) -> None:
     """Turn recordings into a local Minari dataset.
 
-    Parameters
-    ----------
-    recordings
-        Files, or folders of them.
-    dataset
-        A new id, such as carrace/mine-v0.
+    Args:
+        recordings: Files, or folders of them.
+        dataset: A new id, such as carrace/mine-v0.
     """
     from carrace_gym.human.datasets import export_minari  # needs the minari extra
 
     made = export_minari(load_recordings(recordings), dataset)
-    if as_json:
-        print_json(
-            {"dataset": dataset, "episodes": made.total_episodes, "steps": int(made.total_steps)}
-        )
-    else:
-        print(
-            f"Wrote {made.total_episodes} episodes. To use them: minari.load_dataset({dataset!r})"
-        )
+    content = {"dataset": dataset, "episodes": made.total_episodes, "steps": int(made.total_steps)}
+    hint = f"To use them: minari.load_dataset({dataset!r})"
+    show(as_json, content, f"Wrote {made.total_episodes} episodes. {hint}")

@@ -2,18 +2,10 @@
 
 from pathlib import Path
 
+from carrace_gym import figures
 from carrace_gym.agents.files import save_agent
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.output import (
-    AsJson,
-    Overwrite,
-    Plot,
-    Threads,
-    check_plots,
-    print_table,
-    remark,
-    save_plot,
-)
+from carrace_gym.cli.options import AsJson, Overwrite, Plot, Threads
+from carrace_gym.cli.output import check_plots, remark, save_plot, show
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.merging import merge_fronts
 from carrace_gym.reports.tables import metric_table
@@ -32,19 +24,13 @@ def command(
 ) -> None:
     """List, plot, merge or pick from Pareto fronts.
 
-    Parameters
-    ----------
-    fronts
-        Folders of runs with several objectives, or their front.json files.
-    merge
-        Race all their members anew, and save those that no other dominates in this file.
-    pick
-        best (the highest score), human (the lowest error), an objective such as
-        min:wall_collisions, or a score to come nearest to.
-    keep
-        Pick among the members that have at least this share of the best score.
-    out
-        The agent file to save the pick in.
+    Args:
+        fronts: Folders of runs with several objectives, or their front.json files.
+        merge: Race all their members anew, and save those that no other dominates in this file.
+        pick: best (the highest score), human (the lowest error), an objective such as
+            min:wall_collisions, or a score to come nearest to.
+        keep: Pick among the members that have at least this share of the best score.
+        out: The agent file to save the pick in.
     """
     if not fronts or (pick is None) != (out is None) or (out and len(fronts) > 1 and not merge):
         raise ValueError("Give one or more fronts; or one, with both --pick and --out.")
@@ -57,8 +43,6 @@ def command(
     first = next(iter(loaded.values()))
     picked = None if pick is None else first.pick(pick, keep)
     if plot:
-        from carrace_gym import figures  # needs the render extra
-
         save_plot(figures.fronts(loaded), plot)
     if merge:
         first.save(merge)
@@ -70,9 +54,8 @@ def command(
         name: [each.figures for each in front.members if picked in (None, each.agent)]
         for name, front in loaded.items()
     }
-    if as_json:
-        print_json(listing)
-        return
-    for name, members in listing.items():
-        numbered = {str(number): each for number, each in enumerate(members, 1)}
-        print_table(metric_table(name, numbered, loaded[name].shown, loaded[name].note))
+    tables = (
+        metric_table(name, dict(enumerate(members, 1)), loaded[name].shown, loaded[name].note)
+        for name, members in listing.items()
+    )
+    show(as_json, listing, *tables)

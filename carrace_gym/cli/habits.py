@@ -3,21 +3,13 @@
 from pathlib import Path
 
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_FLAGS, RaceFlags
-from carrace_gym.cli.output import (
-    AsJson,
-    Overwrite,
-    RaceSeed,
-    Threads,
-    check_plots,
-    print_table,
-    save_plot,
-)
+from carrace_gym.cli.options import NO_FLAGS, AsJson, Overwrite, RaceFlags, RaceSeed, Threads
+from carrace_gym.cli.output import check_plots, save_plot, show
 from carrace_gym.cli.sources import labelled, target_setting
 from carrace_gym.evaluation.habits import HUMAN, Habits, habits, recorded_habits, target_habits
 from carrace_gym.evaluation.scores import agent_name
 from carrace_gym.io.paths import BUILT_IN
+from carrace_gym.reports import plots
 from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table
 from carrace_gym.rollout.recording import load_recordings, names_recordings
@@ -38,16 +30,12 @@ def command(
 ) -> None:
     """Show the mean action histograms of agents or recordings, and their errors from a target.
 
-    Parameters
-    ----------
-    drivers
-        Agents, by default alone; recordings, or folders of them. Each also as LABEL=DRIVER.
-    target
-        human (the thesis's player), human-1 to human-5 (on each track), or recordings.
-    races
-        For each agent.
-    plot
-        Draw the histograms, laid out like the arrow keys, to a .png, .svg or .pdf file.
+    Args:
+        drivers: Agents, by default alone; recordings, or folders of them. Each also as
+            LABEL=DRIVER.
+        target: human (the thesis's player), human-1 to human-5 (on each track), or recordings.
+        races: For each agent.
+        plot: Draw the histograms, laid out like the arrow keys, to a .png, .svg or .pdf file.
     """
     check_plots(overwrite, plot)
 
@@ -74,29 +62,19 @@ def command(
     found = {label: measured(label, source) for label, source in sources.items()}
     found[f"{target} (target)"] = wanted
     errors = {label: [float(e) for e in each.errors(wanted)] for label, each in found.items()}
-    if as_json:
-        print_json(
-            {
-                label: each.plain()
-                | {"errors": errors[label]}
-                | (vars(provenance) if label in agents else {})
-                for label, each in found.items()
-            }
-        )
-    else:
-        rows = [
-            [
-                label,
-                f"{each.score:.1f}",
-                *(f"{n:.0f}" for n in each.histo1),
-                *(f"{e:,.0f}" for e in errors[label]),
-            ]
-            for label, each in found.items()
-        ]
-        note = "Steps with each action, in a race of 1000. Histo1 and Histo2 are squared errors."
-        note += f" Opponent: {met}; {provenance}" if agents else ""
-        print_table(Table("Habits", ["Driver", "Score", *_ACTIONS, "Histo1", "Histo2"], rows, note))
+    content = {
+        label: each.plain()
+        | {"errors": errors[label]}
+        | (vars(provenance) if label in agents else {})
+        for label, each in found.items()
+    }
+    rows = [
+        [label, f"{each.score:.1f}", *(f"{n:,.0f}" for n in (*each.histo1, *errors[label]))]
+        for label, each in found.items()
+    ]
+    note = "Steps with each action, in a race of 1000. Histo1 and Histo2 are squared errors."
+    note += f" Opponent: {met}; {provenance}" if agents else ""
+    header = ["Driver", "Score", *_ACTIONS, "Histo1", "Histo2"]
+    show(as_json, content, Table("Habits", header, rows, note))
     if plot:
-        from carrace_gym.reports.habit_plots import habits_plot
-
-        save_plot(habits_plot(found), plot)
+        save_plot(plots.habits_plot(found), plot)

@@ -3,9 +3,8 @@
 import functools
 from pathlib import Path
 
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_FLAGS, RaceFlags, command_line
-from carrace_gym.cli.output import AsJson, Threads
+from carrace_gym.cli.options import NO_FLAGS, AsJson, RaceFlags, Threads, command_line
+from carrace_gym.cli.output import show
 from carrace_gym.cli.running import folder_for, run_with_progress
 from carrace_gym.evolve.front import holds_front
 from carrace_gym.evolve.imitation import imitate
@@ -29,27 +28,20 @@ def command(
     goes far, with commands near theirs; it drives the recordings' own circuits, or --circuit.
     Its rules and its human limits are by default those of the recordings.
 
-    Parameters
-    ----------
-    recordings
-        Files or folders, from carrace play --record. Solo races fit best.
-    out
-        A new folder for the run. By default a free name under runs/.
-    generations
-        Of evolution. Default: 150.
-    seed
-        Another seed may fit better.
+    Args:
+        recordings: Files or folders, from carrace play --record. Solo races fit best.
+        out: A new folder for the run. By default a free name under runs/.
+        generations: Of evolution. Default: 150.
+        seed: Another seed may fit better.
     """
     job, settings = functools.partial(imitate, load_recordings(recordings)), race.settings()
     settings |= {"seed": seed} | ({} if generations is None else {"generations": generations})
     with folder_for(out, "imitation") as folder:
         made = run_with_progress("evolve", job, folder, settings, threads)
-    if as_json:
-        conditions = conditions_of(made.config)
-        print_json({"agent": str(made.path), "conditions": conditions, **made.results})
-        return
     # In `play`, noise and limits would be the person's, and not the agent's.
     ground = {k: made.settings.get(k) for k in ("rules", "track", "circuit", "max_episode_steps")}
-    print(f"{made}\nTo race it: {command_line('play', as_path(made.path), settings=ground)}")
+    hints = [f"To race it: {command_line('play', as_path(made.path), settings=ground)}"]
     if holds_front(folder):
-        print(f"For faster ones, or closer ones: {command_line('front', folder)}")
+        hints.append(f"For faster ones, or closer ones: {command_line('front', folder)}")
+    content = {"agent": str(made.path), "conditions": conditions_of(made.config), **made.results}
+    show(as_json, content, made.findings, *hints)

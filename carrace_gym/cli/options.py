@@ -1,4 +1,4 @@
-"""`RaceConfig`'s fields as options, which every verb that races takes."""
+"""The options that verbs share. Those of a race are made from `RaceConfig`'s fields."""
 
 import dataclasses
 import os
@@ -6,6 +6,7 @@ import shlex
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
@@ -15,6 +16,19 @@ from carrace_gym.runs.settings import RACE_DEFAULTS
 from carrace_gym.runtime.plugins import loaded_plugins
 from carrace_gym.sim.config import OPTIONS, RaceConfig, race_config
 from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV
+
+AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON in place of tables.")]
+Threads = Annotated[
+    int | None, Parameter(help="By default one a core. Results do not depend on it.")
+]
+RaceSeed = Annotated[int, Parameter(help="Picks the races. None of them is ever trained on.")]
+Overwrite = Annotated[bool, Parameter(help="Replace the files that it writes, if they exist.")]
+Plot = Annotated[Path | None, Parameter(help="Draw it to a .png, .svg or .pdf file.")]
+Scheduler = Annotated[
+    str | None,
+    Parameter(help="Make the runs on the Dask cluster at this address, such as tcp://HOST:8786."),
+]
+Words = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
 
 
 def _flag(name: str) -> Any:
@@ -35,16 +49,12 @@ _Flags: Any = dataclasses.make_dataclass(
 @Parameter(name="*", group="Race options")
 @dataclass(kw_only=True)
 class RaceFlags(_Flags):  # type: ignore[misc]
-    """Those that the command line spells otherwise than Python.
+    """The options of a race. The command line spells those below otherwise than Python does.
 
-    Parameters
-    ----------
-    env
-        The env id whose opponent, noise and view are the defaults. Default: CarRace-v0.
-    track
-        track-1 to track-5, or a CSV file with columns x and y, in place of random waypoints.
-    noise
-        Fields of Noise, such as angle_std=0.3,speed_std=0.1. On a circuit, one deviation.
+    Args:
+        env: The env id whose opponent, noise and view are the defaults. Default: CarRace-v0.
+        track: track-1 to track-5, or a CSV file with columns x and y, in place of random waypoints.
+        noise: Fields of Noise, such as angle_std=0.3,speed_std=0.1. On a circuit, one deviation.
     """
 
     circuit: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None
@@ -53,7 +63,7 @@ class RaceFlags(_Flags):  # type: ignore[misc]
     seat: Literal["0", "1", "random"] | None = None
 
     def settings(self) -> dict[str, Any]:
-        """Those that were given, as a run's settings name them."""
+        """The options that were given, as a run's settings name them."""
         given = {name: value for name, value in vars(self).items() if value is not None}
         if self.noise is not None:
             given["noise"] = _parsed_noise(self.noise)
@@ -62,7 +72,7 @@ class RaceFlags(_Flags):  # type: ignore[misc]
         return given
 
     def arguments(self) -> dict[str, Any]:
-        """Those that were given, as `evaluate` names them."""
+        """The options that were given, as `evaluate` names them."""
         return as_options(self.settings())
 
     def config(self) -> RaceConfig:

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races
-from carrace_gym.cli.options import NO_FLAGS, RaceFlags
-from carrace_gym.cli.output import AsJson
+from carrace_gym.cli.options import NO_FLAGS, AsJson, RaceFlags
+from carrace_gym.cli.output import show
 from carrace_gym.rollout.live import Driver
 
 
@@ -20,14 +19,10 @@ def command(
 ) -> None:
     """Drive a car with the arrow keys. P pauses, R restarts and Esc quits.
 
-    Parameters
-    ----------
-    opponent
-        Any agent. Try rival, which adapts to you. By default you drive alone.
-    two_players
-        Race another person: red has W, A, S and D, and blue the arrow keys.
-    record
-        A folder in which to save each race as it ends.
+    Args:
+        opponent: Any agent. Try rival, which adapts to you. By default you drive alone.
+        two_players: Race another person: red has W, A, S and D, and blue the arrow keys.
+        record: A folder in which to save each race as it ends.
     """
     from carrace_gym.human.game import need_display, show_races  # needs the render extra
 
@@ -42,5 +37,4 @@ def command(
     need_display("carrace watch --out race.gif works without one.")
     race_log = RaceLog(record, as_json)
     show_races(races, race_log.enter)
-    if as_json:
-        print_json(race_log.entries)
+    show(as_json, race_log.entries)

@@ -5,9 +5,8 @@ import shlex
 from pathlib import Path
 
 from carrace_gym.agents.files import save_agent
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import command_line
-from carrace_gym.cli.output import AsJson, Overwrite, print_table
+from carrace_gym.cli.options import AsJson, Overwrite, command_line
+from carrace_gym.cli.output import show
 from carrace_gym.evolve.front import load_front
 from carrace_gym.io.files import check_outputs
 from carrace_gym.reports.tables import metric_table
@@ -28,16 +27,11 @@ def command(
 ) -> None:
     """Pick the drivers of a front that are least like one another, as a pool of opponents.
 
-    Parameters
-    ----------
-    front
-        The folder of a run with several objectives, or a front's file.
-    out
-        The folder to save their agent files in.
-    count
-        How many.
-    keep
-        Pick among the members that have at least this share of the best score.
+    Args:
+        front: The folder of a run with several objectives, or a front's file.
+        out: The folder to save their agent files in.
+        count: How many.
+        keep: Pick among the members that have at least this share of the best score.
     """
     loaded = load_front(front)
     members = loaded.unlike(count, keep)
@@ -50,11 +44,8 @@ def command(
     for file in set(earlier) - set(files):
         file.unlink()
     listing = {str(file): member.figures for file, member in files.items()}
-    if as_json:
-        print_json(listing)
-        return
     columns = [name for name in _SHOWN + _SHOWN_TOO if name in members[0].figures]
     train = command_line("train", settings=members[0].agent.made.get("settings"))
     pattern = Path(shlex.quote(str(out)), "*.json")
     note = f"{loaded.note} To train against them: {train} --opponents {pattern}"
-    print_table(metric_table("Pool", listing, columns, note))
+    show(as_json, listing, metric_table("Pool", listing, columns, note))

@@ -3,10 +3,9 @@
 import itertools
 from pathlib import Path
 
-from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races
-from carrace_gym.cli.options import NO_FLAGS, RaceFlags
-from carrace_gym.cli.output import AsJson
+from carrace_gym.cli.options import NO_FLAGS, AsJson, RaceFlags
+from carrace_gym.cli.output import show
 from carrace_gym.validation.checks import whole_number
 
 
@@ -23,20 +22,14 @@ def command(
 ) -> None:
     """Record agents' races, with no window.
 
-    Parameters
-    ----------
-    agent
-        Any agent.
-    opponent
-        By default the env's own.
-    out
-        The folder to add them to.
-    races
-        How many.
+    Args:
+        agent: Any agent.
+        opponent: By default the env's own.
+        out: The folder to add them to.
+        races: How many.
     """
     makers = live_races(drivers_of(agent, race.opponent(opponent)), race, seed)
     count, race_log = whole_number("races", races, least=1), RaceLog(out, as_json)
     for make in itertools.islice(makers, count):
         race_log.enter(make().finish())
-    if as_json:
-        print_json(race_log.entries)
+    show(as_json, race_log.entries)

@@ -5,17 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.output import (
-    AsJson,
-    Overwrite,
-    Scheduler,
-    Threads,
-    print_table,
-    progress_bar,
-    remark,
-)
+from carrace_gym.cli.options import AsJson, Overwrite, Scheduler, Threads
+from carrace_gym.cli.output import print_table, progress_bar, remark, show
 from carrace_gym.experiments.catalogue import EXPERIMENTS
-from carrace_gym.experiments.experiment import RESULT, Experiment, claim_table
+from carrace_gym.experiments.experiment import PAPERS, RESULT, Experiment, claim_table
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.io.files import check_writable
 from carrace_gym.reports.tables import Table
@@ -32,17 +25,13 @@ def command(
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the papers' experiments, or run some, and write their tables and figures.
+    """List the papers' experiments, or run some, and write their tables and plots.
 
-    Parameters
-    ----------
-    experiments
-        Their names, or all. With none, it lists them.
-    quick
-        Take few races and short runs: minutes for all, in place of hours.
-    out
-        The folder for the results and the runs. By default results, or results-quick. What is
-        finished there is not done again, but --overwrite measures anew from the same runs.
+    Args:
+        experiments: Their names, or all. With none, it lists them.
+        quick: Take few races and short runs: minutes for all, in place of hours.
+        out: The folder for the results and the runs. By default results, or results-quick. What is
+            finished there is not done again, but --overwrite measures anew from the same runs.
     """
     if not experiments:
         _list(as_json)
@@ -79,7 +68,7 @@ def command(
             dataclasses.replace(table, title=each.name, note=str(folder / each.name / "README.md"))
         )
     if quick:
-        remark("This was the quick form: its figures only show that the experiments run.")
+        remark("This was the quick form: its numbers only show that the experiments run.")
 
 
 def _finished(chosen: list[Experiment], folder: Path, quick: bool) -> dict[str, dict[str, Any]]:
@@ -106,11 +95,7 @@ def _list(as_json: bool) -> None:
         {"name": each.name, "paper": each.paper, "summary": each.__doc__, "extras": each.extras}
         for each in EXPERIMENTS.values()
     ]
-    if as_json:
-        print_json(listing)
-        return
-    for paper in dict.fromkeys(each.paper for each in EXPERIMENTS.values()):
-        rows = [
-            [name, str(each.__doc__)] for name, each in EXPERIMENTS.items() if each.paper == paper
-        ]
-        print_table(Table(paper, ["Name", "Experiment"], rows, numeric=False))
+    tables = [Table(paper, ["Name", "Experiment"], [], numeric=False) for paper in PAPERS]
+    for each in EXPERIMENTS.values():
+        tables[PAPERS.index(each.paper)].rows.append([each.name, str(each.__doc__)])
+    show(as_json, listing, *tables)

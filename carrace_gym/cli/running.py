@@ -12,8 +12,8 @@ from cyclopts import Parameter
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.python.scripts import script_agent
 from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import RaceFlags, command_line
-from carrace_gym.cli.output import AsJson, progress_bar
+from carrace_gym.cli.options import AsJson, RaceFlags, command_line
+from carrace_gym.cli.output import progress_bar
 from carrace_gym.evolve.front import FRONT_FILE
 from carrace_gym.io.paths import as_path
 from carrace_gym.io.run_folder import Run
@@ -28,23 +28,18 @@ Result = TypeVar("Result")
 @Parameter(name="*")
 @dataclass(kw_only=True)
 class RunOptions:
-    """
-    Parameters
-    ----------
-    opponents
-        Any of: agent names, files, solo, and self for the run's own agents. By default those that
-        compare uses: solo, sensible and combined; or on a circuit, solo and follower.
-    seed
-        Default: 0.
-    recipe
-        A TOML file of settings, or a built-in one's name, such as thesis-neural or champion-1.
-        Other options override it.
-    changes
-        Any setting of a recipe, as KEY=VALUE. Can be repeated.
-    out
-        A new folder for the run. By default a free name under runs/.
-    resume
-        The folder of an unfinished run, to carry on from its last checkpoint.
+    """The options that `evolve` and `train` share.
+
+    Args:
+        opponents: Any of: agent names, files, solo, and self for the run's own agents. By default
+            those that compare uses: solo, sensible and combined; or on a circuit, solo and
+            follower.
+        seed: Default: 0.
+        recipe: A TOML file of settings, or a built-in one's name, such as thesis-neural or
+            champion-1. Other options override it.
+        changes: Any setting of a recipe, as KEY=VALUE. Can be repeated.
+        out: A new folder for the run. By default a free name under runs/.
+        resume: The folder of an unfinished run, to carry on from its last checkpoint.
     """
 
     opponents: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None
@@ -56,7 +51,7 @@ class RunOptions:
     as_json: AsJson = False
 
     def settings(self, race: RaceFlags, **own: Any) -> dict[str, Any] | None:
-        """None when resuming."""
+        """The recipe with all options applied, or None when resuming."""
         shared = {"opponents": self.opponents, "seed": self.seed, **race.settings()}
         given = {name: value for name, value in (shared | own).items() if value is not None}
         settings = merged(read_recipe(self.recipe) if self.recipe else {}, given)

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.options import NO_FLAGS, RaceFlags
-from carrace_gym.cli.output import AsJson, RaceSeed
+from carrace_gym.cli.options import NO_FLAGS, AsJson, RaceFlags, RaceSeed
+from carrace_gym.cli.output import show
 from carrace_gym.cli.sources import labelled
 from carrace_gym.human.study import make_study
 from carrace_gym.io.files import check_free, write_text
@@ -23,16 +22,11 @@ def command(
 ) -> None:
     """Write an offline page on which people rate how human some drivers look, and its key.
 
-    Parameters
-    ----------
-    drivers
-        Agents, solo recordings, or folders of them. Each also as LABEL=DRIVER.
-    out
-        The page. Its key goes beside it. Neither is ever replaced, as ratings depend on them.
-    clips
-        The most races of each driver.
-    pairs
-        How many pairs each person rates.
+    Args:
+        drivers: Agents, solo recordings, or folders of them. Each also as LABEL=DRIVER.
+        out: The page. Its key goes beside it. Neither is ever replaced, as ratings depend on them.
+        clips: The most races of each driver.
+        pairs: How many pairs each person rates.
     """
     key = out.with_name(f"{out.stem}.key.json")
     for path in (out, key):
@@ -48,7 +42,5 @@ def command(
     )
     write_text(key, answers)
     write_text(out, page)
-    if as_json:
-        print_json({"page": str(out), "key": str(key)})
-    else:
-        print(f"Give {out} to the raters. Keep {key} to yourself: it says who drives.")
+    advice = f"Give {out} to the raters. Keep {key} to yourself: it says who drives."
+    show(as_json, {"page": str(out), "key": str(key)}, advice)

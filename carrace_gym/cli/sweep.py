@@ -1,11 +1,10 @@
 """carrace sweep"""
 
-import dataclasses
 import shlex
 from pathlib import Path
 
-from carrace_gym.cli.json_output import print_json
-from carrace_gym.cli.output import AsJson, Scheduler, print_table, progress_bar, remark
+from carrace_gym.cli.options import AsJson, Scheduler
+from carrace_gym.cli.output import progress_bar, remark, show
 from carrace_gym.io.run_folder import Run
 from carrace_gym.reports.conditions import ALL_MATCHUPS, conditions_of_run, in_words
 from carrace_gym.reports.tables import Table
@@ -27,15 +26,11 @@ def command(
 ) -> None:
     """Run evolve or train for each seed and each combination of settings in a TOML file.
 
-    Parameters
-    ----------
-    sweep
-        The file, with verb, seeds, and the tables settings and vary.
-    out
-        The folder for the runs. Those finished in it are not made again. By default runs/ and the
-        file's name.
-    workers
-        Local processes. By default one a core.
+    Args:
+        sweep: The file, with verb, seeds, and the tables settings and vary.
+        out: The folder for the runs. Those finished in it are not made again. By default runs/ and
+            the file's name.
+        workers: Local processes. By default one a core.
     """
     jobs = build(Sweep, read_recipe(sweep), "sweep").jobs()
     folder = out or Path("runs", sweep.stem)
@@ -53,30 +48,24 @@ def command(
     ends = [{} if each.error is not None else Run(each.folder).history()[-1] for each in outcomes]
     # The learning curve of a run on a track takes random waypoints.
     conditions = {job.label: conditions_of_run(job.settings) | {"track": None} for job in jobs}
-    if as_json:
-        print_json(
-            [
-                dataclasses.asdict(each)
-                | {"folder": str(each.folder), "end": end, "conditions": conditions[each.label]}
-                for each, end in zip(outcomes, ends, strict=True)
-            ]
+    content = [
+        vars(each) | {"folder": str(each.folder), "end": end, "conditions": conditions[each.label]}
+        for each, end in zip(outcomes, ends, strict=True)
+    ]
+    matchups, rows = [name for name in ALL_MATCHUPS if any(name in end for end in ends)], []
+    for label in conditions:
+        own = [end for each, end in zip(outcomes, ends, strict=True) if each.label == label]
+        scores = ([end[name] for end in own if name in end] for name in matchups)
+        cells = [str(estimate(each)) if each else "" for each in scores]
+        rows.append(
+            [label, f"{sum(map(bool, own))} of {len(own)}", *cells, in_words(conditions[label])]
         )
-    else:
-        settings = [name for name in ALL_MATCHUPS if any(name in end for end in ends)]
-        rows = []
-        for label in dict.fromkeys(each.label for each in outcomes):
-            own = [end for each, end in zip(outcomes, ends, strict=True) if each.label == label]
-            scores = ([end[name] for end in own if name in end] for name in settings)
-            done = f"{sum(map(bool, own))} of {len(own)}"
-            cells = [str(estimate(each)) if each else "" for each in scores]
-            rows.append([label, done, *cells, in_words(conditions[label])])
-        note = (
-            "The end of each learning curve, with 95% intervals over the seeds. For the curves: "
-            f"carrace compare --curves {shlex.quote(str(folder))}/* --html report.html"
-        )
-        print_table(
-            Table(str(folder), ["Settings", "Runs done", *settings, "Conditions"], rows, note)
-        )
+    note = (
+        "The end of each learning curve, with 95% intervals over the seeds. For the curves: "
+        f"carrace compare --curves {shlex.quote(str(folder))}/* --html report.html"
+    )
+    header = ["Settings", "Runs done", *matchups, "Conditions"]
+    show(as_json, content, Table(str(folder), header, rows, note))
     if failed := sum(each.error is not None for each in outcomes):
         raise ValueError(
             f"{failed} of {len(outcomes)} runs failed. The same command tries them again."

@@ -18,18 +18,12 @@ def command(
 ) -> None:
     """Train an agent with Stable-Baselines3 on the native vector env.
 
-    Parameters
-    ----------
-    algorithm
-        ppo (the default), dqn or a2c.
-    steps
-        Env steps. Default: 5000000.
-    reward
-        shaped (the default), dense, score or margin.
-    tensorboard
-        Write TensorBoard logs into the run's folder.
-    threads
-        For torch. Small networks gain little from more than one.
+    Args:
+        algorithm: ppo (the default), dqn or a2c.
+        steps: Env steps. Default: 5000000.
+        reward: shaped (the default), dense, score or margin.
+        tensorboard: Write TensorBoard logs into the run's folder.
+        threads: For torch. Small networks gain little from more than one.
     """
     from carrace_gym.learn.training import run_training  # so that --help needs no torch
 

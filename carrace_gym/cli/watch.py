@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races
-from carrace_gym.cli.options import NO_FLAGS, RaceFlags
-from carrace_gym.cli.output import AsJson, Overwrite, check_plots, progress_bar, remark, save_plot
+from carrace_gym.cli.options import NO_FLAGS, AsJson, Overwrite, RaceFlags
+from carrace_gym.cli.output import check_plots, progress_bar, remark, save_plot, show
+from carrace_gym.reports import plots
 from carrace_gym.rollout.live import LiveRace
 from carrace_gym.rollout.recording import load_recordings, names_recordings
 from carrace_gym.rollout.scene import Scene
@@ -40,20 +40,14 @@ def command(
 ) -> None:
     """Watch one or two agents, or a recording, in a window or as a file.
 
-    Parameters
-    ----------
-    agent
-        An agent, a recording, or a folder of recordings.
-    opponent
-        Any agent. By default the env's own.
-    out
-        Write the first race to a .gif or .mp4 file, in place of the window.
-    diagram
-        Draw the first race point by point, to a .png, .svg or .pdf file, in place of the window.
-    speed
-        Times the real speed, from 0.1 to 2.5.
-    record
-        A folder in which to save each race as it ends.
+    Args:
+        agent: An agent, a recording, or a folder of recordings.
+        opponent: Any agent. By default the env's own.
+        out: Write the first race to a .gif or .mp4 file, in place of the window.
+        diagram: Draw the first race point by point, to a .png, .svg or .pdf file, in place of the
+            window.
+        speed: Times the real speed, from 0.1 to 2.5.
+        record: A folder in which to save each race as it ends.
     """
     fps = STEPS_PER_SECOND * real_number("speed", speed, 0.1, 2.5)
     if diagram and not out and speed != 1:
@@ -69,22 +63,20 @@ def command(
 
         need_display("Write the race to a file with --out race.gif.")
         show_races(races, race_log.enter, fps)
-    if as_json:
-        print_json(race_log.entries)
+    show(as_json, race_log.entries)
 
 
 def _write_files(
     race: LiveRace, video: Path | None, diagram: Path | None, fps: float, overwrite: bool
 ) -> None:
     from carrace_gym.render.video import check_video, write_video
-    from carrace_gym.reports.race_diagram import point_diagram
 
     if video:
         check_video(video, race.config.steps)
     check_plots(overwrite, diagram, beside=[video])
     scenes = list(race.scenes())
     if diagram:
-        save_plot(point_diagram(scenes), diagram)
+        save_plot(plots.point_diagram(scenes), diagram)
     if video:
         with progress_bar("draw", len(scenes)) as advance:
 

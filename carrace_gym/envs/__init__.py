@@ -1,1 +1,1 @@
-"""Thin shells over the simulator: Gymnasium, Stable-Baselines3 and PettingZoo."""
+"""Adapters from the simulator to Gymnasium, Stable-Baselines3 and PettingZoo."""

@@ -49,10 +49,8 @@ class MultiObjectiveEnv(CarRaceEnv):
             raise ValueError("This env's reward is given by `measures`, a list of one or more.")
         super().__init__(**arguments)
         objectives = [direction_and_name(each, MEASURES, "measure") for each in measures]
-        self._signs, self._names = (
-            np.array([sign for sign, _ in objectives]),
-            [name for _, name in objectives],
-        )
+        self._signs = np.array([sign for sign, _ in objectives])
+        self._names = [name for _, name in objectives]
         spans = [
             (0, 1) if name in _COUNTS else (-_LARGEST_REWARD, _LARGEST_REWARD)
             for _, name in objectives

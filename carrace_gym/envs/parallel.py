@@ -26,10 +26,13 @@ Infos = dict[str, dict[str, Any]]
 
 
 class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
-    """`car_0` and `car_1` each see, and are rewarded, as the learner of `CarRaceDuel-v0` is.
+    """The duel as a PettingZoo env. `car_0` and `car_1` are each the learner of `CarRaceDuel-v0`.
 
-    `noise` is one for both cars, or a pair with one for each. `max_cycles` is by default 1000,
-    or 700 on a circuit.
+    Args:
+        reward, render_mode: As for `gym.make`.
+        max_cycles: The length of a race, or None for no end. By default `max_episode_steps`.
+        options: The fields of `RaceConfig`, or a whole one as `config`. `noise` is one for both
+            cars, or a pair with one for each.
     """
 
     metadata = metadata(name="car_race_duel_v0", is_parallelizable=True)
@@ -130,7 +133,7 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
         return cast(Numbers, self._running("reading cars").cars()[0])
 
     def set_noise(self, noise: NoiseLike) -> None:
-        """Takes effect from the next race."""
+        """Set one sensor noise for both cars, or a pair, from the next race on."""
         for car, row in enumerate(self._episodes.ground.noise_rows(noise, len(_CARS))):
             self._episodes.noise[car][:] = row
 

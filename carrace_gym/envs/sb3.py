@@ -25,7 +25,17 @@ _SHARED = ("render_mode", "metadata", "spec", "config")
 def make_sb3_vec_env(
     env_id: str = "CarRace-v0", n_envs: int = 1, seed: int | None = None, **kwargs: Any
 ) -> "CarRaceVecEnv":
-    """`n_envs` races in one monitored `VecEnv`. `kwargs` are those of `gym.make`."""
+    """Make many races as one Stable-Baselines3 `VecEnv`, stepped in one compiled call.
+
+    Args:
+        env_id: One of the package's ids.
+        n_envs: How many races run side by side.
+        seed: Env i begins with the race of seed + i.
+        kwargs: Those of `gym.make`.
+
+    Returns:
+        A monitored `VecEnv`, whose observations have shape (n_envs, entries).
+    """
     native = gym.make_vec(env_id, num_envs=n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **kwargs)
     if not isinstance(native, CarRaceVectorEnv):
         raise ValueError(f"{env_id} is not one of carrace-gym's envs.")

@@ -118,15 +118,15 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, np.int64]):
 
     @property
     def circuit(self) -> Circuit | None:
-        """That of the current race."""
+        """The circuit of the current race, or None in the open field."""
         return self._running("reading circuit").circuits[0]
 
     def set_opponent(self, opponent: OpponentLike) -> None:
-        """Takes effect from the next race."""
+        """Set the opponent, or a list to draw from, from the next race on."""
         self._episodes.set_opponent(opponent, self._episodes.every_race)
 
     def set_noise(self, noise: NoiseLike) -> None:
-        """Takes effect from the next race."""
+        """Set the sensor noise, from the next race on."""
         self._episodes.set_noise(noise, self._episodes.every_race)
 
     def restore(self, snapshot: Snapshot) -> tuple[Observations, dict[str, Any]]:

@@ -198,7 +198,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
 
     @property
     def circuit(self) -> list[Circuit | None]:
-        """That of each env's current race."""
+        """The circuit of each env's current race, or None in the open field."""
         return self._running("reading circuit").circuits
 
     @property
@@ -207,11 +207,11 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         return self._running("reading race_seeds").seeds
 
     def set_opponent(self, opponent: OpponentLike, envs: ArrayLike | None = None) -> None:
-        """For all envs or those listed, from the next race of each."""
+        """Set the opponent of all envs or of those listed, from the next race of each."""
         self._episodes.set_opponent(opponent, self._chosen(envs))
 
     def set_noise(self, noise: NoiseLike, envs: ArrayLike | None = None) -> None:
-        """One noise, or one each, for all envs or those listed, from the next race of each."""
+        """Set one noise, or one each, for all envs or those listed, from their next races."""
         self._episodes.set_noise(noise, self._chosen(envs))
 
     def _chosen(self, envs: ArrayLike | None) -> Integers:

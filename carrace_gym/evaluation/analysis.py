@@ -30,7 +30,15 @@ def behaviour(
     progress: Progress | None = None,
     **options: Unpack[EvaluationOptions],
 ) -> dict[str, Estimate]:
-    """The ten measures, over the races that `evaluate` runs with these arguments."""
+    """Measure how an agent drives, by the ten behaviour measures of Agapitos et al.
+
+    Args:
+        agent, opponent, races, seed, threads, progress, options: As for `evaluate`.
+
+    Returns:
+        Each measure's mean a race, with its 95% interval. Speeds are pixels a step, proximity is
+        in pixels, and changes and collisions count steps.
+    """
     schedule = evaluation_schedule(agent, opponent, races, seed, **options)
     each, _ = measure_behaviour(schedule, threads, progress)
     spread = Estimate(float(each["progress"].std()), None, None, races)
@@ -45,10 +53,14 @@ def correlations(
     seed: int = 0,
     **options: Unpack[EvaluationOptions],
 ) -> dict[str, dict[str, float | None]]:
-    """Pearson's r of "drive" and "steer" with each reading, as a mean over races.
+    """Find how an agent's commands go with each entry of its observation.
 
-    Forward and right count as positive. A race in which either never changes is left out, and None
-    means that all were.
+    Args:
+        agent, opponent, races, seed, options: As for `evaluate`.
+
+    Returns:
+        For "drive" and for "steer", Pearson's r with each entry, as a mean over the races in which
+        both changed, or None if there were none. Forward and right count as positive.
     """
     schedule = evaluation_schedule(agent, opponent, races, seed, **options)
     races_driven = record_trajectories(schedule)
@@ -69,7 +81,14 @@ def correlations(
 
 
 def sensor_use(agents: Iterable[AgentLike]) -> dict[str, float]:
-    """How often a tree agent names each of its inputs, as a mean over the agents."""
+    """Count how often expression trees name each of their inputs.
+
+    Args:
+        agents: Agents of the family `tree`.
+
+    Returns:
+        The mean count over the agents, by input.
+    """
     counts = []
     for agent in map(load_agent, agents):
         if not isinstance(agent, Controller) or not isinstance(agent.family, Trees):

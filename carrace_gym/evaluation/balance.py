@@ -92,9 +92,14 @@ def balance(
     progress: Progress | None = None,
     **options: Unpack[EvaluationOptions],
 ) -> Balance:
-    """Race two agents on equal terms, from each seat in turn unless `seat` is given.
+    """Measure how evenly two agents are matched, from each seat in turn unless `seat` is given.
 
-    `options` are those of `evaluate`; noise and human limits apply to both cars.
+    Args:
+        agent, opponent: Any agents. Noise and human limits apply to both.
+        races, seed, threads, progress, options: As for `evaluate`.
+
+    Returns:
+        The `gaps`, of shape (races,): the agent's score less the other's. It prints as tables.
     """
     pair = load_agent(agent), load_agent(opponent)
     names = agent_name(agent), agent_name(opponent)

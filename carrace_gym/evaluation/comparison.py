@@ -93,7 +93,7 @@ class Comparison(Tabular, list[Standing]):
         self._traces = traces
 
     def summary(self) -> Summary:
-        """As plain data: what `carrace compare --json` prints."""
+        """The results as plain data: what `carrace compare --json` prints."""
         scores = [standing.competition_score for standing in self]
         costs = [(-score.mean, s.seconds_a_decision) for score, s in zip(scores, self, strict=True)]
         rows = [
@@ -163,11 +163,19 @@ def compare(
     time_limit: float = TIME_LIMIT,
     **options: Unpack[EvaluationOptions],
 ) -> Comparison:
-    """Race every agent on the same seeds, by default 500: alone, against `sensible` and against
-    `combined`; on a circuit, alone and against `follower`. `tournament` adds a round robin.
+    """Race several agents on the same seeds: alone, against `sensible` and against `combined`.
 
-    `options` are those of `evaluate`. Entries from .py files race in processes of their own, one a
-    core. One that fails, or spends over `time_limit` seconds on a race, forfeits.
+    On a circuit, they race alone and against `follower`.
+
+    Args:
+        agents: A list of anything that `load_agent` takes, or a dict from names to those.
+        tournament: Whether to play a round robin too.
+        time_limit: The seconds that an agent from a .py file may spend on a race. Those race in
+            processes of their own, and one that fails or is too slow forfeits.
+        races, seed, threads, progress, options: As for `evaluate`. By default 500 races a matchup.
+
+    Returns:
+        A list of standings, the best first, with `summary`, `save_csv` and `save_html`.
     """
     entries, runner = named_entries(agents), JobRunner(threads, progress, time_limit)
     config = race_config(**options)
@@ -192,7 +200,7 @@ def compare(
 
 
 def _race_counts(entries: dict[str, Entry], races: int | None, tournament: bool) -> tuple[int, int]:
-    """For each score, and for each seat of each match."""
+    """How many races make each score, and how many each seat of each match."""
     count = whole_number("races", 500 if races is None else races, 1, MOST_RACES)
     return count, checked_match_races(entries, races) if tournament else 0
 

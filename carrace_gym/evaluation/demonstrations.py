@@ -19,14 +19,7 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.adapters import PythonAgent
 from carrace_gym.rollout.recording import Recording, subjects
 from carrace_gym.runtime.processes import checked_threads
-from carrace_gym.sim.actions import (
-    ACTIONS,
-    BACKWARD,
-    DRIVES,
-    FORWARD,
-    STEERS,
-    STRAIGHT,
-)
+from carrace_gym.sim.actions import ACTIONS, BACKWARD, DRIVES, FORWARD, STEERS, STRAIGHT
 from carrace_gym.sim.arrays import Integers, Numbers, Observations
 from carrace_gym.sim.layouts import Layout
 
@@ -55,7 +48,7 @@ class Demonstrations:
 
     @classmethod
     def of(cls, races: Sequence[tuple[Observations, Integers]], layout: Layout) -> Self:
-        """From each race's observations and actions."""
+        """Join each race's observations and actions, and pad the shorter races."""
         steps = max(len(actions) for _, actions in races)
         obs = np.zeros((len(races), steps, races[0][0].shape[1]), np.float32)
         chosen = np.full((len(races), steps), NO_STEP)
@@ -114,8 +107,15 @@ class Demonstrations:
 def demonstrations(
     recordings: Iterable[Recording], rangefinders: int | None = None
 ) -> Demonstrations:
-    """What their `subjects` saw and did. On a circuit, the race can be seen anew with other
-    `rangefinders`."""
+    """Collect what each person in some recordings saw and did; among agents, the first car.
+
+    Args:
+        recordings: From `load_recordings`.
+        rangefinders: On a circuit, observe the races anew with this many.
+
+    Returns:
+        `observations` (races, steps, entries) and `actions` (races, steps), padded with -1.
+    """
     races, layouts = [], set()
     for recording, car in subjects(recordings):
         if rangefinders and recording.config.circuits:

@@ -29,7 +29,7 @@ _SHAPES = {"score": (), "histo1": (ACTIONS,), "histo2": (ACTIONS, ACTIONS)}
 
 @dataclass(frozen=True, eq=False)
 class Habits:
-    """Of one race, or of many on leading axes. All are scaled to a race of 1000 steps."""
+    """The action histograms of one race, or of many on leading axes, scaled to 1000 steps."""
 
     score: Numbers
     histo1: Numbers  # [a]: the steps with action a
@@ -62,7 +62,7 @@ def _from_tallies(scores: ArrayLike, tallies: NDArray[Any]) -> Habits:
 
 
 def habits_of_actions(scores: Sequence[float], races: Sequence[ArrayLike]) -> Habits:
-    """From each race's points and actions."""
+    """Count the habits of some races from each one's score and actions."""
     tallies = np.zeros((len(races), *TALLY_SHAPE))
     for tally, race in zip(tallies, races, strict=True):
         actions = KEYS.checked_batch(race, np.size(race))
@@ -73,7 +73,7 @@ def habits_of_actions(scores: Sequence[float], races: Sequence[ArrayLike]) -> Ha
 def measure_behaviour(
     schedule: Schedule, threads: int | None, progress: Progress | None = None
 ) -> tuple[dict[str, Numbers], Habits]:
-    """Each race's measures, and its habits."""
+    """Run the races, and give each one's behaviour measures and habits."""
     whole_number("races", len(schedule.seeds), 1, MOST_MEASURED_RACES)
     measures, tallies = [], []
     for rollout in schedule.finished(threads, progress, count_behaviour=True):
@@ -94,7 +94,15 @@ def habits(
     progress: Progress | None = None,
     **options: Unpack[EvaluationOptions],
 ) -> Habits:
-    """An entry for each race that `evaluate` runs with these arguments."""
+    """Count an agent's actions, as in section 6.3 of Tan's thesis.
+
+    Args:
+        agent, opponent, races, seed, threads, progress, options: As for `evaluate`.
+
+    Returns:
+        `score` (races,), `histo1` (races, 9) with the steps of each action, and `histo2`
+        (races, 9, 9) with the times that each followed each, all scaled to 1000 steps.
+    """
     return measure_behaviour(
         evaluation_schedule(agent, opponent, races, seed, **options), threads, progress
     )[1]
@@ -121,7 +129,15 @@ HUMAN = _published()
 
 
 def target_habits(target: str | Mapping[str, Any] | Habits = "human") -> Habits:
-    """ "human" is the thesis's player on average, and "human-1" to "human-5" on each track."""
+    """Give the habits to compare a driver's with, by `Habits.errors`.
+
+    Args:
+        target: "human" for the thesis's player on average, "human-1" to "human-5" for that player
+            on each track, or a table of `score`, `histo1` (9,) and `histo2` (9, 9).
+
+    Returns:
+        The habits of one race of 1000 steps.
+    """
     if isinstance(target, str):
         return look_up("target", target, HUMAN)
     return _checked(vars(target) if isinstance(target, Habits) else target)

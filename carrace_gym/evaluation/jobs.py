@@ -125,7 +125,7 @@ class JobRunner:
 
 
 class _Worker:
-    """One thread calls `run`, and another `watch`. A process that fails is replaced."""
+    """A process for jobs, replaced if it fails. One thread calls `run`, and another `watch`."""
 
     def __init__(self, scratch: Path, time_limit: float) -> None:
         self._file, self._time_limit = scratch / uuid.uuid4().hex, time_limit

@@ -114,15 +114,10 @@ def _or_the_envs(opponent: OpponentLike, env: str | None) -> OpponentLike:
 
 
 def evaluation_of(
-    schedule: Schedule,
-    scores: Scores,
-    names: tuple[str, str],
-    provenance: Provenance,
+    schedule: Schedule, scores: Scores, names: tuple[str, str], provenance: Provenance
 ) -> Evaluation:
-    lap_scores, seeds = (
-        schedule.config.ground.lap_scores(schedule.seeds),
-        schedule.seeds.astype(np.int64),
-    )
+    lap_scores = schedule.config.ground.lap_scores(schedule.seeds)
+    seeds = schedule.seeds.astype(np.int64)
     laps = None if lap_scores is None else finished_laps(scores[0], lap_scores)
     return Evaluation(scores[0], scores[1], seeds, laps, schedule.circuits, names, provenance)
 
@@ -145,11 +140,22 @@ def evaluate(
     purpose: Purpose = Purpose.EVALUATION,
     **options: Unpack[EvaluationOptions],
 ) -> Evaluation:
-    """Race an agent alone, against an opponent, or against a pool drawn from at each race.
+    """Score an agent on races that no training uses. They are the same for every agent.
 
-    The races come from a range of seeds that no training uses, and are the same for every agent.
-    `threads` (by default, one a core) does not change the results. `options` are the fields of
-    `RaceConfig`, and `env`, an id whose opponent, noise and view are the defaults.
+    Args:
+        agent: Anything that `load_agent` takes.
+        opponent: None to race alone, any agent, or a list of those from which each race draws one.
+        races: How many races to run.
+        seed: Picks the races. More races from one seed begin with the same ones.
+        threads: By default one a core. The results do not depend on it.
+        progress: Is called with the count of races that have finished since its last call.
+        equal_terms: Whether the noise and the human limits apply to the opponent too.
+        purpose: The range of seeds to draw from, for code that picks or trains agents.
+        options: The fields of `RaceConfig`, a whole one as `config`, or an id as `env`.
+
+    Returns:
+        `scores`, `opponent_scores` and `seeds`, each of shape (races,), and `score`, the mean with
+        its 95% interval. A point is a waypoint, or on a circuit 100 pixels of progress.
     """
     schedule = evaluation_schedule(
         agent, opponent, races, seed, purpose=purpose, equal_terms=equal_terms, **options

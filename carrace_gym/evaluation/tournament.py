@@ -29,7 +29,7 @@ _LEAST_RACES = 20
 
 @dataclass(frozen=True)
 class Match:
-    """As `first` sees it. A seed's two races make one sample of each estimate."""
+    """A pair's results, as `first` sees them. A seed's two races make one sample."""
 
     first: str
     second: str
@@ -43,7 +43,7 @@ class Match:
 
     @property
     def winner(self) -> str | None:
-        """None unless the lead is significant."""
+        """The name of the agent in the lead, or None unless the lead is significant."""
         if self.p_value >= SIGNIFICANCE:
             return None
         return self.first if self.lead.mean > 0 else self.second
@@ -71,7 +71,7 @@ class Tournament(Tabular):
     forfeits: dict[str, str]  # the entries that failed, which are left out, each with its error
 
     def summary(self) -> Summary:
-        """As plain data."""
+        """The results as plain data."""
         return {
             **summary_of(self.provenance, self.forfeits),
             "match_races": self.provenance.races,
@@ -106,10 +106,15 @@ def tournament(
     time_limit: float = TIME_LIMIT,
     **options: Unpack[EvaluationOptions],
 ) -> Tournament:
-    """Each pair runs `races` races from each seat: by default 500, or fewer among many .py files.
+    """Play a round robin. Noise and human limits apply to both cars.
 
-    `options` are those of `evaluate`; noise and human limits apply to both cars. An entry from a
-    .py file that fails, or spends over `time_limit` seconds on a race, forfeits.
+    Args:
+        agents, time_limit: As for `compare`.
+        races: For each pair, from each seat. By default 500, or fewer among many .py files.
+        seed, threads, progress, options: As for `evaluate`, but with no `seat`.
+
+    Returns:
+        The `matches`, and the `placings` with their ratings on Elo's scale.
     """
     entries, runner = named_entries(agents), JobRunner(threads, progress, time_limit)
     config = race_config(**options)

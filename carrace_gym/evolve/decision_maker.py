@@ -39,9 +39,15 @@ def evolve_ensemble(
     threads: int | None = None,
     **race_options: Any,
 ) -> Controller:
-    """An agent that lets one of `members`, which are of one family, drive each race.
+    """Evolve a network that picks one of several drivers for each race on circuits.
 
-    Each member drives the same training races once. A picker's fitness is then looked up.
+    Args:
+        members: Controllers of one family and settings. Each drives the training races once.
+        circuit: The pool of circuits to evolve on.
+        opponent, races, seed, threads, race_options: As for `evaluate`, but on training races.
+
+    Returns:
+        One agent, which holds the picker and its members.
     """
     drivers = [each for each in map(load_agent, members) if isinstance(each, Controller)]
     if (
@@ -96,10 +102,16 @@ def check_held_out(front: Front, circuits: Iterable[Circuit]) -> None:
 def ensemble_trial(
     ensemble: Controller, others: Mapping[str, AgentLike] | None = None, **options: Any
 ) -> list[dict[str, Any]]:
-    """A row for each contender: its score, and the ensemble's lead over it on the same races.
+    """Test an ensemble against its own members, on the same races.
 
-    `options` are those of `evaluate`. The best member is that of the training races. The best pick
-    in hindsight takes each race's best score, luck and all, so no picker can reach it.
+    Args:
+        ensemble: From `evolve_ensemble`.
+        others: More agents to race, by name.
+        options: Those of `evaluate`.
+
+    Returns:
+        A row for each contender: its `name`, its `score`, and the ensemble's `lead` over it. The
+        best pick in hindsight takes each race's best score, luck and all, so no picker reaches it.
     """
     family = ensemble.family
     if not isinstance(family, Ensemble):

@@ -18,7 +18,7 @@ from carrace_gym.evolve.supervised import supervised_genome, with_coach
 from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format
 from carrace_gym.io.run_folder import CHECKPOINT_SECONDS, Run, working_in
-from carrace_gym.runs.settings import Point, Report, record_of, stored_settings
+from carrace_gym.runs.settings import Point, Report, record_of, settings_to_run
 from carrace_gym.runtime.processes import checked_threads
 from carrace_gym.runtime.versions import versions
 
@@ -35,24 +35,27 @@ def run_evolution(
     threads: int | None = None,
     report: Report | None = None,
 ) -> Controller:
-    """Evolve an agent in a new folder. With no settings, resume the run that is there.
+    """Evolve an agent. A resumed run ends exactly as an unbroken one, on any number of threads.
 
-    A resumed run ends exactly as an unbroken one, at any number of threads. The folder keeps
-    the `demonstrations`, which `steering_error`, `pedal_error` and `supervised_seeding` need.
+    Args:
+        folder: A new folder for the run; or, with no settings, that of a run to resume.
+        settings: As in a recipe: `family`, `optimiser`, `generations`, the race's options and more.
+        demonstrations: What `steering_error`, `pedal_error` and `supervised_seeding` go by.
+        threads: By default one a core.
+        report: Is called with the fraction done, and the learning curve's last point.
+
+    Returns:
+        The best agent, saved as `agent.json`. Several objectives also leave `front.json`.
     """
     run = Run(folder)
     kept = run.folder / _DEMONSTRATIONS_FILE
-    if settings is not None:
-        evolution = evolution_from(settings)
-        evolution.check_all_is_used(has_recordings=demonstrations is not None)
-        run.check_new()
-    elif run.settings("evolve") and run.agent_file.exists():
+    if (chosen := settings_to_run(run, "evolve", settings)) is None:
         return read_agent(run.agent_file)
-    else:
-        evolution = evolution_from(stored_settings(run, "evolve"))
-        demonstrations = (
-            Demonstrations.load(kept, evolution.config.layout) if kept.exists() else demonstrations
-        )
+    evolution = evolution_from(chosen)
+    if settings is not None:
+        evolution.check_all_is_used(has_recordings=demonstrations is not None)
+    elif kept.exists():
+        demonstrations = Demonstrations.load(kept, evolution.config.layout)
     evolution_run = _EvolutionRun(run, evolution, demonstrations, checked_threads(threads))
     record, files = record_of(evolution, run, resuming=settings is None)
     evolution_run.made |= record
@@ -118,10 +121,8 @@ class _EvolutionRun:
         return winner
 
     def _pick(self) -> Controller:
-        finalists, races = (
-            self._agents(self.optimiser.best_genomes()),
-            self.evolution.selection_races,
-        )
+        finalists = self._agents(self.optimiser.best_genomes())
+        races = self.evolution.selection_races
         for agent in finalists:
             agent.made = self.made | {"steps": self.steps}
         if len(self.evolution.objectives) == 1:
@@ -134,7 +135,7 @@ class _EvolutionRun:
         return [Controller(self.family, genome) for genome in genomes * self.family.gene_scales()]
 
     def _optimisers_metrics(self) -> dict[str, float]:
-        """Each point of the curve has the same races."""
+        """What the optimiser adds to a point of the curve. Each point has the same races."""
         evolution, calls = self.evolution, itertools.count()
 
         def fresh_fitness(genomes: Genomes) -> Fitness:
@@ -177,8 +178,5 @@ class _EvolutionRun:
             raise CHECKPOINT.refusal(
                 self.checkpoint, f"it does not fit this run: {error}"
             ) from None
-        self.steps, self.seconds, self.history = (
-            stored["steps"],
-            stored["seconds"],
-            stored["history"],
-        )
+        self.steps, self.seconds = stored["steps"], stored["seconds"]
+        self.history = stored["history"]

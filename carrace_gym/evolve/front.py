@@ -33,7 +33,7 @@ _LARGEST_FIGURE = 1e300
 
 @dataclass(frozen=True)
 class Member:
-    """Its figures, by name, are from the races that picked it."""
+    """An agent of a front. `figures` has its metrics by name, from the races that picked it."""
 
     agent: Controller
     figures: Mapping[str, float]
@@ -41,14 +41,6 @@ class Member:
     @property
     def score(self) -> float:
         return self.figures[SCORE]
-
-    @property
-    def histo1(self) -> float:
-        return self.figures["histo1"]
-
-    @property
-    def histo2(self) -> float:
-        return self.figures["histo2"]
 
 
 @dataclass(frozen=True)
@@ -59,12 +51,12 @@ class Front:
 
     @property
     def metric_names(self) -> list[str]:
-        """The names of its objectives' figures."""
+        """The names of its objectives' metrics."""
         return list(dict.fromkeys(map(metric_name, self.objectives)))
 
     @property
     def shown(self) -> list[str]:
-        """The figures that tell its members apart: the score first, and then what it aimed at."""
+        """The metrics that tell its members apart: the score first, and then what it aimed at."""
         others = [name for name in self.metric_names if name != "progress"]
         if "likeness" in others:
             others += HISTOGRAMS
@@ -83,14 +75,14 @@ class Front:
 
     @property
     def note(self) -> str:
-        """For a table of its figures."""
+        """Where its members' metrics come from, as the note under a table."""
         settings = self.members[0].agent.made.get("settings") or {}
         met = " ".join(map(str, settings.get("opponents", ())))
         how = f" ({in_words(conditions_of_run(settings))}, opponents {met})" if settings else ""
-        return f"From the races that picked the members{how}; carrace analyse gives fresh figures."
+        return f"From the races that picked the members{how}; carrace analyse gives fresh ones."
 
     def settings_of(self, member: Member) -> dict[str, Any]:
-        """Those of the run that made it, leading to the files that the run began with."""
+        """The settings of a member's run, leading to the files that the run began with."""
         made = member.agent.made
         if not made.get("settings"):
             raise ValueError("This front does not say under what conditions it was evolved.")
@@ -102,7 +94,7 @@ class Front:
         return max(score / best, 0.0) if best > max(score, 0) else 1.0
 
     def competent(self, keep: float) -> list[Member]:
-        """Those that keep at least this share of the best score."""
+        """The members that have at least the share `keep` of the best score."""
         best = self.members[0].score
         least = best - (1 - real_number("keep", keep, 0, 1)) * abs(best) if keep else -np.inf
         return [member for member in self.members if member.score >= least]
@@ -161,7 +153,7 @@ class Front:
 
 
 def front_of(members: Sequence[Member], objectives: Sequence[str]) -> Front:
-    """Those that no other dominates. Members with equal figures count once."""
+    """The front of the members that no other dominates. Equal members count once."""
     fitness = np.array([fitness_of(member.figures, objectives) for member in members])
     best = {
         tuple(member.figures.values()): member
@@ -176,7 +168,14 @@ def holds_front(path: Path) -> bool:
 
 
 def load_front(path: str | os.PathLike[str]) -> Front:
-    """Take a front's file, or the folder of a run with several objectives."""
+    """Read a Pareto front.
+
+    Args:
+        path: A front's file, or the folder of a run with several objectives.
+
+    Returns:
+        Its `members`, the highest score first, each an `agent` with its `figures`. See `pick`.
+    """
     file = Path(path) / FRONT_FILE if Path(path).is_dir() else Path(path)
     if not file.is_file():
         raise FileNotFoundError(

@@ -49,7 +49,7 @@ class Measurements:
 
     @functools.cached_property
     def command_errors(self) -> tuple[Numbers, Numbers]:
-        """In steering and in the pedals, from the demonstrations."""
+        """The mean squared errors from the demonstrations, in steering and in the pedals."""
         if self.demonstrations is None:
             raise ValueError("steering_error and pedal_error need recordings to compare with.")
         return self.demonstrations.errors(self.agents, self.threads)

@@ -38,10 +38,15 @@ def _conditions(front: Front) -> dict[str, Any]:
 def merge_fronts(
     fronts: Iterable[Front], races: int | None = None, threads: int | None = None
 ) -> Front:
-    """The "super-front" of van Hoorn et al.: the members of several runs that none dominates.
+    """Make one front of several, after racing all their members again on the same new races.
 
-    Each run measured its members on races of its own, so they all race again, on the same new
-    races: `races` against each opponent, by default as many as the runs' `selection_races`.
+    Args:
+        fronts: From `load_front`, evolved under the same conditions and objectives.
+        races: Against each opponent. By default the runs' `selection_races`.
+        threads: By default one a core.
+
+    Returns:
+        The members that no other dominates: the "super-front" of van Hoorn et al.
     """
     first, *others = fronts
     ours = _conditions(first)

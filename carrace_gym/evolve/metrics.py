@@ -60,7 +60,13 @@ _BUILT_IN = frozenset(METRICS)
 def add_objective(
     name: str, measure: Callable[[Measurements], Numbers], direction: str = "max"
 ) -> None:
-    """Make a figure of your own, with an entry an agent, known to evolution by this name."""
+    """Make a metric of your own known to evolution.
+
+    Args:
+        name: For the setting `objectives`.
+        measure: Takes a generation's `measures`, `habits` and `agents`, and gives shape (agents,).
+        direction: "max" or "min".
+    """
     if name in _BUILT_IN or not name.isidentifier():
         raise ValueError(f"An objective needs a new name of letters, digits and _, not {name!r}.")
     look_up("direction", direction, DIRECTIONS)
@@ -74,7 +80,7 @@ def uses(objectives: Sequence[str], metrics: Collection[str]) -> bool:
 
 
 def parsed(objective: str) -> tuple[int, str]:
-    """Its direction, as 1 or -1, and the name of its metric."""
+    """An objective's direction, as 1 or -1, and the name of its metric."""
     find("objective", metric_name(objective), METRICS)
     return direction_and_name(
         objective, {name: objective.direction for name, objective in METRICS.items()}, "objective"

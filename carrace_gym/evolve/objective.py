@@ -41,13 +41,16 @@ def check_race_count(agents: int, opponents: int, races: int) -> None:
 
 
 class Objective:
-    """An agent's fitness, from `races` races against each of `opponents`. Higher is better.
+    """A fitness function. A call's agents all meet the same new races, in one threaded batch.
 
-    Opponents are names, files, "solo", and "self" for co-evolution; by default they are those of
-    a comparison. All agents of one call meet
-    the same races, in one compiled, threaded batch. Each call has new ones, which `evaluate` never
-    uses. With several `objectives`, a fitness is a row. `task` takes a run's settings of the
-    race, such as `env`, `rules`, `track`, `circuit` and `noise`.
+    Args:
+        opponents: Names, files, "solo", and "self" for co-evolution. By default a comparison's.
+        races: For each agent and opponent.
+        seed: Picks the races, which `evaluate` never uses.
+        objectives: Metrics by name, each perhaps as "max:NAME" or "min:NAME".
+        target, demonstrations: What the histograms, and the errors of imitation, compare with.
+        threads: By default one a core.
+        task: A run's settings of the race, such as `env`, `track` and `circuit`, or a `config`.
     """
 
     def __init__(
@@ -86,7 +89,7 @@ class Objective:
         return self._races * len(self._task.opponents)
 
     def of_genomes(self, family: Family, genomes: ArrayLike) -> Numbers:
-        """`genomes` has a row for each."""
+        """From genomes (n, genes) to their fitness, (n,) or (n, objectives). Higher is better."""
         rows = finite_array("genomes", genomes, np.finfo(np.float64).max)
         if rows.ndim != 2:
             raise ValueError(f"genomes must have shape (n, {family.genes}), not {rows.shape}.")
@@ -116,7 +119,7 @@ class Objective:
         return agents[int(fitness[:, 0].argmax())]
 
     def fresh_fitness(self, agents: Sequence[Controller], races: int, skip: int = 0) -> Numbers:
-        """On evaluation races, which decide nothing in a run: those after the first `skip`."""
+        """The fitness on evaluation races, which decide nothing: those after the first `skip`."""
         return self._fitness(self._finals(agents, races, Purpose.EVALUATION, skip))
 
     def metrics(

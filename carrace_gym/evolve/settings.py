@@ -34,7 +34,7 @@ FINALISTS = 20  # with one objective: how many favourites race for the result
 
 @dataclass(frozen=True, kw_only=True)
 class Evolution(RunSettings):
-    """In the open field, the default family and optimiser are those of thesis section 4.2.1."""
+    """An evolution run's settings. The default family is the ground's."""
 
     family: str = ""
     family_settings: Mapping[str, Any] = field(default_factory=dict)

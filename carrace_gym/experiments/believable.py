@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import scipy
@@ -12,16 +12,14 @@ from carrace_gym.evaluation.habits import HUMAN, habits, target_habits
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.metrics import HISTOGRAMS
 from carrace_gym.experiments.claims import Claim, apart, finding
-from carrace_gym.experiments.experiment import THESIS, Experiment
+from carrace_gym.experiments.experiment import THESIS, Experiment, Plots
 from carrace_gym.experiments.published import TABLE_6_5
 from carrace_gym.experiments.runner import Runner
+from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.runs.recipes import read_recipe, read_variants
 from carrace_gym.sim.tracks import TRACKS
 from carrace_gym.stats.estimates import estimate
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _RECIPE = read_recipe("builtin:thesis-front")
 COMPETENT = 15  # the lowest score of the thesis's player
@@ -60,11 +58,9 @@ class HabitsExperiment(Experiment):
         ]
         return {"habits": Table("", ["Driver", "Score", "Histo1 error", "Histo2 error"], rows)}
 
-    def plots(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.reports.habit_plots import habits_plot
-
-        drawn = ("champion", "h2l", "humanlike", "human")
-        return {"habits": habits_plot({name: target_habits(result[name]) for name in drawn})}
+    def plots(self, result: Any) -> Plots:
+        names = ("champion", "h2l", "humanlike", "human")
+        return {"habits": plots.habits_plot({name: target_habits(result[name]) for name in names})}
 
     def claims(self, result: Any) -> list[Claim]:
         what = "Believability of H1L and H2L"
@@ -106,7 +102,7 @@ class NoiseExperiment(Experiment):
         return {"fronts": fronts, "tracks": tracks}
 
     def _front(self, runner: Runner, histogram: str, run: Path) -> dict[str, Any]:
-        """As (error, score), measured anew on its track, and its hypervolume."""
+        """A front's (error, score) points, measured anew on its track, and its hypervolume."""
         from pymoo.indicators.hv import HV
 
         points = []
@@ -119,7 +115,7 @@ class NoiseExperiment(Experiment):
         return {"hypervolume": round(float(volume), 3), "points": points}
 
     def _volumes(self, runs: Any, noise: str) -> tuple[Any, float]:
-        """Their estimate, and Mann and Whitney's p against no noise."""
+        """The runs' mean hypervolume, and Mann and Whitney's p against no noise."""
         own, plain = ([run["hypervolume"] for run in runs[name]] for name in (noise, "none"))
         return estimate(own), scipy.stats.mannwhitneyu(own, plain).pvalue
 
@@ -146,9 +142,7 @@ class NoiseExperiment(Experiment):
             ),
         }
 
-    def plots(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.reports.front_plots import front_plot
-
+    def plots(self, result: Any) -> Plots:
         def members(histogram: str, noise: str) -> list[dict[str, float]]:
             runs = result["fronts"][histogram][noise]
             return [
@@ -156,7 +150,7 @@ class NoiseExperiment(Experiment):
             ]
 
         return {
-            f"fronts-{histogram}": front_plot(
+            f"fronts-{histogram}": plots.front_plot(
                 {f"noise: {noise}": members(histogram, noise) for noise in ("none", _FULL_NOISE)},
                 ["score", histogram],
             )
@@ -167,14 +161,10 @@ class NoiseExperiment(Experiment):
         claims = []
         for histogram, runs in result["fronts"].items():
             (noisy, p), (plain, _) = (self._volumes(runs, each) for each in (_FULL_NOISE, "none"))
-            ours, better = (
-                f"hypervolume {noisy} against {plain}, p = {p:.3f}",
-                noisy.mean > plain.mean,
-            )
-            what, reason = (
-                f"Noise improves the {histogram} front",
-                "our runs vary too much to show it",
-            )
+            ours = f"hypervolume {noisy} against {plain}, p = {p:.3f}"
+            better = noisy.mean > plain.mean
+            what = f"Noise improves the {histogram} front"
+            reason = "our runs vary too much to show it"
             claims.append(finding("Section 6.6", what, "yes", ours, better and p < 0.05, reason))
         return claims + [
             apart(

@@ -1,4 +1,4 @@
-"""Setting a published figure beside ours. Each verdict follows from the figures."""
+"""Setting a published value beside ours. Each verdict follows from the values."""
 
 import math
 from collections.abc import Mapping
@@ -37,7 +37,7 @@ def apart(source: str, what: str, published: str, ours: str, reason: str) -> Cla
 
 
 def sign(source: str, what: str, published: float, ours: Estimate, reason: str) -> Claim:
-    """It agrees if our whole interval has the published sign."""
+    """A claim that agrees if our whole interval has the published sign."""
     margin, cells = ours.margin or 0, (source, what, f"{published:+.2f}", str(ours))
     if abs(ours.mean) <= margin and abs(ours.mean - published) <= margin:
         return apart(*cells, "our runs vary too much")
@@ -45,5 +45,5 @@ def sign(source: str, what: str, published: float, ours: Estimate, reason: str) 
 
 
 def share(fraction: float, races: int) -> str:
-    """With its 95% interval."""
+    """A fraction of some races as a percentage, with its 95% interval."""
     return f"{100 * fraction:.1f} ± {196 * math.sqrt(fraction * (1 - fraction) / races):.1f}%"

@@ -1,6 +1,6 @@
 """The decision maker, after Finley."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evolve.decision_maker import ensemble_trial, evolve_ensemble
@@ -8,14 +8,12 @@ from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.merging import merge_fronts
 from carrace_gym.evolve.objective import Objective
 from carrace_gym.experiments.claims import Claim, finding
-from carrace_gym.experiments.experiment import DECISION, Experiment
+from carrace_gym.experiments.experiment import DECISION, Experiment, Plots
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.io.run_folder import Run
+from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, shown, trial_table
 from carrace_gym.runs.recipes import read_variants
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _GA = "single-objective GA"
 _RUNS = read_variants("decision")
@@ -38,10 +36,8 @@ class DecisionExperiment(Experiment):
 
     def measure(self, runner: Runner) -> Any:
         runs = runner.runs(_RUNS, seeds=3)
-        front, keep = (
-            merge_fronts(map(load_front, runs["front"]), threads=runner.threads),
-            runner.size(_KEPT_PROGRESS, 0),
-        )
+        front = merge_fronts(map(load_front, runs["front"]), threads=runner.threads)
+        keep = runner.size(_KEPT_PROGRESS, 0)
         members = [
             each.agent for each in front.unlike(min(_MEMBERS, len(front.competent(keep))), keep)
         ]
@@ -79,12 +75,12 @@ class DecisionExperiment(Experiment):
             )
         return {"decision": table}
 
-    def plots(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.reports.front_plots import front_plot, hypervolume_plot
-
+    def plots(self, result: Any) -> Plots:
         return {
-            "decision-front": front_plot({"merged": result["front"]}, list(result["front"][0])),
-            "hypervolume": hypervolume_plot(result["hypervolumes"]),
+            "decision-front": plots.front_plot(
+                {"merged": result["front"]}, list(result["front"][0])
+            ),
+            "hypervolume": plots.hypervolume_plot(result["hypervolumes"]),
         }
 
     def claims(self, result: Any) -> list[Claim]:

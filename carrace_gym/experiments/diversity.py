@@ -1,6 +1,6 @@
 """Diverse opponents, after Agapitos et al."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -8,16 +8,14 @@ from carrace_gym.agents.families.tree import Trees
 from carrace_gym.evaluation.analysis import behaviour, correlations, sensor_use
 from carrace_gym.evolve.front import load_front
 from carrace_gym.experiments.claims import Claim, finding, sign
-from carrace_gym.experiments.experiment import DIVERSITY, Experiment
+from carrace_gym.experiments.experiment import DIVERSITY, Experiment, Plots
 from carrace_gym.experiments.published import CORRELATIONS
 from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, behaviour_table, shown
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.stats.estimates import estimate
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _CASES = read_variants("diversity")
 _RACE = {name: _CASES["fast"][name] for name in ("circuit", "noise")}
@@ -61,7 +59,7 @@ class FrontsExperiment(Experiment):
         }
 
     def _correlation(self, runs: Any, command: str, reading: str) -> Any:
-        """Over the runs. A command that never changes goes with nothing."""
+        """The mean correlation over the runs. A command that never changes counts as 0."""
         return estimate([run["correlations"][command][reading] or 0 for run in runs])
 
     def tables(self, result: Any) -> dict[str, Table]:
@@ -88,10 +86,8 @@ class FrontsExperiment(Experiment):
             "correlations": Table("", ["Reading", *map(", ".join, commands)], rows),
         }
 
-    def plots(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.reports.front_plots import front_plot, reliance_plot
-
-        plots = {}
+    def plots(self, result: Any) -> Plots:
+        drawn = {}
         for case, runs in result.items():
             fronts = {
                 f"seed {seed}": [
@@ -100,9 +96,9 @@ class FrontsExperiment(Experiment):
                 ]
                 for seed, run in enumerate(runs)
             }
-            plots[f"front-{case}"] = front_plot(fronts, list(runs[0]["front"]))
-            plots[f"readings-{case}"] = reliance_plot(runs[0]["use"], runs[0]["correlations"])
-        return plots
+            drawn[f"front-{case}"] = plots.front_plot(fronts, list(runs[0]["front"]))
+            drawn[f"readings-{case}"] = plots.reliance_plot(runs[0]["use"], runs[0]["correlations"])
+        return drawn
 
     def claims(self, result: Any) -> list[Claim]:
         claims, pairs = [], (("steer", "waypoint_angle"), ("drive", "speed"))
@@ -120,17 +116,13 @@ class FrontsExperiment(Experiment):
                 for use in uses
             ]
         )
-        what, reason = (
-            "The share of inputs named that are car sensors",
-            "nothing here prunes them, and with no car in sight they serve as constants",
-        )
+        what = "The share of inputs named that are car sensors"
+        reason = "nothing here prunes them, and with no car in sight they serve as constants"
         claims.append(finding("Figure 3", what, "about 0", str(cars), cars.mean < 0.05, reason))
         fronts = [run["front"] for run in result["careful"] + result["fast"]]
         tops = [front["wall_collisions"][0] > np.min(front["wall_collisions"]) for front in fronts]
-        what, ours = (
-            "The furthest driver hits walls more than others",
-            f"in {sum(tops)} of {len(tops)} fronts",
-        )
+        what = "The furthest driver hits walls more than others"
+        ours = f"in {sum(tops)} of {len(tops)} fronts"
         return [
             *claims,
             finding("Figure 1", what, "yes", ours, all(tops), "our walls cost more speed"),
@@ -166,9 +158,7 @@ class DriversExperiment(Experiment):
 
     def claims(self, result: Any) -> list[Claim]:
         careful, _, ramming = (each["car_collisions"] for each in result["bundled"].values())
-        ours, more = (
-            f"{shown(ramming)} steps in contact, against {shown(careful)}",
-            ramming["mean"] > 2 * careful["mean"],
-        )
+        ours = f"{shown(ramming)} steps in contact, against {shown(careful)}"
+        more = ramming["mean"] > 2 * careful["mean"]
         what = "Evolution finds a driver that provokes collisions"
         return [finding("Section IV-A", what, "yes", ours, more, "our opponent is another")]

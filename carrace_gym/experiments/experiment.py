@@ -4,18 +4,17 @@ import dataclasses
 import time
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from carrace_gym.experiments.claims import Claim
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format, as_stored
+from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, markdown
 from carrace_gym.runtime.versions import versions
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
+Plots = dict[str, Any]  # matplotlib figures, by name
 RESULT = Format("result", 1, ("experiment", "quick", "result"))
 
 THESIS, SCALING, DIVERSITY, IMITATION, DECISION, OURS = PAPERS = (
@@ -31,7 +30,7 @@ THESIS, SCALING, DIVERSITY, IMITATION, DECISION, OURS = PAPERS = (
 class Experiment(ABC):
     """Subclass it, with a docstring of one line, and list it in `catalogue.EXPERIMENTS`.
 
-    `measure` gives plain data. The tables, figures and claims come from that data alone.
+    `measure` gives plain data. The tables, plots and claims come from that data alone.
     """
 
     name: ClassVar[str]
@@ -44,30 +43,28 @@ class Experiment(ABC):
     @abstractmethod
     def tables(self, result: Any) -> dict[str, Table]: ...
 
-    def plots(self, result: Any) -> dict[str, "Figure"]:
+    def plots(self, result: Any) -> Plots:
         return {}
 
     def claims(self, result: Any) -> list[Claim]:
         return []
 
     def run(self, runner: Runner, folder: Path) -> dict[str, Any]:
-        """Write its result, a page of its tables, and its figures into the folder."""
-        from carrace_gym.reports.plotting import write_plot
-
+        """Write its result, a page of its tables, and its plots into the folder."""
         began = time.perf_counter()
         result = as_stored(self.measure(runner))
         content = {"experiment": self.name, "quick": runner.quick, "versions": versions()}
         content |= {"seconds": round(time.perf_counter() - began, 1), "result": result}
         # The result comes first, so that nothing that follows can lose it.
         write_text(folder / "result.json", RESULT.text(content))
-        tables, plots = self.tables(result), self.plots(result)
+        tables, drawn = self.tables(result), self.plots(result)
         if claims := self.claims(result):
             tables["beside the paper"] = claim_table(claims)
         parts = [f"# {self.name}", f"{self.__doc__} {self.paper}."]
-        parts += ["**The quick form: these figures only show that it runs.**"] * runner.quick
+        parts += ["**The quick form: these numbers only show that it runs.**"] * runner.quick
         parts += [f"## {name}\n\n{markdown(table)}" for name, table in tables.items()]
-        for name, figure in plots.items():
-            write_plot(figure, folder / f"{name}.png", dpi=90)
+        for name, figure in drawn.items():
+            plots.write_plot(figure, folder / f"{name}.png", dpi=90)
             parts.append(f"![{name}]({name}.png)")
         write_text(folder / "README.md", "\n\n".join(parts) + "\n")
         return content

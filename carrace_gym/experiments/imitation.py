@@ -5,7 +5,7 @@ import itertools
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +17,9 @@ from carrace_gym.evaluation.scores import evaluate
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.merging import merge_fronts
 from carrace_gym.experiments.claims import Claim, apart, finding
-from carrace_gym.experiments.experiment import IMITATION, Experiment
+from carrace_gym.experiments.experiment import IMITATION, Experiment, Plots
 from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import load_recordings, save_recording
@@ -26,9 +27,6 @@ from carrace_gym.runs.recipes import read_recipe, read_variants
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.seeds import Purpose
 from carrace_gym.stats.estimates import estimate
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 Runs = dict[tuple[str, str], list[Path]]  # by method and circuit, a folder a seed
 
@@ -141,7 +139,7 @@ class ImitationExperiment(Experiment):
         return dict(zip(variants, runs.values(), strict=True))
 
     def _summary(self, drivers: Any, method: str) -> dict[str, Any]:
-        """Over circuits and seeds, each beside the distance-only driver of its circuit and seed."""
+        """A method's means over circuits and seeds, each beside its distance-only driver."""
         rows = []
         for circuit, own in drivers[method].items():
             home = _CIRCUITS.index(circuit)
@@ -187,12 +185,11 @@ class ImitationExperiment(Experiment):
             "train-on-one": Table("", ["Evolved for, and on", *_CIRCUITS], across),
         }
 
-    def plots(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.reports.front_plots import front_plot
-
+    def plots(self, result: Any) -> Plots:
         names = _RECIPE["objectives"]
         return {
-            f"imitation-{style}": front_plot(own, names) for style, own in result["fronts"].items()
+            f"imitation-{style}": plots.front_plot(own, names)
+            for style, own in result["fronts"].items()
         }
 
     def claims(self, result: Any) -> list[Claim]:
@@ -240,10 +237,8 @@ class ImitationExperiment(Experiment):
                 for seed in range(table.shape[1])
             ]
         )
-        what, reason = (
-            "On another track, a driver makes under half of the local driver's distance",
-            "our circuits are more alike than TORCS's",
-        )
+        what = "On another track, a driver makes under half of the local driver's distance"
+        reason = "our circuits are more alike than TORCS's"
         claims.append(finding("Table II", what, "0.28 to 0.33", str(away), away.mean < 0.5, reason))
         return [
             *claims,

@@ -2,18 +2,16 @@
 
 import dataclasses
 import itertools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from carrace_gym.evaluation.comparison import compare
-from carrace_gym.experiments.experiment import OURS, Experiment
+from carrace_gym.experiments.experiment import OURS, Experiment, Plots
 from carrace_gym.experiments.runner import Runner
+from carrace_gym.reports import plots
 from carrace_gym.reports.curves import Curve, learning_curves
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.stats.estimates import Estimate, estimate
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class CurvesExperiment(Experiment):
@@ -38,10 +36,8 @@ class CurvesExperiment(Experiment):
         header = ["Method", "M steps", "Seconds", "CompetitionScore at the end"]
         return {"curves": Table("", header, rows)}
 
-    def plots(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.reports.comparison_plots import curve_plot
-
-        return {"curves": curve_plot([Curve(**curve) for curve in result], "competition")}
+    def plots(self, result: Any) -> Plots:
+        return {"curves": plots.curve_plot([Curve(**curve) for curve in result], "competition")}
 
 
 class CurriculumExperiment(Experiment):

@@ -1,4 +1,4 @@
-"""Other people's figures, which ours are set beside.
+"""Other people's results, which ours are set beside.
 
 Unless a comment says otherwise, the tables are from Tan Chin Hiong, "Enhancing Player Experience in
 Computer Games: A Computational Intelligence Approach" (2010).

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,17 +10,14 @@ from carrace_gym.agents.families.behavior import Behavior
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.comparison import compare
 from carrace_gym.experiments.claims import Claim, apart, near_value
-from carrace_gym.experiments.experiment import THESIS, Experiment
+from carrace_gym.experiments.experiment import THESIS, Experiment, Plots
 from carrace_gym.experiments.published import ORIGINAL_SCORES, TABLE_4_2, TABLE_4_4, TABLE_4_7
 from carrace_gym.experiments.runner import Runner
-from carrace_gym.reports import comparison_tables
+from carrace_gym.reports import comparison_tables, plots
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.sim.field.ground import Field
 from carrace_gym.stats.estimates import estimate
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 PARTS = [field.name for field in dataclasses.fields(Behavior)]
 
@@ -169,10 +166,8 @@ class LeagueExperiment(Experiment):
         }
 
     def tables(self, result: Any) -> dict[str, Table]:
-        scores, matches = (
-            comparison_tables.score_table(result["league"]),
-            comparison_tables.match_table(result["league"]),
-        )
+        scores = comparison_tables.score_table(result["league"])
+        matches = comparison_tables.match_table(result["league"])
         planner = [
             row
             for row in comparison_tables.score_table(result["planner"]).rows
@@ -190,10 +185,11 @@ class LeagueExperiment(Experiment):
             "costs": Table("", scores.header, rows).columns((0, 5)),
         }
 
-    def plots(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.reports.comparison_plots import matrix_plot, pareto_plot
-
-        return {"matrix": matrix_plot(result["league"]), "cost": pareto_plot(result["league"])}
+    def plots(self, result: Any) -> Plots:
+        return {
+            "matrix": plots.matrix_plot(result["league"]),
+            "cost": plots.pareto_plot(result["league"]),
+        }
 
     def claims(self, result: Any) -> list[Claim]:
         score = {each["name"]: each["competition_score"] for each in result["league"]["agents"]}

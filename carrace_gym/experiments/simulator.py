@@ -1,19 +1,17 @@
 """Our own measurements of the envs: how fast they run, and how far agents get on circuits."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.comparison import cross_scores
 from carrace_gym.evaluation.scores import first_race
 from carrace_gym.experiments.benchmarks.suite import benchmark
-from carrace_gym.experiments.experiment import OURS, Experiment
+from carrace_gym.experiments.experiment import OURS, Experiment, Plots
 from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, cost_table, shown, speed_table
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.sim.circuits.ground import Circuits
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class CircuitsExperiment(Experiment):
@@ -32,9 +30,7 @@ class CircuitsExperiment(Experiment):
         rows = [[name, *map(shown, row)] for name, row in result.items()]
         return {"circuits": Table("", ["Driver", *DESIGNS, "generated"], rows)}
 
-    def plots(self, result: Any) -> dict[str, "Figure"]:
-        from carrace_gym.reports.comparison_plots import trace_plot
-
+    def plots(self, result: Any) -> Plots:
         race: dict[str, Any] = {
             "opponent": load_agent("follower"),
             "circuit": "horseshoe",
@@ -42,7 +38,9 @@ class CircuitsExperiment(Experiment):
         }
         drivers = ("careful", "fast", "ramming", "circuit-ppo")
         return {
-            "traces": trace_plot({name: first_race(load_agent(name), **race) for name in drivers})
+            "traces": plots.trace_plot(
+                {name: first_race(load_agent(name), **race) for name in drivers}
+            )
         }
 
 
@@ -56,4 +54,4 @@ class SpeedExperiment(Experiment):
 
     def tables(self, result: Any) -> dict[str, Table]:
         speeds = speed_table(result["speeds"]).columns((0, 1, 2, 4))
-        return {"speed": speeds, "footprint": cost_table(result["costs"])}
+        return {"speed": speeds, "startup-and-memory": cost_table(result["costs"])}

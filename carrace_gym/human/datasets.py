@@ -30,7 +30,7 @@ def export_minari(recordings: Sequence[Recording], dataset_id: str) -> Any:
     taken = subjects(recordings)
     observation_space, action_space = spaces_of(recordings[0].config.ground)
     if len({recording.config.layout for recording in recordings}) > 1:
-        raise ValueError("A dataset's recordings must all have the same readings.")
+        raise ValueError("A dataset's recordings must all have the same observation.")
     humans = sum(recording.drivers[car].human for recording, car in taken)
     buffers = [_buffer(recording, car) for recording, car in taken]
     with warnings.catch_warnings():

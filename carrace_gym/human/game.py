@@ -70,10 +70,8 @@ class Game:
     def scene(self) -> Scene:
         banner, hints = "", tuple[str, ...]()
         if self.race.finished:
-            banner, hints = (
-                self._result(),
-                ("Enter: next race     R: this one again     Esc: quit",),
-            )
+            banner = self._result()
+            hints = ("Enter: next race     R: this one again     Esc: quit",)
         elif self._paused:
             banner, hints = "Paused", ("P: go on     R: restart     Esc: quit",)
         elif self._countdown:

@@ -26,7 +26,7 @@ class Keyboard:
             self._held.discard(event.scancode)
 
     def actions(self, people: int) -> list[int]:
-        """One person may use either set of keys. Of two, the first has WASD."""
+        """Each person's action. One may use either set of keys; of two, the first has WASD."""
         down, self._tapped = self._held | self._tapped, set()
         key_sets: Sequence[Sequence[Sequence[int]]] = (
             [[WASD], [ARROWS]] if people == 2 else [[WASD, ARROWS]]

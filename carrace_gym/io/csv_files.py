@@ -60,7 +60,7 @@ def read_rows(
     other_names: Mapping[str, str] | None = None,
     units: Collection[str] = (),
 ) -> list[Row]:
-    """With a header, the columns are found by name, and what is above it is a title.
+    """Read a file's rows. A header names the columns, and what is above it is a title.
 
     With none, a row must have exactly these columns. `other_names` leads from other headings to
     the columns. A header that states a unit must state one of `units`.
@@ -149,7 +149,7 @@ def _decimal_marks(table: list[list[str]], separator: str) -> str:
 
 
 def _lines(path: Path) -> tuple[list[_Line], str]:
-    """Those that are not blank, and the separator."""
+    """The lines that are not blank, and the separator."""
     if path.stat().st_size > LARGEST_CSV:
         raise ValueError(f"{path} is too large (over {LARGEST_CSV >> 20} MiB).")
     # Only titles hold letters beyond ASCII, so one that does not decode does no harm.

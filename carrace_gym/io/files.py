@@ -55,7 +55,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Each by its path within the folder."""
+    """Write each file atomically, under its path within the folder."""
     for name, content in files.items():
         if not (folder / name).resolve().is_relative_to(folder.resolve()):
             raise ValueError(f"The file {name!r} would lie outside {folder}.")

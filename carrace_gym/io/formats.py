@@ -61,5 +61,5 @@ class Format:
 
 
 def as_stored(value: Any) -> Any:
-    """As it will be once it has been through a JSON file."""
+    """The value as it will be once it has been through a JSON file."""
     return json.loads(json.dumps(value, allow_nan=False))

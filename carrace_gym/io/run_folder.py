@@ -39,7 +39,7 @@ class Run:
         self._history = self.folder / "history.json"
 
     def describe(self) -> dict[str, Any]:
-        """Its kind ("evolve" or "train"), settings and versions."""
+        """The run's kind ("evolve" or "train"), settings and versions."""
         if not self._description.is_file():
             raise FileNotFoundError(f"{self.folder} is not a run's folder: it has no run.json.")
         return RUN.read(self._description)

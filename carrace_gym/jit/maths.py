@@ -80,7 +80,7 @@ def cos_sin(angle: float) -> tuple[float, float]:
 
 @inline
 def half_angle_tangent(across: float, up: float, size: float) -> float:
-    """Of a float32 vector of this size, once it is mirrored to point forward: from -1 to 1."""
+    """The tangent of half a float32 vector's angle, once it is mirrored to point forward."""
     return up / (size + abs(across) + TINY)
 
 
@@ -99,14 +99,14 @@ def half_turns(across: float, up: float) -> float:
 
 @inline
 def tanh(x: float) -> float:
-    """Of a float32."""
+    """The hyperbolic tangent of a float32."""
     x = clamp(x, _TANH_SATURATION)
     return x * polynomial(x * x, _TANH_ABOVE) / polynomial(x * x, _TANH_BELOW)
 
 
 @inline
 def log(x: float) -> float:
-    """Of a positive normal float64, to about 1e-13."""
+    """The logarithm of a positive normal float64, to about 1e-13."""
     bits = np.float64(x).view(np.int64)
     exponent = (bits - np.float64(math.sqrt(0.5)).view(np.int64)) >> _MANTISSA_BITS
     mantissa = np.int64(bits - (exponent << _MANTISSA_BITS)).view(np.float64)
@@ -116,7 +116,7 @@ def log(x: float) -> float:
 
 @inline
 def exp(x: float) -> float:
-    """Of a float64, to about 1e-9. Beyond +-700 it stays level."""
+    """The exponential of a float64, to about 1e-9. Beyond +-700 it stays level."""
     x = clamp(float(x), 700.0)
     shifted = fma(x, 1 / _LOG_TWO, _ROUNDER)
     doublings = np.float64(shifted).view(np.int64) << _MANTISSA_BITS

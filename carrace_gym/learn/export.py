@@ -22,9 +22,14 @@ _AS_IT_IS = "It is an agent as it is: pass the model itself, or its zip."
 
 
 def from_sb3(model: Any, made: Mapping[str, Any] | None = None) -> Controller:
-    """The compiled agent that chooses as a model with an `MlpPolicy` does, ready to be saved.
+    """Compile a Stable-Baselines3 model into an agent that can be saved, and needs no torch.
 
-    It holds the statistics of the `VecNormalize` in the model's env, if there is one.
+    Args:
+        model: One with an `MlpPolicy`. The statistics of its env's `VecNormalize` are kept.
+        made: Plain data on how it came about. By default what the model tells.
+
+    Returns:
+        An agent that chooses as the model does.
     """
     return compiled_policy(model, view_of(model), made or made_by(model))
 
@@ -41,10 +46,15 @@ def compiled_policy(model: Any, view: View, made: Mapping[str, Any] | None = Non
 
 
 def from_torch(module: torch.nn.Module, made: Mapping[str, Any] | None = None) -> Controller:
-    """The compiled agent that takes the action for which a plain network's output is largest.
+    """Compile a plain torch network into an agent, and check that its outputs are the network's.
 
-    The module leads from the observation to nine outputs, through `Linear` layers with Tanh or
-    with ReLU between them, and perhaps a softmax. Its outputs are checked against the agent's.
+    Args:
+        module: `Linear` layers from the observation to nine outputs, with Tanh or with ReLU between
+            them, and perhaps a softmax.
+        made: Plain data on how it came about.
+
+    Returns:
+        An agent that takes the action whose output is largest.
     """
     if not isinstance(module, torch.nn.Module):
         raise TypeError(f"from_torch takes a torch.nn.Module, not a {type(module).__name__}.")

@@ -88,7 +88,7 @@ class Network:
         return Controller(family, np.concatenate(genes), made)
 
     def preferences(self, values: torch.Tensor) -> torch.Tensor:
-        """From the dense layers' inputs."""
+        """The output for each action, from the dense layers' inputs."""
         activation = getattr(torch.nn, self.activation)()
         for layer in self.layers[:-1]:
             values = activation(torch.nn.functional.linear(values, *layer))
@@ -97,7 +97,7 @@ class Network:
     def predict(
         self, observation: Any, state: Any, episode_start: Any, deterministic: bool = True
     ) -> tuple[Any, Any]:
-        """For a batch. The state is each LSTM layer's output and cell."""
+        """Choose actions for a batch. The state is each LSTM layer's output and cell."""
         values = torch.from_numpy(np.array(observation, np.float32)).flatten(1)
         kept, next_state = torch.from_numpy(~np.asarray(episode_start))[:, None], []
         for index, (from_input, from_output) in enumerate(self.lstm):

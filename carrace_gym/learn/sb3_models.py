@@ -60,7 +60,7 @@ def made_by(model: Any) -> dict[str, Any]:
 
 
 def _layers(env: Any) -> Iterator[Any]:
-    """From the outside in. Of several envs in this process, the first stands for all."""
+    """An env's wrappers, from the outside in. Of several envs, the first stands for all."""
     while env is not None:
         yield env
         if isinstance(env, vec_env.DummyVecEnv):

@@ -8,12 +8,7 @@ from carrace_gym.agents.families.mlp import Activation, Mlp, Widths
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.runs.settings import RunSettings
 from carrace_gym.sim.rules import RewardName
-from carrace_gym.validation.checks import (
-    Count,
-    Fraction,
-    between,
-    look_up,
-)
+from carrace_gym.validation.checks import Count, Fraction, between, look_up
 from carrace_gym.validation.settings import merged
 
 TUNED = read_variants("train")

@@ -16,7 +16,7 @@ from carrace_gym.io.run_folder import CHECKPOINT_SECONDS, Run, working_in
 from carrace_gym.learn.settings import Training, training_from
 from carrace_gym.learn.views import View
 from carrace_gym.reports.conditions import SELF
-from carrace_gym.runs.settings import Point, Report, record_of, stored_settings
+from carrace_gym.runs.settings import Point, Report, record_of, settings_to_run
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.runtime.versions import versions
 from carrace_gym.sim.circuit_observation import RANGEFINDERS
@@ -44,18 +44,21 @@ def run_training(
     threads: int = 1,
     report: Report | None = None,
 ) -> Controller:
-    """Train an agent in a new folder. With no settings, resume the run that is there.
+    """Train an agent with Stable-Baselines3.
 
-    The folder ends up with `agent.json`, and with `model.zip` for Stable-Baselines3.
+    Args:
+        folder: A new folder for the run; or, with no settings, that of a run to resume.
+        settings: As in a recipe: `algorithm`, `steps`, `reward`, the race's options and more.
+        threads: For torch.
+        report: As for `run_evolution`.
+
+    Returns:
+        The policy as a compiled agent, saved as `agent.json`. The model is in `model.zip`.
     """
     run = Run(folder)
-    if settings is not None:
-        training = training_from(settings)
-        run.check_new()
-    elif run.settings("train") and run.agent_file.exists():
+    if (chosen := settings_to_run(run, "train", settings)) is None:
         return read_agent(run.agent_file)
-    else:
-        training = training_from(stored_settings(run, "train"))
+    training = training_from(chosen)
     with torch_set_for_small_networks(whole_number("threads", threads, least=1)):
         trainer = _Trainer(run, training, resuming=settings is None, report=report)
         record, files = record_of(training, run, resuming=settings is None)

@@ -27,7 +27,7 @@ Point = tuple[float, float] | Vector2
 
 
 def at(point: Point) -> Vector2:
-    """From the field to the canvas."""
+    """Map a point of the field to the canvas."""
     return (Vector2(point) + Vector2(_BORDER, _TOP)) * SCALE
 
 
@@ -61,7 +61,7 @@ class Camera:
         return (Vector2(point) - self.centre) * self.zoom + Vector2(FIELD_SIZE / 2)
 
     def at(self, point: Point) -> Vector2:
-        """From the ground to the canvas."""
+        """Map a point of the ground to the canvas."""
         return at(self.on_field(point))
 
     def size(self, pixels: float) -> int:

@@ -37,10 +37,7 @@ class FieldView:
             ):
                 dot = centre.move_towards(following, along)
                 pygame.draw.circle(
-                    canvas,
-                    ASPHALT.lerp(FAINT, 0.45),
-                    camera.at(dot),
-                    camera.size(0.8),
+                    canvas, ASPHALT.lerp(FAINT, 0.45), camera.at(dot), camera.size(0.8)
                 )
             pygame.draw.circle(canvas, ASPHALT.lerp(FAINT, 0.12), camera.at(following), radius)
             pygame.draw.circle(canvas, FAINT, camera.at(following), radius, camera.size(0.9))

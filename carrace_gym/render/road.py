@@ -46,7 +46,7 @@ class RoadView:
         return f"{short_name(car.name)}, lap {car.laps + 1}"
 
     def colour(self, car: CarView, own: Color) -> Color:
-        """It is dimmed under a bridge."""
+        """The car's colour, which is dimmed under a bridge."""
         circuit = self.circuit
         later = circuit.gates["along"][circuit.cells_at(car.x, car.y)] - car.along
         is_below = ((later > _BRIDGE_GAP) & (later < circuit.length - _BRIDGE_GAP)).any()

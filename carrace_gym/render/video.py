@@ -36,17 +36,19 @@ def _gif(path: Path, frames: Frames, fps: float) -> None:
 
 def _mp4(path: Path, frames: Frames, fps: float) -> None:
     """imageio-ffmpeg's own writer does not look at how ffmpeg ends."""
-    command = [
-        imageio_ffmpeg.get_ffmpeg_exe(),
-        "-v",
-        "error",
-        "-f",
-        "rawvideo",
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-f", "rawvideo"]
+    command += ["-pix_fmt", "rgb24", "-s", "{}x{}".format(*FRAME_SIZE), "-r", f"{fps:.3f}"]
+    command += [
+        "-i",
+        "-",
+        "-vcodec",
+        "libx264",
         "-pix_fmt",
-        "rgb24",
+        "yuv420p",
+        "-crf",
+        "15",
+        path.absolute(),
     ]
-    command += ["-s", "{}x{}".format(*FRAME_SIZE), "-r", f"{fps:.3f}", "-i", "-"]
-    command += ["-vcodec", "libx264", "-pix_fmt", "yuv420p", "-crf", "15", path.absolute()]
     encoder = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
     assert encoder.stdin is not None
     try:

@@ -34,7 +34,7 @@ def _provenance(summary: Summary, races: int) -> Provenance:
 
 
 def comparison_tables(summary: Summary) -> list[Table]:
-    """Those that the command prints. A long list of matches is left to the report and the JSON."""
+    """The tables that the command prints. A long list of matches is left to the report."""
     tables = [score_table(summary)] if summary.get("agents") else []
     if matches := summary.get("matches"):
         tables += [match_table(summary)] * (len(matches) <= _MOST_LISTED_MATCHES)

@@ -83,7 +83,7 @@ def _phrase(name: str, value: Any) -> str:
 
 
 def conditions_of_run(settings: Mapping[str, Any]) -> Conditions:
-    """From a run's settings, without opening the files that they name."""
+    """The conditions of a run, from its settings, without opening the files that they name."""
     given = look_up("env", settings.get("env", DEFAULT_ENV), ENVS) | {
         name: value for name, value in settings.items() if value is not None
     }
@@ -165,11 +165,11 @@ class Provenance:
         return self.without_pooling() + " Intervals are by circuit." * (len(expanded(pool)) > 1)
 
     def without_pooling(self) -> str:
-        """For a table whose figures are each of one circuit."""
-        races = f"{self.races:,} races a figure, seed {self.seed}, {in_words(self.conditions)}."
+        """The same words, for a table whose scores are each of one circuit."""
+        races = f"{self.races:,} races a score, seed {self.seed}, {in_words(self.conditions)}."
         return races + self.training_note()
 
     def training_note(self) -> str:
-        """It is empty, or begins with a space."""
+        """A sentence, after a space, on the agents that were trained otherwise; or nothing."""
         listed = "; ".join(f"{name} ({how})" for name, how in self.trained_otherwise.items())
         return f" Trained under other conditions: {listed}." if listed else ""

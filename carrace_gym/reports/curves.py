@@ -85,7 +85,7 @@ def _method(settings: Mapping[str, Any]) -> str:
 
 
 def _labels(all_settings: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Each one's method, and the settings in which it differs from others of that method."""
+    """Name each run by its method, and by the settings in which it differs from its like."""
     methods, labels = list(map(_method, all_settings)), []
     flat = [dict(_flattened(settings)) for settings in all_settings]
     for method, own in zip(methods, flat, strict=True):

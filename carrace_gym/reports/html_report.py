@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
-from carrace_gym.reports import comparison_plots, comparison_tables
+from carrace_gym.reports import comparison_tables, plots
 from carrace_gym.reports.comparison_tables import Summary
 from carrace_gym.reports.curves import Curve
 from carrace_gym.reports.tables import Table
@@ -66,14 +66,14 @@ def _results(summary: Summary, curves: Sequence[Curve], measure: str) -> list[st
     parts = [_section(comparison_tables.score_table(summary))]
     if summary["differences"]:
         parts.append(_folded(comparison_tables.difference_table(summary)))
-    parts.append(_picture(comparison_plots.pareto_plot(summary), "Score against cost"))
+    parts.append(_picture(plots.pareto_plot(summary), "Score against cost"))
     if summary.get("matches"):
         parts.append(_section(comparison_tables.placing_table(summary)))
         parts.append(_folded(comparison_tables.match_table(summary)))
-        parts.append(_picture(comparison_plots.matrix_plot(summary), "Head-to-head matrix"))
+        parts.append(_picture(plots.matrix_plot(summary), "Head-to-head matrix"))
     if curves:
         parts.append("<h2>Learning curves</h2>")
-        parts.append(_picture(comparison_plots.curve_plot(curves, measure), "Learning curves"))
+        parts.append(_picture(plots.curve_plot(curves, measure), "Learning curves"))
     return parts
 
 
@@ -82,5 +82,5 @@ def _trajectories(traces: Mapping[str, Trajectories]) -> list[str]:
     return [
         f"<h2>Trajectories</h2><p>The first {steps} steps of the first solo race, with the score. "
         "Blue is forward, and red is reverse.</p>",
-        _picture(comparison_plots.trace_plot(traces), "Trajectories"),
+        _picture(plots.trace_plot(traces), "Trajectories"),
     ]

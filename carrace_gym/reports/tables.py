@@ -82,10 +82,11 @@ def shown(fields: Mapping[str, Any]) -> str:
 
 
 def metric_table(
-    title: str, drivers: Mapping[str, Mapping[str, float]], columns: Sequence[str], note: str
+    title: str, drivers: Mapping[Any, Mapping[str, float]], columns: Sequence[str], note: str
 ) -> Table:
     rows = [
-        [name, *(_number(each[column]) for column in columns)] for name, each in drivers.items()
+        [str(name), *(_number(each[column]) for column in columns)]
+        for name, each in drivers.items()
     ]
     return Table(title, ["Driver", *columns], rows, note)
 
@@ -93,7 +94,7 @@ def metric_table(
 def behaviour_table(
     drivers: Mapping[str, Mapping[str, Mapping[str, Any]]], conditions: str = ""
 ) -> Table:
-    """From each driver's estimates, as plain data."""
+    """The behaviour measures, from each driver's estimates as plain data."""
     rows = [[name, *(shown(each[name]) for each in drivers.values())] for name in MEASURES]
     note = f"Means with 95% intervals. Collisions count the steps in contact. {conditions}".strip()
     return Table("Behaviour", ["Measure", *drivers], rows, note)
@@ -118,7 +119,7 @@ def speed_table(speeds: Sequence[Mapping[str, Any]]) -> Table:
         ]
         for each in speeds
     ]
-    header = ["Ours", "M steps/s", "Against", "M steps/s", "Ratio", "Aim"]
+    header = ["Ours", "M steps/s", "Against", "M steps/s", "Ratio", "Target"]
     return Table("Speed", header, rows, "On one thread unless it says otherwise.")
 
 

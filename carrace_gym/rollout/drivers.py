@@ -68,10 +68,8 @@ class Drivers:
         self.batch.buffers(self._car)["driver"][np.divmod(self.batch.every_race, LANES)] = rows
         self._members = list(members.values())
         self._fill_table()
-        staying, self.python_drivers = (
-            {id(driver.agent): driver for driver in self.python_drivers},
-            [],
-        )
+        staying = {id(driver.agent): driver for driver in self.python_drivers}
+        self.python_drivers = []
         for key, agent in members.items():
             if isinstance(agent, PythonAgent):
                 races = np.flatnonzero(rows == row_of[key])

@@ -68,7 +68,7 @@ class Episodes(Rollout):
         self.noise[0][races] = self.ground.noise_rows(noise, len(races))
 
     def reset_seeds(self, seed: int | None) -> Streams:
-        """Until a seed is given, each reset draws afresh, so that copies of an env part ways."""
+        """The seeds for a reset. Until one is given each is fresh, so that copies part ways."""
         if seed is not None:
             seeds, self.seeded = consecutive_seeds(seed, self.count), True
             return seeds
@@ -134,7 +134,8 @@ class Snapshot:
         theirs, ours = self.episodes.fixed_settings(), current.fixed_settings()
         for name in (name for name in ours if ours[name] != theirs[name]):
             raise ValueError(
-                f"This snapshot is of an env with {name}={theirs[name]!r}, and not {ours[name]!r}."
+                f"This snapshot is of an env with {name}={theirs[name]!r}, and this env has "
+                f"{name}={ours[name]!r}."
             )
         episodes = self.episodes.copy()
         episodes.step_limit = current.step_limit

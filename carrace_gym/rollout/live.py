@@ -18,7 +18,7 @@ LONGEST_RACE = 100_000  # steps: well over an hour
 
 @dataclass(frozen=True)
 class Driver:
-    """Its actions come from `agent`, or from `script`, or else from the caller of `step`."""
+    """Who drives a car: an `agent`, a `script` of actions, or else the caller of `step`."""
 
     name: str
     agent: Agent | None = None

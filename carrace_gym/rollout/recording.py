@@ -79,7 +79,14 @@ def save_recording(race: LiveRace, folder: Path) -> Path:
 
 
 def load_recording(path: str | os.PathLike[str]) -> Recording:
-    """Reads it, and replays it to make sure that it ends as it says."""
+    """Read a recorded race, and replay it to make sure that it ends as it states.
+
+    Args:
+        path: A .race file.
+
+    Returns:
+        Its `config`, `seed`, `drivers` and `scores`. `episode(car)` gives that car's arrays.
+    """
     content = RECORDING.read(Path(path))
     try:
         if content["env_version"] != OBSERVATION_VERSION:
@@ -148,7 +155,14 @@ def subjects(recordings: Iterable[Recording]) -> list[tuple[Recording, int]]:
 
 
 def load_recordings(paths: Paths) -> list[Recording]:
-    """Take files, and folders of them."""
+    """Read several recorded races, as `load_recording` does.
+
+    Args:
+        paths: One or more .race files, or folders of them.
+
+    Returns:
+        The recordings, those of a folder in the order of their names.
+    """
     return [load_recording(file) for file in recording_files(paths)]
 
 

@@ -12,7 +12,7 @@ _LONGEST_NAME = 18
 
 
 def short_name(name: str) -> str:
-    """Its end, which is what tells two paths apart."""
+    """A long name's end, which is what tells two paths apart."""
     name = "".join(filter(str.isprintable, name))
     return name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]
 

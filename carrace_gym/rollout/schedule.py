@@ -68,7 +68,7 @@ class Schedule:
     def finished(
         self, threads: int | None, progress: Progress | None, count_behaviour: bool = False
     ) -> Iterator[Rollout]:
-        """Likewise, at their end."""
+        """The races at their end, in the same batches."""
         threads = checked_threads(threads)
         for rollout in self.started(count_behaviour):
             rollout.run(threads, progress or (lambda _: None))

@@ -52,7 +52,7 @@ class RunSettings(Settings):
 
     @classmethod
     def of(cls, settings: Mapping[str, Any], what: str) -> Self:
-        """From one table, in which a `RaceConfig` under "config" gives the race's defaults."""
+        """Build them from one table, in which a `RaceConfig` may stand under "config"."""
         given = plain_option(settings)
         whole = given.pop("config", None) or {}
         given = {"track" if k == "waypoints" else k: value for k, value in whole.items()} | given
@@ -83,7 +83,7 @@ class RunSettings(Settings):
 
     @functools.cached_property
     def config(self) -> RaceConfig:
-        """Of the races that it trains on. By default each draws its seat."""
+        """The races that the run trains on. By default each draws its seat."""
         seat = "random" if self.race["seat"] is None else self.race["seat"]
         return race_config(self.env, **as_options(self.race) | {"seat": seat})
 
@@ -116,9 +116,18 @@ class RunSettings(Settings):
         return int(min(after, 1) * self.curve_points) > int(min(before, 1) * self.curve_points)
 
 
-def stored_settings(run: Run, kind: str) -> dict[str, Any]:
-    """Those to resume the run with. The files that they name are the run's own copies."""
-    return located(run.settings(kind), run.inputs(), run.folder)
+def settings_to_run(
+    run: Run, kind: str, given: Mapping[str, Any] | None
+) -> Mapping[str, Any] | None:
+    """The settings given for a new run, or else those to resume it with. None if it has finished.
+
+    The files that stored settings name are the run's own copies.
+    """
+    if given is not None:
+        run.check_new()
+        return given
+    stored = run.settings(kind)
+    return None if run.agent_file.exists() else located(stored, run.inputs(), run.folder)
 
 
 def record_of(

@@ -87,7 +87,8 @@ def _lies_beside(file: Path, module: str, script: Path) -> bool:
 def load_plugin(path: str | os.PathLike[str]) -> None:
     """Run a Python file that adds families, objectives or optimisers, as `--plugin` does.
 
-    It runs once in a process. Sweeps take it along to their runs, also on a cluster.
+    Args:
+        path: The file. It runs once in a process, and sweeps take it along to their runs.
     """
     resolved = Path(path).expanduser().resolve()
     if resolved.suffix.lower() != ".py":

@@ -61,7 +61,7 @@ def ending(status: int) -> str:
 
 
 def checked_threads(threads: int | None) -> int:
-    """None means one a core."""
+    """The count of threads to use. None means one a core."""
     if threads is not None:
         return whole_number("threads", threads, 1, 1024)
     if hasattr(os, "sched_getaffinity"):

@@ -147,7 +147,7 @@ class RaceBatch:
         self._blocks["noise"]["any"] = fields[..., :NOISE_VECTOR].any(axis=(2, 3))
 
     def set_actions(self, car: int, races: Integers, actions: Any) -> None:
-        """For the next step. They must have been checked."""
+        """Set checked actions for the next step."""
         self._blocks["buffers"]["action"][races // LANES, car, races % LANES] = actions
 
     def advance(self, tables: tuple[DriverTable, DriverTable], steps: int = 1) -> None:
@@ -170,7 +170,7 @@ class RaceBatch:
         return values.flatten()[: self.count]
 
     def _by_car(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Likewise from (blocks, cars, lanes, ...) to (cars, races, ...)."""
+        """A copy of a field, from the axes (blocks, cars, lanes, ...) to (cars, races, ...)."""
         return np.array(values.swapaxes(0, 1)).reshape(2, -1, *values.shape[3:])[:, : self.count]
 
     @property

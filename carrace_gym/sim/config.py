@@ -170,7 +170,7 @@ def example_config(layout: Layout) -> RaceConfig:
 
 
 def ground_type(circuit: object) -> type[Ground]:
-    """For a stored value of the option `circuit`, whose files may be gone."""
+    """The kind of ground for a stored value of the option `circuit`, whose files may be gone."""
     return Circuits if circuit else Field
 
 

@@ -71,7 +71,7 @@ def decide(blocks: Blocks, car: int, drivers: DriverTable) -> None:
 
 
 class Kernels(NamedTuple):
-    """Those that each ground compiles for itself, so that neither pays for the other."""
+    """The kernels that each ground compiles for itself, so that neither pays for the other."""
 
     start: Callable[..., None]
     step_one: Callable[..., tuple[float, Any, Any]]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from carrace_gym.sim import circuit_observation as on_circuit
 from carrace_gym.sim import observation
@@ -30,6 +31,10 @@ class Layout:
     @property
     def shape(self) -> tuple[int]:
         return (len(self.entries),)
+
+    def fits(self, array: NDArray[Any]) -> bool:
+        """Whether the array has the shape of one observation, or of a batch."""
+        return self.shape in (array.shape, array.shape[1:])
 
     @property
     def bounds(self) -> tuple[Observations, Observations]:
@@ -76,10 +81,15 @@ def checked_observations(
     """A float32 copy of one observation or a batch, and the first of `layouts` that it fits."""
     array = finite_array("An observation", observations, limit=1e6)
     for layout in layouts:
-        if array.ndim <= 2 and array.shape[-1:] == layout.shape:
+        if layout.fits(array):
             return array.astype(np.float32), layout
+    if others := [each for each in LAYOUTS.values() if each.fits(array)]:
+        raise ValueError(
+            f"This is the observation of {described(others)}, and this was made for that of "
+            f"{described(layouts)}."
+        )
     width = len(layouts[0].entries)
     raise ValueError(
-        f"This was made for the observation of {described(layouts)}. It must have shape "
-        f"({width},), or (n, {width}) for a batch, not {array.shape}."
+        f"An observation must have shape ({width},), or (n, {width}) for a batch, "
+        f"not {array.shape}."
     )

@@ -16,7 +16,10 @@ SPIN_LIMIT = 8.0
 
 
 class Obs(enum.IntEnum):
-    """Where each entry stands: `obs[Obs.SPEED]`. Angles are divided by pi."""
+    """Where each entry of the open field's observation stands: `obs[Obs.SPEED]`.
+
+    Distances are in units of 200 pixels, speeds of 10 pixels a step, and angles of pi radians.
+    """
 
     SPEED = 0
     SPEED_LEFT = 1

@@ -30,7 +30,7 @@ class SharedReadings:
 
     @classmethod
     def of_trusted(cls, observation: NDArray[np.float32]) -> Self:
-        """For one observation from the simulator. The checks would take most of a driver's time."""
+        """Wrap one observation from the simulator, unchecked, since checks would take most time."""
         readings = cls.__new__(cls)
         readings._obs = observation.astype(np.float64)
         return readings
@@ -60,7 +60,7 @@ class SharedReadings:
 
     @property
     def next_angle(self) -> Any:
-        """To the waypoint after the current one."""
+        """The angle to the waypoint after the current one."""
         return self._angle(NEXT)
 
     @property

@@ -12,7 +12,7 @@ _RANGE = np.uint64(2**50)
 
 
 class Purpose(enum.IntEnum):
-    """Each owns a range of seeds. The small seeds that people type lie below all of them."""
+    """What races are for. Each has its own range of seeds, above those that people type."""
 
     TRAINING = 1
     SELECTION = 2

@@ -8,14 +8,7 @@ from typing import Any
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import fma
-from carrace_gym.jit.maths import (
-    TINY,
-    at_most,
-    clamp,
-    half_angle_tangent,
-    half_turns_from,
-    single,
-)
+from carrace_gym.jit.maths import TINY, at_most, clamp, half_angle_tangent, half_turns_from, single
 from carrace_gym.sim.observation import (
     ANGLE,
     COS,

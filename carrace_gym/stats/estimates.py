@@ -42,7 +42,7 @@ def independent_groups(count: int, clusters: ArrayLike | None) -> NDArray[np.int
 
 
 def _standard_error(values: NDArray[np.float64], clusters: ArrayLike | None) -> tuple[float, int]:
-    """Of the mean, with its degrees of freedom."""
+    """The standard error of the mean, with its degrees of freedom."""
     sums = np.bincount(independent_groups(len(values), clusters), values - values.mean())
     degrees = len(sums) - 1
     return math.sqrt((sums**2).sum() * len(sums) / degrees) / len(values), degrees

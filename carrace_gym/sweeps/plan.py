@@ -31,7 +31,7 @@ _LONGEST_LABEL = 80
 
 
 @dataclass(frozen=True)
-class Job:
+class RunJob:
     """One run, with every file that it needs. Its paths are relative to the sweep's folder."""
 
     verb: str
@@ -43,7 +43,7 @@ class Job:
 
     @property
     def digest(self) -> str:
-        """It changes with any setting, and with the contents of any file."""
+        """A hash that changes with any setting, and with the contents of any file."""
         text = json.dumps(
             [self.verb, self.settings, self.recordings, *self.plugins], sort_keys=True
         )
@@ -59,7 +59,7 @@ class Job:
 
 def make_job(
     verb: str, label: str, settings: Mapping[str, Any], recordings: Sequence[Path] = ()
-) -> Job:
+) -> RunJob:
     inputs = gather(settings)
     own = with_each_name(
         settings,
@@ -68,7 +68,7 @@ def make_job(
     scripts = [source.file for source in filter(None, map(script_agent, inputs.places.values()))]
     plugins = dict.fromkeys([*map(inputs.add_script, loaded_plugins()), *scripts])
     shown = [inputs.add(path) for path in recordings]
-    return Job(
+    return RunJob(
         verb,
         label,
         own,
@@ -125,8 +125,8 @@ class Sweep(Settings):
                 "its name, and its file to load_plugin."
             ) from None
 
-    def jobs(self) -> list[Job]:
-        axes, jobs = dict(_axes(self.vary)), dict[str, Job]()
+    def jobs(self) -> list[RunJob]:
+        axes, jobs = dict(_axes(self.vary)), dict[str, RunJob]()
         recordings = recording_files(self.recordings) if self.recordings else []
         for values in itertools.product(*axes.values()):
             settings, words = dict(self.settings), []

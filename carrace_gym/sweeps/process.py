@@ -5,8 +5,9 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import carrace_gym
 from carrace_gym.evolve.settings import evolution_from
@@ -14,17 +15,17 @@ from carrace_gym.io.files import write_files
 from carrace_gym.runtime.extras import MissingExtraError
 from carrace_gym.runtime.plugins import load_plugin
 from carrace_gym.runtime.processes import ending, follow_parent, scratch_for_children, start_child
-from carrace_gym.sweeps.plan import Job
+from carrace_gym.sweeps.plan import RunJob
 
 _ORDER = "order.json"
 _WATCHING_SECONDS = 0.2
 
 
 class JobFailedError(Exception):
-    """Its message is the run's last word."""
+    """A run has failed. The message is the last line that it printed."""
 
 
-def run_in(folder: Path, name: str, job: Job, is_cancelled: Callable[[], bool]) -> None:
+def run_in(folder: Path, name: str, job: RunJob, is_cancelled: Callable[[], bool]) -> None:
     """Make the run `name` in the sweep's folder, or carry it on."""
     write_files(folder, {k: v for k, v in job.files.items() if not (folder / k).exists()})
     order = {key: getattr(job, key) for key in ("verb", "settings", "recordings", "plugins")}
@@ -45,8 +46,8 @@ def run_in(folder: Path, name: str, job: Job, is_cancelled: Callable[[], bool]) 
         raise JobFailedError(last if has_said_why else f"Its process {ending(process.returncode)}.")
 
 
-def run_elsewhere(job: Job, version: str) -> dict[str, bytes]:
-    """On a cluster's worker. Returns the files of the finished run."""
+def run_elsewhere(job: RunJob, version: str) -> dict[str, bytes]:
+    """Make a run on a cluster's worker, and return its files."""
     import distributed
 
     if version != carrace_gym.__version__:
@@ -61,8 +62,8 @@ def run_elsewhere(job: Job, version: str) -> dict[str, bytes]:
         return {path.relative_to(run).as_posix(): path.read_bytes() for path in files}
 
 
-def _work() -> None:
-    order = json.loads((follow_parent() / _ORDER).read_text())
+def make_run(order: Mapping[str, Any]) -> None:
+    """Make or resume one run, in this process and in the working directory."""
     for plugin in order["plugins"]:
         load_plugin(plugin)
     folder = Path(order["name"])
@@ -80,6 +81,6 @@ def _work() -> None:
 
 if __name__ == "__main__":
     try:
-        _work()
+        make_run(json.loads((follow_parent() / _ORDER).read_text()))
     except (ValueError, OSError, MissingExtraError) as error:
         sys.exit(str(error))

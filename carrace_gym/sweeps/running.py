@@ -16,13 +16,13 @@ from carrace_gym.io.files import check_writable, write_files
 from carrace_gym.io.run_folder import Run, working_in
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.runtime.processes import checked_threads
-from carrace_gym.sweeps.plan import Job, Sweep
+from carrace_gym.sweeps.plan import RunJob, Sweep
 from carrace_gym.sweeps.process import JobFailedError, run_elsewhere, run_in
 from carrace_gym.validation.settings import build
 
 _CONNECTING_SECONDS = 10
 
-Ended = Generator[tuple[Job, str | None], None, None]  # each with its error, as it ends
+Ended = Generator[tuple[RunJob, str | None], None, None]  # each with its error, as it ends
 
 
 @dataclass(frozen=True)
@@ -37,19 +37,28 @@ class Outcome:
 def run_sweep(
     folder: str | os.PathLike[str], sweep: Mapping[str, Any], **options: Any
 ) -> list[Outcome]:
-    """Make each run of a sweep that the folder does not hold yet. `options` are `run_jobs`'s."""
+    """Make each run of a sweep that the folder does not hold yet.
+
+    Args:
+        folder: For the runs.
+        sweep: `verb`, `seeds`, and the tables `settings` and `vary`, as in a sweep's file.
+        options: `workers` (local processes), or a Dask `scheduler`; and `report`, for each outcome.
+
+    Returns:
+        For each run its `label`, `seed`, `folder`, `status` and any `error`.
+    """
     return run_jobs(Path(folder), build(Sweep, sweep, "sweep").jobs(), **options)
 
 
 def run_jobs(
     folder: Path,
-    jobs: Sequence[Job],
+    jobs: Sequence[RunJob],
     *,
     workers: int | None = None,
     scheduler: str | None = None,
     report: Callable[[Outcome], object] | None = None,
 ) -> list[Outcome]:
-    """On `workers` local processes (by default one a core), or on the Dask cluster at `scheduler`.
+    """Make the runs on `workers` local processes, or on the Dask cluster at `scheduler`.
 
     A run that fails is reported in its outcome, and the others go on.
     """
@@ -63,7 +72,7 @@ def run_jobs(
     }
     places = {job.digest: existing.get(job.digest, folder / job.name) for job in jobs}
 
-    def note(job: Job, status: str, error: str | None = None) -> None:
+    def note(job: RunJob, status: str, error: str | None = None) -> None:
         outcome = Outcome(job.label, job.settings["seed"], places[job.digest], status, error)
         outcomes[job.digest] = outcome
         if report:
@@ -86,10 +95,10 @@ def run_jobs(
     return [outcomes[job.digest] for job in jobs]
 
 
-def _here(folder: Path, jobs: Sequence[Job], places: Mapping[str, Path], workers: int) -> Ended:
+def _here(folder: Path, jobs: Sequence[RunJob], places: Mapping[str, Path], workers: int) -> Ended:
     cancelled = threading.Event()
 
-    def run(job: Job) -> tuple[Job, str | None]:
+    def run(job: RunJob) -> tuple[RunJob, str | None]:
         try:
             run_in(folder, places[job.digest].name, job, cancelled.is_set)
         except (JobFailedError, OSError) as error:
@@ -105,7 +114,7 @@ def _here(folder: Path, jobs: Sequence[Job], places: Mapping[str, Path], workers
 
 
 def _on_cluster(
-    folder: Path, jobs: Sequence[Job], places: Mapping[str, Path], address: str
+    folder: Path, jobs: Sequence[RunJob], places: Mapping[str, Path], address: str
 ) -> Ended:
     """Dask gives the job of a worker that dies to another, which starts it afresh."""
     with needs_extra("cluster"):

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -10,10 +11,25 @@ import pytest
 from PIL import Image
 
 import carrace_gym
+from baselines.publish import ROOT
 from carrace_gym.cli import VERBS, main
 from carrace_gym.io.run_folder import Run
+from carrace_gym.runs.recipes import read_recipe
 
 SMALL = "--generations 3 --population 6 --races 1 --set curve_races=2 --set selection_races=2"
+
+
+def assert_drawn(svg, *labels):
+    text = Path(svg).read_text()
+    assert [label for label in labels if label not in text] == []
+
+
+def test_help_lists_each_verb_under_a_heading(carrace):
+    panels = carrace("--help").split("╭─ ")[1:]
+    listed = {each.split(" ─")[0]: re.findall(r"^│ (\w+)", each, re.MULTILINE) for each in panels}
+    assert listed["Training and evolving"] == ["train", "evolve", "sweep"]
+    assert [verb for verbs in listed.values() for verb in verbs] == VERBS
+    assert len(VERBS) == 23
 
 
 @pytest.mark.parametrize("verb", VERBS)
@@ -93,20 +109,21 @@ def test_record_watch_and_export(carrace, tmp_path, monkeypatch):
 
 
 def test_balance_prints_tables_and_draws(carrace):
-    text = carrace("balance adc:learning_rate=0.3 auc --races 50 --plot b.png")
+    text = carrace("balance adc:learning_rate=0.3 auc --races 50 --plot b.svg")
     assert all(words in text for words in ("win gap", "Final genes of auc", "lose: blocking"))
-    assert Path("b.png").stat().st_size > 10_000
+    assert_drawn("b.svg", "against auc, 50 races", "score gap", "final genes of auc")
     summary = carrace("balance sensible greedy --races 50 --json")
     assert summary["won"] == carrace_gym.balance("sensible", "greedy", 50).summary()["won"]
 
 
 def test_imitate_comes_close_to_the_habits_of_recordings(carrace):
     carrace("record humanlike --out races --races 3 --seed 0")
-    with_agents_rangefinders = carrace("imitate races --json")
-    shown = carrace("habits runs/imitation races h1h --target races --plot h.png --json")
-    assert shown["runs/imitation"]["errors"] == with_agents_rangefinders["errors"]
+    fitted = carrace("imitate races --json")
+    shown = carrace("habits runs/imitation races h1h --target races --plot h.svg --json")
+    assert_drawn("h.svg", f"h1h: {shown['h1h']['score']:.1f} points", "Histo2")
+    assert shown["runs/imitation"]["errors"] == fitted["errors"]
     assert shown["races"]["errors"] == [0, 0]
-    assert sum(with_agents_rangefinders["errors"]) < sum(shown["h1h"]["errors"]) / 10
+    assert sum(fitted["errors"]) < sum(shown["h1h"]["errors"]) / 10
     assert "Histo2" in carrace("habits human-1 greedy --races 2")
 
 
@@ -114,7 +131,8 @@ def test_a_front_is_listed_plotted_and_picked_from(carrace):
     assert "carrace front" in carrace(
         f"evolve tanh --optimiser nsga2 --objectives score histo2 {SMALL}"
     )
-    members = carrace("front runs/tanh --plot f.png --json")["runs/tanh"]
+    members = carrace("front runs/tanh --plot f.svg --json")["runs/tanh"]
+    assert_drawn("f.svg", "histo2", "score")
     for choice, member in (("human", members[-1]), ("best", members[0]), ("99.5", members[0])):
         line = f"front runs/tanh --pick {choice} --out a.json --overwrite --json"
         assert carrace(line)["runs/tanh"] == [member]
@@ -161,7 +179,7 @@ def test_mistakes_get_one_line(carrace, line, message):
 def test_a_stopped_process_resumes_to_the_same_agent(carrace, stop):
     line = f"evolve {SMALL.replace('generations 3', 'generations 600')}"
     program = (
-        "import signal, sys, carrace_gym.runs as runs; runs.CHECKPOINT_SECONDS = 0.01; "
+        "import signal, sys, carrace_gym.io.run_folder as runs; runs.CHECKPOINT_SECONDS = 0.01; "
         "signal.signal(signal.SIGINT, signal.default_int_handler); "
         "from carrace_gym.cli import main; sys.exit(main())"
     )
@@ -179,7 +197,8 @@ def test_a_stopped_process_resumes_to_the_same_agent(carrace, stop):
 
 
 def test_the_verbs_on_circuits(carrace):
-    carrace("circuits generated-4 --out mine.csv --plot mine.png")
+    carrace("circuits generated-4 --out mine.csv --plot mine.svg")
+    assert_drawn("mine.svg", "generated-4, ")
     (listed,) = carrace("circuits mine.csv --agents follower --races 3 --json")
     printed = carrace("evaluate follower --circuit generated-4 --races 3 --json")
     assert listed["scores"]["follower"] == printed["score"]
@@ -192,8 +211,9 @@ def test_the_verbs_on_circuits(carrace):
     assert all(word in table for word in ("v follower", "Mean progress", "on oval", "Round robin"))
     carrace(
         "watch fast follower --circuit mine.csv --max-episode-steps 9 --out a.gif "
-        "--diagram a.png --record kept"
+        "--diagram a.svg --record kept"
     )
+    assert_drawn("a.svg", "fast: ", "follower: ")
     Path("mine.csv").unlink()
     assert carrace("watch kept --out b.gif --json")[0]["drivers"] == ["fast", "follower"]
     assert Path("a.gif").read_bytes() == Path("b.gif").read_bytes()
@@ -206,13 +226,16 @@ def test_from_fronts_to_a_pool_and_an_ensemble(carrace):
             f"evolve tree {objectives} {SMALL.replace('6', '30')} --seed {seed} --out run-{seed}"
         )
     assert Run("run-0").history()[-1]["hypervolume"] > 0
-    carrace("front run-0 run-1 --merge both.json --plot both.png")
+    carrace("front run-0 run-1 --merge both.json --plot both.svg")
+    assert_drawn("both.svg", "wall_collisions", "driving_changes")
     pool = carrace("pool both.json --count 3 --keep 0 --out pool --json")
     assert len({carrace_gym.load_agent(file).genome.tobytes() for file in pool}) == 3
     assert "exists already" in carrace("pool both.json --count 1 --keep 0 --out pool", status=1)
     carrace("pool both.json --count 1 --keep 0 --out pool --overwrite")
     assert [file.name for file in Path("pool").iterdir()] == ["driver-1.json"]
-    printed = carrace("analyse both.json --circuit oval --races 3 --plot use.png --traces t.png")
+    printed = carrace("analyse both.json --circuit oval --races 3 --plot use.svg --traces t.svg")
+    assert_drawn("use.svg", "times named", "correlation with steer")
+    assert_drawn("t.svg", "both.json: ")
     assert all(word in printed for word in ("wall_collisions", "waypoint_angle", "steer = "))
     refusal = carrace("ensemble both.json --circuit oval --test-circuit bean --out p.json", 1)
     assert "evolved on bean, so it is not held out" in refusal
@@ -229,7 +252,10 @@ def test_imitating_recordings_of_a_circuit(carrace):
     carrace("record synthetic-careful --circuit bean --races 1 --seed 0 --out mine")
     printed = carrace("imitate mine --generations 3 --json")
     assert carrace_gym.load_agent(printed["agent"]).family.name == "elman"
-    assert carrace(f"record {printed['agent']} follower --circuit bean --races 1 --out more")
+    again = carrace_gym.imitate(carrace_gym.load_recordings("mine"), "again", {"generations": 3})
+    assert again.results.items() <= printed.items()
+    assert f"Its progress is {printed['score']['mean']:.2f}" in str(again)
+    assert again.agent.genome.tolist() == carrace_gym.load_agent(printed["agent"]).genome.tolist()
 
 
 @pytest.mark.parametrize("verb", ["evaluate", "analyse", "balance"])
@@ -243,3 +269,7 @@ def test_compare_takes_a_track_and_a_length(carrace):
     race = "--track track-2 --max-episode-steps 200 --races 3 --json"
     (row,) = carrace(f"compare ppo {race}")["agents"]
     assert row["solo"] == carrace(f"evaluate ppo {race}")["score"]
+
+
+def test_a_built_in_recipe_is_also_where_the_docs_of_0_2_0_say():
+    assert read_recipe(ROOT / "baselines/recipes/champion-1.toml") == read_recipe("champion-1")

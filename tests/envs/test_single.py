@@ -1,3 +1,4 @@
+import copy
 import subprocess
 import sys
 
@@ -308,3 +309,25 @@ def test_the_spec_is_json_whatever_form_the_arguments_had(tmp_path):
         again = gym.make(gym.envs.registration.EnvSpec.from_json(env.spec.to_json()))
         assert_same(env.reset(seed=1)[0], again.reset(seed=1)[0])
         assert gym.make_vec("CarRace-v0", 2, **options).spec.to_json()
+
+
+@pytest.mark.parametrize("remake", [lambda env: env, lambda env: gym.make(env.spec), copy.deepcopy])
+def test_the_env_knows_its_time_limit_however_it_was_made(remake):
+    env = remake(gym.wrappers.TransformReward(gym.make("CarRace-v0", max_episode_steps=70), float))
+    assert env.unwrapped.config.steps == 70
+    env.reset(seed=0)
+    start = env.unwrapped.snapshot()
+    play(env, [7] * 30)
+    env.unwrapped.restore(start)
+    _, rewards, truncations = play(env, [7] * 70)
+    assert truncations.tolist() == [False] * 69 + [True]
+    assert rewards.sum() == pytest.approx(round(rewards.sum()))
+
+
+@pytest.mark.parametrize("mode", ["vector_entry_point", "sync"])
+def test_a_made_envs_spec_makes_a_vector_env(mode):
+    envs = gym.make_vec(gym.make("CarRace-v0", max_episode_steps=20).spec, 2, mode)
+    envs.reset(seed=0)
+    _, rewards, truncations = play(envs, [[7, 7]] * 20)
+    assert truncations[-1].all()
+    assert rewards.sum(axis=0) == pytest.approx(rewards.sum(axis=0).round())

@@ -194,7 +194,7 @@ def test_results_print_as_tables_that_say_who_was_trained_otherwise():
         "neural": "rules ring, opponents solo sensible self"
     }
     assert f"ppo {compared[0].results['solo'].score}" in words(compared)
-    assert "5 races a figure, seed 0, rules cec2007, 1,000 steps" in words(compared)
+    assert "5 races a score, seed 0, rules cec2007, 1,000 steps" in words(compared)
     under_ring = words(evaluate("neural", "ppo", 5, rules="ring", key_hold=2))
     assert "rules ring, key hold 2, 1,000 steps" in under_ring
     assert "ppo (rules cec2007, key hold 1)" in under_ring

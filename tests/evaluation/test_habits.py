@@ -7,7 +7,7 @@ import pytest
 
 from carrace_gym import evaluate, habits, load_agent, target_habits
 from carrace_gym.evaluation.habits import HUMAN, Habits, habits_of_actions
-from carrace_gym.reports.habit_plots import keyboard_layout
+from carrace_gym.reports.plots.habits import keyboard_layout
 from tests.playing import Forgetful, drive
 
 

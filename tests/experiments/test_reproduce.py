@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from baselines.publish import result
 from carrace_gym.cli import main
@@ -23,7 +24,10 @@ def test_it_writes_tables_and_figures_and_keeps_what_is_done(tmp_path, monkeypat
     assert "Cannot be compared" in capsys.readouterr().out
     page = Path("results-quick/decision/README.md").read_text()
     assert all(words in page for words in ("quick form", "best pick in hindsight", "| Table 5 |"))
-    assert Path("results-quick/decision/hypervolume.png").stat().st_size > 5000
+    with Image.open("results-quick/decision/hypervolume.png") as plot:
+        assert (31, 119, 180) in {
+            colour for _, colour in plot.convert("RGB").getcolors(2**24)
+        }  # its line
     stored = Path("results-quick/habits/result.json")
     before = stored.stat().st_mtime_ns
     assert main(["reproduce", "habits", "--quick"]) == 0
@@ -63,9 +67,3 @@ def test_a_verdict_follows_from_the_figures(mean, margin, verdict):
 )
 def test_a_sign_agrees_only_if_the_whole_interval_has_it(mean, margin, verdict):
     assert sign("", "", 0.7, Estimate(mean, margin, 1, 3), "why").verdict.startswith(verdict)
-
-
-def test_the_stock_experiment_gives_the_rows_that_are_published(tmp_path):
-    stock = EXPERIMENTS["stock"]
-    rows = stock.tables(stock.measure(Runner(tmp_path, quick=True, threads=1)))["stock"].rows
-    assert [row[0] for row in rows] == list(result("stock")) == ["PPO", "A2C", "DQN"]

@@ -9,6 +9,7 @@ import time
 
 import pygame
 import pytest
+from PIL import Image
 
 from carrace_gym import RaceConfig, load_agent
 from carrace_gym.human.game import COUNTDOWN_STEPS, Game
@@ -84,7 +85,8 @@ def test_with_no_display_play_says_so_and_watch_still_writes(tmp_path):
         [*CARRACE, "watch", "greedy", "--out", "a.gif", "--max-episode-steps", "3", "--json"]
     )
     assert json.loads(written.stdout)[0]["drivers"] == ["greedy"]
-    assert (tmp_path / "a.gif").exists()
+    with Image.open(tmp_path / "a.gif") as gif:
+        assert gif.n_frames > 1
 
 
 @pytest.mark.skipif(

@@ -42,6 +42,8 @@ def raced(course=COURSES[0], opponent="rival", seed=7):
 @pytest.mark.parametrize("opponent", [None, "random"])
 def test_a_recording_replays_exactly_as_the_env_ran_it(tmp_path, course, opponent):
     path = save_recording(raced(course, opponent), tmp_path)
+    stored = json.loads(path.read_text())
+    assert stored["drivers"][0]["actions"] == "".join(map(str, some_actions(course.steps)))
     assert path.stat().st_size < 3000
     recording = load_recording(path)
     env = gym.make("CarRace-v0", opponent=opponent, reward="score", **course.options())

@@ -119,10 +119,8 @@ class Adaptive(Family):
                         memory[gene] = uniform(buffers.stream, lane)
                 elif won != lost:
                     _learn(buffers, lane, parameters, won > lost)
-                gap, other_gap = (
-                    obs[Obs.WAYPOINT_DISTANCE, lane],
-                    obs[Obs.OTHER_TO_WAYPOINT, lane],
-                )
+                gap = obs[Obs.WAYPOINT_DISTANCE, lane]
+                other_gap = obs[Obs.OTHER_TO_WAYPOINT, lane]
                 memory[_BEGUN], memory[_STEPS] = 1, 0
                 memory[_LEAD] += won - lost
                 memory[_DIFFICULTY] = gap / (gap + other_gap + TINY)

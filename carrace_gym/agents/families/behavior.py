@@ -31,7 +31,7 @@ from carrace_gym.sim.state import Buffers
 
 
 class Gene(enum.IntEnum):
-    """In the thesis's units: distances in diagonals, speeds in pixels a step, angles in radians."""
+    """The genes' places. Distances are diagonals, speeds pixels a step, and angles radians."""
 
     OTHER_CHARGE = 0
     OTHER_POWER = 1

@@ -30,7 +30,7 @@ HIDDEN_WEIGHTS = (FAN_IN + 1) * HIDDEN
 
 @dataclass(frozen=True)
 class Elman(Family):
-    """It steers right above 0.3 and left below -0.3, and drives so by accelerator less brake.
+    """A recurrent network. It steers right above 0.3 and left below -0.3, and drives likewise.
 
     The genome has a row of weights for each input, for each hidden neuron's last value and for the
     bias; and then, for the outputs, a row for each hidden neuron and for the bias.

@@ -38,7 +38,7 @@ _PACE, _SLACK = range(2)
 
 @inline
 def _squared_corner_speed(obs: Any, lane: int, point: int) -> float:
-    """On the circle that leaves along the road and passes through the point."""
+    """The squared top speed on the circle that leaves along the road and meets the point."""
     cos, sin = obs[CircuitObs.TRACK_COS, lane], obs[CircuitObs.TRACK_SIN, lane]
     across = abs(obs[point + SIN, lane] * cos - obs[point + COS, lane] * sin)
     return float(_CORNERING * obs[point + DISTANCE, lane] * DISTANCE_UNIT / (2 * across + 1e-3))

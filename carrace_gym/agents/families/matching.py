@@ -45,7 +45,7 @@ def _wanted_lead(memory: Any, parameters: Floats) -> float:
 
 @dataclass(frozen=True)
 class Matching(Mlp):
-    """It drives as its network does, under a speed limit that follows the score.
+    """A network that drives under a speed limit which follows the score.
 
     A coin decides whether it aims to end `margin` points ahead or behind, since aiming
     at level scores would draw too many races. Each point by which it trails that aim raises the
@@ -80,11 +80,9 @@ class Matching(Mlp):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        obs, shown, network = (
-            buffers.observation,
-            _scratch_buffers(),
-            skip_floats(parameters, _NETWORK),
-        )
+        obs = buffers.observation
+        shown = _scratch_buffers()
+        network = skip_floats(parameters, _NETWORK)
         values, spare = stack_floats(WIDEST), stack_floats(WIDEST)
         for lane in range(start, stop):
             memory = buffers.memory[lane]

@@ -32,7 +32,7 @@ def _direction(obs: Any, lane: int, ahead: float, left: float) -> float:
 
 @inline
 def _inputs(obs: Any, lane: int) -> tuple[float, ...]:
-    """In the thesis's order and units."""
+    """The network's inputs, in the thesis's order and units."""
     return (
         obs[Obs.OTHER_ANGLE, lane] * _RADIANS,
         obs[Obs.OTHER_DISTANCE, lane] * _DIAGONALS,

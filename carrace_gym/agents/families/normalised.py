@@ -24,7 +24,7 @@ def statistics_genes(mean: NDArray[np.float64], std: NDArray[np.float64]) -> NDA
 
 @dataclass(frozen=True)
 class Normalised(Mlp):
-    """Each entry goes in as (entry - mean) / deviation, cut off at +-`clip`.
+    """A network whose inputs are (entry - mean) / deviation, cut off at +-`clip`.
 
     The genome holds for each entry its mean, what float32 leaves over of that mean, and its
     deviation; and then the genome of an `mlp`. The cut is why the weights cannot absorb them.

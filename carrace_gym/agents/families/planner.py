@@ -161,10 +161,8 @@ def _try_plans(search: Any, obs: Any, lane: int) -> None:
         both_taken = False
         for variant in range(LANES):
             # Going deeper into a waypoint counts as a little sooner, which guides the search.
-            to_goal, to_next = (
-                _gap(car, variant, goal_x, goal_y),
-                _gap(car, variant, next_x, next_y),
-            )
+            to_goal = _gap(car, variant, goal_x, goal_y)
+            to_next = _gap(car, variant, next_x, next_y)
             won, taken = won_at[variant], next_at[variant]
             arrives = ((won < now) | (lost_at < now)) & (to_next <= 0) & (taken > now)
             wins = (to_goal <= 0) & (won > now) & (now - single(1) < lost_at)
@@ -195,7 +193,7 @@ def _best_variant(search: Any, next_in_sight: bool) -> int:
 
 @dataclass(frozen=True)
 class Planner(Family):
-    """It tries 31 variants of its plan in each of `rounds` rounds a step."""
+    """A search that tries 31 variants of its plan in each of `rounds` rounds a step."""
 
     name = "planner"
     rounds: Annotated[int, between(1, 1000)] = 1

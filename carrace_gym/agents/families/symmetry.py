@@ -96,7 +96,7 @@ def _view_rows(columns: NDArray[np.float32], views: NDArray[np.float32]) -> None
 
 
 def symmetric_views(observations: NDArray[np.float32]) -> NDArray[np.float32]:
-    """For a checked batch of observations."""
+    """The view of each observation in a checked batch: shape (n, FEATURES)."""
     views = np.empty((len(observations), FEATURES), np.float32)
     _view_rows(np.array(observations, np.float32, order="C").T, views)
     return views

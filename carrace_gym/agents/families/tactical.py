@@ -33,7 +33,7 @@ def _weighted(genes: Floats, terms: tuple[float, ...]) -> float:
 
 @inline
 def _point(obs: Any, lane: int, point: int) -> tuple[float, float, float, float]:
-    """Its distance, closeness, cosine and sine."""
+    """A point's distance, closeness, cosine and sine."""
     distance = 1.0 * obs[point + DISTANCE, lane]
     cos, sin = 1.0 * obs[point + COS, lane], 1.0 * obs[point + SIN, lane]
     return distance, _NEAR / (_NEAR + distance), cos, sin
@@ -52,11 +52,7 @@ def _yields(obs: Any, lane: int, genes: Floats) -> bool:
     closing, other_closing = closing_speeds(obs, lane)
     terms = (
         *(1.0, gap, other_gap, 1.0 * closing, 1.0 * other_closing, cos, abs(sin)),
-        *(
-            nose / (other_gap + TINY),
-            1.0 * obs[Obs.NEXT_DISTANCE, lane],
-            other_closing * other_gap,
-        ),
+        *(nose / (other_gap + TINY), 1.0 * obs[Obs.NEXT_DISTANCE, lane], other_closing * other_gap),
     )
     return bool(gap - other_gap + _weighted(genes, terms) > 0)
 

@@ -66,7 +66,7 @@ class Tanh(Family):
         return Noise.from_vector(kept.ravel(), grows_with_distance=grows, grows_with_speed=grows)
 
     def limits_of(self, genome: Genome) -> tuple[int, int, int]:
-        """In steps: the reaction delay, and the hold of the pedals and of the wheel."""
+        """The reaction delay, and the hold of the pedals and of the wheel, in steps."""
         delay, pedals, wheel = (
             np.abs(genome[-4:-1]).astype(int).tolist() if self.limits else (0, 0, 0)
         )

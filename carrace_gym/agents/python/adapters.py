@@ -63,7 +63,7 @@ class PythonAgent(ABC):
         return self
 
     def new_policy(self, layout: Layout) -> Policy:
-        """For one race."""
+        """A fresh policy, to drive one race."""
         policy: Policy = self.guard(self._policy)(layout)
         return GuardedPolicy(policy, self.guard) if self.guard is not _unguarded else policy
 

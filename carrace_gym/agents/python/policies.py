@@ -68,7 +68,7 @@ class PredictPolicy:
 
 
 def options_of(code: Any) -> tuple[str, ...]:
-    """Those of Stable-Baselines3's options that its `predict` takes."""
+    """The options of Stable-Baselines3's `predict` that this object's takes."""
     taken = inspect.signature(code.predict).parameters
     takes_any = any(each.kind is each.VAR_KEYWORD for each in taken.values())
     return tuple(name for name in PREDICT_OPTIONS if takes_any or name in taken)

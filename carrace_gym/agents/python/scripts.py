@@ -52,7 +52,7 @@ class ScriptAgent:
 
 
 def script_agent(agent: object) -> ScriptAgent | None:
-    """None unless it names a Python file."""
+    """The file and the name, if `agent` names a Python file."""
     if not isinstance(agent, str | os.PathLike):
         return None
     match = SCRIPT_SPELLING.fullmatch(os.fspath(agent))

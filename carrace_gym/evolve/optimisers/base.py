@@ -35,7 +35,7 @@ class Plan:
 
 @dataclass(kw_only=True)
 class Optimiser(Settings, ABC):
-    """Subclass it as a dataclass, whose fields are its settings, with a `name`.
+    """A search over genomes. Subclass it as a dataclass of its settings, with a `name`.
 
     A run calls `begin`, and then `ask` and `tell` in turn. Checkpoints keep the numbers, lists and
     arrays that it holds as attributes; override `state` and `restore` for anything else.
@@ -49,6 +49,7 @@ class Optimiser(Settings, ABC):
     population: int = 100
 
     def begin(self, genes: int, seed: int, plan: Plan | None = None) -> None:
+        """Start a search over genomes of `genes` numbers."""
         self.plan = plan or Plan()
         if self.for_trees != (self.plan.grammar is not None):
             raise ValueError("Trees need the optimiser gp, and gp needs the family tree.")
@@ -70,10 +71,10 @@ class Optimiser(Settings, ABC):
 
     @abstractmethod
     def ask(self) -> Genomes:
-        """The genomes to be scored."""
+        """The genomes to score: shape (n, genes), in units in which a random gene is N(0, 1)."""
 
     def tell(self, genomes: Genomes, fitness: Fitness) -> None:
-        """Takes what `ask` gave, and its scores."""
+        """Take what `ask` gave, and its fitness: (n,) or (n, objectives). Higher is better."""
         first = fitness.reshape(len(fitness), -1)[:, 0]
         self.keep(genomes, fitness, np.argsort(-first, kind="stable"))
 
@@ -133,7 +134,7 @@ class Optimiser(Settings, ABC):
             vars(self)[name] = _restored(stored)
 
     def generator(self) -> np.random.Generator:
-        """Each generation has its own, so a checkpoint holds no generator."""
+        """This generation's random generator. It follows from the seed, so no checkpoint has it."""
         return np.random.default_rng([self.seed, self.generation])
 
 

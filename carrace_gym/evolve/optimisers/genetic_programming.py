@@ -58,7 +58,7 @@ class TreeBuilder:
         return [*tree[:at], self._node(ex.arity(tree[at])), *tree[at + 1 :]]
 
     def all_nodes(self, tree: Tree) -> Tree:
-        """Of one subtree."""
+        """Replace every node of one subtree."""
         at = self._below(len(tree))
         end = ex.subtree_end(tree, at)
         return [*tree[:at], *(self._node(ex.arity(node)) for node in tree[at:end]), *tree[end:]]
@@ -120,13 +120,13 @@ class GeneticProgramming(NondominatedSorting):
         """Ramped half-and-half: as many of each depth, and half of those full."""
         grammar, builder = self._grammar, TreeBuilder(self._grammar.inputs, self.generator())
 
-        def fitting(depth: int, full: bool) -> Tree:
+        def small_enough(depth: int, full: bool) -> Tree:
             tree = builder.tree(depth, full)
-            return tree if len(tree) <= grammar.nodes else fitting(depth - 1, full)
+            return tree if len(tree) <= grammar.nodes else small_enough(depth - 1, full)
 
         def genome(index: int) -> Genomes:
             depth, full = 2 + index // 2 % (self.first_depth - 1), index % 2 == 0
-            return grammar.genome_of(fitting(depth, full) for _ in range(grammar.trees))
+            return grammar.genome_of(small_enough(depth, full) for _ in range(grammar.trees))
 
         return np.array([genome(index) for index in range(self.population)])
 

@@ -19,7 +19,7 @@ class NondominatedSorting(Optimiser):
     libraries = ("pymoo",)
     many_objectives = True
     population: Annotated[int, between(4, LARGEST_RANKED)] = 100
-    # Off, a parent keeps the figures that it once had, lucky or not; that halves the races.
+    # Off, a parent keeps the fitness that it once had, lucky or not; that halves the races.
     rescore_parents: bool = False
 
     def begin(self, genes: int, seed: int, plan: Plan | None = None) -> None:
@@ -40,7 +40,7 @@ class NondominatedSorting(Optimiser):
         return RankAndCrowding().do(self._problem, population, **options)
 
     def parents(self, random: np.random.Generator, tournament: int) -> Genomes:
-        """One for each child, by rank and then by crowding."""
+        """Pick a parent for each child, by rank and then by crowding."""
         ranked = self._ranked(self.members, self.fitness)
         order = np.lexsort((-ranked.get("crowding"), ranked.get("rank")))
         winners = self.tournament_winners(random, self.population, size=tournament)
@@ -109,7 +109,7 @@ class Nsga2(NondominatedSorting):
         return super().first_generation().clip(-self.bound, self.bound)
 
     def mutation(self) -> dict[str, float]:
-        """For this generation, as pymoo names them."""
+        """This generation's settings of the mutation, as pymoo names them."""
         if not self.mutation_schedule:
             return {"eta": self.mutation_index}
         done, one = min(self.generation / self.plan.generations, 1), 1 / self.genes
@@ -130,7 +130,7 @@ class Nsga2(NondominatedSorting):
 
 @dataclass(kw_only=True)
 class GaussianNsga2(NondominatedSorting):
-    """That of van Hoorn et al.: no crossover, and a Gaussian step in every gene."""
+    """The NSGA-II of van Hoorn et al.: no crossover, and a Gaussian step in every gene."""
 
     name = "nsga2-gaussian"
     step: Annotated[float, between(0, 100)] = 0.1

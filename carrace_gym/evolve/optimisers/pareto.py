@@ -22,7 +22,7 @@ class ParetoStrategy(Optimiser):
     population: Annotated[int, between(2, LARGEST_RANKED)] = 40
     step: Annotated[float, between(0, 100)] = 0.1
     mutation_rate: Fraction = 0.9
-    # Off, a parent keeps the figures that it once had, lucky or not; that halves the races.
+    # Off, a parent keeps the fitness that it once had, lucky or not; that halves the races.
     rescore_parents: bool = False
 
     def ask(self) -> Genomes:

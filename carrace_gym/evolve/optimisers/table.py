@@ -19,7 +19,11 @@ OPTIMISERS: dict[str, type[Optimiser]] = {
 
 
 def add_optimiser(optimiser: type[Optimiser]) -> None:
-    """Make a subclass of `Optimiser` known to evolution by its `name`."""
+    """Make an optimiser of your own known to evolution by its `name`.
+
+    Args:
+        optimiser: A dataclass that subclasses `Optimiser`.
+    """
     if not issubclass(optimiser, Optimiser) or "__dataclass_fields__" not in vars(optimiser):
         raise TypeError(
             f"{optimiser.__name__} must subclass carrace_gym.Optimiser, as a @dataclass whose "

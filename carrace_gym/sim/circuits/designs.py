@@ -82,7 +82,14 @@ def _draws(seed: int) -> Iterator[float]:
 
 
 def generate_circuit(seed: int) -> Circuit:
-    """From 300 m to 3 km long and 7 to 18 m wide, with straights, sweeps and hairpins."""
+    """Design a circuit with straights, sweeps and hairpins.
+
+    Args:
+        seed: A whole number from 0. The circuit is the one named "generated-SEED".
+
+    Returns:
+        A circuit from 300 m to 3 km long, and 7 to 18 m wide.
+    """
     draws = _draws(seed)
 
     def between(least: float, most: float) -> float:
@@ -93,10 +100,8 @@ def generate_circuit(seed: int) -> Circuit:
         count, squash = int(between(6, 9 + size / 150)), between(0.5, 1)
         corners = []
         for corner in range(count):
-            angle, reach = (
-                2 * math.pi * (corner + 0.9 * next(draws)) / count,
-                between(0.3, 1) * size,
-            )
+            angle = 2 * math.pi * (corner + 0.9 * next(draws)) / count
+            reach = between(0.3, 1) * size
             x, y = reach * math.cos(angle), squash * reach * math.sin(angle)
             corners.append((round(x), round(y), round(between(0.7 * width, size / 2))))
         table = np.array(corners[:: 1 if next(draws) < 0.5 else -1], np.float64)

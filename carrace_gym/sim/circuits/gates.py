@@ -62,7 +62,7 @@ def heights(lines: NDArray[np.void], points: Points) -> NDArray[np.float64]:
 
 
 def gates_between(left: Points, right: Points) -> Gates:
-    """From the two walls' corners, which must make convex cells."""
+    """Make the gates from the two walls' corners, which must make convex cells."""
     gates = np.zeros(len(left), GATE)
     gates["left_x"], gates["left_y"] = left.T
     gates["right_x"], gates["right_y"] = right.T

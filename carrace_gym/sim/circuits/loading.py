@@ -50,9 +50,15 @@ def _read(path: Path, scale: float) -> Circuit:
 
 
 def load_circuit(circuit: CircuitLike, scale: float = 1.0) -> Circuit:
-    """Take a name, "generated-SEED", a centre-line CSV file, or its rows.
+    """Read a circuit, and check that it can be raced on.
 
-    `scale` multiplies all lengths, for a track that was made for model cars.
+    Args:
+        circuit: A name, "generated-SEED", a centre-line CSV file, or its rows: shape (n, 4), with
+            x, y and the widths to the right and to the left, in metres.
+        scale: Multiplies all lengths, for a track that was made for model cars.
+
+    Returns:
+        The circuit. Its `length` and its walls, `left` and `right` (n, 2), are in pixels of 0.2 m.
     """
     scale = real_number("scale", scale, 1e-3, 1e3)
     if name := built_in_name("circuit", circuit, is_built_in):
@@ -121,7 +127,7 @@ def _is_row(member: Any) -> bool:
 
 
 def plain_circuit(circuit: Circuit) -> str | list[list[float]]:
-    """As a file keeps it: by name if it is built in, and else whole."""
+    """A circuit as a file keeps it: by name if it is built in, and else as its rows."""
     built_in = is_built_in(circuit.name) and ".." not in circuit.name
     return (
         circuit.name if built_in and circuit == _built_in(circuit.name) else circuit.rows.tolist()

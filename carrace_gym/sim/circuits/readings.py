@@ -10,18 +10,18 @@ from carrace_gym.sim.readings import SharedReadings
 
 
 class CircuitReadings(SharedReadings):
-    """A view of one observation on a circuit, or of a batch, for people who write drivers."""
+    """An observation on a circuit by name, or a batch of them, in the units of `Readings`."""
 
     layouts = CIRCUIT_LAYOUTS
 
     @property
     def track_angle(self) -> Any:
-        """To the direction in which the road runs here."""
+        """The angle to the direction in which the road runs here."""
         return self._obs[CircuitObs.TRACK_ANGLE] * math.pi
 
     @property
     def offset(self) -> Any:
-        """From -1 at the right wall to 1 at the left."""
+        """The car's place across the road, from -1 at the right wall to 1 at the left."""
         return self._obs[CircuitObs.OFFSET]
 
     @property

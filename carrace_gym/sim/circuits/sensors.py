@@ -85,7 +85,7 @@ def _slab(start: float, way: float, half: float) -> tuple[float, float]:
 
 @routine
 def _range_to(car: Car, other: Car, lane: int, gates: Gates, dx: float, dy: float) -> float:
-    """To the other car's body; `RANGE` if the ray misses it, meets a wall or passes under it."""
+    """The distance along a ray to the other car, or `RANGE` if the ray does not reach it."""
     x, y, cos, sin = car.x[lane], car.y[lane], other.cos[lane], other.sin[lane]
     from_x, from_y = x - other.x[lane], y - other.y[lane]
     enters, leaves = _slab(from_x * cos + from_y * sin, dx * cos + dy * sin, HALF_LENGTH)

@@ -20,7 +20,7 @@ from carrace_gym.sim.rules import FIELD_SIZE
 
 
 class Readings(SharedReadings):
-    """A view of one observation, or of a batch, for people who write drivers.
+    """An observation in the open field by name: shape (28,), or (n, 28) for a batch.
 
     Angles are radians in [-pi, pi], positive to the left. Distances are in diagonals of 565
     pixels. Positions are pixels and velocities pixels a step, as (x, y) on the last axis.

@@ -1,16 +1,13 @@
-"""The figures of driving habits."""
+"""The plots of driving habits."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
-from carrace_gym.reports.plotting import BLUE, label
-from carrace_gym.runtime.extras import needs_extra
+from carrace_gym.reports.plots.style import BLUE, label
 from carrace_gym.sim.rules import RACE_STEPS
-
-with needs_extra("render"):
-    from matplotlib.figure import Figure
 
 
 def _keypad(axes: Any, counts: Any, size: int) -> None:

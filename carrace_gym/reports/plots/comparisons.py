@@ -1,12 +1,15 @@
-"""The figures of a comparison."""
+"""The plots of a comparison."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle
 
 from carrace_gym.reports.comparison_tables import Summary, overall_name
 from carrace_gym.reports.curves import AXES, Curve
-from carrace_gym.reports.plotting import (
+from carrace_gym.reports.plots.style import (
     BLUE,
     GOLD,
     RED,
@@ -18,14 +21,8 @@ from carrace_gym.reports.plotting import (
 )
 from carrace_gym.rollout.scene import shown_score
 from carrace_gym.rollout.trajectories import Trajectories
-from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
 from carrace_gym.sim.observation import Obs
-
-with needs_extra("render"):
-    from matplotlib.collections import LineCollection
-    from matplotlib.figure import Figure
-    from matplotlib.patches import Circle
 
 _MOST_NAMED_POINTS = 12  # more names would cover one another
 _AXIS_LABELS = {"steps": "env steps", "seconds": "wall time (s)"}
@@ -96,13 +93,11 @@ def pareto_plot(summary: Summary) -> Figure:
 
 
 def trace_plot(traces: Mapping[str, Trajectories]) -> Figure:
-    """Each one's first race: blue forward, red in reverse, and the other car grey."""
+    """Each agent's first race: blue forward, red in reverse, and the other car grey."""
     figure, all_axes = panels(len(traces))
     for axes, (name, trajectories) in zip(all_axes, traces.items(), strict=True):
-        title, circuit = (
-            f"{label(name)}: {shown_score(trajectories.scores[-1, 0].item())}",
-            trajectories.circuits[0],
-        )
+        title = f"{label(name)}: {shown_score(trajectories.scores[-1, 0].item())}"
+        circuit = trajectories.circuits[0]
         if circuit is not None:
             draw_circuit(axes, circuit, title)
         else:

@@ -1,26 +1,23 @@
-"""The figures of Pareto fronts, and of what drivers go by."""
+"""The plots of Pareto fronts, and of what drivers go by."""
 
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-from carrace_gym.reports.plotting import BLUE, label, panels, tidy
-from carrace_gym.runtime.extras import needs_extra
+from carrace_gym.reports.plots.style import BLUE, label, panels, tidy
 
-with needs_extra("render"):
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
-
-Figures = Mapping[str, float]
+Metrics = Mapping[str, float]
 
 _LOGARITHMIC = ("histo1", "histo2", "likeness")
 _MOST_PAIRS = 15
 
 
-def front_plot(fronts: Mapping[str, Sequence[Figures]], names: Sequence[str]) -> Figure:
-    """A panel for each pair of the named figures, as in figure 1 of Agapitos et al."""
+def front_plot(fronts: Mapping[str, Sequence[Metrics]], names: Sequence[str]) -> Figure:
+    """A panel for each pair of the named metrics, as in figure 1 of Agapitos et al."""
     pairs = list(itertools.combinations(names, 2))[:_MOST_PAIRS] or [(names[0], names[0])]
     figure, all_axes = panels(len(pairs), columns=3, side=5 if len(pairs) == 1 else 3.5)
     for axes, (up, across) in zip(all_axes, pairs, strict=True):

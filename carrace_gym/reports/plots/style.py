@@ -5,18 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from carrace_gym.io.files import atomic
-from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL, Circuit
 from carrace_gym.sim.circuits.gates import following
 from carrace_gym.sim.rules import FIELD_SIZE
 from carrace_gym.validation.checks import unknown
-
-with needs_extra("render"):
-    from matplotlib.collections import PolyCollection
-    from matplotlib.figure import Figure
-    from matplotlib.patches import Rectangle
 
 BLUE, RED, GOLD = "#2563eb", "#dc2626", "#f5b90b"
 _KINDS = (".png", ".svg", ".pdf")
@@ -42,7 +39,7 @@ def draw_field(axes: Any, title: str) -> None:
 
 
 def draw_circuit(axes: Any, circuit: Circuit, title: str) -> None:
-    """In pixels, with a mark at the start line."""
+    """Draw the road in pixels, with a mark at the start line."""
     ends = (circuit.left, following(circuit.left), following(circuit.right), circuit.right)
     axes.add_collection(PolyCollection(list(np.stack(ends, 1)), color="#e6e9f0", linewidth=0.3))
     for wall in (circuit.left, circuit.right):

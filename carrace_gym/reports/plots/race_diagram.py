@@ -4,15 +4,12 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Rectangle
 
-from carrace_gym.reports.plotting import BLUE, GOLD, RED, draw_circuit, draw_field, label, panels
+from carrace_gym.reports.plots.style import BLUE, GOLD, RED, draw_circuit, draw_field, label, panels
 from carrace_gym.rollout.scene import Scene, shown_score
-from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
-
-with needs_extra("render"):
-    from matplotlib.figure import Figure
-    from matplotlib.patches import Circle, Rectangle
 
 MOST_PANELS = 60
 _COLUMNS = 6

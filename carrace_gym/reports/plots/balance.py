@@ -1,16 +1,13 @@
-"""The figure of a series between two agents."""
+"""The plots of a series between two agents."""
 
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from carrace_gym.reports.balance_tables import CLOSE, WIDEST_GAP
-from carrace_gym.reports.plotting import BLUE, RED, label, tidy
-from carrace_gym.runtime.extras import needs_extra
-
-with needs_extra("render"):
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator
+from carrace_gym.reports.plots.style import BLUE, RED, label, tidy
 
 
 def balance_plot(series: Any) -> Figure:
