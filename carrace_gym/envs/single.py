@@ -101,10 +101,10 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, np.int64]):
         episodes = self._episodes
         if not episodes.started:
             self._running("step")
-        observation, reward, info = episodes.step_one(action)
+        result = episodes.step_one(action)
         if episodes.trails is not None:
             self._show()
-        return observation, reward, False, False, info
+        return result
 
     @property
     def cars(self) -> Numbers:

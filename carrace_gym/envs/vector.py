@@ -14,6 +14,7 @@ from carrace_gym.envs.base import RaceEnvBase, checked_limit, env_config, metada
 from carrace_gym.rollout.episodes import Episodes, OpponentLike, Snapshot
 from carrace_gym.sim.arrays import Integers, Numbers, Observations, Scores
 from carrace_gym.sim.circuits.circuit import Circuit
+from carrace_gym.sim.circuits.ground import finished_laps
 from carrace_gym.sim.config import RaceOptions, lists_options
 from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.rules import RewardName
@@ -85,15 +86,12 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
     def step(self, actions: Any) -> Step:
         if self._calm_steps <= 1:
             return self._step_at_an_end(actions)
-        result = self._advance(actions)
+        episodes, count = self._episodes, self.num_envs
+        observations, rewards, scores, others = episodes.step_all(actions)
         self._calm_steps -= 1
-        if self._episodes.trails is not None:
+        if episodes.trails is not None:
             self._show()
-        return result
-
-    def _advance(self, actions: Any) -> Step:
-        observations, rewards, scores, others = self._episodes.step_all(actions)
-        never, not_yet = np.zeros(self.num_envs, np.bool_), np.zeros(self.num_envs, np.bool_)
+        never, not_yet = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
         return observations, rewards, never, not_yet, self._infos(scores, others, self._all)
 
     def _step_at_an_end(self, actions: Any) -> Step:
@@ -109,7 +107,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
             self._episodes.ground.actions.checked_batch(actions, self.num_envs)
             rewards = np.zeros(self.num_envs)
         else:
-            rewards = np.where(over, 0.0, self._advance(actions)[1])
+            rewards = np.where(over, 0.0, self._episodes.step_all(actions)[1])
         self._restart(over)
         truncated = self._time_up()
         observations, infos = self._observe()
@@ -138,10 +136,10 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         }
 
     def _infos(self, scores: Scores, opponent_scores: Scores, mask: Flags) -> dict[str, Any]:
-        infos = self._episodes.infos(scores, opponent_scores)
+        infos = {"score": scores, "opponent_score": opponent_scores}
         infos["_score"], infos["_opponent_score"] = mask.copy(), mask.copy()
-        if "laps" in infos:
-            infos["_laps"] = mask.copy()
+        if (lap_scores := self._episodes.lap_scores) is not None:
+            infos["laps"], infos["_laps"] = finished_laps(scores, lap_scores), mask.copy()
         return infos
 
     def _observe(self) -> tuple[Observations, dict[str, Any]]:

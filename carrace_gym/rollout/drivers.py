@@ -44,7 +44,8 @@ class Drivers:
     """Compiled agents go in `table`, for the kernels to call. Python agents must be asked."""
 
     def __init__(self, batch: RaceBatch, car: int, is_fixed: bool) -> None:
-        self.batch, self._car, self._is_fixed = batch, car, is_fixed
+        # It is given the batch at each call: a cycle would keep a finished batch in memory.
+        self._car, self._is_fixed = car, is_fixed
         self._layout = batch.ground.layout
         self.agents: list[Agent | None] = [None] * batch.count
         self.python_drivers: list[_PythonDriver] = []
@@ -52,7 +53,7 @@ class Drivers:
         self._has_added_family = self.needs_python = False
         self._fill_table()
 
-    def assign(self, races: Integers, agents: Sequence[Agent | None]) -> None:
+    def assign(self, batch: RaceBatch, races: Integers, agents: Sequence[Agent | None]) -> None:
         """Give some races their drivers. An agent keeps its memory unless all races begin anew."""
         if len(races) == len(self.agents):
             self.agents = list(agents)
@@ -65,7 +66,7 @@ class Drivers:
         check_layout(members.values(), self._layout)
         row_of = {key: row for row, key in enumerate(members)}
         rows = np.array([row_of.get(id(agent), OUTSIDE) for agent in self.agents])
-        self.batch.buffers(self._car)["driver"][np.divmod(self.batch.every_race, LANES)] = rows
+        batch.buffers(self._car)["driver"][np.divmod(batch.every_race, LANES)] = rows
         self._members = list(members.values())
         self._fill_table()
         staying = {id(driver.agent): driver for driver in self.python_drivers}
@@ -91,17 +92,16 @@ class Drivers:
         vars(self).update(state)
         self._fill_table()  # addresses do not survive copying
 
-    def check(self) -> None:
+    def check(self, batch: RaceBatch) -> None:
         """Raise if an added family has chosen a wrong action."""
         if self._has_added_family:
-            check_compiled_actions(self.batch.buffers(self._car))
+            check_compiled_actions(batch.buffers(self._car))
 
-    def ask_python_agents(self) -> None:
+    def ask_python_agents(self, batch: RaceBatch) -> None:
         """Put the Python agents' actions into their buffers."""
-        self.check()
+        self.check(batch)
         if not self.python_drivers:
             return
-        batch = self.batch
         obs, starting = batch.observe(self._car)[0], batch.steps == 0
         for driver in self.python_drivers:
             agent, layout = driver.agent, self._layout
@@ -122,7 +122,7 @@ class Drivers:
     ) -> list[int]:
         layout, races = self._layout, driver.races.tolist()
         for race in driver.races[starting[driver.races]].tolist():
-            if self.batch.count > 1 and race not in driver.copies:
+            if len(self.agents) > 1 and race not in driver.copies:
                 driver.copies[race] = driver.agent.own_copy(layout)
             driver.policies[race] = driver.copies.get(race, driver.agent).new_policy(layout)
         return [driver.policies[race](obs[race]) for race in races]

@@ -7,15 +7,13 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from carrace_gym.agents.compatibility import check_layout
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.adapters import PythonAgent
 from carrace_gym.rollout.rollout import Rollout
-from carrace_gym.sim.arrays import Integers, Scores
-from carrace_gym.sim.circuits.ground import finished_laps
+from carrace_gym.sim.arrays import Integers
 from carrace_gym.sim.config import SCALAR_OPTIONS, RaceConfig
 from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.seeds import Purpose, consecutive_seeds, following_seeds, race_seeds
@@ -95,16 +93,9 @@ class Episodes(Rollout):
 
     def info(self, car: int = 0) -> dict[str, Any]:
         """An env's info for one car of the first race."""
-        scores = self.scores[:, :1]
-        info = self.infos(scores[car], scores[1 - car])
-        return {name: values[0].item() for name, values in info.items()}
-
-    def infos(self, scores: Scores, opponent_scores: Scores) -> dict[str, NDArray[Any]]:
-        """The same as an array for each key, with an entry a race."""
-        infos = {"score": scores, "opponent_score": opponent_scores}
-        if self.lap_scores is not None:
-            infos["laps"] = finished_laps(scores, self.lap_scores)
-        return infos
+        score, other = self.scores[[car, 1 - car], 0].tolist()
+        laps = {} if self.lap_scores is None else {"laps": max(0, int(score / self.lap_scores[0]))}
+        return {"score": score, "opponent_score": other, **laps}
 
     def fixed_settings(self) -> dict[str, Any]:
         """What no reset changes, and so what a snapshot must share with an env."""

@@ -35,6 +35,7 @@ class Rollout(RaceBatch):
     ) -> None:
         super().__init__(config, count, **options)
         self.drivers = Drivers(self, OWN, fixed_drivers), Drivers(self, OPPONENT, fixed_drivers)
+        self._opponents = self.drivers[OPPONENT]
         self.trails: NDArray[np.float32] | None = None
 
     def start(
@@ -63,14 +64,14 @@ class Rollout(RaceBatch):
         seats = np.full(len(seeds), self.config.seat) if seats is None else seats
         self.set_up(races, seeds, seats, duels, noise, track or self.config.track, cars)
         if agents is not None:
-            self.drivers[OWN].assign(races, agents)
-        self.drivers[OPPONENT].assign(races, opponents)
+            self.drivers[OWN].assign(self, races, agents)
+        self.drivers[OPPONENT].assign(self, races, opponents)
 
     def choose(self, car: int) -> None:
         """Let the car's agents choose their next actions."""
-        self.drivers[car].ask_python_agents()
+        self.drivers[car].ask_python_agents(self)
         kernels.decide(self._blocks, car, self.drivers[car].table)
-        self.drivers[car].check()
+        self.drivers[car].check(self)
 
     def step_as_chosen(self) -> None:
         """One step with the actions that have been chosen or set."""
@@ -80,33 +81,33 @@ class Rollout(RaceBatch):
     def step(self) -> None:
         """One step in which the agents drive both cars."""
         for drivers in self.drivers:
-            drivers.ask_python_agents()
+            drivers.ask_python_agents(self)
         self.advance((self.drivers[OWN].table, self.drivers[OPPONENT].table))
 
-    def step_one(self, action: int) -> tuple[Observations, float, dict[str, Any]]:
-        """Step a batch of one, with car 0's checked action: its observation, reward and info."""
-        opponents = self.drivers[OPPONENT]
+    def step_one(self, action: int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
+        """Step a batch of one, with car 0's checked action: what an env's `step` returns."""
+        opponents = self._opponents
         if opponents.needs_python:
-            opponents.ask_python_agents()
+            opponents.ask_python_agents(self)
         observation = np.empty(self._width, np.float32)
-        reward, score, other = self.ground.kernels.step_one(
+        reward, score, other = self._kernels.step_one(
             self._blocks, opponents.table, self._geometry, action, observation
         )
         info = {"score": score, "opponent_score": other}
         if self.lap_scores is not None:
             info["laps"] = max(0, int(score / self.lap_scores[0]))
-        return observation, reward, info
+        return observation, reward, False, False, info
 
     def step_all(self, actions: Any) -> tuple[Observations, Numbers, Scores, Scores]:
         """Step with car 0's action in each race: its observations and rewards, and both scores."""
-        count, opponents, spec = self.count, self.drivers[OPPONENT], self.ground.actions
+        count, opponents, spec = self.count, self._opponents, self.ground.actions
         actions = spec.as_array(actions, count)
         if opponents.needs_python:
             spec.checked_batch(actions, count)  # before the opponents' memory moves on
-            opponents.ask_python_agents()
+            opponents.ask_python_agents(self)
         obs, rewards = np.empty((count, self._width), np.float32), np.empty(count)
         scores, others = np.empty(count, self._score_type), np.empty(count, self._score_type)
-        if not self.ground.kernels.step_all(
+        if not self._kernels.step_all(
             self._blocks, opponents.table, self._geometry, actions, obs, rewards, scores, others
         ):
             spec.checked_batch(actions, count)  # raises, and names the entry
@@ -114,7 +115,7 @@ class Rollout(RaceBatch):
 
     def count_last_step(self) -> None:
         """Add a step that `step_one` or `step_all` made to the counts of behaviour."""
-        self.ground.kernels.count_behaviour(self._blocks, self._behaviour)
+        self._kernels.count_behaviour(self._blocks, self._behaviour)
 
     def run(self, threads: int, progress: Progress) -> None:
         """Let the agents drive whole races. The result does not depend on `threads`."""
@@ -129,14 +130,14 @@ class Rollout(RaceBatch):
                 self.step()
                 progress(self.count * (step + 1) // steps - self.count * step // steps)
         for drivers in self.drivers:
-            drivers.check()
+            drivers.check(self)
 
     def _run_on_threads(self, threads: int, progress: Progress) -> None:
         blocks, tables = self._blocks, [drivers.table for drivers in self.drivers]
 
         def race(part: slice) -> int:
             arguments = *tables, self._geometry, self._behaviour[part], self.config.steps
-            self.ground.kernels.run(blocks[part], *arguments)
+            self._kernels.run(blocks[part], *arguments)
             return int(blocks["lanes"][part].sum())
 
         size = -(-len(blocks) // (threads * _TASKS_A_THREAD))
@@ -152,7 +153,7 @@ class Rollout(RaceBatch):
 
     def _run_one(self) -> None:
         """A batch of one race, in a loop that costs little more than the Python agents' calls."""
-        buffers, run = self._blocks["buffers"][0], self.ground.kernels.run
+        buffers, run = self._blocks["buffers"][0], self._kernels.run
         actions, tables = buffers["action"][:, 0], [drivers.table for drivers in self.drivers]
         policies = [
             (car, driver.agent.new_policy(self.config.layout), buffers["observation"][car, :, 0])

@@ -65,6 +65,7 @@ class RaceBatch:
     ) -> None:
         self.config, self.ground, self.count = config, config.ground, count
         self.reward, self.equal_terms = checked("reward", reward, RewardName), equal_terms
+        self._kernels = self.ground.kernels
         self.every_race = np.arange(count)
         self.lap_scores = self.ground.lap_scores(np.zeros(count, np.uint64))
         self._width, self._tracks = len(config.layout.entries), np.empty((0, 2))
@@ -85,12 +86,12 @@ class RaceBatch:
         setup["reward_per_opponent_point"] = weights.per_opponent_point
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_geometry": None}  # copies share the circuits' gates
+        return vars(self) | {"_geometry": None, "_kernels": None}  # copies share the ground's
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._blocks = self._blocks.view(_block_type(type(self.ground), self.ground.layout))
-        self._behaviour = self._behaviour.view(BEHAVIOUR)
+        self._behaviour, self._kernels = self._behaviour.view(BEHAVIOUR), self.ground.kernels
         self._geometry = self.ground.geometry(self._tracks)
 
     @property
@@ -134,7 +135,7 @@ class RaceBatch:
         # Observing the others again would redraw their noise.
         obs, streams = blocks["buffers"]["observation"], blocks["noise"]["stream"]
         obs_before, streams_before = obs.copy(), streams.copy()
-        self.ground.kernels.start(blocks, self._geometry, chosen)
+        self._kernels.start(blocks, self._geometry, chosen)
         np.copyto(obs, obs_before, where=~chosen[:, None, None])
         np.copyto(streams, streams_before, where=~chosen[:, None])
 
@@ -152,7 +153,7 @@ class RaceBatch:
 
     def advance(self, tables: tuple[DriverTable, DriverTable], steps: int = 1) -> None:
         """Step every race. The compiled drivers in each car's table choose as it goes."""
-        self.ground.kernels.run(self._blocks, *tables, self._geometry, self._behaviour, steps)
+        self._kernels.run(self._blocks, *tables, self._geometry, self._behaviour, steps)
 
     def buffers(self, car: int) -> Records:
         """A view of what the car's drivers read and write, a record a block."""
