@@ -22,7 +22,7 @@ _GROUPS = {
         "watch": "Watch agents or a recording, live or as a file.",
     },
     "Training and evolving": {
-        "train": "Train an agent with Stable-Baselines3.",
+        "train": "Train an agent, with fast-ppo or Stable-Baselines3.",
         "evolve": "Evolve a controller.",
         "sweep": "Evolve or train for many settings and seeds, here or on a cluster.",
     },

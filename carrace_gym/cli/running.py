@@ -19,7 +19,7 @@ from carrace_gym.io.paths import as_path
 from carrace_gym.io.run_folder import Run
 from carrace_gym.reports.conditions import ALL_MATCHUPS
 from carrace_gym.runs.recipes import read_recipe
-from carrace_gym.runs.settings import Point
+from carrace_gym.runs.settings import CurvePoint
 from carrace_gym.validation.settings import merged, parse_setting
 
 Result = TypeVar("Result")
@@ -35,6 +35,7 @@ class RunOptions:
             those that compare uses: solo, sensible and combined; or on a circuit, solo and
             follower.
         seed: Default: 0.
+        seconds: End the run after this much wall time, not counting its measurements.
         recipe: A TOML file of settings, or a built-in one's name, such as thesis-neural or
             champion-1. Other options override it.
         changes: Any setting of a recipe, as KEY=VALUE. Can be repeated.
@@ -44,6 +45,7 @@ class RunOptions:
 
     opponents: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None
     seed: int | None = None
+    seconds: float | None = None
     recipe: str | None = None
     changes: Annotated[list[str] | None, Parameter(name="--set")] = None
     out: Path | None = None
@@ -52,7 +54,12 @@ class RunOptions:
 
     def settings(self, race: RaceFlags, **own: Any) -> dict[str, Any] | None:
         """The recipe with all options applied, or None when resuming."""
-        shared = {"opponents": self.opponents, "seed": self.seed, **race.settings()}
+        shared = {
+            "opponents": self.opponents,
+            "seed": self.seed,
+            "seconds": self.seconds,
+            **race.settings(),
+        }
         given = {name: value for name, value in (shared | own).items() if value is not None}
         settings = merged(read_recipe(self.recipe) if self.recipe else {}, given)
         for change in self.changes or ():
@@ -99,7 +106,7 @@ def run_with_progress(
     try:
         with progress_bar(verb, total=1) as update:
 
-            def report(done: float, point: Point) -> None:
+            def report(done: float, point: CurvePoint) -> None:
                 update(completed=done, status=_scores(point))
 
             return job(folder, settings, threads=threads, report=report)

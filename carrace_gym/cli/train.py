@@ -3,6 +3,7 @@
 from carrace_gym.cli.options import NO_FLAGS, RaceFlags
 from carrace_gym.cli.running import RunOptions, folder_for, print_outcome, run_with_progress
 from carrace_gym.learn.settings import training_from
+from carrace_gym.learn.training import run_training
 
 
 def command(
@@ -14,19 +15,17 @@ def command(
     tensorboard: bool = False,
     options: RunOptions | None = None,
     race: RaceFlags = NO_FLAGS,
-    threads: int = 1,
+    threads: int | None = None,
 ) -> None:
-    """Train an agent with Stable-Baselines3 on the native vector env.
+    """Train an agent by reinforcement learning.
 
     Args:
-        algorithm: ppo (the default), dqn or a2c.
-        steps: Env steps. Default: 5000000.
+        algorithm: fast-ppo; or Stable-Baselines3's ppo (the default), dqn or a2c.
+        steps: Env steps. By default the algorithm's own.
         reward: shaped (the default), dense, score or margin.
         tensorboard: Write TensorBoard logs into the run's folder.
-        threads: For torch. Small networks gain little from more than one.
+        threads: By default one a core for fast-ppo, and else one.
     """
-    from carrace_gym.learn.training import run_training  # so that --help needs no torch
-
     options = options or RunOptions()
     settings = options.settings(
         race, algorithm=algorithm, steps=steps, reward=reward, tensorboard=tensorboard or None

@@ -18,7 +18,7 @@ from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.adapters import PythonAgent
 from carrace_gym.rollout.recording import Recording, subjects
-from carrace_gym.runtime.processes import checked_threads
+from carrace_gym.runtime.threads import checked_threads
 from carrace_gym.sim.actions import ACTIONS, BACKWARD, DRIVES, FORWARD, STEERS, STRAIGHT
 from carrace_gym.sim.arrays import Integers, Numbers, Observations
 from carrace_gym.sim.layouts import Layout

@@ -20,7 +20,8 @@ import cloudpickle
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.python.scripts import ScriptAgent
 from carrace_gym.rollout.rollout import Progress
-from carrace_gym.runtime.processes import checked_threads, ending, scratch_for_children, start_child
+from carrace_gym.runtime.processes import ending, scratch_for_children, start_child
+from carrace_gym.runtime.threads import checked_threads
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.validation.checks import real_number
 

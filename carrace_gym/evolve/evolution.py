@@ -18,8 +18,8 @@ from carrace_gym.evolve.supervised import supervised_genome, with_coach
 from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format
 from carrace_gym.io.run_folder import CHECKPOINT_SECONDS, Run, working_in
-from carrace_gym.runs.settings import Point, Report, record_of, settings_to_run
-from carrace_gym.runtime.processes import checked_threads
+from carrace_gym.runs.settings import CurvePoint, Report, record_of, settings_to_run
+from carrace_gym.runtime.threads import checked_threads
 from carrace_gym.runtime.versions import versions
 
 CHECKPOINT = Format("evolution checkpoint", 1, ("optimiser", "steps", "seconds", "history"))
@@ -84,7 +84,7 @@ class _EvolutionRun:
         if demonstrations is not None:
             self.made["recordings"] = demonstrations.digest
         self.checkpoint = run.folder / "checkpoint.json"
-        self.history: list[Point] = []
+        self.history: list[CurvePoint] = []
         self.steps, self.seconds = 0, 0.0
 
     def _start(self, demonstrations: Demonstrations | None) -> Genomes | None:
@@ -101,11 +101,13 @@ class _EvolutionRun:
         evolution, optimiser = self.evolution, self.optimiser
         if self.checkpoint.exists():
             self._resume()
+        if evolution.seconds is not None:  # compiling is not to use them up
+            self.objective.fresh_fitness(self._agents(np.zeros((1, self.family.genes))), races=1)
         saved_at = time.perf_counter()
-        while optimiser.generation < evolution.generations:
-            before = optimiser.generation / evolution.generations
+        while (before := self._fraction_done()) < 1:
+            optimiser.done = before
             self._run_generation()
-            done = optimiser.generation / evolution.generations
+            done = self._fraction_done()
             if not self.history or evolution.is_curve_point(before, done):
                 (best,) = self._agents(optimiser.best_genomes()[:1])
                 point = evolution.curve_point(best, self.steps, self.seconds, self.threads)
@@ -119,6 +121,10 @@ class _EvolutionRun:
         self.run.save_history(self.history)
         save_agent(winner, self.run.agent_file)
         return winner
+
+    def _fraction_done(self) -> float:
+        generations = self.optimiser.generation / self.evolution.generations
+        return self.evolution.fraction_done(generations, self.seconds)
 
     def _pick(self) -> Controller:
         finalists = self._agents(self.optimiser.best_genomes())

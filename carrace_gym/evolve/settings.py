@@ -28,7 +28,8 @@ from carrace_gym.sim.presets import CIRCUIT_ENV
 from carrace_gym.validation.checks import between
 from carrace_gym.validation.settings import build
 
-_Amount = Annotated[int, between(1, 100_000)]
+_MOST = 100_000
+_Amount = Annotated[int, between(1, _MOST)]
 FINALISTS = 20  # with one objective: how many favourites race for the result
 
 
@@ -131,6 +132,8 @@ class Evolution(RunSettings):
 def evolution_from(settings: Mapping[str, Any]) -> Evolution:
     """The family and the optimiser may be classes, and an objective a function to maximise."""
     named = dict(settings)
+    if named.get("seconds") is not None:
+        named.setdefault("generations", _MOST)
     for setting, add in (("family", add_family), ("optimiser", add_optimiser)):
         if isinstance(kind := named.get(setting), type):
             add(kind)

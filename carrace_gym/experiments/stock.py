@@ -9,7 +9,7 @@ import numpy as np
 from carrace_gym.experiments.experiment import OURS, Experiment
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table
-from carrace_gym.runtime.processes import checked_threads
+from carrace_gym.runtime.threads import checked_threads
 from carrace_gym.stats.estimates import estimate
 
 _ALGORITHMS = ("PPO", "A2C", "DQN")

@@ -30,9 +30,10 @@ def digest(*parts: object) -> str:
 
 
 @functools.cache
-def _sources_digest() -> str:
-    files = sorted(file for name in _KERNEL_PACKAGES for file in (_PACKAGE / name).rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+def _sources_digest(own_folder: Path) -> str:
+    files = {file for name in _KERNEL_PACKAGES for file in (_PACKAGE / name).rglob("*.py")}
+    files.update(own_folder.glob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()[:16]
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
@@ -41,7 +42,8 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def _file(self, signature: object, codegen: Any) -> Path:
         name, stamp = self._impl.filename_base, self._impl.locator.get_source_stamp()
         variant = digest(signature, codegen.magic_tuple(), stamp, numba.__version__)
-        return Path(self.cache_path, f"kernels-{_sources_digest()}", f"{name}.{variant}.nbc")
+        sources = _sources_digest(Path(self._py_func.__code__.co_filename).parent)
+        return Path(self.cache_path, f"kernels-{sources}", f"{name}.{variant}.nbc")
 
     def _load_overload(self, signature: object, context: Any) -> Any:
         """None, which makes numba compile anew, unless the file is there and whole."""

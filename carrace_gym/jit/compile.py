@@ -35,8 +35,8 @@ class _Compiler(Compiler):  # type: ignore[misc]
         return super().define_pipelines()
 
 
-def _compiled(function: Function, **options: bool) -> Function:
-    decorator = numba.njit(pipeline_class=_Compiler, no_cfunc_wrapper=True, **_OPTIONS, **options)
+def _compiled(function: Function, **options: Any) -> Function:
+    decorator = numba.njit(pipeline_class=_Compiler, no_cfunc_wrapper=True, **_OPTIONS | options)
     return cast(Function, decorator(function))
 
 
@@ -53,6 +53,16 @@ def routine(function: Function) -> Function:
 def kernel(function: Function) -> Function:
     """Compile an entry point for Python. It is cached on disk and releases the GIL."""
     dispatcher = _compiled(function, nogil=True)
+    attach_cache(dispatcher, function)
+    return dispatcher
+
+
+def array_kernel(function: Function) -> Function:
+    """Compile a learner's kernel, which Python or another of its kind can call.
+
+    It may allocate, call BLAS and reorder sums, so it may round otherwise on another processor.
+    """
+    dispatcher = _compiled(function, nogil=True, _nrt=True, fastmath={"reassoc", "contract", "nsz"})
     attach_cache(dispatcher, function)
     return dispatcher
 

@@ -26,6 +26,7 @@ _SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(7, 0, -1))
 _COSINE = tuple((-1) ** n / math.factorial(2 * n) for n in range(8, -1, -1))
 _ATANH = tuple(1 / (2 * n + 1) for n in range(7, -1, -1))
 _EXP = tuple(1 / math.factorial(n) for n in range(8, -1, -1))
+_SINGLE_EXP = _EXP[2:]
 # Minimax fits, exact to float32: atan(x) / x on [0, 1], and tanh(x) / x on [0, 9].
 _ATAN = (
     *(0.00297456739, -0.0165810981, 0.0435534107, -0.0758056827),
@@ -122,3 +123,13 @@ def exp(x: float) -> float:
     doublings = np.float64(shifted).view(np.int64) << _MANTISSA_BITS
     rest = polynomial(fma(shifted - _ROUNDER, -_LOG_TWO, x), _EXP)
     return float(np.int64(np.float64(rest).view(np.int64) + doublings).view(np.float64))
+
+
+@inline
+def single_exp(x: float) -> float:
+    """The exponential of a float32, as a float32. Beyond +-80 it stays level."""
+    x = clamp(x, single(80))
+    doublings: float = np.rint(x * single(1 / _LOG_TWO))
+    rest = polynomial(fma(doublings, single(-_LOG_TWO), x), _SINGLE_EXP)
+    scale: Any = np.int32((np.int32(doublings) + np.int32(127)) << np.int32(23)).view(np.float32)
+    return single(rest * scale)

@@ -1,1 +1,1 @@
-"""Training with Stable-Baselines3, and turning its models into agents."""
+"""Reinforcement learning: `fast-ppo`, Stable-Baselines3, and turning its models into agents."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.python.probing import sample_observations
-from carrace_gym.learn.networks import Network, network_of
+from carrace_gym.learn.networks import TorchNetwork, network_of
 from carrace_gym.learn.sb3_models import made_by, view_of
 from carrace_gym.learn.views import View
 from carrace_gym.runtime.extras import needs_extra
@@ -84,7 +84,7 @@ def from_torch(module: torch.nn.Module, made: Mapping[str, Any] | None = None) -
     ]
     fits = all(one.out_features == two.in_features for one, two in itertools.pairwise(used))
     if fits and getattr(outputs, "shape", None) == (len(samples), ACTIONS):
-        for network in (Network(layers, activation, []) for activation in ("Tanh", "ReLU")):
+        for network in (TorchNetwork(layers, activation, []) for activation in ("Tanh", "ReLU")):
             ours = network.preferences(samples)
             forms = (ours, ours.softmax(1), ours.log_softmax(1))
             if not network.obstacle() and any(

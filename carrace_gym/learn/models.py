@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from carrace_gym.io.files import write_files
 from carrace_gym.io.formats import Format
 from carrace_gym.learn.acceleration import use_quick_tanh
-from carrace_gym.learn.settings import Training
+from carrace_gym.learn.settings import MOST_STORED_STEPS, Training, check_rollout_size
 from carrace_gym.learn.symmetric_policy import SymmetricPolicy
 from carrace_gym.validation.checks import checked, real_number, unknown, whole_number
 
@@ -28,8 +28,7 @@ _ALGORITHMS: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
 _ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
 _NOT_TUNABLE = {"learning_rate", "verbose", "seed", "_init_setup_model"}
 _OPTIONAL_NUMBERS = {"target_kl": 0.0, "clip_range_vf": 0.0}
-_MOST_STORED_STEPS = 10_000_000  # each takes up to 500 bytes
-_MOST = {"buffer_size": _MOST_STORED_STEPS, "n_steps": 100_000, "batch_size": 1_000_000}
+_MOST = {"buffer_size": MOST_STORED_STEPS, "n_steps": 100_000, "batch_size": 1_000_000}
 
 
 def check_model_settings(training: Training) -> None:
@@ -54,14 +53,10 @@ def check_model_settings(training: Training) -> None:
                 name, value, 0, 1 if name in ("gamma", "gae_lambda") else sys.float_info.max
             )
     rollout = training.model.get("train_freq" if training.algorithm == "dqn" else "n_steps", 1)
-    if rollout * training.n_envs > _MOST_STORED_STEPS:
-        raise ValueError(
-            f"A rollout of {rollout:,} steps in each of {training.n_envs:,} envs is too large: "
-            f"their product may be at most {_MOST_STORED_STEPS:,}."
-        )
+    check_rollout_size(rollout, training.n_envs)
 
 
-def build_model(training: Training, env: VecEnv, seed: int) -> BaseAlgorithm:
+def build_model(training: Training, env: VecEnv) -> BaseAlgorithm:
     check_model_settings(training)
     try:
         model: BaseAlgorithm = _ALGORITHMS[training.algorithm](
@@ -72,7 +67,7 @@ def build_model(training: Training, env: VecEnv, seed: int) -> BaseAlgorithm:
                 "net_arch": list(training.hidden),
                 "activation_fn": _ACTIVATIONS[training.activation],
             },
-            seed=seed,
+            seed=training.seed,
             device="cpu",  # networks this small run slower on a GPU
             **training.model,
         )

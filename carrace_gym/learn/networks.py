@@ -48,7 +48,7 @@ _FLATTEN = "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class TorchNetwork:
     """Any LSTM layers, and then dense ones. Its `predict` is that of the policy."""
 
     layers: list[Layer]
@@ -117,7 +117,7 @@ class Network:
 
 def network_of(
     policy_module: str, policy_kwargs: Mapping[str, Any], weights: Mapping[str, torch.Tensor]
-) -> Network:
+) -> TorchNetwork:
     """Raises a ValueError with the reason, as a clause, if the weights do not tell enough."""
     if policy_module not in POLICY_KINDS:
         raise ValueError(f"its policy, from {policy_module}, is not one that carrace-gym knows")
@@ -155,4 +155,4 @@ def network_of(
         raise ValueError(f"its network does not choose among {ACTIONS} actions")
     if any(re.match(r"lstm_actor\..*(_reverse|weight_hr)", name) for name in weights):
         raise ValueError("its LSTM is not a plain one")
-    return Network(layers, activation, lstm, policy_module == _SYMMETRIC_POLICY)
+    return TorchNetwork(layers, activation, lstm, policy_module == _SYMMETRIC_POLICY)

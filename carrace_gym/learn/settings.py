@@ -7,12 +7,16 @@ from typing import Annotated, Any
 from carrace_gym.agents.families.mlp import Activation, Mlp, Widths
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.runs.settings import RunSettings
+from carrace_gym.sim.config import race_config
 from carrace_gym.sim.rules import RewardName
 from carrace_gym.validation.checks import Count, Fraction, between, look_up
 from carrace_gym.validation.settings import merged
 
 TUNED = read_variants("train")
 MOST_ENVS = 65_536
+MOST_STORED_STEPS = 10_000_000  # each takes up to 500 bytes
+FAST_PPO = "fast-ppo"
+_ENDLESS = 2**53
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,16 +34,39 @@ class Training(RunSettings):
     final_learning_rate: Fraction = 0.0
     model: Mapping[str, Any]
     self_play_interval: Count = 1_000_000  # steps between the copies that "self" stands for
+    past_selves: Annotated[int, between(1, 100)] = 4  # how many of the latest copies "self" is
     start_from: str | None = None  # a finished run's folder, whose networks are taken over
     tensorboard: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        Mlp(self.hidden, self.activation, self.symmetric, readings=self.config.layout.name)
-        if self.symmetric and self.algorithm == "dqn":
+        if self.family.symmetric and self.algorithm == "dqn":
             raise ValueError("symmetric works with ppo and a2c, not with dqn.")
+
+    @property
+    def family(self) -> Mlp:
+        """The family of the agent that it makes."""
+        return Mlp(self.hidden, self.activation, self.symmetric, readings=self.config.layout.name)
+
+    def learning_rate_at(self, done: float) -> float:
+        return self.learning_rate + done * (self.final_learning_rate - self.learning_rate)
+
+
+def check_rollout_size(steps: int, envs: int) -> None:
+    if steps * envs > MOST_STORED_STEPS:
+        raise ValueError(
+            f"A rollout of {steps:,} steps in each of {envs:,} envs is too large: "
+            f"their product may be at most {MOST_STORED_STEPS:,}."
+        )
 
 
 def training_from(settings: Mapping[str, Any]) -> Training:
     tuned = look_up("algorithm", settings.get("algorithm", "ppo"), TUNED)
+    on_a_circuit = race_config(
+        settings.get("env"), settings.get("config")
+    ).circuits or settings.get("circuit")
+    if on_a_circuit:  # the symmetric view is of the open field
+        tuned = tuned | {"symmetric": False}
+    if settings.get("seconds") is not None:
+        tuned = tuned | {"steps": _ENDLESS}
     return Training.of(merged(tuned, settings), "training")

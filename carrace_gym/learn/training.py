@@ -1,198 +1,190 @@
-"""A training run: Stable-Baselines3 on the native vector env, with checkpoints."""
+"""A training run: its budget, self-play, learning curve and checkpoints, for any learner."""
 
+import math
 import os
 import time
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import read_agent, save_agent
-from carrace_gym.envs.sb3 import make_sb3_vec_env
-from carrace_gym.io.files import atomic
+from carrace_gym.agents.interface import Agent
 from carrace_gym.io.formats import as_stored
 from carrace_gym.io.run_folder import CHECKPOINT_SECONDS, Run, working_in
-from carrace_gym.learn.settings import Training, training_from
-from carrace_gym.learn.views import View
+from carrace_gym.learn.fast.learner import FastLearner
+from carrace_gym.learn.settings import FAST_PPO, Training, training_from
 from carrace_gym.reports.conditions import SELF
-from carrace_gym.runs.settings import Point, Report, record_of, settings_to_run
-from carrace_gym.runtime.extras import needs_extra
+from carrace_gym.runs.settings import CurvePoint, Report, record_of, settings_to_run
 from carrace_gym.runtime.versions import versions
 from carrace_gym.sim.circuit_observation import RANGEFINDERS
-from carrace_gym.sim.config import ground_type
 from carrace_gym.sim.seeds import Purpose, race_seeds
-from carrace_gym.validation.checks import whole_number
 
-with needs_extra("learn"):
-    import torch
-    from stable_baselines3.common.callbacks import BaseCallback
-    from stable_baselines3.common.logger import Logger, configure
 
-    from carrace_gym.learn.acceleration import torch_set_for_small_networks
-    from carrace_gym.learn.export import compiled_policy
-    from carrace_gym.learn.models import build_model, load_checkpoint, save_checkpoint
+class Learner(Protocol):
+    checkpoint_file: ClassVar[str]
+    libraries: ClassVar[tuple[str, ...]]  # whose versions a run records
+    threads: int
+    steps: int  # so far
 
-_CHECKPOINT_FILE = "checkpoint.pt"
-_PAST_SELVES = 4  # "self" is any of the latest copies, so that old tricks are not forgotten
+    def policy(self, made: Mapping[str, Any] | None = None) -> Controller: ...
+
+    def set_opponents(self, pool: Sequence[Agent | None]) -> None: ...
+
+    def learn(self, first_seed: int, logs: Path | None, after_update: Callable[[], float]) -> None:
+        """Call `after_update` first and after each update. It gives the fraction done, up to 1."""
+
+    def save(self, path: Path, progress: Mapping[str, Any], past_selves: Any) -> None: ...
+
+    def load(self, path: Path) -> tuple[dict[str, Any], Any]:
+        """Take over the networks and the optimiser. Returns the steps and what `save` was given."""
+
+    def finish(self, folder: Path) -> None:
+        """Write what else it leaves in the run's folder."""
 
 
 def run_training(
     folder: str | os.PathLike[str],
     settings: Mapping[str, Any] | None = None,
     *,
-    threads: int = 1,
+    threads: int | None = None,
     report: Report | None = None,
 ) -> Controller:
-    """Train an agent with Stable-Baselines3.
+    """Train an agent by reinforcement learning: `fast-ppo`, or Stable-Baselines3's algorithms.
 
     Args:
         folder: A new folder for the run; or, with no settings, that of a run to resume.
-        settings: As in a recipe: `algorithm`, `steps`, `reward`, the race's options and more.
-        threads: For torch.
+        settings: As in a recipe: `algorithm`, `steps` or `seconds`, the race's options and more.
+        threads: By default one a core for `fast-ppo`, whose result does not depend on it; else 1.
         report: As for `run_evolution`.
 
     Returns:
-        The policy as a compiled agent, saved as `agent.json`. The model is in `model.zip`.
+        The policy as a compiled agent, saved as `agent.json`. Stable-Baselines3 adds `model.zip`.
     """
     run = Run(folder)
     if (chosen := settings_to_run(run, "train", settings)) is None:
         return read_agent(run.agent_file)
     training = training_from(chosen)
-    with torch_set_for_small_networks(whole_number("threads", threads, least=1)):
-        trainer = _Trainer(run, training, resuming=settings is None, report=report)
-        record, files = record_of(training, run, resuming=settings is None)
-        trainer.made |= record
-        if settings is not None:
-            run.begin("train", trainer.made, files)
-        with working_in(run.folder):
-            return trainer.finish()
+    trainer = _TrainingRun(run, training, _learner(training, threads), settings is None, report)
+    record, files = record_of(training, run, resuming=settings is None)
+    trainer.made |= record
+    if settings is not None:
+        run.begin("train", trainer.made, files)
+    with working_in(run.folder):
+        return trainer.finish()
 
 
-class _Trainer(BaseCallback):
-    def __init__(self, run: Run, training: Training, resuming: bool, report: Report | None) -> None:
-        super().__init__()
-        self.run, self.training, self.report = run, training, report
+def _learner(training: Training, threads: int | None) -> Learner:
+    if training.algorithm == FAST_PPO:
+        return FastLearner(training, threads)
+    from carrace_gym.learn.sb3_learner import Sb3Learner  # needs the learn extra
+
+    return Sb3Learner(training, threads)
+
+
+class _TrainingRun:
+    def __init__(
+        self, run: Run, training: Training, learner: Learner, resuming: bool, report: Report | None
+    ) -> None:
+        self.run, self.training, self.learner, self.report = run, training, learner, report
         self.made: dict[str, Any] = {
             "method": training.algorithm,
-            "versions": versions("stable-baselines3", "torch"),
+            "versions": versions(*learner.libraries),
         }
         self.fixed = training.fixed_opponents()
-        self.env = make_sb3_vec_env(
-            n_envs=training.n_envs, reward=training.reward, config=training.config
-        )
-        self.model = build_model(training, self.env, training.seed)
-        self.history: list[Point] = []
-        self.past_selves: list[Controller] = []
-        self.seconds = 0.0
-        self.checkpoint = run.folder / _CHECKPOINT_FILE
+        self.history: list[CurvePoint] = []
+        self.seconds, self.checkpoint = 0.0, run.folder / learner.checkpoint_file
         if resuming and self.checkpoint.exists():
-            self._resume()
-        elif training.start_from is not None:
-            self._take_over(Run(training.start_from))
-        self.past_selves = self.past_selves or [self._policy()]
+            stored, genomes = learner.load(self.checkpoint)
+            learner.steps, self.history, self.seconds = (
+                stored["steps"],
+                stored["history"],
+                stored["seconds"],
+            )
+            self.past_selves = [Controller(training.family, genome) for genome in genomes]
+        else:
+            if training.start_from is not None:
+                self._take_over(Run(training.start_from))
+            self.past_selves = [learner.policy()]
         self._choose_opponents()
 
-    def _policy(self, made: Mapping[str, Any] | None = None) -> Controller:
-        return compiled_policy(self.model, View(self.training.config.layout), made)
-
     def _take_over(self, earlier: Run) -> None:
-        theirs = earlier.settings("train")
+        theirs, config = earlier.settings("train"), self.training.config
+        if (theirs.get("algorithm") == FAST_PPO) != (self.training.algorithm == FAST_PPO):
+            raise ValueError(
+                f"To start from {earlier.folder}, set algorithm to its {theirs.get('algorithm')!r}."
+            )
         for name in ("hidden", "activation", "symmetric"):
             if theirs.get(name) != as_stored(getattr(self.training, name)):
                 raise ValueError(
                     f"To start from {earlier.folder}, set {name} to its {theirs.get(name)!r}."
                 )
-        ground, layout = ground_type(theirs.get("circuit")), self.training.config.layout
-        count = theirs.get("rangefinders") or RANGEFINDERS[0]
-        if not isinstance(self.training.config.ground, ground) or layout.rangefinders not in (
-            0,
-            count,
-        ):
+        count = (theirs.get("rangefinders") or RANGEFINDERS[0]) if theirs.get("circuit") else 0
+        if count != config.layout.rangefinders:
             raise ValueError(
-                f"{earlier.folder} was trained on another observation than that of {layout}."
+                f"{earlier.folder} was trained on another observation than that of {config.layout}."
             )
-        load_checkpoint(earlier.folder / _CHECKPOINT_FILE, self.model)
-
-    def _resume(self) -> None:
-        stored = load_checkpoint(self.checkpoint, self.model)
-        self.model.num_timesteps = stored["steps"]
-        self.history, self.seconds = stored["history"], stored["seconds"]
-        family = self._policy().family
-        self.past_selves = [Controller(family, genome.numpy()) for genome in stored["rivals"]]
-        if hasattr(self.model, "learning_starts"):  # DQN's replay buffer must fill again
-            self.model.learning_starts += stored["steps"]
+        self.learner.load(earlier.folder / self.learner.checkpoint_file)
 
     def _choose_opponents(self) -> None:
+        names = self.training.opponents
         pool = [
-            past_self if name == SELF else self.fixed[name]
-            for past_self in self.past_selves
-            for name in self.training.opponents
+            each if name == SELF else self.fixed[name]
+            for each in self.past_selves
+            for name in names
         ]
-        self.env.env_method("set_opponent", pool)
+        self.learner.set_opponents(pool)
 
     def finish(self) -> Controller:
-        training, model = self.training, self.model
-        self.steps_seen = model.num_timesteps
-        # A resumed run meets new races.
-        self.env.seed(int(race_seeds(training.seed, 1, Purpose.TRAINING, model.num_timesteps)[0]))
-        logs = str(self.run.folder / "tensorboard")
-        model.set_logger(
-            configure(logs, ["tensorboard"]) if training.tensorboard else Logger(None, [])
-        )
+        training, learner = self.training, self.learner
         if not self.history:
             self._add_point()
-        self.clock = self.saved_at = time.perf_counter()
-        try:
-            if model.num_timesteps < training.steps:
-                model.learn(training.steps - model.num_timesteps, self, reset_num_timesteps=False)
-        finally:
-            model.logger.close()
-        self._on_rollout_start()
+        self.steps_seen, self.clock, self.saved_at = learner.steps, math.nan, time.perf_counter()
+        # A resumed run meets new races.
+        first_seed = int(race_seeds(training.seed, 1, Purpose.TRAINING, learner.steps)[0])
+        logs = self.run.folder / "tensorboard" if training.tensorboard else None
+        learner.learn(first_seed, logs, self._after_update)
         self._save()
-        with atomic(self.run.folder / "model.zip") as partial:
-            # Stored, DQN's choice of buffer would override its n_steps at the next load.
-            model.save(partial, exclude=["replay_buffer_class", "replay_buffer_kwargs"])
-        agent = self._policy(self.made | {"steps": model.num_timesteps})
+        learner.finish(self.run.folder)
+        agent = learner.policy(self.made | {"steps": learner.steps})
         save_agent(agent, self.run.agent_file)
         return agent
 
-    def _on_step(self) -> bool:
-        return True
-
-    def _on_rollout_start(self) -> None:
-        """The networks have just been updated."""
-        training, before, steps = self.training, self.steps_seen, self.model.num_timesteps
-        self.steps_seen = steps
-        self.seconds += time.perf_counter() - self.clock
-        interval = training.self_play_interval
+    def _after_update(self) -> float:
+        training, before, steps = self.training, self.steps_seen, self.learner.steps
+        done_before = training.fraction_done(before / training.steps, self.seconds)
+        if steps > before:
+            self.steps_seen, self.seconds = steps, self.seconds + time.perf_counter() - self.clock
+        done, interval = (
+            training.fraction_done(steps / training.steps, self.seconds),
+            training.self_play_interval,
+        )
         if SELF in training.opponents and steps // interval > before // interval:
-            self.past_selves = [*self.past_selves, self._policy()][-_PAST_SELVES:]
+            self.past_selves = [*self.past_selves, self.learner.policy()][-training.past_selves :]
             self._choose_opponents()
-        if training.is_curve_point(before / training.steps, steps / training.steps):
+        if training.is_curve_point(done_before, done):
             self._add_point()
         if time.perf_counter() - self.saved_at > CHECKPOINT_SECONDS:
             self._save()
         if self.report:
-            self.report(min(steps / training.steps, 1), self.history[-1])
+            self.report(done, self.history[-1])
         self.clock = time.perf_counter()  # measuring and saving do not count as training time
+        return done
 
     def _add_point(self) -> None:
-        agent, steps = self._policy(), self.model.num_timesteps
+        learner = self.learner
         self.history.append(
-            self.training.curve_point(agent, steps, self.seconds, torch.get_num_threads())
+            self.training.curve_point(
+                learner.policy(), learner.steps, self.seconds, learner.threads
+            )
         )
 
     def _save(self) -> None:
-        past_selves = torch.from_numpy(
-            np.stack([past_self.genome for past_self in self.past_selves])
-        )
-        save_checkpoint(
-            self.checkpoint,
-            self.model,
-            seconds=self.seconds,
-            history=self.history,
-            rivals=past_selves,
+        genomes = np.stack([each.genome for each in self.past_selves])
+        self.learner.save(
+            self.checkpoint, {"seconds": self.seconds, "history": self.history}, genomes
         )
         self.run.save_history(self.history)
         self.saved_at = time.perf_counter()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from carrace_gym.agents.interface import Agent
 from carrace_gym.rollout.drivers import must_race_in_turn
 from carrace_gym.rollout.rollout import Progress, Rollout
-from carrace_gym.runtime.processes import checked_threads
+from carrace_gym.runtime.threads import checked_threads
 from carrace_gym.sim.arrays import Integers, Scores
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.streams import Streams

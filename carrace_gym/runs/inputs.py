@@ -23,7 +23,7 @@ _FILE_SETTINGS = {
     "coach": ("agent.json",),
     "track": (),
     "circuit": (),
-    "start_from": ("run.json", "checkpoint.pt"),
+    "start_from": ("run.json", "checkpoint.pt", "checkpoint.npz"),
 }
 
 
@@ -37,7 +37,7 @@ class Inputs:
     def add(self, path: Path, within: Sequence[str] = ()) -> str:
         """Copy a file, or the files `within` a folder. Returns the copy's place."""
         if path.is_dir() and within:
-            return self._add(path, [path / name for name in within])
+            return self._add(path, [path / name for name in within if (path / name).exists()])
         return f"{self._add(path.parent, [path])}/{path.name}"
 
     def add_script(self, script: Script) -> str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Self, cast
@@ -21,8 +22,8 @@ from carrace_gym.validation.checks import between, look_up, unknown
 from carrace_gym.validation.settings import Settings
 
 RunSeed = Annotated[int, between(0, 2**32 - 1)]
-Point = dict[str, Any]
-Report = Callable[[float, Point], object]  # the fraction done, and the curve's last point
+CurvePoint = dict[str, Any]
+Report = Callable[[float, CurvePoint], object]  # the fraction done, and the curve's last point
 
 
 # A run stores these, so that it does not depend on the defaults. None leaves the choice to its env.
@@ -40,6 +41,7 @@ class RunSettings(Settings):
     race: Mapping[str, Any] = field(default_factory=dict)  # `RACE_SETTINGS`, with files by name
     opponents: tuple[str, ...] = ()  # names, files, "solo" and "self"; by default a comparison's
     seed: RunSeed = 0
+    seconds: Annotated[float, between(1e-3, 1e9)] | None = None  # of wall time, without measuring
     curve_points: Annotated[int, between(1, 10_000)] = 20
     curve_races: Annotated[int, between(1, 1_000_000)] = 100  # for each point and matchup
 
@@ -98,7 +100,9 @@ class RunSettings(Settings):
         check_layout(opponents.values(), self.config.layout)
         return opponents
 
-    def curve_point(self, agent: Agent, steps: int, seconds: float, threads: int | None) -> Point:
+    def curve_point(
+        self, agent: Agent, steps: int, seconds: float, threads: int | None
+    ) -> CurvePoint:
         """Mean scores on evaluation races, which are neither trained on nor used to pick."""
         # A fixed track is what the run trains on, so the curve takes random waypoints.
         config = self.test_config.changed(waypoints=None)
@@ -110,6 +114,10 @@ class RunSettings(Settings):
         }
         means = {matchup: float(each.mean()) for matchup, each in scores.items()}
         return {"steps": steps, "seconds": round(seconds, 2), **means}
+
+    def fraction_done(self, of_the_length: float, seconds: float) -> float:
+        """A run ends with its steps or generations, or with its seconds if those run out first."""
+        return min(max(of_the_length, seconds / (self.seconds or math.inf)), 1.0)
 
     def is_curve_point(self, before: float, after: float) -> bool:
         """Whether a point falls due between these two fractions of the run."""

@@ -1,4 +1,4 @@
-"""Counting cores, and child processes that do not outlive their parent."""
+"""Child processes that do not outlive their parent."""
 
 import contextlib
 import os
@@ -12,8 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-
-from carrace_gym.validation.checks import whole_number
 
 # One thread each makes a result the same on any count of cores.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -58,12 +56,3 @@ def ending(status: int) -> str:
     if status < 0:
         return f"was stopped: {signal.strsignal(-status)}"
     return f"exited with status {status}"
-
-
-def checked_threads(threads: int | None) -> int:
-    """The count of threads to use. None means one a core."""
-    if threads is not None:
-        return whole_number("threads", threads, 1, 1024)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

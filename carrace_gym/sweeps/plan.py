@@ -16,7 +16,8 @@ from msgspec import Meta
 
 from carrace_gym.agents.python.scripts import script_agent
 from carrace_gym.evolve.settings import evolution_from
-from carrace_gym.learn.settings import training_from
+from carrace_gym.learn.fast.learner import fast_ppo_settings
+from carrace_gym.learn.settings import FAST_PPO, training_from
 from carrace_gym.rollout.recording import recording_files
 from carrace_gym.runs.inputs import gather, with_each_name
 from carrace_gym.runs.settings import RunSeed, RunSettings
@@ -85,10 +86,13 @@ def _checked(verb: str, settings: Mapping[str, Any], has_recordings: bool) -> Ru
         evolution.check_all_is_used(has_recordings)
     else:
         task = (training := training_from(settings))
-        with contextlib.suppress(MissingExtraError):  # only a cluster's workers need torch
-            with needs_extra("learn"):
-                from carrace_gym.learn.models import check_model_settings
-            check_model_settings(training)
+        if training.algorithm == FAST_PPO:
+            fast_ppo_settings(training)
+        else:
+            with contextlib.suppress(MissingExtraError):  # only a cluster's workers need torch
+                with needs_extra("learn"):
+                    from carrace_gym.learn.models import check_model_settings
+                check_model_settings(training)
     task.fixed_opponents()
     return task
 

@@ -69,7 +69,7 @@ def make_run(order: Mapping[str, Any]) -> None:
     folder = Path(order["name"])
     settings = None if (folder / "run.json").exists() else order["settings"]
     if order["verb"] == "train":
-        carrace_gym.run_training(folder, settings)
+        carrace_gym.run_training(folder, settings, threads=1)
         return
     shown = None
     if order["recordings"] and settings is not None:

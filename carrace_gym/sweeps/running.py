@@ -15,7 +15,7 @@ import carrace_gym
 from carrace_gym.io.files import check_writable, write_files
 from carrace_gym.io.run_folder import Run, working_in
 from carrace_gym.runtime.extras import needs_extra
-from carrace_gym.runtime.processes import checked_threads
+from carrace_gym.runtime.threads import checked_threads
 from carrace_gym.sweeps.plan import RunJob, Sweep
 from carrace_gym.sweeps.process import JobFailedError, run_elsewhere, run_in
 from carrace_gym.validation.settings import build

@@ -60,6 +60,7 @@ def _in_words(kind: types.Type) -> str:
     match kind:
         case types.IntType(ge=least, le=most) | types.FloatType(ge=least, le=most):
             number = "a whole number" if isinstance(kind, types.IntType) else "a number"
+            number = "an even number" if kind.multiple_of == 2 else number
             if most is None or most == sys.float_info.max:
                 return number if least is None else f"{number} of at least {least:.15g}"
             return f"{number} from {least:.15g} to {most:.15g}"

@@ -56,7 +56,7 @@ def preferred_action(
 ) -> int:
     """`values` and `spare` are scratch space for WIDEST floats each."""
     if parameters[_SYMMETRIC]:
-        symmetric_view(obs, lane, values)
+        symmetric_view(obs, lane, values, 1)
         fan_in, mirrored = FEATURES, is_mirrored(obs, lane)
     else:
         for entry in range(len(obs)):

@@ -11,11 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.jit.compile import inline, kernel
-from carrace_gym.jit.intrinsics import Floats
+from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats, stack_record
 from carrace_gym.jit.maths import TINY, at_most, length, single
+from carrace_gym.sim.layouts import FIELD_LAYOUT
 from carrace_gym.sim.observation import COS, DISTANCE, NEXT, OTHER, SIN, WAYPOINT, Obs
+from carrace_gym.sim.state import LANES
 
 FEATURES = 36
+_SCRATCH = FEATURES * LANES
+_scratch_buffers = stack_record(FIELD_LAYOUT.buffers)
 _FAR = single(3)  # distances beyond this all look alike
 _SPIN_SCALE = single(4)  # brings the spin to about unit size
 _NEAR = single(0.15)  # closeness is a half at this distance
@@ -47,7 +51,8 @@ def _along(ahead: float, left: float, to_ahead: float, to_left: float) -> tuple[
 
 
 @inline
-def symmetric_view(obs: Any, lane: int, features: Floats) -> None:
+def symmetric_view(obs: Any, lane: int, features: Floats, stride: int) -> None:
+    """Write feature i of one lane to `features[i * stride]`."""
     side = single(-1) if is_mirrored(obs, lane) else single(1)
     present = obs[Obs.OTHER_PRESENT, lane]
     goal_x, goal_y = _place(obs, lane, WAYPOINT, side)
@@ -84,19 +89,31 @@ def symmetric_view(obs: Any, lane: int, features: Floats) -> None:
         *_along(nose_x, nose_y, goal_x - other_x, goal_y - other_y),
     )
     for index, value in enumerate(own + course):
-        features[index] = value
+        features[index * stride] = value
     for index, value in enumerate(opponent):
-        features[len(own) + len(course) + index] = present * value
+        features[(len(own) + len(course) + index) * stride] = present * value
 
 
 @kernel
-def _view_rows(columns: NDArray[np.float32], views: NDArray[np.float32]) -> None:
-    for row in range(len(views)):
-        symmetric_view(columns, row, views[row])
+def symmetric_columns(observations: NDArray[np.float32], views: NDArray[np.float32]) -> None:
+    """From checked observations (n, entries), fill `views` (FEATURES, n)."""
+    # In scratch space of a fixed shape, the loop over lanes runs in vector instructions.
+    obs, features = _scratch_buffers().observation, stack_floats(_SCRATCH)
+    for first in range(0, len(observations), LANES):
+        lanes, rows = min(LANES, len(observations) - first), observations[first:]
+        for lane in range(lanes):
+            for entry in range(len(obs)):
+                obs[entry, lane] = rows[lane, entry]
+        for lane in range(lanes):
+            symmetric_view(obs, lane, skip_floats(features, lane), LANES)
+        for feature in range(FEATURES):
+            row = views[feature, first:]
+            for lane in range(lanes):
+                row[lane] = features[feature * LANES + lane]
 
 
 def symmetric_views(observations: NDArray[np.float32]) -> NDArray[np.float32]:
     """The view of each observation in a checked batch: shape (n, FEATURES)."""
-    views = np.empty((len(observations), FEATURES), np.float32)
-    _view_rows(np.array(observations, np.float32, order="C").T, views)
-    return views
+    views = np.empty((FEATURES, len(observations)), np.float32)
+    symmetric_columns(np.array(observations, np.float32, order="C"), views)
+    return np.ascontiguousarray(views.T)

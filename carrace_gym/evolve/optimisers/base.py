@@ -19,7 +19,7 @@ Fitness: TypeAlias = NDArray[np.float64]  # higher is better
 
 LARGEST_POPULATION = 100_000
 LARGEST_RANKED = 2000  # Pareto ranking takes a population's square
-_IN_EVERY_STATE = ("plan", "genes", "seed", "generation", "members", "fitness")
+_IN_EVERY_STATE = ("plan", "genes", "seed", "generation", "done", "members", "fitness")
 _START_SPREAD = 0.1
 _MOST_NUMBERS = 5_000_000  # in a population, so that its checkpoint can be read back
 
@@ -59,6 +59,7 @@ class Optimiser(Settings, ABC):
                 f"product may be at most {_MOST_NUMBERS:,}."
             )
         self.genes, self.seed, self.generation = genes, seed, 0
+        self.done = 0.0  # the fraction of the run's generations or seconds that has passed
         self.members: Genomes = np.empty((0, genes))  # the best first
         self.fitness: Fitness = np.empty(0)
 
@@ -82,6 +83,7 @@ class Optimiser(Settings, ABC):
         """End the generation. `survivors` are indices, the best first."""
         self.members, self.fitness = genomes[survivors], fitness[survivors]
         self.generation += 1
+        self.done = min(self.generation / self.plan.generations, 1.0)
 
     def with_members(self, genomes: Genomes, fitness: Fitness) -> tuple[Genomes, Fitness]:
         """Children and then parents."""

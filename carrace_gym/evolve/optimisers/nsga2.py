@@ -112,7 +112,7 @@ class Nsga2(NondominatedSorting):
         """This generation's settings of the mutation, as pymoo names them."""
         if not self.mutation_schedule:
             return {"eta": self.mutation_index}
-        done, one = min(self.generation / self.plan.generations, 1), 1 / self.genes
+        done, one = self.done, 1 / self.genes
         eta = self.mutation_index + self.generation
         return {"eta": eta, "prob": 1.0, "prob_var": one + done * (1 - one)}
 

@@ -2,6 +2,7 @@
 
 from carrace_gym.evolve.optimisers.base import Optimiser
 from carrace_gym.evolve.optimisers.cmaes import CmaEs
+from carrace_gym.evolve.optimisers.es import EvolutionStrategy
 from carrace_gym.evolve.optimisers.genetic import GeneticAlgorithm
 from carrace_gym.evolve.optimisers.genetic_programming import GeneticProgramming
 from carrace_gym.evolve.optimisers.nsga2 import GaussianNsga2, Nsga2
@@ -12,7 +13,7 @@ from carrace_gym.runtime.plugins import register
 OPTIMISERS: dict[str, type[Optimiser]] = {
     optimiser.name: optimiser
     for optimiser in (
-        *(PlusStrategy, GeneticAlgorithm, CmaEs, ParetoStrategy),
+        *(PlusStrategy, GeneticAlgorithm, CmaEs, EvolutionStrategy, ParetoStrategy),
         *(Nsga2, GaussianNsga2, GeneticProgramming),
     )
 }

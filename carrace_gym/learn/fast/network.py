@@ -1,0 +1,117 @@
+"""A dense network with one trunk and two heads: a preference for each action, and a value.
+
+Its parameters are one float32 vector that holds each layer in turn: a row of weights for each
+input, and then a row of biases. Every other array has a row a unit and a column a sample, so that
+loops over samples run in vector instructions.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import scipy.linalg  # noqa: F401  (numba's products go to scipy's BLAS, so it must be loaded)
+from numpy.typing import NDArray
+
+from carrace_gym.jit.compile import array_kernel
+from carrace_gym.jit.maths import single, tanh
+
+Matrix: TypeAlias = NDArray[np.float32]
+
+
+class Network(NamedTuple):
+    parameters: Matrix
+    widths: NDArray[np.int64]  # of the input, of each hidden layer, and of both heads together
+    is_relu: bool  # or else tanh
+
+
+def new_network(
+    inputs: int, hidden: Sequence[int], actions: int, is_relu: bool, random: np.random.Generator
+) -> Network:
+    """Orthogonal weights, with Stable-Baselines3's gains, so that all actions begin as likely."""
+
+    def layer(fan_in: int, fan_out: int, gain: float) -> Matrix:
+        left, _, right = np.linalg.svd(random.normal(size=(fan_in, fan_out)), full_matrices=False)
+        return np.vstack([gain * left @ right, np.zeros(fan_out)], dtype=np.float32)
+
+    widths = [inputs, *hidden]
+    layers = [layer(*pair, gain=math.sqrt(2)) for pair in itertools.pairwise(widths)]
+    layers.append(np.hstack([layer(widths[-1], actions, 0.01), layer(widths[-1], 1, 1.0)]))
+    parameters = np.concatenate([each.ravel() for each in layers])
+    return Network(parameters, np.array([*widths, actions + 1]), is_relu)
+
+
+def policy_parameters(network: Network) -> Matrix:
+    """The parameters without the value's."""
+    size = (network.widths[-2] + 1) * network.widths[-1]
+    heads = network.parameters[-size:].reshape(-1, network.widths[-1])
+    return np.concatenate([network.parameters[:-size], heads[:, :-1].ravel()])
+
+
+def new_units(network: Network, samples: int) -> Matrix:
+    """Room for the outputs of every layer, one below the other."""
+    return np.empty((network.widths[1:].sum(), samples), np.float32)
+
+
+@array_kernel
+def forward(network: Network, inputs: Matrix, units: Matrix) -> Matrix:
+    """Fill `units`, and return its last rows: the preferences, and then the value."""
+    parameters, widths, is_relu = network
+    below, first_parameter, first_unit = inputs, 0, 0
+    for layer in range(1, len(widths)):
+        fan_in, fan_out = widths[layer - 1], widths[layer]
+        size = (fan_in + 1) * fan_out
+        weights = parameters[first_parameter : first_parameter + size].reshape(-1, fan_out)
+        above = units[first_unit : first_unit + fan_out]
+        np.dot(weights[:fan_in].T, below, above)
+        for unit in range(fan_out):
+            row, bias = above[unit], weights[fan_in, unit]
+            if layer == len(widths) - 1:
+                for sample in range(len(row)):
+                    row[sample] += bias
+            elif is_relu:
+                for sample in range(len(row)):
+                    row[sample] = max(row[sample] + bias, single(0))
+            else:
+                for sample in range(len(row)):
+                    row[sample] = tanh(row[sample] + bias)
+        below, first_parameter, first_unit = above, first_parameter + size, first_unit + fan_out
+    return below
+
+
+@array_kernel
+def backward(
+    network: Network, inputs: Matrix, units: Matrix, errors: Matrix, gradient: Matrix
+) -> None:
+    """Fill `gradient`. `errors` is like `units`, with the loss's gradient in the heads' rows."""
+    parameters, widths, is_relu = network
+    last_parameter, last_unit = len(parameters), len(units)
+    for layer in range(len(widths) - 1, 0, -1):
+        fan_in, fan_out = widths[layer - 1], widths[layer]
+        first_parameter, first_unit = last_parameter - (fan_in + 1) * fan_out, last_unit - fan_out
+        above, own = errors[first_unit:last_unit], gradient[first_parameter:last_parameter]
+        own = own.reshape(-1, fan_out)
+        for unit in range(fan_out):
+            row, output, total = above[unit], units[first_unit + unit], single(0)
+            if layer == len(widths) - 1:
+                for sample in range(len(row)):
+                    total += row[sample]
+            elif is_relu:
+                for sample in range(len(row)):
+                    error = row[sample]
+                    row[sample] = error = error if output[sample] > 0 else single(0)
+                    total += error
+            else:
+                for sample in range(len(row)):
+                    row[sample] = error = row[sample] * (
+                        single(1) - output[sample] * output[sample]
+                    )
+                    total += error
+            own[fan_in, unit] = total
+        below = inputs if layer == 1 else units[first_unit - fan_in : first_unit]
+        np.dot(below, above.T, own[:fan_in])
+        if layer > 1:
+            weights = parameters[first_parameter:last_parameter].reshape(-1, fan_out)
+            np.dot(weights[:fan_in], above, errors[first_unit - fan_in : first_unit])
+        last_parameter, last_unit = first_parameter, first_unit

@@ -1,0 +1,127 @@
+"""Proximal policy optimisation (Schulman et al., 2017) as one loop. It knows nothing of cars.
+
+The envs come in groups of equal size, and one step of one group is a slice. A minibatch is a random
+set of slices, so no sample is ever copied. Threads share the groups, and then the slices; the
+result does not depend on how many there are.
+"""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.learn.fast.losses import (
+    LOSSES,
+    Experience,
+    LossWeights,
+    adam_step,
+    choose_actions,
+    estimate_advantages,
+    loss_gradients,
+)
+from carrace_gym.learn.fast.network import Matrix, Network, forward, new_units
+from carrace_gym.runtime.threads import ThreadTeam
+from carrace_gym.validation.checks import Fraction, between
+from carrace_gym.validation.settings import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class PpoSettings(Settings):
+    """The names are those of Stable-Baselines3's PPO."""
+
+    n_steps: Annotated[int, between(1, 100_000)]
+    batch_size: Annotated[int, between(1, 1_000_000)]
+    n_epochs: Annotated[int, between(1, 1000)]
+    gamma: Fraction
+    gae_lambda: Fraction
+    clip_range: Annotated[float, between(0, 10)]
+    ent_coef: Fraction
+    final_ent_coef: Fraction | None = None  # to which it falls in a straight line
+    vf_coef: Annotated[float, between(0, 100)]
+    max_grad_norm: Annotated[float, between(0, 1e9)]
+
+
+class Envs(Protocol):
+    """A group of envs whose episodes all end together, by truncation."""
+
+    def observe(self, inputs: Matrix) -> None:
+        """Fill an array of shape (inputs, envs)."""
+
+    def step(self, actions: NDArray[np.int64]) -> tuple[NDArray[Any], Matrix | None]:
+        """The rewards; and if the episodes were cut off and begun anew, their last inputs."""
+
+
+class Ppo:
+    def __init__(
+        self,
+        network: Network,
+        groups: Sequence[Envs],
+        size: int,
+        settings: PpoSettings,
+        threads: int,
+    ) -> None:
+        """Each of the `groups` has `size` envs."""
+        self.network, self.groups, self.settings = network, groups, settings
+        self.moments, self.adam_steps = np.zeros((2, len(network.parameters)), np.float32), 0
+        self._threads, shape = ThreadTeam(threads), (len(groups) * settings.n_steps, size)
+        inputs = np.zeros((shape[0], network.widths[0], size), np.float32)
+        others = np.zeros((5, *shape), np.float32)
+        self.experience = Experience(inputs, np.zeros(shape, np.int64), *others)
+        self._slices_a_batch = min(max(round(settings.batch_size / size), 1), shape[0])
+        self._gradients = np.empty((self._slices_a_batch, len(network.parameters)), np.float32)
+        self._losses = np.zeros((self._slices_a_batch, len(LOSSES)), np.float32)
+
+    def update(self, random: np.random.Generator, rate: float, done: float) -> dict[str, float]:
+        """Collect one rollout and learn from it. Returns the losses of its last minibatch.
+
+        `rate` is the learning rate, and `done` the fraction of the run that has passed.
+        """
+        settings, experience = self.settings, self.experience
+        draws = random.random(experience.values.shape, np.float32)
+        self._threads.share(functools.partial(self._collect, draws), len(self.groups))
+
+        last = settings.ent_coef if settings.final_ent_coef is None else settings.final_ent_coef
+        entropy = settings.ent_coef + done * (last - settings.ent_coef)
+        weights = LossWeights(settings.clip_range, settings.vf_coef, entropy)
+        for _ in range(settings.n_epochs):
+            order = random.permutation(len(experience.values))
+            for first in range(0, len(order), self._slices_a_batch):
+                batch = order[first : first + self._slices_a_batch]
+                self._threads.share(
+                    functools.partial(self._differentiate, batch, weights), len(batch)
+                )
+                self.adam_steps += 1
+                step = self.moments, self.adam_steps, rate, settings.max_grad_norm
+                adam_step(self.network.parameters, self._gradients[: len(batch)], *step)
+        return dict(zip(LOSSES, self._losses[: len(batch)].sum(axis=0).tolist(), strict=True))
+
+    def _collect(self, draws: Matrix, first_group: int, stop_group: int) -> None:
+        network, experience, settings = self.network, self.experience, self.settings
+        units, last = new_units(network, draws.shape[1]), np.empty_like(experience.inputs[0])
+        for group in range(first_group, stop_group):
+            envs, first, stop = (
+                self.groups[group],
+                group * settings.n_steps,
+                (group + 1) * settings.n_steps,
+            )
+            for at in range(first, stop):
+                envs.observe(experience.inputs[at])
+                choose_actions(network, experience, at, draws[at], units)
+                experience.rewards[at], cut_off = envs.step(experience.actions[at])
+                experience.ends[at] = cut_off is not None
+                if cut_off is not None:  # the race would have gone on, so its future counts
+                    experience.rewards[at] += settings.gamma * forward(network, cut_off, units)[-1]
+            envs.observe(last)
+            values = forward(network, last, units)[-1]
+            estimate_advantages(
+                experience, first, stop, values, settings.gamma, settings.gae_lambda
+            )
+
+    def _differentiate(
+        self, batch: NDArray[np.int64], weights: LossWeights, first: int, stop: int
+    ) -> None:
+        results = self._gradients, self._losses
+        loss_gradients(self.network, self.experience, batch, first, stop, weights, *results)
