@@ -95,6 +95,8 @@ def load_agent(agent: AgentLike, **settings: Any) -> Agent:
     """
     if settings:
         return _changed(load_agent(agent), settings)
+    if isinstance(agent, Controller | PythonAgent):
+        return agent
     if spelled := built_in_agent_name(agent):
         name, *changes = spelled.split(":")
         parsed = (parse_setting(change).items() for change in changes)

@@ -1,4 +1,7 @@
-"""A dense layer for one observation, with its sums held in vector registers."""
+"""Dense layers for one observation or for four, with their sums held in vector registers.
+
+Each sum is taken in the same order, so both give the same bits.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,30 +9,40 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from carrace_gym.jit.compile import routine
+from carrace_gym.jit.compile import routine, variant
 from carrace_gym.jit.intrinsics import FLOATS, Floats, emit_fma, intrinsic, skip_floats
 
+QUAD = 4
 
-def _columns(width: int) -> Callable[..., Any]:
+
+def _columns(width: int, samples: int) -> Callable[..., Any]:
     """Make the operation that computes `width` neighbouring outputs, and returns that count."""
-    vector = ir.VectorType(ir.FloatType(), width)
-    first = ir.Constant(ir.IntType(32), 0)
-    all_first = ir.Constant(ir.VectorType(ir.IntType(32), width), [0] * width)
+    places = range(width * samples)
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         inputs, fan_in, weights, fan_out, outputs = arguments
 
-        def row(index: Any) -> Any:
-            place = builder.gep(weights, [builder.mul(index, fan_out)])
-            return builder.load(builder.bitcast(place, vector.as_pointer()), align=4)
+        def pointer(floats: Any, row: Any, stride: Any, count: int) -> Any:
+            vector = ir.VectorType(ir.FloatType(), count)
+            return builder.bitcast(
+                builder.gep(floats, [builder.mul(row, stride)]), vector.as_pointer()
+            )
 
-        sums = cgutils.alloca_once_value(builder, row(fan_in))
+        def spread(at: Any, picks: list[int]) -> Any:
+            values, kind = builder.load(at, align=4), ir.VectorType(ir.IntType(32), len(picks))
+            return builder.shuffle_vector(values, values, ir.Constant(kind, picks))
+
+        def weight_row(index: Any) -> Any:
+            return spread(pointer(weights, index, fan_out, width), [at // samples for at in places])
+
+        sums = cgutils.alloca_once_value(builder, weight_row(fan_in))
         with cgutils.for_range(builder, fan_in) as loop:
-            value = builder.load(builder.gep(inputs, [loop.index]))
-            holder = builder.insert_element(ir.Constant(vector, ir.Undefined), value, first)
-            spread = builder.shuffle_vector(holder, holder, all_first)
-            builder.store(emit_fma(builder, spread, row(loop.index), builder.load(sums)), sums)
-        builder.store(builder.load(sums), builder.bitcast(outputs, vector.as_pointer()), align=4)
+            own = pointer(inputs, loop.index, fan_in.type(samples), samples)
+            values = spread(own, [at % samples for at in places])
+            builder.store(
+                emit_fma(builder, values, weight_row(loop.index), builder.load(sums)), sums
+            )
+        builder.store(builder.load(sums), builder.bitcast(outputs, sums.type), align=4)
         return fan_in.type(width)
 
     def define(_context: Any, _inputs: Any, _in: Any, _weights: Any, _out: Any, _to: Any) -> Any:
@@ -38,26 +51,25 @@ def _columns(width: int) -> Callable[..., Any]:
     return intrinsic(define)
 
 
-# Wider is faster, since each sum waits for its last addition. Nine is the count of actions.
-_columns_64, _columns_32, _columns_16, _columns_9, _columns_8, _columns_1 = map(
-    _columns, (64, 32, 16, 9, 8, 1)
-)
+def _layer(samples: int, widths: tuple[int, int, int]) -> Callable[..., None]:
+    """Wider is faster, since each sum waits for its last addition, until the registers run out."""
+    wide, middle, narrow, one = (_columns(width, samples) for width in (*widths, 1))
+
+    def dense(inputs: Floats, fan_in: int, weights: Floats, fan_out: int, outputs: Floats) -> None:
+        done = 0
+        while done < fan_out:
+            left, results = fan_out - done, skip_floats(outputs, done * samples)
+            arguments = inputs, fan_in, skip_floats(weights, done), fan_out, results
+            if left >= widths[0]:
+                done += wide(*arguments)
+            elif left >= widths[1]:
+                done += middle(*arguments)
+            else:
+                done += narrow(*arguments) if left >= widths[2] else one(*arguments)
+
+    return routine(variant(str(samples), dense))
 
 
-@routine
-def dense(inputs: Floats, fan_in: int, weights: Floats, fan_out: int, outputs: Floats) -> None:
-    """`weights` has a row of `fan_out` for each input, and a last row of biases."""
-    done = 0
-    while done < fan_out:
-        left = fan_out - done
-        arguments = inputs, fan_in, skip_floats(weights, done), fan_out, skip_floats(outputs, done)
-        if left >= 64:
-            done += _columns_64(*arguments)
-        elif left >= 32:
-            done += _columns_32(*arguments)
-        elif left >= 16:
-            done += _columns_16(*arguments)
-        elif left >= 9:
-            done += _columns_9(*arguments)
-        else:
-            done += _columns_8(*arguments) if left == 8 else _columns_1(*arguments)
+# `weights` has a row of `fan_out` for each input, and a last row of biases. For `quad_dense`, each
+# input and each output is QUAD numbers, one a sample.
+dense, quad_dense = _layer(1, (32, 16, 8)), _layer(QUAD, (16, 8, 4))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from carrace_gym.agents.families.symmetry import FEATURES, is_mirrored, symmetric_view
 from carrace_gym.agents.family import AnyLayoutFamily, Genome
 from carrace_gym.jit.compile import inline, routine
-from carrace_gym.jit.dense import dense
+from carrace_gym.jit.dense import QUAD, dense, quad_dense
 from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
 from carrace_gym.jit.maths import log, single, tanh
 from carrace_gym.sim.actions import ACTIONS, MIRRORED_ACTIONS
@@ -22,6 +22,8 @@ from carrace_gym.validation.checks import between
 
 WIDEST = 1024
 DEEPEST = 8
+_FOUR_LANES: Any = np.uintp(QUAD)  # lanes are unsigned
+_QUAD_SCRATCH = QUAD * WIDEST
 _TANH, _RELU = range(2)
 ACTIVATIONS = {"tanh": _TANH, "relu": _RELU}
 Activation: TypeAlias = Literal["tanh", "relu"]
@@ -42,12 +44,60 @@ def _activate(values: Floats, count: int, activation: float) -> None:
 
 
 @inline
-def _largest(preferences: Floats) -> int:
+def _largest(preferences: Floats, stride: int) -> int:
     best, most = 0, preferences[0]
     for action in range(1, ACTIONS):
-        if preferences[action] > most:
-            best, most = action, preferences[action]
+        if preferences[action * stride] > most:
+            best, most = action, preferences[action * stride]
     return best
+
+
+@inline
+def _dense(samples: int, *arguments: Any) -> None:
+    if samples == QUAD:
+        quad_dense(*arguments)
+    else:
+        dense(*arguments)
+
+
+@inline
+def _preferences(
+    samples: int, parameters: Floats, values: Floats, fan_in: int, spare: Floats
+) -> Floats:
+    """Run the network on the inputs in `values`, for one sample or for QUAD."""
+    depth = int(parameters[_DEPTH])
+    weights = skip_floats(parameters, _WIDTHS + depth)
+    for index in range(depth):
+        fan_out = int(parameters[_WIDTHS + index])
+        _dense(samples, values, fan_in, weights, fan_out, spare)
+        _activate(spare, samples * fan_out, parameters[_ACTIVATION])
+        fan_in, weights = fan_out, skip_floats(weights, (fan_in + 1) * fan_out)
+        values, spare = spare, values
+    _dense(samples, values, fan_in, weights, ACTIONS, spare)
+    return spare
+
+
+@routine
+def _drive_four(buffers: Buffers, first: int, parameters: Floats) -> None:
+    """Four lanes share each weight that is loaded, which is over twice as fast."""
+    obs, values, spare = (
+        buffers.observation,
+        stack_floats(_QUAD_SCRATCH),
+        stack_floats(_QUAD_SCRATCH),
+    )
+    symmetric, lanes = parameters[_SYMMETRIC] != 0, range(first, first + _FOUR_LANES)
+    if symmetric:
+        for lane in lanes:
+            symmetric_view(obs, lane, skip_floats(values, lane - first), QUAD)
+    else:
+        for entry in range(len(obs)):
+            for lane in lanes:
+                values[QUAD * entry + np.intp(lane - first)] = obs[entry, lane]
+    preferences = _preferences(QUAD, parameters, values, FEATURES if symmetric else len(obs), spare)
+    for lane in lanes:
+        action = _largest(skip_floats(preferences, lane - first), QUAD)
+        mirrored = symmetric and is_mirrored(obs, lane)
+        buffers.action[lane] = MIRRORED_ACTIONS[action] if mirrored else action
 
 
 @routine
@@ -71,20 +121,12 @@ def network_action(
     streams: Streams, lane: int, parameters: Floats, values: Floats, fan_in: int, spare: Floats
 ) -> int:
     """The network's choice, for the `fan_in` inputs that are in `values`."""
-    depth = int(parameters[_DEPTH])
-    weights = skip_floats(parameters, _WIDTHS + depth)
-    for layer in range(depth):
-        fan_out = int(parameters[_WIDTHS + layer])
-        dense(values, fan_in, weights, fan_out, spare)
-        _activate(spare, fan_out, parameters[_ACTIVATION])
-        fan_in, weights = fan_out, skip_floats(weights, (fan_in + 1) * fan_out)
-        values, spare = spare, values
-    dense(values, fan_in, weights, ACTIONS, spare)
+    spare = _preferences(1, parameters, values, fan_in, spare)
     if parameters[_SAMPLES]:
         # The largest after adding Gumbel noise is a draw from the softmax.
         for action in range(ACTIONS):
             spare[action] -= log(-log(uniform(streams, lane)))
-    return _largest(spare)
+    return _largest(spare, 1)
 
 
 @dataclass(frozen=True)
@@ -131,6 +173,9 @@ class Mlp(AnyLayoutFamily):
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
         obs, values, spare = buffers.observation, stack_floats(WIDEST), stack_floats(WIDEST)
+        while start + _FOUR_LANES <= stop and not parameters[_SAMPLES]:
+            _drive_four(buffers, start, parameters)
+            start += _FOUR_LANES
         for lane in range(start, stop):
             action = preferred_action(obs, buffers.stream, lane, parameters, values, spare)
             buffers.action[lane] = action
