@@ -4,7 +4,7 @@ BIN := .venv/bin
 
 .PHONY: demo test lint
 
-demo: .venv/with-all
+demo: .venv/with-render
 	$(BIN)/carrace demo
 
 test: .venv/with-dev
@@ -17,7 +17,8 @@ lint: .venv/with-dev
 	$(BIN)/lint-imports
 
 # torch is held at the version that the published results were made with.
+.venv/with-dev: PINS := torch==2.13.0
 .venv/with-%: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile torch==2.13.0 --editable ".[$*]"
+	$(BIN)/pip install --quiet --no-compile $(PINS) --editable ".[$*]"
 	touch $@

@@ -15,7 +15,7 @@ from carrace_gym.runtime.extras import MissingExtraError
 
 _GROUPS = {
     "Getting started": {
-        "demo": "Evolve a controller, train PPO, and race both beside the scripted drivers.",
+        "demo": "Train one network and evolve another, and race both beside the bundled drivers.",
         "agents": "List the built-in agents, or show how one was made.",
         "circuits": "List, check, draw or save circuits, or score agents on each.",
         "play": "Drive a car yourself.",

@@ -1,56 +1,79 @@
 """carrace demo"""
 
+import dataclasses
 from pathlib import Path
 
+from carrace_gym.agents.compatibility import layouts_of
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.cli.options import NO_FLAGS, AsJson, RaceFlags, Threads
 from carrace_gym.cli.output import progress_bar, remark, show
 from carrace_gym.cli.running import folder_for, run_with_progress
 from carrace_gym.evaluation.comparison import compare, races_in
-from carrace_gym.evaluation.entries import named_entries
+from carrace_gym.evaluation.entries import named_agents, named_entries
 from carrace_gym.evolve.evolution import run_evolution
-from carrace_gym.evolve.settings import evolution_from
+from carrace_gym.io.files import check_free
 from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.io.run_folder import Run
+from carrace_gym.learn.settings import training_from
+from carrace_gym.learn.training import run_training
 from carrace_gym.runs.recipes import read_variants
+from carrace_gym.runtime.extras import MissingExtraError
 
-_RACES = 500
+_RACES, _QUICK_SECONDS = 500, 0.3
 
 
 def command(
     *,
     out: Path | None = None,
     seed: int = 0,
+    seconds: float | None = None,
     quick: bool = False,
     race: RaceFlags = NO_FLAGS,
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Evolve a network and train PPO on one task, and race both beside the scripted drivers.
+    """Train one network and evolve another, on one task and for the same time, and race them.
+
+    Beside them race the bundled Stable-Baselines3 agents and the scripted drivers. With the render
+    extra, it also writes a report.
 
     Args:
-        out: A folder for the two runs. By default a free name under runs/.
+        out: A folder for the two runs and the report. By default a free name under runs/.
         seed: For both runs.
-        quick: Take seconds, to check an installation. The agents will be poor.
+        seconds: For each run. Default: 10.
+        quick: Check an installation. The agents will be poor.
     """
-    from carrace_gym.learn.training import run_training  # so that --help needs no torch
-
-    config, task = race.config(), race.settings() | {"seed": seed}
-    evolution, training = (
-        task | (read_variants("quick")[verb] if quick else {}) for verb in ("evolve", "train")
+    config, runs = race.config(), read_variants("demo")
+    seconds = (
+        seconds if seconds is not None else _QUICK_SECONDS if quick else runs["learned"]["seconds"]
     )
-    family = evolution_from(evolution).family
+    learned, evolved = (
+        own | race.settings() | {"seed": seed, "seconds": seconds} for own in runs.values()
+    )
+    # Both get one network, so that the two differ in their method alone.
+    evolved["family_settings"] = dataclasses.asdict(training_from(learned).family)
     with folder_for(out, "demo") as folder:
-        for name in (family, "ppo"):
-            Run(folder / name).check_new()
+        folders, report = [folder / name for name in runs], folder / "report.html"
+        check_free(report, overwrite=False)
+        for each in folders:
+            Run(each).check_new()
         agents: dict[str, AgentLike] = {
-            f"new {family}": run_with_progress(
-                "evolve", run_evolution, folder / family, evolution, threads
-            ),
-            "new ppo": run_with_progress("train", run_training, folder / "ppo", training, 1),
+            "new learned": run_with_progress("train", run_training, folders[0], learned, threads),
+            "new evolved": run_with_progress("evolve", run_evolution, folders[1], evolved, threads),
         }
-    entries = named_entries(agents | {name: BUILT_IN + name for name in config.ground.scripted})
+    bundled = {
+        name: BUILT_IN + name for name in (*config.ground.baselines, *config.ground.scripted)
+    }
+    fits = {
+        k: each for k, each in named_agents(bundled).items() if config.layout in layouts_of(each)
+    }
+    entries = named_entries(agents | fits)
     with progress_bar("race", races_in(entries, _RACES, False, config.ground)) as advance:
         result = compare(entries, _RACES, threads=threads, progress=advance, config=config)
     show(as_json, result.summary(), *result.tables())
-    remark(f"The new agents are in {folder / family} and {folder / 'ppo'}.")
+    remark(f"The new agents are in {folders[0]} and {folders[1]}.")
+    try:
+        result.save_html(report, curves=folders)
+        remark(f"Open {report} to see their learning curves and their driving.")
+    except MissingExtraError as error:
+        remark(f"There is no report, because {error}")

@@ -73,7 +73,7 @@ class _EvolutionRun:
     ) -> None:
         self.run, self.evolution, self.threads = run, evolution, threads
         self.family = evolution.make_family()
-        self.optimiser = evolution.make_optimiser()
+        self.optimiser, self.coordinates = evolution.make_optimiser(), evolution.make_coordinates()
         self.objective = evolution.make_objective(threads, demonstrations)
         plan = Plan(evolution.generations, self.family.grammar, self._start(demonstrations))
         self.optimiser.begin(self.family.genes, evolution.seed, plan)
@@ -138,7 +138,7 @@ class _EvolutionRun:
         return front.pick("best")
 
     def _agents(self, genomes: Genomes) -> list[Controller]:
-        return [Controller(self.family, genome) for genome in genomes * self.family.gene_scales()]
+        return [Controller(self.family, genome) for genome in self.coordinates.genomes(genomes)]
 
     def _optimisers_metrics(self) -> dict[str, float]:
         """What the optimiser adds to a point of the curve. Each point has the same races."""

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, cast
 
 from carrace_gym.agents.families.elman import Elman
+from carrace_gym.agents.families.mlp import Mlp
 from carrace_gym.agents.families.table import EVOLVABLE, add_family
 from carrace_gym.agents.families.tree import Trees
 from carrace_gym.agents.family import AnyLayoutFamily, Family
 from carrace_gym.evaluation.demonstrations import Demonstrations
+from carrace_gym.evolve.coordinates import Coordinates, StandardisedInputs
 from carrace_gym.evolve.metrics import (
     COMMAND_ERRORS,
     HISTOGRAMS,
@@ -43,6 +45,7 @@ class Evolution(RunSettings):
     optimiser_settings: Mapping[str, Any] = field(default_factory=dict)
     objectives: tuple[str, ...] = (SCORE,)
     target: str | Mapping[str, Any] = "human"  # the habits that the histograms compare with
+    standardised_inputs: bool | None = None  # by default, for an mlp under es
     supervised_seeding: bool = False
     coach: str | None = None  # an agent whose races the supervised seed also learns from
     generations: _Amount = 200
@@ -60,6 +63,10 @@ class Evolution(RunSettings):
             raise ValueError("coach is an agent's name or file, and needs supervised_seeding.")
         self._fill_in_family()
         self._fill_in_optimiser()
+        if self.standardised_inputs is None and (self.family, self.optimiser) == (Mlp.name, "es"):
+            self._fill_in(standardised_inputs=True)
+        if self.standardised_inputs and self.family != Mlp.name:
+            raise ValueError("standardised_inputs is for the mlp family.")
         optimiser, opponents = self.make_optimiser(), len(self.opponents)
         asked = optimiser.population * (1 + getattr(optimiser, "rescore_parents", False))
         check_race_count(asked, opponents, self.races)
@@ -118,6 +125,10 @@ class Evolution(RunSettings):
 
     def make_family(self) -> Family:
         return build(EVOLVABLE[self.family], self.family_settings, self.family)
+
+    def make_coordinates(self) -> Coordinates:
+        family: Any = self.make_family()
+        return StandardisedInputs(family, self) if self.standardised_inputs else Coordinates(family)
 
     def make_objective(self, threads: int, demonstrations: Demonstrations | None) -> Objective:
         shared, flat = [*RunSettings.names(), "races", "objectives", "target"], self.flat()

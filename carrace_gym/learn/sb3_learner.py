@@ -18,6 +18,7 @@ with needs_extra("learn"):
     import torch
     from stable_baselines3.common.callbacks import BaseCallback
     from stable_baselines3.common.logger import Logger, configure
+    from stable_baselines3.common.utils import FloatSchedule
 
     from carrace_gym.learn.acceleration import torch_set_for_small_networks
     from carrace_gym.learn.export import compiled_policy
@@ -58,7 +59,7 @@ class Sb3Learner:
         model.set_logger(configure(str(logs), ["tensorboard"]) if logs else Logger(None, []))
         with torch_set_for_small_networks(self.threads), contextlib.closing(model.logger):
             if after_update() < 1:
-                with contextlib.suppress(_TimeIsUpError):
+                with contextlib.suppress(_RunIsOverError):
                     model.learn(
                         remaining,
                         _Progress(after_update, self._training),
@@ -79,26 +80,23 @@ class Sb3Learner:
             self._model.save(partial, exclude=["replay_buffer_class", "replay_buffer_kwargs"])
 
 
-class _TimeIsUpError(Exception):
+class _RunIsOverError(Exception):
     """A callback has no other way to end training between two rollouts."""
 
 
 class _Progress(BaseCallback):
     def __init__(self, after_update: Callable[[], float], training: Training) -> None:
         super().__init__()
-        self._after_update, self._is_timed = after_update, training.seconds is not None
-        self._steps_before = 0
+        self._after_update, self._training = after_update, training
 
     def _on_step(self) -> bool:
         return True
 
     def _on_rollout_start(self) -> None:
-        done = self._after_update()
+        model, done = self.model, self._after_update()
         if done >= 1:
-            raise _TimeIsUpError
-        steps = self.model.num_timesteps
-        if self._is_timed and 0 < self._steps_before < steps:
-            # The model's schedules go by its share of these steps, so they follow the clock.
-            after_next_rollout = 2 * steps - self._steps_before
-            self.model._total_timesteps = max(round(steps / done), after_next_rollout)
-        self._steps_before = steps
+            raise _RunIsOverError
+        if self._training.seconds is not None and done > 0:
+            # The learning rate, and DQN's exploration, are to follow the clock.
+            model.lr_schedule = FloatSchedule(self._training.learning_rate_at(done))
+            model._total_timesteps = round(model.num_timesteps / done)

@@ -31,6 +31,7 @@ class Ground(ABC):
     goal: ClassVar[str]  # what a person at the keys is told
     # Built-in agents, by name.
     opponents: ClassVar[tuple[str, ...]]  # that every agent meets in a comparison
+    baselines: ClassVar[tuple[str, ...]]  # trained with Stable-Baselines3
     scripted: ClassVar[tuple[str, ...]]  # the best first
     league: ClassVar[tuple[str, ...]]  # that `carrace compare` races by default
     default_family: ClassVar[tuple[str, Mapping[str, Any]]]  # for evolution, with its settings

@@ -39,11 +39,12 @@ def test_each_verb_has_help_and_json(capsys, verb):
 
 
 def test_the_main_job(carrace):
-    table = carrace("demo --quick")
+    table = carrace("demo --quick --circuit oval")
     assert all(
-        word in table for word in ("new neural", "new ppo", "sensible", "CompetitionScore", "±")
+        word in table for word in ("new evolved", "new learned", "circuit-ppo", "follower", "±")
     )
-    result = carrace("compare a=runs/demo/ppo b=runs/demo/ppo/model.zip --races 20 --json")
+    carrace("train --steps 64 --set n_envs=16 --set curve_races=2")
+    result = carrace("compare a=runs/ppo b=runs/ppo/model.zip --races 20 --json")
     assert result["differences"][0]["lead"]["std"] == 0
 
 

@@ -93,7 +93,7 @@ def test_self_play_meets_newer_and_newer_copies(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"algorithm": "sac"}, "Allowed: ppo, a2c, dqn"),
+        ({"algorithm": "sac"}, "Allowed: fast-ppo, ppo, a2c, dqn"),
         ({"step": 5}, "Did you mean 'steps'"),
         ({"model": {"gama": 0.9}}, "Did you mean 'gamma'"),
         ({"model": {"gamma": 9}}, "gamma must be a number from 0 to 1"),

@@ -22,9 +22,9 @@ class EvolutionStrategy(Optimiser):
 
     name = "es"
     population: Annotated[int, Meta(ge=2, le=LARGEST_POPULATION, multiple_of=2)] = 128
-    step: Annotated[float, between(1e-9, 100)] = 0.3
+    step: Annotated[float, between(1e-9, 100)] = 0.5
     final_step: Annotated[float, between(1e-9, 100)] | None = None
-    learning_rate: Annotated[float, between(0, 100)] = 0.1
+    learning_rate: Annotated[float, between(0, 100)] = 0.15
     weight_decay: Fraction = 0.0  # for each unit of the learning rate
     first_spread: Annotated[float, between(0, 100)] = 1.0  # of the first mean's genes
 

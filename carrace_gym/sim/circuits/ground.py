@@ -34,6 +34,7 @@ class Circuits(Ground):
     name, env_id, steps = "circuit", CIRCUIT_ENV, CIRCUIT_STEPS
     score_name, score_format, goal = "Mean progress", "Progress: {:z.1f}", "Keep off the walls."
     opponents, scripted = ("follower",), ("follower", "random")
+    baselines = ("circuit-ppo",)
     league = ("circuit-ppo", "fast", "follower", "careful", "ramming", "random")
     default_family: ClassVar[Any] = "mlp", {"hidden": [10]}  # Finley's network
 

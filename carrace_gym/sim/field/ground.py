@@ -27,6 +27,7 @@ class Field(Ground):
     score_name, score_format, goal = "CompetitionScore", "Points: {}", "Reach the gold ring."
     has_sparse_score = True
     opponents, scripted = ("sensible", "combined"), ("combined", "sensible", "greedy", "random")
+    baselines = ("ppo", "dqn", "a2c")
     league = ("champion", "evolved", "ppo", "behavior", "dqn", "a2c", "neural", *scripted)
     default_family: ClassVar[Any] = "neural", {}  # that of the thesis's section 4.2.1
 

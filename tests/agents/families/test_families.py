@@ -156,3 +156,19 @@ def test_the_planner_plans_and_forgets_its_plan_at_a_new_race(observations):
 def test_predict_refuses_bad_input(arguments, message):
     with pytest.raises(ValueError, match=message):
         load_agent("random").predict(*arguments)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"hidden": [37, 5]},
+        {"hidden": [], "symmetric": True},
+        {"hidden": [64], "symmetric": True, "activation": "relu"},
+    ],
+)
+def test_a_network_chooses_alike_for_four_lanes_at_once_and_for_one(observations, settings):
+    family = make_family("mlp", **settings)
+    agent = Controller(family, np.random.default_rng(0).normal(size=family.genes))
+    alone = [agent.predict(each)[0] for each in observations[-403:]]
+    assert agent.predict(observations[-403:])[0].tolist() == alone
+    assert len(set(map(int, alone))) > 2

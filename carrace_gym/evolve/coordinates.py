@@ -1,0 +1,55 @@
+"""From an optimiser's coordinates to genomes."""
+
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.agents.families.mlp import Mlp
+from carrace_gym.agents.families.symmetry import symmetric_views
+from carrace_gym.agents.family import Family
+from carrace_gym.evaluation.scores import evaluation_schedule
+from carrace_gym.evolve.optimisers.base import Genomes
+from carrace_gym.io.paths import BUILT_IN
+from carrace_gym.rollout.trajectories import record_trajectories
+from carrace_gym.runs.settings import RunSettings
+from carrace_gym.sim.seeds import Purpose
+
+_SAMPLED_RACES = 32
+_LEAST_DEVIATION = 0.1
+
+
+class Coordinates:
+    """Those in which each gene of a random genome is N(0, 1)."""
+
+    def __init__(self, family: Family) -> None:
+        self._scales = family.gene_scales()
+
+    def genomes(self, points: Genomes) -> Genomes:
+        return points * self._scales
+
+
+class StandardisedInputs(Coordinates):
+    """Those of a network whose inputs have mean 0 and deviation 1, folded into its first layer.
+
+    This is the virtual batch normalisation of Salimans et al. The statistics are those of a
+    scripted driver's training races, and the agent that results is an ordinary `mlp`.
+    """
+
+    def __init__(self, family: Mlp, run: RunSettings) -> None:
+        super().__init__(family)
+        driver = BUILT_IN + run.config.ground.opponents[-1]
+        options: dict[str, Any] = {"config": run.config, "purpose": Purpose.TRAINING}
+        schedule = evaluation_schedule(
+            driver, [None, driver], _SAMPLED_RACES, max_episode_steps=500, **options
+        )
+        observations = np.concatenate(record_trajectories(schedule).observations)
+        inputs = (symmetric_views(observations) if family.symmetric else observations).astype(float)
+        self._mean, self._deviation = inputs.mean(0), np.maximum(inputs.std(0), _LEAST_DEVIATION)
+        self._fan_in, self._fan_out = family.layers[0]
+
+    def genomes(self, points: Genomes) -> Genomes:
+        genomes, size = super().genomes(points), (self._fan_in + 1) * self._fan_out
+        first = genomes[:, :size].reshape(len(genomes), -1, self._fan_out)  # a view
+        first[:, :-1] /= self._deviation[:, None]
+        first[:, -1] -= np.einsum("i,pio->po", self._mean, first[:, :-1])
+        return genomes

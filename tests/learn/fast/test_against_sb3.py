@@ -1,0 +1,133 @@
+"""fast-ppo's arithmetic beside that of Stable-Baselines3 and torch, on the same numbers."""
+
+import numpy as np
+import pytest
+import scipy.stats
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+
+import carrace_gym
+from carrace_gym.learn.fast.losses import LOSSES, Experience, choose_actions
+from carrace_gym.learn.fast.network import Network, new_units
+from carrace_gym.learn.fast.ppo import Ppo, PpoSettings
+from carrace_gym.learn.fast.races import Races
+
+ENVS, STEPS, INPUTS, HIDDEN, EPISODE = 24, 12, 28, (20, 7), 5
+SETTINGS = {
+    "n_steps": STEPS,
+    "batch_size": ENVS * STEPS,
+    "n_epochs": 1,
+    "gamma": 0.9,
+    "gae_lambda": 0.8,
+    "clip_range": 0.1,
+    "ent_coef": 0.05,
+    "vf_coef": 0.7,
+    "max_grad_norm": 0.3,
+}
+CONFIG = carrace_gym.RaceConfig(max_episode_steps=EPISODE, seat="random")
+
+
+class Trunk(BaseFeaturesExtractor):
+    def __init__(self, space, activation):
+        super().__init__(space, HIDDEN[-1])
+        first, second = torch.nn.Linear(INPUTS, HIDDEN[0]), torch.nn.Linear(*HIDDEN)
+        self.layers = torch.nn.Sequential(first, activation(), second, activation())
+
+    def forward(self, observations):
+        return self.layers(observations)
+
+
+def flat(model, part=lambda tensor: tensor):
+    """The model's parameters, or their gradients, in fast-ppo's order."""
+    policy = model.policy
+    first, _, second, _ = policy.features_extractor.layers
+    layers = [
+        np.vstack([part(layer.weight).detach().T, part(layer.bias).detach()])
+        for layer in (first, second, policy.action_net, policy.value_net)
+    ]
+    return np.concatenate([each.ravel() for each in (*layers[:2], np.hstack(layers[2:]))])
+
+
+def twins(is_relu, **changes):
+    """Both have collected one rollout, with the same network and actions in the same races."""
+    trunk = {"activation": torch.nn.ReLU if is_relu else torch.nn.Tanh}
+    policy = {"features_extractor_class": Trunk, "features_extractor_kwargs": trunk, "net_arch": []}
+    envs = carrace_gym.make_sb3_vec_env(n_envs=ENVS, reward="shaped", config=CONFIG)
+    model = PPO("MlpPolicy", envs, 0.02, policy_kwargs=policy, seed=3, **SETTINGS | changes)
+    model.policy.action_net.weight.data *= 100  # so that the actions' chances differ
+    races = Races(CONFIG, ENVS, "shaped", symmetric=False)
+    races.reset(3)
+    network = Network(flat(model), np.array([INPUTS, *HIDDEN, 10]), is_relu)
+    ours = Ppo(network, [races], ENVS, PpoSettings(**SETTINGS | changes), threads=1)
+    losses = ours.update(np.random.default_rng(0), 0.02, 0.0)
+
+    chosen = iter(torch.tensor(ours.experience.actions))
+
+    def with_our_actions(observations):
+        actions = next(chosen)
+        values, log_probabilities, _ = model.policy.evaluate_actions(observations, actions)
+        return actions, values, log_probabilities
+
+    model.policy.forward = with_our_actions
+    model.set_logger(Logger(None, []))
+    _, callback = model._setup_learn(ENVS * STEPS)
+    model.collect_rollouts(envs, callback, model.rollout_buffer, STEPS)
+    return ours, losses, model
+
+
+@pytest.mark.parametrize("is_relu", [True, False])
+def test_a_rollout_and_its_advantages_agree_where_races_are_cut_off(is_relu):
+    ours, _, model = twins(is_relu)
+    experience, buffer = ours.experience, model.rollout_buffer
+    assert experience.ends[:, 0].tolist() == [
+        step % EPISODE == EPISODE - 1 for step in range(STEPS)
+    ]
+    assert np.array_equal(experience.inputs.swapaxes(1, 2), buffer.observations)
+    for name, theirs in (
+        ("values", "values"),
+        ("log_probabilities", "log_probs"),
+        ("rewards", "rewards"),
+        ("advantages", "advantages"),
+    ):
+        assert getattr(experience, name) == pytest.approx(getattr(buffer, theirs), abs=2e-5)
+
+
+@pytest.mark.parametrize("is_relu", [True, False])
+@pytest.mark.parametrize("max_grad_norm", [0.3, 1000])
+@pytest.mark.parametrize("n_epochs", [1, 4])
+def test_the_losses_the_gradient_and_adams_steps_agree(is_relu, max_grad_norm, n_epochs):
+    ours, losses, model = twins(is_relu, n_epochs=n_epochs, max_grad_norm=max_grad_norm)
+    before = flat(model)
+    model.train()
+    gradient = ours._gradients[0]  # the last step's, before it was cut
+    assert (np.linalg.norm(gradient) > max_grad_norm) == (max_grad_norm < 1)
+    cut = gradient * min(1, max_grad_norm / np.linalg.norm(gradient))
+    assert cut == pytest.approx(flat(model, lambda tensor: tensor.grad), abs=2e-5)
+    assert ours.network.parameters == pytest.approx(flat(model), abs=2e-4)
+    assert np.abs(flat(model) - before).max() > 0.019
+    if n_epochs == 1:
+        logged = {name: model.logger.name_to_value[f"train/{name}"] for name in LOSSES}
+        assert losses == pytest.approx(logged, abs=1e-5)
+    else:  # later epochs reach the clipped part of the loss
+        assert losses["clip_fraction"] > 0.2
+        assert losses["approx_kl"] == pytest.approx(
+            model.logger.name_to_value["train/approx_kl"], rel=1e-2
+        )
+
+
+def test_actions_are_drawn_with_the_softmaxs_chances():
+    preferences, envs = np.linspace(-2, 1, 9, dtype=np.float32), 20_000
+    network = Network(
+        np.r_[np.zeros(10), preferences, 0].astype(np.float32), np.array([1, 10]), True
+    )
+    experience = Experience(
+        np.zeros((1, 1, envs), np.float32),
+        np.zeros((1, envs), int),
+        *np.zeros((5, 1, envs), np.float32),
+    )
+    draws = np.random.default_rng(0).random(envs, np.float32)
+    choose_actions(network, experience, 0, draws, new_units(network, envs))
+    chances = scipy.special.softmax(preferences.astype(float))
+    assert scipy.stats.chisquare(np.bincount(experience.actions[0]), envs * chances).pvalue > 0.01
