@@ -61,6 +61,7 @@ def agents() -> None:
         "ppo",
         "dqn",
         "a2c",
+        "sb3-champion",
         "champion",
         "full",
         "humanlike",

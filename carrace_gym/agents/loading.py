@@ -30,7 +30,7 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "reverse": ("full", {"behaviours": ["reversing", "switch_compensation"], "speed_limit": 5}),
     "predictive-slow": ("heuristic", {"prediction": True, "speed_limit": 5}),
     "predictive-fast": ("heuristic", {"prediction": True, "speed_limit": 8, "stopping": True}),
-    "rival": ("champion", {"family": "matching"}),
+    "rival": ("sb3-champion", {"family": "matching"}),
     "synthetic-careful": ("follower", {"pace": 0.75, "slack": 0.08}),
     "synthetic-aggressive": ("follower", {"pace": 1.25}),
 }

@@ -35,8 +35,8 @@ def command(
     Args:
         family: neural (the default), behavior, tactical, mlp, tanh, neural9, heuristic, adaptive or
             tree. On a circuit: mlp (the default), tree or elman.
-        optimiser: plus (the default), genetic, cma or es; or, for several objectives too, nsga2 (then
-            the default), nsga2-gaussian or pareto. Trees take gp.
+        optimiser: plus (the default), genetic, cma or es; or, for several objectives too, nsga2
+            (then the default), nsga2-gaussian or pareto. Trees take gp.
         objectives: Any of score (the default), histo1, histo2, likeness, steering_error,
             pedal_error and the behaviour measures, such as min:wall_collisions. Several give a
             front.

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.envs.base import RaceEnvBase, checked_limit, env_config, metadata, spaces_of
 from carrace_gym.rollout.episodes import Episodes, OpponentLike, Snapshot
+from carrace_gym.runtime.threads import ThreadTeam, checked_threads
 from carrace_gym.sim.arrays import Integers, Numbers, Observations, Scores
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.circuits.ground import finished_laps
@@ -26,12 +27,14 @@ Flags = NDArray[np.bool_]
 Step = tuple[Observations, Numbers, Flags, Flags, dict[str, Any]]
 
 MOST_ENVS = 2**22
+_ENVS_A_THREAD = 4096  # with fewer, waking a thread costs most of what it saves
 
 
 class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
     """Env i plays the races of a `CarRaceEnv` seeded with seed + i, and takes the same arguments.
 
-    `noise` may also be a sequence with an entry for each env.
+    `noise` may also be a sequence with an entry for each env. Each 4096 envs get a thread, up to
+    `threads`, which by default is one a core. The races do not depend on it.
     """
 
     metadata = metadata(autoreset_mode=AutoresetMode.NEXT_STEP)
@@ -45,6 +48,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         opponent: OpponentLike = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        threads: int | None = None,
         **options: Unpack[RaceOptions],
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1, MOST_ENVS)
@@ -61,6 +65,8 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._episodes.step_limit = limit if has_own_limit else config.steps
+        threads = min(checked_threads(threads), self.num_envs // _ENVS_A_THREAD)
+        self._team = ThreadTeam(threads) if threads > 1 else None
         self._all = np.ones(self.num_envs, np.bool_)
         # Steps until some race ends. While it is above 1, a step need not look at any clock.
         self._calm_steps: float = 0
@@ -87,7 +93,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         if self._calm_steps <= 1:
             return self._step_at_an_end(actions)
         episodes, count = self._episodes, self.num_envs
-        observations, rewards, scores, others = episodes.step_all(actions)
+        observations, rewards, scores, others = episodes.step_all(actions, self._team)
         self._calm_steps -= 1
         if episodes.trails is not None:
             self._show()
@@ -107,7 +113,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
             self._episodes.ground.actions.checked_batch(actions, self.num_envs)
             rewards = np.zeros(self.num_envs)
         else:
-            rewards = np.where(over, 0.0, self._episodes.step_all(actions)[1])
+            rewards = np.where(over, 0.0, self._episodes.step_all(actions, self._team)[1])
         self._restart(over)
         truncated = self._time_up()
         observations, infos = self._observe()

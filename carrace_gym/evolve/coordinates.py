@@ -10,12 +10,23 @@ from carrace_gym.agents.family import Family
 from carrace_gym.evaluation.scores import evaluation_schedule
 from carrace_gym.evolve.optimisers.base import Genomes
 from carrace_gym.io.paths import BUILT_IN
+from carrace_gym.reports.conditions import SOLO
 from carrace_gym.rollout.trajectories import record_trajectories
 from carrace_gym.runs.settings import RunSettings
+from carrace_gym.sim.arrays import Integers
 from carrace_gym.sim.seeds import Purpose
 
 _SAMPLED_RACES = 32
 _LEAST_DEVIATION = 0.1
+
+
+def _neurons(family: Mlp) -> Integers:
+    """For each gene, the number of the neuron that it leads into."""
+    first, numbers = 0, []
+    for fan_in, fan_out in family.layers:
+        numbers.append(np.tile(first + np.arange(fan_out), fan_in + 1))
+        first += fan_out
+    return np.concatenate(numbers)
 
 
 class Coordinates:
@@ -23,6 +34,7 @@ class Coordinates:
 
     def __init__(self, family: Family) -> None:
         self._scales = family.gene_scales()
+        self.groups = _neurons(family) if isinstance(family, Mlp) else None
 
     def genomes(self, points: Genomes) -> Genomes:
         return points * self._scales
@@ -40,7 +52,11 @@ class StandardisedInputs(Coordinates):
         driver = BUILT_IN + run.config.ground.opponents[-1]
         options: dict[str, Any] = {"config": run.config, "purpose": Purpose.TRAINING}
         schedule = evaluation_schedule(
-            driver, [None, driver], _SAMPLED_RACES, max_episode_steps=500, **options
+            driver,
+            [None if name == SOLO else driver for name in run.opponents],
+            _SAMPLED_RACES,
+            max_episode_steps=500,
+            **options,
         )
         observations = np.concatenate(record_trajectories(schedule).observations)
         inputs = (symmetric_views(observations) if family.symmetric else observations).astype(float)

@@ -75,7 +75,8 @@ class _EvolutionRun:
         self.family = evolution.make_family()
         self.optimiser, self.coordinates = evolution.make_optimiser(), evolution.make_coordinates()
         self.objective = evolution.make_objective(threads, demonstrations)
-        plan = Plan(evolution.generations, self.family.grammar, self._start(demonstrations))
+        start, groups = self._start(demonstrations), self.coordinates.groups
+        plan = Plan(evolution.generations, self.family.grammar, start, groups)
         self.optimiser.begin(self.family.genes, evolution.seed, plan)
         self.made: dict[str, Any] = {
             "method": evolution.optimiser,

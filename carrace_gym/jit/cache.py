@@ -8,6 +8,7 @@ file holds. Only the package's own functions use this one.
 import contextlib
 import functools
 import hashlib
+import logging
 import pickle
 import shutil
 from collections.abc import Callable
@@ -36,6 +37,13 @@ def _sources_digest(own_folder: Path) -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()[:16]
 
 
+@functools.cache  # once in a process
+def _announce_compiling() -> None:
+    logging.getLogger("carrace_gym").warning(
+        "carrace-gym is compiling for this machine. That takes seconds, and the result is kept."
+    )
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     """A file for each variant of a function, named by all that went into it."""
 
@@ -52,6 +60,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             checksum, data = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
             if hashlib.sha256(data).digest() == checksum:
                 return self._impl.rebuild(context, pickle.loads(data))
+        _announce_compiling()
         return None
 
     def _save_overload(self, signature: object, compiled: Any) -> None:

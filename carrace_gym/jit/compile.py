@@ -5,16 +5,16 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.ccallback import CFunc
-from numba.core.compiler import Compiler
 
-from carrace_gym.jit.cache import attach_cache, digest
+from carrace_gym.jit.cache import attach_cache
 from carrace_gym.jit.intrinsics import FLOATS
+from carrace_gym.jit.pipelines import Helper, HelperCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A check for division by zero would stop vectorisation. Kernels allocate nothing, so they need
 # no reference counts. There is no fastmath: a seed must give the same race on every machine.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 if numba.config.DISABLE_JIT:
     raise ValueError(
@@ -22,39 +22,30 @@ if numba.config.DISABLE_JIT:
     )
 
 
-class _Compiler(Compiler):  # type: ignore[misc]
-    """Puts a hash of the argument types into each function's symbol.
-
-    numba names a record type by a count within the process, so code that two processes cached
-    could otherwise share a symbol, and one be linked in the other's place.
-    """
-
-    def define_pipelines(self) -> Any:
-        function = self.state.func_id
-        function.unique_id = int(digest(function.unique_id, self.state.args), 16)
-        return super().define_pipelines()
+def _helper(function: Function, **own: Any) -> Function:
+    options = _OPTIONS | own | {"nopython": True, "no_cpython_wrapper": True}
+    return cast(Function, Helper(function, {}, options, HelperCompiler))
 
 
-def _compiled(function: Function, **options: Any) -> Function:
-    decorator = numba.njit(pipeline_class=_Compiler, no_cfunc_wrapper=True, **_OPTIONS | options)
-    return cast(Function, decorator(function))
+def _entry_point(function: Function, **own: Any) -> Function:
+    dispatcher = numba.njit(pipeline_class=KernelCompiler, nogil=True, **_OPTIONS | own)(function)
+    attach_cache(dispatcher, function)
+    return cast(Function, dispatcher)
 
 
 def inline(function: Function) -> Function:
     """Compile a piece of a loop body. Only kernels can call it."""
-    return _compiled(function, forceinline=True, no_cpython_wrapper=True)
+    return _helper(function, forceinline=True)
 
 
 def routine(function: Function) -> Function:
     """Compile a step that kernels share. Only kernels can call it."""
-    return _compiled(function, no_cpython_wrapper=True)
+    return _helper(function)
 
 
 def kernel(function: Function) -> Function:
     """Compile an entry point for Python. It is cached on disk and releases the GIL."""
-    dispatcher = _compiled(function, nogil=True)
-    attach_cache(dispatcher, function)
-    return dispatcher
+    return _entry_point(function)
 
 
 def array_kernel(function: Function) -> Function:
@@ -62,9 +53,7 @@ def array_kernel(function: Function) -> Function:
 
     It may allocate, call BLAS and reorder sums, so it may round otherwise on another processor.
     """
-    dispatcher = _compiled(function, nogil=True, _nrt=True, fastmath={"reassoc", "contract", "nsz"})
-    attach_cache(dispatcher, function)
-    return dispatcher
+    return _entry_point(function, _nrt=True, fastmath={"reassoc", "contract", "nsz"})
 
 
 def variant(name: str, function: Function) -> Function:
@@ -80,7 +69,7 @@ def driver_callback(drive: Callable[..., None], buffers: Any, cached: bool) -> A
     """
     # Lanes are unsigned, because a test for negative indices would stop vectorisation.
     signature = (numba.from_dtype(buffers), numba.uintp, numba.uintp, FLOATS), numba.void
-    compiled = CFunc(drive, signature, {}, dict(_OPTIONS), _Compiler)
+    compiled = CFunc(drive, signature, {}, _OPTIONS | {"no_cfunc_wrapper": False}, KernelCompiler)
     if cached:
         attach_cache(compiled, drive)
     compiled.compile()

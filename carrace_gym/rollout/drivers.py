@@ -65,7 +65,9 @@ class Drivers:
         members = {id(agent): agent for agent in self.agents if agent is not None}
         check_layout(members.values(), self._layout)
         row_of = {key: row for row, key in enumerate(members)}
-        rows = np.array([row_of.get(id(agent), OUTSIDE) for agent in self.agents])
+        rows = np.full(len(self.agents), OUTSIDE)
+        if members:
+            rows[:] = [row_of.get(id(agent), OUTSIDE) for agent in self.agents]
         batch.buffers(self._car)["driver"][np.divmod(batch.every_race, LANES)] = rows
         self._members = list(members.values())
         self._fill_table()

@@ -36,6 +36,8 @@ def load_pool(opponent: OpponentLike) -> Pool:
 
 
 def draw_opponents(pools: Sequence[Pool], seeds: Streams) -> list[Agent | None]:
+    if len(set(map(id, pools))) == 1 and len(pools[0]) == 1:
+        return [pools[0][0]] * len(pools)
     draws = hashed(seeds, Topic.OPPONENT).tolist()
     return [pool[draw % len(pool)] for pool, draw in zip(pools, draws, strict=True)]
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from carrace_gym.agents.interface import Agent
 from carrace_gym.rollout.drivers import Drivers
 from carrace_gym.rollout.scene import TRAIL_STEPS, CarView, Scene
+from carrace_gym.runtime.threads import ThreadTeam
 from carrace_gym.sim import kernels
 from carrace_gym.sim.arrays import Integers, Numbers, Observations, Scores
 from carrace_gym.sim.batch import RaceBatch
@@ -91,27 +92,49 @@ class Rollout(RaceBatch):
             opponents.ask_python_agents(self)
         observation = np.empty(self._width, np.float32)
         reward, score, other = self._kernels.step_one(
-            self._blocks, opponents.table, self._geometry, action, observation
+            self._blocks, opponents.table, self._geometry, self._extras, action, observation
         )
         info = {"score": score, "opponent_score": other}
         if self.lap_scores is not None:
             info["laps"] = max(0, int(score / self.lap_scores[0]))
         return observation, reward, False, False, info
 
-    def step_all(self, actions: Any) -> tuple[Observations, Numbers, Scores, Scores]:
+    def step_all(
+        self, actions: Any, team: ThreadTeam | None = None
+    ) -> tuple[Observations, Numbers, Scores, Scores]:
         """Step with car 0's action in each race: its observations and rewards, and both scores."""
         count, opponents, spec = self.count, self._opponents, self.ground.actions
         actions = spec.as_array(actions, count)
-        if opponents.needs_python:
-            spec.checked_batch(actions, count)  # before the opponents' memory moves on
+        if opponents.needs_python or team:
+            spec.checked_batch(
+                actions, count
+            )  # before any race, or any opponent's memory, moves on
             opponents.ask_python_agents(self)
         obs, rewards = np.empty((count, self._width), np.float32), np.empty(count)
         scores, others = np.empty(count, self._score_type), np.empty(count, self._score_type)
-        if not self._kernels.step_all(
-            self._blocks, opponents.table, self._geometry, actions, obs, rewards, scores, others
+        if team:
+            self._step_on_threads(team, actions, obs, rewards, scores, others)
+        elif not self._kernels.step_all(
+            self._blocks,
+            opponents.table,
+            self._geometry,
+            self._extras,
+            actions,
+            obs,
+            rewards,
+            scores,
+            others,
         ):
             spec.checked_batch(actions, count)  # raises, and names the entry
         return obs, rewards, scores, others
+
+    def _step_on_threads(self, team: ThreadTeam, *by_race: NDArray[Any]) -> None:
+        def step(first: int, stop: int) -> None:
+            parts = (array[first * LANES : stop * LANES] for array in by_race)
+            shared = self._opponents.table, self._geometry, self._extras
+            self._kernels.step_all(self._blocks[first:stop], *shared, *parts)
+
+        team.share(step, len(self._blocks))
 
     def count_last_step(self) -> None:
         """Add a step that `step_one` or `step_all` made to the counts of behaviour."""
@@ -136,7 +159,13 @@ class Rollout(RaceBatch):
         blocks, tables = self._blocks, [drivers.table for drivers in self.drivers]
 
         def race(part: slice) -> int:
-            arguments = *tables, self._geometry, self._behaviour[part], self.config.steps
+            arguments = (
+                *tables,
+                self._geometry,
+                self._extras,
+                self._behaviour[part],
+                self.config.steps,
+            )
             self._kernels.run(blocks[part], *arguments)
             return int(blocks["lanes"][part].sum())
 
@@ -160,7 +189,7 @@ class Rollout(RaceBatch):
             for car, drivers in enumerate(self.drivers)
             for driver in drivers.python_drivers
         ]
-        step = (self._blocks, *tables, self._geometry, self._behaviour, 1)
+        step = (self._blocks, *tables, self._geometry, self._extras, self._behaviour, 1)
         for _ in range(self.config.steps):
             for car, policy, observation in policies:
                 actions[car] = policy(observation)

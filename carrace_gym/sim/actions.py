@@ -41,17 +41,17 @@ class ActionSpec:
         raise ValueError(f"{what} must be {self._allowed}, not {reprlib.repr(action)}.")
 
     def as_array(self, actions: Any, races: int, what: str = "Actions") -> NDArray[np.int64]:
-        """A new array with an action a race. Their range is still to be checked."""
+        """A plain array with an action a race. Their range is still to be checked."""
         array = np.asarray(actions)
         if array.shape != (races,):
             raise ValueError(f"{what} must have shape ({races},), one a race, not {array.shape}.")
         if array.dtype.kind not in "iu":
             raise ValueError(f"{what} must each be {self._allowed}, not of type {array.dtype}.")
-        return array.astype(np.int64)
+        return array.astype(np.int64, copy=not array.flags.carray)
 
     def checked_batch(self, actions: Any, races: int, what: str = "Actions") -> NDArray[np.int64]:
         array = self.as_array(actions, races, what)
-        for wrong in np.flatnonzero((array < 0) | (array >= self.count)):
+        for wrong in np.flatnonzero(array.view(np.uint64) >= self.count):  # negative ones too
             raise ValueError(
                 f"{what} must each be {self._allowed}; entry {wrong} is {array[wrong]}."
             )

@@ -21,6 +21,7 @@ from carrace_gym.sim.state import (
     NOISE_VECTOR,
     OUTSIDE,
     DriverTable,
+    Extras,
     Records,
     block_type,
 )
@@ -84,6 +85,8 @@ class RaceBatch:
         setup["densely_paid_cars"] = cars * is_dense
         setup["reward_per_shaping"] = 1.0 if is_dense else weights.per_pixel
         setup["reward_per_opponent_point"] = weights.per_opponent_point
+        is_shaped = setup["reward_per_shaping"].any() and not is_dense
+        self._extras: Extras = bool(is_shaped or setup["limited_cars"].any()) or None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_geometry": None, "_kernels": None}  # copies share the ground's
@@ -135,7 +138,7 @@ class RaceBatch:
         # Observing the others again would redraw their noise.
         obs, streams = blocks["buffers"]["observation"], blocks["noise"]["stream"]
         obs_before, streams_before = obs.copy(), streams.copy()
-        self._kernels.start(blocks, self._geometry, chosen)
+        self._kernels.start(blocks, self._geometry, self._extras, chosen)
         np.copyto(obs, obs_before, where=~chosen[:, None, None])
         np.copyto(streams, streams_before, where=~chosen[:, None])
 
@@ -146,6 +149,8 @@ class RaceBatch:
         for car, rows in enumerate(noise):
             fields[block, car, lane] = rows
         self._blocks["noise"]["any"] = fields[..., :NOISE_VECTOR].any(axis=(2, 3))
+        if self._blocks["noise"]["any"].any():
+            self._extras = True
 
     def set_actions(self, car: int, races: Integers, actions: Any) -> None:
         """Set checked actions for the next step."""
@@ -153,7 +158,9 @@ class RaceBatch:
 
     def advance(self, tables: tuple[DriverTable, DriverTable], steps: int = 1) -> None:
         """Step every race. The compiled drivers in each car's table choose as it goes."""
-        self._kernels.run(self._blocks, *tables, self._geometry, self._behaviour, steps)
+        self._kernels.run(
+            self._blocks, *tables, self._geometry, self._extras, self._behaviour, steps
+        )
 
     def buffers(self, car: int) -> Records:
         """A view of what the car's drivers read and write, a record a block."""

@@ -20,6 +20,7 @@ from carrace_gym.sim.state import (
     Block,
     Blocks,
     DriverTable,
+    Extras,
     Geometry,
     Records,
 )
@@ -83,24 +84,31 @@ class Kernels(NamedTuple):
 def kernels_of(name: str, rules: ModuleType) -> Kernels:
     """`rules` has `start_race`, `observe`, `step` and `count_behaviour`, each for one block."""
 
-    def start(blocks: Blocks, geometry: Geometry, chosen: NDArray[np.bool_]) -> None:
+    def start(
+        blocks: Blocks, geometry: Geometry, extras: Extras, chosen: NDArray[np.bool_]
+    ) -> None:
         """Begin the races marked in `chosen`, (blocks, LANES). Every race is observed anew."""
         for index in range(len(blocks)):
             block = blocks[index]
             for lane in range(block.lanes):
                 if chosen[index, lane]:
                     rules.start_race(block, lane, geometry)
-            rules.observe(block, geometry)
+            rules.observe(block, geometry, extras)
 
     def step_one(
-        blocks: Blocks, opponents: DriverTable, geometry: Geometry, action: int, obs: Observations
+        blocks: Blocks,
+        opponents: DriverTable,
+        geometry: Geometry,
+        extras: Extras,
+        action: int,
+        obs: Observations,
     ) -> tuple[float, Any, Any]:
         """Step a batch of one. Returns the reward and the two scores."""
         block = blocks[0]
         buffers, own, opponent = block.buffers[OWN], block.cars[OWN], block.cars[OPPONENT]
         buffers.action[0] = action
         drive(block.buffers[OPPONENT], block.lanes, opponents)
-        rules.step(block, geometry)
+        rules.step(block, geometry, extras)
         for entry in range(len(buffers.observation)):
             obs[entry] = buffers.observation[entry, 0]
         return reward_of(block, own, opponent, 0), own.score[0], opponent.score[0]
@@ -109,6 +117,7 @@ def kernels_of(name: str, rules: ModuleType) -> Kernels:
         blocks: Blocks,
         opponents: DriverTable,
         geometry: Geometry,
+        extras: Extras,
         actions: Integers,
         observations: Observations,
         rewards: Numbers,
@@ -128,7 +137,7 @@ def kernels_of(name: str, rules: ModuleType) -> Kernels:
                 block.buffers[OWN].action[lane] = chosen[lane]
             if block.any_duel:
                 drive(block.buffers[OPPONENT], block.lanes, opponents)
-            rules.step(block, geometry)
+            rules.step(block, geometry, extras)
             _report(block, OWN, observations[first:], rewards[first:], scores[first:])
             for lane in range(block.lanes):
                 scored[lane] = block.cars[OPPONENT].score[lane]
@@ -139,6 +148,7 @@ def kernels_of(name: str, rules: ModuleType) -> Kernels:
         drivers: DriverTable,
         opponents: DriverTable,
         geometry: Geometry,
+        extras: Extras,
         behaviour: Records,
         steps: int,
     ) -> None:
@@ -151,7 +161,7 @@ def kernels_of(name: str, rules: ModuleType) -> Kernels:
                 drive(block.buffers[OWN], block.lanes, drivers)
                 if block.any_duel:
                     drive(block.buffers[OPPONENT], block.lanes, opponents)
-                rules.step(block, geometry)
+                rules.step(block, geometry, extras)
                 if behaviour.shape[1]:
                     count_step(block, behaviour[index])
                     rules.count_behaviour(block, behaviour[index])

@@ -29,6 +29,9 @@ Block: TypeAlias = Any
 Records: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
 Blocks: TypeAlias = Records
 DriverTable: TypeAlias = Records  # of `DRIVER`
+# True if a batch has noise, human limits or the reward `shaped`. With None, numba leaves their
+# code out before it compiles, so that only those who use them wait for it.
+Extras: TypeAlias = bool | None
 Geometry: TypeAlias = NDArray[Any]  # the open field's stored waypoints, or the circuits' gates
 
 

@@ -108,7 +108,8 @@ def test_what_is_no_agent_is_refused(tmp_path):
         ("neural", "ring", 20.2, 0),
         ("behavior", "cec2007", 0, 19.56),
         ("evolved", "cec2007", 0, 20.6),
-        ("champion", "cec2007", 25.5, 22.5),
+        ("sb3-champion", "cec2007", 25.5, 22.5),
+        ("champion", "cec2007", 27.8, 24.5),
     ],
 )
 def test_the_bundled_agents_are_as_good_as_promised(name, rules, solo, competition):

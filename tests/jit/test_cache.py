@@ -132,3 +132,15 @@ print("untouched")
 
 def test_a_users_own_numba_code_is_compiled_as_if_the_package_were_not_there():
     assert subprocess.check_output([sys.executable, "-c", UNTOUCHED]).split() == [b"untouched"]
+
+
+def test_it_says_once_that_it_is_compiling_and_is_silent_with_a_warm_cache(tmp_path):
+    code = (
+        "import gc, numpy; from carrace_gym.sim import seeds, streams\n"
+        "streams.hashed(seeds.consecutive_seeds(0, 2), 1); assert gc.isenabled()"
+    )
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "text": True, "check": True}
+    cold, warm = (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, **options) for _ in "12"
+    )
+    assert (cold.stderr.count("is compiling"), cold.stdout, warm.stderr) == (1, "", "")

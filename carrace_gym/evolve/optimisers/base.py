@@ -31,6 +31,7 @@ class Plan:
     generations: int = 100
     grammar: Grammar | None = None  # if the genes are the nodes of trees
     start: Genomes | None = None  # a genome for the first generation to lie around
+    groups: NDArray[np.int64] | None = None  # a number for each gene, which one neuron's share
 
 
 @dataclass(kw_only=True)

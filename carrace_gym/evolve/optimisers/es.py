@@ -4,54 +4,60 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
-import scipy
 from msgspec import Meta
 
 from carrace_gym.evolve.optimisers.base import LARGEST_POPULATION, Fitness, Genomes, Optimiser, Plan
-from carrace_gym.validation.checks import Fraction, between
+from carrace_gym.validation.checks import between
 
 _BETA_1, _BETA_2 = 0.9, 0.999
+_MOST_TIES, _WIDENING, _WIDEST = 0.3, 1.05, 10.0
 
 
 @dataclass(kw_only=True)
 class EvolutionStrategy(Optimiser):
     """It scores pairs of opposite steps from one mean, and moves the mean up their ranks.
 
-    The learning rate falls in a straight line to 0, and the step to `final_step`.
+    The learning rate falls in a straight line to 0, and the step by a constant ratio to
+    `final_step`. A policy that takes its best action can grow so sure that no step changes it. So
+    the plan's groups of genes keep their size, and the step widens while many pairs tie.
     """
 
     name = "es"
-    population: Annotated[int, Meta(ge=2, le=LARGEST_POPULATION, multiple_of=2)] = 128
-    step: Annotated[float, between(1e-9, 100)] = 0.5
-    final_step: Annotated[float, between(1e-9, 100)] | None = None
+    population: Annotated[int, Meta(ge=2, le=LARGEST_POPULATION, multiple_of=2)] = 64
+    step: Annotated[float, between(1e-9, 100)] = 0.35
+    final_step: Annotated[float, between(1e-9, 100)] | None = None  # by default a sixth of `step`
     learning_rate: Annotated[float, between(0, 100)] = 0.15
-    weight_decay: Fraction = 0.0  # for each unit of the learning rate
-    first_spread: Annotated[float, between(0, 100)] = 1.0  # of the first mean's genes
 
     def begin(self, genes: int, seed: int, plan: Plan | None = None) -> None:
         super().begin(genes, seed, plan)
-        drawn = self.first_spread * np.random.default_rng([seed, 0, 1]).standard_normal(genes)
+        drawn = np.random.default_rng([seed, 0, 1]).standard_normal(genes)
         self.mean = drawn if self.plan.start is None else self.plan.start.copy()
-        self.moments = np.zeros((2, genes))
+        self.moments, self.widening = np.zeros((2, genes)), 1.0
 
     def ask(self) -> Genomes:
-        step = self.step + self.done * ((self.final_step or self.step) - self.step)
-        steps = step * self.generator().standard_normal(
-            (self.population // 2, self.genes), np.float32
-        )
-        return np.concatenate([self.mean + steps, self.mean - steps])
+        ratio = self.final_step / self.step if self.final_step else 1 / 6
+        step = self.widening * self.step * ratio**self.done
+        draws = self.generator().standard_normal((self.population // 2, self.genes), np.float32)
+        return np.concatenate([self.mean + step * draws, self.mean - step * draws])
 
     def tell(self, genomes: Genomes, fitness: Fitness) -> None:
         # Equal scores share a rank, so a pair that does equally well pulls neither way.
-        ahead, behind = np.split(scipy.stats.rankdata(fitness) / len(fitness), 2)
+        ahead, behind = np.split(np.searchsorted(np.sort(fitness), fitness) / len(fitness), 2)
         steps = genomes[: len(ahead)] - self.mean
-        gradient = np.einsum("p,pg->g", ahead - behind, steps) / (len(fitness) * steps.std())
+        self._climb(np.einsum("p,pg->g", ahead - behind, steps) / (len(fitness) * steps.std()))
+        if (groups := self.plan.groups) is not None:
+            self.mean /= np.sqrt(np.bincount(groups, self.mean**2) / np.bincount(groups))[groups]
+        change = _WIDENING if np.mean(ahead == behind) > _MOST_TIES else 1 / _WIDENING
+        self.widening = min(max(self.widening * change, 1.0), _WIDEST)
+        self.keep(genomes, fitness, [int(fitness.argmax())])
+
+    def _climb(self, gradient: Genomes) -> None:
+        """One step of Adam."""
         count, rate = self.generation + 1, self.learning_rate * (1 - self.done)
         self.moments[0] += (1 - _BETA_1) * (gradient - self.moments[0])
         self.moments[1] += (1 - _BETA_2) * (gradient**2 - self.moments[1])
         slope, variance = self.moments / [[1 - _BETA_1**count], [1 - _BETA_2**count]]
-        self.mean += rate * (slope / (np.sqrt(variance) + 1e-8) - self.weight_decay * self.mean)
-        self.keep(genomes, fitness, [int(fitness.argmax())])
+        self.mean += rate * slope / (np.sqrt(variance) + 1e-8)
 
     def best_genomes(self) -> Genomes:
         return self.mean[None]

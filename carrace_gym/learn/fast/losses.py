@@ -61,7 +61,7 @@ def _softmax(heads: Matrix) -> tuple[Matrix, Matrix]:
 def choose_actions(
     network: Network, experience: Experience, at: int, draws: Matrix, units: Matrix
 ) -> None:
-    """Choose the actions of one slice, by uniform `draws`, and note their chances and the values."""
+    """Choose the actions of one slice, by uniform `draws`, and note their chances and values."""
     heads = forward(network, experience.inputs[at], units)
     chances, log_total = _softmax(heads)
     left, chosen = draws.copy(), np.zeros(len(draws), np.int32)

@@ -23,7 +23,7 @@ class Races:
         mode = AutoresetMode.SAME_STEP
         self.envs = CarRaceVectorEnv(count, reward=reward, autoreset_mode=mode, config=config)
         self._symmetric = symmetric
-        # The reward is `shaping` parts the env's, and for the rest points, less the opponent's cost.
+        # The reward is `shaping` parts the env's, and otherwise points less the opponent's.
         self.shaping, self.opponent_point_cost = 1.0, 0.0
 
     def reset(self, seed: int) -> None:

@@ -19,7 +19,7 @@ from carrace_gym.sim.collision import collide, within_reach
 from carrace_gym.sim.observation import OTHER
 from carrace_gym.sim.race import cars_in, limit_actions, start_drivers
 from carrace_gym.sim.sensors import hide
-from carrace_gym.sim.state import OPPONENT, OWN, Block, Car
+from carrace_gym.sim.state import OPPONENT, OWN, Block, Car, Extras
 from carrace_gym.sim.streams import Topic, open_stream, uniform
 
 PLACE_JITTER, HEADING_JITTER = 1.5, 0.1  # pixels and radians, either way
@@ -70,13 +70,13 @@ def start_race(block: Block, lane: int, gates: Gates) -> None:
 
 
 @routine
-def observe(block: Block, gates: Gates) -> None:
+def observe(block: Block, gates: Gates, extras: Extras) -> None:
     for index in range(cars_in(block)):
         car, buffers = block.cars[index], block.buffers[index]
         sense_road(block, car, buffers, gates)
         if block.any_duel:
             sense_other(block, car, block.cars[1 - index], buffers, gates)
-        if block.noise[index].any:
+        if extras is not None and block.noise[index].any:
             add_noise(block, buffers.observation, block.noise[index])
 
 
@@ -115,9 +115,9 @@ def _score(block: Block, car: Car, lane: int, gates: Gates) -> None:
 
 
 @routine
-def step(block: Block, gates: Gates) -> None:
+def step(block: Block, gates: Gates, extras: Extras) -> None:
     """One step, with the actions that are in the buffers."""
-    if block.setup.limited_cars:
+    if extras is not None and block.setup.limited_cars:
         limit_actions(block)
     for index in range(cars_in(block)):
         car = block.cars[index]
@@ -138,7 +138,7 @@ def step(block: Block, gates: Gates) -> None:
             _score(block, block.cars[index], lane, gates)
     for lane in range(block.lanes):
         block.steps[lane] += 1
-    observe(block, gates)
+    observe(block, gates, extras)
 
 
 @routine

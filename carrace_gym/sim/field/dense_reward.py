@@ -38,9 +38,11 @@ def pay_dense_reward(block: Block, car: Car, obs: Any) -> None:
     potentials = stack_floats(LANES)
     for lane in range(block.lanes):
         potentials[lane] = _potential(obs, lane)
+    last_step = block.setup.last_step
     for lane in range(block.lanes):
         potential, steps = np.float64(potentials[lane]), block.steps[lane]
-        first = potential if steps == 0 else car.first_potential[lane]
-        advance = 0.0 if steps == block.setup.last_step else potential - first
+        earlier = car.first_potential[lane]  # read in any case, so that the loop has no branch
+        first = potential if steps == 0 else earlier
+        advance = 0.0 if steps == last_step else potential - first
         car.shaping[lane] = advance - car.advance[lane]
         car.first_potential[lane], car.advance[lane] = first, advance

@@ -16,7 +16,7 @@ from carrace_gym.sim.field.waypoints import advance_waypoints, give_points, squa
 from carrace_gym.sim.observation import NEXT
 from carrace_gym.sim.race import cars_in, limit_actions, start_drivers
 from carrace_gym.sim.sensors import hide
-from carrace_gym.sim.state import NOISE_FIELDS, OPPONENT, OWN, Block, Geometry
+from carrace_gym.sim.state import NOISE_FIELDS, OPPONENT, OWN, Block, Extras, Geometry
 from carrace_gym.sim.streams import Topic, open_stream
 
 # A car idles when it is slower than this while further than that from both waypoints.
@@ -43,7 +43,7 @@ def start_race(block: Block, lane: int, geometry: Geometry) -> None:
 
 
 @routine
-def observe(block: Block, geometry: Geometry) -> None:
+def observe(block: Block, geometry: Geometry, extras: Extras) -> None:
     for index in range(cars_in(block)):
         car, buffers, noise = block.cars[index], block.buffers[index], block.noise[index]
         sense_self(block, car, buffers)
@@ -51,7 +51,7 @@ def observe(block: Block, geometry: Geometry) -> None:
             pay_dense_reward(block, car, buffers.observation)
         if block.any_duel:
             sense_other(block, car, block.cars[1 - index], buffers)
-        if noise.any:
+        if extras is not None and noise.any:
             first: Any = np.uintp(0)  # unsigned lanes need no test for negative indices
             lanes: Any = np.uintp(block.lanes)
             add_noise(buffers.observation, first, lanes, noise.stream, noise.fields, NOISE_FIELDS)
@@ -75,24 +75,24 @@ def _resolve_collisions(block: Block) -> None:
 
 
 @routine
-def step(block: Block, geometry: Geometry) -> None:
+def step(block: Block, geometry: Geometry, extras: Extras) -> None:
     """One step, with the actions that are in the buffers."""
-    if block.setup.limited_cars:
+    if extras is not None and block.setup.limited_cars:
         limit_actions(block)
     # The gain is measured before the waypoint can change, so over a closed loop it sums to zero.
     shaped = block.setup.reward_per_shaping != 0 and not block.setup.densely_paid_cars
-    if shaped:
+    if extras is not None and shaped:
         _tally_gaps(block, 1.0, 0.0)
     for index in range(cars_in(block)):
         move(block.cars[index], block.buffers[index], block.lanes)
     if block.any_duel:
         _resolve_collisions(block)
-    if shaped:
+    if extras is not None and shaped:
         _tally_gaps(block, -1.0, 1.0)
     give_points(block, geometry)
     for lane in range(block.lanes):
         block.steps[lane] += 1
-    observe(block, geometry)
+    observe(block, geometry, extras)
 
 
 @routine

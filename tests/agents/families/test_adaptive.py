@@ -151,7 +151,7 @@ def test_rival_matches_anyone(player):
 
 def test_rival_alone_is_the_champion():
     assert np.array_equal(
-        *(carrace_gym.evaluate(name, races=4).scores for name in ("rival", "champion"))
+        *(carrace_gym.evaluate(name, races=4).scores for name in ("rival", "sb3-champion"))
     )
 
 
