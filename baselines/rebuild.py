@@ -52,11 +52,12 @@ def bundle(name: str, agent: Controller | Path) -> None:
 
 
 def agents() -> None:
-    for stage in ("ppo-1", "champion-1", "champion-2", "champion-3"):
+    for stage in ("evolved-1", "ppo-1", "champion-1", "champion-2", "champion-3"):
         run(stage)
     for name in (
         "neural",
         "behavior",
+        "tactical",
         "evolved",
         "ppo",
         "dqn",

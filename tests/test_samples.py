@@ -66,7 +66,8 @@ def test_each_id_still_gives_its_recorded_race(env_id):
     """The agent drives anew from the readings, so they and the id's defaults are pinned too."""
     (path,) = SAMPLES.glob(f"*/{env_id}.race")
     stored, env = json.loads(path.read_text()), gym.make(env_id)
-    agent, actions = load_agent(stored["drivers"][0]["name"]), []
+    name = stored["drivers"][0]["name"]
+    agent, actions = load_agent({"evolved": "tactical"}.get(name, name)), []  # as it is now called
     seen, truncated = env.reset(seed=stored["seed"])[0], False
     while not truncated:
         actions.append(int(agent.predict(seen)[0]))

@@ -57,6 +57,10 @@ class Family(Settings):
         """The size of each gene in a random genome. Optimisers work in these units."""
         return np.ones(self.genes)
 
+    def adopted(self, family: "Family", genome: Genome) -> Genome | None:
+        """A genome of its own to start from, given an earlier agent's; or None if there is none."""
+        return genome if family == self else None
+
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
         """What `drive` is given."""
         return genome

@@ -1,9 +1,9 @@
 """carrace demo"""
 
-import dataclasses
 from pathlib import Path
 
 from carrace_gym.agents.compatibility import layouts_of
+from carrace_gym.agents.families.tactical import Tactical
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.cli.options import NO_FLAGS, AsJson, RaceFlags, Threads
 from carrace_gym.cli.output import progress_bar, remark, show
@@ -14,7 +14,6 @@ from carrace_gym.evolve.evolution import run_evolution
 from carrace_gym.io.files import check_free
 from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.io.run_folder import Run
-from carrace_gym.learn.settings import training_from
 from carrace_gym.learn.training import run_training
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.runtime.extras import MissingExtraError
@@ -32,7 +31,7 @@ def command(
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train one network and evolve another, on one task and for the same time, and race them.
+    """Train a network and evolve a controller, on one task and for the same time, and race them.
 
     Beside them race the bundled Stable-Baselines3 agents and the scripted drivers. With the render
     extra, it also writes a report.
@@ -50,8 +49,9 @@ def command(
     learned, evolved = (
         own | race.settings() | {"seed": seed, "seconds": seconds} for own in runs.values()
     )
-    # Both get one network, so that the two differ in their method alone.
-    evolved["family_settings"] = dataclasses.asdict(training_from(learned).family)
+    if not config.circuits:  # in seconds, a designed family gets further than a network
+        evolved["family"] = Tactical.name
+
     with folder_for(out, "demo") as folder:
         folders, report = [folder / name for name in runs], folder / "report.html"
         check_free(report, overwrite=False)

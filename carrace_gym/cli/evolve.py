@@ -33,8 +33,8 @@ def command(
     """Evolve a controller: by default the thesis's network, on the task that train has too.
 
     Args:
-        family: neural (the default), behavior, tactical, mlp, tanh, neural9, heuristic, adaptive or
-            tree. On a circuit: mlp (the default), tree or elman.
+        family: neural (the default), behavior, tactical, mlp, yielding, tanh, neural9, heuristic,
+            adaptive or tree. On a circuit: mlp (the default), tree or elman.
         optimiser: plus (the default), genetic, cma or es; or, for several objectives too, nsga2
             (then the default), nsga2-gaussian or pareto. Trees take gp.
         objectives: Any of score (the default), histo1, histo2, likeness, steering_error,

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from carrace_gym.agents.families.mlp import Mlp
 from carrace_gym.agents.families.symmetry import symmetric_views
@@ -21,12 +22,12 @@ _LEAST_DEVIATION = 0.1
 
 
 def _neurons(family: Mlp) -> Integers:
-    """For each gene, the number of the neuron that it leads into."""
+    """For each gene, the number of the neuron that it leads into, or -1."""
     first, numbers = 0, []
     for fan_in, fan_out in family.layers:
         numbers.append(np.tile(first + np.arange(fan_out), fan_in + 1))
         first += fan_out
-    return np.concatenate(numbers)
+    return np.concatenate([*numbers, np.full(family.genes - sum(map(len, numbers)), -1)])
 
 
 class Coordinates:
@@ -39,12 +40,16 @@ class Coordinates:
     def genomes(self, points: Genomes) -> Genomes:
         return points * self._scales
 
+    def point_of(self, genome: NDArray[Any]) -> Genomes:
+        return genome / self._scales
+
 
 class StandardisedInputs(Coordinates):
     """Those of a network whose inputs have mean 0 and deviation 1, folded into its first layer.
 
     This is the virtual batch normalisation of Salimans et al. The statistics are those of a
-    scripted driver's training races, and the agent that results is an ordinary `mlp`.
+    scripted driver's training races, and the agent that results is an ordinary `mlp`. An input
+    that never varies gets no weight, so a network that evolved alone ignores another car.
     """
 
     def __init__(self, family: Mlp, run: RunSettings) -> None:
@@ -61,11 +66,19 @@ class StandardisedInputs(Coordinates):
         observations = np.concatenate(record_trajectories(schedule).observations)
         inputs = (symmetric_views(observations) if family.symmetric else observations).astype(float)
         self._mean, self._deviation = inputs.mean(0), np.maximum(inputs.std(0), _LEAST_DEVIATION)
+        self._varies = np.ptp(inputs, axis=0) > 0
         self._fan_in, self._fan_out = family.layers[0]
 
     def genomes(self, points: Genomes) -> Genomes:
         genomes, size = super().genomes(points), (self._fan_in + 1) * self._fan_out
         first = genomes[:, :size].reshape(len(genomes), -1, self._fan_out)  # a view
-        first[:, :-1] /= self._deviation[:, None]
+        first[:, :-1] *= (self._varies / self._deviation)[:, None]
         first[:, -1] -= np.einsum("i,pio->po", self._mean, first[:, :-1])
         return genomes
+
+    def point_of(self, genome: NDArray[Any]) -> Genomes:
+        genome = np.array(genome, np.float64)
+        first = genome[: (self._fan_in + 1) * self._fan_out].reshape(-1, self._fan_out)  # a view
+        first[-1] += self._mean @ first[:-1]
+        first[:-1] *= self._deviation[:, None]
+        return super().point_of(genome)

@@ -4,12 +4,14 @@ import itertools
 import os
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import read_agent, save_agent
+from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.demonstrations import Demonstrations
 from carrace_gym.evolve.front import FRONT_FILE
 from carrace_gym.evolve.optimisers.base import Fitness, Genomes, Optimiser, Plan
@@ -90,13 +92,23 @@ class _EvolutionRun:
 
     def _start(self, demonstrations: Demonstrations | None) -> Genomes | None:
         evolution = self.evolution
+        if evolution.start_from is not None:
+            earlier: Any = load_agent(Path(evolution.start_from))
+            is_compiled = isinstance(earlier, Controller)
+            genome = self.family.adopted(earlier.family, earlier.genome) if is_compiled else None
+            if genome is None:
+                raise ValueError(
+                    f"To start from {evolution.start_from}, family and family_settings must be its "
+                    f"own: {getattr(earlier, 'family', 'it has none')}, and not {self.family}."
+                )
+            return self.coordinates.point_of(genome)
         if not evolution.supervised_seeding:
             return None
         if demonstrations is None:
             raise ValueError("supervised_seeding needs recordings to learn from.")
         if evolution.coach is not None:
             demonstrations = with_coach(demonstrations, evolution.coach, evolution)
-        return supervised_genome(demonstrations, evolution.seed) / self.family.gene_scales()
+        return self.coordinates.point_of(supervised_genome(demonstrations, evolution.seed))
 
     def finish(self, report: Report | None) -> Controller:
         evolution, optimiser = self.evolution, self.optimiser

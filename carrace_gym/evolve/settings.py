@@ -46,6 +46,7 @@ class Evolution(RunSettings):
     objectives: tuple[str, ...] = (SCORE,)
     target: str | Mapping[str, Any] = "human"  # the habits that the histograms compare with
     standardised_inputs: bool | None = None  # by default, for an mlp under es
+    start_from: str | None = None  # a finished run's folder or an agent file, of the same family
     supervised_seeding: bool = False
     coach: str | None = None  # an agent whose races the supervised seed also learns from
     generations: _Amount = 200
@@ -61,12 +62,15 @@ class Evolution(RunSettings):
             raise ValueError("supervised_seeding is for the elman family.")
         if self.coach is not None and not self.supervised_seeding:
             raise ValueError("coach is an agent's name or file, and needs supervised_seeding.")
+        if self.start_from is not None and (self.supervised_seeding or self.family == Trees.name):
+            raise ValueError("start_from works neither with trees nor with supervised_seeding.")
         self._fill_in_family()
         self._fill_in_optimiser()
-        if self.standardised_inputs is None and (self.family, self.optimiser) == (Mlp.name, "es"):
+        is_a_network = isinstance(self.make_family(), Mlp)
+        if self.standardised_inputs is None and is_a_network and self.optimiser == "es":
             self._fill_in(standardised_inputs=True)
-        if self.standardised_inputs and self.family != Mlp.name:
-            raise ValueError("standardised_inputs is for the mlp family.")
+        if self.standardised_inputs and not is_a_network:
+            raise ValueError("standardised_inputs is for the families mlp and yielding.")
         optimiser, opponents = self.make_optimiser(), len(self.opponents)
         asked = optimiser.population * (1 + getattr(optimiser, "rescore_parents", False))
         check_race_count(asked, opponents, self.races)

@@ -18,7 +18,8 @@ _IN_ORDER = (
     *(racing.LeagueExperiment, difficulty.RatesExperiment, believable.HabitsExperiment),
     *(believable.NoiseExperiment, difficulty.AdaptiveExperiment, diversity.FrontsExperiment),
     *(diversity.DriversExperiment, imitation.ImitationExperiment, decision.DecisionExperiment),
-    *(stock.StockExperiment, learning.CurvesExperiment, learning.CurriculumExperiment),
+    *(stock.StockExperiment, learning.LearnerExperiment, learning.CurvesExperiment),
+    *(learning.RecipesExperiment, learning.CurriculumExperiment),
     *(difficulty.RivalExperiment, simulator.CircuitsExperiment, simulator.SpeedExperiment),
 )
 EXPERIMENTS: dict[str, Experiment] = {each.name: each() for each in _IN_ORDER}

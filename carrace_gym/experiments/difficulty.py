@@ -19,7 +19,7 @@ _TUNED_ON = (
     "sensible",
     "behavior",
     "ppo",
-    "evolved",
+    "tactical",
     "combined",
     "heuristic:speed_limit=3",
 )

@@ -4,10 +4,11 @@ import gc
 from typing import Any
 
 from numba import _dynfunc
-from numba.core import typed_passes, types, untyped_passes
+from numba.core import typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
+from numba.core.types.misc import unliteral
 
 from carrace_gym.jit.cache import digest
 
@@ -102,4 +103,4 @@ class Helper(CPUDispatcher):  # type: ignore[misc]
     """Is compiled once for a type of argument, where numba would do so for each constant."""
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
-        return super().get_call_template([types.unliteral(each) for each in args], kws)
+        return super().get_call_template([unliteral(each) for each in args], kws)

@@ -67,6 +67,7 @@ def run_training(
     if (chosen := settings_to_run(run, "train", settings)) is None:
         return read_agent(run.agent_file)
     training = training_from(chosen)
+
     trainer = _TrainingRun(run, training, _learner(training, threads), settings is None, report)
     record, files = record_of(training, run, resuming=settings is None)
     trainer.made |= record

@@ -23,7 +23,7 @@ _FILE_SETTINGS = {
     "coach": ("agent.json",),
     "track": (),
     "circuit": (),
-    "start_from": ("run.json", "checkpoint.pt", "checkpoint.npz"),
+    "start_from": ("run.json", "checkpoint.pt", "checkpoint.npz", "agent.json"),
 }
 
 

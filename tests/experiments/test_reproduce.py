@@ -6,6 +6,7 @@ from PIL import Image
 
 from baselines.publish import result
 from carrace_gym.cli import main
+from carrace_gym.experiments.benchmarks.learner import operations_a_step
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.claims import near_value, sign
 from carrace_gym.experiments.experiment import PAPERS
@@ -67,3 +68,9 @@ def test_a_verdict_follows_from_the_figures(mean, margin, verdict):
 )
 def test_a_sign_agrees_only_if_the_whole_interval_has_it(mean, margin, verdict):
     assert sign("", "", 0.7, Estimate(mean, margin, 1, 3), "why").verdict.startswith(verdict)
+
+
+def test_the_learners_operations_are_counted_as_by_hand():
+    weights = [36 * 64, 64 * 64, 64 * 10]
+    forward, backward = sum(weights), sum(weights) + sum(weights[1:])
+    assert operations_a_step() == 2 * (forward + 2 * (forward + backward))

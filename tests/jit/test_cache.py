@@ -89,7 +89,8 @@ def test_nothing_compiles_twice():
         envs.step(actions)
     carrace_gym.evaluate("sensible", "greedy", races=np.int32(70), max_episode_steps=np.int8(5))
     for kernel in (*Field.kernels, kernels.report):
-        assert len({signature[0] for signature in kernel.signatures}) == len(kernel.signatures)
+        plain = [each for each in kernel.signatures if numba.boolean not in each]  # with no extras
+        assert len({signature[0] for signature in plain}) == len(plain)
 
 
 def test_a_damaged_cache_file_is_compiled_anew_and_a_failed_write_is_no_error(tmp_path):

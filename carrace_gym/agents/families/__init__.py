@@ -16,8 +16,12 @@ from carrace_gym.agents.families.table import EVOLVABLE, FAMILIES, SCRIPTED
 from carrace_gym.agents.families.tactical import Tactical
 from carrace_gym.agents.families.tanh import Tanh
 from carrace_gym.agents.families.tree import Trees
+from carrace_gym.agents.families.yielding import Yielding
 
-_EVOLVABLE = (Neural, Behavior, Tactical, Mlp, Neural9, Heuristic, Adaptive, Tanh, Trees, Elman)
+_EVOLVABLE = (
+    *(Neural, Behavior, Tactical, Mlp, Yielding),
+    *(Neural9, Heuristic, Adaptive, Tanh, Trees, Elman),
+)
 SCRIPTED.update({one.name: one for one in (Random, Greedy, Sensible, Combined, Planner, Follower)})
 EVOLVABLE.update({one.name: one for one in _EVOLVABLE})
 FAMILIES.update(SCRIPTED | EVOLVABLE | {one.name: one for one in (Matching, Ensemble, Normalised)})

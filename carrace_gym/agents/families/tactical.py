@@ -17,8 +17,8 @@ from carrace_gym.sim.state import Buffers
 
 # How many genes each choice has. The genome is the first, the second twice, and the last two for
 # each mode.
-_YIELDING, _REVERSING, _SPEED, _STEERING = 10, 7, 9, 6
-_MODES_START = _YIELDING + 2 * _REVERSING
+YIELDING_GENES, _REVERSING, _SPEED, _STEERING = 10, 7, 9, 6
+_MODES_START = YIELDING_GENES + 2 * _REVERSING
 _NEAR = 0.2  # in the observation's unit; closeness is a half at this distance
 _GENE_SCALE = 0.3
 
@@ -40,7 +40,7 @@ def _point(obs: Any, lane: int, point: int) -> tuple[float, float, float, float]
 
 
 @inline
-def _yields(obs: Any, lane: int, genes: Floats) -> bool:
+def yields(obs: Any, lane: int, genes: Floats) -> bool:
     """Whether to leave the current waypoint to the other car."""
     if not obs[Obs.OTHER_PRESENT, lane]:
         return False
@@ -71,7 +71,7 @@ class Tactical(Family):
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
         obs = buffers.observation
         for lane in range(start, stop):
-            waits = _yields(obs, lane, parameters)
+            waits = yields(obs, lane, parameters)
             speed, spin = 1.0 * obs[Obs.SPEED, lane], 1.0 * obs[Obs.SPIN, lane]
             gap, near, cos, sin = _point(obs, lane, NEXT if waits else WAYPOINT)
             far_gap, _, far_cos, far_sin = _point(obs, lane, WAYPOINT if waits else NEXT)
@@ -81,7 +81,7 @@ class Tactical(Family):
             leg = length(ahead, left) + TINY
             onward, bend = (ahead * cos + left * sin) / leg, (left * cos - ahead * sin) / leg
 
-            genes = skip_floats(parameters, _YIELDING + waits * _REVERSING)
+            genes = skip_floats(parameters, YIELDING_GENES + waits * _REVERSING)
             terms = (1.0, speed, gap, near, onward, near * speed, abs(sin) * speed)
             reverses = _weighted(genes, terms) > cos + 0.3
             way = -1.0 if reverses else 1.0

@@ -31,7 +31,7 @@ class Plan:
     generations: int = 100
     grammar: Grammar | None = None  # if the genes are the nodes of trees
     start: Genomes | None = None  # a genome for the first generation to lie around
-    groups: NDArray[np.int64] | None = None  # a number for each gene, which one neuron's share
+    groups: NDArray[np.int64] | None = None  # of each gene, such as its neuron; -1 for none
 
 
 @dataclass(kw_only=True)
@@ -115,6 +115,7 @@ class Optimiser(Settings, ABC):
 
     def restore(self, state: dict[str, Any]) -> None:
         self.generation = int(state["generation"])
+        self.done = min(self.generation / self.plan.generations, 1.0)
         self.fitness = finite_array("fitness", state["fitness"], 1e300)
         members = finite_array("members", state["members"], 1e300)
         self.members = members.reshape(len(self.fitness), self.genes)

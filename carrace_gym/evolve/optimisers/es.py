@@ -1,7 +1,7 @@
 """Antithetic evolution strategies with ranks and Adam, after Salimans et al. (2017)."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
@@ -33,6 +33,7 @@ class EvolutionStrategy(Optimiser):
         drawn = np.random.default_rng([seed, 0, 1]).standard_normal(genes)
         self.mean = drawn if self.plan.start is None else self.plan.start.copy()
         self.moments, self.widening = np.zeros((2, genes)), 1.0
+        self.sizes = 1.0 if self.plan.start is None else self._group_sizes()
 
     def ask(self) -> Genomes:
         ratio = self.final_step / self.step if self.final_step else 1 / 6
@@ -45,11 +46,17 @@ class EvolutionStrategy(Optimiser):
         ahead, behind = np.split(np.searchsorted(np.sort(fitness), fitness) / len(fitness), 2)
         steps = genomes[: len(ahead)] - self.mean
         self._climb(np.einsum("p,pg->g", ahead - behind, steps) / (len(fitness) * steps.std()))
-        if (groups := self.plan.groups) is not None:
-            self.mean /= np.sqrt(np.bincount(groups, self.mean**2) / np.bincount(groups))[groups]
+        self.mean *= self.sizes / self._group_sizes()
         change = _WIDENING if np.mean(ahead == behind) > _MOST_TIES else 1 / _WIDENING
         self.widening = min(max(self.widening * change, 1.0), _WIDEST)
         self.keep(genomes, fitness, [int(fitness.argmax())])
+
+    def _group_sizes(self) -> Any:
+        """For each gene, the root mean square of its group in the mean."""
+        if (groups := self.plan.groups) is None:
+            return 1.0
+        squares = np.bincount(groups + 1, self.mean**2) / np.bincount(groups + 1).clip(1)
+        return np.where(groups < 0, 1.0, np.sqrt(np.maximum(squares, 1e-4))[groups + 1])
 
     def _climb(self, gradient: Genomes) -> None:
         """One step of Adam."""

@@ -95,7 +95,7 @@ BENCHMARKS = (
         lambda: _single("CartPole-v1"),
     ),
     _vector_benchmark("CarRace-v0", 64, "solo", 6),
-    _vector_benchmark("CarRace-v0", 1024, "solo", 2.5),
+    _vector_benchmark("CarRace-v0", 1024, "solo", 3.2),
     _vector_benchmark("CarRaceDuel-v0", 1024, "duel with sensible", 1),
     Benchmark(
         "evaluate sensible, solo",
@@ -110,6 +110,13 @@ BENCHMARKS = (
         1.7,
         lambda: _evaluation(2),
         lambda: _evaluation(1),
+    ),
+    Benchmark(
+        "vector, 32768 envs, 2 threads",
+        "the same on 1 thread",
+        1.5,
+        lambda: _vector("CarRace-v0", 2**15, threads=2),
+        lambda: _vector("CarRace-v0", 2**15, threads=1),
     ),
     _vector_benchmark(CIRCUIT_ENV, 1024, "circuit, solo", 0.25),
 )

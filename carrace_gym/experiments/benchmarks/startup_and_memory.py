@@ -11,22 +11,24 @@ import tracemalloc
 import gymnasium as gym
 import numpy as np
 
+from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV
 from carrace_gym.sim.rules import RACE_STEPS
 
 _FIRST_STEP = """
-import time
+import sys, time
 began = time.perf_counter()
 import gymnasium, carrace_gym
-env = gymnasium.make("CarRace-v0")
+env = gymnasium.make(sys.argv[1])
 env.reset(seed=0)
 env.step(7)
 print(time.perf_counter() - began)
 """
 
 
-def _first_step_seconds(cache: str) -> float:
+def _first_step_seconds(cache: str, env_id: str = DEFAULT_ENV) -> float:
     environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-    return float(subprocess.check_output([sys.executable, "-c", _FIRST_STEP], env=environment))
+    command = [sys.executable, "-c", _FIRST_STEP, env_id]
+    return float(subprocess.check_output(command, env=environment, stderr=subprocess.PIPE))
 
 
 def memory_an_env(envs: int = 1024, races: int = 20) -> tuple[float, float]:
@@ -54,10 +56,12 @@ def memory_an_env(envs: int = 1024, races: int = 20) -> tuple[float, float]:
 def startup_and_memory() -> dict[str, float]:
     with tempfile.TemporaryDirectory() as cache:
         cold = _first_step_seconds(cache)
+        circuit = _first_step_seconds(cache, CIRCUIT_ENV)
         warm = statistics.median(_first_step_seconds(cache) for _ in range(3))
     early, late = memory_an_env()
     return {
         "import to first step, cold cache (s)": cold,
+        "the same for a circuit (s)": circuit,
         "import to first step, warm cache (s)": warm,
         "memory an env, after 1 race (bytes)": early,
         "memory an env, after 21 races (bytes)": late,

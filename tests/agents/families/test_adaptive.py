@@ -140,7 +140,10 @@ def test_full_beats_each_stand_in_and_the_adaptive_ones_stay_close(player):
         assert balance(name, player, 2000, seed=1).summary()["within"][4] > 0.7
 
 
-@pytest.mark.parametrize("player", [*STAND_INS, "greedy", "sensible", "behavior", "ppo", "evolved"])
+@pytest.mark.parametrize(
+    "player",
+    [*STAND_INS, "greedy", "sensible", "behavior", "ppo", "tactical"],
+)
 def test_rival_matches_anyone(player):
     summary = balance("rival", player, 600, seed=1).summary()
     assert summary["within"][4] > 0.93

@@ -1,3 +1,4 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
@@ -59,7 +60,7 @@ def test_a_network_improves_and_a_resumed_run_ends_as_an_unbroken_one(tmp_path, 
         "family": "mlp",
         "optimiser": "es",
         "opponents": ["solo"],
-        "generations": 30,
+        "generations": 60,
         "races": 1,
     }
     settings |= {
@@ -73,3 +74,44 @@ def test_a_network_improves_and_a_resumed_run_ends_as_an_unbroken_one(tmp_path, 
     assert np.array_equal(carrace_gym.run_evolution(tmp_path / "broken").genome, whole.genome)
     start, *_, end = (point["solo"] for point in Run(tmp_path / "whole").history())
     assert start + 5 < end
+
+
+def test_groups_keep_their_size_and_ties_widen_the_step():
+    strategy = EvolutionStrategy(population=400, final_step=0.35)
+    strategy.begin(4, 0, Plan(start=np.array([3.0, 3, 1, -1]), groups=np.array([0, 0, 1, 1])))
+    for _ in range(20):
+        strategy.tell(genomes := strategy.ask(), genomes[:, 0] + genomes[:, 2])
+    assert np.sqrt(np.mean(strategy.mean.reshape(2, 2) ** 2, axis=1)) == pytest.approx([3, 1])
+    assert strategy.mean[0] > 3.5
+    assert (strategy.ask() - strategy.mean).std() == pytest.approx(0.35, rel=0.1)
+    for _ in range(20):
+        strategy.tell(strategy.ask(), np.zeros(400))
+    assert (strategy.ask() - strategy.mean).std() > 0.8
+
+
+NETWORK = {"family": "mlp", "family_settings": {"hidden": [16], "symmetric": True}}
+SHORT = {"generations": 1, "races": 1, "selection_races": 1, "curve_points": 1, "curve_races": 1}
+
+
+def test_a_network_that_evolved_alone_ignores_another_car(tmp_path):
+    settings = NETWORK | SHORT | {"optimiser": "es", "opponents": ["solo"]}
+    agent = carrace_gym.run_evolution(tmp_path, settings)
+    seen = gym.make_vec("CarRaceDuel-v0", 300, seat="random").reset(seed=0)[0]
+    alone = gym.make_vec("CarRace-v0", 300, seat="random").reset(seed=0)[0]
+    assert np.array_equal(agent.predict(seen)[0], agent.predict(alone)[0])
+    assert len(set(agent.predict(seen)[0])) > 1
+
+
+def test_a_run_starts_from_an_agent_of_its_family_and_keeps_a_copy(tmp_path, monkeypatch):
+    monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", 0)
+    earlier, file = carrace_gym.load_agent("evolved"), tmp_path / "earlier.json"
+    carrace_gym.save_agent(earlier, file)
+    settings = NETWORK | SHORT | {"optimiser": "es", "start_from": str(file), "generations": 3}
+    settings["optimiser_settings"] = {"learning_rate": 0}
+    with pytest.raises(ValueError, match="family_settings must be its own"):
+        carrace_gym.run_evolution(tmp_path / "other", settings | {"family_settings": {}})
+    with pytest.raises(KeyboardInterrupt):
+        carrace_gym.run_evolution(tmp_path / "run", settings, report=stop_at(0.5))
+    file.unlink()
+    resumed = carrace_gym.run_evolution(tmp_path / "run")
+    assert resumed.genome == pytest.approx(earlier.genome, abs=1e-5)

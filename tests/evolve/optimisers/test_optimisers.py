@@ -35,6 +35,7 @@ def test_each_carries_on_exactly_from_its_state(name):
     first, second = begun(name), begun(name)
     climb(first, 7)
     second.restore(json.loads(json.dumps(first.state())))
+    second.restore_own(json.loads(json.dumps(first.own_state())))
     assert np.array_equal(climb(first, 7), climb(second, 7))
 
 
@@ -78,7 +79,7 @@ def test_the_mutation_schedule_runs_from_one_gene_to_all_in_ever_smaller_steps()
         optimiser = OPTIMISERS["nsga2"](population=200, crossover_rate=0, mutation_schedule=True)
         optimiser.begin(50, 0, Plan(generations=100))
         optimiser.tell(np.zeros((200, 50)), np.zeros((200, 2)))
-        optimiser.generation = generation
+        optimiser.generation, optimiser.done = generation, generation / 100
         children = optimiser.ask()
         return np.mean(children != 0), np.abs(children[children != 0]).mean()
 
