@@ -95,6 +95,19 @@ def skip_floats(_context: Any, _floats: Any, _count: Any) -> Any:
     return FLOATS(FLOATS, types.intp), generate
 
 
+@intrinsic
+def put_floats(_context: Any, _floats: Any, _stride: Any, values: Any, factor: Any) -> Any:
+    """Store a tuple, times a factor, `stride` apart. A loop over it would stop vectorisation."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        floats, stride, items, scale = arguments
+        for index, item in enumerate(cgutils.unpack_tuple(builder, items)):
+            place = builder.gep(floats, [builder.mul(stride, stride.type(index))])
+            builder.store(builder.fmul(scale, item), place)
+
+    return types.void(FLOATS, types.intp, values, factor), generate
+
+
 TILE = 4
 _PICKS = ir.VectorType(ir.IntType(32), TILE)
 # First transpose each 2 x 2 corner, then exchange the two corners off the diagonal.

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.jit.compile import inline, kernel
-from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats, stack_record
+from carrace_gym.jit.intrinsics import TILE, Floats, put_floats, skip_floats, stack_floats, stack_record, transpose_tile
 from carrace_gym.jit.maths import TINY, at_most, length, single
 from carrace_gym.sim.layouts import FIELD_LAYOUT
 from carrace_gym.sim.observation import COS, DISTANCE, NEXT, OTHER, SIN, WAYPOINT, Obs
@@ -88,10 +88,8 @@ def symmetric_view(obs: Any, lane: int, features: Floats, stride: int) -> None:
         *_along(other_vx, other_vy, goal_x - other_x, goal_y - other_y),
         *_along(nose_x, nose_y, goal_x - other_x, goal_y - other_y),
     )
-    for index, value in enumerate(own + course):
-        features[index * stride] = value
-    for index, value in enumerate(opponent):
-        features[(len(own) + len(course) + index) * stride] = present * value
+    put_floats(features, stride, own + course, single(1))
+    put_floats(skip_floats(features, (len(own) + len(course)) * stride), stride, opponent, present)
 
 
 @kernel
@@ -101,7 +99,11 @@ def symmetric_columns(observations: NDArray[np.float32], views: NDArray[np.float
     obs, features = _scratch_buffers().observation, stack_floats(_SCRATCH)
     for first in range(0, len(observations), LANES):
         lanes, rows = min(LANES, len(observations) - first), observations[first:]
-        for lane in range(lanes):
+        tiled = lanes - lanes % TILE
+        for lane in range(0, tiled, TILE):
+            for entry in range(0, len(obs), TILE):
+                transpose_tile(rows, obs, lane, entry)
+        for lane in range(tiled, lanes):
             for entry in range(len(obs)):
                 obs[entry, lane] = rows[lane, entry]
         for lane in range(lanes):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.jit.compile import array_kernel
-from carrace_gym.jit.maths import single, single_exp
+from carrace_gym.jit.maths import log, single, single_exp
 from carrace_gym.learn.fast.network import Matrix, Network, backward, forward
 
 LOSSES = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction")
@@ -49,7 +49,7 @@ def _softmax(heads: Matrix) -> tuple[Matrix, Matrix]:
             chances[action, sample] = chance = single_exp(heads[action, sample] - top[sample])
             total[sample] += chance
     for sample in range(samples):
-        top[sample] += math.log(total[sample])
+        top[sample] += single(log(np.float64(total[sample])))  # unlike the C library's, in vectors
         total[sample] = single(1) / total[sample]
     for action in range(actions):
         for sample in range(samples):
