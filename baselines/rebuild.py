@@ -91,6 +91,7 @@ def circuit_agents() -> None:
     bundle("circuit-ppo", run("circuit-ppo"))
     fronts = [load_front(run(recipe)) for recipe in ("clean-front", "ramming-front")]
     race = {"circuit": list(DESIGNS), "races": 400, "seat": "random", "purpose": Purpose.SELECTION}
+    race["wall_penalty"] = 0
 
     def laps_reliably(agent: Controller) -> bool:
         results = (evaluate(agent, opponent, **race) for opponent in (None, "follower"))

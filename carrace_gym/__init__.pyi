@@ -42,6 +42,7 @@ from .sim.config import RaceConfig as RaceConfig
 from .sim.field.noise import Noise as Noise
 from .sim.field.readings import Readings as Readings
 from .sim.observation import Obs as Obs
+from .sim.physics import Physics as Physics
 from .sweeps.running import run_sweep as run_sweep
 
 __version__: str

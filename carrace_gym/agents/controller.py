@@ -11,9 +11,10 @@ from carrace_gym.agents.interface import StateWatch
 from carrace_gym.jit.compile import kernel
 from carrace_gym.jit.intrinsics import call_driver
 from carrace_gym.sim.layouts import Layout, checked_observations
+from carrace_gym.sim.race import key_of
 from carrace_gym.sim.seeds import consecutive_seeds
-from carrace_gym.sim.state import LANES, MEMORY
-from carrace_gym.sim.streams import Topic, hashed
+from carrace_gym.sim.state import LANES, MEMORY, MOST_CARS
+from carrace_gym.sim.streams import Topic, hashed, of_seat
 from carrace_gym.validation.checks import finite_array, whole_number
 
 States: TypeAlias = Any  # an array of _STATE, an entry an observation
@@ -31,6 +32,7 @@ def _decide(
     observations: NDArray[np.float32],
     states: States,
     actions: NDArray[np.int64],
+    sticks: NDArray[np.float32],
 ) -> None:
     buffers = scratch[0]
     for first in range(0, len(actions), LANES):
@@ -49,6 +51,8 @@ def _decide(
                 for slot in range(MEMORY):
                     states[first + lane].memory[slot] = buffers.memory[lane, slot]
             actions[first + lane] = buffers.action[lane]
+            for stick in range(sticks.shape[1]):
+                sticks[first + lane, stick] = buffers.sticks[stick, lane]
 
 
 @kernel
@@ -68,7 +72,7 @@ def _replay(
                     buffers.observation[entry, lane] = races[first + lane, step, entry]
             call_driver(code, buffers, 0, lanes, parameters.ctypes.data)
             for lane in range(lanes):
-                actions[first + lane, step] = buffers.action[lane]
+                actions[first + lane, step] = key_of(buffers, lane)
 
 
 @final
@@ -113,7 +117,7 @@ class Controller:
 
     def initial_state(self, seed: int, seat: int = 0) -> States:
         """The `state` with which `predict` drives as it does in `evaluate`'s race of this seed."""
-        return _fresh_states(seed, 1, whole_number("seat", seat, 0, 1))
+        return _fresh_states(seed, 1, whole_number("seat", seat, 0, MOST_CARS - 1))
 
     def predict(
         self,
@@ -127,23 +131,29 @@ class Controller:
         rows = obs.reshape(-1, obs.shape[-1])
         has_state = self._family.has_state(deterministic)
         states = self._states(state, episode_start, len(rows)) if has_state else _NO_STATES
-        actions = np.empty(len(rows), np.int64)
+        spec = self._family.actions
+        keys, sticks = (
+            np.empty(len(rows), np.int64),
+            np.empty((len(rows), sum(spec.shape)), np.float32),
+        )
         if not deterministic and False not in self._parameters:
             self._parameters[False] = self._family.parameters(self._genome, False)
         code, parameters = self._family.code_address(layout), self._parameters[bool(deterministic)]
         scratch = np.zeros(1, layout.buffers)
-        _decide(code, parameters, scratch, rows, states, actions)
+        _decide(code, parameters, scratch, rows, states, keys, sticks)
         if not self._family.is_built_in:
             check_compiled_actions(scratch)
         if has_state:
             self._watch.notice(state, episode_start, remembers=bool(states["memory"].any()))
-        return actions.reshape(obs.shape[:-1]), states if has_state else None
+        actions = sticks if spec.shape else keys
+        return actions.reshape(obs.shape[:-1] + spec.shape), states if has_state else None
 
     def replay(self, races: NDArray[np.float32]) -> NDArray[np.int64]:
-        """What it would choose at each step of some races: (races, steps, entries), all finite."""
+        """Its key at each step of some races: (races, steps, entries), all finite."""
         _, layout = checked_observations(races[:, 0], self._family.layouts)
         scratch = np.zeros(-(-len(races) // LANES), layout.buffers)
-        actions, obs = np.empty(races.shape[:2], np.int64), np.ascontiguousarray(races, np.float32)
+        actions = np.empty(races.shape[:2], np.int64)
+        obs = np.ascontiguousarray(races, np.float32)
         _replay(self._family.code_address(layout), self._parameters[True], scratch, obs, actions)
         check_compiled_actions(scratch)
         return actions
@@ -167,5 +177,5 @@ class Controller:
 
 def _fresh_states(first_seed: int, count: int, seat: int) -> States:
     states = np.zeros(count, _STATE)
-    states["stream"] = hashed(consecutive_seeds(first_seed, count), Topic.DRIVER + seat)
+    states["stream"] = hashed(consecutive_seeds(first_seed, count), of_seat(Topic.DRIVER, seat))
     return states

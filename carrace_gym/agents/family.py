@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from carrace_gym.agents.expressions import Grammar
 from carrace_gym.jit.compile import driver_callback, inline
 from carrace_gym.jit.intrinsics import Floats
-from carrace_gym.sim.actions import ACTIONS
-from carrace_gym.sim.layouts import FIELD_LAYOUT, LAYOUTS, Layout
+from carrace_gym.sim.actions import ACTIONS, BY_STICKS, KEYS, STICKS, ActionSpec
+from carrace_gym.sim.layouts import FIELD_LAYOUT, Layout, layout_named
 from carrace_gym.sim.state import Buffers
-from carrace_gym.validation.checks import look_up
 from carrace_gym.validation.settings import Settings
 
 Genome: TypeAlias = NDArray[np.float32]
@@ -43,6 +42,11 @@ class Family(Settings):
     def layouts(self) -> tuple[Layout, ...]:
         """The observations that it can drive by."""
         return (FIELD_LAYOUT,)
+
+    @property
+    def actions(self) -> ActionSpec:
+        """KEYS; or STICKS, if `drive` sets `buffers.sticks[:, lane]` and the action BY_STICKS."""
+        return KEYS
 
     @property
     def grammar(self) -> Grammar | None:
@@ -92,23 +96,23 @@ class Family(Settings):
 
     def code_address(self, layout: Layout) -> int:
         """Where the kernels find `driver`, compiled for this observation."""
-        return int(_compiled(self.driver(), layout, self.is_built_in).address)
+        return int(_compiled(self.driver(), layout, self.is_built_in, self.actions).address)
 
 
 @functools.cache
-def _compiled(drive: Drive, layout: Layout, is_built_in: bool) -> Any:
-    body = drive if is_built_in else _with_checked_actions(drive)
+def _compiled(drive: Drive, layout: Layout, is_built_in: bool, actions: ActionSpec) -> Any:
+    body = drive if is_built_in else _with_checked_actions(drive, actions)
     return driver_callback(body, layout.buffers, cached=is_built_in)
 
 
-def _with_checked_actions(drive: Drive) -> Drive:
+def _with_checked_actions(drive: Drive, actions: ActionSpec) -> Drive:
     """Kernels index arrays by the action. A wrong one is noted, for Python to raise."""
-    unchecked = inline(drive)
+    unchecked, limit = inline(drive), BY_STICKS + 1 if actions is STICKS else ACTIONS
 
     def checked(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
         unchecked(buffers, start, stop, parameters)
         for lane in range(start, stop):
-            if not 0 <= buffers.action[lane] < ACTIONS:
+            if not 0 <= buffers.action[lane] < limit:
                 buffers.wrong_action = buffers.action[lane]
                 buffers.action[lane] = 0
 
@@ -123,14 +127,14 @@ def check_compiled_actions(buffers: NDArray[np.void]) -> None:
 
 @dataclass(frozen=True)
 class AnyLayoutFamily(Family):
-    """A family that can be made for any `readings`: "field", "circuit-5" or "circuit-19"."""
+    """A family that can be made for any `readings`: "field", "circuit-5" and the like."""
 
     readings: str = field(default=FIELD_LAYOUT.name, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        look_up("readings", self.readings, LAYOUTS)
+        layout_named(self.readings)
 
     @property
     def layouts(self) -> tuple[Layout, ...]:
-        return (LAYOUTS[self.readings],)
+        return (layout_named(self.readings),)

@@ -27,7 +27,8 @@ class Agent(Protocol):
             deterministic: False lets a policy sample its action.
 
         Returns:
-            Actions from 0 to 8, of shape () or (n,), and the state to pass in next time.
+            Actions from 0 to 8, of shape () or (n,), or continuous ones of shape (2,) or (n, 2);
+            and the state to pass in next time.
         """
 
 

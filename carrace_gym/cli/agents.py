@@ -10,13 +10,17 @@ from carrace_gym.cli.options import AsJson
 from carrace_gym.cli.output import show
 from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.reports.tables import Table
+from carrace_gym.sim.layouts import ANY_CIRCUIT, LAYOUTS
 
 
 def _description(name: str) -> dict[str, Any]:
     agent = load_agent(name)
     name = name.removeprefix(BUILT_IN)
     if not isinstance(agent, Controller):
-        readings, made = [layout.name for layout in layouts_of(agent)], getattr(agent, "made", {})
+        readings, made = (
+            [each.name for each in layouts_of(agent) or LAYOUTS.values()],
+            getattr(agent, "made", {}),
+        )
         return {"name": name, "family": "Python", "genes": 0, "readings": readings, "made": made}
     family = agent.family
     return {
@@ -24,7 +28,7 @@ def _description(name: str) -> dict[str, Any]:
         "family": family.name,
         "settings": dataclasses.asdict(family),
         "genes": family.genes,
-        "readings": [layout.name for layout in family.layouts],
+        "readings": [layout.name for layout in family.layouts if layout is not ANY_CIRCUIT],
         "made": agent.made,
     }
 

@@ -25,7 +25,7 @@ from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
 from carrace_gym.sim.circuits.designs import DESIGNS
-from carrace_gym.sim.circuits.loading import circuit_csv, load_circuit, load_circuits
+from carrace_gym.sim.circuits.loading import circuit_csv, expanded, load_circuit
 from carrace_gym.sim.config import race_config
 
 _MOST_DRAWN = 40
@@ -35,6 +35,7 @@ def command(
     *circuits: str,
     agents: Words = (),
     scale: float = 1.0,
+    width: float | None = None,
     out: Path | None = None,
     plot: Plot = None,
     races: int = 100,
@@ -47,9 +48,11 @@ def command(
     """List, check, draw or save circuits, or score agents on each.
 
     Args:
-        circuits: Names, CSV files, generated-7 or generated-0..9. By default the bundled ones.
-        agents: Show each one's progress, alone, on each circuit. Each also as LABEL=AGENT.
+        circuits: Names, files, generated-7 or generated-0..9, each perhaps with
+            :scale=10 or :width=12. By default the bundled ones.
+        agents: Show each one's score, alone, on each circuit. Each also as LABEL=AGENT.
         scale: Multiplies all lengths, for a track that was made for model cars.
+        width: The road's width in metres, in place of its own.
         out: Save the one circuit as a centre-line CSV file.
         races: For each agent and circuit.
     """
@@ -57,7 +60,7 @@ def command(
     options = dataclasses.replace(race, circuit=None)
     if not agents:
         options.refuse("nothing is raced without --agents.")
-    found = load_circuits(listed) if scale == 1 else [load_circuit(each, scale) for each in listed]
+    found = [load_circuit(each, scale, width) for each in expanded(listed)]
     if out and len(found) > 1:
         raise ValueError("--out saves one circuit: give one.")
     check_plots(overwrite, plot, beside=[out])
@@ -94,5 +97,5 @@ def command(
         for each in described
     ]
     header = ["Circuit", "Metres", "Width", "A lap's progress", *scores]
-    note = f"Progress alone, with 95% intervals; {provenance.without_pooling()}" if agents else ""
+    note = f"Scores alone, with 95% intervals; {provenance.without_pooling()}" if agents else ""
     show(as_json, described, Table("Circuits", header, rows, note))

@@ -29,11 +29,20 @@ def command(
         options = {"threads": threads, "progress": advance, **race.arguments()}
         result = evaluate(agent, opponent, races, seed, **options)
     conditions, met = result.provenance.conditions, result.names[1]
-    arrays = {k: getattr(result, k) for k in ("scores", "opponent_scores", "seeds", "laps")}
+    names: tuple[str, ...] = (
+        "scores",
+        "opponent_scores",
+        "seeds",
+        "laps",
+        "progress",
+        "wall_contacts",
+    )
+    names += ("place", "steps", "best_lap_steps")
+    arrays = {name: getattr(result, name) for name in names}
     content = {
         "agent": agent,
         "opponent": None if met == SOLO else met,
-        "env": CIRCUIT_ENV if conditions["circuit"] else race.env or DEFAULT_ENV,
+        "env": race.env or (CIRCUIT_ENV if conditions["circuit"] else DEFAULT_ENV),
         **vars(result.provenance) | conditions,
         "score": vars(result.score),
         "opponent_score": vars(result.opponent_score),

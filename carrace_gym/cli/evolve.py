@@ -62,9 +62,7 @@ def command(
         evolution = evolution_from(settings)
         name = evolution.family
         if recordings:
-            shown = demonstrations(
-                load_recordings(recordings), evolution.config.layout.rangefinders
-            )
+            shown = demonstrations(load_recordings(recordings), evolution.config.layout)
     elif recordings:
         raise ValueError("A resumed run keeps its recordings: give only --resume.")
     job = functools.partial(run_evolution, demonstrations=shown)

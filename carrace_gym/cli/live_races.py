@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from carrace_gym.agents.compatibility import check_layout, with_agents_rangefinders
+from carrace_gym.agents.compatibility import check_layout, suited_to
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.cli.options import RaceFlags
 from carrace_gym.evaluation.scores import agent_name
@@ -18,6 +18,7 @@ from carrace_gym.reports.conditions import conditions_of, in_words
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import save_recording
 from carrace_gym.rollout.scene import shown_score
+from carrace_gym.sim.config import race_config
 from carrace_gym.validation.checks import whole_number
 
 FirstSeed = Annotated[
@@ -33,8 +34,20 @@ def drivers_of(*agents: str | None) -> list[Driver]:
 def live_races(
     drivers: Sequence[Driver], race: RaceFlags, seed: int | None
 ) -> Iterator[Callable[[], LiveRace]]:
-    agents = [driver.agent for driver in drivers]
-    config = with_agents_rangefinders(race.config(), agents)
+    """There are as many seats as drivers, unless the opponents are to fill more in turn."""
+    options: dict[str, Any] = {"num_cars": max(len(drivers), 2)} | race.arguments()
+    agents, config = [driver.agent for driver in drivers], race_config(**options)
+    if config.num_cars > 2:
+        pool = [each for each in drivers[1:] if each.agent] or [
+            each for each in drivers if each.agent
+        ]
+        if not pool:
+            raise ValueError("--num-cars needs an opponent for the other seats.")
+        drivers = [
+            *drivers,
+            *itertools.islice(itertools.cycle(pool), max(config.num_cars - len(drivers), 0)),
+        ]
+    config = suited_to(config, agents)
     check_layout(agents, config.layout)
     first = secrets.randbelow(10**9) if seed is None else whole_number("seed", seed, 0)
     return (functools.partial(LiveRace, config, each, drivers) for each in itertools.count(first))

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -29,6 +29,13 @@ Scheduler = Annotated[
     Parameter(help="Make the runs on the Dask cluster at this address, such as tcp://HOST:8786."),
 ]
 Words = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
+
+
+# The options that are written as a table, each with an example.
+_TABLES = {
+    "noise": "angle_std=0.3,speed_std=0.1, or on a circuit 0.05",
+    "physics": "mass=12,grip=[1,3]",
+}
 
 
 def _flag(name: str) -> Any:
@@ -55,20 +62,20 @@ class RaceFlags(_Flags):  # type: ignore[misc]
         env: The env id whose opponent, noise and view are the defaults. Default: CarRace-v0.
         track: track-1 to track-5, or a CSV file with columns x and y, in place of random waypoints.
         noise: Fields of Noise, such as angle_std=0.3,speed_std=0.1. On a circuit, one deviation.
+        physics: Such as mass=12,grip=[1,3], where a pair is a range that each race draws from. The
+            others are drag, engine, brakes and turning_radius.
     """
 
     circuit: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None
     next_waypoint_visible: Annotated[bool | None, Parameter(negative="--hide-next-waypoint")] = None
-    rangefinders: int | None = None
-    seat: Literal["0", "1", "random"] | None = None
 
     def settings(self) -> dict[str, Any]:
         """The options that were given, as a run's settings name them."""
         given = {name: value for name, value in vars(self).items() if value is not None}
-        if self.noise is not None:
-            given["noise"] = _parsed_noise(self.noise)
-        if self.seat in ("0", "1"):
-            given["seat"] = int(self.seat)
+        for name in given.keys() & _TABLES.keys():
+            given[name] = _parsed_table(name, given[name])
+        if given.get("seat", "").isdecimal():
+            given["seat"] = int(given["seat"])
         return given
 
     def arguments(self) -> dict[str, Any]:
@@ -91,19 +98,19 @@ class RaceFlags(_Flags):  # type: ignore[misc]
 NO_FLAGS = RaceFlags()
 
 
-def _parsed_noise(text: str) -> Any:
+def _parsed_table(name: str, text: str) -> Any:
     try:
-        return tomllib.loads(f"noise = {{{text}}}" if "=" in text else f"noise = {text}")["noise"]
+        return tomllib.loads(f"value = {{{text}}}" if "=" in text else f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
-        raise ValueError(
-            f"--noise is written angle_std=0.3,speed_std=0.1, or on a circuit 0.05; not {text!r}."
-        ) from None
+        raise ValueError(f"--{name} is written {_TABLES[name]}; not {text!r}.") from None
 
 
-def _spelled_noise(noise: Any) -> str:
-    if not isinstance(noise, Mapping):
-        return str(noise)
-    return ",".join(f"{name}={str(value).lower()}" for name, value in noise.items()) or "{}"
+def _spelled(value: Any) -> str:
+    if not isinstance(value, Mapping):
+        return str(value)
+    return (
+        ",".join(f"{k}={str(each).lower()}" for k, each in value.items()).replace(" ", "") or "{}"
+    )
 
 
 def command_line(*words: object, settings: Mapping[str, Any] | None = None) -> str:
@@ -119,7 +126,7 @@ def command_line(*words: object, settings: Mapping[str, Any] | None = None) -> s
         elif name == "circuit":
             line += [option, *(each if isinstance(each, str) else "FILE" for each in value)]
         else:
-            line += [option, _spelled_noise(value) if name == "noise" else str(value)]
+            line += [option, _spelled(value)]
     for plugin in loaded_plugins():
         line += ["--plugin", os.path.relpath(plugin.path)]
     return shlex.join(line)

@@ -27,11 +27,13 @@ def command(
     from carrace_gym.human.game import need_display, show_races  # needs the render extra
 
     if two_players and opponent:
-        raise ValueError("A race has two cars: give an opponent or --two-players, not both.")
+        raise ValueError("Give an opponent or --two-players, not both.")
     drivers = [Driver("you", human=True), *drivers_of(race.opponent(opponent))]
     if two_players:
-        if race.reaction_delay or (race.key_hold or 1) > 1:
-            raise ValueError("Human limits would hold back only one of two players.")
+        if race.reaction_delay or (race.key_hold or 1) > 1 or race.end_on_crash:
+            raise ValueError(
+                "Human limits and --end-on-crash would hold back only one of two players."
+            )
         drivers = [Driver("Red", human=True), Driver("Blue", human=True)]
     races = live_races(drivers, race, seed)
     need_display("carrace watch --out race.gif works without one.")

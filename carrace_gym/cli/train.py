@@ -20,7 +20,7 @@ def command(
     """Train an agent by reinforcement learning.
 
     Args:
-        algorithm: fast-ppo; or Stable-Baselines3's ppo (the default), dqn or a2c.
+        algorithm: fast-ppo; or Stable-Baselines3's ppo (the default), a2c, dqn, sac or td3.
         steps: Env steps. By default the algorithm's own.
         reward: shaped (the default), dense, score or margin.
         tensorboard: Write TensorBoard logs into the run's folder.

@@ -1,6 +1,6 @@
 """carrace watch"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races
@@ -15,11 +15,11 @@ from carrace_gym.validation.checks import real_number
 
 
 def _races(
-    first: str, second: str | None, race: RaceFlags, seed: int | None
+    first: str, others: Sequence[str], race: RaceFlags, seed: int | None
 ) -> Iterator[Callable[[], LiveRace]]:
     if not names_recordings(first):
-        return live_races(drivers_of(first, race.opponent(second)), race, seed)
-    if second is not None or seed is not None or race.settings():
+        return live_races(drivers_of(first, race.opponent(*others[:1]), *others[1:]), race, seed)
+    if others or seed is not None or race.settings():
         raise ValueError("A recording has its own drivers and settings: give it alone.")
     return iter([recording.replay for recording in load_recordings([first])])
 
@@ -27,8 +27,8 @@ def _races(
 def command(
     agent: str,
     /,
+    *others: str,
     opponent: str | None = None,
-    *,
     out: Path | None = None,
     diagram: Path | None = None,
     speed: float = 1.0,
@@ -38,11 +38,12 @@ def command(
     race: RaceFlags = NO_FLAGS,
     as_json: AsJson = False,
 ) -> None:
-    """Watch one or two agents, or a recording, in a window or as a file.
+    """Watch up to eight agents, or a recording, in a window or as a file.
 
     Args:
         agent: An agent, a recording, or a folder of recordings.
-        opponent: Any agent. By default the env's own.
+        others: Its opponents, by default the env's own. They fill any further seats in turn.
+        opponent: The first of those, as an option.
         out: Write the first race to a .gif or .mp4 file, in place of the window.
         diagram: Draw the first race point by point, to a .png, .svg or .pdf file, in place of the
             window.
@@ -52,7 +53,7 @@ def command(
     fps = STEPS_PER_SECOND * real_number("speed", speed, 0.1, 2.5)
     if diagram and not out and speed != 1:
         raise ValueError("--speed is for the window or a video, not for a diagram.")
-    races = _races(agent, opponent, race, seed)
+    races = _races(agent, [opponent, *others] if opponent else others, race, seed)
     race_log = RaceLog(record, as_json)
     if out or diagram:
         first = next(races)()

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, Space
 from gymnasium.vector import AutoresetMode
 
 from carrace_gym.render.viewer import Viewer
 from carrace_gym.rollout.episodes import Episodes, Snapshot
+from carrace_gym.sim.actions import ACTIONS, ActionSpec
 from carrace_gym.sim.config import MOST_STEPS, RaceConfig, plain_option, race_config
 from carrace_gym.sim.ground import Ground
 from carrace_gym.sim.presets import ENVS
@@ -27,9 +28,13 @@ def metadata(**more: Any) -> dict[str, Any]:
     return {"render_modes": list(RENDER_MODES), "render_fps": STEPS_PER_SECOND, **more}
 
 
-def spaces_of(ground: Ground) -> tuple[Box[np.float32], Discrete[np.int64]]:
+def spaces_of(ground: Ground) -> tuple[Box[np.float32], Space[Any]]:
     """A new observation space and action space."""
-    return Box(*ground.layout.bounds, dtype=np.float32), Discrete(ground.actions.count)
+    return Box(*ground.layout.bounds, dtype=np.float32), action_space_of(ground.actions)
+
+
+def action_space_of(actions: ActionSpec) -> Space[Any]:
+    return Box(-1, 1, actions.shape, np.float32) if actions.shape else Discrete(ACTIONS)
 
 
 def checked_limit(steps: int | None, name: str = "max_episode_steps") -> int | None:

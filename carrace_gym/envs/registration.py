@@ -3,8 +3,12 @@
 import gymnasium as gym
 from gymnasium.envs.registration import WrapperSpec
 
-from carrace_gym.sim.presets import CIRCUIT_ENV, ENVS
+from carrace_gym.sim.presets import CIRCUIT_ENVS, ENVS, FREE_WALLS_ENV
 from carrace_gym.sim.rules import CIRCUIT_STEPS, RACE_STEPS
+
+
+class IdLimit(int):
+    """An id's own time limit, as opposed to the user's. A race of laps takes a longer one."""
 
 
 class _SingleEnvWrappers(tuple[WrapperSpec, ...]):
@@ -27,7 +31,7 @@ def register_envs() -> None:
             env_id,
             entry_point="carrace_gym.envs.single:CarRaceEnv",
             vector_entry_point="carrace_gym.envs.vector:CarRaceVectorEnv",
-            max_episode_steps=CIRCUIT_STEPS if env_id == CIRCUIT_ENV else RACE_STEPS,
+            max_episode_steps=IdLimit(CIRCUIT_STEPS if env_id in CIRCUIT_ENVS else RACE_STEPS),
             additional_wrappers=WRAPPERS,
             kwargs=defaults,
         )
@@ -35,8 +39,8 @@ def register_envs() -> None:
     gym.register(
         "mo-carrace-circuit-v0",
         entry_point="carrace_gym.envs.multi_objective:MultiObjectiveEnv",
-        max_episode_steps=CIRCUIT_STEPS,
+        max_episode_steps=IdLimit(CIRCUIT_STEPS),
         disable_env_checker=True,
         additional_wrappers=WRAPPERS,
-        kwargs={"circuit": "bean", "opponent": "follower"},
+        kwargs=ENVS[FREE_WALLS_ENV] | {"opponent": "follower"},
     )

@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode
 
 from carrace_gym.envs.vector import CarRaceVectorEnv
 from carrace_gym.runtime.extras import needs_extra
+from carrace_gym.sim.circuits.scoring import STANDING
 from carrace_gym.validation.checks import whole_number
 
 with needs_extra("learn"):
@@ -51,9 +52,9 @@ def _split(infos: dict[str, Any]) -> list[dict[str, Any]]:
         {"score": own, "opponent_score": other, "TimeLimit.truncated": False}
         for own, other in scores
     ]
-    if "laps" in infos:
-        for info, laps in zip(split, infos["laps"].tolist(), strict=True):
-            info["laps"] = laps
+    for name in filter(infos.__contains__, STANDING.names or ()):
+        for info, value in zip(split, infos[name].tolist(), strict=True):
+            info[name] = value
     return split
 
 
@@ -93,20 +94,21 @@ class CarRaceVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, _, truncated, infos = self.native.step(self._actions)
+        observations, rewards, terminated, truncated, infos = self.native.step(self._actions)
+        ended = terminated | truncated
         split = _split(infos)
         self._returns += rewards
         self._lengths += 1
         if "final_obs" in infos:
             final = _split(infos["final_info"])
-            for index in np.flatnonzero(truncated).tolist():
+            for index in np.flatnonzero(ended).tolist():
                 split[index] = final[index] | {
-                    "TimeLimit.truncated": True,
+                    "TimeLimit.truncated": not terminated[index],
                     "terminal_observation": infos["final_obs"][index],
                     "episode": self._episode(index, final[index]),
                 }
-            self._returns[truncated] = self._lengths[truncated] = 0
-        return observations, rewards.astype(np.float32), truncated, split
+            self._returns[ended] = self._lengths[ended] = 0
+        return observations, rewards.astype(np.float32), ended, split
 
     def _episode(self, index: int, info: dict[str, Any]) -> dict[str, Any]:
         return {
@@ -133,12 +135,17 @@ class CarRaceVecEnv(VecEnv):
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         if attr_name in _PER_ENV:
             values = getattr(self.native, attr_name)
+        elif attr_name == "physics":
+            physics = self.native.physics
+            values = [
+                {k: each.item(env) for k, each in physics.items()} for env in range(self.num_envs)
+            ]
         elif attr_name in _SHARED:
             values = [getattr(self.native, attr_name)] * self.num_envs
         elif attr_name in (*_SETTERS, "observation_space", "action_space"):
             values = [getattr(self, attr_name)] * self.num_envs
         else:
-            allowed = ", ".join(_PER_ENV + _SHARED)
+            allowed = ", ".join((*_PER_ENV, "physics", *_SHARED))
             raise AttributeError(f"No env attribute {attr_name!r}. Allowed: {allowed}.")
         return [values[index] for index in self._get_indices(indices)]
 

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from carrace_gym.envs.base import RaceEnvBase, env_config, metadata, spaces_of
-from carrace_gym.envs.registration import WRAPPERS
+from carrace_gym.envs.registration import WRAPPERS, IdLimit
 from carrace_gym.rollout.episodes import Episodes, OpponentLike, Snapshot
 from carrace_gym.sim.actions import ACTIONS
 from carrace_gym.sim.arrays import Numbers, Observations
@@ -17,42 +17,47 @@ from carrace_gym.sim.rules import RewardName
 from carrace_gym.validation.checks import whole_number
 
 
-class CarRaceEnv(RaceEnvBase, gym.Env[Observations, np.int64]):
-    """Drive through as many waypoints as you can, alone or against another car. With a
+class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
+    """Drive through as many waypoints as you can, alone or against other cars. With a
     `circuit`, drive as far as you can between its walls.
 
     ## Action space
     `Discrete(9)`: 3 * drive + steer. Drive is 0 backward, 1 coast, 2 forward; steer is 0 left,
-    1 straight, 2 right.
+    1 straight, 2 right. With `actions="continuous"`, `Box(-1, 1, (2,))`: drive, from backward to
+    forward, and steer, from left to right.
 
     ## Observation space
     28 float32 entries of about unit size, named by `carrace_gym.Obs`. `carrace_gym.Readings`
     gives them in the thesis's units. On a circuit there are 32, or 60 with 19 rangefinders: see
-    `carrace_gym.CircuitObs` and `carrace_gym.CircuitReadings`.
+    `carrace_gym.CircuitObs` and `carrace_gym.CircuitReadings`. `road_points`, `nearest_cars` and
+    `observe_physics` add entries at the end; `config.layout.entries` names them all.
 
     ## Rewards
     `dense` pays for each point in advance as the car closes on the waypoint, and takes back what
     is not earned, so a whole race's return is its score. `score`: 1 a waypoint. `margin`: also -1
     for each of the other car's. `shaped`: `score`, plus 1 for every 200 pixels gained on the
-    current waypoint. On a circuit, the score rises by 1 for every 100 pixels of progress, `dense`
-    is the same as `score`, and `shaped` takes 0.1 for each step against a wall.
+    current waypoint. On a circuit, the score rises by 1 for every 100 pixels of progress, and
+    falls by `wall_penalty` for each contact with a wall. `dense` is there the same as `score`, and
+    `shaped` takes another 0.1 for each step against a wall.
 
     ## Starting state
     At rest on the seat's starting place. The reset options `cars` and `waypoints` replace the
-    cars' states and the random waypoints, for one race. On a circuit, the start is jittered.
+    cars' states and the random waypoints, for one race. On a circuit, the start is jittered, and
+    the option `circuit` chooses one.
 
     ## Episode end
-    A race never terminates. `gym.make` truncates it after `max_episode_steps`, by default 1000,
-    or 700 for `CarRaceCircuit-v0`.
+    Only `laps` and `end_on_crash` terminate a race. `gym.make` truncates it after
+    `max_episode_steps`, by default 1000, or 700 on a circuit's ids.
 
     ## Arguments
     - `reward`: "dense", "score", "margin" or "shaped".
-    - `opponent`: None, any agent, or a list of them to draw from at each race.
+    - `opponent`: None, any agent, or a list of them from which each other seat draws at each race.
     - `render_mode`: None, "rgb_array" or "human".
     - Each field of `carrace_gym.RaceConfig`, such as `circuit`, `noise` and `seat`; or else a whole
       one as `config`, which also takes the place of the id's defaults.
 
     ## Version history
+    - CarRaceCircuit-v1: touching a wall costs points.
     - v0: the first version. Until carrace-gym 0.3, its default reward was "score".
     """
 
@@ -81,7 +86,7 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, np.int64]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, dict[str, Any]]:
-        """Begin the race of `seed`. `options` may have `cars` and `waypoints`, for this race."""
+        """Begin the race of `seed`. `options` may have `cars`, `waypoints` and `circuit`."""
         episodes = self._episodes
         if seed is not None:
             seed = whole_number("seed", seed, least=0)
@@ -120,6 +125,11 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, np.int64]):
     def circuit(self) -> Circuit | None:
         """The circuit of the current race, or None in the open field."""
         return self._running("reading circuit").circuits[0]
+
+    @property
+    def physics(self) -> dict[str, float]:
+        """The mass, drag, engine, brakes, grip and turning_radius of the current race."""
+        return {k: each.item() for k, each in self._running("reading physics").physics.items()}
 
     def set_opponent(self, opponent: OpponentLike) -> None:
         """Set the opponent, or a list to draw from, from the next race on."""
@@ -164,5 +174,7 @@ def share_time_limit(env: Any) -> Any:
             env._max_episode_steps = env_config(
                 config, max_episode_steps=env._max_episode_steps
             ).steps
+        if race._episodes.config.laps and isinstance(env._max_episode_steps, IdLimit):
+            env._max_episode_steps = race._episodes.config.steps
         race._time_limit, race._episodes.step_limit = env, env._max_episode_steps
     return env

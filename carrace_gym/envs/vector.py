@@ -11,11 +11,11 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.envs.base import RaceEnvBase, checked_limit, env_config, metadata, spaces_of
+from carrace_gym.envs.registration import IdLimit
 from carrace_gym.rollout.episodes import Episodes, OpponentLike, Snapshot
 from carrace_gym.runtime.threads import ThreadTeam, checked_threads
 from carrace_gym.sim.arrays import Integers, Numbers, Observations, Scores
 from carrace_gym.sim.circuits.circuit import Circuit
-from carrace_gym.sim.circuits.ground import finished_laps
 from carrace_gym.sim.config import RaceOptions, lists_options
 from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.rules import RewardName
@@ -56,6 +56,8 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
             modes = {mode.value: mode for mode in AutoresetMode}
             autoreset_mode = look_up("autoreset_mode", autoreset_mode, modes)
         # Without a config, the limit may also be none, or more than a config allows.
+        if options.get("laps") and isinstance(options.get("max_episode_steps"), IdLimit):
+            del options["max_episode_steps"]
         has_own_limit = "max_episode_steps" in options and options.get("config") is None
         limit = checked_limit(options.pop("max_episode_steps")) if has_own_limit else None
         config = env_config(**options)
@@ -101,13 +103,13 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         return observations, rewards, never, not_yet, self._infos(scores, others, self._all)
 
     def _step_at_an_end(self, actions: Any) -> Step:
-        """A step that ends some race, or follows its end."""
+        """A step that may end some race, or follows its end."""
         self._running("step")
-        over = self._time_up()
+        over = self._time_up() | self._episodes.over
         if over.any() and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded(
-                f"Env {np.flatnonzero(over)[0]} is truncated and autoreset is disabled: "
-                "call reset(options={'reset_mask': truncated}) before the next step."
+                f"Env {np.flatnonzero(over)[0]} has ended and autoreset is disabled: "
+                "call reset(options={'reset_mask': ended}) before the next step."
             )
         if over.all():
             self._episodes.ground.actions.checked_batch(actions, self.num_envs)
@@ -115,16 +117,17 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         else:
             rewards = np.where(over, 0.0, self._episodes.step_all(actions, self._team)[1])
         self._restart(over)
-        truncated = self._time_up()
+        terminated, truncated = self._episodes.over, self._time_up()
+        ended = terminated | truncated
         observations, infos = self._observe()
-        if truncated.any() and self.autoreset_mode is AutoresetMode.SAME_STEP:
-            final = self._final_infos(observations, infos, truncated)
-            self._restart(truncated)
+        if ended.any() and self.autoreset_mode is AutoresetMode.SAME_STEP:
+            final = self._final_infos(observations, infos, ended)
+            self._restart(ended)
             observations, infos = self._observe()
             infos |= final
         self._count_calm_steps()
         self._show()
-        return observations, rewards, np.zeros(self.num_envs, np.bool_), truncated, infos
+        return observations, rewards, terminated, truncated, infos
 
     def _final_infos(
         self, observations: Observations, infos: dict[str, Any], ended: Flags
@@ -144,8 +147,10 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
     def _infos(self, scores: Scores, opponent_scores: Scores, mask: Flags) -> dict[str, Any]:
         infos = {"score": scores, "opponent_score": opponent_scores}
         infos["_score"], infos["_opponent_score"] = mask.copy(), mask.copy()
-        if (lap_scores := self._episodes.lap_scores) is not None:
-            infos["laps"], infos["_laps"] = finished_laps(scores, lap_scores), mask.copy()
+        if self._episodes.ground.standing_names:
+            for name, values in self._episodes.standings().items():
+                infos[name] = values if mask is self._all else values * mask
+                infos[f"_{name}"] = mask.copy()
         return infos
 
     def _observe(self) -> tuple[Observations, dict[str, Any]]:
@@ -156,7 +161,9 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         return self._episodes.steps >= (self._episodes.step_limit or math.inf)
 
     def _count_calm_steps(self) -> None:
-        self._calm_steps = (self._episodes.step_limit or math.inf) - int(self._episodes.steps.max())
+        episodes = self._episodes
+        left = (episodes.step_limit or math.inf) - int(episodes.steps.max())
+        self._calm_steps = 0 if episodes.config.can_end_early else left
 
     def _start(self, races: Integers, seeds: Streams, options: dict[str, Any]) -> None:
         self._episodes.reset(races, seeds, options)
@@ -204,6 +211,11 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
     def circuit(self) -> list[Circuit | None]:
         """The circuit of each env's current race, or None in the open field."""
         return self._running("reading circuit").circuits
+
+    @property
+    def physics(self) -> dict[str, Numbers]:
+        """The mass, drag, engine, brakes, grip and turning_radius of each env's current race."""
+        return self._running("reading physics").physics
 
     @property
     def race_seeds(self) -> Streams:

@@ -14,6 +14,7 @@ from carrace_gym.evaluation.scores import EvaluationOptions, evaluation_schedule
 from carrace_gym.rollout.episodes import OpponentLike
 from carrace_gym.rollout.rollout import Progress
 from carrace_gym.rollout.trajectories import record_trajectories
+from carrace_gym.sim.arrays import Numbers
 from carrace_gym.sim.config import lists_options
 from carrace_gym.sim.measures import MEASURES
 from carrace_gym.stats.estimates import Estimate, estimate
@@ -65,12 +66,18 @@ def correlations(
     schedule = evaluation_schedule(agent, opponent, races, seed, **options)
     races_driven = record_trajectories(schedule)
     obs = races_driven.observations[:-1].astype(np.float64)
-    found = {}
+    found, running = {}, races_driven.running[:-1, :, None]
+
+    def centred(values: Numbers) -> Numbers:
+        from_first = (values - values[0]) * running  # so that what never changes is exactly 0
+        return np.asarray((from_first - from_first.mean(axis=0, where=running)) * running)
+
+    seen = centred(obs)
     for command, values in zip(("drive", "steer"), np.divmod(races_driven.actions, 3), strict=True):
-        centred = (values - values.mean(axis=0))[..., None] * (obs - obs.mean(axis=0))
-        varied = (np.ptp(values, axis=0)[:, None] > 0) & (np.ptp(obs, axis=0) > 0)
-        spread = np.where(varied, values.std(axis=0)[:, None] * obs.std(axis=0), 1)
-        each = centred.mean(axis=0) / spread
+        chosen = centred(values[..., None].astype(np.float64))
+        spread = np.sqrt((chosen**2).sum(axis=0) * (seen**2).sum(axis=0))
+        varied = spread > 0
+        each = (chosen * seen).sum(axis=0) / np.where(varied, spread, 1)
         found[command] = {
             name: float(column[kept].mean()) if kept.any() else None
             for name, column, kept in zip(

@@ -21,7 +21,7 @@ from carrace_gym.evaluation.scores import (
 from carrace_gym.reports.balance_tables import WIDEST_GAP, balance_tables
 from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, Tabular
-from carrace_gym.rollout.rollout import Progress
+from carrace_gym.rollout.rollout import Progress, Rollout
 from carrace_gym.sim.config import lists_options
 from carrace_gym.stats.estimates import Estimate, estimate
 
@@ -104,20 +104,25 @@ def balance(
     pair = load_agent(agent), load_agent(opponent)
     names = agent_name(agent), agent_name(opponent)
     schedule = evaluation_schedule(*pair, races, seed, equal_terms=True, **options)
+    if schedule.config.num_cars > 2:
+        raise ValueError("Balance is between two cars, so it takes no num_cars.")
     provenance = Provenance.of(schedule.config, races, seed, dict(zip(names, pair, strict=True)))
     if options.get("seat") is None and schedule.config.seat == 0:
         schedule = dataclasses.replace(schedule, seats=np.arange(races) % 2)
         provenance.conditions["seat"] = "0 and 1 in turn"
-    scores, idle_steps = [], np.zeros(2)
+    idle_steps = np.zeros(2)
     genes: list[dict[str, list[NDArray[np.float32]]]] = [defaultdict(list) for _ in pair]
-    for rollout in schedule.finished(threads, progress, count_behaviour=True):
-        scores.append(rollout.scores)
-        idle_steps += rollout.behaviour["idle_steps"].sum(axis=0)
+
+    def tallied(rollout: Rollout) -> Rollout:
+        idle_steps[:] += rollout.behaviour["idle_steps"].sum(axis=0)
         for car, driver in enumerate(pair):
             if isinstance(driver, Controller):
                 for name, values in driver.family.learned(rollout.memory[car]).items():
                     genes[car][name].append(values.copy())
+        return rollout
+
+    finished = schedule.finished(threads, progress, count_behaviour=True)
+    result = evaluation_of(schedule, map(tallied, finished), names, provenance)
     own_idle, opponent_idle = (idle_steps / (races * schedule.config.steps)).tolist()
     learned = tuple({name: np.concatenate(parts) for name, parts in side.items()} for side in genes)
-    result = evaluation_of(schedule, np.concatenate(scores, axis=1), names, provenance)
     return Balance(result, (own_idle, opponent_idle), learned)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from carrace_gym.agents.compatibility import own_layout
 from carrace_gym.agents.interface import Agent
 from carrace_gym.evaluation.scores import evaluation_schedule
 from carrace_gym.rollout.rollout import Progress
@@ -21,9 +22,10 @@ def decision_cost(
     rollout, durations = next(schedule.started()), []
     # A policy that races alone is timed without the cost of handing it a batch.
     driver: Any = schedule.agents[0]
-    policy = driver.new_policy(schedule.config.layout) if schedule.in_turn else None
+    layout = own_layout(driver, schedule.config.layout)
+    policy = driver.new_policy(layout, rollout.ground.actions) if schedule.in_turn else None
     for _ in range(_TIMED_STEPS):
-        obs, began = rollout.observe()[0][0], time.perf_counter()
+        obs, began = rollout.observe()[0][0, : len(layout.entries)], time.perf_counter()
         if policy:
             action = policy(obs)
         else:

@@ -8,18 +8,18 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from carrace_gym.agents.compatibility import check_layout
+from carrace_gym.agents.compatibility import check_layout, own_layout
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.adapters import PythonAgent
 from carrace_gym.rollout.recording import Recording, subjects
 from carrace_gym.runtime.threads import checked_threads
-from carrace_gym.sim.actions import ACTIONS, BACKWARD, DRIVES, FORWARD, STEERS, STRAIGHT
+from carrace_gym.sim.actions import ACTIONS, BACKWARD, DRIVES, FORWARD, STEERS, STRAIGHT, keys_of
 from carrace_gym.sim.arrays import Integers, Numbers, Observations
 from carrace_gym.sim.layouts import Layout
 
@@ -80,13 +80,15 @@ class Demonstrations:
         return steering, pedals
 
     def _choices(self, agent: Agent) -> Integers:
+        layout = own_layout(agent, self.layout)
+        observations = self.observations[..., : len(layout.entries)]
         if isinstance(agent, Controller):
-            return agent.replay(self.observations)
+            return agent.replay(observations)
         assert isinstance(agent, PythonAgent)  # as every other loaded agent is
         chosen = np.zeros_like(self.actions)
-        for race, obs in enumerate(self.observations):
+        for race, obs in enumerate(observations):
             real = self.actions[race] != NO_STEP
-            chosen[race, real] = list(map(agent.new_policy(self.layout), obs[real]))
+            chosen[race, real] = keys_of(list(map(agent.new_policy(layout), obs[real])))
         return chosen
 
     def as_bytes(self) -> bytes:
@@ -105,27 +107,34 @@ class Demonstrations:
 
 
 def demonstrations(
-    recordings: Iterable[Recording], rangefinders: int | None = None
+    recordings: Iterable[Recording], rangefinders: int | Layout | None = None
 ) -> Demonstrations:
     """Collect what each person in some recordings saw and did; among agents, the first car.
 
     Args:
         recordings: From `load_recordings`.
-        rangefinders: On a circuit, observe the races anew with this many.
+        rangefinders: On a circuit, observe the races anew with this many. A config's `layout` also
+            gives its other sensors.
 
     Returns:
         `observations` (races, steps, entries) and `actions` (races, steps), padded with -1.
     """
     races, layouts = [], set()
     for recording, car in subjects(recordings):
-        if rangefinders and recording.config.circuits:
-            config = recording.config.changed(rangefinders=rangefinders)
-            recording = dataclasses.replace(recording, config=config)
+        if isinstance(rangefinders, Layout):
+            if bool(rangefinders.rangefinders) == bool(recording.config.circuits):
+                recording = _seen_with(recording, **rangefinders.options())
+        elif rangefinders and recording.config.circuits:
+            recording = _seen_with(recording, rangefinders=rangefinders)
         episode = recording.episode(car)
         layouts.add(recording.config.layout)
-        races.append((episode.observations, episode.actions))
+        races.append((episode.observations, episode.keys))
     if len(layouts) != 1:
         raise ValueError(
             "Give recordings that all have the same observation, such as all on circuits."
         )
     return Demonstrations.of(races, layouts.pop())
+
+
+def _seen_with(recording: Recording, **sensors: Any) -> Recording:
+    return dataclasses.replace(recording, config=recording.config.changed(**sensors))

@@ -15,7 +15,7 @@ from carrace_gym.rollout.episodes import OpponentLike
 from carrace_gym.rollout.recording import Recording, subjects
 from carrace_gym.rollout.rollout import Progress
 from carrace_gym.rollout.schedule import Schedule
-from carrace_gym.sim.actions import ACTIONS, KEYS
+from carrace_gym.sim.actions import ACTIONS, KEYS, keys_of
 from carrace_gym.sim.arrays import Numbers
 from carrace_gym.sim.behaviour import TALLY_SHAPE
 from carrace_gym.sim.config import lists_options
@@ -80,7 +80,7 @@ def measure_behaviour(
         measures.append(race_measures(rollout))
         tallies.append(rollout.behaviour["actions"])
     each = {name: np.concatenate([part[name] for part in measures]) for name in measures[0]}
-    return each, _from_tallies(each["progress"], np.concatenate(tallies))
+    return each, _from_tallies(each["score"], np.concatenate(tallies))
 
 
 @lists_options
@@ -146,5 +146,5 @@ def target_habits(target: str | Mapping[str, Any] | Habits = "human") -> Habits:
 def recorded_habits(recordings: Iterable[Recording]) -> Habits:
     """An entry for each of their `subjects`."""
     taken = subjects(recordings)
-    scripts = [each.drivers[car].script or () for each, car in taken]
+    scripts = [keys_of(each.drivers[car].script or ()) for each, car in taken]
     return habits_of_actions([each.scores[car] for each, car in taken], scripts)

@@ -1,12 +1,13 @@
 """Scoring one agent on fresh races."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
 
-from carrace_gym.agents.compatibility import with_agents_rangefinders
+from carrace_gym.agents.compatibility import suited_to
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
@@ -15,12 +16,12 @@ from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.reports.conditions import SOLO, Provenance, default_opponent
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.rollout.episodes import OpponentLike, draw_opponents, load_pool
-from carrace_gym.rollout.rollout import Progress
+from carrace_gym.rollout.rollout import Progress, Rollout
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.rollout.trajectories import Trajectories, record_trajectories
-from carrace_gym.sim.arrays import Integers, Scores
-from carrace_gym.sim.circuits.ground import finished_laps
+from carrace_gym.sim.arrays import Integers, Numbers, Scores
 from carrace_gym.sim.config import RaceOptions, lists_options, race_config
+from carrace_gym.sim.rules import STEPS_PER_SECOND
 from carrace_gym.sim.seeds import Purpose, race_seeds
 from carrace_gym.stats.estimates import Estimate, estimate
 from carrace_gym.validation.checks import whole_number
@@ -51,10 +52,16 @@ class Evaluation(Tabular):
     scores: Scores
     opponent_scores: Scores
     seeds: Integers
-    laps: Integers | None  # on a circuit
-    circuits: Integers | None  # there: which of the pool each race was on
+    circuits: Integers | None  # which of the pool each race was on
     names: tuple[str, str]  # of the agent and of its opponents
     provenance: Provenance
+    steps: Integers | None = None  # if a flag or a crash can end a race
+    # As in an env's last info: on a circuit, and the place also with more than two cars.
+    place: Integers | None = None
+    laps: Integers | None = None
+    progress: Numbers | None = None
+    wall_contacts: Integers | None = None
+    best_lap_steps: Integers | None = None
 
     @property
     def score(self) -> Estimate:
@@ -77,8 +84,13 @@ class Evaluation(Tabular):
             for name, (score, outcomes) in zip(self.names, sides, strict=True)
         ]
         note = f"Mean scores with 95% intervals; {self.provenance}"
-        if self.laps is not None:
+        if self.laps is not None and self.wall_contacts is not None:
             note += f" Finished laps: {self.laps.mean():.2f} a race."
+            note += f" Wall contacts: {self.wall_contacts.mean():.2f}."
+        if self.steps is not None:
+            note += f" A race took {self.steps.mean() / STEPS_PER_SECOND:.1f} s."
+        if self.place is not None and self.provenance.conditions["num_cars"] > 2:
+            note += f" Mean place: {self.place.mean():.2f}. The second row is the best other car."
         alone = self.names[1] == SOLO and not self.opponent_scores.any()
         header = ["Agent", "Score", "Std", "Won", "Drawn", "Lost"]
         table = Table("Evaluation", header, rows[: 2 - alone], note)
@@ -99,12 +111,12 @@ def evaluation_schedule(
     races = whole_number("races", races, 1, MOST_RACES)
     seeds, config = race_seeds(seed, races, purpose), race_config(env, **options)
     driver, pool = load_agent(agent), load_pool(_or_the_envs(opponent, env))
-    opponents = draw_opponents([pool] * races, seeds)
+    opponents = draw_opponents([pool] * races, seeds, config)
     return Schedule(
         [driver] * races,
         opponents,
         seeds,
-        with_agents_rangefinders(config, [driver, *pool]),
+        suited_to(config, [driver, *pool]),
         equal_terms,
     )
 
@@ -114,12 +126,18 @@ def _or_the_envs(opponent: OpponentLike, env: str | None) -> OpponentLike:
 
 
 def evaluation_of(
-    schedule: Schedule, scores: Scores, names: tuple[str, str], provenance: Provenance
+    schedule: Schedule, finished: Iterable[Rollout], names: tuple[str, str], provenance: Provenance
 ) -> Evaluation:
-    lap_scores = schedule.config.ground.lap_scores(schedule.seeds)
+    def results_of(rollout: Rollout) -> tuple[Scores, dict[str, Any]]:
+        steps = {"steps": rollout.steps} if schedule.config.can_end_early else {}
+        return rollout.scores, rollout.standings() | steps
+
+    scores, standings = zip(*map(results_of, finished), strict=True)
+    own, others = np.concatenate(scores, axis=1)
+    kept = standings[0].keys() & Evaluation.__annotations__.keys()
+    more = {name: np.concatenate([each[name] for each in standings]) for name in kept}
     seeds = schedule.seeds.astype(np.int64)
-    laps = None if lap_scores is None else finished_laps(scores[0], lap_scores)
-    return Evaluation(scores[0], scores[1], seeds, laps, schedule.circuits, names, provenance)
+    return Evaluation(own, others, seeds, schedule.circuits, names, provenance, **more)
 
 
 def first_race(agent: AgentLike, opponent: OpponentLike = None, **options: Any) -> Trajectories:
@@ -144,7 +162,7 @@ def evaluate(
 
     Args:
         agent: Anything that `load_agent` takes.
-        opponent: None to race alone, any agent, or a list of those from which each race draws one.
+        opponent: None to race alone, any agent, or a list of those from which each seat draws.
         races: How many races to run.
         seed: Picks the races. More races from one seed begin with the same ones.
         threads: By default one a core. The results do not depend on it.
@@ -155,7 +173,8 @@ def evaluate(
 
     Returns:
         `scores`, `opponent_scores` and `seeds`, each of shape (races,), and `score`, the mean with
-        its 95% interval. A point is a waypoint, or on a circuit 100 pixels of progress.
+        its 95% interval. A point is a waypoint, or on a circuit 100 pixels of progress. A circuit
+        adds `progress`, `laps`, `place`, `wall_contacts` and `best_lap_steps`.
     """
     schedule = evaluation_schedule(
         agent, opponent, races, seed, purpose=purpose, equal_terms=equal_terms, **options
@@ -166,6 +185,5 @@ def evaluate(
     provenance = Provenance.of(schedule.config, races, seed, {name: schedule.agents[0]}, met)
     if len(members) == 1:
         provenance = provenance.with_agents({met[0]: schedule.opponents[0]})
-    return evaluation_of(
-        schedule, schedule.run(threads, progress), (name, " or ".join(met)), provenance
-    )
+    names = name, " or ".join(met)
+    return evaluation_of(schedule, schedule.finished(threads, progress), names, provenance)

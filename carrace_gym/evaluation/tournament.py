@@ -120,6 +120,8 @@ def tournament(
     config = race_config(**options)
     if options.get("seat") is not None or config.seat != 0:
         raise ValueError("A tournament's races are from both seats, so it takes no seat.")
+    if config.num_cars > 2:
+        raise ValueError("A tournament's matches are duels, so it takes no num_cars.")
     return round_robin(entries, config, checked_match_races(entries, races), seed, runner)
 
 
@@ -136,6 +138,7 @@ def checked_match_races(entries: Mapping[str, Entry], races: int | None) -> int:
 def round_robin(
     entries: Mapping[str, Entry], config: RaceConfig, races: int, seed: int, runner: JobRunner
 ) -> Tournament:
+    config = config.changed(num_cars=2, seat=0)  # beside a comparison with more
     jobs = {
         (pair, seat): Job(
             evaluate,
@@ -151,7 +154,7 @@ def round_robin(
     results = dict(zip(jobs, runner.run(list(jobs.values())), strict=True))
     names = [name for name in entries if name not in runner.forfeits]
     pairs = list(itertools.combinations(names, 2))
-    provenance = Provenance.of(config.changed(seat=0), races, seed, entries)
+    provenance = Provenance.of(config, races, seed, entries)
     if not pairs:
         return Tournament([], [], provenance, runner.forfeits)
     played = [[results[pair, seat] for seat in (0, 1)] for pair in pairs]

@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from carrace_gym.agents.compatibility import check_layout, with_agents_rangefinders
+from carrace_gym.agents.compatibility import check_layout, suited_to
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.adapters import PythonAgent
@@ -62,7 +62,7 @@ def _run(job: Job, status: memoryview, directory: Path) -> Any:
             os.chdir(directory)  # an earlier entry may have left it
             watch = _watched(entry, number, name, status)
             entry = watch(load_agent)(entry)
-            watch(check_layout)([entry], with_agents_rangefinders(job.config, [entry]).layout)
+            watch(check_layout)([entry], suited_to(job.config, [entry]).layout)
             if isinstance(entry, PythonAgent):
                 entry.guard = watch
             elif isinstance(entry, Controller) and not entry.family.is_built_in:
@@ -72,7 +72,7 @@ def _run(job: Job, status: memoryview, directory: Path) -> Any:
     def progress(races: int) -> None:
         status[RACES_DONE] += races
 
-    in_turn = must_race_in_turn(agents, with_agents_rangefinders(job.config, agents).layout)
+    in_turn = must_race_in_turn(agents, suited_to(job.config, agents).layout)
     status[SIDE_BY_SIDE] = 1 if in_turn else job.races
     return run(agents, 1, progress)
 

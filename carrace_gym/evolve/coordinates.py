@@ -41,7 +41,7 @@ class Coordinates:
         return points * self._scales
 
     def point_of(self, genome: NDArray[Any]) -> Genomes:
-        return genome / self._scales
+        return np.asarray(genome / self._scales)
 
 
 class StandardisedInputs(Coordinates):

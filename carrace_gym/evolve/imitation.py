@@ -104,9 +104,9 @@ def _by_commands(
     settings = read_recipe("builtin:imitator") | changes | {"circuit": circuits}
     settings["races"] *= min(len(circuits), 4)
     config = evolution_from(settings).test_config
-    shown = demonstrations(races, config.layout.rangefinders)
+    shown = demonstrations(races, config.layout)
     evolve(folder, settings, demonstrations=shown)
-    paces = [each.scores[car] / each.config.steps for each, car in subjects(races)]
+    paces = [each.progress[car] / each.config.steps for each, car in subjects(races)]
     front, recorded = load_front(folder), config.steps * statistics.fmean(paces)
     agent = front.pick("human", front.share(_KEPT_PROGRESS * recorded))
     save_agent(agent, file := folder / "imitator.json")

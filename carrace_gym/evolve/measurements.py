@@ -38,10 +38,10 @@ class Measurements:
 
     @functools.cached_property
     def measures(self) -> dict[str, Numbers]:
-        """The ten behaviour measures."""
+        """The score, and the ten behaviour measures."""
         each = {name: self._grouped(values) for name, values in self._measured[0].items()}
         means = {name: values.mean(axis=0) for name, values in over_races(each).items()}
-        return means | {"progress": each["progress"].mean(axis=(0, 2))}
+        return means | {name: each[name].mean(axis=(0, 2)) for name in ("score", "progress")}
 
     @functools.cached_property
     def habits(self) -> Habits:

@@ -40,7 +40,7 @@ def _behaviour_metric(name: str) -> Metric:
 
 
 METRICS: dict[str, Metric] = {
-    SCORE: _behaviour_metric("progress"),
+    SCORE: Metric(lambda measured: measured.measures[SCORE], "max"),
     "histo1": Metric(
         lambda measured: measured.habits.errors(measured.target)[0], "min", logarithmic=True
     ),

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, cast
 
+from carrace_gym.agents.families.continuous import ContinuousMlp
 from carrace_gym.agents.families.elman import Elman
 from carrace_gym.agents.families.mlp import Mlp
 from carrace_gym.agents.families.table import EVOLVABLE, add_family
@@ -25,8 +26,9 @@ from carrace_gym.evolve.optimisers.base import Optimiser
 from carrace_gym.evolve.optimisers.table import OPTIMISERS, add_optimiser
 from carrace_gym.runs.settings import RunSettings
 from carrace_gym.runtime.plugins import find
+from carrace_gym.sim.actions import STICKS
 from carrace_gym.sim.layouts import described
-from carrace_gym.sim.presets import CIRCUIT_ENV
+from carrace_gym.sim.presets import CIRCUIT_ENVS
 from carrace_gym.validation.checks import between
 from carrace_gym.validation.settings import build
 
@@ -54,7 +56,7 @@ class Evolution(RunSettings):
     selection_races: _Amount = 200  # a finalist, against each fixed opponent
 
     def __post_init__(self) -> None:
-        on_a_circuit = self.race.get("circuit") or self.env == CIRCUIT_ENV
+        on_a_circuit = self.race.get("circuit") or self.env in CIRCUIT_ENVS
         if self.family == Elman.name and on_a_circuit and self.race.get("rangefinders") is None:
             self._fill_in(race={**self.race, "rangefinders": Elman().layouts[0].rangefinders})
         super().__post_init__()
@@ -97,13 +99,15 @@ class Evolution(RunSettings):
     def _fill_in_family(self) -> None:
         """Spell the defaults out, so that a stored run does not depend on them."""
         layout, defaults = self.config.layout, cast(Mapping[str, Any], {})
-        if not self.family:
+        if is_default := not self.family:
             name, defaults = self.config.ground.default_family
             self._fill_in(family=name)
+        if self.config.ground.actions is STICKS and (is_default or self.family == Mlp.name):
+            self._fill_in(family=ContinuousMlp.name)
         kind = find("family", self.family, EVOLVABLE)
         readings = {"readings": layout.name} if issubclass(kind, AnyLayoutFamily) else {}
         family = build(kind, {**defaults, **readings, **self.family_settings}, kind.name)
-        if layout not in family.layouts:
+        if not any(map(layout.begins_with, family.layouts)):
             raise ValueError(
                 f"The family {self.family} reads the observation of {described(family.layouts)}, "
                 f"and this run has that of {layout}."

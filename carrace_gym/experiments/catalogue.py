@@ -18,7 +18,12 @@ _IN_ORDER = (
     *(racing.LeagueExperiment, difficulty.RatesExperiment, believable.HabitsExperiment),
     *(believable.NoiseExperiment, difficulty.AdaptiveExperiment, diversity.FrontsExperiment),
     *(diversity.DriversExperiment, imitation.ImitationExperiment, decision.DecisionExperiment),
-    *(stock.StockExperiment, learning.LearnerExperiment, learning.CurvesExperiment),
+    *(
+        stock.StockExperiment,
+        stock.StockSacExperiment,
+        learning.LearnerExperiment,
+        learning.CurvesExperiment,
+    ),
     *(learning.RecipesExperiment, learning.CurriculumExperiment),
     *(difficulty.RivalExperiment, simulator.CircuitsExperiment, simulator.SpeedExperiment),
 )

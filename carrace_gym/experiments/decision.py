@@ -41,17 +41,25 @@ class DecisionExperiment(Experiment):
         members = [
             each.agent for each in front.unlike(min(_MEMBERS, len(front.competent(keep))), keep)
         ]
-        judge = Objective(["solo", "follower"], circuit=_SEEN, threads=runner.threads)
+        judge = Objective(
+            ["solo", "follower"], circuit=_SEEN, wall_penalty=0, threads=runner.threads
+        )
         finalists: list[Any] = list(map(load_agent, runs[_GA]))
         others = {_GA: judge.pick(finalists, runner.size(500, 10))}
         race = {
             "circuit": _UNSEEN,
+            "wall_penalty": 0,
             "opponent": [None, "follower"],
             "seat": "random",
         } | runner.races()
         pickers = [
             evolve_ensemble(
-                members, _SEEN, races=runner.size(2000, 64), seed=seed, threads=runner.threads
+                members,
+                _SEEN,
+                wall_penalty=0,
+                races=runner.size(2000, 64),
+                seed=seed,
+                threads=runner.threads,
             )
             for seed in range(runner.size(_PICKERS, 1))
         ]

@@ -18,7 +18,7 @@ from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.stats.estimates import estimate
 
 _CASES = read_variants("diversity")
-_RACE = {name: _CASES["fast"][name] for name in ("circuit", "noise")}
+_RACE = {name: _CASES["fast"][name] for name in ("circuit", "noise", "wall_penalty")}
 # How the member to study is picked from each case's front.
 _PICKS = {"careful": "min:wall_collisions", "fast": "best", "colliding": "max:car_collisions"}
 _PICKS["exploiting"] = "relative_progress"
@@ -136,7 +136,7 @@ class DriversExperiment(Experiment):
 
     def measure(self, runner: Runner) -> Any:
         def found(agent: str, circuit: Any) -> dict[str, Any]:
-            race = {"circuit": circuit, "seat": "random"}
+            race = {"circuit": circuit, "wall_penalty": 0, "seat": "random"}
             measures = behaviour(agent, "follower", **race, **runner.races())
             laps = runner.evaluate(agent, "follower", **race).laps
             assert laps is not None

@@ -36,6 +36,7 @@ _METHODS = read_variants("imitation")
 _DISTANCE, _COMMANDS, _THREE, _SEEDED, _COACHED = _METHODS
 _SEEDS = 3
 _RECIPE = read_recipe("builtin:imitator")
+_RACE = {"wall_penalty": _RECIPE["wall_penalty"]}
 _KEPT_PROGRESS = 0.91
 _FORWARD = 7
 
@@ -46,7 +47,11 @@ def _imitator(run: Path, distance_run: Path, circuit: str) -> Controller:
     All these numbers are from selection races and from the recordings that it was taught by.
     """
     front = load_front(run)
-    race: dict[str, Any] = {"circuit": circuit, "seat": "random", "purpose": Purpose.SELECTION}
+    race: dict[str, Any] = _RACE | {
+        "circuit": circuit,
+        "seat": "random",
+        "purpose": Purpose.SELECTION,
+    }
     least = _KEPT_PROGRESS * evaluate(distance_run, races=40, **race).score.mean
     return front.pick("steering_error", front.share(least))
 
@@ -55,7 +60,7 @@ def _recorded(folder: Path, style: str, seed: int) -> list[Path]:
     """One race on each recorded circuit, under names that are the same at every call."""
     driver, files = Driver(f"synthetic-{style}", load_agent(f"synthetic-{style}")), []
     for circuit in _CIRCUITS[:-1]:
-        race = LiveRace(RaceConfig(circuit=circuit), seed, [driver]).finish()
+        race = LiveRace(RaceConfig(circuit=circuit, **_RACE), seed, [driver]).finish()
         files.append(save_recording(race, folder).rename(folder / f"{style}-{circuit}-{seed}.race"))
     return files
 
@@ -82,7 +87,9 @@ class ImitationExperiment(Experiment):
 
         def tested(agent: Any, style: str) -> dict[str, Any]:
             steering, pedals = unseen[style].errors([agent])
-            progress = [runner.evaluate(agent, races=100, circuit=c).score.mean for c in _CIRCUITS]
+            progress = [
+                runner.evaluate(agent, races=100, circuit=c, **_RACE).score.mean for c in _CIRCUITS
+            ]
             return {"progress": progress, "steering": steering[0], "pedals": pedals[0]}
 
         result: dict[str, Any] = {"drivers": {}, "fronts": {}}
@@ -113,7 +120,7 @@ class ImitationExperiment(Experiment):
         }
         result["players"] = {
             style: [
-                runner.evaluate(f"synthetic-{style}", races=100, circuit=c).score.mean
+                runner.evaluate(f"synthetic-{style}", races=100, circuit=c, **_RACE).score.mean
                 for c in _CIRCUITS
             ]
             for style in _STYLES

@@ -1,4 +1,4 @@
-"""What a newcomer gets: Stable-Baselines3 with no settings, on the default env."""
+"""What a newcomer gets: Stable-Baselines3 with no settings, on an env with none either."""
 
 import concurrent.futures
 import multiprocessing
@@ -10,16 +10,18 @@ from carrace_gym.experiments.experiment import OURS, Experiment
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table
 from carrace_gym.runtime.threads import checked_threads
+from carrace_gym.sim.presets import CONTINUOUS_ENV, DEFAULT_ENV
 from carrace_gym.stats.estimates import estimate
 
-_ALGORITHMS = ("PPO", "A2C", "DQN")
-_STEPS, _SEEDS = 150_000, 5
+_STEPS = 150_000
 
 
 class StockExperiment(Experiment):
     """Stock PPO, A2C and DQN after 150,000 steps, with no argument but the seed."""
 
     name, paper, extras = "stock", OURS, ("learn",)
+    algorithms: tuple[str, ...] = ("PPO", "A2C", "DQN")
+    env_id, seeds = DEFAULT_ENV, 5
 
     def measure(self, runner: Runner) -> Any:
         from carrace_gym.learn.stock import train_stock  # needs the learn extra
@@ -29,10 +31,10 @@ class StockExperiment(Experiment):
         with concurrent.futures.ProcessPoolExecutor(workers, context) as pool:
             runs = {
                 algorithm: [
-                    pool.submit(train_stock, algorithm, runner.size(_STEPS, 200), seed)
-                    for seed in range(runner.size(_SEEDS, 1))
+                    pool.submit(train_stock, algorithm, runner.size(_STEPS, 200), seed, self.env_id)
+                    for seed in range(runner.size(self.seeds, 1))
                 ]
-                for algorithm in _ALGORITHMS
+                for algorithm in self.algorithms
             }
             try:
                 return {
@@ -55,5 +57,11 @@ class StockExperiment(Experiment):
             ]
             for label, runs in result.items()
         ]
-        header = ["Algorithm", "Score alone", "Seeds 0 to 4", "Last training races"]
-        return {"stock": Table("", header, rows)}
+        header = ["Algorithm", "Score alone", f"Seeds 0 to {self.seeds - 1}", "Last training races"]
+        return {self.name: Table("", header, rows)}
+
+
+class StockSacExperiment(StockExperiment):
+    """Stock SAC on continuous actions after 150,000 steps, with no argument but the seed."""
+
+    name, algorithms, env_id, seeds = "stock-sac", ("SAC",), CONTINUOUS_ENV, 3

@@ -29,8 +29,8 @@ def export_minari(recordings: Sequence[Recording], dataset_id: str) -> Any:
         raise FileExistsError(f"The dataset {dataset_id} exists already. Choose another version.")
     taken = subjects(recordings)
     observation_space, action_space = spaces_of(recordings[0].config.ground)
-    if len({recording.config.layout for recording in recordings}) > 1:
-        raise ValueError("A dataset's recordings must all have the same observation.")
+    if len({(each.config.layout, each.config.actions) for each in recordings}) > 1:
+        raise ValueError("A dataset's recordings must all have the same observation and actions.")
     humans = sum(recording.drivers[car].human for recording, car in taken)
     buffers = [_buffer(recording, car) for recording, car in taken]
     with warnings.catch_warnings():
@@ -56,8 +56,8 @@ def _buffer(recording: Recording, car: int) -> Any:
         observations=episode.observations,
         actions=episode.actions,
         rewards=episode.rewards,
-        terminations=np.zeros(len(steps), np.bool_),
-        truncations=steps == len(steps),
+        terminations=(steps == len(steps)) & episode.terminated,
+        truncations=steps == recording.config.steps,
         infos={"score": np.r_[0, episode.rewards.cumsum()].astype(type(recording.scores[car]))},
     )
 
@@ -68,8 +68,13 @@ def _common_env(taken: Sequence[tuple[Recording, int]]) -> gym.Env[Any, Any] | N
     opponents = {tuple(driver.name for driver in each.drivers[1:]) for each, _ in taken}
     if len(opponents) > 1 or any(car or each.config != first.config for each, car in taken):
         return None
-    opponent = first.drivers[1].name if len(first.drivers) == 2 else None
-    if opponent is not None and not is_agent_name(opponent):
+    others = [driver.name for driver in first.drivers[1:]]
+    opponent = others[0] if others else None
+    if opponent is None and first.config.num_cars > 2:
+        return None
+    if opponent and (
+        others != [opponent] * (first.config.num_cars - 1) or not is_agent_name(opponent)
+    ):
         return None
     env_id = first.config.ground.env_id
     options: dict[str, Any] = first.config.plain() | {"opponent": opponent and BUILT_IN + opponent}

@@ -84,7 +84,7 @@ class Game:
         scores = self.race.scores
         if len(scores) == 1:
             return self.race.config.ground.score_format.format(scores[0])
-        if scores[0] == scores[1]:
+        if scores.count(max(scores)) > 1:
             return "A draw"
         winner = self.race.drivers[scores.index(max(scores))]
         return (

@@ -7,9 +7,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
-from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -24,10 +26,11 @@ CHECKPOINT = Format(
     "training checkpoint", 1, ("policy", "optimiser", "steps", "seconds", "history", "rivals")
 )
 
-_ALGORITHMS: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
+_ALGORITHMS: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "dqn": DQN, "sac": SAC, "td3": TD3}
 _ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
 _NOT_TUNABLE = {"learning_rate", "verbose", "seed", "_init_setup_model"}
 _OPTIONAL_NUMBERS = {"target_kl": 0.0, "clip_range_vf": 0.0}
+_TD3_NOISE = 0.3
 _MOST = {"buffer_size": MOST_STORED_STEPS, "n_steps": 100_000, "batch_size": 1_000_000}
 
 
@@ -52,12 +55,15 @@ def check_model_settings(training: Training) -> None:
             real_number(
                 name, value, 0, 1 if name in ("gamma", "gae_lambda") else sys.float_info.max
             )
-    rollout = training.model.get("train_freq" if training.algorithm == "dqn" else "n_steps", 1)
+    rollout = training.model.get("train_freq" if "train_freq" in defaults else "n_steps", 1)
     check_rollout_size(rollout, training.n_envs)
 
 
 def build_model(training: Training, env: VecEnv) -> BaseAlgorithm:
     check_model_settings(training)
+    # TD3's policy draws nothing itself.
+    noise = NormalActionNoise(np.zeros(2), np.full(2, _TD3_NOISE))
+    exploration = {"action_noise": noise} if training.algorithm == "td3" else {}
     try:
         model: BaseAlgorithm = _ALGORITHMS[training.algorithm](
             SymmetricPolicy if training.symmetric else "MlpPolicy",
@@ -70,6 +76,7 @@ def build_model(training: Training, env: VecEnv) -> BaseAlgorithm:
             seed=training.seed,
             device="cpu",  # networks this small run slower on a GPU
             **training.model,
+            **exploration,
         )
     except AssertionError as error:
         raise ValueError(f"Stable-Baselines3 refuses these settings: {error}") from None
@@ -78,9 +85,12 @@ def build_model(training: Training, env: VecEnv) -> BaseAlgorithm:
 
 
 def save_checkpoint(path: Path, model: BaseAlgorithm, **progress: Any) -> None:
+    parts = model.get_parameters()
     content = {
-        "policy": model.policy.state_dict(),
-        "optimiser": model.policy.optimizer.state_dict(),
+        "policy": parts.pop("policy"),
+        "optimiser": parts.pop("policy.optimizer", None),
+        "optimisers": parts,  # SAC and TD3 have several in place of one
+        "log_ent_coef": getattr(model, "log_ent_coef", None),
         "steps": model.num_timesteps,
         **progress,
     }
@@ -93,8 +103,10 @@ def load_checkpoint(path: Path, model: BaseAlgorithm) -> dict[str, Any]:
     """Put the stored networks and optimiser state into the model, and return all that is stored."""
     try:
         content = CHECKPOINT.checked(torch.load(path, map_location="cpu", weights_only=True))
-        model.policy.load_state_dict(content["policy"])
-        model.policy.optimizer.load_state_dict(content["optimiser"])
+        optimisers = content.get("optimisers") or {"policy.optimizer": content["optimiser"]}
+        model.set_parameters({"policy": content["policy"], **optimisers})
+        if isinstance(model, SAC) and model.log_ent_coef is not None:
+            model.log_ent_coef.data.copy_(content["log_ent_coef"])
     except (pickle.UnpicklingError, EOFError):
         raise CHECKPOINT.refusal(path, "it is damaged, or holds more than data.") from None
     except (RuntimeError, ValueError) as error:

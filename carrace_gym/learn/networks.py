@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.families.continuous import ContinuousMlp
 from carrace_gym.agents.families.mlp import ACTIVATIONS, DEEPEST, WIDEST, Mlp
 from carrace_gym.agents.families.normalised import Normalised, statistics_genes
 from carrace_gym.runtime.extras import needs_extra
-from carrace_gym.sim.actions import ACTIONS
+from carrace_gym.sim.actions import ACTIONS, KEYS, STICKS, ActionSpec
 from carrace_gym.sim.layouts import Layout
 
 with needs_extra("learn"):
@@ -25,15 +26,20 @@ class PolicyKind:
     algorithm: str  # the class whose `load` reads its zip
     activation: str  # by default
     layers: str  # a pattern for their names
+    squashes: bool = False  # whether continuous actions go through tanh
 
 
 _SYMMETRIC_POLICY = "carrace_gym.learn.symmetric_policy"
 _ACTOR = r"(mlp_extractor\.policy_net\.\d+|action_net)\.weight"
+_SQUASHED_ACTOR = r"(actor\.latent_pi\.\d+|actor\.mu)\.weight"
 # By the module that defines the policy.
 POLICY_KINDS = {
     "stable_baselines3.common.policies": PolicyKind("PPO", "Tanh", _ACTOR),
     _SYMMETRIC_POLICY: PolicyKind("PPO", "Tanh", _ACTOR),
     "stable_baselines3.dqn.policies": PolicyKind("DQN", "ReLU", r"(q_net\.q_net\.\d+)\.weight"),
+    "stable_baselines3.sac.policies": PolicyKind("SAC", "ReLU", _SQUASHED_ACTOR, True),
+    "stable_baselines3.td3.policies": PolicyKind("TD3", "ReLU", r"(actor\.mu\.\d+)\.weight", True),
+    "sb3_contrib.tqc.policies": PolicyKind("TQC", "ReLU", _SQUASHED_ACTOR, True),
     "sb3_contrib.common.maskable.policies": PolicyKind("MaskablePPO", "Tanh", _ACTOR),
     "sb3_contrib.common.recurrent.policies": PolicyKind("RecurrentPPO", "Tanh", _ACTOR),
     "sb3_contrib.qrdqn.policies": PolicyKind(
@@ -55,6 +61,8 @@ class TorchNetwork:
     activation: str  # its name in torch.nn
     lstm: list[tuple[Layer, Layer]]  # each one's weights for its input, and for its last output
     symmetric: bool = False
+    actions: ActionSpec = KEYS
+    squashes: bool = False
 
     @property
     def hidden(self) -> tuple[int, ...]:
@@ -76,9 +84,14 @@ class TorchNetwork:
         """`normaliser` is the `VecNormalize` that it saw its observations through."""
         shape: tuple[Any, Any, bool] = (self.hidden, self.activation.lower(), self.symmetric)
         family, genes = Mlp(*shape, readings=layout.name), []
+        if self.actions is STICKS and normaliser is not None:
+            raise ValueError("it has continuous actions, and reads normalised observations")
+        if self.actions is STICKS:
+            family = ContinuousMlp(*shape, self.squashes, readings=layout.name)
         if [tuple(weight.T.shape) for weight, _ in self.layers] != family.layers:
             raise ValueError(
-                f"its layers do not lead from {family.layers[0][0]} inputs to {ACTIONS} actions"
+                f"its layers do not lead from {family.layers[0][0]} inputs to "
+                f"{family.outputs} outputs"
             )
         if normaliser is not None:
             family = Normalised(*shape, clip=float(normaliser.clip_obs), readings=layout.name)
@@ -110,13 +123,19 @@ class TorchNetwork:
             values = show.sigmoid() * cell.tanh()
             next_state.append((values, cell))
         preferences = self.preferences(values)
+        if self.actions is STICKS:
+            sticks = preferences.tanh() if self.squashes else preferences.clip(-1, 1)
+            return sticks.numpy(), next_state or None
         if not deterministic:
             return torch.multinomial(preferences.softmax(1), 1)[:, 0].numpy(), next_state or None
         return preferences.argmax(1).numpy(), next_state or None
 
 
 def network_of(
-    policy_module: str, policy_kwargs: Mapping[str, Any], weights: Mapping[str, torch.Tensor]
+    policy_module: str,
+    policy_kwargs: Mapping[str, Any],
+    weights: Mapping[str, torch.Tensor],
+    actions: ActionSpec,
 ) -> TorchNetwork:
     """Raises a ValueError with the reason, as a clause, if the weights do not tell enough."""
     if policy_module not in POLICY_KINDS:
@@ -151,8 +170,14 @@ def network_of(
         )
         for index in range(sum(name.startswith("lstm_actor.weight_ih") for name in weights))
     ]
-    if not layers or len(layers[-1][1]) != ACTIONS:
-        raise ValueError(f"its network does not choose among {ACTIONS} actions")
+    if kind.squashes and policy_kwargs.get("use_sde"):
+        raise ValueError("its actor explores by gSDE")
+    outputs = sum(actions.shape) or ACTIONS
+    if not layers or len(layers[-1][1]) != outputs:
+        raise ValueError(f"its network does not have {outputs} outputs")
     if any(re.match(r"lstm_actor\..*(_reverse|weight_hr)", name) for name in weights):
         raise ValueError("its LSTM is not a plain one")
-    return TorchNetwork(layers, activation, lstm, policy_module == _SYMMETRIC_POLICY)
+    squashes = kind.squashes or bool(policy_kwargs.get("squash_output"))
+    return TorchNetwork(
+        layers, activation, lstm, policy_module == _SYMMETRIC_POLICY, actions, squashes
+    )

@@ -32,7 +32,7 @@ class Sb3Learner:
     def __init__(self, training: Training, threads: int | None) -> None:
         self._training, self.threads = training, checked_threads(threads or 1)
         self._env = make_sb3_vec_env(
-            n_envs=training.n_envs, reward=training.reward, config=training.config
+            n_envs=training.n_envs, reward=training.reward, opponent=[None], config=training.config
         )
         with torch_set_for_small_networks(self.threads):
             self._model = build_model(training, self._env)
@@ -44,7 +44,7 @@ class Sb3Learner:
     @steps.setter
     def steps(self, steps: int) -> None:
         self._model.num_timesteps = steps
-        if hasattr(self._model, "learning_starts"):  # DQN's replay buffer must fill again
+        if hasattr(self._model, "learning_starts"):  # a replay buffer must fill again
             self._model.learning_starts += steps
 
     def policy(self, made: Mapping[str, Any] | None = None) -> Controller:

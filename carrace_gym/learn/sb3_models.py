@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import wrappers
 
+from carrace_gym.envs.base import action_space_of
 from carrace_gym.envs.sb3 import CarRaceVecEnv, make_sb3_vec_env
 from carrace_gym.envs.single import CarRaceEnv
 from carrace_gym.learn.views import (
@@ -24,7 +25,7 @@ from carrace_gym.learn.views import (
 )
 from carrace_gym.reports.conditions import conditions_of
 from carrace_gym.runtime.extras import needs_extra
-from carrace_gym.sim.actions import ACTIONS
+from carrace_gym.sim.actions import ACTIONS, KEY_STICKS, KEYS, STICKS, ActionSpec
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.presets import DEFAULT_ENV
 
@@ -50,7 +51,9 @@ _SETTLED_COUNT = 1000  # of observations: statistics from fewer than this are of
 
 
 def as_agent(model: Any) -> ModelAgent:
-    return model_agent(model, view_of(model), type(model).__name__, made_by(model))
+    return model_agent(
+        model, view_of(model), actions_of(model), type(model).__name__, made_by(model)
+    )
 
 
 def made_by(model: Any) -> dict[str, Any]:
@@ -76,14 +79,20 @@ def _config_of(env: Any) -> RaceConfig | None:
     return None
 
 
+def actions_of(model: Any) -> ActionSpec:
+    for actions in (KEYS, STICKS):
+        if model.action_space == action_space_of(actions):
+            return actions
+    raise ValueError(
+        f"This {type(model).__name__} model chooses from {model.action_space}, so it is for "
+        f"another env or was trained through a wrapper. {WRAPPER_ADVICE}"
+    )
+
+
 def view_of(model: Any) -> View:
     """Raises a ValueError with advice if the model cannot be shown what it was trained on."""
     name, env = type(model).__name__, model.get_env()
-    if model.action_space != gym.spaces.Discrete(ACTIONS):
-        raise ValueError(
-            f"This {name} model chooses from {model.action_space}, so it is for another env or "
-            f"was trained through a wrapper. {WRAPPER_ADVICE}"
-        )
+    actions_of(model)
     view = _view_through(env, name) if env is not None else _view_of_space(model.observation_space)
     if view is None:
         raise ValueError(
@@ -168,14 +177,17 @@ def _changes(wrapper: Any, config: RaceConfig | None) -> bool:
 
     def new_env() -> Any:
         if is_vector:
-            return make_sb3_vec_env(n_envs=wrapper.num_envs, seed=0, config=quiet)
-        return gym.make(DEFAULT_ENV, disable_env_checker=True, config=quiet)
+            return make_sb3_vec_env(n_envs=wrapper.num_envs, seed=0, opponent=[None], config=quiet)
+        return gym.make(DEFAULT_ENV, disable_env_checker=True, opponent=[None], config=quiet)
 
     def race(env: Any) -> list[Any]:
         obs = [env.reset() if is_vector else env.reset(seed=0)[0]]
         for step in range(min(_TRIED_STEPS, config.steps - 1)):
-            action = (7 + step // 2 * 4) % ACTIONS
-            obs.append(np.copy(env.step(np.full(env.num_envs, action) if is_vector else action)[0]))
+            key = (7 + step // 2 * 4) % ACTIONS
+            action: Any = KEY_STICKS[key] * 0.8 if config.ground.actions is STICKS else key
+            obs.append(
+                np.copy(env.step(np.array([action] * env.num_envs) if is_vector else action)[0])
+            )
         return obs
 
     try:

@@ -25,6 +25,7 @@ from carrace_gym.learn.views import (
     view_by_space,
 )
 from carrace_gym.runtime.extras import needs_extra
+from carrace_gym.sim.actions import KEYS, STICKS, ActionSpec
 
 with needs_extra("learn"):
     import torch
@@ -50,11 +51,11 @@ def read_zip(path: Path) -> Agent:
 def _agent(path: Path, data: Mapping[str, Any], weights: bytes) -> Agent:
     module = data["policy_class"]["__module__"]
     algorithm = POLICY_KINDS[module].algorithm if module in POLICY_KINDS else "ALGORITHM"
-    view = _view(path, data, algorithm)
+    view, actions = _view(path, data, algorithm), _actions(path, data["action_space"])
     made = {"method": "Stable-Baselines3", "steps": data["num_timesteps"]}
     try:
         tensors = torch.load(io.BytesIO(weights), map_location="cpu", weights_only=True)
-        network = network_of(module, data["policy_kwargs"], tensors)
+        network = network_of(module, data["policy_kwargs"], tensors, actions)
         if view.stack is None and network.obstacle() is None:
             return network.compiled(view.layout, made)
     except pickle.UnpicklingError:
@@ -62,7 +63,7 @@ def _agent(path: Path, data: Mapping[str, Any], weights: bytes) -> Agent:
     except ValueError as error:
         reason = str(error)
     else:
-        agent = model_agent(network, view, str(path), made)
+        agent = model_agent(network, view, actions, str(path), made)
         agent.predict(np.zeros(len(view.layout.entries)))  # weights that do not fit fail now
         return agent
     raise ValueError(
@@ -76,6 +77,14 @@ def _arrays_in(field: Mapping[str, Any]) -> list[bytes]:
     """genops only lists a pickle's contents, among which are its arrays' bytes."""
     contents = pickletools.genops(base64.b64decode(field[":serialized:"]))
     return [bytes(each) for _, each, _ in contents if isinstance(each, bytes | bytearray)]
+
+
+def _actions(path: Path, space: Mapping[str, Any]) -> ActionSpec:
+    if "low" not in space:
+        return KEYS  # the network's size will show whether there are nine
+    if not all(np.full(2, end, np.float32).tobytes() in _arrays_in(space) for end in (-1, 1)):
+        raise ValueError(f"{path} has other actions than these envs. {WRAPPER_ADVICE}")
+    return STICKS
 
 
 def _view(path: Path, data: Mapping[str, Any], algorithm: str) -> View:

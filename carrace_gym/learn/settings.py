@@ -4,18 +4,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from carrace_gym.agents.families.continuous import ContinuousMlp
 from carrace_gym.agents.families.mlp import Activation, Mlp, Widths
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.runs.settings import RunSettings
+from carrace_gym.sim.actions import STICKS
 from carrace_gym.sim.config import race_config
 from carrace_gym.sim.rules import RewardName
 from carrace_gym.validation.checks import Count, Fraction, between, look_up
 from carrace_gym.validation.settings import merged
 
 TUNED = read_variants("train")
+_CONTINUOUS = read_variants("train-continuous")
 MOST_ENVS = 65_536
 MOST_STORED_STEPS = 10_000_000  # each takes up to 500 bytes
 FAST_PPO = "fast-ppo"
+_CONTINUOUS_ONLY = ("sac", "td3")  # whose policies end in tanh
+_SENSORS = ("circuit", "nearest_cars", "observe_physics")  # which the symmetric view lacks
 _ENDLESS = 2**53
 
 
@@ -40,13 +45,25 @@ class Training(RunSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.family.symmetric and self.algorithm == "dqn":
-            raise ValueError("symmetric works with ppo and a2c, not with dqn.")
+        is_continuous = self.config.ground.actions is STICKS
+        if self.algorithm in (("dqn",) if is_continuous else _CONTINUOUS_ONLY):
+            raise ValueError(f"{self.algorithm} cannot learn {self.config.actions} actions.")
+        if (
+            self.family.symmetric
+            and self.algorithm != FAST_PPO
+            and (is_continuous or self.algorithm == "dqn")
+        ):
+            raise ValueError(
+                "symmetric works with fast-ppo, and with ppo and a2c on discrete actions."
+            )
 
     @property
     def family(self) -> Mlp:
         """The family of the agent that it makes."""
-        return Mlp(self.hidden, self.activation, self.symmetric, readings=self.config.layout.name)
+        shape, readings = (self.hidden, self.activation, self.symmetric), self.config.layout.name
+        if self.config.ground.actions is STICKS:
+            return ContinuousMlp(*shape, self.algorithm in _CONTINUOUS_ONLY, readings=readings)
+        return Mlp(*shape, readings=readings)
 
     def learning_rate_at(self, done: float) -> float:
         return self.learning_rate + done * (self.final_learning_rate - self.learning_rate)
@@ -62,11 +79,11 @@ def check_rollout_size(steps: int, envs: int) -> None:
 
 def training_from(settings: Mapping[str, Any]) -> Training:
     tuned = look_up("algorithm", settings.get("algorithm", "ppo"), TUNED)
-    on_a_circuit = race_config(
-        settings.get("env"), settings.get("config")
-    ).circuits or settings.get("circuit")
-    if on_a_circuit:  # the symmetric view is of the open field
+    race = race_config(settings.get("env"), settings.get("config")).options() | dict(settings)
+    if any(race[name] for name in _SENSORS):
         tuned = tuned | {"symmetric": False}
+    if race["actions"] == STICKS.name:
+        tuned = merged(tuned, _CONTINUOUS.get(settings.get("algorithm", ""), {}))
     if settings.get("seconds") is not None:
         tuned = tuned | {"steps": _ENDLESS}
     return Training.of(merged(tuned, settings), "training")

@@ -20,6 +20,7 @@ from carrace_gym.reports.conditions import SELF
 from carrace_gym.runs.settings import CurvePoint, Report, record_of, settings_to_run
 from carrace_gym.runtime.versions import versions
 from carrace_gym.sim.circuit_observation import RANGEFINDERS
+from carrace_gym.sim.layouts import layout_of
 from carrace_gym.sim.seeds import Purpose, race_seeds
 
 
@@ -122,8 +123,13 @@ class _TrainingRun:
                 raise ValueError(
                     f"To start from {earlier.folder}, set {name} to its {theirs.get(name)!r}."
                 )
-        count = (theirs.get("rangefinders") or RANGEFINDERS[0]) if theirs.get("circuit") else 0
-        if count != config.layout.rangefinders:
+        rays = (theirs.get("rangefinders") or RANGEFINDERS[0]) if theirs.get("circuit") else 0
+        more = (
+            theirs.get("road_points", 0),
+            theirs.get("nearest_cars", 0),
+            theirs.get("observe_physics", False),
+        )
+        if layout_of(rays, *more) != config.layout:
             raise ValueError(
                 f"{earlier.folder} was trained on another observation than that of {config.layout}."
             )

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.agents.interface import StateWatch
 from carrace_gym.agents.python.adapters import ObjectAgent
-from carrace_gym.sim.layouts import LAYOUTS, Layout, checked_observations
+from carrace_gym.sim.actions import ActionSpec
+from carrace_gym.sim.layouts import Layout, checked_observations, layouts_of_width
 from carrace_gym.sim.observation import ANGLE, COS, SIN, WAYPOINT, Obs
 
+_WIDEST_STACK = 100_000  # entries
 WRAPPER_ADVICE = (
     "Give a class in its place, whose predict(self, observation) does what the wrapper did and "
     "then calls model.predict. Each race gets an instance of it."
@@ -46,7 +48,8 @@ class View:
 class ViewedModel:
     """A model's `predict`, for the env's own observations."""
 
-    def __init__(self, model: Any, view: View) -> None:
+    def __init__(self, model: Any, view: View, actions: ActionSpec) -> None:
+        self.actions = actions
         self.model, self.view, self._watch = model, view, StateWatch()
 
     def predict(
@@ -70,7 +73,10 @@ class ViewedModel:
         actions, memory = self.model.predict(obs, memory, starting, deterministic=deterministic)
         remembers = stack is not None or memory is not None
         self._watch.notice(state, episode_start, remembers)
-        return actions.reshape(checked.shape[:-1]), (stack, memory) if remembers else None
+        return actions.reshape(checked.shape[:-1] + actions.shape[1:]), (
+            stack,
+            memory,
+        ) if remembers else None
 
 
 class ModelAgent(ObjectAgent):
@@ -80,6 +86,10 @@ class ModelAgent(ObjectAgent):
     def layouts(self) -> tuple[Layout, ...]:
         return (self.code.view.layout,)
 
+    @property
+    def actions(self) -> ActionSpec:
+        return cast(ActionSpec, self.code.actions)
+
     def _fits_a_batch(self, layout: Layout) -> bool:
         return True
 
@@ -87,8 +97,10 @@ class ModelAgent(ObjectAgent):
         return True
 
 
-def model_agent(model: Any, view: View, name: str, made: dict[str, Any]) -> ModelAgent:
-    agent = ModelAgent(ViewedModel(model, view))
+def model_agent(
+    model: Any, view: View, actions: ActionSpec, name: str, made: dict[str, Any]
+) -> ModelAgent:
+    agent = ModelAgent(ViewedModel(model, view, actions))
     agent.name, agent.made = name, made
     return agent
 
@@ -98,10 +110,11 @@ def view_by_space(shape: tuple[int, ...], has_bounds: Callable[[Any, Any], bool]
 
     `VecFrameStack` repeats each bound in place, where every other stack repeats them all in turn.
     """
-    for layout in LAYOUTS.values():
-        frames, rest = divmod(shape[0], len(layout.entries)) if len(shape) == 1 else (0, 0)
-        if frames and not rest and has_bounds(*(np.repeat(b, frames) for b in layout.bounds)):
-            return View(layout, FrameStack(frames) if frames > 1 else None)
+    size = shape[0] if len(shape) == 1 and shape[0] <= _WIDEST_STACK else 0
+    for frames in (frames for frames in range(1, size) if size % frames == 0):
+        for layout in layouts_of_width(size // frames):
+            if has_bounds(*(np.repeat(bound, frames) for bound in layout.bounds)):
+                return View(layout, FrameStack(frames) if frames > 1 else None)
     return None
 
 

@@ -19,7 +19,10 @@ BACKGROUND = Color(15, 18, 25)
 ASPHALT, LINES = Color(33, 38, 50), Color(43, 49, 64)
 TEXT, FAINT = Color(235, 238, 245), Color(132, 142, 163)
 GOAL = Color(255, 209, 82)
-CAR_COLOURS = (Color(255, 99, 92), Color(72, 178, 255))
+CAR_COLOURS = (
+    *(Color(255, 99, 92), Color(72, 178, 255), Color(96, 214, 122), Color(255, 160, 54)),
+    *(Color(186, 134, 255), Color(64, 224, 214), Color(255, 138, 206), Color(214, 218, 226)),
+)
 GRASS = Color(22, 36, 33)
 GLASS, LAMPS = Color(20, 24, 34), Color(255, 248, 220)
 
@@ -41,15 +44,16 @@ def box(x: float, y: float, width: float, height: float) -> pygame.Rect:
 
 def palette() -> list[int]:
     """Red, green and blue of 256 colours that cover a frame, for GIFs."""
-    inks = (TEXT, FAINT, GOAL, *CAR_COLOURS)
+    inks = (TEXT, FAINT, GOAL, *CAR_COLOURS[:2])
     blends = [(paper, ink) for paper in (BACKGROUND, ASPHALT) for ink in inks]
-    blends += [(ink, LAMPS) for ink in CAR_COLOURS] + [(ASPHALT, LINES), (GRASS, ASPHALT)]
+    blends += [(ink, LAMPS) for ink in CAR_COLOURS[:2]] + [(ASPHALT, LINES), (GRASS, ASPHALT)]
     blends += [(GRASS, FAINT), (GLASS, ASPHALT)]
-    shades = 256 // len(blends)
+    further = [ink.lerp(ASPHALT, fifths / 5) for ink in CAR_COLOURS[2:] for fifths in range(5)]
+    shades = (256 - len(further)) // len(blends)
     colours = [
         one.lerp(other, step / (shades - 1)) for one, other in blends for step in range(shades)
     ]
-    return [channel for colour in colours for channel in colour[:3]]
+    return [channel for colour in colours + further for channel in colour[:3]]
 
 
 @dataclass(frozen=True)

@@ -29,11 +29,11 @@ from carrace_gym.render.canvas import (
 )
 from carrace_gym.render.field import FieldView
 from carrace_gym.render.road import RoadView
-from carrace_gym.rollout.scene import TRAIL_STEPS, CarView, Scene, shown_score
+from carrace_gym.rollout.scene import TRAIL_STEPS, CarView, Scene, short_name, shown_score
 from carrace_gym.sim.collision import HALF_LENGTH, HALF_WIDTH
 from carrace_gym.sim.rules import FIELD_SIZE, STEPS_PER_SECOND
 
-_HEADER, _GRID = 56, 50  # field pixels
+_HEADER, _GRID, _BOARD = 56, 50, 140  # field pixels
 
 
 class Painter:
@@ -93,9 +93,12 @@ class Painter:
 
     def _header(self, scene: Scene, caption: Callable[[CarView], str]) -> None:
         sides = (("midleft", 2), ("midright", FIELD_SIZE - 2))
-        for car, colour, (anchor, x) in zip(scene.cars, CAR_COLOURS, sides, strict=False):
-            self._text(caption(car), 14, FAINT, anchor, (x, 7 - _HEADER))
-            self._text(shown_score(car.score), 38, colour, anchor, (x, 29 - _HEADER))
+        if len(scene.cars) > len(sides):
+            self._leaderboard(scene)
+        else:
+            for car, colour, (anchor, x) in zip(scene.cars, CAR_COLOURS, sides, strict=False):
+                self._text(caption(car), 14, FAINT, anchor, (x, 7 - _HEADER))
+                self._text(shown_score(car.score), 38, colour, anchor, (x, 29 - _HEADER))
         limit = scene.step_limit
         steps = scene.steps if limit is None else max(0, limit - scene.steps)
         label = "time" if limit is None else "time left"
@@ -107,6 +110,16 @@ class Painter:
             for colour, width in ((LINES, FIELD_SIZE), (FAINT, FIELD_SIZE * steps / limit)):
                 if width > 0:
                     pygame.draw.rect(self._canvas, colour, box(0, -9, width, 3), 0, size(1.5))
+
+    def _leaderboard(self, scene: Scene) -> None:
+        """The cars in order of score, in a column on each side of the clock."""
+        cars = sorted(zip(scene.cars, CAR_COLOURS, strict=False), key=lambda each: -each[0].score)
+        rows = -(-len(cars) // 2)
+        for place, (car, colour) in enumerate(cars):
+            column, row = divmod(place, rows)
+            x, y = 2 + column * (FIELD_SIZE - _BOARD - 4), 4 + 11 * row - _HEADER
+            self._text(f"{place + 1}  {short_name(car.name)}", 14, colour, "midleft", (x, y))
+            self._text(shown_score(car.score), 14, colour, "midright", (x + _BOARD, y))
 
     def _banner(self, scene: Scene, focus: Point) -> None:
         shunned = self._camera.on_field(focus)

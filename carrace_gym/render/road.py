@@ -32,6 +32,7 @@ _LEAD_STEPS, _LONGEST_LEAD = 14, 180.0  # it looks as far ahead as the car has j
 _WALL = 2.5  # pixels, outside the road
 _MAP, _MAP_INSET = 84.0, 8.0
 _CHEQUERS = 10
+_CELLS_AN_ARROW = 10
 _BRIDGE_GAP = 150.0  # pixels along the road, beyond which a cell is on another level
 
 
@@ -93,7 +94,17 @@ def _draw_road(canvas: pygame.Surface, camera: Camera, circuit: Circuit) -> None
         for strip, colour in enumerate((kerb, ASPHALT, kerb)):
             corners = near[strip], far[strip], far[strip + 1], near[strip + 1]
             pygame.draw.polygon(canvas, colour, corners)
+        if cell % _CELLS_AN_ARROW == _CELLS_AN_ARROW // 2:
+            _arrow(canvas, Vector2(near[1]), Vector2(near[2]))
     _start_line(canvas, camera, Vector2(left[0].tolist()), Vector2(right[0].tolist()))
+
+
+def _arrow(canvas: pygame.Surface, left: Vector2, right: Vector2) -> None:
+    """A chevron in the middle of the road, which points in the direction of travel."""
+    tip, across = left.lerp(right, 0.5), (right - left) / 8
+    behind = tip + across.rotate(90)
+    points = behind - across, tip, behind + across
+    pygame.draw.lines(canvas, ASPHALT.lerp(FAINT, 0.6), False, points, size(1.2))
 
 
 def _start_line(canvas: pygame.Surface, camera: Camera, left: Vector2, right: Vector2) -> None:

@@ -14,6 +14,7 @@ from carrace_gym.sim.config import OPTIONS, RaceConfig, ground_type, plain_optio
 from carrace_gym.sim.field.ground import Field
 from carrace_gym.sim.field.noise import Noise
 from carrace_gym.sim.ground import Ground
+from carrace_gym.sim.physics import USUAL_PHYSICS, checked_physics
 from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
 from carrace_gym.validation.checks import look_up
 
@@ -25,8 +26,16 @@ SELF = "self"  # and: a run's own agents
 
 # A race's options, as runs and the command name them.
 RACE_SETTINGS = tuple("track" if name == "waypoints" else name for name in OPTIONS)
+_OF_THE_AGENT = (
+    "rangefinders",
+    "road_points",
+    "nearest_cars",
+    "observe_physics",
+    "actions",
+    "seat",
+)
 # What makes an agent's training another task.
-_OF_THE_TASK = [name for name in RACE_SETTINGS if name not in ("rangefinders", "seat")]
+_OF_THE_TASK = [name for name in RACE_SETTINGS if name not in _OF_THE_AGENT]
 ALL_MATCHUPS = (SOLO, *Field.opponents, *Circuits.opponents)
 
 
@@ -77,8 +86,16 @@ def _phrase(name: str, value: Any) -> str:
         return f"next waypoint {'visible' if value else 'hidden'}"
     if name == "max_episode_steps":
         return f"{value:,} steps"
-    if name == "rangefinders":
-        return f"{value} rangefinders"
+    if name == "physics" and value:
+        changed = {k: each for k, each in value.items() if each != USUAL_PHYSICS[k]}
+        return "physics " + " ".join(f"{k}={each}".replace(" ", "") for k, each in changed.items())
+    if name == "physics":
+        return "the usual physics"
+    if (
+        name in ("rangefinders", "road_points", "nearest_cars", "num_cars", "laps", "actions")
+        and value
+    ):
+        return f"{value} {name.removeprefix('num_').replace('_', ' ')}"
     return f"no {name}" if value is None else f"{name.replace('_', ' ')} {value}"
 
 
@@ -95,6 +112,9 @@ def conditions_of_run(settings: Mapping[str, Any]) -> Conditions:
     found["circuit"] = [each if isinstance(each, str) else "circuit" for each in listed] or None
     if isinstance(found["track"], list):
         found["track"] = f"of {len(found['track'])} waypoints"
+    found["physics"] = plain_option(checked_physics(found["physics"]))
+    if found["laps"] and "max_episode_steps" not in given:
+        del found["max_episode_steps"]  # it goes by the length of the circuits
     return found | {"noise": plain_option(ground.checked_noise(found["noise"]))}
 
 
@@ -112,7 +132,7 @@ def trained_otherwise(
         trained, met = conditions_of_run(settings), settings.get("opponents")
         phrases = [
             _phrase(name, trained[name])
-            for name in _OF_THE_TASK
+            for name in trained
             if not _covers(name, trained[name], conditions[name])
         ]
         if met and not _covers("opponents", met, list(opponents)):

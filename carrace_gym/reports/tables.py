@@ -104,7 +104,7 @@ def trial_table(contenders: Sequence[Mapping[str, Any]], conditions: str = "") -
     rows = [[each["name"], shown(each["score"]), shown(each["lead"])] for each in contenders]
     rows[0][-1] = ""
     note = f"With 95% intervals. Each lead is paired, race by race. {conditions}".strip()
-    return Table("Decision maker", ["Driver", "Progress", "The decision maker's lead"], rows, note)
+    return Table("Decision maker", ["Driver", "Score", "The decision maker's lead"], rows, note)
 
 
 def speed_table(speeds: Sequence[Mapping[str, Any]]) -> Table:

@@ -12,20 +12,22 @@ from carrace_gym.agents.compatibility import check_layout
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.adapters import PythonAgent
+from carrace_gym.rollout.drivers import Lineup
 from carrace_gym.rollout.rollout import Rollout
 from carrace_gym.sim.arrays import Integers
 from carrace_gym.sim.config import SCALAR_OPTIONS, RaceConfig
 from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.seeds import Purpose, consecutive_seeds, following_seeds, race_seeds
 from carrace_gym.sim.state import OPPONENT
-from carrace_gym.sim.streams import Streams, Topic, hashed
+from carrace_gym.sim.streams import Streams, Topic, hashed, numbered
 from carrace_gym.sim.tracks import load_track
 from carrace_gym.validation.checks import unknown
 
 OpponentLike: TypeAlias = AgentLike | Sequence[AgentLike | None] | None
 Pool: TypeAlias = tuple[Agent | None, ...]
 
-RESET_OPTIONS = ("waypoints", "cars")
+_FIXED_OPTIONS = ("circuit", "rules", "actions", "physics", "laps", *SCALAR_OPTIONS)
+RESET_OPTIONS = ("waypoints", "cars", "circuit")
 
 
 def load_pool(opponent: OpponentLike) -> Pool:
@@ -35,11 +37,18 @@ def load_pool(opponent: OpponentLike) -> Pool:
     return tuple(None if member is None else load_agent(member) for member in members)
 
 
-def draw_opponents(pools: Sequence[Pool], seeds: Streams) -> list[Agent | None]:
+def draw_opponents(pools: Sequence[Pool], seeds: Streams, config: RaceConfig) -> list[Lineup]:
+    """Each of a race's other cars draws its own from the race's pool."""
     if len(set(map(id, pools))) == 1 and len(pools[0]) == 1:
         return [pools[0][0]] * len(pools)
-    draws = hashed(seeds, Topic.OPPONENT).tolist()
-    return [pool[draw % len(pool)] for pool, draw in zip(pools, draws, strict=True)]
+
+    def drawn_for(car: int) -> list[Any]:
+        draws = hashed(seeds, numbered(Topic.OPPONENT, car)).tolist()
+        return [pool[draw % len(pool)] for pool, draw in zip(pools, draws, strict=True)]
+
+    if config.num_cars == 2:
+        return drawn_for(0)
+    return list(zip(*map(drawn_for, range(config.num_cars - 1)), strict=True))
 
 
 class Episodes(Rollout):
@@ -53,10 +62,14 @@ class Episodes(Rollout):
         self.seeded = False  # whether the user has ever given a seed
         self.earlier_scores: list[float] = []  # for the env whose reward spans several races
         self._pools: list[Pool] = [(None,)] * count
+        if opponent is None and config.num_cars > 2 and not self.equal_terms:
+            raise ValueError(
+                f"num_cars={config.num_cars} needs an opponent, or a list of them, for the other "
+                "seats. To leave them empty until set_opponent, give opponent=[None]."
+            )
         self.set_opponent(opponent, self.every_race)
-        self.noise = [
-            self.ground.noise_rows(each, count) for each in (config.noise, None)
-        ]  # by car
+        noise_by_car = config.noise, *[None] * (config.num_cars - 1)
+        self.noise = [self.ground.noise_rows(each, count) for each in noise_by_car]
 
     def set_opponent(self, opponent: OpponentLike, races: Integers) -> None:
         pool = load_pool(opponent)
@@ -83,30 +96,33 @@ class Episodes(Rollout):
         self.start(
             seeds,
             None,
-            draw_opponents([self._pools[race] for race in races.tolist()], seeds),
+            draw_opponents([self._pools[race] for race in races.tolist()], seeds, self.config),
             races=races,
-            # On equal terms the caller drives both cars, so there is no opponent to go by.
-            duels=np.ones(len(races), np.bool_) if self.equal_terms else None,
+            # On equal terms the caller drives all cars, so there is no opponent to go by.
+            taken=np.ones((len(races), self.ground.num_cars - 1), np.bool_)
+            if self.equal_terms
+            else None,
             noise=[rows[races] for rows in self.noise],
             track=load_track(options.get("waypoints")),
             cars=options.get("cars"),
+            circuit=options.get("circuit"),
         )
         self.started = True
 
     def info(self, car: int = 0) -> dict[str, Any]:
         """An env's info for one car of the first race."""
-        score, other = self.scores[[car, 1 - car], 0].tolist()
-        laps = {} if self.lap_scores is None else {"laps": max(0, int(score / self.lap_scores[0]))}
-        return {"score": score, "opponent_score": other, **laps}
+        score, other = self.with_best_other(self.car_scores, car)[:, 0].tolist()
+        standing = {name: values.item(0) for name, values in self.standings(car).items()}
+        return {"score": score, "opponent_score": other, **standing}
 
     def fixed_settings(self) -> dict[str, Any]:
         """What no reset changes, and so what a snapshot must share with an env."""
-        fixed = {name: getattr(self.config, name) for name in ("circuit", "rules", *SCALAR_OPTIONS)}
+        fixed = {name: getattr(self.config, name) for name in _FIXED_OPTIONS}
         return fixed | {
             "rangefinders": self.ground.layout.rangefinders,
             "num_envs": self.count,
             "reward": "a vector" if len(self.behaviour) else self.reward,
-            "learning cars": 1 + self.equal_terms,
+            "learning cars": self.ground.num_cars if self.equal_terms else 1,
         }
 
     def copy(self) -> Self:

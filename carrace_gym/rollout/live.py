@@ -8,6 +8,7 @@ import numpy as np
 from carrace_gym.agents.interface import Agent
 from carrace_gym.rollout.scene import Scene
 from carrace_gym.rollout.schedule import Schedule
+from carrace_gym.sim.actions import BY_STICKS, KEY_STICKS, KEYS, Action
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.seeds import consecutive_seeds
 from carrace_gym.sim.state import OPPONENT, OWN
@@ -22,25 +23,31 @@ class Driver:
 
     name: str
     agent: Agent | None = None
-    script: Sequence[int] | None = None
+    script: Sequence[Action] | None = None
     human: bool = False
 
 
 class LiveRace:
     """The race that an env with this config begins on `reset(seed=seed)`.
 
-    `actions` are those that the drivers chose, before any human limits.
+    `actions` are those that the drivers chose, before any human limits: keys, or in a race with
+    continuous actions (drive, steer).
     """
 
     def __init__(self, config: RaceConfig, seed: int, drivers: Sequence[Driver]) -> None:
         whole_number("max_episode_steps", config.steps, 1, LONGEST_RACE)
+        if len(drivers) > config.num_cars:
+            raise ValueError(f"{len(drivers)} drivers need num_cars={len(drivers)}.")
         self.config, self.seed, self.drivers = config, seed, tuple(drivers)
-        agents = [*(driver.agent for driver in drivers), None]
-        schedule = Schedule([agents[OWN]], [agents[OPPONENT]], consecutive_seeds(seed, 1), config)
-        (self.rollout,) = schedule.started(duels=np.array([len(drivers) == 2]))
+        own, *others = [driver.agent for driver in drivers] + [None] * (
+            config.num_cars - len(drivers)
+        )
+        lineup = tuple(others) if len(others) > 1 else others[0]
+        schedule = Schedule([own], [lineup], consecutive_seeds(seed, 1), config)
+        (self.rollout,) = schedule.started(taken=np.arange(1, config.num_cars)[None] < len(drivers))
         self.rollout.step_limit = config.steps
         self.rollout.record_trails()
-        self.actions: list[list[int]] = [[] for _ in drivers]
+        self.actions: list[list[Action]] = [[] for _ in drivers]
 
     @property
     def steps(self) -> int:
@@ -48,11 +55,11 @@ class LiveRace:
 
     @property
     def finished(self) -> bool:
-        return self.steps >= self.config.steps
+        return self.steps >= self.config.steps or bool(self.rollout.over[0])
 
     @property
     def scores(self) -> list[float]:
-        return list(self.rollout.scores[: len(self.drivers), 0].tolist())
+        return list(self.rollout.car_scores[: len(self.drivers), 0].tolist())
 
     def step(self, keyed: Sequence[int] = ()) -> None:
         """`keyed` has an action for each driver with neither agent nor script."""
@@ -61,12 +68,23 @@ class LiveRace:
             if driver.agent is None:
                 action = next(waiting) if driver.script is None else driver.script[self.steps]
                 rollout.set_actions(car, rollout.every_race, rollout.ground.actions.checked(action))
-            else:
-                rollout.choose(car)
-        for actions, chosen in zip(self.actions, rollout.actions[:, 0].tolist(), strict=False):
+        rollout.choose(OWN)
+        rollout.choose(OPPONENT)
+        for actions, chosen in zip(self.actions, self._chosen(), strict=False):
             actions.append(chosen)
         rollout.step_as_chosen()
         rollout.record_trails()
+
+    def _chosen(self) -> list[Action]:
+        keys = self.rollout.actions[:, 0].tolist()
+        if self.rollout.ground.actions is KEYS:
+            assert BY_STICKS not in keys  # `suited_to` gives such agents a continuous race
+            return list(keys)
+        sticks = self.rollout.sticks[:, 0].clip(-1, 1)
+        return [
+            own if key == BY_STICKS else KEY_STICKS[key]
+            for key, own in zip(keys, sticks, strict=True)
+        ]
 
     def finish(self) -> "LiveRace":
         while not self.finished:

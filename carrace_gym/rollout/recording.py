@@ -1,26 +1,29 @@
 """Recordings: the settings, the seed and the actions, from which a race replays exactly."""
 
 import datetime
+import math
 import os
 import re
 import secrets
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from carrace_gym.agents.loading import agent_names
 from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format
 from carrace_gym.io.paths import BUILT_IN, built_in_name
 from carrace_gym.rollout.live import Driver, LiveRace
+from carrace_gym.sim.actions import STICKS, Action, keys_of
 from carrace_gym.sim.arrays import Integers, Numbers, Observations
 from carrace_gym.sim.circuits.loading import is_built_in
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.observation import OBSERVATION_VERSION
-from carrace_gym.validation.checks import checked, whole_number
+from carrace_gym.validation.checks import checked, finite_array, whole_number
 from carrace_gym.validation.settings import build
 
 RECORDING = Format("recording", 2, ("env_version", "settings", "seed", "drivers", "scores", "end"))
@@ -34,8 +37,14 @@ class Episode:
     """A race as one car met it."""
 
     observations: Observations  # one more than there are steps
-    actions: Integers
-    rewards: Numbers  # its points, or progress
+    actions: NDArray[Any]  # keys, or in a continuous race a row of (drive, steer) a step
+    rewards: Numbers  # what each step added to its score
+    terminated: bool  # by the flag or a crash
+
+    @property
+    def keys(self) -> Integers:
+        """Each step's key, or the one that is nearest to the sticks."""
+        return keys_of(self.actions)
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,7 @@ class Recording:
     seed: int
     drivers: tuple[Driver, ...]  # each with its actions as its script
     scores: tuple[float, ...]
+    progress: tuple[float, ...]  # the scores without any penalties
 
     def replay(self) -> LiveRace:
         """The race at its start."""
@@ -56,7 +66,9 @@ class Recording:
             race.step()
             reports.append(race.rollout.observe(car))
         observations, rewards, _ = map(np.concatenate, zip(*reports, strict=True))
-        return Episode(observations, np.array(race.actions[car]), rewards[1:])
+        return Episode(
+            observations, np.array(race.actions[car]), rewards[1:], bool(race.rollout.over[0])
+        )
 
 
 def save_recording(race: LiveRace, folder: Path) -> Path:
@@ -68,14 +80,25 @@ def save_recording(race: LiveRace, folder: Path) -> Path:
         "settings": race.config.plain(),
         "seed": race.seed,
         "drivers": [
-            {"name": driver.name, "human": driver.human, "actions": "".join(map(str, actions))}
+            {"name": driver.name, "human": driver.human, "actions": _stored(actions)}
             for driver, actions in zip(race.drivers, race.actions, strict=True)
         ],
         "scores": race.scores,
-        "end": race.rollout.cars()[0].tolist(),
+        "end": _end_of(race),
     }
     write_text(path, RECORDING.text(content))
     return path
+
+
+def _stored(actions: Sequence[Action]) -> Any:
+    if isinstance(actions[0], int):
+        return "".join(map(str, actions))
+    # Each in the fewest digits that give its float32 back.
+    return [[float(str(stick)) for stick in action] for action in actions]
+
+
+def _end_of(race: LiveRace) -> Any:
+    return [car for car in race.rollout.cars()[0].tolist() if not math.isnan(car[0])]
 
 
 def load_recording(path: str | os.PathLike[str]) -> Recording:
@@ -94,17 +117,29 @@ def load_recording(path: str | os.PathLike[str]) -> Recording:
                 f"it is of env version {content['env_version']!r}, not {OBSERVATION_VERSION!r}."
             )
         config = _config(content["settings"])
-        if not isinstance(content["drivers"], list) or len(content["drivers"]) not in (1, 2):
-            raise ValueError("it must list one or two drivers.")
-        drivers = tuple(_driver(each, config.steps) for each in content["drivers"])
-        race = LiveRace(config, content["seed"], drivers).finish()
-        if (race.scores, race.rollout.cars()[0].tolist()) != (content["scores"], content["end"]):
+        if not isinstance(content["drivers"], list) or len(content["drivers"]) not in range(
+            1, config.num_cars + 1
+        ):
+            raise ValueError(f"it must list 1 to {config.num_cars} drivers.")
+        drivers = tuple(_driver(each, config) for each in content["drivers"])
+        race, lengths = (
+            LiveRace(config, content["seed"], drivers),
+            {len(each.script or ()) for each in drivers},
+        )
+        while not race.finished and race.steps < min(lengths):
+            race.step()
+        if (
+            not race.finished
+            or lengths != {race.steps}
+            or (race.scores, _end_of(race)) != (content["scores"], content["end"])
+        ):
             raise ValueError(
                 "it has been changed: its actions do not lead to the end that it states."
             )
     except ValueError as error:
         raise RECORDING.refusal(Path(path), error) from None
-    return Recording(config, race.seed, drivers, tuple(race.scores))
+    progress = race.rollout.car_progress[: len(drivers), 0].tolist()
+    return Recording(config, race.seed, drivers, tuple(race.scores), tuple(progress))
 
 
 def _config(settings: Any) -> RaceConfig:
@@ -120,18 +155,24 @@ def _config(settings: Any) -> RaceConfig:
             raise ValueError("waypoints must be rows of numbers.")
         pool = settings.get("circuit")
         circuit = list(map(built_in, pool)) if isinstance(pool, list) else built_in(pool)
-        settings = settings | {"circuit": circuit}
+        # Format 1 is from before walls cost points.
+        settings = ({"wall_penalty": 0} if circuit else {}) | settings | {"circuit": circuit}
     return build(RaceConfig, settings, "race")
 
 
-def _driver(fields: Any, steps: int) -> Driver:
+def _driver(fields: Any, config: RaceConfig) -> Driver:
     if not isinstance(fields, dict) or not isinstance(fields.get("name"), str):
         raise ValueError("each driver needs a name.")
-    actions = fields.get("actions")
-    if not isinstance(actions, str) or not re.fullmatch(f"[0-8]{{{steps}}}", actions):
-        raise ValueError(f"each driver's actions must be {steps} digits from 0 to 8.")
-    human = checked("human", fields.get("human"), bool)
-    return Driver(fields["name"], script=tuple(map(int, actions)), human=human)
+    actions, count = fields.get("actions"), f"{'1,' * config.can_end_early}{config.steps}"
+    if config.ground.actions is STICKS:
+        sticks = finite_array("A driver's actions", actions, 1.0)
+        script = tuple(STICKS.checked_batch(sticks, len(np.atleast_1d(sticks))))
+    elif isinstance(actions, str) and re.fullmatch(f"[0-8]{{{count}}}", actions):
+        script = tuple(map(int, actions))
+    else:
+        digits = f"{'up to ' * config.can_end_early}{config.steps} digits"
+        raise ValueError(f"each driver's actions must be {digits} from 0 to 8.")
+    return Driver(fields["name"], script=script, human=checked("human", fields.get("human"), bool))
 
 
 def holds_recordings(path: Path) -> bool:

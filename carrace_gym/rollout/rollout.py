@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.agents.interface import Agent
-from carrace_gym.rollout.drivers import Drivers
+from carrace_gym.rollout.drivers import Drivers, Lineup, by_car
 from carrace_gym.rollout.scene import TRAIL_STEPS, CarView, Scene
 from carrace_gym.runtime.threads import ThreadTeam
 from carrace_gym.sim import kernels
+from carrace_gym.sim.actions import BY_STICKS, KEYS, STICKS, Action
 from carrace_gym.sim.arrays import Integers, Numbers, Observations, Scores
 from carrace_gym.sim.batch import RaceBatch
 from carrace_gym.sim.config import RaceConfig
@@ -25,7 +26,7 @@ _TASKS_A_THREAD = 8  # enough to even out the load, few enough to cost nothing
 
 
 class Rollout(RaceBatch):
-    """A batch of races, and who drives each of the two cars in each.
+    """A batch of races, and who drives each car in each.
 
     A car with no agent takes the actions that the caller gives it. `fixed_drivers` promises that no
     race will change its drivers. The other `options` are those of `RaceBatch`.
@@ -35,7 +36,9 @@ class Rollout(RaceBatch):
         self, config: RaceConfig, count: int, *, fixed_drivers: bool = False, **options: Any
     ) -> None:
         super().__init__(config, count, **options)
-        self.drivers = Drivers(self, OWN, fixed_drivers), Drivers(self, OPPONENT, fixed_drivers)
+        sides = range(OPPONENT), range(OPPONENT, config.num_cars)
+        self.drivers = tuple(Drivers(self, cars, fixed_drivers) for cars in sides)
+        self._by_sticks = np.full(count * (config.ground.actions is STICKS), BY_STICKS)
         self._opponents = self.drivers[OPPONENT]
         self.trails: NDArray[np.float32] | None = None
 
@@ -43,36 +46,40 @@ class Rollout(RaceBatch):
         self,
         seeds: Streams,
         agents: Sequence[Agent | None] | None,
-        opponents: Sequence[Agent | None],
+        opponents: Sequence[Lineup],
         *,
         races: Integers | None = None,
-        duels: NDArray[np.bool_] | None = None,
+        taken: NDArray[np.bool_] | None = None,
         seats: Integers | None = None,
         noise: Sequence[NoiseRows] = (),
         track: Track | None = None,
         cars: Any = None,
+        circuit: Any = None,
     ) -> None:
         """Begin all races, or those at the indices `races`. On an error, none has changed.
 
-        Each sequence has an entry for each race that begins. By default the duels are the races
-        with an opponent, and the seats and the track are the config's.
+        Each sequence has an entry for each race that begins. By default the other cars that
+        are `taken` are those with an opponent, and the seats and the track are the config's.
         """
         races = self.every_race if races is None else races
-        if duels is None:
-            duels = np.array([opponent is not None for opponent in opponents], np.bool_)
+        others = by_car(opponents, self.ground.num_cars - 1)
+        if taken is None:
+            taken = np.array([each is not None for each in others]).reshape(-1, len(races)).T
         if seats is None and self.config.seat == "random":
-            seats = (hashed(seeds, Topic.SEAT) % 2).astype(np.int64)
+            seats = (hashed(seeds, Topic.SEAT) % self.ground.num_cars).astype(np.int64)
         seats = np.full(len(seeds), self.config.seat) if seats is None else seats
-        self.set_up(races, seeds, seats, duels, noise, track or self.config.track, cars)
+        self.set_up(races, seeds, seats, taken, noise, track or self.config.track, cars, circuit)
         if agents is not None:
             self.drivers[OWN].assign(self, races, agents)
-        self.drivers[OPPONENT].assign(self, races, opponents)
+        self.drivers[OPPONENT].assign(self, races, others)
 
-    def choose(self, car: int) -> None:
-        """Let the car's agents choose their next actions."""
-        self.drivers[car].ask_python_agents(self)
-        kernels.decide(self._blocks, car, self.drivers[car].table)
-        self.drivers[car].check(self)
+    def choose(self, side: int) -> None:
+        """Let the agents of OWN, or all those of OPPONENT, choose their next actions."""
+        drivers = self.drivers[side]
+        drivers.ask_python_agents(self)
+        for car in drivers.cars:
+            kernels.decide(self._blocks, car, drivers.table)
+        drivers.check(self)
 
     def step_as_chosen(self) -> None:
         """One step with the actions that have been chosen or set."""
@@ -80,35 +87,42 @@ class Rollout(RaceBatch):
         self.advance((own, other))
 
     def step(self) -> None:
-        """One step in which the agents drive both cars."""
+        """One step in which the agents drive all cars."""
         for drivers in self.drivers:
             drivers.ask_python_agents(self)
         self.advance((self.drivers[OWN].table, self.drivers[OPPONENT].table))
 
-    def step_one(self, action: int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
+    def step_one(self, action: Action) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         """Step a batch of one, with car 0's checked action: what an env's `step` returns."""
         opponents = self._opponents
         if opponents.needs_python:
             opponents.ask_python_agents(self)
+        if type(action) is not int:
+            kernels.put_sticks(self._blocks, OWN, self.every_race, action[None])
+            action = BY_STICKS
         observation = np.empty(self._width, np.float32)
-        reward, score, other = self._kernels.step_one(
+        reward, score, other, is_over, standing = self._kernels.step_one(
             self._blocks, opponents.table, self._geometry, self._extras, action, observation
         )
         info = {"score": score, "opponent_score": other}
-        if self.lap_scores is not None:
-            info["laps"] = max(0, int(score / self.lap_scores[0]))
-        return observation, reward, False, False, info
+        if standing:
+            info.update(zip(self.ground.standing_names, standing, strict=False))
+        return observation, reward, is_over, False, info
 
     def step_all(
         self, actions: Any, team: ThreadTeam | None = None
     ) -> tuple[Observations, Numbers, Scores, Scores]:
         """Step with car 0's action in each race: its observations and rewards, and both scores."""
-        count, opponents, spec = self.count, self._opponents, self.ground.actions
-        actions = spec.as_array(actions, count)
-        if opponents.needs_python or team:
-            spec.checked_batch(
-                actions, count
-            )  # before any race, or any opponent's memory, moves on
+        count, opponents = self.count, self._opponents
+        if self.ground.actions is STICKS:
+            self.set_actions(OWN, self.every_race, STICKS.checked_batch(actions, count))
+            actions = self._by_sticks
+        elif opponents.needs_python or team:
+            # Before any race, or any opponent's memory, moves on.
+            actions = KEYS.checked_batch(actions, count)
+        else:
+            actions = KEYS.as_array(actions, count)
+        if opponents.needs_python:
             opponents.ask_python_agents(self)
         obs, rewards = np.empty((count, self._width), np.float32), np.empty(count)
         scores, others = np.empty(count, self._score_type), np.empty(count, self._score_type)
@@ -125,7 +139,7 @@ class Rollout(RaceBatch):
             scores,
             others,
         ):
-            spec.checked_batch(actions, count)  # raises, and names the entry
+            KEYS.checked_batch(actions, count)  # raises, and names the entry
         return obs, rewards, scores, others
 
     def _step_on_threads(self, team: ThreadTeam, *by_race: NDArray[Any]) -> None:
@@ -145,12 +159,13 @@ class Rollout(RaceBatch):
         steps = self.config.steps
         if not any(drivers.python_drivers for drivers in self.drivers):
             self._run_on_threads(threads, progress)
-        elif self.count == 1:
+        elif self.count == 1 and not self._extras:
             self._run_one()
             progress(1)
         else:
             for step in range(steps):
-                self.step()
+                if not (self.config.can_end_early and self.over.all()):
+                    self.step()
                 progress(self.count * (step + 1) // steps - self.count * step // steps)
         for drivers in self.drivers:
             drivers.check(self)
@@ -181,11 +196,15 @@ class Rollout(RaceBatch):
                 raise
 
     def _run_one(self) -> None:
-        """A batch of one race, in a loop that costs little more than the Python agents' calls."""
+        """One plain race, in a loop that costs little more than the Python agents' calls."""
         buffers, run = self._blocks["buffers"][0], self._kernels.run
         actions, tables = buffers["action"][:, 0], [drivers.table for drivers in self.drivers]
         policies = [
-            (car, driver.agent.new_policy(self.config.layout), buffers["observation"][car, :, 0])
+            (
+                car,
+                driver.agent.new_policy(driver.layout),
+                buffers["observation"][car, : len(driver.layout.entries), 0],
+            )
             for car, drivers in enumerate(self.drivers)
             for driver in drivers.python_drivers
         ]
@@ -198,7 +217,9 @@ class Rollout(RaceBatch):
     def record_trails(self) -> None:
         """Note where the cars are, for `scene`. Call it after each start and each step."""
         if self.trails is None:
-            self.trails = np.full((self.count, TRAIL_STEPS, 2, 2), np.nan, np.float32)
+            self.trails = np.full(
+                (self.count, TRAIL_STEPS, self.ground.num_cars, 2), np.nan, np.float32
+            )
         kernels.record_positions(self._blocks, self.trails)
 
     def scene(self, race: int, names: Sequence[str] = ()) -> Scene:
@@ -206,22 +227,22 @@ class Rollout(RaceBatch):
         assert self.trails is not None  # `record_trails` has been called
         block, lane = self._blocks[race // LANES], race % LANES
         steps, seat = int(block["steps"][lane]), int(block["seat"][lane])
-        drawn = self.ground.draw_circuits(block["seed"][lane : lane + 1])
-        circuit = None if drawn is None else self.config.circuits[drawn[0]]
+        (circuit,) = self.ground.circuits_of(self._blocks, np.array([race]))
         slots, cars = np.arange(max(0, steps - TRAIL_STEPS + 1), steps + 1) % TRAIL_STEPS, []
-        for index, car in enumerate(block["cars"][: 1 + block["duel"][lane]]):
+        for index, car in enumerate(block["cars"]):
+            if not car["entered"][lane]:
+                continue
             x, y, heading, score = (
                 car[name][lane].item() for name in ("x", "y", "heading", "score")
             )
             trail = self.trails[race, slots, index]
-            lap = (
-                (max(0, int(score / circuit.lap_score)), car["along"][lane]) if circuit else (0, 0)
-            )
-            name = names[index] if names else f"car {index ^ seat}"
+            lap = (int(car["timed_laps"][lane]), car["along"][lane]) if circuit else (0, 0)
+            name = names[index] if names else f"car {(index + seat) % self.ground.num_cars}"
             cars.append(CarView(name, x, y, heading, score, trail[~np.isnan(trail[:, 0])], *lap))
         goals = self.ground.waypoint_records(block)
         goal, following = (
             (goals[f"{at}_x"][lane], goals[f"{at}_y"][lane]) for at in ("waypoint", "next")
         )
         visible = following if self.config.next_waypoint_visible else None
-        return Scene(cars, goal, visible, steps, self.step_limit, circuit)
+        limit = None if self.config.laps else self.step_limit  # a lap's time is what counts
+        return Scene(cars, goal, visible, steps, limit, circuit)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.agents.interface import Agent
-from carrace_gym.rollout.drivers import must_race_in_turn
+from carrace_gym.rollout.drivers import Lineup, by_car, must_race_in_turn
 from carrace_gym.rollout.rollout import Progress, Rollout
 from carrace_gym.runtime.threads import checked_threads
 from carrace_gym.sim.arrays import Integers, Scores
@@ -26,7 +26,7 @@ class Schedule:
     """
 
     agents: Sequence[Agent | None]
-    opponents: Sequence[Agent | None]
+    opponents: Sequence[Lineup]
     seeds: Streams
     config: RaceConfig
     equal_terms: bool = False
@@ -40,10 +40,11 @@ class Schedule:
     @functools.cached_property
     def in_turn(self) -> bool:
         """Whether the races go one after another, as in a loop over one env."""
-        return must_race_in_turn([*self.agents, *self.opponents], self.config.layout)
+        opponents = by_car(self.opponents, self.config.num_cars - 1)
+        return must_race_in_turn([*self.agents, *opponents], self.config.layout)
 
     def started(
-        self, count_behaviour: bool = False, duels: NDArray[np.bool_] | None = None
+        self, count_behaviour: bool = False, taken: NDArray[np.bool_] | None = None
     ) -> Iterator[Rollout]:
         """The races before their first step, in order, as many at once as can run side by side."""
         config, size = self.config, 1 if self.in_turn else _RACES_AT_ONCE
@@ -59,9 +60,9 @@ class Schedule:
                 self.seeds[part],
                 self.agents[part],
                 self.opponents[part],
-                duels=None if duels is None else duels[part],
+                taken=None if taken is None else taken[part],
                 seats=None if self.seats is None else self.seats[part],
-                noise=[rows[part] for rows in noise] * (1 + self.equal_terms),
+                noise=[rows[part] for rows in noise] * (config.num_cars if self.equal_terms else 1),
             )
             yield rollout
 
@@ -75,5 +76,5 @@ class Schedule:
             yield rollout
 
     def run(self, threads: int | None = None, progress: Progress | None = None) -> Scores:
-        """Shape (2, races): the agents' scores and the opponents'."""
+        """Shape (2, races): the agents' scores and the best opponents'."""
         return np.concatenate([each.scores for each in self.finished(threads, progress)], axis=1)

@@ -23,6 +23,7 @@ class Trajectories:
     cars: NDArray[np.float64]  # as the env's, but with the agent's car first
     waypoints: NDArray[np.float64]  # the current one
     scores: NDArray[Any]
+    running: NDArray[np.bool_]  # False after the flag or a crash, when the cars stand still
     circuits: list[Circuit | None]  # an entry a race
 
 
@@ -33,7 +34,7 @@ def record_trajectories(schedule: Schedule) -> Trajectories:
         )
     parts = [vars(_trajectories_of(rollout)) for rollout in schedule.started()]
     circuits = [circuit for part in parts for circuit in part.pop("circuits")]
-    # Beside duels, a race alone has a row of NaN for the other car.
+    # Beside duels, a race alone has rows of NaN for the other cars.
     most_cars = max(part["cars"].shape[2] for part in parts)
     for part in parts:
         missing = [(0, 0), (0, 0), (0, most_cars - part["cars"].shape[2]), (0, 0)]
@@ -49,6 +50,8 @@ def _trajectories_of(rollout: Rollout) -> Trajectories:
             rollout.step()
             actions.append(rollout.actions[OWN])
         obs, _, scores = rollout.observe()
-        states.append((obs, rollout.cars(by_seat=False), rollout.waypoints[:, 0], scores))
-    obs, cars, waypoints, scores = map(np.array, zip(*states, strict=True))
-    return Trajectories(obs, np.array(actions), cars, waypoints, scores, rollout.circuits)
+        states.append(
+            (obs, rollout.cars(by_seat=False), rollout.waypoints[:, 0], scores, ~rollout.over)
+        )
+    obs, cars, waypoints, scores, running = map(np.array, zip(*states, strict=True))
+    return Trajectories(obs, np.array(actions), cars, waypoints, scores, running, rollout.circuits)

@@ -12,7 +12,7 @@ from carrace_gym.io.formats import LARGEST_FILE
 from carrace_gym.io.paths import BUILT_IN, built_in_name
 from carrace_gym.reports.conditions import SELF, SOLO
 from carrace_gym.runtime.plugins import Script, loaded_plugins, run_script
-from carrace_gym.sim.circuits.loading import is_built_in
+from carrace_gym.sim.circuits.loading import is_built_in, split_sizes
 from carrace_gym.sim.tracks import TRACKS
 
 INPUTS = "inputs"  # the folder of copies, within a run's
@@ -66,7 +66,10 @@ def with_each_name(
         is_a_name = isinstance(value, str) and not (
             setting == "opponents" and value in (SOLO, SELF)
         )
-        return change(setting, value) if is_a_name else value
+        if not is_a_name:
+            return value
+        name, sizes = split_sizes(value) if setting == "circuit" else (value, "")
+        return change(setting, name) + sizes
 
     return {k: changed(k, value) if k in _FILE_SETTINGS else value for k, value in settings.items()}
 

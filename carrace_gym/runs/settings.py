@@ -17,7 +17,7 @@ from carrace_gym.reports.conditions import RACE_SETTINGS, SELF, SOLO, as_options
 from carrace_gym.runs.inputs import INPUTS, gather, located
 from carrace_gym.sim.circuits.loading import as_pool
 from carrace_gym.sim.config import DEFAULTS, OPTIONS, RaceConfig, plain_option, race_config
-from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV, ENVS
+from carrace_gym.sim.presets import CIRCUIT_ENV, CIRCUIT_ENVS, CONTINUOUS_ENV, DEFAULT_ENV, ENVS
 from carrace_gym.validation.checks import between, look_up, unknown
 from carrace_gym.validation.settings import Settings
 
@@ -74,10 +74,10 @@ class RunSettings(Settings):
         if (
             circuit := preset.get("circuit") if race["circuit"] is None else race["circuit"]
         ) is not None:
-            if self.env not in (DEFAULT_ENV, CIRCUIT_ENV):
+            if self.env not in (DEFAULT_ENV, CONTINUOUS_ENV, *CIRCUIT_ENVS):
                 raise ValueError(f"A run on a circuit has the env {CIRCUIT_ENV}, not {self.env}.")
             race["circuit"] = as_pool(circuit)
-            self._fill_in(env=CIRCUIT_ENV)
+            self._fill_in(env=CIRCUIT_ENV if self.env == DEFAULT_ENV else self.env)
         self._fill_in(race=race)
         usual = (preset["opponent"],) if "opponent" in preset else matchups_on(self.config.ground)
         self._fill_in(opponents=self.opponents or tuple(usual))

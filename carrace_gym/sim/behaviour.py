@@ -1,11 +1,13 @@
 """Counting how the learner's car behaves, for the measures that need more than the score."""
 
+import math
+
 import numpy as np
 
 from carrace_gym.jit.compile import routine
 from carrace_gym.jit.maths import length
 from carrace_gym.sim.actions import ACTIONS
-from carrace_gym.sim.state import OPPONENT, OWN, Block, Records
+from carrace_gym.sim.state import OWN, Block, Records
 
 # How often it took each action (column) after each (row). The last row has the first.
 TALLY_SHAPE = (ACTIONS + 1, ACTIONS)
@@ -13,7 +15,8 @@ BEHAVIOUR = np.dtype(
     [
         ("actions", np.int32, TALLY_SHAPE),
         ("top_speed", np.float64),
-        ("gaps", np.float64),  # the distance to the other car, summed over the steps
+        ("gaps", np.float64),  # the distance to the nearest other car, summed over the steps
+        ("steps", np.int32),
         ("wall_collisions", np.int32),  # steps in contact
         ("car_collisions", np.int32),
         ("idle_steps", np.int32, 2),  # of each car, in the open field
@@ -25,13 +28,21 @@ BEHAVIOUR = np.dtype(
 @routine
 def count_step(block: Block, behaviour: Records) -> None:
     """Follows each step. `behaviour` has an entry for each lane."""
-    own, opponent, actions = block.cars[OWN], block.cars[OPPONENT], block.buffers[OWN].action
+    own, actions = block.cars[OWN], block.buffers[OWN].action
     for lane in range(block.lanes):
         record = behaviour[lane]
+        if record.steps == block.steps[lane]:  # the race is over
+            continue
+        record.steps = block.steps[lane]
         before = own.last_action[lane] if block.steps[lane] > 1 else ACTIONS
         record.actions[before, actions[lane]] += 1
         own.last_action[lane] = actions[lane]
         record.top_speed = max(record.top_speed, length(own.vx[lane], own.vy[lane]))
         if block.duel[lane]:
-            record.gaps += length(own.x[lane] - opponent.x[lane], own.y[lane] - opponent.y[lane])
-            record.car_collisions += block.collided[lane]
+            nearest = math.inf
+            for index in range(1, len(block.cars)):
+                other = block.cars[index]
+                gap = length(own.x[lane] - other.x[lane], own.y[lane] - other.y[lane])
+                nearest = min(nearest, gap) if other.entered[lane] else nearest
+            record.gaps += nearest
+            record.car_collisions += own.touching[lane] > 0

@@ -13,7 +13,9 @@ from carrace_gym.sim.observation import (
     WAYPOINT,
 )
 
-RANGEFINDERS = (5, 19)  # Agapitos's and van Hoorn's
+RANGEFINDERS = (5, 19)  # Agapitos's, which is the default, and van Hoorn's
+MOST_RANGEFINDERS, MOST_ROAD_POINTS = 64, 32
+ROAD_POINT_SPACING = 50.0  # pixels
 RANGE = 400.0  # pixels: enough to brake from top speed
 
 
@@ -54,9 +56,15 @@ MOST_BEND = 16.0
 
 
 def ray_angles(rangefinders: int) -> list[float]:
-    """Radians to the left: straight ahead, and then left and right in turn, out to the sides."""
-    step = math.pi / (rangefinders - 1)
-    return [(ray + 1) // 2 * step * (1 if ray % 2 else -1) + 0.0 for ray in range(rangefinders)]
+    """Radians to the left: straight ahead, and then left and right in turn, out to the sides.
+
+    Of an even count, the last points straight back.
+    """
+    pairs = (rangefinders - 1) // 2
+    fan = [
+        side * pair * (math.pi / (2 * pairs)) for pair in range(1, pairs + 1) for side in (1, -1)
+    ]
+    return [0.0, *fan, math.pi][:rangefinders]
 
 
 def entry_names(rangefinders: int) -> tuple[str, ...]:

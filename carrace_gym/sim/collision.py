@@ -1,11 +1,13 @@
-"""Collisions between the two cars, on the original's whole-pixel outlines."""
+"""Collisions between cars, on the original's whole-pixel outlines."""
 
 import math
+from collections.abc import Callable
 from typing import TypeAlias
 
 from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.intrinsics import trailing_zeros
 from carrace_gym.jit.maths import length
-from carrace_gym.sim.state import OPPONENT, OWN, Block, Car
+from carrace_gym.sim.state import Block, Car, Geometry
 
 HALF_LENGTH = 10.0
 HALF_WIDTH = 5.0
@@ -99,7 +101,46 @@ def collide(own: Car, opponent: Car, lane: int, first_touch: bool) -> bool:
 
 
 @inline
-def within_reach(block: Block, lane: int) -> bool:
-    own, opponent = block.cars[OWN], block.cars[OPPONENT]
-    gap_x, gap_y = own.x[lane] - opponent.x[lane], own.y[lane] - opponent.y[lane]
-    return bool(gap_x * gap_x + gap_y * gap_y <= _REACH * _REACH and block.duel[lane] > 0)
+def _within_reach(one: Car, other: Car, lane: int) -> bool:
+    gap_x, gap_y = one.x[lane] - other.x[lane], one.y[lane] - other.y[lane]
+    near = gap_x * gap_x + gap_y * gap_y <= _REACH * _REACH
+    return bool(near & (one.racing[lane] & other.racing[lane] > 0))
+
+
+def collisions_by(collide_pair: Callable[..., bool]) -> Callable[[Block, Geometry], None]:
+    """Make a ground's step of collisions, from one that is like `collide` but takes `geometry`."""
+
+    @inline
+    def resolve_lane(block: Block, lane: int, geometry: Geometry) -> None:
+        count = len(block.cars)
+        # In order of seat, so that the race does not depend on which car is the learner's.
+        pole = count - block.seat[lane] if count > 2 else 0
+        for later in range(pole + 1, pole + count):
+            for earlier in range(pole, later):
+                first, second = earlier % count, later % count
+                one, other = block.cars[first], block.cars[second]
+                is_new = not one.touched[lane] >> second & 1
+                if _within_reach(one, other, lane) and collide_pair(
+                    one, other, lane, is_new, geometry
+                ):
+                    one.touching[lane] |= 1 << second
+                    other.touching[lane] |= 1 << first
+
+    @routine
+    def resolve_collisions(block: Block, geometry: Geometry) -> None:
+        # Near misses are rare: mark them as bits in vector loops, and then visit only those lanes.
+        near = 0
+        for index in range(len(block.cars)):
+            car = block.cars[index]
+            for lane in range(block.lanes):
+                car.touched[lane], car.touching[lane] = car.touching[lane], 0
+            for earlier in range(index):
+                for lane in range(block.lanes):
+                    near |= int(_within_reach(car, block.cars[earlier], lane)) << lane
+        while near:
+            lane = trailing_zeros(near)
+            if not block.over[lane]:
+                resolve_lane(block, lane, geometry)
+            near &= near - 1
+
+    return resolve_collisions

@@ -8,6 +8,7 @@ import copy
 import dataclasses
 import functools
 import inspect
+import math
 import os
 import typing
 from collections.abc import Callable, Mapping
@@ -17,7 +18,8 @@ from typing import Annotated, Any, Literal, Self, TypeAlias, TypedDict, TypeVar,
 import numpy as np
 
 from carrace_gym.io.paths import BUILT_IN, as_path
-from carrace_gym.sim.circuit_observation import RANGEFINDERS
+from carrace_gym.sim.actions import ACTION_SPECS, ActionsName
+from carrace_gym.sim.circuit_observation import MOST_RANGEFINDERS, MOST_ROAD_POINTS, RANGEFINDERS
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.circuits.ground import Circuits
 from carrace_gym.sim.circuits.loading import CircuitsLike, load_circuits, plain_circuit
@@ -25,17 +27,20 @@ from carrace_gym.sim.field.ground import Field
 from carrace_gym.sim.field.noise import Noise, NoiseLike
 from carrace_gym.sim.ground import Ground
 from carrace_gym.sim.human_limits import LONGEST_HOLD
-from carrace_gym.sim.layouts import Layout
+from carrace_gym.sim.layouts import Layout, layout_of
+from carrace_gym.sim.physics import Physics, PhysicsLike, checked_physics
 from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
 from carrace_gym.sim.rules import RulesName
-from carrace_gym.sim.state import LONGEST_DELAY
+from carrace_gym.sim.state import LONGEST_DELAY, MOST_CARS
 from carrace_gym.sim.tracks import Track, WaypointsLike, load_track
 from carrace_gym.validation.checks import between, look_up, unknown
 from carrace_gym.validation.settings import Settings, build
 
-Seat: TypeAlias = Literal[0, 1, "random"]
+Seat: TypeAlias = Literal[0, 1, 2, 3, 4, 5, 6, 7, "random"]
 Function = TypeVar("Function", bound=Callable[..., Any])
 MOST_STEPS = 10_000_000
+_OF_CIRCUITS = ("rangefinders", "road_points", "laps", "end_on_crash", "wall_penalty")
+_CRAWL = 2.0  # pixels a step: by default, a car this slow still finishes its laps in time
 
 
 def _loaded_pool(circuits: Any) -> tuple[Circuit, ...] | None:
@@ -50,8 +55,9 @@ class RaceConfig(Settings):
     one as `config=`. Files are read and values are checked here, once.
 
     Args:
-        circuit: Race between the walls of a circuit, or draw each race's from several: names, CSV
-            files, generated-7 or generated-0..99. By default the race is in the open field.
+        circuit: Race between the walls of a circuit, or draw each race's from several: names,
+            files, generated-7 or generated-0..99, each perhaps with :scale=10 or :width=12. By
+            default the race is in the open field.
         rules: The open field's starting places and waypoints: cec2007 (the default) or ring.
         waypoints: In place of random waypoints: track-1 to track-5, a CSV file with columns x and
             y, or rows of (x, y), in pixels.
@@ -60,9 +66,22 @@ class RaceConfig(Settings):
         next_waypoint_visible: Whether the waypoint after the current one is observed.
         reaction_delay: The steps before an action takes effect, from 0 (the default) to 20.
         key_hold: The fewest steps for which the pedals, or the wheel, stay as they are. Default: 1.
-        max_episode_steps: The length of a race. By default 1000, or 700 on a circuit.
-        rangefinders: 5 or 19, on a circuit. By default 5, or as many as the agents need.
-        seat: The agent's starting place: 0, 1 or random.
+        max_episode_steps: The length of a race. By default 1000, or 700 on a circuit, or
+            enough to crawl through its laps.
+        actions: discrete (the default) for the nine keys, or continuous for (drive, steer).
+        physics: A `Physics`, or a dict of some of its fields. A pair is a range to draw from.
+        observe_physics: Whether the observation ends with the race's physics.
+        num_cars: The seats of a race, from 2 (the default) to 8. Opponents take all but one.
+        nearest_cars: How many other cars, up to 7, to add to the observation. Default: 0.
+        rangefinders: From 1 to 64, on a circuit. By default 5, or as many as the agents need.
+        road_points: On a circuit, how many points of the road ahead, up to 32, to add to the
+            observation. They are 10 metres apart. Default: 0.
+        laps: On a circuit, end the race when a car has driven this many. Each step costs 0.01.
+        end_on_crash: On a circuit, whether the agent's race ends when it touches a wall.
+        wall_penalty: On a circuit, the points that each contact with a wall costs; each step of it
+            costs a fifth of that too. Default: 3, or 0 in CarRaceCircuit-v0.
+        ghost_cars: Whether the cars pass through each other. They still see each other.
+        seat: The agent's starting place: a number from 0, or random.
     """
 
     circuit: CircuitsLike = field(default=None, metadata={"convert": _loaded_pool})
@@ -73,26 +92,44 @@ class RaceConfig(Settings):
     reaction_delay: Annotated[int, between(0, LONGEST_DELAY)] = 0
     key_hold: Annotated[int, between(1, LONGEST_HOLD)] = 1
     max_episode_steps: Annotated[int, between(1, MOST_STEPS)] | None = None
-    rangefinders: Literal[5, 19] | None = None
+    actions: ActionsName = "discrete"
+    physics: PhysicsLike = field(default=None, metadata={"convert": checked_physics})
+    observe_physics: bool = False
+    num_cars: Annotated[int, between(2, MOST_CARS)] = 2
+    nearest_cars: Annotated[int, between(0, MOST_CARS - 1)] = 0
+    rangefinders: Annotated[int, between(1, MOST_RANGEFINDERS)] | None = None
+    road_points: Annotated[int, between(0, MOST_ROAD_POINTS)] = 0
+    laps: Annotated[int, between(1, 1000)] | None = None
+    end_on_crash: bool = False
+    wall_penalty: Annotated[float, between(0, 1000)] = 3.0
+    ghost_cars: bool = False
     seat: Seat = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.seat != "random" and self.seat >= self.num_cars:
+            raise ValueError(f"With num_cars={self.num_cars}, there is no seat {self.seat}.")
         self.ground.check_track(self.track)
         self._fill_in(noise=self.ground.checked_noise(self.noise), max_episode_steps=self.steps)
 
     @functools.cached_property
     def ground(self) -> Ground:
         """The open field or the circuits, with the specs of the observation and the actions."""
+        rays = (self.rangefinders or RANGEFINDERS[0]) if self.circuits else 0
+        specs: dict[str, Any] = {
+            "layout": layout_of(rays, self.road_points, self.nearest_cars, self.observe_physics),
+            "actions": ACTION_SPECS[self.actions],
+            "num_cars": self.num_cars,
+        }
         if not self.circuits:
-            if self.rangefinders:
-                raise ValueError("Only a circuit has rangefinders: give a circuit too.")
-            return Field(self.rules)
+            for name in (name for name in _OF_CIRCUITS if getattr(self, name) != DEFAULTS[name]):
+                raise ValueError(f"Only a circuit has {name}: give a circuit too.")
+            return Field(self.rules, **specs)
         if self.rules != RaceConfig.rules or not self.next_waypoint_visible:
             raise ValueError(
                 "rules and next_waypoint_visible are for the open field, not for a circuit."
             )
-        return Circuits(self.circuits, self.rangefinders or RANGEFINDERS[0])
+        return Circuits(self.circuits, **specs)
 
     @property
     def circuits(self) -> tuple[Circuit, ...]:
@@ -111,8 +148,19 @@ class RaceConfig(Settings):
 
     @property
     def steps(self) -> int:
-        """The length of a race."""
-        return self.max_episode_steps or self.ground.steps
+        """The length of a race, unless the flag or a crash ends it sooner."""
+        return self.max_episode_steps or self._usual_steps
+
+    @property
+    def _usual_steps(self) -> int:
+        if not self.laps:
+            return self.ground.steps
+        longest = max(circuit.length for circuit in self.circuits)
+        return min(math.ceil(self.laps * longest / _CRAWL), MOST_STEPS)
+
+    @property
+    def can_end_early(self) -> bool:
+        return bool(self.laps or self.end_on_crash)
 
     def options(self) -> dict[str, Any]:
         """Its fields by name."""
@@ -125,7 +173,9 @@ class RaceConfig(Settings):
         return {name: plain_option(each) for name, each in (self.options() | spelled_out).items()}
 
     def changed(self, **options: Any) -> Self:
-        """A copy in which the given fields have other values."""
+        """A copy in which the given fields have other values. A default length follows the laps."""
+        if (self.laps or options.get("laps")) and self.steps == self._usual_steps:
+            options = {"max_episode_steps": None} | options
         return dataclasses.replace(self, **options)
 
 
@@ -141,7 +191,17 @@ class RaceOptions(TypedDict, total=False):
     reaction_delay: int
     key_hold: int
     max_episode_steps: int | None
+    actions: ActionsName
+    physics: PhysicsLike
+    observe_physics: bool
+    num_cars: int
+    nearest_cars: int
     rangefinders: int | None
+    road_points: int
+    laps: int | None
+    end_on_crash: bool
+    wall_penalty: float
+    ghost_cars: bool
     seat: Seat
 
 
@@ -165,8 +225,9 @@ def race_config(env: str | None = None, config: Any = None, **options: Any) -> R
 
 def example_config(layout: Layout) -> RaceConfig:
     """Some race that gives this observation."""
-    count = layout.rangefinders
-    return race_config(circuit=f"{BUILT_IN}bean", rangefinders=count) if count else RaceConfig()
+    return race_config(
+        circuit=f"{BUILT_IN}bean" if layout.rangefinders else None, **layout.options()
+    )
 
 
 def ground_type(circuit: object) -> type[Ground]:
@@ -183,8 +244,8 @@ def plain_option(value: Any) -> Any:
             return [plain_option(each) for each in value]
         case Mapping():
             return {name: plain_option(each) for name, each in value.items()}
-        case Noise():
-            return dict(vars(value))
+        case Noise() | Physics():
+            return plain_option(vars(value))
         case Circuit():
             return plain_circuit(value)
         case Track():

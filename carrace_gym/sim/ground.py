@@ -1,14 +1,17 @@
 """What a race is driven on. Each kind of ground answers for itself, so no other code has to ask."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, TypeAlias
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.sim.actions import KEYS, ActionSpec
+from carrace_gym.sim.actions import ActionSpec
 from carrace_gym.sim.arrays import CAR_COLUMNS, Integers, Numbers
+from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.kernels import Kernels
 from carrace_gym.sim.layouts import Layout
 from carrace_gym.sim.state import NOISE_FIELDS, Blocks, Geometry
@@ -19,8 +22,13 @@ Place: TypeAlias = tuple[Integers, Integers]  # some races' blocks and lanes
 NoiseRows: TypeAlias = NDArray[np.float32]  # (races, NOISE_FIELDS), as the kernels read them
 
 
+@dataclass(frozen=True, kw_only=True)
 class Ground(ABC):
     """The open field, or a pool of circuits. `RaceConfig.ground` gives a race's."""
+
+    layout: Layout  # its observation spec
+    actions: ActionSpec
+    num_cars: int  # the seats of a race, of which some may be empty
 
     name: ClassVar[str]
     env_id: ClassVar[str]
@@ -36,15 +44,27 @@ class Ground(ABC):
     league: ClassVar[tuple[str, ...]]  # that `carrace compare` races by default
     default_family: ClassVar[tuple[str, Mapping[str, Any]]]  # for evolution, with its settings
 
-    actions: ClassVar[ActionSpec] = KEYS
     kernels: ClassVar[Kernels]
+    fill_standings: ClassVar[Any]  # a kernel that gives one car's standing in each race
     car_type: ClassVar[np.dtype[np.void]]
-    block_fields: ClassVar[Sequence[Any]]
 
     @property
     @abstractmethod
-    def layout(self) -> Layout:
-        """Its observation spec."""
+    def standing_type(self) -> np.dtype[np.void]:
+        """What an env's info has beside the scores."""
+
+    @functools.cached_property
+    def standing_names(self) -> tuple[str, ...]:
+        return self.standing_type.names or ()
+
+    @staticmethod
+    @abstractmethod
+    def block_fields(layout: Layout) -> Sequence[Any]:
+        """What a block holds for its races, apart from the cars."""
+
+    def seats_of_cars(self, seats: Integers) -> Integers:
+        """Shape (races, cars), from the learner's seats. The other cars follow it round."""
+        return (seats[:, None] + np.arange(self.num_cars)) % self.num_cars
 
     @abstractmethod
     def geometry(self, tracks: Numbers) -> Geometry:
@@ -73,9 +93,22 @@ class Ground(ABC):
         """Which circuit of the pool each race is on, if there are any."""
         return None
 
-    def lap_scores(self, seeds: Streams) -> Numbers | None:
-        """The score that makes a lap in each race, if there are laps."""
-        return None
+    def circuits_of(self, blocks: Blocks, races: Integers) -> list[Circuit | None]:
+        """The circuit that each of these races is on now."""
+        return [None] * len(races)
+
+    def visiting(self, circuit: Any, keeps_others: bool) -> Self:
+        """The ground on which the next races that are placed take `circuit`, unless it is None."""
+        if circuit is not None:
+            raise ValueError("The reset option circuit is for an env that was made with a circuit.")
+        return self
+
+    def standings(self, blocks: Blocks, car: int, count: int) -> dict[str, NDArray[Any]]:
+        """An array for each of `standing_names`, with an entry a race."""
+        standings = np.empty(count, self.standing_type)
+        if self.standing_names:
+            self.fill_standings(blocks, car, standings)
+        return {name: standings[name].copy() for name in self.standing_names}
 
     @classmethod
     def checked_noise(cls, noise: Any) -> Any:
@@ -108,6 +141,6 @@ class Ground(ABC):
 
 
 def put_cars(blocks: Blocks, place: Place, states: Numbers) -> None:
-    """`states` has shape (races, 2, 6), with the learner's car first."""
+    """`states` has shape (races, cars, 6), with the learner's car first."""
     for column, name in enumerate(CAR_COLUMNS):
         blocks["cars"][name][place[0], :, place[1]] = states[:, :, column]

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.jit.compile import kernel, routine, variant
+from carrace_gym.jit.compile import inline, kernel, routine, variant
 from carrace_gym.jit.intrinsics import TILE, transpose_tile
-from carrace_gym.sim.actions import ACTIONS
+from carrace_gym.sim.actions import ACTIONS, BY_STICKS, DRIVE, STEER
 from carrace_gym.sim.arrays import Integers, Numbers, Observations, Scores
 from carrace_gym.sim.behaviour import count_step
-from carrace_gym.sim.race import drive, reward_of
+from carrace_gym.sim.race import best_other, cars_in, drive, reward_of
 from carrace_gym.sim.state import (
     LANES,
     OPPONENT,
@@ -30,17 +30,20 @@ from carrace_gym.sim.state import (
 def _report(
     block: Block, car: int, observations: Observations, rewards: Numbers, scores: Scores
 ) -> None:
-    own, other, obs = block.cars[car], block.cars[1 - car], block.buffers[car].observation
-    tiled = block.lanes - block.lanes % TILE
-    for entry in range(0, len(obs), TILE):  # each layout's width is a multiple of TILE
-        for lane in range(0, tiled, TILE):
+    obs = block.buffers[car].observation
+    tiled_lanes, tiled_entries = block.lanes - block.lanes % TILE, len(obs) - len(obs) % TILE
+    for entry in range(0, tiled_entries, TILE):
+        for lane in range(0, tiled_lanes, TILE):
             transpose_tile(obs, observations, entry, lane)
-    for lane in range(tiled, block.lanes):
+    for entry in range(tiled_entries, len(obs)):
+        for lane in range(tiled_lanes):
+            observations[lane, entry] = obs[entry, lane]
+    for lane in range(tiled_lanes, block.lanes):
         for entry in range(len(obs)):
             observations[lane, entry] = obs[entry, lane]
     for lane in range(block.lanes):
-        rewards[lane] = reward_of(block, own, other, lane)
-        scores[lane] = own.score[lane]
+        rewards[lane] = reward_of(block, car, lane)
+        scores[lane] = block.cars[car].score[lane]
 
 
 @kernel
@@ -55,13 +58,31 @@ def report(
 
 @kernel
 def record_positions(blocks: Blocks, trails: NDArray[np.float32]) -> None:
-    """Put each car's place into `trails`, a ring of shape (races, length, 2 cars, 2)."""
+    """Put each car's place into `trails`, a ring of shape (races, length, cars, 2)."""
     for race in range(len(trails)):
         block, lane = blocks[race // LANES], race % LANES
         slot = block.steps[lane] % trails.shape[1]
-        for car in range(2):
+        for car in range(len(block.cars)):
             trails[race, slot, car, 0] = block.cars[car].x[lane]
             trails[race, slot, car, 1] = block.cars[car].y[lane]
+
+
+@kernel
+def put_sticks(blocks: Blocks, car: int, races: Integers, sticks: NDArray[np.float32]) -> None:
+    """Set one car's next action in some races, from a row of (drive, steer) for each."""
+    for row, race in enumerate(races):
+        buffers, lane = blocks[race // LANES].buffers[car], race % LANES
+        buffers.action[lane] = BY_STICKS
+        buffers.sticks[DRIVE, lane], buffers.sticks[STEER, lane] = (
+            sticks[row, DRIVE],
+            sticks[row, STEER],
+        )
+
+
+@inline
+def _drive_opponents(block: Block, opponents: DriverTable) -> None:
+    for car in range(OPPONENT, cars_in(block)):
+        drive(block.buffers[car], block.lanes, opponents)
 
 
 @kernel
@@ -75,14 +96,14 @@ class Kernels(NamedTuple):
     """The kernels that each ground compiles for itself, so that neither pays for the other."""
 
     start: Callable[..., None]
-    step_one: Callable[..., tuple[float, Any, Any]]
+    step_one: Callable[..., tuple[float, Any, Any, bool, Any]]
     step_all: Callable[..., bool]
     run: Callable[..., None]
     count_behaviour: Callable[..., None]
 
 
 def kernels_of(name: str, rules: ModuleType) -> Kernels:
-    """`rules` has `start_race`, `observe`, `step` and `count_behaviour`, each for one block."""
+    """`rules` has `start_race`, `observe`, `step`, `standing` and `count_behaviour`."""
 
     def start(
         blocks: Blocks, geometry: Geometry, extras: Extras, chosen: NDArray[np.bool_]
@@ -102,16 +123,17 @@ def kernels_of(name: str, rules: ModuleType) -> Kernels:
         extras: Extras,
         action: int,
         obs: Observations,
-    ) -> tuple[float, Any, Any]:
-        """Step a batch of one. Returns the reward and the two scores."""
+    ) -> tuple[float, Any, Any, bool, Any]:
+        """Step a batch of one. Returns the reward, two scores, if it is over, and a standing."""
         block = blocks[0]
-        buffers, own, opponent = block.buffers[OWN], block.cars[OWN], block.cars[OPPONENT]
+        buffers, own = block.buffers[OWN], block.cars[OWN]
         buffers.action[0] = action
-        drive(block.buffers[OPPONENT], block.lanes, opponents)
+        _drive_opponents(block, opponents)
         rules.step(block, geometry, extras)
         for entry in range(len(buffers.observation)):
             obs[entry] = buffers.observation[entry, 0]
-        return reward_of(block, own, opponent, 0), own.score[0], opponent.score[0]
+        reward, standing = reward_of(block, OWN, 0), rules.standing(block, OWN, 0, extras)
+        return reward, own.score[0], best_other(block, OWN, 0)[0], block.over[0] > 0, standing
 
     def step_all(
         blocks: Blocks,
@@ -125,9 +147,9 @@ def kernels_of(name: str, rules: ModuleType) -> Kernels:
         opponent_scores: Scores,
     ) -> bool:
         """Step every race, or none and return False if an action is out of range."""
-        wrong = False
+        wrong, limit = False, np.uint64(BY_STICKS + 1 if blocks[0].setup.by_sticks else ACTIONS)
         for race in range(len(actions)):
-            wrong |= bool(np.uint64(actions[race]) >= np.uint64(ACTIONS))
+            wrong |= bool(np.uint64(actions[race]) >= limit)
         if wrong:
             return False
         for index in range(len(blocks)):
@@ -135,12 +157,11 @@ def kernels_of(name: str, rules: ModuleType) -> Kernels:
             chosen, scored = actions[first:], opponent_scores[first:]
             for lane in range(block.lanes):
                 block.buffers[OWN].action[lane] = chosen[lane]
-            if block.any_duel:
-                drive(block.buffers[OPPONENT], block.lanes, opponents)
+            _drive_opponents(block, opponents)
             rules.step(block, geometry, extras)
             _report(block, OWN, observations[first:], rewards[first:], scores[first:])
             for lane in range(block.lanes):
-                scored[lane] = block.cars[OPPONENT].score[lane]
+                scored[lane] = best_other(block, OWN, lane)[0]
         return True
 
     def run(
@@ -158,9 +179,10 @@ def kernels_of(name: str, rules: ModuleType) -> Kernels:
             for _ in range(steps):
                 if block.interrupted:
                     return
+                if block.lanes_over == block.lanes:
+                    break
                 drive(block.buffers[OWN], block.lanes, drivers)
-                if block.any_duel:
-                    drive(block.buffers[OPPONENT], block.lanes, opponents)
+                _drive_opponents(block, opponents)
                 rules.step(block, geometry, extras)
                 if behaviour.shape[1]:
                     count_step(block, behaviour[index])

@@ -1,6 +1,9 @@
-"""The observation specs: the open field's, and a circuit's with 5 or 19 rangefinders."""
+"""The observation specs: the open field's or a circuit's, and what options add at its end."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import functools
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,8 +13,26 @@ from numpy.typing import NDArray
 from carrace_gym.sim import circuit_observation as on_circuit
 from carrace_gym.sim import observation
 from carrace_gym.sim.arrays import Observations
-from carrace_gym.sim.state import buffers_type
-from carrace_gym.validation.checks import finite_array
+from carrace_gym.sim.observation import DISTANCE_LIMIT, SPEED_LIMIT
+from carrace_gym.sim.physics import LIMITS, USUAL_PHYSICS
+from carrace_gym.sim.state import MOST_CARS, buffers_type
+from carrace_gym.validation.checks import finite_array, unknown
+
+_PLACE, _SPEED = (-DISTANCE_LIMIT, DISTANCE_LIMIT), (-SPEED_LIMIT, SPEED_LIMIT)
+# The entries of each road point, of each near car and of the physics, with their bounds.
+ROAD_POINT = {"ahead": _PLACE, "left": _PLACE, "width": (0.0, DISTANCE_LIMIT)}
+NEAR_CAR = {
+    "present": (0.0, 1.0),
+    "ahead": _PLACE,
+    "left": _PLACE,
+    "speed_ahead": _SPEED,
+    "speed_left": _SPEED,
+}
+_PHYSICS = {
+    name: (least / USUAL_PHYSICS[name] - 1, most / USUAL_PHYSICS[name] - 1)
+    for name, (least, most) in LIMITS.items()
+}
+_NAME = re.compile(r"(?:field|circuit-(\d\d?))(?:\+road-(\d\d?))?(?:\+cars-(\d))?(\+physics)?")
 
 
 @dataclass(frozen=True)
@@ -24,6 +45,9 @@ class Layout:
     entries: tuple[str, ...] = field(compare=False)
     limits: Mapping[tuple[float, float], Sequence[int]] = field(compare=False)
     rangefinders: int = 0
+    road_points: int = 0
+    nearest_cars: int = 0
+    observe_physics: bool = False
 
     def __str__(self) -> str:
         return f"{self.description} ({len(self.entries)} entries)"
@@ -35,6 +59,20 @@ class Layout:
     def fits(self, array: NDArray[Any]) -> bool:
         """Whether the array has the shape of one observation, or of a batch."""
         return self.shape in (array.shape, array.shape[1:])
+
+    def begins_with(self, other: "Layout") -> bool:
+        """Whether an agent that was made for `other` finds its observation at the start of this."""
+        return self is other or self.entries[: len(other.entries)] == other.entries
+
+    def options(self) -> dict[str, Any]:
+        """The fields of `RaceConfig` that give it, besides a circuit."""
+        more = ("road_points", "nearest_cars", "observe_physics")
+        return {"rangefinders": self.rangefinders or None} | {k: getattr(self, k) for k in more}
+
+    def span(self, prefix: str) -> slice:
+        """Where the entries stand whose names begin so."""
+        found = [index for index, name in enumerate(self.entries) if name.startswith(prefix)]
+        return slice(found[0], found[-1] + 1) if found else slice(0, 0)
 
     @property
     def bounds(self) -> tuple[Observations, Observations]:
@@ -50,29 +88,85 @@ class Layout:
         return buffers_type(len(self.entries))
 
 
-FIELD_LAYOUT = Layout(
-    "field",
-    "the open field",
-    "no circuit",
-    tuple(entry.name.lower() for entry in observation.Obs),
-    observation.BOUNDS,
+@functools.cache
+def layout_of(rangefinders: int, road_points: int, nearest_cars: int, physics: bool, /) -> Layout:
+    """The open field's has no rangefinders."""
+    if rangefinders:
+        name, description = f"circuit-{rangefinders}", f"a circuit with {rangefinders} rangefinders"
+        arguments = f"a circuit, and rangefinders={rangefinders}"
+        entries, limits = on_circuit.entry_names(rangefinders), on_circuit.bounds(rangefinders)
+    else:
+        name, description, arguments = "field", "the open field", "no circuit"
+        entries, limits = tuple(e.name.lower() for e in observation.Obs), dict(observation.BOUNDS)
+    added = {
+        f"road_{k}_{each}": ROAD_POINT[each] for k in range(road_points) for each in ROAD_POINT
+    }
+    added |= {f"near_{k}_{each}": NEAR_CAR[each] for k in range(nearest_cars) for each in NEAR_CAR}
+    added |= {f"physics_{each}": _PHYSICS[each] for each in _PHYSICS if physics}
+    for index, bounds in enumerate(added.values(), len(entries)):
+        limits[bounds] = (*limits.get(bounds, ()), index)
+    for value, suffix, words, option in (
+        (road_points, f"road-{road_points}", f"{road_points} road points", "road_points"),
+        (nearest_cars, f"cars-{nearest_cars}", f"the {nearest_cars} nearest cars", "nearest_cars"),
+        (physics, "physics", "its physics", "observe_physics"),
+    ):
+        if value:
+            name, description = f"{name}+{suffix}", f"{description} and {words}"
+            arguments += f", and {option}={value}"
+    counts = rangefinders, road_points, nearest_cars, physics
+    return Layout(name, description, arguments, (*entries, *added), limits, *counts)
+
+
+FIELD_LAYOUT = layout_of(0, 0, 0, False)
+CIRCUIT_LAYOUTS = tuple(layout_of(count, 0, 0, False) for count in on_circuit.RANGEFINDERS)
+LAYOUTS = {layout.name: layout for layout in (FIELD_LAYOUT, *CIRCUIT_LAYOUTS)}  # the usual ones
+# What every circuit's observation begins with: all up to the rangefinder that points ahead.
+ANY_CIRCUIT = Layout(
+    "circuit",
+    "the start of any circuit's",
+    "a circuit",
+    CIRCUIT_LAYOUTS[0].entries[: on_circuit.WALLS + 1],
+    {},
+    rangefinders=on_circuit.RANGEFINDERS[0],
 )
-CIRCUIT_LAYOUTS = tuple(
-    Layout(
-        f"circuit-{count}",
-        f"a circuit with {count} rangefinders",
-        f"a circuit, and rangefinders={count}",
-        on_circuit.entry_names(count),
-        on_circuit.bounds(count),
-        count,
-    )
-    for count in on_circuit.RANGEFINDERS
-)
-LAYOUTS = {layout.name: layout for layout in (FIELD_LAYOUT, *CIRCUIT_LAYOUTS)}
+
+
+def layout_named(name: str) -> Layout:
+    """Take a `Layout.name`, such as circuit-7+road-8+cars-3+physics."""
+    if match := _NAME.fullmatch(name):
+        rays, road, cars = (int(count or 0) for count in match.groups()[:3])
+        if _is_allowed(rays, road) and cars < MOST_CARS:
+            return layout_of(rays, road, cars, bool(match[4]))
+    raise unknown("readings", name, [*LAYOUTS, "or the like of circuit-7+road-8+cars-3+physics"])
+
+
+def _is_allowed(rays: int, road: int) -> bool:
+    most_points = on_circuit.MOST_ROAD_POINTS if rays else 0
+    return rays <= on_circuit.MOST_RANGEFINDERS and 0 <= road <= most_points
+
+
+def layouts_of_width(width: int) -> Iterator[Layout]:
+    """Every layout with this many entries, a usual one first. Their bounds tell them apart."""
+    yield from (usual for usual in LAYOUTS.values() if usual.shape == (width,))
+    counts = range(on_circuit.MOST_RANGEFINDERS + 1), range(MOST_CARS), (False, True)
+    for rays, cars, physics in itertools.product(*counts):
+        own = on_circuit.WALLS + 2 * rays if rays else observation.ENTRIES
+        left = width - own - cars * len(NEAR_CAR) - physics * len(_PHYSICS)
+        road, rest = divmod(left, len(ROAD_POINT))
+        if not rest and _is_allowed(rays, road):
+            yield layout_of(rays, road, cars, physics)
+
+
+def layouts_of_space(width: int, low: Any, high: Any) -> tuple[Layout, ...]:
+    """The layout that has these bounds, or else the usual one of this width, or else none."""
+    for layout in layouts_of_width(width) if low is not None else ():
+        if all(map(np.array_equal, layout.bounds, (low, high))):
+            return (layout,)
+    return tuple(usual for usual in LAYOUTS.values() if usual.shape == (width,))
 
 
 def described(layouts: Iterable[Layout]) -> str:
-    return " or ".join(map(str, layouts))
+    return " or ".join(str(layout) for layout in layouts if layout is not ANY_CIRCUIT)
 
 
 def checked_observations(
@@ -88,8 +182,11 @@ def checked_observations(
             f"This is the observation of {described(others)}, and this was made for that of "
             f"{described(layouts)}."
         )
+    if ANY_CIRCUIT in layouts and array.ndim in (1, 2) and array.shape[-1:] > ANY_CIRCUIT.shape:
+        return array[..., : len(ANY_CIRCUIT.entries)].astype(np.float32, order="C"), ANY_CIRCUIT
     width = len(layouts[0].entries)
+    advice = f" If options have added entries at its end, give observation[..., :{width}]."
     raise ValueError(
         f"An observation must have shape ({width},), or (n, {width}) for a batch, "
-        f"not {array.shape}."
+        f"not {array.shape}.{advice * (array.shape[-1:] > (width,))}"
     )

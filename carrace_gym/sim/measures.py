@@ -32,10 +32,12 @@ _DRIVING_CHANGES, _STEERING_CHANGES = (each[:, None] != each for each in (DRIVES
 
 
 def race_measures(batch: RaceBatch, steps: int | None = None) -> dict[str, Numbers]:
-    """The nine that a single race has, so far. `steps` is its full length, if it is not over."""
-    behaviour, done, (own, other) = batch.behaviour, batch.steps, batch.scores
+    """A race's score so far, and nine of its measures. `steps` is its length, if it is not over."""
+    behaviour, done = batch.behaviour, batch.steps
+    own, other = batch.with_best_other(batch.car_progress)
     pairs = behaviour["actions"][:, :ACTIONS]
     measures = {
+        "score": batch.scores[0],
         "progress": own,
         "relative_progress": own - other,
         "top_speed": behaviour["top_speed"],

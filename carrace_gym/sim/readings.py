@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from carrace_gym.sim.layouts import Layout, checked_observations
+from carrace_gym.sim.layouts import NEAR_CAR, Layout, checked_observations
 from carrace_gym.sim.observation import (
     ANGLE,
     DIAGONAL,
@@ -18,21 +18,26 @@ from carrace_gym.sim.observation import (
     WAYPOINT,
     Obs,
 )
+from carrace_gym.sim.physics import USUAL_PHYSICS
 
 
 class SharedReadings:
-    """The entries that stand in the same places in the open field and on a circuit."""
+    """The entries that stand in the same places in the open field and on a circuit.
+
+    An observation that options have changed needs its `layout`, which the env's `config` has.
+    """
 
     layouts: tuple[Layout, ...]
 
-    def __init__(self, observation: ArrayLike) -> None:
-        self._obs = checked_observations(observation, self.layouts)[0].astype(np.float64).T
+    def __init__(self, observation: ArrayLike, layout: Layout | None = None) -> None:
+        obs, self._layout = checked_observations(observation, [layout] if layout else self.layouts)
+        self._obs = obs.astype(np.float64).T
 
     @classmethod
-    def of_trusted(cls, observation: NDArray[np.float32]) -> Self:
+    def of_trusted(cls, observation: NDArray[np.float32], layout: Layout) -> Self:
         """Wrap one observation from the simulator, unchecked, since checks would take most time."""
         readings = cls.__new__(cls)
-        readings._obs = observation.astype(np.float64)
+        readings._obs, readings._layout = observation.astype(np.float64), layout
         return readings
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
@@ -83,6 +88,21 @@ class SharedReadings:
     def angular_velocity(self) -> Any:
         """Radians a step, rising to the right."""
         return self._obs[Obs.SPIN]
+
+    @property
+    def nearest_cars(self) -> Any:
+        """A row for each of the option's cars, as the observation has it: see `Layout.entries`."""
+        return self._rows("near_", len(NEAR_CAR))
+
+    @property
+    def physics(self) -> dict[str, Any]:
+        """The race's parameters by name, if they are observed."""
+        excess = zip(USUAL_PHYSICS.items(), self._obs[self._layout.span("physics_")], strict=False)
+        return {name: usual * (1 + entry) for (name, usual), entry in excess}
+
+    def _rows(self, prefix: str, columns: int) -> Any:
+        entries = self._obs[self._layout.span(prefix)].T
+        return entries.reshape(*entries.shape[:-1], entries.shape[-1] // columns, columns)
 
     def _angle(self, point: int) -> Any:
         return self._obs[point + ANGLE] * math.pi

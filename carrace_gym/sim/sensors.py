@@ -45,6 +45,11 @@ def distance_entry(pixels: float) -> float:
     return at_most(single(pixels) * single(1 / DISTANCE_UNIT), single(DISTANCE_LIMIT))
 
 
+@inline
+def place_entry(pixels: float) -> float:
+    return clamp(single(pixels) * single(1 / DISTANCE_UNIT), single(DISTANCE_LIMIT))
+
+
 @routine
 def locate(buffers: Buffers, point: int, car: Car, xs: Any, ys: Any, lanes: int) -> None:
     """Three short loops run about twice as fast as one long one, whose steps wait on each other."""

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 LANES = 32
 NOISE_VECTOR, NOISE_FIELDS = 8, 10  # four means and deviations, and then two switches
 LONGEST_DELAY = 20  # steps
-KEY_STATE = LONGEST_DELAY + 6  # the numbers that `human_limits.limited` keeps
+CONTROL_STATE = LONGEST_DELAY + 4  # the numbers that `human_limits` keeps for one control
+MOST_CARS = 8
 MEMORY = 80  # the numbers that a compiled driver can keep from step to step
 
 # A block's first car is the learner's, whichever seat (starting place) it has.
@@ -29,8 +30,9 @@ Block: TypeAlias = Any
 Records: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
 Blocks: TypeAlias = Records
 DriverTable: TypeAlias = Records  # of `DRIVER`
-# True if a batch has noise, human limits or the reward `shaped`. With None, numba leaves their
-# code out before it compiles, so that only those who use them wait for it.
+# True if a batch has noise, human limits, sticks, other physics, more than two cars, a longer
+# observation or the reward `shaped`. With None, numba leaves their code out before it compiles, so
+# that only those who use them wait for it.
 Extras: TypeAlias = bool | None
 Geometry: TypeAlias = NDArray[Any]  # the open field's stored waypoints, or the circuits' gates
 
@@ -48,21 +50,33 @@ CAR_FIELDS = [
     *lane_fields(np.float64, "shaping"),  # what the reward counts beside points, for the last step
     *lane_fields(np.float64, "scored"),  # what the last step added to the score
     *lane_fields(np.int64, "last_action"),  # kept only while behaviour is counted
+    *lane_fields(np.int64, "entered", "racing"),  # 1 if its seat is taken; and until it crashes out
+    *lane_fields(
+        np.int64, "touching", "touched"
+    ),  # a bit a car, for the last step and the one before
 ]
+PHYSICS = np.dtype(
+    lane_fields(np.float64, "mass", "drag", "engine", "brakes", "grip", "turning_radius"),
+    align=True,
+)
 
 
 @functools.cache
 def buffers_type(entries: int) -> np.dtype[np.void]:
-    """All that a driver may read and write."""
+    """All that a driver may read and write.
+
+    The observation comes last, so a driver that was compiled for one also reads any longer one.
+    """
     return np.dtype(
         [
-            ("observation", np.float32, (entries, LANES)),
-            *lane_fields(np.int32, "action"),
+            *lane_fields(np.int32, "action"),  # a key, or `actions.BY_STICKS`
+            ("sticks", np.float32, (2, LANES)),
             *lane_fields(np.int32, "driver"),  # a row of the driver table, or OUTSIDE
             *lane_fields(np.uint64, "stream"),
             ("memory", np.float32, (LANES, MEMORY)),  # zero at the start of a race
             ("wrong_action", np.int64),  # one that an added family chose, or else 0
             ("padding", np.uint8, 8),
+            ("observation", np.float32, (entries, LANES)),
         ],
         align=True,
     )
@@ -80,21 +94,25 @@ NOISE = np.dtype(
 
 
 def block_type(
-    car: Any, buffers: Any, ground_fields: Sequence[Any], setup: Any
+    cars: int, car: Any, buffers: Any, ground_fields: Sequence[Any], setup: Any
 ) -> np.dtype[np.void]:
     """`setup` has what is the same for every race of a batch."""
     fields = [
-        ("cars", car, 2),
-        ("buffers", buffers, 2),
-        ("noise", NOISE, 2),
-        ("key_state", np.int8, (2, LANES, KEY_STATE)),
+        ("cars", car, cars),
+        ("shown", car, (int(cars > 2),)),  # a copy of the car that the OTHER entries are of
+        ("buffers", buffers, cars),
+        ("noise", NOISE, cars),
+        ("physics", PHYSICS),
+        ("control_state", np.float32, (cars, LANES, 2, CONTROL_STATE)),
         *ground_fields,
         *lane_fields(np.uint64, "seed"),
         *lane_fields(np.int64, "steps"),
         *lane_fields(np.int8, "seat"),
-        *lane_fields(np.uint8, "duel", "collided"),
+        *lane_fields(np.uint8, "duel"),  # 1 if any other seat is taken
+        *lane_fields(np.uint8, "over"),  # 1 once a flag or a crash has ended the race
         ("setup", setup),
         ("lanes", np.int64),  # how many are in use
+        ("lanes_over", np.int64),
         ("any_duel", np.bool_),
         ("interrupted", np.bool_),  # set by another thread, it ends the kernel `run`
     ]

@@ -29,6 +29,20 @@ class Topic(enum.IntEnum):
     DRIVER = 8  # and 9
     CIRCUIT = 10
     START = 11  # and 12
+    PHYSICS = 13
+
+
+def numbered(topic: int, number: int) -> int:
+    """One of several streams on a topic, such as that of each seat's opponent."""
+    return topic + 256 * number
+
+
+def of_seat(topic: int, seat: int) -> int:
+    """A seat's own stream on NOISE, DRIVER or START."""
+    return topic + seat if seat < 2 else topic + 256 * seat
+
+
+_of_seat = inline(of_seat)
 
 
 @inline
@@ -41,6 +55,11 @@ def _scramble(bits: Any) -> Any:
 @inline
 def open_stream(seed: Any, topic: int) -> Any:
     return _scramble(_scramble(seed + _INCREMENT) + np.uint64(topic) * _INCREMENT)
+
+
+@inline
+def open_seats_stream(seed: Any, topic: int, seat: int) -> Any:
+    return open_stream(seed, _of_seat(topic, seat))
 
 
 @inline

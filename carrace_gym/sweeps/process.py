@@ -73,9 +73,9 @@ def make_run(order: Mapping[str, Any]) -> None:
         return
     shown = None
     if order["recordings"] and settings is not None:
-        rangefinders = evolution_from(settings).config.layout.rangefinders
+        layout = evolution_from(settings).config.layout
         recordings = carrace_gym.load_recordings(order["recordings"])
-        shown = carrace_gym.demonstrations(recordings, rangefinders)
+        shown = carrace_gym.demonstrations(recordings, layout)
     carrace_gym.run_evolution(folder, settings, demonstrations=shown, threads=1)
 
 

@@ -209,7 +209,7 @@ def test_the_verbs_on_circuits(carrace):
     table = carrace(
         "compare learned bred --circuit oval --races 4 --curves learned bred --html r.html"
     )
-    assert all(word in table for word in ("v follower", "Mean progress", "on oval", "Round robin"))
+    assert all(word in table for word in ("v follower", "Mean score", "on oval", "Round robin"))
     carrace(
         "watch fast follower --circuit mine.csv --max-episode-steps 9 --out a.gif "
         "--diagram a.svg --record kept"

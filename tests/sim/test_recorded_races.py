@@ -79,13 +79,13 @@ def test_each_step_agrees_from_the_recorded_state(recording):
     races, batch = np.arange(count), RaceBatch(carrace_gym.RaceConfig(), count)
     zeros, duels = np.zeros(count, int), np.full(count, cars == 2)
     batch.set_up(races, zeros.astype(np.uint64), zeros, duels, cars=recording.states[:-1])
-    collided, flags = recording.table["car0_collided"], batch._blocks["collided"]
-    flags[races // LANES, races % LANES] = collided[:-1]
+    collided, flags = recording.table["car0_collided"], batch._blocks["cars"]["touching"][:, 0]
+    flags[races // LANES, races % LANES] = 2 * collided[:-1]  # the bit of car 1
     for car in range(cars):
         batch.set_actions(car, races, recording.actions[:-1, car])
     batch.advance((np.empty(0, DRIVER), np.empty(0, DRIVER)))
     assert np.abs(batch.cars() - recording.states[1:]).max() < 1e-9
-    assert np.array_equal(flags.ravel()[:count], collided[1:])
+    assert np.array_equal(flags.ravel()[:count] > 0, collided[1:])
 
 
 def test_readings_agree(recording, replayed):

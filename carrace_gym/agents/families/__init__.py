@@ -2,6 +2,7 @@
 
 from carrace_gym.agents.families.adaptive import Adaptive
 from carrace_gym.agents.families.behavior import Behavior
+from carrace_gym.agents.families.continuous import ContinuousMlp
 from carrace_gym.agents.families.elman import Elman
 from carrace_gym.agents.families.ensemble import Ensemble
 from carrace_gym.agents.families.follower import Follower
@@ -19,7 +20,7 @@ from carrace_gym.agents.families.tree import Trees
 from carrace_gym.agents.families.yielding import Yielding
 
 _EVOLVABLE = (
-    *(Neural, Behavior, Tactical, Mlp, Yielding),
+    *(Neural, Behavior, Tactical, Mlp, ContinuousMlp, Yielding),
     *(Neural9, Heuristic, Adaptive, Tanh, Trees, Elman),
 )
 SCRIPTED.update({one.name: one for one in (Random, Greedy, Sensible, Combined, Planner, Follower)})

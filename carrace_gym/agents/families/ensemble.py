@@ -15,8 +15,8 @@ from carrace_gym.jit.dense import dense
 from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
 from carrace_gym.jit.maths import tanh
 from carrace_gym.runtime.plugins import find
+from carrace_gym.sim.actions import ActionSpec
 from carrace_gym.sim.circuit_observation import CircuitObs
-from carrace_gym.sim.layouts import CIRCUIT_LAYOUTS
 from carrace_gym.sim.state import Buffers
 from carrace_gym.validation.checks import between
 from carrace_gym.validation.settings import build
@@ -86,7 +86,7 @@ class Ensemble(AnyLayoutFamily):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.layouts[0] not in set(CIRCUIT_LAYOUTS) & set(self.member.layouts):
+        if not self.layouts[0].rangefinders or self.layouts[0] not in self.member.layouts:
             raise ValueError(
                 "An ensemble and its members must read the same circuit's observation."
             )
@@ -108,6 +108,10 @@ class Ensemble(AnyLayoutFamily):
     @property
     def is_built_in(self) -> bool:
         return self.member.is_built_in
+
+    @property
+    def actions(self) -> ActionSpec:
+        return self.member.actions
 
     def driver(self) -> Drive:
         return _picking_among(self.member.drive, self.member_family)

@@ -13,7 +13,7 @@ from carrace_gym.jit.intrinsics import Floats
 from carrace_gym.jit.maths import clamp
 from carrace_gym.sim.actions import BACKWARD, COAST, FORWARD, LEFT, RIGHT, STRAIGHT, action_of
 from carrace_gym.sim.circuit_observation import WALLS, CircuitObs
-from carrace_gym.sim.layouts import CIRCUIT_LAYOUTS, Layout
+from carrace_gym.sim.layouts import ANY_CIRCUIT, CIRCUIT_LAYOUTS, Layout
 from carrace_gym.sim.observation import (
     COS,
     DISTANCE,
@@ -81,7 +81,7 @@ class Follower(Family):
 
     @property
     def layouts(self) -> tuple[Layout, ...]:
-        return CIRCUIT_LAYOUTS
+        return (*CIRCUIT_LAYOUTS, ANY_CIRCUIT)
 
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
         return np.array([self.pace, self.slack], np.float32)

@@ -22,8 +22,8 @@ from carrace_gym.validation.checks import between
 
 WIDEST = 1024
 DEEPEST = 8
-_FOUR_LANES: Any = np.uintp(QUAD)  # lanes are unsigned
-_QUAD_SCRATCH = QUAD * WIDEST
+FOUR_LANES: Any = np.uintp(QUAD)  # lanes are unsigned
+QUAD_SCRATCH = QUAD * WIDEST
 _TANH, _RELU = range(2)
 ACTIVATIONS = {"tanh": _TANH, "relu": _RELU}
 Activation: TypeAlias = Literal["tanh", "relu"]
@@ -61,8 +61,8 @@ def _dense(samples: int, *arguments: Any) -> None:
 
 
 @inline
-def _preferences(
-    samples: int, parameters: Floats, values: Floats, fan_in: int, spare: Floats
+def _outputs(
+    samples: int, parameters: Floats, values: Floats, fan_in: int, spare: Floats, count: int
 ) -> Floats:
     """Run the network on the inputs in `values`, for one sample or for QUAD."""
     depth = int(parameters[_DEPTH])
@@ -73,30 +73,46 @@ def _preferences(
         _activate(spare, samples * fan_out, parameters[_ACTIVATION])
         fan_in, weights = fan_out, skip_floats(weights, (fan_in + 1) * fan_out)
         values, spare = spare, values
-    _dense(samples, values, fan_in, weights, ACTIONS, spare)
+    _dense(samples, values, fan_in, weights, count, spare)
     return spare
+
+
+@inline
+def outputs_of_lanes(
+    samples: int,
+    obs: Any,
+    first: int,
+    parameters: Floats,
+    values: Floats,
+    spare: Floats,
+    count: int,
+) -> Floats:
+    """The network's `count` outputs for one lane or for QUAD, with each output's lanes together."""
+    lanes = range(first, first + np.uintp(samples))
+    if parameters[_SYMMETRIC]:
+        for lane in lanes:
+            symmetric_view(obs, lane, skip_floats(values, lane - first), samples)
+    else:
+        for entry in range(len(obs)):
+            for lane in lanes:
+                values[samples * entry + np.intp(lane - first)] = obs[entry, lane]
+    fan_in = FEATURES if parameters[_SYMMETRIC] else len(obs)
+    return _outputs(samples, parameters, values, fan_in, spare, count)
+
+
+@inline
+def sees_mirrored(obs: Any, lane: int, parameters: Floats) -> bool:
+    return bool(parameters[_SYMMETRIC] and is_mirrored(obs, lane))
 
 
 @routine
 def _drive_four(buffers: Buffers, first: int, parameters: Floats) -> None:
     """Four lanes share each weight that is loaded, which is over twice as fast."""
-    obs, values, spare = (
-        buffers.observation,
-        stack_floats(_QUAD_SCRATCH),
-        stack_floats(_QUAD_SCRATCH),
-    )
-    symmetric, lanes = parameters[_SYMMETRIC] != 0, range(first, first + _FOUR_LANES)
-    if symmetric:
-        for lane in lanes:
-            symmetric_view(obs, lane, skip_floats(values, lane - first), QUAD)
-    else:
-        for entry in range(len(obs)):
-            for lane in lanes:
-                values[QUAD * entry + np.intp(lane - first)] = obs[entry, lane]
-    preferences = _preferences(QUAD, parameters, values, FEATURES if symmetric else len(obs), spare)
-    for lane in lanes:
+    obs, values, spare = buffers.observation, stack_floats(QUAD_SCRATCH), stack_floats(QUAD_SCRATCH)
+    preferences = outputs_of_lanes(QUAD, obs, first, parameters, values, spare, ACTIONS)
+    for lane in range(first, first + FOUR_LANES):
         action = _largest(skip_floats(preferences, lane - first), QUAD)
-        mirrored = symmetric and is_mirrored(obs, lane)
+        mirrored = sees_mirrored(obs, lane, parameters)
         buffers.action[lane] = MIRRORED_ACTIONS[action] if mirrored else action
 
 
@@ -105,15 +121,9 @@ def preferred_action(
     obs: Any, streams: Streams, lane: int, parameters: Floats, values: Floats, spare: Floats
 ) -> int:
     """`values` and `spare` are scratch space for WIDEST floats each."""
-    if parameters[_SYMMETRIC]:
-        symmetric_view(obs, lane, values, 1)
-        fan_in, mirrored = FEATURES, is_mirrored(obs, lane)
-    else:
-        for entry in range(len(obs)):
-            values[entry] = obs[entry, lane]
-        fan_in, mirrored = len(obs), False
-    action = network_action(streams, lane, parameters, values, fan_in, spare)
-    return MIRRORED_ACTIONS[action] if mirrored else action
+    preferences = outputs_of_lanes(1, obs, lane, parameters, values, spare, ACTIONS)
+    action = _chosen(streams, lane, parameters, preferences)
+    return MIRRORED_ACTIONS[action] if sees_mirrored(obs, lane, parameters) else action
 
 
 @inline
@@ -121,12 +131,17 @@ def network_action(
     streams: Streams, lane: int, parameters: Floats, values: Floats, fan_in: int, spare: Floats
 ) -> int:
     """The network's choice, for the `fan_in` inputs that are in `values`."""
-    spare = _preferences(1, parameters, values, fan_in, spare)
+    preferences = _outputs(1, parameters, values, fan_in, spare, ACTIONS)
+    return _chosen(streams, lane, parameters, preferences)
+
+
+@inline
+def _chosen(streams: Streams, lane: int, parameters: Floats, preferences: Floats) -> int:
     if parameters[_SAMPLES]:
         # The largest after adding Gumbel noise is a draw from the softmax.
         for action in range(ACTIONS):
-            spare[action] -= log(-log(uniform(streams, lane)))
-    return _largest(spare, 1)
+            preferences[action] -= log(-log(uniform(streams, lane)))
+    return _largest(preferences, 1)
 
 
 @dataclass(frozen=True)
@@ -146,13 +161,20 @@ class Mlp(AnyLayoutFamily):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.symmetric and self.layouts != (FIELD_LAYOUT,):
-            raise ValueError("symmetric is for the open field, not for a circuit.")
+            raise ValueError(
+                "symmetric is for the open field's usual observation, not for a circuit's or a "
+                "longer one."
+            )
+
+    @property
+    def outputs(self) -> int:
+        return ACTIONS
 
     @property
     def layers(self) -> list[tuple[int, int]]:
         """The inputs and outputs of each."""
         inputs = FEATURES if self.symmetric else len(self.layouts[0].entries)
-        return list(itertools.pairwise((inputs, *self.hidden, ACTIONS)))
+        return list(itertools.pairwise((inputs, *self.hidden, self.outputs)))
 
     @property
     def genes(self) -> int:
@@ -173,9 +195,9 @@ class Mlp(AnyLayoutFamily):
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
         obs, values, spare = buffers.observation, stack_floats(WIDEST), stack_floats(WIDEST)
-        while start + _FOUR_LANES <= stop and not parameters[_SAMPLES]:
+        while start + FOUR_LANES <= stop and not parameters[_SAMPLES]:
             _drive_four(buffers, start, parameters)
-            start += _FOUR_LANES
+            start += FOUR_LANES
         for lane in range(start, stop):
             action = preferred_action(obs, buffers.stream, lane, parameters, values, spare)
             buffers.action[lane] = action

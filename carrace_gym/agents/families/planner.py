@@ -106,7 +106,7 @@ def _opponent_arrival(search: Any, obs: Any, lane: int) -> float:
     car.spin[0] = 0  # it cannot be seen
     for step in range(HORIZON):
         search.controls.action[0] = _chase(car, 0, search.goal_x, search.goal_y, single(_CHASE))
-        move(car, search.controls, 1)
+        move(car, search.controls, 1, None)
         if _gap(car, 0, search.goal_x, search.goal_y) <= 0:
             return step + 0.5
     return _NEVER
@@ -157,7 +157,7 @@ def _try_plans(search: Any, obs: Any, lane: int) -> None:
         if step == 0:
             for variant in range(LANES):
                 search.first_actions[variant] = actions[variant]
-        move(car, search.controls, LANES)
+        move(car, search.controls, LANES, None)
         both_taken = False
         for variant in range(LANES):
             # Going deeper into a waypoint counts as a little sooner, which guides the search.

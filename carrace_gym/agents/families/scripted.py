@@ -8,7 +8,7 @@ from carrace_gym.jit.compile import inline
 from carrace_gym.jit.intrinsics import Floats
 from carrace_gym.jit.maths import single
 from carrace_gym.sim.actions import ACTIONS, BACKWARD, COAST, FORWARD, LEFT, RIGHT, action_of
-from carrace_gym.sim.layouts import LAYOUTS, Layout
+from carrace_gym.sim.layouts import ANY_CIRCUIT, LAYOUTS, Layout
 from carrace_gym.sim.observation import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT, Obs
 from carrace_gym.sim.state import Buffers
 from carrace_gym.sim.streams import uniform
@@ -50,7 +50,7 @@ class Random(Family):
 
     @property
     def layouts(self) -> tuple[Layout, ...]:
-        return tuple(LAYOUTS.values())
+        return (*LAYOUTS.values(), ANY_CIRCUIT)
 
     def has_state(self, deterministic: bool) -> bool:
         return True

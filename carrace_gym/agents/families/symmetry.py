@@ -11,7 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.jit.compile import inline, kernel
-from carrace_gym.jit.intrinsics import TILE, Floats, put_floats, skip_floats, stack_floats, stack_record, transpose_tile
+from carrace_gym.jit.intrinsics import (
+    TILE,
+    Floats,
+    put_floats,
+    skip_floats,
+    stack_floats,
+    stack_record,
+    transpose_tile,
+)
 from carrace_gym.jit.maths import TINY, at_most, length, single
 from carrace_gym.sim.layouts import FIELD_LAYOUT
 from carrace_gym.sim.observation import COS, DISTANCE, NEXT, OTHER, SIN, WAYPOINT, Obs

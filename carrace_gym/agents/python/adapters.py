@@ -19,9 +19,9 @@ from carrace_gym.agents.python.policies import (
     options_of,
 )
 from carrace_gym.agents.python.probing import independent_copy, is_changed_by, sample_observations
-from carrace_gym.sim.actions import KEYS
-from carrace_gym.sim.arrays import Integers, Observations
-from carrace_gym.sim.layouts import LAYOUTS, Layout, checked_observations
+from carrace_gym.sim.actions import KEYS, STICKS, ActionSpec
+from carrace_gym.sim.arrays import Observations
+from carrace_gym.sim.layouts import LAYOUTS, Layout, checked_observations, layouts_of_space
 
 _TRIED_BATCHES = 40
 
@@ -49,10 +49,18 @@ class PythonAgent(ABC):
 
     @property
     def layouts(self) -> tuple[Layout, ...]:
-        """An agent that does not declare an `observation_space` gets any observation."""
-        shape = getattr(getattr(self.code, "observation_space", None), "shape", None) or ()
-        declared = tuple(layout for layout in LAYOUTS.values() if shape[-1:] == layout.shape)
-        return declared or tuple(LAYOUTS.values())
+        """Those that fit the `observation_space` that it declares. With none, it is shown any."""
+        space: Any = getattr(self.code, "observation_space", None)
+        shape = getattr(space, "shape", None) or (0,)
+        return layouts_of_space(
+            shape[-1], getattr(space, "low", None), getattr(space, "high", None)
+        )
+
+    @property
+    def actions(self) -> ActionSpec:
+        """By the `action_space` that it declares. In a continuous race, any agent has sticks."""
+        shape = getattr(getattr(self.code, "action_space", None), "shape", None)
+        return STICKS if shape == STICKS.shape else KEYS
 
     def takes_batches(self, layout: Layout, in_turn: bool) -> bool:
         """Whether to give it all races in one call. `in_turn` says if they could take turns."""
@@ -62,13 +70,13 @@ class PythonAgent(ABC):
         """The agent for one of several envs that race side by side."""
         return self
 
-    def new_policy(self, layout: Layout) -> Policy:
-        """A fresh policy, to drive one race."""
-        policy: Policy = self.guard(self._policy)(layout)
+    def new_policy(self, layout: Layout, actions: ActionSpec | None = None) -> Policy:
+        """A fresh policy, to drive one race, by default with its own kind of `actions`."""
+        policy: Policy = self.guard(self._policy)(layout, actions or self.actions)
         return GuardedPolicy(policy, self.guard) if self.guard is not _unguarded else policy
 
     @abstractmethod
-    def _policy(self, layout: Layout) -> Policy: ...
+    def _policy(self, layout: Layout, actions: ActionSpec) -> Policy: ...
 
     def _remembers(self, policy: Policy) -> bool:
         return False
@@ -81,7 +89,7 @@ class PythonAgent(ABC):
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
         """The state is a policy for each observation."""
-        obs, layout = checked_observations(observation, self.layouts)
+        obs, layout = checked_observations(observation, self.layouts or tuple(LAYOUTS.values()))
         rows = obs.reshape(-1, obs.shape[-1])
         starting = np.broadcast_to(False if episode_start is None else episode_start, len(rows))
         policies = [
@@ -90,7 +98,7 @@ class PythonAgent(ABC):
         ]
         actions = np.array([policy(row) for policy, row in zip(policies, rows, strict=True)])
         self._watch.notice(state, episode_start, any(map(self._remembers, policies)))
-        return actions.reshape(obs.shape[:-1]), policies
+        return actions.reshape(obs.shape[:-1] + self.actions.shape), policies
 
     def _found(self, question: str, layout: Layout, trial: Callable[[], bool]) -> bool:
         if (question, layout.name) not in self._findings:
@@ -107,12 +115,12 @@ class PythonAgent(ABC):
 class FunctionAgent(PythonAgent):
     """A function from one car's `Readings` or `CircuitReadings` to an action."""
 
-    def _policy(self, layout: Layout) -> Policy:
-        return ReadingsPolicy(self.code, layout)
+    def _policy(self, layout: Layout, actions: ActionSpec) -> Policy:
+        return ReadingsPolicy(self.code, layout, actions)
 
     def own_copy(self, layout: Layout) -> PythonAgent:
         def drive(function: Any) -> None:
-            list(map(ReadingsPolicy(function, layout), sample_observations(layout)))
+            list(map(ReadingsPolicy(function, layout, STICKS), sample_observations(layout)))
 
         if self._found("remembers", layout, functools.partial(is_changed_by, drive, self.code)):
             return self._with_code(independent_copy(self.code))
@@ -134,10 +142,10 @@ class ClassAgent(PythonAgent):
                 "defaults, or pass an instance of it."
             ) from None
 
-    def _policy(self, layout: Layout) -> Policy:
+    def _policy(self, layout: Layout, actions: ActionSpec) -> Policy:
         if hasattr(self.code, "predict"):
-            return PredictPolicy(self.code())
-        return ReadingsPolicy(self.code(), layout)
+            return PredictPolicy(self.code(), actions)
+        return ReadingsPolicy(self.code(), layout, actions)
 
     def _remembers(self, policy: Any) -> bool:
         return bool(getattr(policy.code, "__dict__", True))
@@ -161,7 +169,7 @@ class ObjectAgent(PythonAgent):
             for step, obs in enumerate(np.split(sample_observations(layout), _TRIED_BATCHES)):
                 options = {"episode_start": np.full(len(obs), step == 0), "deterministic": True}
                 actions, state = twin.predict(obs.copy(), state=state, **options)
-                np.reshape(actions, len(obs))
+                np.reshape(actions, (len(obs), -1))
 
         try:
             self._findings["remembers", layout.name] = is_changed_by(drive, self.code)
@@ -176,24 +184,24 @@ class ObjectAgent(PythonAgent):
     def own_copy(self, layout: Layout) -> PythonAgent:
         return self._with_code(independent_copy(self.code))
 
-    def _policy(self, layout: Layout) -> Policy:
-        return PredictPolicy(self.code, as_batch=self._fits_a_batch(layout))
+    def _policy(self, layout: Layout, actions: ActionSpec) -> Policy:
+        return PredictPolicy(self.code, actions, as_batch=self._fits_a_batch(layout))
 
     def batch_actions(
-        self, observations: Observations, state: Any, starting: Any
-    ) -> tuple[Integers, Any]:
+        self, observations: Observations, state: Any, starting: Any, spec: ActionSpec
+    ) -> tuple[Any, Any]:
         """Checked actions, and the next state."""
         method = f"{self.name}.predict"
 
-        def call() -> tuple[Integers, Any]:
+        def call() -> tuple[Any, Any]:
             options = {"state": state, "episode_start": starting, "deterministic": True}
             reply = self.code.predict(observations, **options)
             if not isinstance(reply, tuple) or len(reply) != 2:
                 raise ValueError(f"{method} must return (actions, state), not {type(reply)}.")
             actions = np.atleast_1d(reply[0])
-            return KEYS.checked_batch(actions, len(observations), f"{method}'s actions"), reply[1]
+            return spec.checked_batch(actions, len(observations), f"{method}'s actions"), reply[1]
 
-        answer: tuple[Integers, Any] = self.guard(call)()
+        answer: tuple[Any, Any] = self.guard(call)()
         return answer
 
     def predict(

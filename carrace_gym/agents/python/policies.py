@@ -6,16 +6,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from carrace_gym.sim.actions import ACTIONS, KEYS
+from carrace_gym.sim.actions import ACTIONS, KEYS, Action, ActionSpec
 from carrace_gym.sim.arrays import Observations
 from carrace_gym.sim.circuits.readings import CircuitReadings
 from carrace_gym.sim.field.readings import Readings
 from carrace_gym.sim.layouts import Layout
 
-Policy: TypeAlias = Callable[[Observations], int]  # drives one car through one race
+Policy: TypeAlias = Callable[[Observations], Action]  # drives one car through one race
 Guard: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-_READINGS = (Readings, CircuitReadings)
 PREDICT_OPTIONS = ("state", "episode_start", "deterministic")
 
 
@@ -35,27 +34,29 @@ class GuardedPolicy:
 class ReadingsPolicy:
     """Calls a function with the readings of each observation."""
 
-    def __init__(self, code: Callable[[Any], Any], layout: Layout) -> None:
-        self.code = code
-        (self._view,) = (each.of_trusted for each in _READINGS if layout in each.layouts)
+    def __init__(self, code: Callable[[Any], Any], layout: Layout, actions: ActionSpec) -> None:
+        self.code, self._layout, self._actions = code, layout, actions
+        self._view = (CircuitReadings if layout.rangefinders else Readings).of_trusted
 
-    def __call__(self, observation: Observations) -> int:
-        action = self.code(self._view(observation))
-        if type(action) is int and 0 <= action < ACTIONS:
+    def __call__(self, observation: Observations) -> Action:
+        action = self.code(self._view(observation, self._layout))
+        if type(action) is int and 0 <= action < ACTIONS and self._actions is KEYS:
             return action
-        return KEYS.checked(action, f"{getattr(self.code, '__name__', 'The agent')}'s action")
+        return self._actions.checked(
+            action, f"{getattr(self.code, '__name__', 'The agent')}'s action"
+        )
 
 
 class PredictPolicy:
     """Calls `predict` as a plain loop does, with those of its usual options that it takes."""
 
-    def __init__(self, code: Any, as_batch: bool = False) -> None:
-        self.code, self._as_batch = code, as_batch
+    def __init__(self, code: Any, actions: ActionSpec, as_batch: bool = False) -> None:
+        self.code, self._actions, self._as_batch = code, actions, as_batch
         self._what = f"{type(code).__name__}.predict's action"
         usual = {"state": None, "episode_start": np.ones(1, np.bool_), "deterministic": True}
         self.options = {name: usual[name] for name in options_of(code)}
 
-    def __call__(self, observation: Observations) -> int:
+    def __call__(self, observation: Observations) -> Action:
         options = self.options
         reply = self.code.predict(np.array(observation, ndmin=1 + self._as_batch), **options)
         action, state = reply if isinstance(reply, tuple) and len(reply) == 2 else (reply, None)
@@ -63,8 +64,8 @@ class PredictPolicy:
             options["state"] = state
         if "episode_start" in options:
             options["episode_start"] = np.zeros(1, np.bool_)
-        single = action[0] if getattr(action, "shape", None) == (1,) else action
-        return KEYS.checked(single, self._what)
+        single = action[0] if getattr(action, "shape", ())[:1] == (1,) else action
+        return self._actions.checked(single, self._what)
 
 
 def options_of(code: Any) -> tuple[str, ...]:

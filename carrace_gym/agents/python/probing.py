@@ -24,9 +24,14 @@ _SAMPLE_STEPS = 120  # enough for both cars to score
 def sample_observations(layout: Layout) -> Observations:
     """What a scripted driver sees in the first steps of a duel: (steps, entries)."""
     batch = RaceBatch(example_config(layout), 1)
-    batch.set_up(batch.every_race, batch.seeds, seats=batch.every_race, duels=np.ones(1, np.bool_))
+    batch.set_up(batch.every_race, batch.seeds, seats=batch.every_race, taken=np.ones(1, np.bool_))
     driver = Controller(SCRIPTED[batch.ground.opponents[0]]())
-    table, obs = np.array([driver.addresses(layout)], DRIVER), []
+    table, obs = (
+        np.array(
+            [driver.addresses(next(filter(layout.begins_with, driver.family.layouts)))], DRIVER
+        ),
+        [],
+    )
     batch.buffers(OWN)["driver"] = batch.buffers(OPPONENT)["driver"] = 0
     for _ in range(_SAMPLE_STEPS):
         obs.append(batch.observe()[0][0])

@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, cast
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -19,12 +19,17 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import Agent
 from carrace_gym.io.files import write_files
 from carrace_gym.io.formats import Format
+from carrace_gym.learn.fast.categorical import categorical
+from carrace_gym.learn.fast.gaussian import gaussian
 from carrace_gym.learn.fast.network import Matrix, new_network, policy_parameters
 from carrace_gym.learn.fast.ppo import Ppo, PpoSettings
 from carrace_gym.learn.fast.races import Races
 from carrace_gym.learn.settings import Training, check_rollout_size
+from carrace_gym.reports.conditions import SELF
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.runtime.threads import checked_threads
+from carrace_gym.sim.actions import STICKS
+from carrace_gym.sim.config import RaceConfig
 from carrace_gym.validation.checks import Count, Fraction, between, finite_array, whole_number
 from carrace_gym.validation.settings import build
 
@@ -41,6 +46,11 @@ class FastPpoSettings(PpoSettings):
     # what an opponent's point then costs.
     points_from: Annotated[float, between(1e-6, 1)] | None = None
     opponent_point_cost: Fraction = 0.0
+    # On a circuit: the fraction of the run by which the walls' penalties count in full; and the
+    # share of races that begin anywhere on the road, facing any way.
+    penalties_from: Annotated[float, between(1e-6, 1)] = 0.5
+    scattered_starts: Fraction = 0.0
+    all_seats: bool = False  # whether it drives, and learns from, every car of each race
 
 
 def fast_ppo_settings(training: Training) -> FastPpoSettings:
@@ -48,6 +58,10 @@ def fast_ppo_settings(training: Training) -> FastPpoSettings:
     check_rollout_size(settings.n_steps, training.n_envs)
     if settings.opponent_point_cost and settings.points_from is None:
         raise ValueError("opponent_point_cost needs points_from; or else use the reward margin.")
+    if settings.scattered_starts and not training.config.circuits:
+        raise ValueError("scattered_starts is for circuits.")
+    if settings.all_seats and set(training.opponents) != {SELF}:
+        raise ValueError(f'With all_seats it meets only itself: set opponents to ["{SELF}"].')
     return settings
 
 
@@ -61,22 +75,41 @@ class FastLearner:
         config, steps = training.config, self._settings.episode_steps
         config = config.changed(max_episode_steps=min(config.steps, steps or config.steps))
         groups = math.ceil(training.n_envs / _GROUP)
-        self._size, self._family = math.ceil(training.n_envs / groups), training.family
-        self._groups = [
-            Races(config, self._size, training.reward, training.symmetric) for _ in range(groups)
-        ]
-        shape = self._family.layers[0][0], training.hidden, config.ground.actions.count
+        self._seats, self._family = (
+            config.num_cars if self._settings.all_seats else 1,
+            training.family,
+        )
+        self._size = math.ceil(training.n_envs / groups / self._seats)  # races a group
+        self._groups = [self._races(config, self._size) for _ in range(groups)]
+        self._policy = (gaussian if self._family.actions is STICKS else categorical)(
+            self._family.outputs
+        )
+        shape = self._family.layers[0][0], training.hidden, self._policy.heads
         network = new_network(
             *shape, training.activation == "relu", np.random.default_rng(training.seed)
         )
-        self._ppo = Ppo(network, self._groups, self._size, self._settings, self.threads)
+        cars = self._size * self._seats
+        self._ppo = Ppo(network, self._policy, self._groups, cars, self._settings, self.threads)
+
+    def _races(self, config: RaceConfig, count: int) -> Races:
+        training, settings = self._training, self._settings
+        return Races(
+            config,
+            count,
+            training.reward,
+            training.symmetric,
+            settings.all_seats,
+            settings.scattered_starts,
+        )
 
     def policy(self, made: Mapping[str, Any] | None = None) -> Controller:
-        return Controller(self._family, policy_parameters(self._ppo.network), made)
+        return Controller(
+            self._family, policy_parameters(self._ppo.network, self._family.outputs), made
+        )
 
     def set_opponents(self, pool: Sequence[Agent | None]) -> None:
-        for group in self._groups:
-            group.envs.set_opponent(pool)
+        for group in () if self._settings.all_seats else self._groups:
+            group.episodes.set_opponent(pool, group.episodes.every_race)
 
     def learn(self, first_seed: int, logs: Path | None, after_update: Callable[[], float]) -> None:
         training, settings, ppo = self._training, self._settings, self._ppo
@@ -87,9 +120,11 @@ class FastLearner:
         with threadpool_limits(1, "blas"), scalar_log(logs) as log:
             self._load_kernels()
             while (done := after_update()) < 1:
-                for group in self._groups if settings.points_from else ():
-                    group.shaping = max(1 - done / cast(float, settings.points_from), 0.0)
+                for group in self._groups:
+                    group.shaping = max(1 - done / (settings.points_from or math.inf), 0.0)
                     group.opponent_point_cost = settings.opponent_point_cost
+                    if training.config.circuits:
+                        group.forgiven = max(1 - done / settings.penalties_from, 0.0)
                 rate = training.learning_rate_at(done)
                 losses = ppo.update(random, rate, done)
                 self.steps += ppo.experience.values.size
@@ -98,15 +133,11 @@ class FastLearner:
 
     def _load_kernels(self) -> None:
         """One update of a tiny copy, so that compiling does not count as training."""
-        training, settings = (
-            self._training,
-            dataclasses.replace(self._settings, n_steps=1, n_epochs=1),
-        )
-        races = Races(training.config, 2, training.reward, training.symmetric)
+        settings = dataclasses.replace(self._settings, n_steps=1, n_epochs=1)
+        races, network = self._races(self._training.config, 2), copy.deepcopy(self._ppo.network)
         races.reset(0)
-        Ppo(copy.deepcopy(self._ppo.network), [races], 2, settings, 1).update(
-            np.random.default_rng(0), 0.0, 0.0
-        )
+        tiny = Ppo(network, self._policy, [races], 2 * self._seats, settings, 1)
+        tiny.update(np.random.default_rng(0), 0.0, 0.0)
 
     def save(self, path: Path, progress: Mapping[str, Any], past_selves: Matrix) -> None:
         ppo, stored = self._ppo, io.BytesIO()

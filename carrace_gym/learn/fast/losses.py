@@ -1,16 +1,17 @@
-"""PPO's arithmetic: sampling actions, advantages, the loss's gradient, and Adam.
+"""PPO's arithmetic: advantages, the loss's gradient, and Adam.
 
 Each follows Stable-Baselines3, and is tested against it.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.jit.compile import array_kernel
-from carrace_gym.jit.maths import log, single, single_exp
+from carrace_gym.jit.compile import array_kernel, variant
+from carrace_gym.jit.maths import single, single_exp
 from carrace_gym.learn.fast.network import Matrix, Network, backward, forward
 
 LOSSES = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction")
@@ -21,7 +22,7 @@ class Experience(NamedTuple):
     """A rollout. A slice is one step of one group of envs, and each array has a row a slice."""
 
     inputs: Matrix  # (slices, inputs, envs); all others are (slices, envs)
-    actions: NDArray[np.int64]
+    actions: NDArray[Any]  # (slices, envs), or if they are continuous (slices, 2, envs)
     log_probabilities: Matrix
     values: Matrix
     rewards: Matrix
@@ -35,44 +36,24 @@ class LossWeights(NamedTuple):
     entropy: float
 
 
-@array_kernel
-def _softmax(heads: Matrix) -> tuple[Matrix, Matrix]:
-    """Each action's probability, and the logarithm of the sum that they were divided by."""
-    actions, samples = len(heads) - 1, heads.shape[1]
-    chances, top = np.empty((actions, samples), np.float32), heads[0].copy()
-    total = np.zeros(samples, np.float32)
-    for action in range(1, actions):
-        for sample in range(samples):
-            top[sample] = max(top[sample], heads[action, sample])
-    for action in range(actions):
-        for sample in range(samples):
-            chances[action, sample] = chance = single_exp(heads[action, sample] - top[sample])
-            total[sample] += chance
-    for sample in range(samples):
-        top[sample] += single(log(np.float64(total[sample])))  # unlike the C library's, in vectors
-        total[sample] = single(1) / total[sample]
-    for action in range(actions):
-        for sample in range(samples):
-            chances[action, sample] *= total[sample]
-    return chances, top
+class SliceStep(NamedTuple):
+    """What goes into the gradient of one slice's part of the loss, and where that goes."""
+
+    advantages: Matrix  # normalised
+    weights: LossWeights
+    share: float  # of each sample in its minibatch
+    errors: Matrix  # the gradient by the heads
+    losses: Matrix
 
 
-@array_kernel
-def choose_actions(
-    network: Network, experience: Experience, at: int, draws: Matrix, units: Matrix
-) -> None:
-    """Choose the actions of one slice, by uniform `draws`, and note their chances and values."""
-    heads = forward(network, experience.inputs[at], units)
-    chances, log_total = _softmax(heads)
-    left, chosen = draws.copy(), np.zeros(len(draws), np.int32)
-    for action in range(len(chances) - 1):
-        for sample in range(len(draws)):
-            left[sample] -= chances[action, sample]
-            chosen[sample] += left[sample] >= 0
-    for sample in range(len(draws)):
-        experience.actions[at, sample] = chosen[sample]
-        experience.log_probabilities[at, sample] = heads[chosen[sample], sample] - log_total[sample]
-        experience.values[at, sample] = heads[-1, sample]
+class PolicyKind(NamedTuple):
+    """How the heads above the value's give an action, and how they learn."""
+
+    heads: int
+    new_actions: Callable[[int, int], NDArray[Any]]  # room for some slices of some envs
+    draws: Callable[[np.random.Generator, int, int], Matrix]  # for as many
+    choose_actions: Callable[..., None]
+    loss_gradients: Callable[..., None]
 
 
 @array_kernel
@@ -91,26 +72,21 @@ def estimate_advantages(
 
 
 @array_kernel
-def _loss_at_heads(
+def surrogate_pull(
+    log_probabilities: Matrix,
+    entropy: Matrix,
     heads: Matrix,
     experience: Experience,
     at: int,
-    advantages: Matrix,
-    weights: LossWeights,
-    share: float,
-    errors: Matrix,
-    losses: Matrix,
-) -> None:
-    """Fill `errors` with the gradient of one slice's part of the loss. Each sample has `share`."""
-    chances, log_total = _softmax(heads)
+    step: SliceStep,
+) -> Matrix:
+    """What any kind of policy shares: fill in the value's errors, and the losses.
+
+    Returns the gradient of the clipped objective by each sample's log-probability.
+    """
+    advantages, weights, share, errors, losses = step
     samples, clip = heads.shape[1], single(weights.clip_range)
-    entropy, pull = np.zeros(samples, np.float32), np.empty(samples, np.float32)
-    for action in range(len(chances)):
-        for sample in range(samples):
-            entropy[sample] -= chances[action, sample] * (heads[action, sample] - log_total[sample])
-    actions, before = experience.actions[at], experience.log_probabilities[at]
-    for sample in range(samples):
-        pull[sample] = heads[actions[sample], sample] - log_total[sample] - before[sample]
+    pull: Matrix = log_probabilities - experience.log_probabilities[at]
     policy = value = divergence = clipped = single(0)
     for sample in range(samples):
         ratio = single_exp(pull[sample])
@@ -125,47 +101,50 @@ def _loss_at_heads(
         miss = heads[-1, sample] - values[sample] - raw[sample]
         errors[-1, sample] = single(2 * weights.value * share) * miss
         value += miss * miss
-    bonus = single(weights.entropy * share)
-    for action in range(len(chances)):
-        for sample in range(samples):
-            spread = heads[action, sample] - log_total[sample] + entropy[sample]
-            errors[action, sample] = chances[action, sample] * (pull[sample] + bonus * spread)
-    for sample in range(samples):
-        errors[actions[sample], sample] -= pull[sample]
     for index, total in enumerate((policy, value, -entropy.sum(), divergence, clipped)):
         losses[index] = share * total
+    return pull
 
 
-@array_kernel
-def loss_gradients(
-    network: Network,
-    experience: Experience,
-    batch: NDArray[np.int64],
-    first: int,
-    stop: int,
-    weights: LossWeights,
-    gradients: Matrix,
-    losses: Matrix,
-) -> None:
-    """For the slices `batch[first:stop]` of a minibatch, fill those rows of the last two arrays."""
-    envs = experience.values.shape[1]
-    count, total, squares = len(batch) * envs, 0.0, 0.0
-    for at in batch:
-        for advantage in experience.advantages[at]:
-            total, squares = total + advantage, squares + np.float64(advantage) ** 2
-    mean, deviation = (
-        total / count,
-        math.sqrt(max(squares - total**2 / count, 0) / max(count - 1, 1)),
-    )
-    units = np.empty((network.widths[1:].sum(), envs), np.float32)
-    errors = np.empty_like(units)
-    for row in range(first, stop):
-        at = batch[row]
-        advantages = (experience.advantages[at] - single(mean)) * single(1 / (deviation + 1e-8))
-        heads = forward(network, experience.inputs[at], units)
-        at_heads = errors[len(units) - len(heads) :]
-        _loss_at_heads(heads, experience, at, advantages, weights, 1 / count, at_heads, losses[row])
-        backward(network, experience.inputs[at], units, errors, gradients[row])
+def loss_gradients_by(name: str, errors_at_heads: Callable[..., None]) -> Callable[..., None]:
+    """Make the kernel that differentiates a minibatch, for one kind of policy."""
+
+    def loss_gradients(
+        network: Network,
+        experience: Experience,
+        batch: NDArray[np.int64],
+        first: int,
+        stop: int,
+        weights: LossWeights,
+        gradients: Matrix,
+        losses: Matrix,
+    ) -> None:
+        """For the slices `batch[first:stop]`, fill those rows of the last two arrays."""
+        envs = experience.values.shape[1]
+        count, total, squares = len(batch) * envs, 0.0, 0.0
+        for at in batch:
+            for advantage in experience.advantages[at]:
+                total, squares = total + advantage, squares + np.float64(advantage) ** 2
+        mean, deviation = (
+            total / count,
+            math.sqrt(max(squares - total**2 / count, 0) / max(count - 1, 1)),
+        )
+        units = np.empty((network.widths[1:].sum(), envs), np.float32)
+        errors = np.empty_like(units)
+        for row in range(first, stop):
+            at = batch[row]
+            advantages = (experience.advantages[at] - single(mean)) * single(1 / (deviation + 1e-8))
+            heads = forward(network, experience.inputs[at], units)
+            at_heads = errors[len(units) - len(heads) :]
+            errors_at_heads(
+                heads,
+                experience,
+                at,
+                SliceStep(advantages, weights, 1 / count, at_heads, losses[row]),
+            )
+            backward(network, experience.inputs[at], units, errors, gradients[row])
+
+    return array_kernel(variant(name, loss_gradients))
 
 
 @array_kernel

@@ -1,4 +1,4 @@
-"""A dense network with one trunk and two heads: a preference for each action, and a value.
+"""A dense network with one trunk and two heads: the policy's outputs, and a value.
 
 Its parameters are one float32 vector that holds each layer in turn: a row of weights for each
 input, and then a row of biases. Every other array has a row a unit and a column a sample, so that
@@ -42,11 +42,11 @@ def new_network(
     return Network(parameters, np.array([*widths, actions + 1]), is_relu)
 
 
-def policy_parameters(network: Network) -> Matrix:
-    """The parameters without the value's."""
+def policy_parameters(network: Network, outputs: int) -> Matrix:
+    """The parameters of the trunk, and of the first `outputs` of the heads."""
     size = (network.widths[-2] + 1) * network.widths[-1]
     heads = network.parameters[-size:].reshape(-1, network.widths[-1])
-    return np.concatenate([network.parameters[:-size], heads[:, :-1].ravel()])
+    return np.concatenate([network.parameters[:-size], heads[:, :outputs].ravel()])
 
 
 def new_units(network: Network, samples: int) -> Matrix:

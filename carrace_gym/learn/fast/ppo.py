@@ -8,7 +8,7 @@ result does not depend on how many there are.
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +17,9 @@ from carrace_gym.learn.fast.losses import (
     LOSSES,
     Experience,
     LossWeights,
+    PolicyKind,
     adam_step,
-    choose_actions,
     estimate_advantages,
-    loss_gradients,
 )
 from carrace_gym.learn.fast.network import Matrix, Network, forward, new_units
 from carrace_gym.runtime.threads import ThreadTeam
@@ -44,20 +43,29 @@ class PpoSettings(Settings):
     max_grad_norm: Annotated[float, between(0, 1e9)]
 
 
+class Endings(NamedTuple):
+    """Of a step in which some episodes ended, and were begun anew."""
+
+    ended: NDArray[np.bool_]
+    cut_off: NDArray[np.bool_]  # those of them that only ran out of time
+    last_inputs: Matrix
+
+
 class Envs(Protocol):
-    """A group of envs whose episodes all end together, by truncation."""
+    """A group of envs."""
 
     def observe(self, inputs: Matrix) -> None:
         """Fill an array of shape (inputs, envs)."""
 
-    def step(self, actions: NDArray[np.int64]) -> tuple[NDArray[Any], Matrix | None]:
-        """The rewards; and if the episodes were cut off and begun anew, their last inputs."""
+    def step(self, actions: NDArray[Any]) -> tuple[NDArray[Any], Endings | None]:
+        """Take one slice of `Experience.actions`. Returns the rewards, and any endings."""
 
 
 class Ppo:
     def __init__(
         self,
         network: Network,
+        policy: PolicyKind,
         groups: Sequence[Envs],
         size: int,
         settings: PpoSettings,
@@ -65,11 +73,12 @@ class Ppo:
     ) -> None:
         """Each of the `groups` has `size` envs."""
         self.network, self.groups, self.settings = network, groups, settings
+        self._policy = policy
         self.moments, self.adam_steps = np.zeros((2, len(network.parameters)), np.float32), 0
         self._threads, shape = ThreadTeam(threads), (len(groups) * settings.n_steps, size)
         inputs = np.zeros((shape[0], network.widths[0], size), np.float32)
         others = np.zeros((5, *shape), np.float32)
-        self.experience = Experience(inputs, np.zeros(shape, np.int64), *others)
+        self.experience = Experience(inputs, policy.new_actions(*shape), *others)
         self._slices_a_batch = min(max(round(settings.batch_size / size), 1), shape[0])
         self._gradients = np.empty((self._slices_a_batch, len(network.parameters)), np.float32)
         self._losses = np.zeros((self._slices_a_batch, len(LOSSES)), np.float32)
@@ -80,7 +89,7 @@ class Ppo:
         `rate` is the learning rate, and `done` the fraction of the run that has passed.
         """
         settings, experience = self.settings, self.experience
-        draws = random.random(experience.values.shape, np.float32)
+        draws = self._policy.draws(random, *experience.values.shape)
         self._threads.share(functools.partial(self._collect, draws), len(self.groups))
 
         last = settings.ent_coef if settings.final_ent_coef is None else settings.final_ent_coef
@@ -100,7 +109,7 @@ class Ppo:
 
     def _collect(self, draws: Matrix, first_group: int, stop_group: int) -> None:
         network, experience, settings = self.network, self.experience, self.settings
-        units, last = new_units(network, draws.shape[1]), np.empty_like(experience.inputs[0])
+        units, last = new_units(network, draws.shape[-1]), np.empty_like(experience.inputs[0])
         for group in range(first_group, stop_group):
             envs, first, stop = (
                 self.groups[group],
@@ -109,11 +118,12 @@ class Ppo:
             )
             for at in range(first, stop):
                 envs.observe(experience.inputs[at])
-                choose_actions(network, experience, at, draws[at], units)
-                experience.rewards[at], cut_off = envs.step(experience.actions[at])
-                experience.ends[at] = cut_off is not None
-                if cut_off is not None:  # the race would have gone on, so its future counts
-                    experience.rewards[at] += settings.gamma * forward(network, cut_off, units)[-1]
+                self._policy.choose_actions(network, experience, at, draws[at], units)
+                experience.rewards[at], endings = envs.step(experience.actions[at])
+                experience.ends[at] = endings.ended if endings else 0
+                if endings:  # an episode that was cut off would have gone on, so its future counts
+                    future = settings.gamma * forward(network, endings.last_inputs, units)[-1]
+                    experience.rewards[at] += future * endings.cut_off
             envs.observe(last)
             values = forward(network, last, units)[-1]
             estimate_advantages(
@@ -124,4 +134,6 @@ class Ppo:
         self, batch: NDArray[np.int64], weights: LossWeights, first: int, stop: int
     ) -> None:
         results = self._gradients, self._losses
-        loss_gradients(self.network, self.experience, batch, first, stop, weights, *results)
+        self._policy.loss_gradients(
+            self.network, self.experience, batch, first, stop, weights, *results
+        )

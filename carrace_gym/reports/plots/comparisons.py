@@ -21,10 +21,14 @@ from carrace_gym.reports.plots.style import (
 )
 from carrace_gym.rollout.scene import shown_score
 from carrace_gym.rollout.trajectories import Trajectories
+from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
 from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
 from carrace_gym.sim.observation import Obs
+from carrace_gym.sim.rules import STEPS_PER_SECOND
 
 _MOST_NAMED_POINTS = 12  # more names would cover one another
+_LARGE_CIRCUIT = 2500  # pixels across
+_KM_AN_HOUR = 3.6 * METRES_A_PIXEL * STEPS_PER_SECOND  # for a pixel a step
 _AXIS_LABELS = {"steps": "env steps", "seconds": "wall time (s)"}
 _MEASURE_LABELS = {
     "competition": "mean score",
@@ -93,8 +97,13 @@ def pareto_plot(summary: Summary) -> Figure:
 
 
 def trace_plot(traces: Mapping[str, Trajectories]) -> Figure:
-    """Each agent's first race: blue forward, red in reverse, and the other car grey."""
-    figure, all_axes = panels(len(traces))
+    """Each agent's first race, with the other car grey. On a circuit the colour is the speed; in
+    the open field, blue is forward and red is reverse."""
+    largest = max(
+        each.circuits[0].size.max() if each.circuits[0] else 0 for each in traces.values()
+    )
+    is_large = largest > _LARGE_CIRCUIT
+    figure, all_axes = panels(len(traces), *((2, 5.5) if is_large else ()))
     for axes, (name, trajectories) in zip(all_axes, traces.items(), strict=True):
         title = f"{label(name)}: {shown_score(trajectories.scores[-1, 0].item())}"
         circuit = trajectories.circuits[0]
@@ -111,8 +120,15 @@ def trace_plot(traces: Mapping[str, Trajectories]) -> Figure:
         for other in others:
             axes.plot(*other[:, :2].T, color="grey", linewidth=0.6, zorder=1)
         segments = list(np.stack([own[:-1, :2], own[1:, :2]], axis=1))
-        colours = np.where(trajectories.observations[1:, 0, Obs.SPEED] < 0, RED, BLUE).tolist()
-        axes.add_collection(
-            LineCollection(segments, colors=colours, linewidths=1.1, capstyle="round", zorder=3)
-        )
+        line = LineCollection(segments, linewidths=1.1, capstyle="round", zorder=3)
+        if circuit is None:
+            line.set_color(
+                np.where(trajectories.observations[1:, 0, Obs.SPEED] < 0, RED, BLUE).tolist()
+            )
+        else:
+            speeds = np.hypot(own[1:, 2], own[1:, 3]) * _KM_AN_HOUR
+            line.set(array=speeds, cmap="turbo", clim=(0, 300), linewidth=2.2 if is_large else 1.5)
+        axes.add_collection(line)
+    if largest:
+        figure.colorbar(line, ax=all_axes, label="km/h", shrink=0.6, aspect=25)
     return figure

@@ -7,7 +7,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
-from carrace_gym.reports.plots.style import BLUE, GOLD, RED, draw_circuit, draw_field, label, panels
+from carrace_gym.reports.plots.style import (
+    CAR_COLOURS,
+    GOLD,
+    draw_circuit,
+    draw_field,
+    label,
+    panels,
+)
 from carrace_gym.rollout.scene import Scene, shown_score
 from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
 
@@ -22,11 +29,17 @@ def point_diagram(scenes: Sequence[Scene]) -> Figure:
     """
     if scenes[0].circuit is not None:
         figure, (axes,) = panels(1, side=7)
-        ends = (f"{label(car.name)}: {shown_score(car.score)}" for car in scenes[-1].cars)
-        draw_circuit(axes, scenes[0].circuit, " (red), ".join(ends))
-        for car, colour in zip(range(len(scenes[0].cars)), (RED, BLUE), strict=False):
+        draw_circuit(axes, scenes[0].circuit, "")
+        for car, colour in zip(range(len(scenes[0].cars)), CAR_COLOURS, strict=False):
             path = np.array([(scene.cars[car].x, scene.cars[car].y) for scene in scenes])
-            axes.plot(*path.T, color=colour, linewidth=0.9)
+            last = scenes[-1].cars[car]
+            axes.plot(
+                *path.T,
+                color=colour,
+                linewidth=0.9,
+                label=f"{label(last.name)}: {shown_score(last.score)}",
+            )
+        figure.legend(loc="outside lower center", ncols=4, frameon=False)
         return figure
     scores = [tuple(car.score for car in scene.cars) for scene in scenes]
     cuts = [0, *(step for step in range(1, len(scenes)) if scores[step] != scores[step - 1])]
@@ -35,7 +48,7 @@ def point_diagram(scenes: Sequence[Scene]) -> Figure:
     figure = Figure(figsize=(1.9 * _COLUMNS, 2.05 * rows + 0.45), layout="constrained")
     for index, (start, end) in enumerate(stretches):
         axes, first = figure.add_subplot(rows, _COLUMNS, index + 1), scenes[start]
-        draw_field(axes, " : ".join(map(str, scores[end])))
+        draw_field(axes, (" : " if len(first.cars) <= 4 else " ").join(map(str, scores[end])))
         goal = axes.add_patch(Circle(first.waypoint, WAYPOINT_RADIUS, color=GOLD, alpha=0.7))
         marks = {"current waypoint": goal}
         if first.next_waypoint is not None:
@@ -43,7 +56,9 @@ def point_diagram(scenes: Sequence[Scene]) -> Figure:
             square = Rectangle((x, y), WAYPOINT_RADIUS, WAYPOINT_RADIUS, fill=False, color="grey")
             marks["next waypoint"] = axes.add_patch(square)
         lines = []
-        for car, colour, marker in zip(range(len(first.cars)), (RED, BLUE), "+x", strict=False):
+        for car, colour, marker in zip(
+            range(len(first.cars)), CAR_COLOURS, "+x1234|_", strict=False
+        ):
             path = np.array([(s.cars[car].x, s.cars[car].y) for s in scenes[start : end + 1]])
             lines += axes.plot(*path.T, color=colour, marker=marker, markevery=[0], linewidth=1.2)
     names = [f"{label(car.name)}, from its mark" for car in first.cars]

@@ -16,6 +16,8 @@ from carrace_gym.sim.rules import FIELD_SIZE
 from carrace_gym.validation.checks import unknown
 
 BLUE, RED, GOLD = "#2563eb", "#dc2626", "#f5b90b"
+CAR_COLOURS = (RED, BLUE, "#16a34a", "#ea7c0c", "#9333ea", "#0d9488", "#db2777", "#64748b")
+_ARROW = 0.14  # of a circuit's size
 _KINDS = (".png", ".svg", ".pdf")
 
 
@@ -39,12 +41,20 @@ def draw_field(axes: Any, title: str) -> None:
 
 
 def draw_circuit(axes: Any, circuit: Circuit, title: str) -> None:
-    """Draw the road in pixels, with a mark at the start line."""
+    """Draw the road in pixels, with the start line and an arrow for the direction of travel."""
     ends = (circuit.left, following(circuit.left), following(circuit.right), circuit.right)
     axes.add_collection(PolyCollection(list(np.stack(ends, 1)), color="#e6e9f0", linewidth=0.3))
     for wall in (circuit.left, circuit.right):
         axes.plot(*np.vstack([wall, wall[:1]]).T, color="#566078", linewidth=0.7)
     axes.plot(*np.transpose([circuit.left[0], circuit.right[0]]), color=GOLD, linewidth=2.5)
+    start = (circuit.left[0] + circuit.right[0]) / 2
+    line = circuit.gates["line"][0]
+    way = np.array([line["x"], line["y"]]) * (_ARROW * circuit.size.max())
+    beside = circuit.left[0] - start
+    tail = circuit.left[0] + beside * (np.hypot(*way) / np.hypot(*beside) / 4) - way / 2
+    arrow = {"arrowstyle": "-|>", "color": "#566078", "shrinkA": 0, "shrinkB": 0}
+    axes.annotate("", tail + way, tail, arrowprops=arrow, annotation_clip=False)
+    axes.update_datalim([tail, tail + way])
     axes.set_aspect("equal")
     axes.invert_yaxis()
     axes.set_title(title, size=10, pad=2)

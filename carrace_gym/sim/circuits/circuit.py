@@ -17,6 +17,7 @@ from carrace_gym.sim.circuits.gates import (
     leftward,
     sizes,
 )
+from carrace_gym.sim.state import MOST_CARS
 from carrace_gym.validation.checks import finite_array
 
 COLUMNS = ("x_m", "y_m", "w_tr_right_m", "w_tr_left_m")
@@ -29,6 +30,13 @@ MOST_POINTS = 100_000
 FARTHEST = 1e8  # allows map coordinates
 _CLOSEST_POINTS, _LONGEST_CELL = 3.0, 6.4
 _OPEN_GAP = 25.0
+
+_WIDTH = "width, as in FILE:width=8"
+_FOR_MODELS = "If it is for model cars, give it a scale, as in FILE:scale=10"
+_TOO_TIGHT = (
+    "the bend is too tight to leave room between its walls. Give it a larger scale, as in "
+    f"FILE:scale=2, or a smaller {_WIDTH}"
+)
 
 _SHORTEST_WALL = 0.5  # pixels
 _NARROWING = 0.01  # of the width, at a time
@@ -59,7 +67,7 @@ class Circuit:
         ways = leftward(right - left)
         # Radians a pixel, with the chord for the arc.
         self.mean_bend = math.fsum(sizes(following(ways) - ways)) / self.length
-        self.grid = np.array([self._starting_place(seat) for seat in (0, 1)])
+        self.grid = np.array([self._starting_place(seat) for seat in range(MOST_CARS)])
         for array in (self.rows, self.left, self.right, self.gates):
             array.flags.writeable = False
         self._key = self.rows.tobytes()
@@ -68,6 +76,14 @@ class Circuit:
     def lap_score(self) -> float:
         """The progress that makes a lap."""
         return self.length / WAYPOINT_SPACING
+
+    def check_room_for(self, cars: int) -> None:
+        """The grid must lie in the half of the lap that leads up to the start line."""
+        if (needed := 2 * (2 * cars - 3) * _GRID_STAGGER) >= self.length:
+            raise ValueError(
+                f"{self.name} is too short for {cars} cars: they need over "
+                f"{needed * METRES_A_PIXEL:.0f} m. Give it a scale, as in FILE:scale=2."
+            )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Circuit) and self._key == other._key
@@ -96,14 +112,18 @@ class Circuit:
         for row in np.flatnonzero((rows[:, 2:] < 0).any(axis=1)):
             raise self._refusal(row, "a width is negative")
         for row in np.flatnonzero((widths < NARROWEST) | (widths > WIDEST)):
+            is_a_model = widths.max() < NARROWEST / 2
             raise self._refusal(
-                row, f"the road is {widths[row]:g} m wide; it must be {NARROWEST:g} to {WIDEST:g} m"
+                row,
+                f"the road is {widths[row]:g} m wide; it must be {NARROWEST:g} to {WIDEST:g} m. "
+                + (_FOR_MODELS if is_a_model else f"Give it another {_WIDTH}"),
             )
         steps = sizes(following(rows[:, :2]) - rows[:, :2])
         if not SHORTEST <= steps.sum() <= LONGEST:
             raise ValueError(
                 f"The circuit is {steps.sum():,.0f} m long; it must be {SHORTEST:g} to "
-                f"{LONGEST:,.0f} m. Are its coordinates in metres?"
+                f"{LONGEST:,.0f} m. Are its coordinates in metres? "
+                + (f"{_FOR_MODELS}." if steps.sum() < SHORTEST else "If not, give it a scale.")
             )
         if steps[-1] > max(3 * steps[:-1].max(), _OPEN_GAP):
             raise self._refusal(
@@ -153,12 +173,12 @@ class Circuit:
             left, right = left + folds[0][:, None] * inward, right - folds[1][:, None] * inward
             pinched = np.any(folds, axis=0) & (sizes(left - right) * METRES_A_PIXEL < NARROWEST)
             for row in source[pinched]:
-                raise self._refusal(row, "the bend is too tight to leave room between its walls")
+                raise self._refusal(row, _TOO_TIGHT)
 
     def _starting_place(self, seat: int) -> tuple[float, float, float, int]:
         """x, y, heading and cell. The seats are staggered, so that they fit on any road."""
-        gates, side = self.gates, 1 - 2 * seat
-        along = (side * _GRID_STAGGER) % self.length
+        gates, side = self.gates, -1 if seat % 2 else 1
+        along = ((1 - 2 * seat) * _GRID_STAGGER) % self.length
         cell = int(np.searchsorted(gates["along"], along, side="right")) - 1
         share = (along - gates["along"][cell]) / gates["span"][cell]
         left, right = (

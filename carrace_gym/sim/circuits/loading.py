@@ -10,22 +10,19 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carrace_gym.io.csv_files import read_rows
 from carrace_gym.io.paths import BUILT_IN, built_in_name
-from carrace_gym.sim.circuits.circuit import COLUMNS, FARTHEST, Circuit
+from carrace_gym.sim.arrays import Numbers
+from carrace_gym.sim.circuits.circuit import COLUMNS, FARTHEST, NARROWEST, WIDEST, Circuit
 from carrace_gym.sim.circuits.designs import DESIGNS, generate_circuit, rounded
+from carrace_gym.sim.circuits.files import read_centre_line
 from carrace_gym.validation.checks import finite_array, real_number, unknown
 
 CircuitLike: TypeAlias = str | os.PathLike[str] | Circuit | ArrayLike
 CircuitsLike: TypeAlias = CircuitLike | Sequence[CircuitLike] | None
 
 MOST_CIRCUITS = 1000  # in a pool
+_SIZES = re.compile(r"(:\w+=[^:=/\\]*)+$")
 _GENERATED = re.compile(r"generated-(\d{1,18})(?:\.\.(\d{1,18}))?")
-_OTHER_NAMES = {"x": "x_m", "y": "y_m"} | {
-    pattern.format(side): f"w_tr_{side}_m"
-    for side in ("left", "right")
-    for pattern in ("w_tr_{}", "w_{}", "width_{}", "{}_width", "width_{}_m", "{}_width_m")
-}
 
 
 def is_built_in(name: object) -> bool:
@@ -40,41 +37,71 @@ def _built_in(name: str) -> Circuit:
     return generate_circuit(int(name.removeprefix("generated-")))
 
 
-def _read(path: Path, scale: float) -> Circuit:
-    rows = read_rows(path, COLUMNS, _OTHER_NAMES, units=("m", "metres", "meters"))
-    numbers = [[scale * row.number(column) for column in COLUMNS] for row in rows]
-    try:
-        return Circuit(numbers, path.stem, [row.line for row in rows])
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+def split_sizes(text: str) -> tuple[str, str]:
+    """A circuit's name or file, and what follows it, such as ":scale=10:width=12"."""
+    found = _SIZES.search(text)
+    return (text[: found.start()], found[0]) if found else (text, "")
 
 
-def load_circuit(circuit: CircuitLike, scale: float = 1.0) -> Circuit:
+def _parsed_sizes(text: str) -> dict[str, float]:
+    sizes = {}
+    for name, value in (each.split("=") for each in text.split(":")[1:]):
+        if name not in ("scale", "width"):
+            raise unknown("circuit setting", name, ("scale", "width"))
+        try:
+            sizes[name] = float(value)
+        except ValueError:
+            raise ValueError(f"A circuit's {name} must be a number, not {value!r}.") from None
+    return sizes
+
+
+def _resized(rows: Numbers, scale: float, width: float | None) -> Numbers:
+    rows = scale * rows
+    if width is not None and rows.ndim == 2:
+        rows[:, 2:] = width / 2
+    return rows
+
+
+def load_circuit(circuit: CircuitLike, scale: float = 1.0, width: float | None = None) -> Circuit:
     """Read a circuit, and check that it can be raced on.
 
     Args:
-        circuit: A name, "generated-SEED", a centre-line CSV file, or its rows: shape (n, 4), with
-            x, y and the widths to the right and to the left, in metres.
+        circuit: A name, "generated-SEED", a file (a centre-line CSV, DeepRacer's .npy or GeoJSON),
+            or rows of shape (n, 4): x, y and the widths to the right and to the left, in metres.
+            A name or a file may carry the two settings below, as in "track.npy:scale=10".
         scale: Multiplies all lengths, for a track that was made for model cars.
+        width: The road's width in metres, in place of its own.
 
     Returns:
         The circuit. Its `length` and its walls, `left` and `right` (n, 2), are in pixels of 0.2 m.
     """
+    sizes: dict[str, float] = {}
+    if isinstance(circuit, str | os.PathLike) and (split := split_sizes(os.fspath(circuit)))[1]:
+        circuit, sizes = split[0], _parsed_sizes(split[1])
     scale = real_number("scale", scale, 1e-3, 1e3)
+    scale *= real_number("scale", sizes.get("scale", 1), 1e-3, 1e3)
+    if (width := sizes.get("width") if width is None else width) is not None:
+        width = real_number("width", width, NARROWEST, WIDEST)
     if name := built_in_name("circuit", circuit, is_built_in):
         if ".." in name:
             raise ValueError(f"{name} is a pool of circuits, and one is wanted here.")
         circuit = _built_in(name)
     if isinstance(circuit, Circuit):
-        return circuit if scale == 1 else Circuit(scale * circuit.rows, circuit.name)
+        changes = f":scale={scale:g}" * (scale != 1) + (f":width={width:g}" if width else "")
+        rows = _resized(circuit.rows, scale, width)
+        return Circuit(rows, circuit.name + changes) if changes else circuit
     if not isinstance(circuit, str | os.PathLike):
-        return Circuit(scale * finite_array("A circuit's rows", circuit, FARTHEST))
+        return Circuit(_resized(finite_array("A circuit's rows", circuit, FARTHEST), scale, width))
     path = Path(circuit).expanduser()
     if path.is_file():
-        return _read(path, scale)
+        rows, lines = read_centre_line(path)
+        try:
+            return Circuit(_resized(rows, scale, width), path.stem, lines)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
     if path.suffix or len(path.parts) > 1:
         raise FileNotFoundError(f"There is no circuit file {path}.")
-    raise unknown("circuit", str(circuit), [*DESIGNS, "generated-SEED", "or a CSV file"])
+    raise unknown("circuit", str(circuit), [*DESIGNS, "generated-SEED", "or a file"])
 
 
 def load_circuits(circuits: Any) -> tuple[Circuit, ...]:
@@ -96,12 +123,12 @@ def expanded(pool: Iterable[Any]) -> list[Any]:
     """The pool, with each "generated-FIRST..LAST" replaced by the names that it stands for."""
     members: list[Any] = []
     for member in pool:
-        name = member.removeprefix(BUILT_IN) if isinstance(member, str) else ""
+        name, sizes = split_sizes(member.removeprefix(BUILT_IN) if isinstance(member, str) else "")
         if (match := _GENERATED.fullmatch(name)) and match[2]:
             seeds = range(int(match[1]), int(match[2]) + 1)
             if not seeds:
                 raise ValueError(f"{member} is empty: its last seed is below its first.")
-            members += [f"generated-{seed}" for seed in seeds[: MOST_CIRCUITS + 1]]
+            members += [f"generated-{seed}{sizes}" for seed in seeds[: MOST_CIRCUITS + 1]]
         else:
             members.append(member)
         if len(members) > MOST_CIRCUITS:

@@ -4,26 +4,23 @@ from typing import Any
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.maths import cos_sin
-from carrace_gym.sim.car import move
 from carrace_gym.sim.circuit_observation import WALLS, CircuitObs
-from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING, Gates
-from carrace_gym.sim.circuits.sensors import (
-    NOTHING_IN_RANGE,
-    add_noise,
-    reaches,
-    sense_other,
-    sense_road,
-)
+from carrace_gym.sim.circuits.gates import Gates
+from carrace_gym.sim.circuits.noise import add_noise
+from carrace_gym.sim.circuits.scoring import judge_race, score_step, standing, start_scoring
+from carrace_gym.sim.circuits.sensors import NOTHING_IN_RANGE, sense_road, sense_road_points
+from carrace_gym.sim.circuits.traffic import reaches, sense_nearest_cars, sense_others
 from carrace_gym.sim.circuits.walls import height, keep_inside, push_clear, shift
-from carrace_gym.sim.collision import collide, within_reach
+from carrace_gym.sim.collision import collide, collisions_by
 from carrace_gym.sim.observation import OTHER
-from carrace_gym.sim.race import cars_in, limit_actions, start_drivers
+from carrace_gym.sim.race import cars_in, move_car, seat_of, start_drivers
 from carrace_gym.sim.sensors import hide
-from carrace_gym.sim.state import OPPONENT, OWN, Block, Car, Extras
-from carrace_gym.sim.streams import Topic, open_stream, uniform
+from carrace_gym.sim.state import OWN, Block, Car, Extras
+from carrace_gym.sim.streams import Topic, open_seats_stream, uniform
+
+__all__ = ["count_behaviour", "observe", "standing", "start_race", "step"]
 
 PLACE_JITTER, HEADING_JITTER = 1.5, 0.1  # pixels and radians, either way
-WALL_COST = 20.0  # pixels of `shaping` for a step against a wall
 
 
 @inline
@@ -49,10 +46,10 @@ def _jitter(block: Block, lane: int, size: float) -> float:
 def start_race(block: Block, lane: int, gates: Gates) -> None:
     """Begin the race of a lane whose seed, seat, circuit, cars and cells are in place."""
     start_drivers(block, lane)
-    for index in range(2):
+    for index in range(len(block.cars)):
         car, obs = block.cars[index], block.buffers[index].observation
-        seat = index ^ block.seat[lane]
-        block.start_stream[lane] = open_stream(block.seed[lane], Topic.START.value + seat)
+        seat = seat_of(block, index, lane)
+        block.start_stream[lane] = open_seats_stream(block.seed[lane], Topic.START.value, seat)
         car.heading[lane] += _jitter(block, lane, HEADING_JITTER)
         car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
         dx, dy = _jitter(block, lane, PLACE_JITTER), _jitter(block, lane, PLACE_JITTER)
@@ -62,10 +59,11 @@ def start_race(block: Block, lane: int, gates: Gates) -> None:
         _find_place(car, lane, gates)
         car.origin[lane] = car.along[lane]
         car.hit_wall[lane] = car.shaping[lane] = 0
+        start_scoring(block, car, lane)
         obs[CircuitObs.OTHER_PRESENT, lane] = block.duel[lane]
         # These stay as they are unless the sensors have something to put there.
         hide(obs, OTHER, lane)
-        for entry in range(WALLS, len(obs)):
+        for entry in range(WALLS, WALLS + 2 * len(block.rays)):
             obs[entry, lane] = NOTHING_IN_RANGE
 
 
@@ -75,7 +73,11 @@ def observe(block: Block, gates: Gates, extras: Extras) -> None:
         car, buffers = block.cars[index], block.buffers[index]
         sense_road(block, car, buffers, gates)
         if block.any_duel:
-            sense_other(block, car, block.cars[1 - index], buffers, gates)
+            sense_others(block, index, gates, extras)
+        if extras is not None and block.setup.road_points:
+            sense_road_points(block, car, buffers.observation, gates)
+        if extras is not None and block.setup.nearest_cars:
+            sense_nearest_cars(block, index)
         if extras is not None and block.noise[index].any:
             add_noise(block, buffers.observation, block.noise[index])
 
@@ -87,57 +89,72 @@ def _remember_pose(car: Car, lane: int) -> None:
 
 
 @routine
-def _collide_cars(block: Block, lane: int, gates: Gates) -> bool:
+def _collide(own: Car, opponent: Car, lane: int, first_touch: bool, gates: Gates) -> bool:
     """Cars with a wall between them, or on different levels of a crossing, do not touch."""
-    own, opponent = block.cars[OWN], block.cars[OPPONENT]
     if not reaches(gates, own.cell[lane], own.x[lane], own.y[lane], opponent, lane):
         return False
     _remember_pose(own, lane)
     _remember_pose(opponent, lane)
-    if not collide(own, opponent, lane, not block.collided[lane]):
+    if not collide(own, opponent, lane, first_touch):
         return False
     keep_inside(own, lane, gates)
     keep_inside(opponent, lane, gates)
     return True
 
 
+_resolve_collisions = collisions_by(_collide)
+
+
 @inline
-def _score(block: Block, car: Car, lane: int, gates: Gates) -> None:
+def _is_moving(block: Block, car: Car, lane: int) -> bool:
+    return bool(car.racing[lane] > block.over[lane])
+
+
+@routine
+def _stand_still(car: Car, lane: int) -> None:
+    """Undo the move of a car that has nobody in it, or whose race is over."""
+    car.x[lane], car.y[lane] = car.last_x[lane], car.last_y[lane]
+    car.vx[lane] = car.vy[lane] = car.spin[lane] = car.shaping[lane] = 0
+    car.heading[lane] = car.last_heading[lane]
+    car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
+
+
+@inline
+def _move_on(block: Block, car: Car, lane: int, gates: Gates) -> None:
     """Progress depends only on where the car is, and on its net crossings of the start line."""
     before, lap = car.along[lane], block.lap[lane]
     _find_place(car, lane, gates)
     # No straight move goes half way round, so a jump like that is a crossing of the line.
     if abs(car.along[lane] - before) > lap / 2:
         car.origin[lane] += lap if car.along[lane] > before else -lap
-    score = (car.along[lane] - car.origin[lane]) * (1 / WAYPOINT_SPACING)
-    car.scored[lane], car.score[lane] = score - car.score[lane], score
-    car.shaping[lane] = -WALL_COST * car.hit_wall[lane]
+    score_step(block, car, lane)
 
 
 @routine
 def step(block: Block, gates: Gates, extras: Extras) -> None:
     """One step, with the actions that are in the buffers."""
-    if extras is not None and block.setup.limited_cars:
-        limit_actions(block)
     for index in range(cars_in(block)):
         car = block.cars[index]
         for lane in range(block.lanes):
             _remember_pose(car, lane)
             car.hit_wall[lane] = 0
-        move(car, block.buffers[index], block.lanes)
+        move_car(block, index, extras)
         for lane in range(block.lanes):
-            if index == OWN or block.duel[lane]:
+            if _is_moving(block, car, lane):
                 keep_inside(car, lane, gates)
-            else:  # nobody is in it
-                car.x[lane], car.y[lane] = car.last_x[lane], car.last_y[lane]
-    if block.any_duel:
-        for lane in range(block.lanes):
-            block.collided[lane] = within_reach(block, lane) and _collide_cars(block, lane, gates)
+            else:
+                _stand_still(car, lane)
+    if block.any_duel and not block.setup.ghost_cars:
+        _resolve_collisions(block, gates)
     for index in range(cars_in(block)):
         for lane in range(block.lanes):
-            _score(block, block.cars[index], lane, gates)
+            if _is_moving(block, block.cars[index], lane):
+                _move_on(block, block.cars[index], lane, gates)
     for lane in range(block.lanes):
-        block.steps[lane] += 1
+        if not block.over[lane]:
+            block.steps[lane] += 1
+            if extras is not None and (block.setup.laps or block.setup.fragile_cars):
+                judge_race(block, lane)
     observe(block, gates, extras)
 
 

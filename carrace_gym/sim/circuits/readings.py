@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from carrace_gym.sim.circuit_observation import WALLS, CircuitObs
-from carrace_gym.sim.layouts import CIRCUIT_LAYOUTS
+from carrace_gym.sim.layouts import CIRCUIT_LAYOUTS, ROAD_POINT
 from carrace_gym.sim.observation import DIAGONAL, DISTANCE_UNIT
 from carrace_gym.sim.readings import SharedReadings
 
@@ -31,8 +31,14 @@ class CircuitReadings(SharedReadings):
 
     @property
     def cars(self) -> Any:
-        """The same rays, to the other car."""
+        """The same rays, to the first car in their way."""
         return self._rangefinders()[1].T
 
+    @property
+    def road_points(self) -> Any:
+        """A row of (ahead, left, width) for each of the option's points, in units of 200 pixels."""
+        return self._rows("road_", len(ROAD_POINT))
+
     def _rangefinders(self) -> Any:
-        return self._obs[WALLS:].reshape(2, -1, *self._obs.shape[1:]) * (DISTANCE_UNIT / DIAGONAL)
+        rays = self._obs[WALLS : WALLS + 2 * self._layout.rangefinders]
+        return rays.reshape(2, -1, *rays.shape[1:]) * (DISTANCE_UNIT / DIAGONAL)

@@ -11,7 +11,7 @@ from carrace_gym.sim.field import race
 from carrace_gym.sim.field.noise import Noise, as_noise
 from carrace_gym.sim.ground import Ground, Place, put_cars
 from carrace_gym.sim.kernels import kernels_of
-from carrace_gym.sim.layouts import FIELD_LAYOUT, Layout
+from carrace_gym.sim.layouts import Layout
 from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.rules import RACE_STEPS, RULES
 from carrace_gym.sim.state import CAR_FIELDS, Blocks, Geometry, lane_fields
@@ -40,16 +40,20 @@ class Field(Ground):
         ],
         align=True,
     )
-    block_fields = (
-        *lane_fields(np.float64, "waypoint_x", "waypoint_y", "next_x", "next_y"),
-        *lane_fields(np.uint64, "waypoint_stream", "coin_stream"),
-        # A race's track is a span of the batch's stored waypoints; length 0 means none.
-        *lane_fields(np.int64, "track_start", "track_length", "track_cursor"),
-    )
+    fill_standings = staticmethod(race.fill_standings)
 
     @property
-    def layout(self) -> Layout:
-        return FIELD_LAYOUT
+    def standing_type(self) -> np.dtype[np.void]:
+        return race.STANDING if self.num_cars > 2 else np.dtype([])
+
+    @staticmethod
+    def block_fields(layout: Layout) -> Sequence[Any]:
+        return (
+            *lane_fields(np.float64, "waypoint_x", "waypoint_y", "next_x", "next_y"),
+            *lane_fields(np.uint64, "waypoint_stream", "coin_stream"),
+            # A race's track is a span of the batch's stored waypoints; length 0 means none.
+            *lane_fields(np.int64, "track_start", "track_length", "track_cursor"),
+        )
 
     def geometry(self, tracks: Numbers) -> Geometry:
         return tracks
@@ -57,8 +61,8 @@ class Field(Ground):
     def place(
         self, blocks: Blocks, place: Place, seeds: Streams, seats: Integers, cars: Numbers | None
     ) -> None:
-        seats = seats[:, None] ^ np.arange(2)
-        grid = [(x, y, 0, 0, heading, 0) for x, y, heading in RULES[self.rules].starts]
+        seats = self.seats_of_cars(seats)
+        grid = [(x, y, 0, 0, heading, 0) for x, y, heading in RULES[self.rules].grid(self.num_cars)]
         states = np.array(grid, np.float64)[seats]
         if cars is not None and cars.shape[1] == 1:
             states[:, :1] = cars

@@ -2,10 +2,10 @@
 
 import math
 
-from carrace_gym.jit.compile import inline, routine
-from carrace_gym.jit.maths import clamp, single, wrap
+from carrace_gym.jit.compile import routine
+from carrace_gym.jit.maths import single, wrap
 from carrace_gym.sim.field.waypoints import squared_gap
-from carrace_gym.sim.observation import DISTANCE_LIMIT, DISTANCE_UNIT, NEXT, OTHER, WAYPOINT, Obs
+from carrace_gym.sim.observation import NEXT, OTHER, WAYPOINT, Obs
 from carrace_gym.sim.rules import FIELD_SIZE
 from carrace_gym.sim.sensors import (
     ABSENT_DISTANCE,
@@ -13,17 +13,12 @@ from carrace_gym.sim.sensors import (
     hide,
     locate,
     own_frame,
+    place_entry,
     sense_motion,
     speed_entry,
 )
 from carrace_gym.sim.state import Block, Buffers, Car
-
-
-@inline
-def _position_entry(pixels: float) -> float:
-    return clamp(
-        single(pixels - FIELD_SIZE / 2) * single(1 / DISTANCE_UNIT), single(DISTANCE_LIMIT)
-    )
+from carrace_gym.sim.traffic import new_ranking, sense_nearest, show_first
 
 
 @routine
@@ -32,8 +27,8 @@ def sense_self(block: Block, car: Car, buffers: Buffers) -> None:
     obs = buffers.observation
     for lane in range(block.lanes):
         sense_motion(car, obs, lane)
-        obs[Obs.X, lane] = _position_entry(car.x[lane])
-        obs[Obs.Y, lane] = _position_entry(car.y[lane])
+        obs[Obs.X, lane] = place_entry(car.x[lane] - FIELD_SIZE / 2)
+        obs[Obs.Y, lane] = place_entry(car.y[lane] - FIELD_SIZE / 2)
         obs[Obs.HEADING, lane] = wrap(car.heading[lane]) * (1 / math.pi)
         obs[Obs.HEADING_COS, lane] = car.cos[lane]
         obs[Obs.HEADING_SIN, lane] = car.sin[lane]
@@ -60,7 +55,7 @@ def sense_other(block: Block, car: Car, other: Car, buffers: Buffers) -> None:
         gap = math.sqrt(single(squared_gap(block, other, lane)))
         obs[Obs.OTHER_TO_WAYPOINT, lane] = distance_entry(gap)
     for lane in range(block.lanes):
-        if not block.duel[lane]:
+        if not other.racing[lane]:
             hide_other(buffers, lane)
 
 
@@ -71,3 +66,33 @@ def hide_other(buffers: Buffers, lane: int) -> None:
     for entry in range(Obs.OTHER_PRESENT.value, Obs.OTHER_TO_WAYPOINT.value):
         obs[entry, lane] = 0
     obs[Obs.OTHER_TO_WAYPOINT, lane] = ABSENT_DISTANCE
+
+
+@routine
+def sense_rivals(block: Block) -> None:
+    """With more than two cars, each sees the other that is nearest to the waypoint."""
+    ranking, own_gaps = new_ranking(), new_ranking().least
+    for index in range(len(block.cars)):
+        car = block.cars[index]
+        for lane in range(block.lanes):
+            gap = squared_gap(block, car, lane)
+            ranking.gaps[index, lane] = gap if car.racing[lane] else math.inf
+    for index in range(len(block.cars)):
+        for lane in range(block.lanes):
+            own_gaps[lane], ranking.gaps[index, lane] = ranking.gaps[index, lane], math.inf
+        sense_other(block, block.cars[index], show_first(block, ranking), block.buffers[index])
+        for lane in range(block.lanes):
+            ranking.gaps[index, lane] = own_gaps[lane]
+
+
+@routine
+def sense_nearest_cars(block: Block, own: int) -> None:
+    ranking, car = new_ranking(), block.cars[own]
+    for index in range(len(block.cars)):
+        other = block.cars[index]
+        for lane in range(block.lanes):
+            x, y = other.x[lane] - car.x[lane], other.y[lane] - car.y[lane]
+            ranking.gaps[index, lane] = (
+                x * x + y * y if other.racing[lane] and index != own else math.inf
+            )
+    sense_nearest(block, car, block.buffers[own].observation, ranking)

@@ -5,8 +5,9 @@ import math
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import trailing_zeros
 from carrace_gym.jit.maths import cos_sin
+from carrace_gym.sim.race import cars_in
 from carrace_gym.sim.rules import FIELD_SIZE
-from carrace_gym.sim.state import OPPONENT, OWN, Block, Car, Geometry
+from carrace_gym.sim.state import OWN, Block, Car, Geometry
 from carrace_gym.sim.streams import uniform
 
 WAYPOINT_RADIUS = 20.0
@@ -58,12 +59,15 @@ def _arrived(block: Block, car: Car, lane: int) -> bool:
 
 @routine
 def _score_in_turn(block: Block, lane: int, geometry: Geometry) -> None:
-    duel = block.duel[lane]
-    # The coin picks a seat, so the race does not depend on which car is the learner's.
-    first = int(uniform(block.coin_stream, lane) < 0.5) ^ block.seat[lane] if duel else OWN
-    for turn in range(2 if duel else 1):
-        car = block.cars[first ^ turn]
-        if _arrived(block, car, lane):
+    count, first, way = len(block.cars), OWN, 1
+    if block.duel[lane]:
+        # The coin picks a seat and a way round the seats, so that each pair has even chances, and
+        # the race does not depend on which car is the learner's.
+        draw = int(2 * count * uniform(block.coin_stream, lane))
+        first, way = 2 * count - 1 - draw // 2 - block.seat[lane], count - 1 if draw % 2 else 1
+    for turn in range(count):
+        car = block.cars[(first + way * turn) % count]
+        if car.racing[lane] and _arrived(block, car, lane):
             car.score[lane] += 1
             car.scored[lane] = 1
             advance_waypoints(block, lane, geometry, False)
@@ -71,14 +75,15 @@ def _score_in_turn(block: Block, lane: int, geometry: Geometry) -> None:
 
 @routine
 def give_points(block: Block, geometry: Geometry) -> None:
-    own, opponent = block.cars[OWN], block.cars[OPPONENT]
     # Arrivals are rare: mark them as bits in vector loops, and then visit only those lanes.
     arrivals = 0
     for lane in range(block.lanes):
-        arrivals |= int(_arrived(block, own, lane)) << lane
-    if block.any_duel:
+        arrivals |= int(_arrived(block, block.cars[OWN], lane)) << lane
+    for index in range(1, cars_in(block)):
+        car = block.cars[index]
         for lane in range(block.lanes):
-            arrivals |= int(_arrived(block, opponent, lane)) << lane
+            arrivals |= (int(_arrived(block, car, lane)) & car.racing[lane]) << lane
+
     while arrivals:
         _score_in_turn(block, trailing_zeros(arrivals), geometry)
         arrivals &= arrivals - 1

@@ -9,7 +9,8 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 import carrace_gym
-from carrace_gym.learn.fast.losses import LOSSES, Experience, choose_actions
+from carrace_gym.learn.fast.categorical import categorical, choose_actions
+from carrace_gym.learn.fast.losses import LOSSES, Experience
 from carrace_gym.learn.fast.network import Network, new_units
 from carrace_gym.learn.fast.ppo import Ppo, PpoSettings
 from carrace_gym.learn.fast.races import Races
@@ -60,7 +61,7 @@ def twins(is_relu, **changes):
     races = Races(CONFIG, ENVS, "shaped", symmetric=False)
     races.reset(3)
     network = Network(flat(model), np.array([INPUTS, *HIDDEN, 10]), is_relu)
-    ours = Ppo(network, [races], ENVS, PpoSettings(**SETTINGS | changes), threads=1)
+    ours = Ppo(network, categorical(9), [races], ENVS, PpoSettings(**SETTINGS | changes), threads=1)
     losses = ours.update(np.random.default_rng(0), 0.02, 0.0)
 
     chosen = iter(torch.tensor(ours.experience.actions))

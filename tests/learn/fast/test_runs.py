@@ -99,12 +99,12 @@ def test_the_agent_drives_as_the_learner_did_through_the_mirror():
         races.observe(inputs)
         races.step(forward(network, inputs, new_units(network, 40))[:-1].argmax(axis=0))
         observations = twin.step(agent.predict(observations)[0])[0]
-    assert np.array_equal(races.envs.cars, twin.cars)
+    assert np.array_equal(races.episodes.cars(), twin.cars)
 
 
 def test_without_shaping_the_rewards_sum_to_the_points_less_the_opponents_cost():
     races = Races(carrace_gym.RaceConfig(max_episode_steps=300), 8, "shaped", symmetric=True)
-    races.envs.set_opponent("sensible")
+    races.episodes.set_opponent("sensible", np.arange(8))
     races.shaping, races.opponent_point_cost = 0.0, 0.25
     races.reset(0)
     total = sum(races.step(np.full(8, 6))[0].copy() for _ in range(600))  # greedy, in the mirror

@@ -1,0 +1,87 @@
+"""A policy that draws one of several actions from the softmax of its heads."""
+
+import numpy as np
+
+from carrace_gym.jit.compile import array_kernel
+from carrace_gym.jit.maths import log, single, single_exp
+from carrace_gym.learn.fast.losses import (
+    Experience,
+    PolicyKind,
+    SliceStep,
+    loss_gradients_by,
+    surrogate_pull,
+)
+from carrace_gym.learn.fast.network import Matrix, Network, forward
+
+
+@array_kernel
+def _softmax(heads: Matrix) -> tuple[Matrix, Matrix]:
+    """Each action's probability, and the logarithm of the sum that they were divided by."""
+    actions, samples = len(heads) - 1, heads.shape[1]
+    chances, top = np.empty((actions, samples), np.float32), heads[0].copy()
+    total = np.zeros(samples, np.float32)
+    for action in range(1, actions):
+        for sample in range(samples):
+            top[sample] = max(top[sample], heads[action, sample])
+    for action in range(actions):
+        for sample in range(samples):
+            chances[action, sample] = chance = single_exp(heads[action, sample] - top[sample])
+            total[sample] += chance
+    for sample in range(samples):
+        top[sample] += single(log(np.float64(total[sample])))  # unlike the C library's, in vectors
+        total[sample] = single(1) / total[sample]
+    for action in range(actions):
+        for sample in range(samples):
+            chances[action, sample] *= total[sample]
+    return chances, top
+
+
+@array_kernel
+def choose_actions(
+    network: Network, experience: Experience, at: int, draws: Matrix, units: Matrix
+) -> None:
+    """Choose the actions of one slice, by uniform `draws`, and note their chances and values."""
+    heads = forward(network, experience.inputs[at], units)
+    chances, log_total = _softmax(heads)
+    left, chosen = draws.copy(), np.zeros(len(draws), np.int32)
+    for action in range(len(chances) - 1):
+        for sample in range(len(draws)):
+            left[sample] -= chances[action, sample]
+            chosen[sample] += left[sample] >= 0
+    for sample in range(len(draws)):
+        experience.actions[at, sample] = chosen[sample]
+        experience.log_probabilities[at, sample] = heads[chosen[sample], sample] - log_total[sample]
+        experience.values[at, sample] = heads[-1, sample]
+
+
+@array_kernel
+def _errors_at_heads(heads: Matrix, experience: Experience, at: int, step: SliceStep) -> None:
+    chances, log_total = _softmax(heads)
+    samples, actions, errors = heads.shape[1], experience.actions[at], step.errors
+    entropy, chosen = np.zeros(samples, np.float32), np.empty(samples, np.float32)
+    for action in range(len(chances)):
+        for sample in range(samples):
+            entropy[sample] -= chances[action, sample] * (heads[action, sample] - log_total[sample])
+    for sample in range(samples):
+        chosen[sample] = heads[actions[sample], sample] - log_total[sample]
+    pull = surrogate_pull(chosen, entropy, heads, experience, at, step)
+    bonus = single(step.weights.entropy * step.share)
+    for action in range(len(chances)):
+        for sample in range(samples):
+            spread = heads[action, sample] - log_total[sample] + entropy[sample]
+            errors[action, sample] = chances[action, sample] * (pull[sample] + bonus * spread)
+    for sample in range(samples):
+        errors[actions[sample], sample] -= pull[sample]
+
+
+_loss_gradients = loss_gradients_by("categorical", _errors_at_heads)
+
+
+def categorical(actions: int) -> PolicyKind:
+    return PolicyKind(
+        actions,
+        lambda slices, envs: np.zeros((slices, envs), np.int64),
+        lambda random, slices, envs: random.random((slices, envs), np.float32),
+        choose_actions,
+        _loss_gradients,
+    )
