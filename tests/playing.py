@@ -5,6 +5,9 @@ import numpy as np
 from carrace_gym import agent_names, load_agent
 
 ENV_IDS = ("CarRace-v0", "CarRaceDuel-v0", "CarRaceNoisy-v0")
+# Each other set of these options compiles the simulator anew, so the tests keep to two.
+CROWDED_FIELD = {"num_cars": 8, "nearest_cars": 3, "observe_physics": True}
+CROWDED_CIRCUIT = CROWDED_FIELD | {"circuit": "oval", "rangefinders": 6, "road_points": 4}
 
 
 class Forgetful:
@@ -38,10 +41,10 @@ def drive(env, agent, seed, seat=0):
     """One whole race. Returns the last info, the rewards and the observations."""
     observation, info = env.reset(seed=seed)
     state = agent.initial_state(seed, seat) if hasattr(agent, "initial_state") else None
-    rewards, observations, truncated = [], [observation], False
-    while not truncated:
+    rewards, observations, terminated, truncated = [], [observation], False, False
+    while not (terminated or truncated):
         action, state = agent.predict(observation, state)
-        observation, reward, _, truncated, info = env.step(action)
+        observation, reward, terminated, truncated, info = env.step(action)
         rewards.append(reward)
         observations.append(observation)
     return info, np.array(rewards), np.array(observations)

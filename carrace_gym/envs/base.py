@@ -12,7 +12,7 @@ from carrace_gym.rollout.episodes import Episodes, Snapshot
 from carrace_gym.sim.actions import ACTIONS, ActionSpec
 from carrace_gym.sim.config import MOST_STEPS, RaceConfig, plain_option, race_config
 from carrace_gym.sim.ground import Ground
-from carrace_gym.sim.presets import ENVS
+from carrace_gym.sim.presets import ENVS, FREE_WALLS_IDS
 from carrace_gym.sim.rules import CIRCUIT_STEPS, RACE_STEPS, STEPS_PER_SECOND
 from carrace_gym.validation.checks import unknown, whole_number
 
@@ -74,11 +74,17 @@ class RaceEnvBase:
     def spec(self, spec: Any) -> None:
         """Gymnasium stores the arguments as they were given, and Minari needs them as JSON."""
         if spec is not None:
+            self._read_earlier_spec(spec)
             spec.kwargs = {
                 name: value.value if isinstance(value, AutoresetMode) else plain_option(value)
                 for name, value in spec.kwargs.items()
             }
         self._spec = spec
+
+    def _read_earlier_spec(self, spec: Any) -> None:
+        """One that 0.2.0 stored, as in a Minari dataset, does not say that its walls are free."""
+        if spec.id in FREE_WALLS_IDS and not spec.kwargs.keys() & {"wall_penalty", "config"}:
+            self._episodes.set_wall_penalty(0.0)
 
     @property
     def config(self) -> RaceConfig:

@@ -3,7 +3,7 @@
 import gymnasium as gym
 from gymnasium.envs.registration import WrapperSpec
 
-from carrace_gym.sim.presets import CIRCUIT_ENVS, ENVS, FREE_WALLS_ENV
+from carrace_gym.sim.presets import CIRCUIT_ENVS, ENVS, FREE_WALLS_ENV, MULTI_OBJECTIVE_ENV
 from carrace_gym.sim.rules import CIRCUIT_STEPS, RACE_STEPS
 
 
@@ -37,7 +37,7 @@ def register_envs() -> None:
         )
     # Named as MO-Gymnasium names its envs. Gymnasium's checker would warn of the vector reward.
     gym.register(
-        "mo-carrace-circuit-v0",
+        MULTI_OBJECTIVE_ENV,
         entry_point="carrace_gym.envs.multi_objective:MultiObjectiveEnv",
         max_episode_steps=IdLimit(CIRCUIT_STEPS),
         disable_env_checker=True,

@@ -147,10 +147,10 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
     def _infos(self, scores: Scores, opponent_scores: Scores, mask: Flags) -> dict[str, Any]:
         infos = {"score": scores, "opponent_score": opponent_scores}
         infos["_score"], infos["_opponent_score"] = mask.copy(), mask.copy()
-        if self._episodes.ground.standing_names:
-            for name, values in self._episodes.standings().items():
-                infos[name] = values if mask is self._all else values * mask
-                infos[f"_{name}"] = mask.copy()
+        if names := self._episodes.ground.standing_names:
+            standings, masks = self._episodes.standings(), np.repeat(mask[None], len(names), axis=0)
+            infos |= standings if mask is self._all else {k: v * mask for k, v in standings.items()}
+            infos.update(zip([f"_{name}" for name in names], masks, strict=True))
         return infos
 
     def _observe(self) -> tuple[Observations, dict[str, Any]]:

@@ -139,6 +139,10 @@ class RaceBatch:
     def step_limit(self, steps: int | None) -> None:
         self._blocks["setup"]["last_step"] = min(steps or 0, np.iinfo(np.int64).max)
 
+    def set_wall_penalty(self, points: float) -> None:
+        self.config = self.config.changed(wall_penalty=points)
+        self._blocks["setup"]["wall_penalty"] = points
+
     def set_up(
         self,
         races: Integers,

@@ -108,7 +108,7 @@ class Ground(ABC):
         standings = np.empty(count, self.standing_type)
         if self.standing_names:
             self.fill_standings(blocks, car, standings)
-        return {name: standings[name].copy() for name in self.standing_names}
+        return {name: standings[name] for name in self.standing_names}
 
     @classmethod
     def checked_noise(cls, noise: Any) -> Any:

@@ -97,7 +97,7 @@ def key_of(buffers: Buffers, lane: int) -> int:
     return int(nearest if buffers.action[lane] == BY_STICKS else buffers.action[lane])
 
 
-@inline
+@routine
 def move_car(block: Block, index: int, extras: Extras) -> None:
     """One step of one car in each race, with the actions that are in its buffers."""
     if extras is None:

@@ -1,7 +1,7 @@
 """What a car observes of several others, on any ground.
 
 A ground fills a table of `gaps`, with a row for each car: the less, the more that car matters to
-the one that looks. It is infinite for that one itself, and for any that it is not to see.
+the one that looks. It is infinite for any that it is not to see.
 """
 
 import math
@@ -29,10 +29,12 @@ _ENTRIES_A_CAR = len(NEAR_CAR)
 
 
 @inline
-def _find_first(block: Block, ranking: Any) -> None:
+def _find_first(block: Block, own: int, ranking: Any) -> None:
+    """A tie goes to the next seat round, so it does not matter which car is the learner's."""
     for lane in range(block.lanes):
         ranking.least[lane], ranking.first[lane] = math.inf, 0
-    for index in range(len(block.cars)):
+    for further in range(1, len(block.cars)):
+        index = (own + further) % len(block.cars)
         for lane in range(block.lanes):
             gap, least, first = ranking.gaps[index, lane], ranking.least[lane], ranking.first[lane]
             ranking.least[lane], ranking.first[lane] = (
@@ -41,9 +43,9 @@ def _find_first(block: Block, ranking: Any) -> None:
 
 
 @routine
-def show_first(block: Block, ranking: Any) -> Car:
+def show_first(block: Block, own: int, ranking: Any) -> Car:
     """A copy, in each lane, of the car with the least gap. It is not `racing` if there is none."""
-    _find_first(block, ranking)
+    _find_first(block, own, ranking)
     shown = block.shown[0]
     for lane in range(block.lanes):
         car = block.cars[np.uintp(ranking.first[lane])]
@@ -55,10 +57,11 @@ def show_first(block: Block, ranking: Any) -> Car:
 
 
 @routine
-def sense_nearest(block: Block, car: Car, obs: Any, ranking: Any) -> None:
+def sense_nearest(block: Block, own: int, ranking: Any) -> None:
     """The entries of `nearest_cars`, in order of their gaps. It uses the ranking up."""
+    car, obs = block.cars[own], block.buffers[own].observation
     for rank in range(block.setup.nearest_cars):
-        _find_first(block, ranking)
+        _find_first(block, own, ranking)
         at = block.setup.first_near_car + rank * _ENTRIES_A_CAR
         for lane in range(block.lanes):
             other, seen = block.cars[ranking.first[lane]], ranking.least[lane] < math.inf

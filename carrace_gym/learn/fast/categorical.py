@@ -58,13 +58,14 @@ def choose_actions(
 def _errors_at_heads(heads: Matrix, experience: Experience, at: int, step: SliceStep) -> None:
     chances, log_total = _softmax(heads)
     samples, actions, errors = heads.shape[1], experience.actions[at], step.errors
-    entropy, chosen = np.zeros(samples, np.float32), np.empty(samples, np.float32)
+    entropy, pull = np.zeros(samples, np.float32), np.empty(samples, np.float32)
     for action in range(len(chances)):
         for sample in range(samples):
             entropy[sample] -= chances[action, sample] * (heads[action, sample] - log_total[sample])
+    before = experience.log_probabilities[at]
     for sample in range(samples):
-        chosen[sample] = heads[actions[sample], sample] - log_total[sample]
-    pull = surrogate_pull(chosen, entropy, heads, experience, at, step)
+        pull[sample] = heads[actions[sample], sample] - log_total[sample] - before[sample]
+    surrogate_pull(pull, entropy, heads, experience, at, step)
     bonus = single(step.weights.entropy * step.share)
     for action in range(len(chances)):
         for sample in range(samples):

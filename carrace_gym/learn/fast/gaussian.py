@@ -68,7 +68,8 @@ def _errors_at_heads(heads: Matrix, experience: Experience, at: int, step: Slice
             ) * precision
             densities[sample] -= single(0.5) * draw * draw + logs[action, sample] + _LOG_ROOT_TAU
             entropy[sample] += single(0.5) + logs[action, sample] + _LOG_ROOT_TAU
-    pull = surrogate_pull(densities, entropy, heads, experience, at, step)
+    pull = densities - experience.log_probabilities[at]
+    surrogate_pull(pull, entropy, heads, experience, at, step)
     bonus, errors = single(step.weights.entropy * step.share), step.errors
     for action in range(len(logs)):
         for sample in range(samples):

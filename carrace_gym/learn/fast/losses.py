@@ -73,20 +73,20 @@ def estimate_advantages(
 
 @array_kernel
 def surrogate_pull(
-    log_probabilities: Matrix,
+    pull: Matrix,
     entropy: Matrix,
     heads: Matrix,
     experience: Experience,
     at: int,
     step: SliceStep,
-) -> Matrix:
+) -> None:
     """What any kind of policy shares: fill in the value's errors, and the losses.
 
-    Returns the gradient of the clipped objective by each sample's log-probability.
+    `pull` has each sample's log-probability less its old one, and becomes the gradient of the
+    clipped objective by that.
     """
     advantages, weights, share, errors, losses = step
     samples, clip = heads.shape[1], single(weights.clip_range)
-    pull: Matrix = log_probabilities - experience.log_probabilities[at]
     policy = value = divergence = clipped = single(0)
     for sample in range(samples):
         ratio = single_exp(pull[sample])
@@ -103,7 +103,6 @@ def surrogate_pull(
         value += miss * miss
     for index, total in enumerate((policy, value, -entropy.sum(), divergence, clipped)):
         losses[index] = share * total
-    return pull
 
 
 def loss_gradients_by(name: str, errors_at_heads: Callable[..., None]) -> Callable[..., None]:

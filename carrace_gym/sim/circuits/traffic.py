@@ -83,7 +83,7 @@ def _rank(block: Block, own: int, ranking: Any, furthest: float) -> None:
         car, other = block.cars[own], block.cars[index]
         for lane in range(block.lanes):
             lead = _lead(block, car, other, lane)
-            seen = (other.racing[lane] > 0) & (index != own) & (abs(lead) <= furthest)
+            seen = (other.racing[lane] > 0) & (abs(lead) <= furthest)
             gap = lead if lead >= 0 else -_BEHIND * lead
             # Any car within range comes before those that are not.
             gap += _BEHIND * RANGE if abs(lead) > RANGE else 0.0
@@ -94,14 +94,14 @@ def _rank(block: Block, own: int, ranking: Any, furthest: float) -> None:
 def sense_nearest_cars(block: Block, own: int) -> None:
     ranking = new_ranking()
     _rank(block, own, ranking, RANGE)
-    sense_nearest(block, block.cars[own], block.buffers[own].observation, ranking)
+    sense_nearest(block, own, ranking)
 
 
 @routine
 def _rival_of(block: Block, own: int) -> Car:
     ranking = new_ranking()
     _rank(block, own, ranking, math.inf)
-    shown = show_first(block, ranking)
+    shown = show_first(block, own, ranking)
     for lane in range(block.lanes):
         shown.along[lane] = block.cars[ranking.first[lane]].along[lane]
     return shown

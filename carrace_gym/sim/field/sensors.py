@@ -71,18 +71,14 @@ def hide_other(buffers: Buffers, lane: int) -> None:
 @routine
 def sense_rivals(block: Block) -> None:
     """With more than two cars, each sees the other that is nearest to the waypoint."""
-    ranking, own_gaps = new_ranking(), new_ranking().least
+    ranking = new_ranking()
     for index in range(len(block.cars)):
         car = block.cars[index]
         for lane in range(block.lanes):
             gap = squared_gap(block, car, lane)
             ranking.gaps[index, lane] = gap if car.racing[lane] else math.inf
-    for index in range(len(block.cars)):
-        for lane in range(block.lanes):
-            own_gaps[lane], ranking.gaps[index, lane] = ranking.gaps[index, lane], math.inf
-        sense_other(block, block.cars[index], show_first(block, ranking), block.buffers[index])
-        for lane in range(block.lanes):
-            ranking.gaps[index, lane] = own_gaps[lane]
+    for own in range(len(block.cars)):
+        sense_other(block, block.cars[own], show_first(block, own, ranking), block.buffers[own])
 
 
 @routine
@@ -92,7 +88,5 @@ def sense_nearest_cars(block: Block, own: int) -> None:
         other = block.cars[index]
         for lane in range(block.lanes):
             x, y = other.x[lane] - car.x[lane], other.y[lane] - car.y[lane]
-            ranking.gaps[index, lane] = (
-                x * x + y * y if other.racing[lane] and index != own else math.inf
-            )
-    sense_nearest(block, car, block.buffers[own].observation, ranking)
+            ranking.gaps[index, lane] = x * x + y * y if other.racing[lane] else math.inf
+    sense_nearest(block, own, ranking)

@@ -10,10 +10,12 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 import carrace_gym
 from carrace_gym.learn.fast.categorical import categorical, choose_actions
-from carrace_gym.learn.fast.losses import LOSSES, Experience
+from carrace_gym.learn.fast.gaussian import gaussian
+from carrace_gym.learn.fast.losses import LOSSES, Experience, LossWeights
 from carrace_gym.learn.fast.network import Network, new_units
 from carrace_gym.learn.fast.ppo import Ppo, PpoSettings
 from carrace_gym.learn.fast.races import Races
+from tests.playing import CROWDED_FIELD, some_actions
 
 ENVS, STEPS, INPUTS, HIDDEN, EPISODE = 24, 12, 28, (20, 7), 5
 SETTINGS = {
@@ -132,3 +134,72 @@ def test_actions_are_drawn_with_the_softmaxs_chances():
     choose_actions(network, experience, 0, draws, new_units(network, envs))
     chances = scipy.special.softmax(preferences.astype(float))
     assert scipy.stats.chisquare(np.bincount(experience.actions[0]), envs * chances).pvalue > 0.01
+
+
+def test_the_gaussian_policy_agrees_with_torchs_distribution_and_autograd():
+    config = CONFIG.changed(actions="continuous")
+    races, settings = Races(config, ENVS, "shaped", False), PpoSettings(**SETTINGS)
+    races.reset(0)
+    random = np.random.default_rng(0)
+    network = Network(
+        random.normal(0, 0.2, (INPUTS + 1) * 5).astype(np.float32), np.array([INPUTS, 5]), True
+    )
+    ours = Ppo(network, gaussian(2), [races], ENVS, settings, threads=1)
+    ours.update(random, 0.004, 0.0)  # one step, after which some ratios are clipped
+    experience, gradients = ours.experience, np.empty((STEPS, len(network.parameters)), np.float32)
+    weights, losses = LossWeights(0.1, 0.7, 0.05), np.empty((STEPS, 5), np.float32)
+    gaussian(2).loss_gradients(
+        network, experience, np.arange(STEPS), 0, STEPS, weights, gradients, losses
+    )
+
+    inputs, actions, before, values, _, _, advantages = map(torch.tensor, experience)
+    layer = torch.tensor(network.parameters.reshape(-1, 5), requires_grad=True)
+    heads = inputs.mT @ layer[:-1] + layer[-1]
+    normal = torch.distributions.Normal(
+        heads[..., :2], (1.5 * ((heads[..., 2:4] + 0.8).tanh() - 1)).exp()
+    )
+    ratio = (normal.log_prob(actions.mT).sum(-1) - before).exp()
+    gain = (advantages - advantages.mean()) / advantages.std()
+    loss = -torch.min(gain * ratio, gain * ratio.clip(0.9, 1.1)).mean()
+    loss += (
+        0.7 * (heads[..., 4] - values - advantages).square().mean()
+        - 0.05 * normal.entropy().sum(-1).mean()
+    )
+    loss.backward()
+    assert 0.05 < losses[:, 4].sum() < 0.95
+    assert gradients.sum(axis=0) == pytest.approx(layer.grad.numpy().ravel(), abs=2e-5)
+    assert ours.update(random, 0.0, 0.0)["approx_kl"] == pytest.approx(0, abs=1e-6)
+
+
+def test_a_crash_is_an_end_with_no_future_and_only_time_cuts_a_race_off():
+    config = carrace_gym.RaceConfig(circuit="serpent", end_on_crash=True, max_episode_steps=30)
+    races = Races(config, ENVS, "score", False)
+    twin = carrace_gym.make_sb3_vec_env(n_envs=ENVS, seed=5, reward="score", config=config)
+    races.reset(5)
+    twin.reset()
+    kinds = set()
+    for actions in some_actions(100, ENVS):
+        (rewards, endings), (_, expected, ended, infos) = races.step(actions), twin.step(actions)
+        assert np.array_equal(rewards, expected)
+        assert (endings is not None) == ended.any()
+        for env in np.flatnonzero(endings.ended if endings else ended):
+            assert endings.cut_off[env] == infos[env]["TimeLimit.truncated"]
+            assert np.array_equal(endings.last_inputs[:, env], infos[env]["terminal_observation"])
+            kinds.add(bool(endings.cut_off[env]))
+    assert kinds == {True, False}
+
+
+def test_with_all_seats_the_learner_has_each_car_of_the_pettingzoo_env():
+    config = carrace_gym.RaceConfig(**CROWDED_FIELD)
+    races, zoo = (
+        Races(config, 1, "dense", False, all_seats=True),
+        carrace_gym.parallel_env(config=config),
+    )
+    races.reset(5)
+    zoo.reset(seed=5)
+    inputs = np.empty((len(config.layout.entries), 8), np.float32)
+    for actions in some_actions(60, 8):
+        seen, rewards, *_ = zoo.step(dict(zip(zoo.agents, actions, strict=True)))
+        assert races.step(actions)[0] == pytest.approx(list(rewards.values()))
+    races.observe(inputs)
+    assert np.array_equal(inputs.T, list(seen.values()))

@@ -89,7 +89,7 @@ def test_the_agent_drives_as_the_learner_did_through_the_mirror():
     network.parameters[:] = random.normal(size=len(network.parameters))
     family = carrace_gym.make_family("mlp", hidden=[8], activation="relu", symmetric=True)
     agent, races = (
-        carrace_gym.Controller(family, policy_parameters(network)),
+        carrace_gym.Controller(family, policy_parameters(network, 9)),
         Races(config, 40, "score", True),
     )
     twin, inputs = gym.make_vec("CarRace-v0", 40), np.empty((36, 40), np.float32)

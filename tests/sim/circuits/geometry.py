@@ -2,6 +2,7 @@
 
 import gymnasium as gym
 import numpy as np
+from matplotlib.path import Path
 
 from carrace_gym import load_circuit
 
@@ -56,3 +57,13 @@ def started(circuit, cars, **arguments):
     opponent = "random" if cars.shape[1] == 2 else None
     envs = gym.make_vec(ENV, len(cars), circuit=circuit, opponent=opponent, **arguments)
     return envs, envs.reset(seed=0, options={"cars": cars})[0]
+
+
+def assert_on_the_road(circuit, cars):
+    between = Path(circuit.left).contains_points(cars[:, :2])
+    assert (between != Path(circuit.right).contains_points(cars[:, :2])).all()
+    corners, walls = bodies(cars), segments(circuit.left, circuit.right)
+    for side in range(4):
+        edge = corners[:, side - 1] - corners[:, side]
+        size = np.linalg.norm(edge, axis=1)
+        assert (first_hits(corners[:, side], edge / size[:, None], walls) > size - 1e-6).all()

@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from matplotlib.path import Path
 
 from carrace_gym import CircuitObs, CircuitReadings, evaluate, load_agent, load_circuit
 from tests.playing import drive, play, some_actions
@@ -11,22 +10,13 @@ from tests.sim.circuits.geometry import (
     BUNDLED,
     ENV,
     FLAT,
+    assert_on_the_road,
     bodies,
     first_hits,
     scattered,
     segments,
     started,
 )
-
-
-def assert_on_the_road(circuit, cars):
-    between = Path(circuit.left).contains_points(cars[:, :2])
-    assert (between != Path(circuit.right).contains_points(cars[:, :2])).all()
-    corners, walls = bodies(cars), segments(circuit.left, circuit.right)
-    for side in range(4):
-        edge = corners[:, side - 1] - corners[:, side]
-        size = np.linalg.norm(edge, axis=1)
-        assert (first_hits(corners[:, side], edge / size[:, None], walls) > size - 1e-6).all()
 
 
 @pytest.mark.parametrize("circuit", FLAT, ids=str)
