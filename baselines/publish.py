@@ -8,8 +8,9 @@ from typing import Any
 
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.experiment import RESULT, claim_table
+from carrace_gym.experiments.simulator import driving_table
 from carrace_gym.reports import plots
-from carrace_gym.reports.tables import Table, markdown, shown, speed_table
+from carrace_gym.reports.tables import Table, markdown, speed_table
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "baselines" / "results"
@@ -25,18 +26,8 @@ def result(name: str) -> Any:
 
 def _real_circuits() -> dict[str, str]:
     real = json.loads((RESULTS / "real.json").read_text())
-    rows = [
-        [
-            f"{each['name']}, {int(steps):,} steps",
-            f"{each['lap_score']:.0f}",
-            *map(shown, each["scores"].values()),
-        ]
-        for steps, circuits in real["progress"].items()
-        for each in circuits
-    ]
-    drivers = next(iter(real["progress"].values()))[0]["scores"]
     return {
-        "real": markdown(Table("", ["Circuit", "A lap", *drivers], rows)),
+        "real": markdown(driving_table(real["driving"])),
         "real-speed": markdown(speed_table([real["speed"]]).columns((0, 1, 2, 4))),
     }
 

@@ -13,10 +13,14 @@ from typing import Any
 from baselines import publish
 from carrace_gym import Controller, Objective, behaviour, evaluate, load_front, save_agent
 from carrace_gym.agents.files import read_agent
+from carrace_gym.evaluation.driving import driving
+from carrace_gym.evaluation.scores import first_race
 from carrace_gym.evolve.metrics import HISTOGRAMS
 from carrace_gym.experiments.believable import COMPETENT, front_ends
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.experiments.simulator import CLEAN_LAP_DRIVERS
+from carrace_gym.reports import plots
 from carrace_gym.runs.recipes import RECIPES, read_recipe
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.sim.seeds import Purpose
@@ -64,6 +68,7 @@ def agents() -> None:
         "a2c",
         "sb3-champion",
         "champion",
+        "continuous",
         "full",
         "humanlike",
     ):
@@ -88,7 +93,8 @@ def front_agents() -> None:
 
 
 def circuit_agents() -> None:
-    bundle("circuit-ppo", run("circuit-ppo"))
+    for name in ("racer", "circuit-ppo"):
+        bundle(name, run(name))
     fronts = [load_front(run(recipe)) for recipe in ("clean-front", "ramming-front")]
     race = {"circuit": list(DESIGNS), "races": 400, "seat": "random", "purpose": Purpose.SELECTION}
     race["wall_penalty"] = 0
@@ -119,38 +125,26 @@ def real() -> None:
     if "RACETRACKS" not in os.environ:
         sys.exit("Set RACETRACKS to the tracks folder of TUMFTM's racetrack-database.")
     files = [Path(os.environ["RACETRACKS"], f"{name}.csv") for name in REAL_CIRCUITS]
-    race = (
-        "circuits",
-        *files,
-        "--agents",
-        "follower",
-        "circuit-ppo",
-        "--races",
-        200,
-        "--seed",
-        SEED,
-    )
     result = {
-        "progress": {steps: carrace(*race, "--max-episode-steps", steps) for steps in (700, 5000)},
+        "driving": {
+            file.stem: {
+                name: driving(name, None, 200, SEED, circuit=file, max_episode_steps=5000)
+                for name in CLEAN_LAP_DRIVERS
+            }
+            for file in files
+        },
         "speed": carrace("bench", "--quick", "--circuit", files[0])["speeds"][-1],
     }
     (publish.RESULTS / "real.json").write_text(json.dumps(result) + "\n")
+    lap = first_race("racer", circuit=files[0], laps=1, seed=SEED)
+    plots.write_plot(plots.trace_plot({"racer": lap}), PICTURES / "monza.png", dpi=90)
 
 
 def pictures() -> None:
     race = ("--seed", SEED, "--overwrite", "--max-episode-steps")
     carrace("watch", "champion", "evolved", *race, 400, "--out", PICTURES / "duel.gif")
-    carrace(
-        "watch",
-        "ramming",
-        "follower",
-        "--circuit",
-        "eight",
-        *race,
-        240,
-        "--out",
-        PICTURES / "circuit.gif",
-    )
+    pack = ("racer", "follower", "racer", "--circuit", "eight", "--seat", 7)
+    carrace("watch", *pack, "--num-cars", 8, *race, 240, "--out", PICTURES / "circuit.gif")
     drawn = (*DESIGNS, "generated-0..4")
     carrace("circuits", *drawn, "--plot", PICTURES / "circuits.png", "--overwrite")
 

@@ -10,6 +10,7 @@ from carrace_gym.experiments import (
     racing,
     simulator,
     stock,
+    variations,
 )
 from carrace_gym.experiments.experiment import Experiment
 
@@ -25,6 +26,7 @@ _IN_ORDER = (
         learning.CurvesExperiment,
     ),
     *(learning.RecipesExperiment, learning.CurriculumExperiment),
-    *(difficulty.RivalExperiment, simulator.CircuitsExperiment, simulator.SpeedExperiment),
+    *(difficulty.RivalExperiment, simulator.CircuitsExperiment, simulator.CleanLapsExperiment),
+    *(variations.ControlsExperiment, variations.PhysicsExperiment, simulator.SpeedExperiment),
 )
 EXPERIMENTS: dict[str, Experiment] = {each.name: each() for each in _IN_ORDER}

@@ -4,6 +4,7 @@ from typing import Any
 
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.comparison import cross_scores
+from carrace_gym.evaluation.driving import driving
 from carrace_gym.evaluation.scores import first_race
 from carrace_gym.experiments.benchmarks.suite import benchmark
 from carrace_gym.experiments.experiment import OURS, Experiment, Plots
@@ -13,9 +14,13 @@ from carrace_gym.reports.tables import Table, cost_table, shown, speed_table
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.sim.circuits.ground import Circuits
 
+CLEAN_LAP_DRIVERS = ("racer", "follower", "circuit-ppo")
+_UNSEEN = "generated-1000..1199"
+_BOX = [[0, 0, 6, 6], [120, 0, 6, 6], [120, 80, 5, 7], [0, 80, 6, 6]]  # the docs' example
+
 
 class CircuitsExperiment(Experiment):
-    """The bundled drivers' progress, alone, on the bundled circuits and unseen generated ones."""
+    """The bundled drivers' scores, alone, on the bundled circuits and unseen generated ones."""
 
     name, paper = "circuits", OURS
 
@@ -23,7 +28,7 @@ class CircuitsExperiment(Experiment):
         drivers = Circuits.league[:-1]
         scores = cross_scores(drivers, DESIGNS, **runner.races(200))
         for name, row in scores.items():
-            row.append(runner.evaluate(name, circuit="generated-1000..1199").score)
+            row.append(runner.evaluate(name, circuit=_UNSEEN).score)
         return {name: list(map(vars, row)) for name, row in scores.items()}
 
     def tables(self, result: Any) -> dict[str, Table]:
@@ -35,6 +40,7 @@ class CircuitsExperiment(Experiment):
             "opponent": load_agent("follower"),
             "circuit": "horseshoe",
             "seed": SEED,
+            "wall_penalty": 0,  # as these drivers were made
         }
         drivers = ("careful", "fast", "ramming", "circuit-ppo")
         return {
@@ -42,6 +48,60 @@ class CircuitsExperiment(Experiment):
                 {name: first_race(load_agent(name), **race) for name in drivers}
             )
         }
+
+
+class CleanLapsExperiment(Experiment):
+    """How far, and how cleanly, `racer` drives: alone, and among copies of itself."""
+
+    name, paper = "clean-laps", OURS
+
+    def measure(self, runner: Runner) -> Any:
+        settings: dict[str, dict[str, Any]] = {
+            "generated, alone": {"circuit": _UNSEEN},
+            "the example file, alone": {"circuit": _BOX},
+            "serpent, two cars": {"circuit": "serpent", "num_cars": 2},
+            "generated, eight cars": {"circuit": _UNSEEN, "num_cars": 8},
+            "serpent, eight cars": {"circuit": "serpent", "num_cars": 8},
+        }
+        return {
+            label: {
+                name: driving(
+                    name,
+                    name if "num_cars" in race else None,
+                    seat="random",
+                    **race,
+                    **runner.races(),
+                )
+                for name in CLEAN_LAP_DRIVERS
+            }
+            for label, race in settings.items()
+        }
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        return {self.name: driving_table(result)}
+
+    def plots(self, result: Any) -> Plots:
+        race: dict[str, Any] = {"circuit": "generated-1003", "seed": SEED, "laps": 2}
+        traces = {name: first_race(load_agent(name), **race) for name in CLEAN_LAP_DRIVERS}
+        return {"racing-line": plots.trace_plot(traces)}
+
+
+def driving_table(result: Any) -> Table:
+    """From what `driving` gives, by race and then by driver."""
+    rows = [
+        [
+            label,
+            *(f"{each['progress']:.1f}" for each in found.values()),
+            *(f"{each['contacts']:.2f}" for each in found.values()),
+            *(f"{each['stuck']:.1%}" for each in found.values()),
+        ]
+        for label, found in result.items()
+    ]
+    measures = ("Progress", "Contacts a km", "Stuck")
+    header = [
+        f"{k}: {name}" if name == "racer" else name for k in measures for name in CLEAN_LAP_DRIVERS
+    ]
+    return Table("", ["Race", *header], rows)
 
 
 class SpeedExperiment(Experiment):

@@ -57,11 +57,16 @@ class StockExperiment(Experiment):
             ]
             for label, runs in result.items()
         ]
-        header = ["Algorithm", "Score alone", f"Seeds 0 to {self.seeds - 1}", "Last training races"]
+        header = ["Algorithm", "Score alone", "Each seed", "Last training races"]
         return {self.name: Table("", header, rows)}
 
 
 class StockSacExperiment(StockExperiment):
     """Stock SAC on continuous actions after 150,000 steps, with no argument but the seed."""
 
-    name, algorithms, env_id, seeds = "stock-sac", ("SAC",), CONTINUOUS_ENV, 3
+    name, algorithms, env_id, seeds = (
+        "stock-sac",
+        ("SAC",),
+        CONTINUOUS_ENV,
+        1,
+    )  # a seed takes an hour

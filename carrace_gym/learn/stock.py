@@ -16,6 +16,8 @@ def train_stock(
 ) -> tuple[Controller, float | None]:
     """The agent, and the mean return of its last training races."""
     torch.set_num_threads(1)
+    if algorithm == "SAC":  # its wide layers take a third longer on oneDNN than on plain BLAS
+        torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
     env = gym.make(env_id)
     model = getattr(stable_baselines3, algorithm)("MlpPolicy", env, seed=seed).learn(steps)
     returns = [episode["r"] for episode in model.ep_info_buffer][-_LAST_RACES:]

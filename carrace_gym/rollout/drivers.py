@@ -131,7 +131,7 @@ class Drivers:
         self.check(batch)
         if not self.python_drivers:
             return
-        seen = np.concatenate([batch.observe(car)[0] for car in self.cars])
+        seen = np.concatenate([batch.observe(car, in_full=True)[0] for car in self.cars])
         starting = np.concatenate([batch.steps == 0] * len(self.cars))
         for driver in self.python_drivers:
             agent, obs = driver.agent, seen[:, : len(driver.layout.entries)]

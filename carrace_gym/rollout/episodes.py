@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from carrace_gym.agents.compatibility import check_layout
+from carrace_gym.agents.compatibility import check_layout, suited_to
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.adapters import PythonAgent
@@ -57,7 +57,14 @@ class Episodes(Rollout):
     def __init__(
         self, config: RaceConfig, count: int, opponent: OpponentLike, **options: Any
     ) -> None:
-        super().__init__(config, count, **options)
+        pool = load_pool(opponent)
+        sensed = (
+            suited_to(config, pool).changed(actions=config.actions)
+            if any(each is not None for each in pool)
+            else config
+        )
+        fits = sensed.layout.begins_with(config.layout)
+        super().__init__(config, count, sensed=sensed if fits else None, **options)
         self.started = False
         self.seeded = False  # whether the user has ever given a seed
         self.earlier_scores: list[float] = []  # for the env whose reward spans several races
@@ -67,7 +74,7 @@ class Episodes(Rollout):
                 f"num_cars={config.num_cars} needs an opponent, or a list of them, for the other "
                 "seats. To leave them empty until set_opponent, give opponent=[None]."
             )
-        self.set_opponent(opponent, self.every_race)
+        self.set_opponent(pool, self.every_race)
         noise_by_car = config.noise, *[None] * (config.num_cars - 1)
         self.noise = [self.ground.noise_rows(each, count) for each in noise_by_car]
 
@@ -120,6 +127,7 @@ class Episodes(Rollout):
         fixed = {name: getattr(self.config, name) for name in _FIXED_OPTIONS}
         return fixed | {
             "rangefinders": self.ground.layout.rangefinders,
+            "sensors": self.ground.layout.name,
             "num_envs": self.count,
             "reward": "a vector" if len(self.behaviour) else self.reward,
             "learning cars": self.ground.num_cars if self.equal_terms else 1,

@@ -70,6 +70,7 @@ class RaceBatch:
     """The state of `count` races. Car 0 is the learner's, whatever its seat, and the others follow.
 
     With `equal_terms`, every car has the human limits, a reward and a crash to fear.
+    `sensed` is `config` with any further entries that the other cars need to observe.
     """
 
     def __init__(
@@ -80,12 +81,14 @@ class RaceBatch:
         reward: str = "score",
         equal_terms: bool = False,
         count_behaviour: bool = False,
+        sensed: RaceConfig | None = None,
     ) -> None:
-        self.config, self.ground, self.count = config, config.ground, count
+        self.config, self._width, config = config, len(config.layout.entries), sensed or config
+        self.ground, self.count = config.ground, count
         self.reward, self.equal_terms = checked("reward", reward, RewardName), equal_terms
         self._kernels = self.ground.kernels
         self.every_race = np.arange(count)
-        self._width, self._tracks = len(config.layout.entries), np.empty((0, 2))
+        self._tracks = np.empty((0, 2))
         self._geometry = self.ground.geometry(self._tracks)
         blocks = np.zeros(-(-count // LANES), self._block_type)
         self._blocks, self._score_type = blocks, blocks["cars"]["score"].dtype
@@ -202,7 +205,7 @@ class RaceBatch:
         (block, lane), values = place, cast(Physics, self.config.physics).drawn(seeds)
         for name, row in zip(USUAL_PHYSICS, values, strict=True):
             self._blocks["physics"][name][place] = row
-        if self.config.observe_physics:
+        if self.ground.layout.observe_physics:
             excess = values.T / list(USUAL_PHYSICS.values()) - 1
             entries = self.ground.layout.span("physics_")
             self._blocks["buffers"]["observation"][block, :, entries, lane] = excess[:, None]
@@ -225,9 +228,10 @@ class RaceBatch:
         """A view of what the car's drivers read and write, a record a block."""
         return self._blocks["buffers"][:, car]
 
-    def observe(self, car: int = 0) -> tuple[Observations, Numbers, Scores]:
+    def observe(self, car: int = 0, in_full: bool = False) -> tuple[Observations, Numbers, Scores]:
         """New arrays of the car's observations, last rewards and scores, a row a race."""
-        observations = np.empty((self.count, self._width), np.float32)
+        width = len(self.ground.layout.entries) if in_full else self._width
+        observations = np.empty((self.count, width), np.float32)
         rewards, scores = np.empty(self.count), np.empty(self.count, self._score_type)
         kernels.report(self._blocks, car, observations, rewards, scores)
         return observations, rewards, scores

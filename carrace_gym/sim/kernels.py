@@ -30,16 +30,16 @@ from carrace_gym.sim.state import (
 def _report(
     block: Block, car: int, observations: Observations, rewards: Numbers, scores: Scores
 ) -> None:
-    obs = block.buffers[car].observation
-    tiled_lanes, tiled_entries = block.lanes - block.lanes % TILE, len(obs) - len(obs) % TILE
+    obs, width = block.buffers[car].observation, observations.shape[1]
+    tiled_lanes, tiled_entries = block.lanes - block.lanes % TILE, width - width % TILE
     for entry in range(0, tiled_entries, TILE):
         for lane in range(0, tiled_lanes, TILE):
             transpose_tile(obs, observations, entry, lane)
-    for entry in range(tiled_entries, len(obs)):
+    for entry in range(tiled_entries, width):
         for lane in range(tiled_lanes):
             observations[lane, entry] = obs[entry, lane]
     for lane in range(tiled_lanes, block.lanes):
-        for entry in range(len(obs)):
+        for entry in range(width):
             observations[lane, entry] = obs[entry, lane]
     for lane in range(block.lanes):
         rewards[lane] = reward_of(block, car, lane)
@@ -130,7 +130,7 @@ def kernels_of(name: str, rules: ModuleType) -> Kernels:
         buffers.action[0] = action
         _drive_opponents(block, opponents)
         rules.step(block, geometry, extras)
-        for entry in range(len(buffers.observation)):
+        for entry in range(len(obs)):
             obs[entry] = buffers.observation[entry, 0]
         reward, standing = reward_of(block, OWN, 0), rules.standing(block, OWN, 0, extras)
         return reward, own.score[0], best_other(block, OWN, 0)[0], block.over[0] > 0, standing

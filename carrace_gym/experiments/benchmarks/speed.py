@@ -67,6 +67,18 @@ def _evaluation(threads: int) -> Workload:
     return workload
 
 
+def _crowd(driver: str, cars: int, **options: Any) -> Workload:
+    """Each car's step counts."""
+
+    def workload() -> int:
+        result = evaluate(
+            driver, driver, 512, threads=1, num_cars=cars, max_episode_steps=RACE_STEPS, **options
+        )
+        return len(result.scores) * RACE_STEPS * cars
+
+    return workload
+
+
 @dataclass(frozen=True)
 class Benchmark:
     ours: str
@@ -119,6 +131,19 @@ BENCHMARKS = (
         lambda: _vector("CarRace-v0", 2**15, threads=1),
     ),
     _vector_benchmark(CIRCUIT_ENV, 1024, "circuit, solo", 0.25),
+    *(
+        Benchmark(
+            f"evaluate, a car's step among eight{where}",
+            "the same in a duel",
+            0.5,
+            functools.partial(_crowd, driver, 8, **options),
+            functools.partial(_crowd, driver, 2, **options),
+        )
+        for where, driver, options in (
+            ("", "builtin:sensible", dict[str, Any]()),
+            (", on bean", "builtin:follower", {"circuit": "builtin:bean"}),
+        )
+    ),
 )
 
 

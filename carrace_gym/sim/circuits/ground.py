@@ -47,7 +47,7 @@ class Circuits(Ground):
     score_name, score_format, goal = "Mean score", "Score: {:z.1f}", "Keep off the walls."
     opponents, scripted = ("follower",), ("follower", "random")
     baselines = ("circuit-ppo",)
-    league = ("circuit-ppo", "fast", "follower", "careful", "ramming", "random")
+    league = ("racer", "circuit-ppo", "fast", "follower", "careful", "ramming", "random")
     default_family: ClassVar[Any] = "mlp", {"hidden": [10]}  # Finley's network
 
     fill_standings = staticmethod(fill_standings)
