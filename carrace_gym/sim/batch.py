@@ -268,6 +268,11 @@ class RaceBatch:
         return (self._by_car(self._blocks["cars"]["racing"]) > 0) & ~self.over
 
     @property
+    def touching(self) -> NDArray[np.bool_]:
+        """Shape (cars, races): whether each touched another in the last step."""
+        return self._by_car(self._blocks["cars"]["touching"]) > 0
+
+    @property
     def car_scores(self) -> Scores:
         """Shape (cars, races)."""
         return self._by_car(self._blocks["cars"]["score"])

@@ -25,7 +25,6 @@ from carrace_gym.learn.fast.network import Matrix, new_network, policy_parameter
 from carrace_gym.learn.fast.ppo import Ppo, PpoSettings
 from carrace_gym.learn.fast.races import Races
 from carrace_gym.learn.settings import Training, check_rollout_size
-from carrace_gym.reports.conditions import SELF
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.runtime.threads import checked_threads
 from carrace_gym.sim.actions import STICKS
@@ -46,11 +45,13 @@ class FastPpoSettings(PpoSettings):
     # what an opponent's point then costs.
     points_from: Annotated[float, between(1e-6, 1)] | None = None
     opponent_point_cost: Fraction = 0.0
-    # On a circuit: the fraction of the run by which the walls' penalties count in full; and the
-    # share of races that begin anywhere on the road, facing any way.
+    # On a circuit: the fraction of the run by which the penalties count in full; the share of races
+    # that begin anywhere on the road; and what a step costs at a crawl, or against another car.
     penalties_from: Annotated[float, between(1e-6, 1)] = 0.5
     scattered_starts: Fraction = 0.0
-    all_seats: bool = False  # whether it drives, and learns from, every car of each race
+    crawl_cost: Annotated[float, between(0, 100)] = 0.0
+    car_contact_cost: Annotated[float, between(0, 100)] = 0.0
+    all_seats: Fraction = 0.0  # the share of the groups in whose races it drives every car
 
 
 def fast_ppo_settings(training: Training) -> FastPpoSettings:
@@ -58,10 +59,9 @@ def fast_ppo_settings(training: Training) -> FastPpoSettings:
     check_rollout_size(settings.n_steps, training.n_envs)
     if settings.opponent_point_cost and settings.points_from is None:
         raise ValueError("opponent_point_cost needs points_from; or else use the reward margin.")
-    if settings.scattered_starts and not training.config.circuits:
-        raise ValueError("scattered_starts is for circuits.")
-    if settings.all_seats and set(training.opponents) != {SELF}:
-        raise ValueError(f'With all_seats it meets only itself: set opponents to ["{SELF}"].')
+    for name in ("scattered_starts", "crawl_cost", "car_contact_cost"):
+        if getattr(settings, name) and not training.config.circuits:
+            raise ValueError(f"{name} is for circuits.")
     return settings
 
 
@@ -75,12 +75,10 @@ class FastLearner:
         config, steps = training.config, self._settings.episode_steps
         config = config.changed(max_episode_steps=min(config.steps, steps or config.steps))
         groups = math.ceil(training.n_envs / _GROUP)
-        self._seats, self._family = (
-            config.num_cars if self._settings.all_seats else 1,
-            training.family,
-        )
-        self._size = math.ceil(training.n_envs / groups / self._seats)  # races a group
-        self._groups = [self._races(config, self._size) for _ in range(groups)]
+        self._family, crowds = training.family, math.ceil(self._settings.all_seats * groups)
+        seats = config.num_cars if crowds else 1
+        self._size = seats * math.ceil(training.n_envs / groups / seats)  # learning cars a group
+        self._groups = [self._races(config, self._size, group < crowds) for group in range(groups)]
         self._policy = (gaussian if self._family.actions is STICKS else categorical)(
             self._family.outputs
         )
@@ -88,19 +86,14 @@ class FastLearner:
         network = new_network(
             *shape, training.activation == "relu", np.random.default_rng(training.seed)
         )
-        cars = self._size * self._seats
-        self._ppo = Ppo(network, self._policy, self._groups, cars, self._settings, self.threads)
-
-    def _races(self, config: RaceConfig, count: int) -> Races:
-        training, settings = self._training, self._settings
-        return Races(
-            config,
-            count,
-            training.reward,
-            training.symmetric,
-            settings.all_seats,
-            settings.scattered_starts,
+        self._ppo = Ppo(
+            network, self._policy, self._groups, self._size, self._settings, self.threads
         )
+
+    def _races(self, config: RaceConfig, cars: int, all_seats: bool) -> Races:
+        training, count = self._training, cars // config.num_cars if all_seats else cars
+        scattered = self._settings.scattered_starts
+        return Races(config, count, training.reward, training.symmetric, all_seats, scattered)
 
     def policy(self, made: Mapping[str, Any] | None = None) -> Controller:
         return Controller(
@@ -108,8 +101,8 @@ class FastLearner:
         )
 
     def set_opponents(self, pool: Sequence[Agent | None]) -> None:
-        for group in () if self._settings.all_seats else self._groups:
-            group.episodes.set_opponent(pool, group.episodes.every_race)
+        for group in self._groups:
+            group.set_opponents(pool)
 
     def learn(self, first_seed: int, logs: Path | None, after_update: Callable[[], float]) -> None:
         training, settings, ppo = self._training, self._settings, self._ppo
@@ -124,6 +117,10 @@ class FastLearner:
                     group.shaping = max(1 - done / (settings.points_from or math.inf), 0.0)
                     group.opponent_point_cost = settings.opponent_point_cost
                     if training.config.circuits:
+                        group.crawl_cost, group.car_contact_cost = (
+                            settings.crawl_cost,
+                            settings.car_contact_cost,
+                        )
                         group.forgiven = max(1 - done / settings.penalties_from, 0.0)
                 rate = training.learning_rate_at(done)
                 losses = ppo.update(random, rate, done)
@@ -134,9 +131,12 @@ class FastLearner:
     def _load_kernels(self) -> None:
         """One update of a tiny copy, so that compiling does not count as training."""
         settings = dataclasses.replace(self._settings, n_steps=1, n_epochs=1)
-        races, network = self._races(self._training.config, 2), copy.deepcopy(self._ppo.network)
+        races, network = (
+            self._races(self._training.config, 2, False),
+            copy.deepcopy(self._ppo.network),
+        )
         races.reset(0)
-        tiny = Ppo(network, self._policy, [races], 2 * self._seats, settings, 1)
+        tiny = Ppo(network, self._policy, [races], 2, settings, 1)
         tiny.update(np.random.default_rng(0), 0.0, 0.0)
 
     def save(self, path: Path, progress: Mapping[str, Any], past_selves: Matrix) -> None:

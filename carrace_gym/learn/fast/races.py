@@ -9,15 +9,16 @@ from carrace_gym.agents.families.symmetry import FEATURES, is_mirrored, symmetri
 from carrace_gym.jit.compile import array_kernel
 from carrace_gym.learn.fast.network import Matrix
 from carrace_gym.learn.fast.ppo import Endings
-from carrace_gym.rollout.episodes import Episodes
+from carrace_gym.rollout.episodes import Episodes, OpponentLike
 from carrace_gym.sim.actions import MIRRORED_ACTIONS, STEER
 from carrace_gym.sim.arrays import Integers, Numbers, Observations, Scores
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.config import RaceConfig
-from carrace_gym.sim.observation import Obs
+from carrace_gym.sim.observation import SPEED_UNIT, Obs
 from carrace_gym.sim.seeds import consecutive_seeds, following_seeds
 from carrace_gym.sim.streams import Streams
 
+_CRAWL = 1 / SPEED_UNIT  # a pixel a step
 _MIRRORED = np.array(MIRRORED_ACTIONS)
 
 
@@ -54,6 +55,11 @@ class Races:
         # The reward is `shaping` parts the env's, and otherwise points less the opponent's.
         self.shaping, self.opponent_point_cost = 1.0, 0.0
         self.forgiven = 0.0  # the share of a circuit's penalties that is paid back
+        self.crawl_cost = self.car_contact_cost = 0.0  # a step
+
+    def set_opponents(self, pool: OpponentLike) -> None:
+        if self._seats == 1:
+            self.episodes.set_opponent(pool, self.episodes.every_race)
 
     def reset(self, seed: int) -> None:
         self._begin(self.episodes.every_race, consecutive_seeds(seed, self.episodes.count))
@@ -111,6 +117,11 @@ class Races:
         if self.forgiven:
             before, self._penalties = self._penalties, self._penalties_now()
             self._rewards += self.forgiven * (self._penalties - before)
+        if self.crawl_cost:
+            self._rewards -= self.crawl_cost * (np.abs(self._obs[:, Obs.SPEED]) < _CRAWL)
+        if self.car_contact_cost:
+            touching = self.episodes.touching[: self._seats].ravel()
+            self._rewards -= (1 - self.forgiven) * self.car_contact_cost * touching
         self._calm_steps -= 1
         return self._rewards, None if self._calm_steps > 0 else self._endings()
 

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -44,6 +45,10 @@ DESIGNS: dict[str, tuple[float, list[tuple[float, float, float]]]] = {
 }
 
 
+Corner: TypeAlias = tuple[int, int, int]  # x, y and radius
+_CHICANE_STRAIGHT = 700.0  # pixels: the shortest
+
+
 def rounded(corners: ArrayLike, width: float) -> NDArray[np.float64]:
     """A circuit's rows. It starts halfway from the first corner to the second."""
     table = np.array(corners, np.float64)
@@ -81,11 +86,12 @@ def _draws(seed: int) -> Iterator[float]:
         yield from ((bits >> np.uint64(12)) * 2.0**-52).tolist()
 
 
-def generate_circuit(seed: int) -> Circuit:
+def generate_circuit(seed: int, street: bool = False) -> Circuit:
     """Design a circuit with straights, sweeps and hairpins.
 
     Args:
         seed: A whole number from 0. The circuit is the one named "generated-SEED".
+        street: Give it tight corners, and chicanes on its straights. It is then "street-SEED".
 
     Returns:
         A circuit from 300 m to 3 km long, and 7 to 18 m wide.
@@ -96,21 +102,41 @@ def generate_circuit(seed: int) -> Circuit:
         return float(least * (most / least) ** next(draws))
 
     while True:
-        size, width = between(350, 2500), round(between(36, 90))
+        size, width = between(900 if street else 350, 2500), round(between(36, 90))
         count, squash = int(between(6, 9 + size / 150)), between(0.5, 1)
         corners = []
         for corner in range(count):
             angle = 2 * math.pi * (corner + 0.9 * next(draws)) / count
             reach = between(0.3, 1) * size
             x, y = reach * math.cos(angle), squash * reach * math.sin(angle)
-            corners.append((round(x), round(y), round(between(0.7 * width, size / 2))))
+            radius = between(0.7 * width, 3 * width if street else size / 2)
+            corners.append((round(x), round(y), round(radius)))
+        if street:
+            corners = list(_with_chicanes(corners, width, between))
         table = np.array(corners[:: 1 if next(draws) < 0.5 else -1], np.float64)
         edges = following(table[:, :2]) - table[:, :2]
         if sizes(edges).min() < width:
             continue
         rows = rounded(following(table, int(sizes(edges).argmax())), width)
         if _is_roomy(rows[:, :2] / METRES_A_PIXEL, width):
-            return Circuit(rows, f"generated-{seed}")
+            return Circuit(rows, f"{'street' if street else 'generated'}-{seed}")
+
+
+def _with_chicanes(
+    corners: list[Corner], width: float, between: Callable[[float, float], float]
+) -> Iterator[Corner]:
+    """Half of the long straights get a quick turn one way and then the other."""
+    for corner, (next_x, next_y, _) in zip(corners, [*corners[1:], corners[0]], strict=True):
+        yield corner
+        x, y, _ = corner
+        length = math.sqrt((next_x - x) ** 2 + (next_y - y) ** 2)
+        if length > _CHICANE_STRAIGHT and between(1, 4) < 2:
+            way_x, way_y = (next_x - x) / length, (next_y - y) / length
+            aside = between(1, 2.5) * width * (1 if between(1, 4) < 2 else -1)
+            at, longer = between(0.5, 0.7) * length, between(0.6, 2.5) * width
+            for ahead, left in ((at, -aside / 2), (at + longer, aside / 2)):
+                place = x + ahead * way_x + left * way_y, y + ahead * way_y - left * way_x
+                yield round(place[0]), round(place[1]), round(between(0.7, 1.5) * width)
 
 
 def _is_roomy(centre: Points, width: float) -> bool:

@@ -22,7 +22,9 @@ CircuitsLike: TypeAlias = CircuitLike | Sequence[CircuitLike] | None
 
 MOST_CIRCUITS = 1000  # in a pool
 _SIZES = re.compile(r"(:\w+=[^:=/\\]*)+$")
-_GENERATED = re.compile(r"generated-(\d{1,18})(?:\.\.(\d{1,18}))?")
+_GENERATED = re.compile(
+    r"(?P<kind>generated|street)-(?P<first>\d{1,18})(?:\.\.(?P<last>\d{1,18}))?"
+)
 
 
 def is_built_in(name: object) -> bool:
@@ -34,7 +36,8 @@ def _built_in(name: str) -> Circuit:
     if name in DESIGNS:
         width, corners = DESIGNS[name]
         return Circuit(rounded(corners, width), name)
-    return generate_circuit(int(name.removeprefix("generated-")))
+    kind, seed = name.split("-")
+    return generate_circuit(int(seed), street=kind == "street")
 
 
 def split_sizes(text: str) -> tuple[str, str]:
@@ -101,7 +104,7 @@ def load_circuit(circuit: CircuitLike, scale: float = 1.0, width: float | None =
             raise ValueError(f"{path}: {error}") from None
     if path.suffix or len(path.parts) > 1:
         raise FileNotFoundError(f"There is no circuit file {path}.")
-    raise unknown("circuit", str(circuit), [*DESIGNS, "generated-SEED", "or a file"])
+    raise unknown("circuit", str(circuit), [*DESIGNS, "generated-SEED", "street-SEED", "or a file"])
 
 
 def load_circuits(circuits: Any) -> tuple[Circuit, ...]:
@@ -124,11 +127,11 @@ def expanded(pool: Iterable[Any]) -> list[Any]:
     members: list[Any] = []
     for member in pool:
         name, sizes = split_sizes(member.removeprefix(BUILT_IN) if isinstance(member, str) else "")
-        if (match := _GENERATED.fullmatch(name)) and match[2]:
-            seeds = range(int(match[1]), int(match[2]) + 1)
+        if (match := _GENERATED.fullmatch(name)) and match["last"]:
+            seeds = range(int(match["first"]), int(match["last"]) + 1)
             if not seeds:
                 raise ValueError(f"{member} is empty: its last seed is below its first.")
-            members += [f"generated-{seed}{sizes}" for seed in seeds[: MOST_CIRCUITS + 1]]
+            members += [f"{match['kind']}-{seed}{sizes}" for seed in seeds[: MOST_CIRCUITS + 1]]
         else:
             members.append(member)
         if len(members) > MOST_CIRCUITS:
@@ -141,11 +144,16 @@ def contracted(names: Iterable[str]) -> list[str]:
     short: list[str] = []
     for name in names:
         last, this = (_GENERATED.fullmatch(each) for each in (short[-1] if short else "", name))
-        if last and this and not this[2] and int(this[1]) == int(last[2] or last[1]) + 1:
-            short[-1] = f"generated-{last[1]}..{this[1]}"
+        if last and this and _follows(this, last):
+            short[-1] = f"{last['kind']}-{last['first']}..{this['first']}"
         else:
             short.append(name)
     return short
+
+
+def _follows(name: re.Match[str], run: re.Match[str]) -> bool:
+    is_next = int(name["first"]) == int(run["last"] or run["first"]) + 1
+    return is_next and name["kind"] == run["kind"] and not name["last"]
 
 
 def _is_row(member: Any) -> bool:
