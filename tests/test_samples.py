@@ -70,9 +70,9 @@ def test_each_id_still_gives_its_recorded_race(env_id):
     agent, actions = load_agent({"evolved": "tactical"}.get(name, name)), []  # as it is now called
     seen, truncated = env.reset(seed=stored["seed"])[0], False
     while not truncated:
-        actions.append(int(agent.predict(seen)[0]))
+        actions.append(agent.predict(seen)[0])
         seen, _, _, truncated, info = env.step(actions[-1])
-    assert "".join(map(str, actions)) == stored["drivers"][0]["actions"]
+    assert np.array_equal(actions, load_recording(path).drivers[0].script)
     assert (info["score"], env.unwrapped.cars.tolist()) == (stored["scores"][0], stored["end"])
 
 

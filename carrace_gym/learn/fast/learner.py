@@ -46,7 +46,7 @@ class FastPpoSettings(PpoSettings):
     points_from: Annotated[float, between(1e-6, 1)] | None = None
     opponent_point_cost: Fraction = 0.0
     # On a circuit: the fraction of the run by which the penalties count in full; the share of races
-    # that begin anywhere on the road; and what a step costs at a crawl, or against another car.
+    # that begin anywhere on the road; and the cost of a step at rest, or against another car.
     penalties_from: Annotated[float, between(1e-6, 1)] = 0.5
     scattered_starts: Fraction = 0.0
     crawl_cost: Annotated[float, between(0, 100)] = 0.0

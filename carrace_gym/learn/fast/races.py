@@ -18,7 +18,7 @@ from carrace_gym.sim.observation import SPEED_UNIT, Obs
 from carrace_gym.sim.seeds import consecutive_seeds, following_seeds
 from carrace_gym.sim.streams import Streams
 
-_CRAWL = 1 / SPEED_UNIT  # a pixel a step
+_CRAWL = 2.5 / SPEED_UNIT  # from this speed on, a car pays nothing for crawling
 _MIRRORED = np.array(MIRRORED_ACTIONS)
 
 
@@ -118,7 +118,9 @@ class Races:
             before, self._penalties = self._penalties, self._penalties_now()
             self._rewards += self.forgiven * (self._penalties - before)
         if self.crawl_cost:
-            self._rewards -= self.crawl_cost * (np.abs(self._obs[:, Obs.SPEED]) < _CRAWL)
+            self._rewards -= self.crawl_cost * (1 - np.abs(self._obs[:, Obs.SPEED]) / _CRAWL).clip(
+                0
+            )
         if self.car_contact_cost:
             touching = self.episodes.touching[: self._seats].ravel()
             self._rewards -= (1 - self.forgiven) * self.car_contact_cost * touching

@@ -71,7 +71,7 @@ def panels(count: int, columns: int = 4, side: float = 2.75) -> tuple[Figure, li
 def circuit_plot(circuits: Sequence[Circuit]) -> Figure:
     figure, all_axes = panels(len(circuits), columns=5, side=6 if len(circuits) == 1 else 2.3)
     for axes, circuit in zip(all_axes, circuits, strict=True):
-        title = f"{label(circuit.name)}, {circuit.length * METRES_A_PIXEL:,.0f} m"
+        title = f"{label(circuit.name, 28)}\n{circuit.length * METRES_A_PIXEL:,.0f} m"
         draw_circuit(axes, circuit, title)
     return figure
 

@@ -14,6 +14,7 @@ from carrace_gym.learn import training
 from carrace_gym.learn.fast.network import forward, new_network, new_units, policy_parameters
 from carrace_gym.learn.fast.races import Races
 from tests.evolve.test_evolution import stop_at
+from tests.playing import some_actions
 
 SMALL = {
     "algorithm": "fast-ppo",
@@ -181,3 +182,22 @@ def test_the_demo_needs_no_torch_and_leaves_its_report(tmp_path):
     rows = json.loads(subprocess.check_output(command, cwd=tmp_path))["agents"]
     assert {row["name"] for row in rows} >= {"new learned", "new evolved", "ppo", "dqn", "sensible"}
     assert "Learning curves" in (tmp_path / "runs/demo/report.html").read_text()
+
+
+def test_a_circuits_training_costs_are_charged_as_described():
+    races = Races(carrace_gym.RaceConfig(circuit="oval"), 40, "score", False, True, scattered=1)
+    races.crawl_cost, races.car_contact_cost, races.forgiven = 0.4, 0.5, 0.25
+    races.reset(0)
+    episodes, touches = races.episodes, 0
+    assert np.ptp(episodes.cars()[:, 0, :2], axis=0).min() > 100  # all round the lap
+    for actions in some_actions(60, 80):
+        before = episodes.car_scores, episodes.car_progress
+        rewards = races.step(actions)[0].reshape(2, 40)
+        gain = 0.75 * (episodes.car_scores - before[0]) + 0.25 * (episodes.car_progress - before[1])
+        cars = episodes.cars().swapaxes(0, 1)
+        speed = np.abs(cars[..., 2] * np.cos(cars[..., 4]) + cars[..., 3] * np.sin(cars[..., 4]))
+        contact = episodes.standings()["car_contact"]
+        touches += contact.sum()
+        expected = gain - 0.4 * np.maximum(1 - speed / 2.5, 0) - 0.75 * 0.5 * contact
+        assert rewards == pytest.approx(expected, abs=1e-5)
+    assert touches > 0

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from carrace_gym import generate_circuit, load_circuit
+from carrace_gym import RaceConfig, generate_circuit, load_circuit
+from carrace_gym.reports.conditions import conditions_of
 from carrace_gym.sim.circuits.loading import circuit_csv
 from tests.sim.circuits.geometry import first_hits, segments
 
@@ -128,3 +129,15 @@ def test_other_headers_and_thousands_are_read_where_the_file_shows_what_they_mea
 def test_what_could_be_read_in_two_ways_is_refused_by_its_line(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):
         load_circuit(written(tmp_path, text))
+
+
+def test_street_circuits_have_tighter_corners_and_pools_of_them_keep_their_names():
+    def sharpest(circuit):
+        ways = np.diff(circuit.rows[:, :2] @ [1, 1j])
+        return np.abs(np.angle(ways[1:] / ways[:-1])).max()
+
+    config = RaceConfig(circuit=["generated-0..19", "street-20..39"])
+    bends = np.reshape([sharpest(each) for each in config.circuits], (2, 20))
+    assert np.median(bends[1]) > 1.3 * np.median(bends[0])
+    assert conditions_of(config)["circuit"] == ["generated-0..19", "street-20..39"]
+    assert config.circuits[-1] == generate_circuit(39, street=True)

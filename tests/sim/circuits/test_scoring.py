@@ -6,6 +6,8 @@ import pytest
 
 import carrace_gym
 from carrace_gym import RaceConfig, evaluate, load_agent, load_circuit
+from carrace_gym.evaluation.driving import driving
+from carrace_gym.experiments.simulator import CLEAN_LAP_DRIVERS
 from tests.playing import CROWDED_CIRCUIT, drive, some_actions
 
 ENV = "CarRaceCircuit-v1"
@@ -109,3 +111,34 @@ def test_a_reset_chooses_the_circuit_for_one_race():
         assert env.unwrapped.circuit == load_circuit(name)
     env.reset()
     assert env.unwrapped.circuit.name in ("oval", "bean")
+
+
+def test_an_env_senses_what_its_opponent_needs_and_shows_the_learner_its_own():
+    result = evaluate("follower", "racer", 1, circuit="bean")
+    env = gym.make(ENV, opponent="racer")
+    info, _, observations = drive(env, load_agent("follower"), int(result.seeds[0]))
+    assert (info["score"], info["opponent_score"]) == (result.scores[0], result.opponent_scores[0])
+    assert observations.shape[1:] == env.observation_space.shape == (32,)
+    envs = gym.make_vec(ENV, 5, opponent="racer")
+    assert np.array_equal(envs.reset(seed=int(result.seeds[0]))[0][0], observations[0])
+
+
+def test_racer_is_far_quicker_than_follower_and_clean_where_circuit_ppo_is_not():
+    found = {
+        name: driving(name, None, 60, 0, circuit="generated-2000..2029")
+        for name in CLEAN_LAP_DRIVERS
+    }
+    assert found["racer"]["progress"] > 1.25 * found["follower"]["progress"]
+    assert found["racer"]["contacts"] < 0.4 < 4 < found["circuit-ppo"]["contacts"]
+    assert found["racer"]["stuck"] == 0
+    assert (
+        driving(
+            "follower:pace=0",
+            None,
+            2,
+            0,
+            circuit="oval",
+            physics={"drag": 1, "engine": 1, "mass": 40},
+        )["stuck"]
+        == 1
+    )
