@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from carrace_gym.sim.actions import ActionSpec
 from carrace_gym.sim.arrays import CAR_COLUMNS, Integers, Numbers
-from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.kernels import Kernels
 from carrace_gym.sim.layouts import Layout
 from carrace_gym.sim.state import NOISE_FIELDS, Blocks, Geometry
@@ -93,8 +92,8 @@ class Ground(ABC):
         """Which circuit of the pool each race is on, if there are any."""
         return None
 
-    def circuits_of(self, blocks: Blocks, races: Integers) -> list[Circuit | None]:
-        """The circuit that each of these races is on now."""
+    def circuits_of(self, blocks: Blocks, races: Integers) -> list[Any]:
+        """The `Circuit` that each of these races is on now, or None."""
         return [None] * len(races)
 
     def visiting(self, circuit: Any, keeps_others: bool) -> Self:
