@@ -93,6 +93,8 @@ def front_agents() -> None:
 
 
 def circuit_agents() -> None:
+    for stage in ("racer-1", "racer-2"):
+        run(stage)
     for name in ("racer", "circuit-ppo"):
         bundle(name, run(name))
     fronts = [load_front(run(recipe)) for recipe in ("clean-front", "ramming-front")]

@@ -94,7 +94,7 @@ SCORES = json.loads((RELEASE / "scores.json").read_text())
 @pytest.mark.parametrize("file", SCORES)
 def test_an_agent_or_a_zip_gets_the_scores_that_its_release_gave_it(file):
     agent = load_agent(RELEASE / file)
-    ground = {} if agent.family.layouts[0].name == "field" else {"circuit": "bean"}
+    ground = {} if agent.family.layouts[0].name == "field" else {"env": "CarRaceCircuit-v0"}
     assert carrace_gym.evaluate(agent, "random", 3, **ground).scores.tolist() == SCORES[file]
 
 

@@ -95,7 +95,8 @@ def _phrase(name: str, value: Any) -> str:
         name in ("rangefinders", "road_points", "nearest_cars", "num_cars", "laps", "actions")
         and value
     ):
-        return f"{value} {name.removeprefix('num_').replace('_', ' ')}"
+        words = name.removeprefix("num_").replace("_", " ")
+        return f"{value} {words.removesuffix('s') if value == 1 else words}"
     return f"no {name}" if value is None else f"{name.replace('_', ' ')} {value}"
 
 

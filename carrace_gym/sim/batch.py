@@ -58,8 +58,10 @@ _EXTRAS = (
 
 
 @functools.cache  # numba dispatches quickly only on the very dtype object that it has met before
-def _block_type(ground: type[Ground], layout: Layout, cars: int) -> np.dtype[np.void]:
-    return block_type(cars, ground.car_type, layout.buffers, ground.block_fields(layout), _SETUP)
+def _block_type(ground: type[Ground], layout: Layout, cars: int, limits: bool) -> np.dtype[np.void]:
+    return block_type(
+        cars, limits, ground.car_type, layout.buffers, ground.block_fields(layout), _SETUP
+    )
 
 
 def _has_extras(config: RaceConfig) -> bool:
@@ -102,7 +104,7 @@ class RaceBatch:
         )
         for name in SCALAR_OPTIONS:
             setup[name] = getattr(config, name)
-        setup["limited_cars"] = cars * (config.reaction_delay > 0 or config.key_hold > 1)
+        setup["limited_cars"] = cars * config.has_human_limits
         setup["ring"] = RULES[config.rules].ring
         setup["fragile_cars"], setup["laps"] = cars * config.end_on_crash, config.laps or 0
         setup["by_sticks"] = config.ground.actions is STICKS
@@ -118,7 +120,12 @@ class RaceBatch:
 
     @property
     def _block_type(self) -> np.dtype[np.void]:
-        return _block_type(type(self.ground), self.ground.layout, self.ground.num_cars)
+        return _block_type(
+            type(self.ground),
+            self.ground.layout,
+            self.ground.num_cars,
+            self.config.has_human_limits,
+        )
 
     def allow_sticks(self) -> None:
         """Call this before a compiled driver sets any."""

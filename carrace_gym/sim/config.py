@@ -159,6 +159,10 @@ class RaceConfig(Settings):
         return min(math.ceil(self.laps * longest / _CRAWL), MOST_STEPS)
 
     @property
+    def has_human_limits(self) -> bool:
+        return self.reaction_delay > 0 or self.key_hold > 1
+
+    @property
     def can_end_early(self) -> bool:
         return bool(self.laps or self.end_on_crash)
 

@@ -9,7 +9,6 @@ from carrace_gym.sim.actions import BY_STICKS, COAST, DRIVE, STEER, STRAIGHT, ne
 from carrace_gym.sim.car import move
 from carrace_gym.sim.human_limits import limited_stick
 from carrace_gym.sim.state import (
-    CONTROL_STATE,
     MEMORY,
     OUTSIDE,
     Block,
@@ -45,7 +44,7 @@ def start_drivers(block: Block, lane: int) -> None:
         block.noise[index].stream[lane] = open_seats_stream(seed, Topic.NOISE.value, seat)
         for slot in range(MEMORY):
             buffers.memory[lane, slot] = 0
-        for slot in range(CONTROL_STATE):
+        for slot in range(block.control_state.shape[-1]):
             block.control_state[index, lane, DRIVE, slot] = 0
             block.control_state[index, lane, STEER, slot] = 0
 

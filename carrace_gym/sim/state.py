@@ -94,16 +94,16 @@ NOISE = np.dtype(
 
 
 def block_type(
-    cars: int, car: Any, buffers: Any, ground_fields: Sequence[Any], setup: Any
+    cars: int, limits: bool, car: Any, buffers: Any, ground_fields: Sequence[Any], setup: Any
 ) -> np.dtype[np.void]:
-    """`setup` has what is the same for every race of a batch."""
+    """`setup` has what is the same for every race of a batch. Human `limits` need room."""
     fields = [
         ("cars", car, cars),
         ("shown", car, (int(cars > 2),)),  # a copy of the car that the OTHER entries are of
         ("buffers", buffers, cars),
         ("noise", NOISE, cars),
         ("physics", PHYSICS),
-        ("control_state", np.float32, (cars, LANES, 2, CONTROL_STATE)),
+        ("control_state", np.float32, (cars, LANES, 2, CONTROL_STATE * limits)),
         *ground_fields,
         *lane_fields(np.uint64, "seed"),
         *lane_fields(np.int64, "steps"),

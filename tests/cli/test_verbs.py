@@ -150,7 +150,7 @@ def test_a_study_is_written_once_and_its_ratings_are_read(carrace):
 
 def test_bench_reports_each_ratio(carrace):
     speeds = carrace("bench --quick --seconds 0 --json")["speeds"]
-    assert len(speeds) == 8
+    assert len(speeds) == 11
     for speed in speeds:
         assert speed["ratio"] == speed["steps_per_second"] / speed["yardstick_steps_per_second"]
 
@@ -199,7 +199,7 @@ def test_a_stopped_process_resumes_to_the_same_agent(carrace, stop):
 
 def test_the_verbs_on_circuits(carrace):
     carrace("circuits generated-4 --out mine.csv --plot mine.svg")
-    assert_drawn("mine.svg", "generated-4, ")
+    assert_drawn("mine.svg", "generated-4")
     (listed,) = carrace("circuits mine.csv --agents follower --races 3 --json")
     printed = carrace("evaluate follower --circuit generated-4 --races 3 --json")
     assert listed["scores"]["follower"] == printed["score"]

@@ -184,7 +184,7 @@ def test_a_bad_action_is_refused_and_changes_nothing(action):
         ({"reward": "sparse"}, "Allowed: dense, score, margin, shaped"),
         ({"opponent": "sensibel"}, "Did you mean 'sensible'"),
         ({"opponent": []}, "at least one"),
-        ({"seat": 2}, "0, 1 or 'random'"),
+        ({"seat": 2}, "there is no seat 2"),
         ({"waypoints": []}, r"shape \(n, 2\)"),
     ],
 )
@@ -246,7 +246,7 @@ def test_keys_cover_all_actions():
     assert (keys[""], keys["w"], keys["sa"]) == (4, 7, 0)
 
 
-@pytest.mark.parametrize("env_id", [*ENV_IDS, "CarRaceCircuit-v0"])
+@pytest.mark.parametrize("env_id", [*ENV_IDS, "CarRaceCircuit-v1"])
 @given(st.integers(0, 2**32), st.sampled_from([None, 1, 37, 1500]), st.booleans())
 @settings(max_examples=12)
 def test_by_default_a_whole_races_return_is_its_score(env_id, seed, steps, lost):

@@ -17,7 +17,7 @@ def started(env_id, threads):
     return envs
 
 
-@pytest.mark.parametrize("env_id", ["CarRaceDuel-v0", "CarRaceCircuit-v0"])
+@pytest.mark.parametrize("env_id", ["CarRaceDuel-v0", "CarRaceCircuit-v1"])
 def test_threads_change_no_race_and_a_wrong_action_moves_none(env_id):
     before = set(threading.enumerate())
     alone, shared = started(env_id, 1), started(env_id, 3)

@@ -150,7 +150,7 @@ def test_names_stay_text_in_the_report_and_the_csv(tmp_path):
 
 
 def test_intervals_on_a_pool_are_by_circuit():
-    race = {"circuit": "generated-0..9", "races": 300}
+    race = {"circuit": "generated-0..9", "races": 300, "wall_penalty": 0}
     result = evaluate("follower", **race)
     means = [result.scores[result.circuits == index].mean() for index in range(10)]
     by_circuit = stats.t.ppf(0.975, 9) * stats.sem(means)

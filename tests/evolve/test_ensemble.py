@@ -24,6 +24,7 @@ TREES = make_family(
 )
 ANGLE, PRESENT = expressions.FIRST_INPUT, expressions.FIRST_INPUT + 1
 RACE = {"circuit": "generated-20..29", "opponent": [None, "follower"], "races": 100}
+RACE["wall_penalty"] = 0  # these members know nothing of walls
 
 
 def specialist(throttle):
@@ -36,7 +37,7 @@ def specialist(throttle):
 def ensemble():
     """One member drives only when alone, and the other only in company."""
     members = [specialist([expressions.SUBTRACT, 1, PRESENT]), specialist([PRESENT])]
-    return evolve_ensemble(members, "generated-0..9", races=200)
+    return evolve_ensemble(members, "generated-0..9", races=200, wall_penalty=0)
 
 
 def test_the_picker_finds_each_members_scenario(ensemble):

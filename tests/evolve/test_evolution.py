@@ -65,9 +65,11 @@ def test_the_thesis_strategy_learns_to_beat_the_scripted_drivers(tmp_path):
 
 
 def test_training_picking_and_measuring_use_different_races(tmp_path, monkeypatch):
-    batches, run = [], Schedule.run
+    batches, run = [], Schedule.finished
     monkeypatch.setattr(
-        Schedule, "run", lambda schedule, *a: batches.append(schedule.seeds) or run(schedule, *a)
+        Schedule,
+        "finished",
+        lambda schedule, *a: batches.append(schedule.seeds) or run(schedule, *a),
     )
     run_evolution(tmp_path, SMALL | {"opponents": ["sensible", "self"]})
     training = [set(seeds) for seeds in batches if len(seeds) == 8 * 4]

@@ -49,7 +49,7 @@ def test_a_zip_tells_its_longer_observation_by_its_bounds(tmp_path):
     conditions = evaluate(agent, "sensible", 1, num_cars=8).provenance.conditions
     assert conditions.items() >= CROWDED_FIELD.items()
     with pytest.raises(ValueError, match="nearest_cars=3, and observe_physics=True"):
-        gym.make(ENV, opponent=agent)
+        gym.make(ENV).unwrapped.set_opponent(agent)
 
 
 def test_a_normalised_model_gets_its_statistics():

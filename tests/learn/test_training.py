@@ -93,12 +93,12 @@ def test_self_play_meets_newer_and_newer_copies(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"algorithm": "sac"}, "Allowed: fast-ppo, ppo, a2c, dqn"),
+        ({"algorithm": "ddpg"}, "Allowed: fast-ppo, ppo, a2c, dqn"),
         ({"step": 5}, "Did you mean 'steps'"),
         ({"model": {"gama": 0.9}}, "Did you mean 'gamma'"),
         ({"model": {"gamma": 9}}, "gamma must be a number from 0 to 1"),
         ({"model": {"n_steps": 0}}, "n_steps must be a whole number"),
-        ({"algorithm": "dqn", "symmetric": True}, "not with dqn"),
+        ({"algorithm": "dqn", "symmetric": True}, "symmetric works with"),
     ],
 )
 def test_bad_settings_are_refused_before_anything_is_written(tmp_path, change, message):

@@ -72,7 +72,7 @@ def test_a_folder_keeps_every_race_in_order(tmp_path):
         ({"seed": "x"}, "whole number"),
         ({"format_version": 3}, "Upgrade"),
         ({"env_version": "v9"}, "env version"),
-        ({"drivers": []}, "one or two"),
+        ({"drivers": []}, "1 to 2 drivers"),
         ({"drivers": [{"name": "a", "human": True, "actions": "9" * 1000}]}, "1000 digits"),
         ({"settings": {"max_episode_steps": 10**12}}, "from 1 to 100000"),
         ({"settings": {"waypoints": "some/file.csv"}}, "rows of numbers"),

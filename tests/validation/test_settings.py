@@ -26,10 +26,10 @@ from carrace_gym.validation.checks import real_number, whole_number
             lambda: RaceConfig(rules="Ring"),
             "Unknown rules 'Ring'. Did you mean 'ring'? Allowed: cec2007, ring.",
         ),
-        (lambda: RaceConfig(seat=2), "seat must be 0, 1 or 'random', not 2."),
+        (lambda: RaceConfig(seat=8), "seat must be 0, 1, 2, 3, 4, 5, 6, 7 or 'random', not 8."),
         (
-            lambda: RaceConfig(circuit="oval", rangefinders=7),
-            "rangefinders must be 5 or 19, not 7.",
+            lambda: RaceConfig(circuit="oval", rangefinders=0),
+            "rangefinders must be a whole number from 1 to 64, not 0.",
         ),
         (
             lambda: RaceConfig(next_waypoint_visible="no"),

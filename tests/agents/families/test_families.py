@@ -129,7 +129,8 @@ def test_random_draws_evenly_and_anew_at_each_call(observations):
 def test_predict_takes_one_observation_or_a_batch(name, observations):
     batch, _ = load_agent(name).predict(observations[:40])
     one, _ = load_agent(name).predict(observations[0])
-    assert (batch.shape, one.shape, one) == ((40,), (), batch[0])
+    shape = load_agent(name).family.actions.shape
+    assert (batch.shape, one.shape, one.tolist()) == ((40, *shape), shape, batch[0].tolist())
 
 
 def test_the_planner_plans_and_forgets_its_plan_at_a_new_race(observations):
@@ -147,7 +148,7 @@ def test_the_planner_plans_and_forgets_its_plan_at_a_new_race(observations):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((np.zeros(27),), r"shape \(28,\)"),
+        ((np.zeros(21),), r"shape \(28,\)"),
         ((np.zeros((2, 2, 28)),), r"shape \(28,\)"),
         ((np.full(28, np.nan),), "finite"),
         ((np.zeros(28), np.zeros(1)), "what predict last returned"),

@@ -104,7 +104,11 @@ def test_a_network_that_evolved_alone_ignores_another_car(tmp_path):
 
 def test_a_run_starts_from_an_agent_of_its_family_and_keeps_a_copy(tmp_path, monkeypatch):
     monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", 0)
-    earlier, file = carrace_gym.load_agent("evolved"), tmp_path / "earlier.json"
+    family, file = (
+        carrace_gym.make_family("mlp", **NETWORK["family_settings"]),
+        tmp_path / "earlier.json",
+    )
+    earlier = carrace_gym.Controller(family, np.random.default_rng(0).normal(size=family.genes))
     carrace_gym.save_agent(earlier, file)
     settings = NETWORK | SHORT | {"optimiser": "es", "start_from": str(file), "generations": 3}
     settings["optimiser_settings"] = {"learning_rate": 0}

@@ -23,7 +23,7 @@ MO = "mo-carrace-circuit-v0"
 
 @pytest.mark.parametrize("rangefinders", [5, 19])
 def test_every_shell_gives_the_same_races(rangefinders):
-    options = VARIED | {"rangefinders": rangefinders}
+    options = VARIED | {"rangefinders": rangefinders, "wall_penalty": 3}
     result, follower = evaluate("follower", races=37, **options), load_agent("follower")
     envs = gym.make_vec(ENV, 37, **options)
     seen, _ = envs.reset(seed=result.seeds.tolist())
@@ -36,12 +36,17 @@ def test_every_shell_gives_the_same_races(rangefinders):
     assert_same((infos["score"], infos["opponent_score"], infos["laps"]), expected)
     for race in (0, 5, 36):
         info, rewards, _ = drive(gym.make(ENV, **options), follower, int(result.seeds[race]))
-        assert list(info.values()) == [column[race] for column in expected]
+        assert [info[k] for k in ("score", "opponent_score", "laps")] == [
+            column[race] for column in expected
+        ]
         assert rewards.sum() == pytest.approx(info["score"])
 
 
 def test_pettingzoo_gives_the_duel_and_passes_its_checks():
-    both, duel = carrace_gym.parallel_env(circuit="bean"), gym.make(ENV, opponent="follower")
+    both, duel = (
+        carrace_gym.parallel_env(circuit="bean", wall_penalty=0),
+        gym.make(ENV, opponent="follower"),
+    )
     seen, follower = both.reset(seed=3)[0], load_agent("follower")
     while both.agents:
         seen, _, _, _, infos = both.step({car: follower.predict(seen[car])[0] for car in seen})
@@ -134,7 +139,7 @@ def test_noise_has_its_deviation_and_does_not_leak_the_truth():
         (lambda: evaluate("champion", circuit="oval"), "Race it with no circuit"),
         (lambda: evaluate("circuit-ppo", circuit="oval", rangefinders=19), "rangefinders=5"),
         (lambda: load_agent("ppo").predict(np.zeros(32)), "observation of a circuit with 5"),
-        (lambda: gym.make(ENV, rangefinders=7), "5 or 19"),
+        (lambda: gym.make(ENV, rangefinders=65), "from 1 to 64"),
         (lambda: gym.make("CarRace-v0", rangefinders=5), "Only a circuit"),
         (lambda: gym.make(ENV, rules="ring"), "for the open field"),
         (lambda: gym.make(ENV, waypoints="track-1"), "its own waypoints"),
@@ -193,7 +198,7 @@ def test_the_measures_are_what_a_bystander_counts():
     found = behaviour("ramming", "follower", 5, circuit="serpent")
     for name in counted[0]:
         assert found[name].mean == pytest.approx(np.mean([race[name] for race in counted]))
-    assert found["progress_variance"].mean == pytest.approx(result.scores.std())
+    assert found["progress_variance"].mean == pytest.approx(result.progress.std())
     assert 0 < found["car_collisions"].mean == pytest.approx(700 - found["clean_steps"].mean)
 
 

@@ -132,12 +132,12 @@ def test_what_could_be_read_in_two_ways_is_refused_by_its_line(tmp_path, text, m
 
 
 def test_street_circuits_have_tighter_corners_and_pools_of_them_keep_their_names():
-    def sharpest(circuit):
+    def sharp_points(circuit):
         ways = np.diff(circuit.rows[:, :2] @ [1, 1j])
-        return np.abs(np.angle(ways[1:] / ways[:-1])).max()
+        return (np.abs(np.angle(ways[1:] / ways[:-1])) > 0.15).sum()
 
     config = RaceConfig(circuit=["generated-0..19", "street-20..39"])
-    bends = np.reshape([sharpest(each) for each in config.circuits], (2, 20))
+    bends = np.reshape([sharp_points(each) for each in config.circuits], (2, 20))
     assert np.median(bends[1]) > 1.3 * np.median(bends[0])
     assert conditions_of(config)["circuit"] == ["generated-0..19", "street-20..39"]
     assert config.circuits[-1] == generate_circuit(39, street=True)
