@@ -93,8 +93,7 @@ def front_agents() -> None:
 
 
 def circuit_agents() -> None:
-    for stage in ("racer-1", "racer-2"):
-        run(stage)
+    run("racer-1")
     for name in ("racer", "circuit-ppo"):
         bundle(name, run(name))
     fronts = [load_front(run(recipe)) for recipe in ("clean-front", "ramming-front")]
@@ -145,7 +144,7 @@ def real() -> None:
 def pictures() -> None:
     race = ("--seed", SEED, "--overwrite", "--max-episode-steps")
     carrace("watch", "champion", "evolved", *race, 400, "--out", PICTURES / "duel.gif")
-    pack = ("racer", "follower", "racer", "--circuit", "eight", "--seat", 7)
+    pack = ("racer", "racer", "--circuit", "eight")
     carrace("watch", *pack, "--num-cars", 8, *race, 240, "--out", PICTURES / "circuit.gif")
     drawn = (*DESIGNS, "generated-0..4")
     carrace("circuits", *drawn, "--plot", PICTURES / "circuits.png", "--overwrite")

@@ -43,5 +43,7 @@ def test_a_run_suggests_the_command_that_repeats_its_races(carrace):
 
 def test_drivers_with_different_sensors_meet_in_a_race_of_laps(carrace):
     result = carrace("compare racer follower --circuit street-3 --laps 1 --races 4 --json")
-    assert [each["name"] for each in result["agents"]] == ["racer", "follower"]
-    assert result["matches"][0]["winner"] == "racer"
+    solo = {each["name"]: each["solo"]["mean"] for each in result["agents"]}
+    assert solo["racer"] > solo["follower"] > 0
+    (match,) = result["matches"]
+    assert match["wins"] + match["losses"] == 8
