@@ -81,7 +81,7 @@ class CleanLapsExperiment(Experiment):
         return {self.name: driving_table(result)}
 
     def plots(self, result: Any) -> Plots:
-        race: dict[str, Any] = {"circuit": "generated-1003", "seed": SEED, "laps": 2}
+        race: dict[str, Any] = {"circuit": "horseshoe", "seed": SEED, "laps": 2}
         traces = {name: first_race(load_agent(name), **race) for name in CLEAN_LAP_DRIVERS}
         return {"racing-line": plots.trace_plot(traces)}
 
