@@ -42,7 +42,9 @@ def test_a_run_suggests_the_command_that_repeats_its_races(carrace):
 
 
 def test_drivers_with_different_sensors_meet_in_a_race_of_laps(carrace):
-    result = carrace("compare racer follower --circuit street-3 --laps 1 --races 4 --json")
+    result = carrace(
+        "compare racer follower --circuit street-3 --laps 1 --races 4 --tournament --json"
+    )
     solo = {each["name"]: each["solo"]["mean"] for each in result["agents"]}
     assert solo["racer"] > solo["follower"] > 0
     (match,) = result["matches"]

@@ -23,7 +23,7 @@ TINY_RUNS = {
         "selection_races": 2,
         "optimiser_settings": {"population": 24},
     },
-    "train": SHORT | {"steps": 64, "n_envs": 16},
+    "train": SHORT | {"steps": 64, "n_envs": 32},
 }
 
 
