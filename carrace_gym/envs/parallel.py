@@ -150,7 +150,7 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
     @property
     def physics(self) -> dict[str, float]:
         """The mass, drag, engine, brakes, grip and turning_radius of the current race."""
-        return {k: each.item() for k, each in self._running("reading physics").physics.items()}
+        return self._running("reading physics").physics_of(0)
 
     def set_noise(self, noise: NoiseLike) -> None:
         """Set one sensor noise for all cars, or one for each, from the next race on."""

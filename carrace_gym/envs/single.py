@@ -129,7 +129,7 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
     @property
     def physics(self) -> dict[str, float]:
         """The mass, drag, engine, brakes, grip and turning_radius of the current race."""
-        return {k: each.item() for k, each in self._running("reading physics").physics.items()}
+        return self._running("reading physics").physics_of(0)
 
     def set_opponent(self, opponent: OpponentLike) -> None:
         """Set the opponent, or a list to draw from, from the next race on."""

@@ -157,9 +157,13 @@ class Rollout(RaceBatch):
     def run(self, threads: int, progress: Progress) -> None:
         """Let the agents drive whole races. The result does not depend on `threads`."""
         steps = self.config.steps
-        if not any(drivers.python_drivers for drivers in self.drivers):
+        in_python = [each for drivers in self.drivers for each in drivers.python_drivers]
+        is_a_timed_duel = self.config.num_cars == 2 and not self.config.can_end_early
+        if not in_python:
             self._run_on_threads(threads, progress)
-        elif self.count == 1 and not self._extras:
+        elif (
+            self.count == 1 and is_a_timed_duel and all(each.actions is KEYS for each in in_python)
+        ):
             self._run_one()
             progress(1)
         else:
@@ -196,7 +200,7 @@ class Rollout(RaceBatch):
                 raise
 
     def _run_one(self) -> None:
-        """One plain race, in a loop that costs little more than the Python agents' calls."""
+        """One race by keys, in a loop that costs little more than the Python agents' calls."""
         buffers, run = self._blocks["buffers"][0], self._kernels.run
         actions, tables = buffers["action"][:, 0], [drivers.table for drivers in self.drivers]
         policies = [

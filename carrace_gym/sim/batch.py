@@ -309,6 +309,10 @@ class RaceBatch:
         """Each parameter's value in each race."""
         return {name: self._by_race(self._blocks["physics"][name]) for name in USUAL_PHYSICS}
 
+    def physics_of(self, race: int) -> dict[str, float]:
+        block, lane = divmod(race, LANES)
+        return {name: self._blocks["physics"][name].item(block, lane) for name in USUAL_PHYSICS}
+
     @property
     def sticks(self) -> NDArray[np.float32]:
         """Shape (cars, races, 2). They count where `actions` has BY_STICKS."""
