@@ -10,8 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from baselines import publish
+import numpy as np
+
+from baselines import publish, train_rival
 from carrace_gym import Controller, Objective, behaviour, evaluate, load_front, save_agent
+from carrace_gym.agents.families.rival import Rival
 from carrace_gym.agents.files import read_agent
 from carrace_gym.evaluation.driving import driving
 from carrace_gym.evaluation.scores import first_race
@@ -22,6 +25,7 @@ from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.experiments.simulator import CLEAN_LAP_DRIVERS
 from carrace_gym.reports import plots
 from carrace_gym.runs.recipes import RECIPES, read_recipe
+from carrace_gym.runtime.versions import versions
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.sim.seeds import Purpose
 
@@ -76,9 +80,17 @@ def agents() -> None:
 
 
 def stand_ins() -> None:
-    for name in ("heuristic", "neural9"):
+    for name in ("heuristic", "neural9", "ring-heuristic", "ring-neural9"):
         trials = [read_agent(run(name, seed) / "agent.json") for seed in range(STAND_IN_TRIALS)]
-        bundle(name, Objective(["sensible"], seed=STAND_IN_TRIALS).pick(trials, races=1000))
+        rules = read_recipe(f"builtin:{name}").get("rules", "cec2007")
+        judge = Objective(["sensible"], seed=STAND_IN_TRIALS, rules=rules)
+        bundle(name, judge.pick(trials, races=1000))
+
+
+def rival() -> None:
+    """It has a copy of `racer`, for circuits."""
+    genes = np.concatenate([train_rival.train(), read_agent(BUNDLED / "racer.json").genome])
+    bundle("rival", Controller(Rival(), genes, {"method": "fast-ppo", "versions": versions()}))
 
 
 def front_agents() -> None:
@@ -155,6 +167,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "stand-ins": stand_ins,
     "front-agents": front_agents,
     "circuit-agents": circuit_agents,
+    "rival-agent": rival,
     **{name: functools.partial(experiment, name) for name in EXPERIMENTS},
     "real": real,
     "pictures": pictures,

@@ -73,6 +73,18 @@ class Family(Settings):
         """Whether `drive` uses the buffers' memory or its random stream."""
         return False
 
+    @property
+    def carried(self) -> dict[str, int]:
+        """The slots of its memory that go from race to race in a series or a profile, by name."""
+        return {}
+
+    def commands(self, genome: Genome, races: NDArray[np.float32]) -> NDArray[np.float32] | None:
+        """Its steering, accelerator and brake before they are rounded to a key, if it has such.
+
+        From observations (races, steps, entries) to (races, steps, 3).
+        """
+        return None
+
     def learned(self, memory: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:
         """What it has learned during each race, by name, from its memory at the race's end."""
         return {}

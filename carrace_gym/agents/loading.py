@@ -27,10 +27,17 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "shuffled": ("full", {"selection": "shuffled"}),
     "auc": ("full", {"selection": "auc"}),
     "adc": ("full", {"selection": "adc", "mutation_rate": 0.1}),
+    # Not as the thesis prints them.
+    "auc-carried": ("auc", {"starts_full": True, "carries": ["lead"]}),
+    "adc-carried": ("adc", {"starts_full": True, "carries": ["lead"]}),
     "reverse": ("full", {"behaviours": ["reversing", "switch_compensation"], "speed_limit": 5}),
     "predictive-slow": ("heuristic", {"prediction": True, "speed_limit": 5}),
     "predictive-fast": ("heuristic", {"prediction": True, "speed_limit": 8, "stopping": True}),
-    "rival": ("sb3-champion", {"family": "matching"}),
+    "ring-predictive-slow": ("ring-heuristic", {"prediction": True, "speed_limit": 5}),
+    "ring-predictive-fast": (
+        "ring-heuristic",
+        {"prediction": True, "speed_limit": 8, "stopping": True},
+    ),
     "synthetic-careful": ("follower", {"pace": 0.75, "slack": 0.08}),
     "synthetic-aggressive": ("follower", {"pace": 1.25}),
 }

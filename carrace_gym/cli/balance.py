@@ -15,6 +15,7 @@ def command(
     *,
     races: int = 5000,
     seed: RaceSeed = 0,
+    series: int = 1,
     race: RaceFlags = NO_FLAGS,
     plot: Path | None = None,
     overwrite: Overwrite = False,
@@ -28,11 +29,12 @@ def command(
             other's.
         opponent: Any agent.
         races: How many.
+        series: How many follow one another, with rival or auc-carried keeping their memory.
         plot: Draw the gaps and the final genes to a .png, .svg or .pdf file.
     """
     check_plots(overwrite, plot)
     with progress_bar("race", races) as advance:
-        options = {"threads": threads, "progress": advance, **race.arguments()}
+        options = {"series": series, "threads": threads, "progress": advance, **race.arguments()}
         series = balance(agent, opponent, races, seed, **options)
     content = {"agents": [agent, opponent], "rules": series.result.provenance.conditions["rules"]}
     show(as_json, content | series.summary(), *series.tables())

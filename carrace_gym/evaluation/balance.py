@@ -22,17 +22,24 @@ from carrace_gym.reports.balance_tables import WIDEST_GAP, balance_tables
 from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.rollout.rollout import Progress, Rollout
+from carrace_gym.rollout.series import finished_in_series
+from carrace_gym.sim.arrays import Integers
 from carrace_gym.sim.config import lists_options
 from carrace_gym.stats.estimates import Estimate, estimate
+from carrace_gym.validation.checks import whole_number
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Balance(Tabular):
-    """A series of races, as the first agent sees it. On a circuit, nobody counts as idle."""
+    """A series of races, as the first agent sees it. On a circuit, crawling is not counted."""
 
     result: Evaluation
-    idle: tuple[float, float]  # each agent's share of steps nearly at rest, far from both waypoints
+    crawl: tuple[
+        float, float
+    ]  # each agent's share of steps that are slow, and far from both waypoints
     learned: tuple[dict[str, NDArray[np.float32]], ...]  # each agent's final genes, a value a race
+    clusters: Integers | None  # each race's series, or else its circuit
+    series: int  # how many races followed one another
 
     @property
     def gaps(self) -> NDArray[Any]:
@@ -45,16 +52,17 @@ class Balance(Tabular):
         values, counts = np.unique(whole, return_counts=True)
         return {
             **vars(self.result.provenance),
-            "score": vars(self.result.score),
-            "opponent_score": vars(self.result.opponent_score),
-            "score_gap": vars(estimate(gaps, self.result.circuits)),
+            "series": self.series,
+            "score": vars(estimate(self.result.scores, self.clusters)),
+            "opponent_score": vars(estimate(self.result.opponent_scores, self.clusters)),
+            "score_gap": vars(estimate(gaps, self.clusters)),
             "won": wins / len(gaps),
             "drawn": draws / len(gaps),
             "lost": losses / len(gaps),
             "win_gap": vars(self._win_gap()),
             "won_of_decided": wins / (wins + losses) if wins + losses else None,
             "within": [float(np.mean(np.abs(gaps) <= gap)) for gap in range(WIDEST_GAP + 1)],
-            "idle": list(self.idle),
+            "crawl": list(self.crawl),
             # `mean_place` is where in the series, from 0 to 1, that gap falls on average.
             "distribution": [
                 {
@@ -71,7 +79,7 @@ class Balance(Tabular):
 
     def _win_gap(self) -> Estimate:
         signs = np.sign(self.gaps)
-        found = estimate(signs, self.result.circuits)
+        found = estimate(signs, self.clusters)
         if len(signs) < 2 or np.ptp(signs) > 0:
             return found
         # A series with one outcome has no spread, yet leaves this much room for the others.
@@ -88,6 +96,7 @@ def balance(
     races: int = 5000,
     seed: int = 0,
     *,
+    series: int = 1,
     threads: int | None = None,
     progress: Progress | None = None,
     **options: Unpack[EvaluationOptions],
@@ -96,6 +105,8 @@ def balance(
 
     Args:
         agent, opponent: Any agents. Noise and human limits apply to both.
+        series: How many races follow one another, with an agent keeping what it carries: `rival`
+            the player's level, and `auc-carried` its lead. With 1, each race stands alone.
         races, seed, threads, progress, options: As for `evaluate`.
 
     Returns:
@@ -106,23 +117,28 @@ def balance(
     schedule = evaluation_schedule(*pair, races, seed, equal_terms=True, **options)
     if schedule.config.num_cars > 2:
         raise ValueError("Balance is between two cars, so it takes no num_cars.")
+    count, left_over = divmod(races, whole_number("series", series, 1, races))
+    if left_over:
+        raise ValueError(f"races must be a multiple of series, and {races} is not one of {series}.")
+    turns, each_series = np.divmod(np.arange(races), count)
     provenance = Provenance.of(schedule.config, races, seed, dict(zip(names, pair, strict=True)))
     if options.get("seat") is None and schedule.config.seat == 0:
-        schedule = dataclasses.replace(schedule, seats=np.arange(races) % 2)
+        schedule = dataclasses.replace(schedule, seats=(turns + each_series) % 2)
         provenance.conditions["seat"] = "0 and 1 in turn"
-    idle_steps = np.zeros(2)
+    crawl_steps = np.zeros(2)
     genes: list[dict[str, list[NDArray[np.float32]]]] = [defaultdict(list) for _ in pair]
 
     def tallied(rollout: Rollout) -> Rollout:
-        idle_steps[:] += rollout.behaviour["idle_steps"].sum(axis=0)
+        crawl_steps[:] += rollout.behaviour["crawl_steps"].sum(axis=0)
         for car, driver in enumerate(pair):
             if isinstance(driver, Controller):
                 for name, values in driver.family.learned(rollout.memory[car]).items():
                     genes[car][name].append(values.copy())
         return rollout
 
-    finished = schedule.finished(threads, progress, count_behaviour=True)
+    finished = finished_in_series(schedule, pair, count, threads, progress)
     result = evaluation_of(schedule, map(tallied, finished), names, provenance)
-    own_idle, opponent_idle = (idle_steps / (races * schedule.config.steps)).tolist()
+    own_crawl, opponent_crawl = (crawl_steps / (races * schedule.config.steps)).tolist()
     learned = tuple({name: np.concatenate(parts) for name, parts in side.items()} for side in genes)
-    return Balance(result, (own_idle, opponent_idle), learned)
+    clusters = each_series if series > 1 else result.circuits
+    return Balance(result, (own_crawl, opponent_crawl), learned, clusters, series)

@@ -27,8 +27,6 @@ NO_STEP = -1  # pads the shorter races
 
 # For each action: the steering from -1 to 1, the accelerator and the brake.
 COMMANDS = np.stack([STEERS - STRAIGHT, DRIVES == FORWARD, DRIVES == BACKWARD], axis=1)
-_SQUARES = (COMMANDS[:, None] - COMMANDS) ** 2
-_ERRORS = np.stack([_SQUARES[..., 0], _SQUARES[..., 1:].sum(axis=-1)]).reshape(2, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,31 +63,39 @@ class Demonstrations:
     def errors(
         self, agents: Sequence[Agent], threads: int | None = None
     ) -> tuple[Numbers, Numbers]:
-        """Each agent's mean squared error in steering, and in the two pedals together."""
+        """Each agent's mean squared error in steering, and in the two pedals together.
+
+        It is of an `elman` network's outputs, and of any other agent's keys.
+        """
         agents = list(map(load_agent, agents))
         check_layout(agents, self.layout)
         real = self.actions != NO_STEP
 
-        def of(agent: Agent) -> Numbers:
-            pairs = (ACTIONS * self.actions + self._choices(agent))[real]
-            return np.asarray(_ERRORS @ np.bincount(pairs, minlength=ACTIONS**2) / len(pairs))
+        wanted = COMMANDS[self.actions].astype(np.float32)
+        weights = (real / real.sum()).ravel()
+
+        def of(agent: Agent) -> tuple[float, float]:
+            squares = (self._commands(agent) - wanted).reshape(len(weights), -1) ** 2
+            steering, accelerator, brake = np.einsum("s,sc->c", weights, squares)
+            return steering, accelerator + brake
 
         compiled = all(isinstance(agent, Controller) for agent in agents)
         with ThreadPoolExecutor(checked_threads(threads) if compiled else 1) as pool:
             steering, pedals = np.transpose(list(pool.map(of, agents)))
         return steering, pedals
 
-    def _choices(self, agent: Agent) -> Integers:
+    def _commands(self, agent: Agent) -> Any:
         layout = own_layout(agent, self.layout)
         observations = self.observations[..., : len(layout.entries)]
         if isinstance(agent, Controller):
-            return agent.replay(observations)
+            outputs = agent.family.commands(agent.genome, observations)
+            return COMMANDS[agent.replay(observations)] if outputs is None else outputs
         assert isinstance(agent, PythonAgent)  # as every other loaded agent is
         chosen = np.zeros_like(self.actions)
         for race, obs in enumerate(observations):
             real = self.actions[race] != NO_STEP
             chosen[race, real] = keys_of(list(map(agent.new_policy(layout), obs[real])))
-        return chosen
+        return COMMANDS[chosen]
 
     def as_bytes(self) -> bytes:
         """The file that `load` reads."""

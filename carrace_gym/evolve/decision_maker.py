@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.families.ensemble import FACTS, Ensemble, picker_genes, picks
+from carrace_gym.agents.families.ensemble import USUAL_FACTS, Ensemble
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.scores import evaluate, evaluation_schedule
@@ -19,6 +19,7 @@ from carrace_gym.runs.inputs import located
 from carrace_gym.runtime.versions import versions
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.circuits.loading import CircuitsLike, load_circuits
+from carrace_gym.sim.physics import Physics, checked_physics
 from carrace_gym.sim.seeds import Purpose
 from carrace_gym.stats.estimates import estimate
 from carrace_gym.validation.checks import whole_number
@@ -41,6 +42,9 @@ def evolve_ensemble(
 ) -> Controller:
     """Evolve a network that picks one of several drivers for each race on circuits.
 
+    It goes by the circuit's width and bends, whether there is another car, and any parameter of
+    the physics that is a range.
+
     Args:
         members: Controllers of one family and settings. Each drives the training races once.
         circuit: The pool of circuits to evolve on.
@@ -61,19 +65,26 @@ def evolve_ensemble(
     options: dict[str, Any] = {"seat": "random", **race_options}
     options |= {"circuit": load_circuits(circuit) or None, "purpose": Purpose.TRAINING}
     whole_number("races", races, 1, _MOST_RACES)
+    physics = checked_physics(options.get("physics")) or Physics()
+    varied = [f"physics_{name}" for name, each in vars(physics).items() if isinstance(each, tuple)]
+    options |= {"observe_physics": True} if varied else {}
     schedules = [evaluation_schedule(each, opponent, races, seed, **options) for each in drivers]
     kind = drivers[0].family
     family = Ensemble(
-        len(drivers), kind.name, dataclasses.asdict(kind), readings=schedules[0].config.layout.name
+        len(drivers),
+        kind.name,
+        dataclasses.asdict(kind),
+        (*USUAL_FACTS, *varied),
+        readings=schedules[0].config.layout.name,
     )
     scores = np.array([each.run(threads)[0] for each in schedules])
-    facts = np.concatenate([each.observe()[0][:, list(FACTS)] for each in schedules[0].started()])
+    first_seen = np.concatenate([each.observe()[0] for each in schedules[0].started()])
 
     def fitness(pickers: Any, sample: Any) -> Any:
-        return scores[picks(pickers, facts[sample]), sample].mean(axis=1)
+        return scores[family.picks(pickers, first_seen[sample]), sample].mean(axis=1)
 
     optimiser, random = GeneticAlgorithm(**_GA), np.random.default_rng(seed)  # type: ignore[arg-type]
-    optimiser.begin(picker_genes(len(drivers)), seed)
+    optimiser.begin(family.picker_genes, seed)
     for _ in range(_GENERATIONS):
         pickers = optimiser.ask()
         optimiser.tell(pickers, fitness(pickers, random.integers(races, size=_RACES_A_GENERATION)))

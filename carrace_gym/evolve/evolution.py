@@ -16,7 +16,7 @@ from carrace_gym.evaluation.demonstrations import Demonstrations
 from carrace_gym.evolve.front import FRONT_FILE
 from carrace_gym.evolve.optimisers.base import Fitness, Genomes, Optimiser, Plan
 from carrace_gym.evolve.settings import FINALISTS, Evolution, evolution_from
-from carrace_gym.evolve.supervised import supervised_genome, with_coach
+from carrace_gym.evolve.supervised import supervised_genome
 from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format
 from carrace_gym.io.run_folder import CHECKPOINT_SECONDS, Run, working_in
@@ -53,6 +53,8 @@ def run_evolution(
     kept = run.folder / _DEMONSTRATIONS_FILE
     if (chosen := settings_to_run(run, "evolve", settings)) is None:
         return read_agent(run.agent_file)
+    if settings is None:  # runs of 0.2 store a coach, which only shaped their first generation
+        chosen = {name: value for name, value in chosen.items() if name != "coach"}
     evolution = evolution_from(chosen)
     if settings is not None:
         evolution.check_all_is_used(has_recordings=demonstrations is not None)
@@ -85,7 +87,7 @@ class _EvolutionRun:
             "versions": versions(*self.optimiser.libraries),
         }
         if demonstrations is not None:
-            self.made["recordings"] = demonstrations.digest
+            self.made |= {"recordings": demonstrations.digest, "errors_of": "outputs"}
         self.checkpoint = run.folder / "checkpoint.json"
         self.history: list[CurvePoint] = []
         self.steps, self.seconds = 0, 0.0
@@ -106,8 +108,6 @@ class _EvolutionRun:
             return None
         if demonstrations is None:
             raise ValueError("supervised_seeding needs recordings to learn from.")
-        if evolution.coach is not None:
-            demonstrations = with_coach(demonstrations, evolution.coach, evolution)
         return self.coordinates.point_of(supervised_genome(demonstrations, evolution.seed))
 
     def finish(self, report: Report | None) -> Controller:

@@ -31,6 +31,7 @@ def _conditions(front: Front) -> dict[str, Any]:
         "opponents": sorted(name.removeprefix(BUILT_IN) for name in opponents),
         "target": made["settings"].get("target", "human"),
         "recordings": made.get("recordings"),
+        "the measure of error": made.get("errors_of"),
         "objectives": set(map(parsed, front.objectives)),
     }
 

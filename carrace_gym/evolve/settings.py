@@ -50,7 +50,6 @@ class Evolution(RunSettings):
     standardised_inputs: bool | None = None  # by default, for an mlp under es
     start_from: str | None = None  # a finished run's folder or an agent file, of the same family
     supervised_seeding: bool = False
-    coach: str | None = None  # an agent whose races the supervised seed also learns from
     generations: _Amount = 200
     races: _Amount = 5  # a genome, against each opponent, in each generation
     selection_races: _Amount = 200  # a finalist, against each fixed opponent
@@ -62,8 +61,6 @@ class Evolution(RunSettings):
         super().__post_init__()
         if self.supervised_seeding and self.family != Elman.name:
             raise ValueError("supervised_seeding is for the elman family.")
-        if self.coach is not None and not self.supervised_seeding:
-            raise ValueError("coach is an agent's name or file, and needs supervised_seeding.")
         if self.start_from is not None and (self.supervised_seeding or self.family == Trees.name):
             raise ValueError("start_from works neither with trees nor with supervised_seeding.")
         self._fill_in_family()

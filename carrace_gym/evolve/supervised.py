@@ -16,16 +16,11 @@ from carrace_gym.agents.families.elman import (
     Elman,
 )
 from carrace_gym.evaluation.demonstrations import COMMANDS, NO_STEP, Demonstrations
-from carrace_gym.evaluation.scores import evaluation_schedule
-from carrace_gym.rollout.trajectories import record_trajectories
-from carrace_gym.runs.settings import RunSettings
 from carrace_gym.sim.arrays import Numbers
-from carrace_gym.sim.seeds import Purpose
 
 _WINDOW = 25  # steps: the races are cut into pieces, each of which begins with an empty memory
 _WEIGHT_DECAY = 1e-4
 _ITERATIONS = 300
-_COACH_NOISE = 0.02
 
 
 def windows(demonstrations: Demonstrations) -> tuple[Numbers, Numbers, Numbers]:
@@ -64,26 +59,6 @@ def loss_and_gradient(
     parts += [(each, at_outputs) for each in (hidden[1:], ones)]
     gradient = [np.tensordot(below, above, ([0, 1], [0, 1])).ravel() for below, above in parts]
     return float(loss), np.concatenate(gradient) + 2 * _WEIGHT_DECAY * genome
-
-
-def with_coach(demonstrations: Demonstrations, coach: str, task: RunSettings) -> Demonstrations:
-    """Add as many steps of a coach's driving, on the task's training races.
-
-    A player's recordings show nothing of driving faster than that player. Noise on the coach's
-    readings makes it stray, and so show how to get back.
-    """
-    steps = int((demonstrations.actions != NO_STEP).sum())
-    config, races = (
-        task.config.changed(noise=_COACH_NOISE, seat="random"),
-        -(-steps // task.config.steps),
-    )
-    schedule = evaluation_schedule(
-        coach, None, races, task.seed, config=config, purpose=Purpose.TRAINING
-    )
-    trajectories = record_trajectories(schedule)
-    own = zip(demonstrations.observations, demonstrations.actions, strict=True)
-    coached = zip(trajectories.observations.swapaxes(0, 1), trajectories.actions.T, strict=True)
-    return Demonstrations.of([*own, *coached], demonstrations.layout)
 
 
 def supervised_genome(demonstrations: Demonstrations, seed: int) -> Numbers:

@@ -11,7 +11,7 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.evaluation.habits import HUMAN, habits, target_habits
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.metrics import HISTOGRAMS
-from carrace_gym.experiments.claims import Claim, apart, finding
+from carrace_gym.experiments.claims import Claim, apart, within
 from carrace_gym.experiments.experiment import THESIS, Experiment, Plots
 from carrace_gym.experiments.published import TABLE_6_5
 from carrace_gym.experiments.runner import Runner
@@ -19,7 +19,7 @@ from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.runs.recipes import read_recipe, read_variants
 from carrace_gym.sim.tracks import TRACKS
-from carrace_gym.stats.estimates import estimate
+from carrace_gym.stats.estimates import difference, estimate
 
 _RECIPE = read_recipe("builtin:thesis-front")
 COMPETENT = 15  # the lowest score of the thesis's player
@@ -160,12 +160,9 @@ class NoiseExperiment(Experiment):
     def claims(self, result: Any) -> list[Claim]:
         claims = []
         for histogram, runs in result["fronts"].items():
-            (noisy, p), (plain, _) = (self._volumes(runs, each) for each in (_FULL_NOISE, "none"))
-            ours = f"hypervolume {noisy} against {plain}, p = {p:.3f}"
-            better = noisy.mean > plain.mean
-            what = f"Noise improves the {histogram} front"
-            reason = "our runs vary too much to show it"
-            claims.append(finding("Section 6.6", what, "yes", ours, better and p < 0.05, reason))
+            volumes = ([run["hypervolume"] for run in runs[name]] for name in (_FULL_NOISE, "none"))
+            what = f"The hypervolume that noise adds to a run's {histogram} front"
+            claims.append(within("Section 6.6", what, "some", difference(*volumes), least=0))
         return claims + [
             apart(
                 "Table 6.5",

@@ -7,18 +7,36 @@ from carrace_gym.experiments import (
     diversity,
     imitation,
     learning,
+    objectives,
     racing,
+    rival,
     simulator,
     stock,
+    tuning,
     variations,
 )
 from carrace_gym.experiments.experiment import Experiment
 
 _IN_ORDER = (
-    *(racing.OriginalExperiment, racing.ControllersExperiment, racing.PartsExperiment),
+    *(
+        racing.OriginalExperiment,
+        racing.ControllersExperiment,
+        tuning.OperatorsExperiment,
+        racing.PartsExperiment,
+    ),
     *(racing.LeagueExperiment, difficulty.RatesExperiment, believable.HabitsExperiment),
-    *(believable.NoiseExperiment, difficulty.AdaptiveExperiment, diversity.FrontsExperiment),
-    *(diversity.DriversExperiment, imitation.ImitationExperiment, decision.DecisionExperiment),
+    *(
+        objectives.ObjectivesExperiment,
+        believable.NoiseExperiment,
+        difficulty.AdaptiveExperiment,
+        diversity.FrontsExperiment,
+    ),
+    *(
+        diversity.DriversExperiment,
+        imitation.ImitationExperiment,
+        tuning.IndicesExperiment,
+        decision.DecisionExperiment,
+    ),
     *(
         stock.StockExperiment,
         stock.StockSacExperiment,
@@ -26,7 +44,12 @@ _IN_ORDER = (
         learning.CurvesExperiment,
     ),
     *(learning.RecipesExperiment, learning.CurriculumExperiment),
-    *(difficulty.RivalExperiment, simulator.CircuitsExperiment, simulator.CleanLapsExperiment),
+    *(
+        rival.RivalExperiment,
+        rival.LadderExperiment,
+        simulator.CircuitsExperiment,
+        simulator.CleanLapsExperiment,
+    ),
     *(variations.ControlsExperiment, variations.PhysicsExperiment, simulator.SpeedExperiment),
 )
 EXPERIMENTS: dict[str, Experiment] = {each.name: each() for each in _IN_ORDER}

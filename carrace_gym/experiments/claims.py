@@ -1,4 +1,8 @@
-"""Setting a published value beside ours. Each verdict follows from the values."""
+"""Setting a published claim beside our result. Each has a test, which it could fail.
+
+A test is a range. The claim agrees if our whole 95% interval lies within it, and differs if none of
+it does. Anything between is not enough evidence.
+"""
 
 import math
 from collections.abc import Mapping
@@ -8,9 +12,9 @@ from typing import Any
 from carrace_gym.stats.estimates import Estimate
 
 Fields = Mapping[str, Any]  # of an `Estimate`
+AGREES, DIFFERS, UNSURE = "Agrees", "Differs", "Not enough evidence"
 
-# Published agents are single runs with no interval, so this much beyond our interval still agrees.
-_ALLOWANCE = 0.05
+_ALLOWANCE = 0.05  # published agents are single runs with no interval
 
 
 @dataclass(frozen=True)
@@ -19,31 +23,55 @@ class Claim:
     what: str
     published: str
     ours: str
+    test: str  # what agrees
     verdict: str
 
 
-def finding(source: str, what: str, published: str, ours: str, holds: bool, reason: str) -> Claim:
-    """`reason` is the likely one, should it not hold."""
-    return Claim(source, what, published, ours, "Agrees" if holds else f"Differs: {reason}")
+def verdict_on(ours: Estimate, least: float, most: float) -> str:
+    if ours.margin is None:
+        return UNSURE
+    low, high = ours.mean - ours.margin, ours.mean + ours.margin
+    if least < low and high < most:
+        return AGREES
+    return DIFFERS if high <= least or low >= most else UNSURE
 
 
-def near_value(source: str, what: str, published: float, ours: Fields, reason: str) -> Claim:
-    near = abs(ours["mean"] - published) <= (ours["margin"] or 0) + _ALLOWANCE * abs(published)
-    return finding(source, what, f"{published:.2f}", str(Estimate(**ours)), near, reason)
+def within(
+    source: str,
+    what: str,
+    published: str,
+    ours: Estimate,
+    least: float = -math.inf,
+    most: float = math.inf,
+) -> Claim:
+    """A claim that our value lies between `least` and `most`."""
+    low, high = (f"{round(end, 2):,g}" for end in (least, most))
+    test = f"under {high}" if least == -math.inf else f"over {low}"
+    test = f"{low} to {high}" if math.isfinite(least + most) else test
+    # A count has no interval to show.
+    shown = f"{round(ours.mean, 2):,g}" if ours.margin == 0 else str(ours)
+    return Claim(source, what, published, shown, test, verdict_on(ours, least, most))
+
+
+def near_value(source: str, what: str, published: float, ours: Fields) -> Claim:
+    least, most = sorted(published * (1 + side * _ALLOWANCE) for side in (-1, 1))
+    return within(source, what, f"{published:.2f}", Estimate(**ours), least, most)
+
+
+def sign(source: str, what: str, published: float, ours: Estimate) -> Claim:
+    ends = {"least": 0.0} if published > 0 else {"most": 0.0}
+    return within(source, what, f"{published:+.2f}", ours, **ends)
 
 
 def apart(source: str, what: str, published: str, ours: str, reason: str) -> Claim:
-    return Claim(source, what, published, ours, f"Cannot be compared: {reason}")
+    return Claim(source, what, published, ours, "", f"Cannot be compared: {reason}")
 
 
-def sign(source: str, what: str, published: float, ours: Estimate, reason: str) -> Claim:
-    """A claim that agrees if our whole interval has the published sign."""
-    margin, cells = ours.margin or 0, (source, what, f"{published:+.2f}", str(ours))
-    if abs(ours.mean) <= margin and abs(ours.mean - published) <= margin:
-        return apart(*cells, "our runs vary too much")
-    return finding(*cells, ours.mean * published > 0 and abs(ours.mean) > margin, reason)
+def counted(count: float) -> Estimate:
+    return Estimate(float(count), 0.0, None, 1)
 
 
-def share(fraction: float, races: int) -> str:
-    """A fraction of some races as a percentage, with its 95% interval."""
-    return f"{100 * fraction:.1f} ± {196 * math.sqrt(fraction * (1 - fraction) / races):.1f}%"
+def scaled(fields: Fields, factor: float) -> Estimate:
+    """The estimate in other units, such as percentage points."""
+    margin = fields["margin"] and abs(factor) * fields["margin"]
+    return Estimate(factor * fields["mean"], margin, None, fields["count"])

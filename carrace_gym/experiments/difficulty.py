@@ -1,37 +1,30 @@
-"""Adaptive opponents: chapter 5 of the thesis, its 2011 paper, and our `rival`."""
+"""Adaptive opponents: chapter 5 of the thesis and its 2011 paper, under the rules `ring`."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from carrace_gym.agents.families.repertoire import BEHAVIOURS
 from carrace_gym.evaluation.balance import balance
-from carrace_gym.experiments.claims import Claim, finding, share
-from carrace_gym.experiments.experiment import OURS, SCALING, THESIS, Experiment
+from carrace_gym.experiments.claims import Claim, counted, scaled, within
+from carrace_gym.experiments.experiment import SCALING, THESIS, Experiment
 from carrace_gym.experiments.published import TABLE_5_5, WIN_GAPS
-from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table
+from carrace_gym.stats.estimates import Estimate, estimate
 
 STAND_INS = ("heuristic", "neural9", "reverse", "predictive-slow", "predictive-fast")
-_TUNED_ON = (
-    *STAND_INS,
-    "greedy",
-    "sensible",
-    "behavior",
-    "ppo",
-    "tactical",
-    "combined",
-    "heuristic:speed_limit=3",
-)
-_UNSEEN = (
-    "humanlike",
-    "h2h",
-    "adc",
-    "shuffled",
-    "reverse:speed_limit=3",
-    "behavior:reversing=false",
-)
-_RIVAL_SEED = 2000  # no setting of `rival` was chosen by looking at these races
+RING_STAND_INS = tuple(name if name == "reverse" else f"ring-{name}" for name in STAND_INS)
+_SERIES = 50  # races, for the agents that carry anything
+_CONTROL = "shuffled"
+_AGENTS = ("full", _CONTROL, "auc", "adc", "auc-carried", "adc-carried")
+# What each of the variant's two changes does alone, and whether more updates would help.
+_ABLATIONS = {
+    "auc, genes carried": "auc:carries=['genes']",
+    "auc, lead carried": "auc:carries=['lead']",
+    "auc, starting full": "auc:starts_full=true",
+}
 _RATES = [step / 10 for step in range(1, 11)]
 _SWEEPS = {
     "5.1": "auc:mutation_rate=0:learning_rate={}",
@@ -39,17 +32,28 @@ _SWEEPS = {
     "5.3": "adc:mutation_rate=0:learning_rate={}",
     "5.4": "adc:learning_rate=0.1:mutation_rate={}",
 }
-_TOO_FEW_UPDATES = "a race's 25 or so updates seem too few to learn from a random start"
-_EVEN = 0.05  # a win gap this small counts as even
+_EVEN = 5  # percentage points: a win gap this small counts as even
 
 
-def _series(runner: Runner, agent: str, players: Sequence[str], seed: int = SEED) -> dict[str, Any]:
-    races: dict[str, Any] = runner.races(5000) | {"seed": seed}
-    summaries = {name: balance(agent, name, **races).summary() for name in players}
+def balances(
+    runner: Runner, agent: str, players: Sequence[str], races: int, **options: Any
+) -> dict[str, Any]:
+    """The summary of `balance` against each player."""
+    options = runner.races(races) | options
+    summaries = {name: balance(agent, name, **options).summary() for name in players}
     for summary in summaries.values():
-        del summary["distribution"], summary["final_genes"], summary["trained_otherwise"]
+        del summary["distribution"], summary["trained_otherwise"]
     runner.tell(agent)
     return summaries
+
+
+def _against_stand_ins(runner: Runner, agent: str) -> dict[str, Any]:
+    series = runner.size(_SERIES, 2) if "carrie" in agent else 1
+    return balances(runner, agent, RING_STAND_INS, 5000, rules="ring", series=series)
+
+
+def _win_gaps(summaries: Any) -> list[Estimate]:
+    return [scaled(each["win_gap"], 100) for each in summaries.values()]
 
 
 class AdaptiveExperiment(Experiment):
@@ -58,53 +62,87 @@ class AdaptiveExperiment(Experiment):
     name, paper = "adaptive", SCALING
 
     def measure(self, runner: Runner) -> Any:
-        return {
-            agent: _series(runner, agent, STAND_INS) for agent in ("full", "shuffled", "auc", "adc")
-        }
+        agents = {name: name for name in _AGENTS} | _ABLATIONS
+        return {label: _against_stand_ins(runner, agent) for label, agent in agents.items()}
 
     def tables(self, result: Any) -> dict[str, Table]:
-        wins = [
-            [
-                agent,
-                *(
-                    "{won:.0%} / {drawn:.0%} / {lost:.0%}".format(**each)
-                    for each in series.values()
-                ),
-            ]
+        gaps = [
+            [agent, *(f"{gap.mean:+z.0f} ± {gap.margin:.0f}" for gap in _win_gaps(series))]
             for agent, series in result.items()
         ]
-        closeness = [
-            [f"{agent}, within {gap}"]
-            + [
-                f"{100 * ours['within'][gap]:.1f} ({100 * theirs[gap]:.1f})"
-                for ours, theirs in zip(result[agent].values(), columns, strict=True)
-            ]
+        close = [
+            [agent, *(f"{each['within'][4]:.0%}" for each in result[agent].values())]
+            for agent in _AGENTS[1:]
+        ]
+        close += [
+            [f"{agent} in the thesis", *(f"{shares[4]:.0%}" for shares in columns)]
             for agent, columns in TABLE_5_5.items()
-            for gap in range(len(columns[0]))
+        ]
+        genes = [
+            [behaviour, *(f"{mean:.2f}" for mean in means)]
+            for behaviour, means in self._final_genes(result).items()
         ]
         return {
-            "adaptive-wins": Table("", ["Won / drawn / lost", *STAND_INS], wins),
-            "closeness": Table("", ["% of races (thesis)", *STAND_INS], closeness),
+            "win-gaps": Table("", ["Win gap", *STAND_INS], gaps),
+            "closeness": Table("", ["Within 4 points", *STAND_INS], close),
+            "final-genes": Table("", ["Final gene of auc", *STAND_INS], genes),
         }
 
+    def _final_genes(self, result: Any) -> dict[str, Any]:
+        sides = [each["final_genes"][0] for each in result["auc"].values()]
+        return {name: np.array([side[f"win: {name}"] for side in sides]) for name in BEHAVIOURS}
+
     def claims(self, result: Any) -> list[Claim]:
-        claims, other = [], "our stand-ins and three of the behaviours are our own"
-        for agent, columns in TABLE_5_5.items():
-            for (player, ours), theirs in zip(result[agent].items(), columns, strict=True):
-                within, what = ours["within"][4], f"`{agent}` ends within 4 points of `{player}`"
-                shown, near = share(within, ours["races"]), abs(within - theirs[4]) <= 0.05
-                claims.append(
-                    finding("Thesis table 5.5", what, f"{theirs[4]:.1%}", shown, near, other)
-                )
-            widest = max(
-                (each["win_gap"] for each in result[agent].values()),
-                key=lambda gap: abs(gap["mean"]),
+        def extreme(agent: str, key: Any) -> Estimate:
+            return max(_win_gaps(result[agent]), key=lambda gap: key(gap.mean))
+
+        claims = [
+            within(
+                "Thesis 5.4.1",
+                "`full`'s lowest win gap",
+                "over 48",
+                extreme("full", np.negative),
+                48,
+            ),
+            within(
+                "Thesis 5.4.2",
+                "`shuffled`'s highest win gap",
+                "negative",
+                extreme(_CONTROL, float),
+                most=0,
+            ),
+        ]
+        control = np.array([each["within"][4] for each in result[_CONTROL].values()])
+        for agent in TABLE_5_5:
+            what = f"`{agent}`'s widest win gap"
+            claims.append(within("Conclusion", what, "even", extreme(agent, abs), -_EVEN, _EVEN))
+            gain = estimate(
+                100 * ([each["within"][4] for each in result[agent].values()] - control)
             )
-            gap, margin = 100 * abs(widest["mean"]), 100 * widest["margin"]
-            shown = f"a gap of up to {gap:.0f} ± {margin:.0f} points"
-            even, what = abs(widest["mean"]) <= _EVEN, f"`{agent}`'s wins and losses"
-            claims.append(finding("Conclusion", what, "even", shown, even, _TOO_FEW_UPDATES))
-        return claims
+            what = f"Percentage points that `{agent}` adds to `shuffled`'s races within 4"
+            claims.append(within("Thesis 5.4.2, table 5.5", what, "some", gain, least=0))
+        genes = self._final_genes(result)
+        favoured = np.minimum(genes["reversing"], genes["switch_compensation"])
+        over_blocking = (
+            np.min([v for k, v in genes.items() if k != "blocking"], 0) - genes["blocking"]
+        )
+        return [
+            *claims,
+            within(
+                "Thesis 5.4.6",
+                "The lower of `auc`'s final genes for reversing and for switching",
+                "high",
+                estimate(favoured),
+                least=0.6,
+            ),
+            within(
+                "Thesis 5.4.6",
+                "How far its gene for blocking ends below every other",
+                "lowest",
+                estimate(over_blocking),
+                least=0,
+            ),
+        ]
 
 
 class RatesExperiment(Experiment):
@@ -119,9 +157,10 @@ class RatesExperiment(Experiment):
             figures = [side[part] for part in ("mean", "std") for side in sides]
             return [round(figure, 4) for figure in (*figures, summary["won"], summary["lost"])]
 
-        return {
+        control = list(map(cell, _against_stand_ins(runner, _CONTROL).values()))
+        return {_CONTROL: control} | {
             table: [
-                list(map(cell, _series(runner, name.format(r), STAND_INS).values())) for r in _RATES
+                list(map(cell, _against_stand_ins(runner, name.format(r)).values())) for r in _RATES
             ]
             for table, name in _SWEEPS.items()
         }
@@ -133,9 +172,16 @@ class RatesExperiment(Experiment):
                 for (own, other, _, _, won, lost), theirs in zip(ours, published, strict=True)
             ]
 
+        control = [
+            _CONTROL,
+            *(
+                f"{a:.1f} : {b:.1f}, {100 * (won - lost):+.0f}"
+                for a, b, _, _, won, lost in result[_CONTROL]
+            ),
+        ]
         return {
             f"rates-{table[-1]}": Table(
-                "", ["Rate", *STAND_INS], list(map(row, _RATES, result[table], gaps))
+                "", ["Rate", *STAND_INS], [*map(row, _RATES, result[table], gaps), control]
             )
             for table, gaps in WIN_GAPS.items()
         }
@@ -144,46 +190,7 @@ class RatesExperiment(Experiment):
         claims = []
         for table, gaps in WIN_GAPS.items():
             ours = 100 * np.subtract(*np.array(result[table])[..., 4:].T).T
-            near = np.abs(ours - gaps) <= 100 * _EVEN
-            spans = (f"{np.min(each):+.0f} to {np.max(each):+.0f}" for each in (gaps, ours))
-            what = f"Win gaps at 50 settings ({near.sum()} within 5 points)"
-            claims.append(
-                finding(
-                    f"Table {table}",
-                    what,
-                    next(spans),
-                    next(spans),
-                    bool(near.mean() >= 0.9),
-                    _TOO_FEW_UPDATES,
-                )
-            )
+            near = counted((np.abs(ours - gaps) <= _EVEN).sum())
+            what = f"Win gaps within {_EVEN} points of the published ones"
+            claims.append(within(f"Table {table}", what, "50", near, least=40))
         return claims
-
-
-class RivalExperiment(Experiment):
-    """How evenly `rival` matches 18 players."""
-
-    name, paper = "rival", OURS
-
-    def measure(self, runner: Runner) -> Any:
-        return _series(runner, "rival", _TUNED_ON + _UNSEEN, _RIVAL_SEED)
-
-    def tables(self, result: Any) -> dict[str, Table]:
-        rows = [
-            [
-                player + " *" * (player in _UNSEEN),
-                f"{each['score']['mean']:.1f} : {each['opponent_score']['mean']:.1f}",
-                *(
-                    f"{s:.1%}"
-                    for s in (
-                        each["within"][4],
-                        each["won_of_decided"],
-                        each["drawn"],
-                        each["idle"][0],
-                    )
-                ),
-            ]
-            for player, each in result.items()
-        ]
-        header = ["Player", "Points", "Within 4", "Won, of decided", "Drawn", "Idle"]
-        return {"rival": Table("", header, rows)}

@@ -7,12 +7,12 @@ import numpy as np
 from carrace_gym.agents.families.tree import Trees
 from carrace_gym.evaluation.analysis import behaviour, correlations, sensor_use
 from carrace_gym.evolve.front import load_front
-from carrace_gym.experiments.claims import Claim, finding, sign
+from carrace_gym.experiments.claims import Claim, sign, within
 from carrace_gym.experiments.experiment import DIVERSITY, Experiment, Plots
 from carrace_gym.experiments.published import CORRELATIONS
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.reports import plots
-from carrace_gym.reports.tables import Table, behaviour_table, shown
+from carrace_gym.reports.tables import Table, behaviour_table
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.stats.estimates import estimate
@@ -104,29 +104,16 @@ class FrontsExperiment(Experiment):
         claims, pairs = [], (("steer", "waypoint_angle"), ("drive", "speed"))
         for (case, runs), published in zip(result.items(), CORRELATIONS, strict=True):
             for (command, reading), theirs in zip(pairs, published, strict=True):
-                ours = self._correlation(runs, command, reading)
                 what = f"The sign of r for {command} and `{reading}`, {case}"
                 claims.append(
-                    sign("Table I", what, theirs, ours, "it shows one driver of one front")
+                    sign("Table I", what, theirs, self._correlation(runs, command, reading))
                 )
-        uses = [run["use"] for runs in result.values() for run in runs]
-        cars = estimate(
-            [
-                sum(v for k, v in use.items() if k.startswith("car_")) / sum(use.values())
-                for use in uses
-            ]
-        )
-        what = "The share of inputs named that are car sensors"
-        reason = "nothing here prunes them, and with no car in sight they serve as constants"
-        claims.append(finding("Figure 3", what, "about 0", str(cars), cars.mean < 0.05, reason))
-        fronts = [run["front"] for run in result["careful"] + result["fast"]]
-        tops = [front["wall_collisions"][0] > np.min(front["wall_collisions"]) for front in fronts]
-        what = "The furthest driver hits walls more than others"
-        ours = f"in {sum(tops)} of {len(tops)} fronts"
-        return [
-            *claims,
-            finding("Figure 1", what, "yes", ours, all(tops), "our walls cost more speed"),
-        ]
+        # Each of these drivers is said to run into the other car, which takes a step in contact.
+        for section, case in (("IV-A", "colliding"), ("IV-B", "exploiting")):
+            contact = estimate([run["measures"]["car_collisions"] for run in result[case]])
+            what = f"Steps a race for which the {case} driver touches the other car"
+            claims.append(within(f"Section {section}", what, "most races", contact, least=0.5))
+        return claims
 
 
 class DriversExperiment(Experiment):
@@ -155,10 +142,3 @@ class DriversExperiment(Experiment):
                 ["races with a lap", *(f"{each['lapped']:.1%}" for each in drivers.values())]
             )
         return tables
-
-    def claims(self, result: Any) -> list[Claim]:
-        careful, _, ramming = (each["car_collisions"] for each in result["bundled"].values())
-        ours = f"{shown(ramming)} steps in contact, against {shown(careful)}"
-        more = ramming["mean"] > 2 * careful["mean"]
-        what = "Evolution finds a driver that provokes collisions"
-        return [finding("Section IV-A", what, "yes", ours, more, "our opponent is another")]

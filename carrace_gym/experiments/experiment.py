@@ -72,4 +72,6 @@ class Experiment(ABC):
 
 def claim_table(claims: list[Claim]) -> Table:
     rows = [list(dataclasses.astuple(claim)) for claim in claims]
-    return Table("", ["Source", "What", "Published", "Ours", "Verdict"], rows, numeric=False)
+    return Table(
+        "", ["Source", "What", "Published", "Ours", "Agrees if", "Verdict"], rows, numeric=False
+    )

@@ -9,7 +9,7 @@ import numpy as np
 from carrace_gym.agents.families.behavior import Behavior
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.comparison import compare
-from carrace_gym.experiments.claims import Claim, apart, near_value
+from carrace_gym.experiments.claims import AGREES, Claim, apart, counted, near_value, within
 from carrace_gym.experiments.experiment import THESIS, Experiment, Plots
 from carrace_gym.experiments.published import ORIGINAL_SCORES, TABLE_4_2, TABLE_4_4, TABLE_4_7
 from carrace_gym.experiments.runner import Runner
@@ -17,8 +17,9 @@ from carrace_gym.reports import comparison_tables, plots
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.sim.field.ground import Field
-from carrace_gym.stats.estimates import estimate
+from carrace_gym.stats.estimates import Estimate, estimate
 
+_SETTINGS = ("alone", "v `sensible`", "v `combined`")
 PARTS = [field.name for field in dataclasses.fields(Behavior)]
 
 
@@ -46,12 +47,8 @@ class OriginalExperiment(Experiment):
         return {"original": Table("", header, rows)}
 
     def claims(self, result: Any) -> list[Claim]:
-        reasons = {"combined": "alone, the original steers by an imagined car at (0, 0)"}
-        guess = "the thesis leaves the ring's headings and margins open"
         return [
-            near_value(
-                "Table 4.2", f"`{name}` alone", mean, result["ring"][name], reasons.get(name, guess)
-            )
+            near_value("Table 4.2", f"`{name}` alone", mean, result["ring"][name])
             for name, mean in TABLE_4_2.items()
         ]
 
@@ -82,9 +79,8 @@ class ControllersExperiment(Experiment):
         return {"controllers": Table("", ["Family", *TABLE_4_4], rows)}
 
     def claims(self, result: Any) -> list[Claim]:
-        reason = "the thesis shows one controller, and ours is the mean of five runs"
         return [
-            near_value("Table 4.4", f"`{family}`, {setting}", published[column], ours, reason)
+            near_value("Table 4.4", f"`{family}`, {setting}", published[column], ours)
             for column, (family, scores) in enumerate(result.items())
             for (setting, published), ours in zip(TABLE_4_4.items(), scores, strict=True)
         ]
@@ -133,20 +129,23 @@ class PartsExperiment(Experiment):
         }
 
     def claims(self, result: Any) -> list[Claim]:
-        rows = (
-            ("11111", "All parts", "the thesis's genome is not published"),
-            ("00000", "No parts", "ours then cruises at 7, and the thesis's may not"),
+        claims, gains = [], self._gains(result)
+        for column, setting in enumerate(_SETTINGS):
+            cells = [(TABLE_4_7[bits][column], row[column]) for bits, row in result.items()]
+            near = sum(near_value("", "", *cell).verdict == AGREES for cell in cells)
+            what = f"Combinations whose score agrees, {setting}"
+            claims.append(within("Table 4.7", what, "32", counted(near), least=28))
+        # A gain is a difference of two means of 16 scores.
+        margins = (
+            np.hypot.reduce([[each["margin"] for each in row] for row in result.values()]) / 16
         )
-        return [
-            near_value("Table 4.7", f"{what}, {setting}", published, ours, reason)
-            for bits, what, reason in rows
-            for setting, published, ours in zip(
-                ("alone", "v `sensible`", "v `combined`"),
-                TABLE_4_7[bits],
-                result[bits],
-                strict=True,
-            )
-        ]
+        for part, own in zip(PARTS, gains, strict=True):
+            for setting, (ours, theirs), margin in zip(_SETTINGS, own, margins, strict=True):
+                what, found = f"The gain from `{part}`, {setting}", Estimate(ours, margin, None, 32)
+                claims.append(
+                    within("Table 4.7", what, f"{theirs:+.2f}", found, theirs - 1, theirs + 1)
+                )
+        return claims
 
 
 class LeagueExperiment(Experiment):
@@ -200,7 +199,6 @@ class LeagueExperiment(Experiment):
                 "CompetitionScore of `behavior`",
                 19.558,
                 score["behavior"],
-                "ours is another genome",
             ),
             apart(
                 "Table 4.8",

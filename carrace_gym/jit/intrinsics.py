@@ -155,3 +155,13 @@ def call_driver(
         builder.call(builder.inttoptr(code, signature.as_pointer()), passed)
 
     return types.void(types.uintp, buffers, types.uintp, types.uintp, types.uintp), generate
+
+
+def record_as(dtype: Any) -> Callable[[Any], Any]:
+    """Make the operation that shows a record as one of this type, which it must begin with."""
+    kind = numba.from_dtype(dtype)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(kind))
+
+    return intrinsic(lambda _context, record: (kind(record), generate))

@@ -5,7 +5,7 @@ from typing import Any
 
 from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, shown
-from carrace_gym.sim.field.race import IDLE_DISTANCE, IDLE_SPEED
+from carrace_gym.sim.field.race import CRAWL_DISTANCE, CRAWL_SPEED
 from carrace_gym.stats.estimates import Estimate
 
 CLOSE = 4  # points: the thesis takes a player to enjoy a race that ends within this
@@ -25,10 +25,12 @@ def balance_tables(
         f"{provenance} Score gap {shown(summary['score_gap'])}; win gap {win_gap} percentage "
         f"points; {summary['drawn']:.1%} drawn."
     )
+    if summary["series"] > 1:
+        note += f" The races are in series of {summary['series']}."
     if not provenance.conditions["circuit"]:
-        sides.append(["Idle", *(f"{share:.1%}" for share in summary["idle"])])
+        sides.append(["Crawling", *(f"{share:.1%}" for share in summary["crawl"])])
         note += (
-            f" Idle: steps slower than {IDLE_SPEED:g} and over {IDLE_DISTANCE:g} pixels from "
+            f" Crawling: steps slower than {CRAWL_SPEED:g} and over {CRAWL_DISTANCE:g} pixels from "
             "both waypoints."
         )
     places = {bar["gap"]: f"{bar['mean_place']:.2f}" for bar in summary["distribution"]}
@@ -45,5 +47,5 @@ def balance_tables(
     for name, genes in zip(names, summary["final_genes"], strict=True):
         if genes:
             rows = [[gene, f"{mean:.2f}"] for gene, mean in genes.items()]
-            tables.append(Table(f"Final genes of {name}", ["Gene", "Mean"], rows))
+            tables.append(Table(f"What {name} ends a race with", ["", "Mean"], rows))
     return tables

@@ -20,7 +20,6 @@ INPUTS = "inputs"  # the folder of copies, within a run's
 # The settings that may name a file, each with the files that matter if it names a run's folder.
 _FILE_SETTINGS = {
     "opponents": ("agent.json",),
-    "coach": ("agent.json",),
     "track": (),
     "circuit": (),
     "start_from": ("run.json", "checkpoint.pt", "checkpoint.npz", "agent.json"),
@@ -75,7 +74,7 @@ def with_each_name(
 
 
 def _is_built_in(setting: str, value: str) -> bool:
-    if setting in ("opponents", "coach"):
+    if setting == "opponents":
         return is_agent_name(value)
     return value in TRACKS if setting == "track" else setting == "circuit" and is_built_in(value)
 
@@ -85,7 +84,7 @@ def gather(settings: Mapping[str, Any]) -> Inputs:
     inputs = Inputs()
 
     def add(setting: str, value: str) -> str:
-        if setting in ("opponents", "coach"):
+        if setting == "opponents":
             named = built_in_agent_name(value)
         else:
             named = built_in_name(setting, value, lambda name: _is_built_in(setting, name))

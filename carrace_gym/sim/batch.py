@@ -328,6 +328,11 @@ class RaceBatch:
         """Shape (cars, races, MEMORY): what the compiled drivers keep."""
         return self._by_car(self._blocks["buffers"]["memory"])
 
+    def set_memory(self, car: int, slots: Sequence[int], values: NDArray[Any]) -> None:
+        """Put a row of `values` for each race into some slots of one car's memory."""
+        blocks, lanes = np.divmod(self.every_race[:, None], LANES)
+        self.buffers(car)["memory"][blocks, lanes, np.array(slots, np.int64)] = values
+
     @property
     def behaviour(self) -> Records:
         """The counts so far, a `BEHAVIOUR` a race."""

@@ -19,7 +19,7 @@ BEHAVIOUR = np.dtype(
         ("steps", np.int32),
         ("wall_collisions", np.int32),  # steps in contact
         ("car_collisions", np.int32),
-        ("idle_steps", np.int32, 2),  # of each car, in the open field
+        ("crawl_steps", np.int32, 2),  # of each car, in the open field
     ],
     align=True,
 )

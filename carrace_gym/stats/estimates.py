@@ -34,6 +34,19 @@ def estimate(samples: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
     return Estimate(float(values.mean()), margin, float(values.std(ddof=1)), len(values))
 
 
+def difference(first: ArrayLike, second: ArrayLike) -> Estimate:
+    """The first mean less the second, of independent samples, with Welch's interval."""
+    one, other = (np.asarray(each, np.float64) for each in (first, second))
+    gap, count = float(one.mean() - other.mean()), len(one) + len(other)
+    if min(len(one), len(other)) < 2:
+        return Estimate(gap, None, None, count)
+    summaries = [(each.var(ddof=1) / len(each), len(each) - 1) for each in (one, other)]
+    if not (variance := sum(part for part, _ in summaries)):
+        return Estimate(gap, 0.0, None, count)
+    degrees = variance**2 / sum(part**2 / own for part, own in summaries)
+    return Estimate(gap, float(scipy.stats.t.ppf(0.975, degrees) * variance**0.5), None, count)
+
+
 def independent_groups(count: int, clusters: ArrayLike | None) -> NDArray[np.int64]:
     """A group's number for each sample. With one cluster or none, each sample is a group."""
     if clusters is None or np.ptp(clusters) == 0:

@@ -12,6 +12,7 @@ from carrace_gym.agents.families.mlp import Mlp
 from carrace_gym.agents.families.neural import Neural, Neural9
 from carrace_gym.agents.families.normalised import Normalised
 from carrace_gym.agents.families.planner import Planner
+from carrace_gym.agents.families.rival import Rival
 from carrace_gym.agents.families.scripted import Combined, Greedy, Random, Sensible
 from carrace_gym.agents.families.table import EVOLVABLE, FAMILIES, SCRIPTED
 from carrace_gym.agents.families.tactical import Tactical
@@ -25,4 +26,6 @@ _EVOLVABLE = (
 )
 SCRIPTED.update({one.name: one for one in (Random, Greedy, Sensible, Combined, Planner, Follower)})
 EVOLVABLE.update({one.name: one for one in _EVOLVABLE})
-FAMILIES.update(SCRIPTED | EVOLVABLE | {one.name: one for one in (Matching, Ensemble, Normalised)})
+FAMILIES.update(
+    SCRIPTED | EVOLVABLE | {one.name: one for one in (Rival, Matching, Ensemble, Normalised)}
+)

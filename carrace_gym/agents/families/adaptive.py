@@ -23,10 +23,18 @@ SELECTIONS = {"fixed": _FIXED, "shuffled": _SHUFFLED, "auc": _AUC, "adc": _ADC}
 _COUNT = len(BEHAVIOURS)
 
 # `drive` is given these, and then the genes.
-_SELECTION, _ALLOWED, _LIMIT, _LEARNING_RATE, _MUTATION_RATE, _GENES = range(6)
+_SELECTION, _ALLOWED, _LIMIT, _LEARNING_RATE, _MUTATION_RATE, _STARTS_FULL, _GENES = range(7)
 # Its memory. _DIFFICULTY is this car's share of both cars' distances when the waypoint came up.
-_BEGUN, _LEAD, _STEPS, _ACTIVE, _DIFFICULTY, _WINNING = range(6)
+_BEGUN, _LEAD, _STEPS, _ACTIVE, _DIFFICULTY, _HAS_GENES, _WINNING = range(7)
 _LOSING = _WINNING + _COUNT
+
+
+@inline
+def _first_genes(buffers: Buffers, lane: int, parameters: Floats) -> None:
+    for gene in range(_WINNING, _LOSING + _COUNT):
+        drawn = uniform(buffers.stream, lane)
+        buffers.memory[lane, gene] = (gene < _LOSING) if parameters[_STARTS_FULL] else drawn
+    buffers.memory[lane, _HAS_GENES] = 1
 
 
 @inline
@@ -68,6 +76,9 @@ class Adaptive(Family):
     - "shuffled": each with chance one half;
     - "auc": by one chromosome of chances, or by its complement when in the lead;
     - "adc": by a winning chromosome, or by a losing one when in the lead.
+
+    Two settings go beyond the thesis. With `starts_full`, the chances begin at 1 and not at random;
+    those of a losing chromosome at 0. `carries` is what goes from race to race in a series.
     """
 
     name = "adaptive"
@@ -76,6 +87,8 @@ class Adaptive(Family):
     speed_limit: Annotated[float, between(0, 20)] = CRUISING_SPEED  # without speed regulation
     learning_rate: Fraction = 0.1
     mutation_rate: Fraction = 0.0
+    starts_full: bool = False
+    carries: tuple[Literal["lead", "genes"], ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -92,11 +105,17 @@ class Adaptive(Family):
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
         allowed = sum(1 << BEHAVIOURS.index(behaviour) for behaviour in set(self.behaviours))
         rates = self.learning_rate, self.mutation_rate
-        header = [SELECTIONS[self.selection], allowed, self.speed_limit, *rates]
+        header = [SELECTIONS[self.selection], allowed, self.speed_limit, *rates, self.starts_full]
         return np.concatenate([header, genome], dtype=np.float32)
 
     def has_state(self, deterministic: bool) -> bool:
         return True
+
+    @property
+    def carried(self) -> dict[str, int]:
+        genes = {f"gene {index}": _WINNING + index for index in range(2 * _COUNT)}
+        slots = {"lead": {"lead": _LEAD}, "genes": {"has genes": _HAS_GENES} | genes}
+        return {name: slot for part in self.carries for name, slot in slots[part].items()}
 
     def learned(self, memory: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:
         starts = {"auc": {"win": _WINNING}, "adc": {"win": _WINNING, "lose": _LOSING}}
@@ -114,9 +133,8 @@ class Adaptive(Family):
             memory = buffers.memory[lane]
             won, lost = obs[Obs.SCORED, lane], obs[Obs.OTHER_SCORED, lane]
             if won or lost or not memory[_BEGUN]:
-                if not memory[_BEGUN]:
-                    for gene in range(_WINNING, _LOSING + _COUNT):
-                        memory[gene] = uniform(buffers.stream, lane)
+                if not memory[_HAS_GENES]:
+                    _first_genes(buffers, lane, parameters)
                 elif won != lost:
                     _learn(buffers, lane, parameters, won > lost)
                 gap = obs[Obs.WAYPOINT_DISTANCE, lane]

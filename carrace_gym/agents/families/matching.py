@@ -1,4 +1,4 @@
-"""A strong network that keeps the race close by changing its pace."""
+"""A network that keeps the race close by changing its pace. Users' agent files hold it."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any

@@ -61,7 +61,7 @@ def _dense(samples: int, *arguments: Any) -> None:
 
 
 @inline
-def _outputs(
+def network_outputs(
     samples: int, parameters: Floats, values: Floats, fan_in: int, spare: Floats, count: int
 ) -> Floats:
     """Run the network on the inputs in `values`, for one sample or for QUAD."""
@@ -97,7 +97,7 @@ def outputs_of_lanes(
             for lane in lanes:
                 values[samples * entry + np.intp(lane - first)] = obs[entry, lane]
     fan_in = FEATURES if parameters[_SYMMETRIC] else len(obs)
-    return _outputs(samples, parameters, values, fan_in, spare, count)
+    return network_outputs(samples, parameters, values, fan_in, spare, count)
 
 
 @inline
@@ -131,16 +131,22 @@ def network_action(
     streams: Streams, lane: int, parameters: Floats, values: Floats, fan_in: int, spare: Floats
 ) -> int:
     """The network's choice, for the `fan_in` inputs that are in `values`."""
-    preferences = _outputs(1, parameters, values, fan_in, spare, ACTIONS)
+    preferences = network_outputs(1, parameters, values, fan_in, spare, ACTIONS)
     return _chosen(streams, lane, parameters, preferences)
+
+
+@inline
+def sampled_action(streams: Streams, lane: int, preferences: Floats, stride: int) -> int:
+    """The largest preference after adding Gumbel noise is a draw from the softmax."""
+    for action in range(ACTIONS):
+        preferences[action * stride] -= log(-log(uniform(streams, lane)))
+    return _largest(preferences, stride)
 
 
 @inline
 def _chosen(streams: Streams, lane: int, parameters: Floats, preferences: Floats) -> int:
     if parameters[_SAMPLES]:
-        # The largest after adding Gumbel noise is a draw from the softmax.
-        for action in range(ACTIONS):
-            preferences[action] -= log(-log(uniform(streams, lane)))
+        return sampled_action(streams, lane, preferences, 1)
     return _largest(preferences, 1)
 
 

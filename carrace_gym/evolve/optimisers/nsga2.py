@@ -134,6 +134,10 @@ class GaussianNsga2(NondominatedSorting):
 
     name = "nsga2-gaussian"
     step: Annotated[float, between(0, 100)] = 0.1
+    first_spread: Annotated[float, between(0, 100)] = 1.0  # of the first genes, if they are random
+
+    def first_generation(self) -> Genomes:
+        return super().first_generation() * (self.first_spread if self.plan.start is None else 1)
 
     def children(self, random: np.random.Generator) -> Genomes:
         parents = self.parents(random, tournament=2)

@@ -4,9 +4,9 @@ from .comparisons import matrix_plot as matrix_plot
 from .comparisons import pareto_plot as pareto_plot
 from .comparisons import trace_plot as trace_plot
 from .fronts import front_plot as front_plot
-from .fronts import hypervolume_plot as hypervolume_plot
 from .fronts import reliance_plot as reliance_plot
 from .habits import habits_plot as habits_plot
+from .laps import lap_plot as lap_plot
 from .race_diagram import point_diagram as point_diagram
 from .style import check_plot_path as check_plot_path
 from .style import circuit_plot as circuit_plot

@@ -37,7 +37,7 @@ def balance_plot(series: Any) -> Figure:
             orientation="horizontal",
             showmeans=True,
         )
-        axes.set(xlabel=f"final genes of {label(name)}", xlim=(-0.03, 1.03))
+        axes.set(xlabel=f"what {label(name)} ends a race with", xlim=(-0.03, 1.03))
         axes.invert_yaxis()
     for axes in figure.axes:
         tidy(axes)

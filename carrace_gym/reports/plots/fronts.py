@@ -64,15 +64,3 @@ def reliance_plot(
         tidy(axes)
     all_axes[0].set_ylim(len(names) - 0.4, -0.6)
     return figure
-
-
-def hypervolume_plot(histories: Sequence[Sequence[Sequence[float]]]) -> Figure:
-    """Each run's (steps, hypervolume), as a share of its last: the runs' corners differ."""
-    figure, (axes,) = panels(1, side=4.5)
-    for seed, history in enumerate(histories):
-        steps, volumes = np.transpose(history)
-        axes.plot(steps / 1e6, volumes / volumes[-1], label=f"seed {seed}")
-    axes.set(xlabel="M env steps", ylabel="hypervolume, as a share of the last")
-    axes.legend(frameon=False)
-    tidy(axes)
-    return figure

@@ -24,9 +24,9 @@ from carrace_gym.sim.sensors import hide
 from carrace_gym.sim.state import LANES, NOISE_FIELDS, Block, Blocks, Car, Extras, Geometry, Records
 from carrace_gym.sim.streams import Topic, open_stream
 
-# A car idles when it is slower than this while further than that from both waypoints.
-IDLE_SPEED = 0.5
-IDLE_DISTANCE = 40.0
+# A car crawls when it is slower than this while further than that from both waypoints.
+CRAWL_SPEED = 1.5
+CRAWL_DISTANCE = 40.0
 # What an env's info has beside the scores, with more than two cars.
 STANDING = np.dtype([("place", np.int64), ("car_contact", np.bool_)], align=True)
 
@@ -127,11 +127,11 @@ def fill_standings(blocks: Blocks, index: int, standings: Records) -> None:
 
 @routine
 def count_behaviour(block: Block, behaviour: Any) -> None:
-    """Count the steps for which each car idles."""
+    """Count the steps for which each car crawls."""
     for index in range(2):
         car = block.cars[index]
         for lane in range(block.lanes):
             speed = car.vx[lane] * car.cos[lane] + car.vy[lane] * car.sin[lane]
             x, y = block.next_x[lane] - car.x[lane], block.next_y[lane] - car.y[lane]
-            away = min(squared_gap(block, car, lane), x * x + y * y) > IDLE_DISTANCE**2
-            behaviour[lane].idle_steps[index] += (abs(speed) < IDLE_SPEED) & away
+            away = min(squared_gap(block, car, lane), x * x + y * y) > CRAWL_DISTANCE**2
+            behaviour[lane].crawl_steps[index] += (abs(speed) < CRAWL_SPEED) & away

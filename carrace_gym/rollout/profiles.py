@@ -1,0 +1,51 @@
+"""What adaptive opponents remember of one player, from race to race."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+
+from carrace_gym.io.files import check_writable, write_text
+from carrace_gym.io.formats import Format
+from carrace_gym.rollout.live import LiveRace
+from carrace_gym.rollout.series import carried_by
+from carrace_gym.validation.checks import between, checked
+
+PROFILE = Format("profile", 1, ("opponents",))
+_Memories = dict[str, dict[str, Annotated[float, between(-1e6, 1e6)]]]
+
+
+class Profile:
+    """Each kind of opponent has a memory for each ground. With a `path`, they are kept there."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self._path, self.opponents = path, dict[str, dict[str, float]]()
+        if path and path.exists():
+            stored = PROFILE.read(path)["opponents"]
+            try:
+                self.opponents = checked("opponents", stored, _Memories)
+            except ValueError as error:
+                raise PROFILE.refusal(path, error) from None
+        if path:
+            check_writable(path.parent)
+
+    def _adaptive_cars(self, race: LiveRace) -> Iterator[tuple[int, str, dict[str, int]]]:
+        for car, driver in enumerate(race.drivers):
+            agent: Any = driver.agent
+            if slots := carried_by(agent):
+                yield car, f"{agent.family.name}, {race.config.ground.name}", slots
+
+    def recall(self, race: LiveRace) -> LiveRace:
+        """Give the opponents of a race that has not begun what they know of the player."""
+        for car, key, slots in self._adaptive_cars(race):
+            values = [self.opponents.get(key, {}).get(name, 0.0) for name in slots]
+            race.rollout.set_memory(car, list(slots.values()), np.array([values]))
+        return race
+
+    def remember(self, race: LiveRace) -> None:
+        for car, key, slots in self._adaptive_cars(race):
+            memory = race.rollout.memory[car, 0]
+            self.opponents[key] = {name: round(float(memory[at]), 4) for name, at in slots.items()}
+        if self._path:
+            write_text(self._path, PROFILE.text({"opponents": self.opponents}))
