@@ -88,8 +88,9 @@ def stand_ins() -> None:
 
 
 def rival() -> None:
-    """It has a copy of `racer`, for circuits."""
-    genes = np.concatenate([train_rival.train(), read_agent(BUNDLED / "racer.json").genome])
+    """It has copies of `champion` and `racer`, which it is at the skill of 1."""
+    best = (read_agent(BUNDLED / f"{name}.json").genome for name in ("champion", "racer"))
+    genes = np.concatenate([train_rival.train(), *best])
     bundle("rival", Controller(Rival(), genes, {"method": "fast-ppo", "versions": versions()}))
 
 

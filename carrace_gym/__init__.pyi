@@ -16,6 +16,8 @@ from .evaluation.comparison import compare as compare
 from .evaluation.demonstrations import demonstrations as demonstrations
 from .evaluation.habits import habits as habits
 from .evaluation.habits import target_habits as target_habits
+from .evaluation.replays import Replay as Replay
+from .evaluation.replays import replay as replay
 from .evaluation.scores import evaluate as evaluate
 from .evaluation.tournament import tournament as tournament
 from .evolve.decision_maker import ensemble_trial as ensemble_trial

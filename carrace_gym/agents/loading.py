@@ -33,11 +33,12 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "reverse": ("full", {"behaviours": ["reversing", "switch_compensation"], "speed_limit": 5}),
     "predictive-slow": ("heuristic", {"prediction": True, "speed_limit": 5}),
     "predictive-fast": ("heuristic", {"prediction": True, "speed_limit": 8, "stopping": True}),
-    "ring-predictive-slow": ("ring-heuristic", {"prediction": True, "speed_limit": 5}),
-    "ring-predictive-fast": (
+    # A car cruises at its limit less its tolerance, which evolution has left at an arbitrary size.
+    "ring-predictive-slow": (
         "ring-heuristic",
-        {"prediction": True, "speed_limit": 8, "stopping": True},
+        {"prediction": True, "speed_limit": 5, "tolerance": 0},
     ),
+    "ring-predictive-fast": ("ring-predictive-slow", {"speed_limit": 8, "stopping": True}),
     "synthetic-careful": ("follower", {"pace": 0.75, "slack": 0.08}),
     "synthetic-aggressive": ("follower", {"pace": 1.25}),
 }

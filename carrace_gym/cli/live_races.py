@@ -9,16 +9,14 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from carrace_gym.agents.compatibility import check_layout, suited_to
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.cli.options import RaceFlags
 from carrace_gym.evaluation.scores import agent_name
 from carrace_gym.io.files import check_writable
 from carrace_gym.reports.conditions import conditions_of, in_words
-from carrace_gym.rollout.live import Driver, LiveRace
+from carrace_gym.rollout.live import Driver, LiveRace, lined_up
 from carrace_gym.rollout.recording import save_recording
 from carrace_gym.rollout.scene import shown_score
-from carrace_gym.sim.config import race_config
 from carrace_gym.validation.checks import whole_number
 
 FirstSeed = Annotated[
@@ -34,21 +32,7 @@ def drivers_of(*agents: str | None) -> list[Driver]:
 def live_races(
     drivers: Sequence[Driver], race: RaceFlags, seed: int | None
 ) -> Iterator[Callable[[], LiveRace]]:
-    """There are as many seats as drivers, unless the opponents are to fill more in turn."""
-    options: dict[str, Any] = {"num_cars": max(len(drivers), 2)} | race.arguments()
-    agents, config = [driver.agent for driver in drivers], race_config(**options)
-    if config.num_cars > 2:
-        pool = [each for each in drivers[1:] if each.agent] or [
-            each for each in drivers if each.agent
-        ]
-        if not pool:
-            raise ValueError("--num-cars needs an opponent for the other seats.")
-        drivers = [
-            *drivers,
-            *itertools.islice(itertools.cycle(pool), max(config.num_cars - len(drivers), 0)),
-        ]
-    config = suited_to(config, agents)
-    check_layout(agents, config.layout)
+    config, drivers = lined_up(drivers, race.arguments())
     first = secrets.randbelow(10**9) if seed is None else whole_number("seed", seed, 0)
     return (functools.partial(LiveRace, config, each, drivers) for each in itertools.count(first))
 

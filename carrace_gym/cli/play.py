@@ -45,7 +45,7 @@ def command(
     if profile and not any(carried_by(driver.agent) for driver in drivers):
         raise ValueError("--profile is for an opponent that remembers you, such as rival.")
     races, player = live_races(drivers, race, seed), Profile(profile)
-    need_display("carrace watch --out race.gif works without one.")
+    need_display("carrace watch --out race.html works without one.")
     race_log = RaceLog(record, as_json)
 
     def begin(make: Callable[[], LiveRace]) -> LiveRace:

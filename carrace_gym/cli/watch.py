@@ -6,12 +6,13 @@ from pathlib import Path
 from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races
 from carrace_gym.cli.options import NO_FLAGS, AsJson, Overwrite, RaceFlags
 from carrace_gym.cli.output import check_plots, progress_bar, remark, save_plot, show
+from carrace_gym.evaluation.replays import Replay, is_page
 from carrace_gym.reports import plots
-from carrace_gym.rollout.live import LiveRace
+from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import load_recordings, names_recordings
 from carrace_gym.rollout.scene import Scene
 from carrace_gym.sim.rules import STEPS_PER_SECOND
-from carrace_gym.validation.checks import real_number
+from carrace_gym.validation.checks import look_up, real_number
 
 
 def _races(
@@ -44,7 +45,8 @@ def command(
         agent: An agent, a recording, or a folder of recordings.
         others: Its opponents, by default the env's own. They fill any further seats in turn.
         opponent: The first of those, as an option.
-        out: Write the first race to a .gif or .mp4 file, in place of the window.
+        out: Write the first race to an .html page with a player, or to a .gif or .mp4 file, in
+            place of the window.
         diagram: Draw the first race point by point, to a .png, .svg or .pdf file, in place of the
             window.
         speed: Times the real speed, from 0.1 to 2.5.
@@ -56,34 +58,48 @@ def command(
     races = _races(agent, [opponent, *others] if opponent else others, race, seed)
     race_log = RaceLog(record, as_json)
     if out or diagram:
-        first = next(races)()
-        _write_files(first, out, diagram, fps, overwrite)
-        race_log.enter(first)
+        race_log.enter(_write_files(next(races)(), out, diagram, speed, overwrite))
     else:
         from carrace_gym.human.game import need_display, show_races  # needs the render extra
 
-        need_display("Write the race to a file with --out race.gif.")
+        need_display("Write the race to a file with --out race.html.")
         show_races(races, race_log.enter, fps)
     show(as_json, race_log.entries)
 
 
 def _write_files(
-    race: LiveRace, video: Path | None, diagram: Path | None, fps: float, overwrite: bool
-) -> None:
+    race: LiveRace, out: Path | None, diagram: Path | None, speed: float, overwrite: bool
+) -> LiveRace:
+    if out:
+        look_up(
+            "kind of file", out.suffix.lower(), dict.fromkeys((".html", ".htm", ".gif", ".mp4"))
+        )
+    check_plots(overwrite, diagram, beside=[out])
+    if out and is_page(out):
+        Replay(race).save(out, overwrite, speed=speed)
+    elif out:
+        _write_video(race, out, STEPS_PER_SECOND * speed)
+    if out:
+        remark(f"Wrote {out}.")
+    if diagram:
+        # The actions that were taken, since a user's agent need not drive the same way twice.
+        scripts = zip(race.finish().drivers, race.actions, strict=True)
+        again = LiveRace(
+            race.config, race.seed, [Driver(each.name, script=own) for each, own in scripts]
+        )
+        save_plot(plots.point_diagram(list(again.scenes())), diagram)
+    return race
+
+
+def _write_video(race: LiveRace, path: Path, fps: float) -> None:
     from carrace_gym.render.video import check_video, write_video
 
-    if video:
-        check_video(video, race.config.steps)
-    check_plots(overwrite, diagram, beside=[video])
+    check_video(path, race.config.steps)
     scenes = list(race.scenes())
-    if diagram:
-        save_plot(plots.point_diagram(scenes), diagram)
-    if video:
-        with progress_bar("draw", len(scenes)) as advance:
+    with progress_bar("draw", len(scenes)) as advance:
 
-            def counted(scene: Scene) -> Scene:
-                advance(1)
-                return scene
+        def counted(scene: Scene) -> Scene:
+            advance(1)
+            return scene
 
-            write_video(video, map(counted, scenes), fps)
-        remark(f"Wrote {video}.")
+        write_video(path, map(counted, scenes), fps)

@@ -23,6 +23,7 @@ from carrace_gym.evaluation.scores import (
 )
 from carrace_gym.evaluation.tournament import Tournament, checked_match_races, round_robin
 from carrace_gym.io.files import check_free, write_text
+from carrace_gym.reports.clips import Clip, clip_of
 from carrace_gym.reports.comparison_tables import (
     Summary,
     comparison_csv,
@@ -32,8 +33,8 @@ from carrace_gym.reports.comparison_tables import (
 from carrace_gym.reports.conditions import Provenance, matchups_on
 from carrace_gym.reports.curves import learning_curves
 from carrace_gym.reports.tables import Table, Tabular
+from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.rollout import Progress
-from carrace_gym.rollout.trajectories import Trajectories, record_trajectories
 from carrace_gym.sim.arrays import Integers
 from carrace_gym.sim.circuits.loading import CircuitLike, load_circuit
 from carrace_gym.sim.config import RaceConfig, lists_options, race_config
@@ -86,11 +87,11 @@ class Comparison(Tabular, list[Standing]):
         tournament: Tournament | None,
         provenance: Provenance,
         forfeits: dict[str, str],
-        traces: Mapping[str, Trajectories],
+        clips: Mapping[str, Clip],
     ) -> None:
         super().__init__(sorted(standings, key=lambda standing: -standing.race_means.mean()))
         self.tournament, self.provenance, self.forfeits = tournament, provenance, forfeits
-        self._traces = traces
+        self._clips = clips
 
     def summary(self) -> Summary:
         """The results as plain data: what `carrace compare --json` prints."""
@@ -135,9 +136,9 @@ class Comparison(Tabular, list[Standing]):
         from carrace_gym.reports.html_report import html_report
 
         check_free(Path(path), overwrite)
-        traces = {standing.name: self._traces[standing.name] for standing in self}
+        clips = {standing.name: self._clips[standing.name] for standing in self}
         lines = learning_curves(curves, measure)
-        write_text(Path(path), html_report(self.summary(), traces, lines, measure))
+        write_text(Path(path), html_report(self.summary(), clips, lines, measure))
 
 
 def _differences(standings: Sequence[Standing]) -> list[dict[str, Any]]:
@@ -195,8 +196,8 @@ def compare(
     # Only a worker has seen what a .py file's agent says of its training.
     made = {name: found[name, "trace"][1] for name in names}
     provenance = Provenance.of(config, count, seed, made, matchups)
-    traces = {name: found[name, "trace"][0] for name in names}
-    return Comparison(standings, played, provenance, runner.forfeits, traces)
+    clips = {name: found[name, "trace"][0] for name in names}
+    return Comparison(standings, played, provenance, runner.forfeits, clips)
 
 
 def _race_counts(entries: dict[str, Entry], races: int | None, tournament: bool) -> tuple[int, int]:
@@ -227,9 +228,11 @@ def _jobs_of(entry: dict[str, Entry], config: RaceConfig, races: int, seed: int)
     }
 
 
-def _trace(agent: Any, *, threads: Any, progress: Any, **options: Any) -> tuple[Trajectories, Any]:
+def _trace(agent: Any, *, threads: Any, progress: Any, **options: Any) -> tuple[Clip, Any]:
     made = types.SimpleNamespace(made=getattr(agent, "made", {}))
-    return record_trajectories(evaluation_schedule(agent, **options)), made
+    schedule = evaluation_schedule(agent, **options)
+    race = LiveRace(schedule.config, int(schedule.seeds[0]), [Driver("", schedule.agents[0])])
+    return clip_of(race.scenes()), made
 
 
 def cross_scores(

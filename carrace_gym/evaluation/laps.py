@@ -1,6 +1,5 @@
 """How a car drives round a lap: its time, and its line and its speed at each place."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,23 +33,19 @@ class LapProfile:
         return float(np.abs(line).mean()), float(np.abs(speed).mean())
 
 
-def lap_profile(cars: Iterable[tuple[LiveRace, int]]) -> LapProfile:
-    """Run some races on one circuit from their start, and follow one car of each."""
-    samples, lap_steps = [], []
-    for race, car in cars:
-        while True:
-            scene, (obs,) = race.scene(), race.rollout.observe(car)[0]
-            assert scene.circuit is not None
-            place = scene.cars[car].along / scene.circuit.length % 1
-            samples.append((place, obs[CircuitObs.OFFSET], obs[CircuitObs.SPEED] * _KM_AN_HOUR))
-            if race.finished:
-                break
-            race.step()
-        lap_steps += filter(None, race.rollout.standings(car)["best_lap_steps"].tolist())
+def lap_profile(race: LiveRace, car: int = 0) -> LapProfile:
+    """Run a race on a circuit from its start, and follow one car."""
+    samples = []
+    for scene in race.scenes():
+        assert scene.circuit is not None
+        (obs,) = race.rollout.observe(car)[0]
+        part = PLACES * scene.cars[car].along / scene.circuit.length
+        samples.append((part, obs[CircuitObs.OFFSET], obs[CircuitObs.SPEED] * _KM_AN_HOUR))
     places, *values = np.transpose(samples)
-    parts = (places * PLACES).astype(int) % PLACES
+    parts = places.astype(int) % PLACES
     visits = np.bincount(parts, minlength=PLACES)
     line, speed = (
         np.bincount(parts, each, PLACES) / np.where(visits, visits, np.nan) for each in values
     )
-    return LapProfile(min(lap_steps) / STEPS_PER_SECOND if lap_steps else None, line, speed)
+    best = int(race.rollout.standings(car)["best_lap_steps"][0])
+    return LapProfile(best / STEPS_PER_SECOND if best else None, line, speed)

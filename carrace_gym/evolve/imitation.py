@@ -12,10 +12,12 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import save_agent
 from carrace_gym.evaluation.demonstrations import demonstrations
 from carrace_gym.evaluation.habits import habits, recorded_habits
+from carrace_gym.evaluation.laps import lap_profile
 from carrace_gym.evaluation.scores import evaluate
 from carrace_gym.evolve.evolution import run_evolution
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.settings import evolution_from
+from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import Recording, subjects
 from carrace_gym.runs.recipes import read_recipe
 from carrace_gym.runs.settings import Report
@@ -112,12 +114,28 @@ def _by_commands(
     save_agent(agent, file := folder / "imitator.json")
     score = evaluate(agent, threads=threads, config=config).score
     steering, pedals = (float(error[0]) for error in shown.errors([agent]))
-    results = {"score": vars(score), "steering_error": steering, "pedal_error": pedals}
+    laps = _beside_the_player(agent, races)
+    results = {"score": vars(score), "steering_error": steering, "pedal_error": pedals, **laps}
+    own, players = (f"{each:.1f} s" if each else "unfinished" for each in laps["lap_seconds"])
     findings = (
         f"Its progress is {score}, and that of the recordings {recorded:.1f}.\n"
-        f"On them, its errors are {steering:.2f} in steering and {pedals:.2f} in the pedals."
+        f"On them, its errors are {steering:.2f} in steering and {pedals:.2f} in the pedals.\n"
+        f"In the first recorded race its best lap is {own}, and the player's {players}. On average "
+        f"their lines are {laps['line_gap']:.0%} of the road apart, and their speeds "
+        f"{laps['speed_gap']:.0f} km/h."
     )
     return Imitation(agent, file, settings, config, results, findings)
+
+
+def _beside_the_player(agent: Controller, races: list[Recording]) -> dict[str, Any]:
+    """The agent's own driving, alone from the player's place in the first recorded race."""
+    recording, car = subjects(races)[0]
+    config = recording.config.changed(**agent.family.layouts[0].options())
+    seat = config.seat if config.seat == "random" else (int(config.seat) + car) % config.num_cars
+    own = lap_profile(LiveRace(config.changed(seat=seat), recording.seed, [Driver("", agent)]))
+    players = lap_profile(recording.replay(), car)
+    line, speed = own.gaps(players)
+    return {"lap_seconds": [own.seconds, players.seconds], "line_gap": line, "speed_gap": speed}
 
 
 _METHODS = {Field.name: _by_habits, Circuits.name: _by_commands}

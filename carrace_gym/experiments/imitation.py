@@ -1,7 +1,6 @@
 """Player imitation, after van Hoorn et al. Both players are synthetic."""
 
-import functools
-import itertools
+import dataclasses
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.compatibility import suited_to
 from carrace_gym.agents.families.elman import LAYOUT
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.demonstrations import demonstrations
+from carrace_gym.evaluation.laps import LapProfile, lap_profile
 from carrace_gym.evaluation.scores import evaluate
 from carrace_gym.evolve.front import load_front
-from carrace_gym.evolve.merging import merge_fronts
-from carrace_gym.experiments.claims import Claim, apart, finding
+from carrace_gym.experiments.claims import Claim, apart, within
 from carrace_gym.experiments.experiment import IMITATION, Experiment, Plots
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.reports import plots
@@ -26,43 +25,49 @@ from carrace_gym.rollout.recording import load_recordings, save_recording
 from carrace_gym.runs.recipes import read_recipe, read_variants
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.seeds import Purpose
-from carrace_gym.stats.estimates import estimate
-
-Runs = dict[tuple[str, str], list[Path]]  # by method and circuit, a folder a seed
+from carrace_gym.stats.estimates import Estimate, estimate
 
 _CIRCUITS = ("bean", "eight", "horseshoe", "serpent")  # as in the paper, the last is not recorded
-_STYLES = ("careful", "aggressive")
+# As in the paper, the reckless player is as fast as the networks, and the careful one a bit slower.
+_PLAYERS = {"careful": "racer", "aggressive": "circuit-ppo"}
 _METHODS = read_variants("imitation")
-_DISTANCE, _COMMANDS, _THREE, _SEEDED, _COACHED = _METHODS
+_DISTANCE, _COMMANDS, _THREE, _SEEDED = _METHODS
 _SEEDS = 3
 _RECIPE = read_recipe("builtin:imitator")
 _RACE = {"wall_penalty": _RECIPE["wall_penalty"]}
-_KEPT_PROGRESS = 0.91
+_KEPT_PROGRESS = 0.93  # a little over the aim of 0.9, since a picked member has been lucky
 _FORWARD = 7
 
 
-def _imitator(run: Path, distance_run: Path, circuit: str) -> Controller:
-    """The closest at steering of the members that keep enough of the distance-only run's progress.
+def _race(agent: Any, circuit: str, seed: int) -> LiveRace:
+    driver = Driver("driver", load_agent(agent))
+    config = suited_to(RaceConfig(circuit=circuit, **_RACE), [driver.agent])
+    return LiveRace(config, seed, [driver])
 
-    All these numbers are from selection races and from the recordings that it was taught by.
-    """
-    front = load_front(run)
-    race: dict[str, Any] = _RACE | {
-        "circuit": circuit,
-        "seat": "random",
-        "purpose": Purpose.SELECTION,
-    }
-    least = _KEPT_PROGRESS * evaluate(distance_run, races=40, **race).score.mean
-    return front.pick("steering_error", front.share(least))
+
+def _lap(agent: Any, circuit: str) -> LapProfile:
+    return lap_profile(_race(agent, circuit, SEED))
 
 
 def _recorded(folder: Path, style: str, seed: int) -> list[Path]:
     """One race on each recorded circuit, under names that are the same at every call."""
-    driver, files = Driver(f"synthetic-{style}", load_agent(f"synthetic-{style}")), []
-    for circuit in _CIRCUITS[:-1]:
-        race = LiveRace(RaceConfig(circuit=circuit, **_RACE), seed, [driver]).finish()
-        files.append(save_recording(race, folder).rename(folder / f"{style}-{circuit}-{seed}.race"))
-    return files
+    races = {each: _race(_PLAYERS[style], each, seed).finish() for each in _CIRCUITS[:-1]}
+    return [
+        save_recording(race, folder).rename(folder / f"{style}-{circuit}-{seed}.race")
+        for circuit, race in races.items()
+    ]
+
+
+def _driver_of(method: str, run: Path, player: str, circuit: str) -> Any:
+    """The pick goes by selection races, and by the recordings that the run was taught by."""
+    if method == _DISTANCE:
+        return load_agent(run)
+    front = load_front(run)
+    if method == _COMMANDS:
+        return front.pick("steering_error")
+    race: dict[str, Any] = _RACE | {"circuit": circuit, "seat": "random"}
+    own = evaluate(player, races=40, purpose=Purpose.SELECTION, **race).score.mean
+    return front.pick("steering_error", front.share(_KEPT_PROGRESS * own))
 
 
 class ImitationExperiment(Experiment):
@@ -71,132 +76,136 @@ class ImitationExperiment(Experiment):
     name, paper, extras = "imitation", IMITATION, ("evolve",)
 
     def measure(self, runner: Runner) -> Any:
-        with tempfile.TemporaryDirectory() as scratch:
-            taught = {style: _recorded(Path(scratch), style, 0) for style in _STYLES}
-            unseen = {
-                style: demonstrations(
-                    load_recordings(_recorded(Path(scratch), style, SEED)), LAYOUT.rangefinders
-                )
-                for style in _STYLES
-            }
-            distance = self._runs(runner, [_DISTANCE], (), {})
-            runs = {
-                style: self._runs(runner, list(_METHODS)[1:], files, distance)
-                for style, files in taught.items()
-            }
-
-        def tested(agent: Any, style: str) -> dict[str, Any]:
-            steering, pedals = unseen[style].errors([agent])
-            progress = [
-                runner.evaluate(agent, races=100, circuit=c, **_RACE).score.mean for c in _CIRCUITS
-            ]
-            return {"progress": progress, "steering": steering[0], "pedals": pedals[0]}
-
-        result: dict[str, Any] = {"drivers": {}, "fronts": {}}
-        for style in _STYLES:
-            drivers: dict[str, Any] = {method: {} for method in _METHODS}
-            for (method, circuit), folders in (distance | runs[style]).items():
-                agents: list[Any] = list(map(load_agent, folders))
-                if method == _COMMANDS:
-                    agents = [load_front(each).pick("steering_error") for each in folders]
-                elif method != _DISTANCE:
-                    pairs = zip(folders, distance[_DISTANCE, circuit], strict=True)
-                    agents = [_imitator(run, distance_run, circuit) for run, distance_run in pairs]
-                drivers[method][circuit] = [tested(agent, style) for agent in agents]
-            result["drivers"][style] = drivers
-            result["fronts"][style] = {
-                method: [
-                    {name: round(each.figures[name], 3) for name in _RECIPE["objectives"]}
-                    for each in merge_fronts(
-                        map(load_front, runs[style][method, _CIRCUITS[0]])
-                    ).members
-                ]
-                for method in (_THREE, _SEEDED, _COACHED)
-            }
-        straight_on = load_agent(lambda seen: _FORWARD)
-        result["straight on"] = {
-            style: [error[0] for error in shown.errors([straight_on])]
-            for style, shown in unseen.items()
+        distance = self._runs(runner, [_DISTANCE], ())
+        return {
+            "styles": {style: self._imitated(runner, style, distance) for style in _PLAYERS},
+            "across": [
+                [[self._progress(runner, run, each) for each in _CIRCUITS] for run in runs]
+                for runs in distance.values()
+            ],
         }
-        result["players"] = {
-            style: [
-                runner.evaluate(f"synthetic-{style}", races=100, circuit=c, **_RACE).score.mean
-                for c in _CIRCUITS
-            ]
-            for style in _STYLES
-        }
-        return result
 
-    def _runs(
-        self, runner: Runner, methods: Sequence[str], recordings: Sequence[Path], coaches: Runs
-    ) -> Runs:
-        def settings(method: str, circuit: str, seed: int) -> dict[str, Any]:
-            coach = {"coach": str(coaches[_DISTANCE, circuit][seed])} if method == _COACHED else {}
-            return {**_RECIPE, **_METHODS[method], **coach, "circuit": circuit, "curve_points": 1}
+    def _progress(self, runner: Runner, agent: Any, circuit: str) -> float:
+        return runner.evaluate(agent, races=100, circuit=circuit, **_RACE).score.mean
 
+    def _runs(self, runner: Runner, methods: Sequence[str], recordings: Sequence[Path]) -> Any:
+        """By method and circuit, a folder a seed."""
         variants = {
-            (method, circuit): functools.partial(settings, method, circuit)
+            (method, circuit): {
+                **_RECIPE,
+                **_METHODS[method],
+                "circuit": circuit,
+                "curve_points": 1,
+            }
             for method in methods
             # With no distance among its objectives, a run needs no circuit of its own.
             for circuit in (_CIRCUITS[:1] if method == _COMMANDS else _CIRCUITS)
         }
-        runs = runner.runs(
-            {", ".join(key): own for key, own in variants.items()}, _SEEDS, recordings
-        )
-        return dict(zip(variants, runs.values(), strict=True))
+        labelled = {", ".join(key): own for key, own in variants.items()}
+        return dict(zip(variants, runner.runs(labelled, _SEEDS, recordings).values(), strict=True))
 
-    def _summary(self, drivers: Any, method: str) -> dict[str, Any]:
-        """A method's means over circuits and seeds, each beside its distance-only driver."""
-        rows = []
-        for circuit, own in drivers[method].items():
-            home = _CIRCUITS.index(circuit)
-            for one, base in zip(own, drivers[_DISTANCE][circuit], strict=True):
-                progress = one["progress"][home]
-                ratios = progress / base["progress"][home], one["steering"] / base["steering"]
-                rows.append((progress, one["steering"], one["pedals"], *ratios))
-        names = ("progress", "steering", "pedals", "kept", "steering share")
-        return dict(zip(names, map(estimate, np.transpose(rows)), strict=True))
+    def _imitated(self, runner: Runner, style: str, distance: Any) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory() as scratch:
+            unseen = demonstrations(load_recordings(_recorded(Path(scratch), style, SEED)), LAYOUT)
+            runs = self._runs(runner, list(_METHODS)[1:], _recorded(Path(scratch), style, 0))
+        player, drivers = _PLAYERS[style], dict[str, list[Any]]()
+        own_laps = {circuit: _lap(player, circuit) for circuit in _CIRCUITS}
+        own_progress = {circuit: self._progress(runner, player, circuit) for circuit in _CIRCUITS}
+        drawn = {player: own_laps[_CIRCUITS[0]]}
+        for (method, circuit), folders in (distance | runs).items():
+            for run in folders:
+                agent = _driver_of(method, run, player, circuit)
+                lap, own = _lap(agent, circuit), own_laps[circuit]
+                drawn.setdefault(method, lap)
+                # The run's agent is its furthest member, which is what the paper's tables show.
+                (steering, furthest_steering), (pedals, _) = unseen.errors([agent, load_agent(run)])
+                found = {
+                    "progress": (progress := self._progress(runner, agent, circuit)),
+                    "of the player": progress / own_progress[circuit],
+                    "steering": steering,
+                    "pedals": pedals,
+                    "furthest": self._progress(runner, run, circuit),
+                    "furthest's steering": furthest_steering,
+                    "lap time": lap.seconds and own.seconds and lap.seconds / own.seconds,
+                    **dict(zip(("line", "speed"), lap.gaps(own), strict=True)),
+                }
+                drivers.setdefault(method, []).append(found)
+        return {
+            "drivers": drivers,
+            "player": list(own_progress.values()),
+            "straight on": [each[0] for each in unseen.errors([load_agent(lambda seen: _FORWARD)])],
+            "laps": {name: _plain(drawn[name]) for name in (player, _DISTANCE, _SEEDED)},
+        }
+
+    def _mean(self, runs: Any, name: str) -> str:
+        values = [run[name] for run in runs if run[name] is not None]
+        return str(estimate(values)) if values else "no lap"
+
+    def _share(self, drivers: Any, method: str, name: str, of: str) -> Estimate:
+        """Of the value of the distance-only driver that has the same circuit and seed."""
+        pairs = zip(drivers[method], drivers[_DISTANCE], strict=False)
+        return estimate([own[name] / (base[of] or 1) for own, base in pairs])
 
     def tables(self, result: Any) -> dict[str, Table]:
-        summary, across = [], []
-        for style, drivers in result["drivers"].items():
-            for method in drivers:
-                cells = list(map(str, self._summary(drivers, method).values()))
-                summary.append(
-                    [
-                        f"{style}, {method}",
-                        *(cells if method != _DISTANCE else [*cells[:3], "", ""]),
-                    ]
+        errors, driving = [], []
+        for style, found in result["styles"].items():
+            for method, runs in (drivers := found["drivers"]).items():
+                label, share = (
+                    f"{style}, {method}",
+                    self._share(drivers, method, "steering", "steering"),
                 )
-            errors = (f"{error:.2f}" for error in result["straight on"][style])
-            summary.append([f"{style}, always straight on", "", *errors, "", ""])
-        shown = [(_STYLES[0], _DISTANCE), *itertools.product(_STYLES, [_COACHED])]
-        for style, method in shown:
-            for circuit, own in result["drivers"][style][method].items():
-                means = np.mean([each["progress"] for each in own], axis=0)
-                name = method if method == _DISTANCE else f"{style} imitator"
-                across.append([f"{name}, on {circuit}", *(f"{mean:.1f}" for mean in means)])
+                means = [self._mean(runs, name) for name in ("of the player", "steering", "pedals")]
+                errors.append([label, *means, "" if method == _DISTANCE else str(share)])
+                lapped = f"{sum(run['lap time'] is not None for run in runs)} of {len(runs)}"
+                driving.append(
+                    [label, lapped, *(self._mean(runs, k) for k in ("lap time", "line", "speed"))]
+                )
+            errors.append(
+                [
+                    f"{style}, always straight on",
+                    "",
+                    *(f"{e:.2f}" for e in found["straight on"]),
+                    "",
+                ]
+            )
+        across = [
+            [f"distance only, on {circuit}", *(f"{mean:.1f}" for mean in np.mean(runs, axis=0))]
+            for circuit, runs in zip(_CIRCUITS, result["across"], strict=True)
+        ]
         across += [
-            [f"synthetic-{s}", *(f"{p:.1f}" for p in own)] for s, own in result["players"].items()
+            [f"the {style} player", *(f"{each:.1f}" for each in found["player"])]
+            for style, found in result["styles"].items()
         ]
-        header = [
-            "Player, method",
-            "Progress",
-            "Steering error",
-            "Pedal error",
-            "Distance kept",
-            "Steering error kept",
-        ]
+        first = "Player, method"
         return {
-            "imitators": Table("", header, summary),
-            "train-on-one": Table("", ["Evolved for, and on", *_CIRCUITS], across),
+            "imitators": Table(
+                "",
+                [
+                    first,
+                    "Progress, of the player's",
+                    "Steering error",
+                    "Pedal error",
+                    "Steering error, of distance only's",
+                ],
+                errors,
+            ),
+            "own-driving": Table(
+                "",
+                [
+                    first,
+                    "Runs that lap",
+                    "Lap time, of the player's",
+                    "Gap in line, in road widths",
+                    "Gap in speed, km/h",
+                ],
+                driving,
+            ),
+            "train-on-one": Table("", ["Progress", *_CIRCUITS], across),
         }
 
     def plots(self, result: Any) -> Plots:
-        names = _RECIPE["objectives"]
         return {
-            f"imitation-{style}": plots.front_plot(own, names)
-            for style, own in result["fronts"].items()
+            f"lap-{style}": plots.lap_plot(own["laps"]) for style, own in result["styles"].items()
         }
 
     def claims(self, result: Any) -> list[Claim]:
@@ -206,54 +215,54 @@ class ImitationExperiment(Experiment):
             ("aggressive", "0.91 to 1.00", "0.12 to 0.28", "0.12 to 0.30"),
             ("careful", "0.86 to 0.90", "0.07 to 0.10", "0.14 to 0.26"),
         ):
-            three, only = (
-                self._summary(result["drivers"][style], each) for each in (_THREE, _COMMANDS)
-            )
+            drivers = result["styles"][style]["drivers"]
+            distance = self._share(drivers, _THREE, "furthest", "progress")
+            error = self._share(drivers, _THREE, "furthest's steering", "steering")
+            copied = self._share(drivers, _COMMANDS, "progress", "progress")
             claims += [
-                finding(
+                within(
                     "Tables II, VI",
-                    f"Three objectives keep most of the distance ({style})",
+                    f"Three objectives: the furthest driver's share of the distance ({style})",
                     kept,
-                    str(three["kept"]),
-                    three["kept"].mean >= 0.85,
-                    "the front's far end is searched less",
+                    distance,
+                    least=0.85,
                 ),
-                finding(
+                within(
                     "Tables III, VII",
-                    f"They cut the steering error to a third or less ({style})",
+                    f"The share of the steering error that it keeps ({style})",
                     steering,
-                    str(three["steering share"]),
-                    three["steering share"].mean <= 1 / 3,
-                    "ours steers all or nothing, and is the very member that keeps the distance",
+                    error,
+                    most=1 / 3,
                 ),
-                finding(
+                within(
                     "Table IV",
-                    f"Commands alone lose half the distance or more ({style})",
+                    f"Commands alone: the share of the distance ({style})",
                     alone,
-                    str(only["kept"]),
-                    only["kept"].mean <= 0.5,
-                    "a script is easier to copy than a person, and walls keep a car on the road",
+                    copied,
+                    0.1,
+                    0.5,
                 ),
             ]
-        own = result["drivers"][_STYLES[0]][_DISTANCE]
-        table = np.array([[run["progress"] for run in runs] for runs in own.values()])
-        at_home = table.mean(axis=1).diagonal()
-        away = estimate(
-            [
-                (table[:, seed] / at_home)[~np.eye(len(own), dtype=bool)].mean()
-                for seed in range(table.shape[1])
-            ]
-        )
-        what = "On another track, a driver makes under half of the local driver's distance"
-        reason = "our circuits are more alike than TORCS's"
-        claims.append(finding("Table II", what, "0.28 to 0.33", str(away), away.mean < 0.5, reason))
+        table = np.array(result["across"])
+        shares = table / table.mean(axis=1).diagonal().clip(1)
+        away = estimate(shares.swapaxes(1, 2)[~np.eye(len(table), dtype=bool)].mean(axis=0))
+        what = "On another track: the share of the local driver's distance"
         return [
             *claims,
+            within("Table II", what, "0.28 to 0.33", away, most=0.5),
             apart(
                 "Table I",
                 "The players' distances",
                 "4,004 to 5,100 m",
                 "",
-                "they are people in TORCS, and ours are scripts",
+                "they are people in TORCS, and ours are networks",
             ),
         ]
+
+
+def _plain(lap: LapProfile) -> dict[str, Any]:
+    arrays = {name: each for name, each in dataclasses.asdict(lap).items() if name != "seconds"}
+    return {
+        name: [None if np.isnan(value) else round(value, 2) for value in each.tolist()]
+        for name, each in arrays.items()
+    }

@@ -29,7 +29,7 @@ _PUBLISHED = {
 
 
 class ObjectivesExperiment(Experiment):
-    """Sections 6.5 and 6.6.1.1: ten runs on score, on Histo1 and on both, with and without noise."""
+    """Sections 6.5 and 6.6.1.1: ten runs on score, Histo1 and both, with and without noise."""
 
     name, paper = "objectives", THESIS
 

@@ -1,13 +1,15 @@
 """The rating study of the thesis's section 6.6.4: a page for the raters, and a key for you."""
 
-import json
+import itertools
 import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from carrace_gym.agents.compatibility import suited_to
 from carrace_gym.agents.interface import Agent
 from carrace_gym.io.formats import Format
+from carrace_gym.reports.clips import Clip, clip_of, player_code, script_data
 from carrace_gym.reports.conditions import conditions_of
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import Recording
@@ -26,14 +28,10 @@ def _new_id() -> str:
     return "".join(secrets.choice(_ID_LETTERS) for _ in range(_ID_LENGTH))
 
 
-def _frames(race: LiveRace, steps: int) -> list[list[int]]:
-    """For each step: x and y in tenths, the heading in hundredths, the waypoint, and the score."""
-    frames = []
-    for scene, _ in zip(race.scenes(), range(steps + 1), strict=False):
-        car = scene.cars[0]
-        values = (10 * car.x, 10 * car.y, 100 * car.heading, *scene.waypoint, car.score)
-        frames.append([round(value) for value in values])
-    return frames
+def _unnamed(race: LiveRace, steps: int) -> Clip:
+    clip = clip_of(itertools.islice(race.scenes(), steps + 1))
+    clip["cars"][0]["name"] = "Score"
+    return clip
 
 
 def make_study(
@@ -59,24 +57,23 @@ def make_study(
     starts = starts or [
         (config or RaceConfig(), int(each)) for each in race_seeds(seed, clips, Purpose.EVALUATION)
     ]
-    if any(own.circuits for own, _ in starts):
-        raise ValueError("A study shows the open field, and not a circuit.")
     races = [(name, each.replay()) for name, own in recorded.items() for each in own]
     for name, agent in drivers.items():
         if not isinstance(agent, Sequence):
             for own, race_seed in starts[:clips]:
                 # People see no noise, so the agents beside them get none.
                 quiet = own.changed(noise=None) if everyone else own
-                races.append((name, LiveRace(quiet, race_seed, [Driver(name, agent)])))
+                race = LiveRace(suited_to(quiet, [agent]), race_seed, [Driver(name, agent)])
+                races.append((name, race))
     if 2 * whole_number("pairs", pairs, least=1) > len(races):
         raise ValueError(f"{pairs} pairs need {2 * pairs} clips, and there are only {len(races)}.")
     steps = min(race.config.steps for _, race in races)
     shown = sorted(((_new_id(), *each) for each in races), key=lambda clip: clip[0])
     study = _new_id()
     data: dict[str, Any] = {"study": study, "pairs": pairs}
-    data["clips"] = {clip: _frames(race, steps) for clip, _, race in shown}
+    data["clips"] = {clip: _unnamed(race, steps) for clip, _, race in shown}
     template = Path(__file__).with_name("study.html").read_text(encoding="utf-8")
-    page = template.replace("STUDY_DATA", json.dumps(data, separators=(",", ":")))
+    page = template.replace("PLAYER_CODE", player_code()).replace("STUDY_DATA", script_data(data))
     people = {name for name, each in recorded.items() if all(one.drivers[0].human for one in each)}
     conditions = conditions_of(starts[0][0])
     answers = {clip: {"driver": name, "human": name in people} for clip, name, _ in shown}

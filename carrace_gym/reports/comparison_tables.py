@@ -6,9 +6,12 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from carrace_gym.reports.conditions import Provenance, conditions_of_run, in_words, matchups_on
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.runtime.versions import versions
+from carrace_gym.sim.arrays import Numbers
 from carrace_gym.sim.circuits.loading import expanded
 from carrace_gym.sim.config import ground_type
 
@@ -120,6 +123,16 @@ def match_table(summary: Summary) -> Table:
         for match in summary["matches"]
     ]
     return Table("Matches", header, rows, "Won, drawn and lost count races.")
+
+
+def lead_matrix(summary: Summary) -> tuple[list[str], Numbers]:
+    """The names in the order of their placings, and each row's mean lead over each column."""
+    names = [placing["name"] for placing in summary["placings"]]
+    leads = np.full((len(names), len(names)), np.nan)
+    for match in summary["matches"]:
+        row, column = names.index(match["first"]), names.index(match["second"])
+        leads[row, column], leads[column, row] = match["lead"]["mean"], -match["lead"]["mean"]
+    return names, leads
 
 
 def difference_table(summary: Summary) -> Table:

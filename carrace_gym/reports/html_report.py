@@ -2,30 +2,112 @@
 
 import base64
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carrace_gym.reports import comparison_tables, plots
-from carrace_gym.reports.comparison_tables import Summary
+from carrace_gym.reports.clips import Clip, page_with_player, script_data
+from carrace_gym.reports.comparison_tables import Summary, overall_name
 from carrace_gym.reports.curves import Curve
-from carrace_gym.reports.tables import Table
-from carrace_gym.rollout.trajectories import Trajectories
+from carrace_gym.reports.tables import Table, shown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1c2230; background: white;
-       max-width: 66rem; margin: 2rem auto; padding: 0 1rem }
-h2 { margin: 2.2rem 0 .4rem } p { color: #566078; margin: .3rem 0 .8rem }
-div { overflow-x: auto } img { max-width: 100% } summary { cursor: pointer; margin-top: 1rem }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .3rem .8rem; text-align: right; white-space: nowrap }
-th:first-child, td:first-child, .words th { text-align: left }
-.words td { text-align: left; white-space: normal; vertical-align: top }
-th { border-bottom: 2px solid #1c2230 } tbody tr:nth-child(even) { background: #f1f3f7 }
-"""
+_PHONE = "(max-width: 44rem)"  # as in report.css
+_LEVEL = 0.05
+_TERMS = {
+    "±": "A 95% interval. It covers the luck of the races, and not that of an agent's training.",
+    "Solo, v": "The mean score alone, and against that scripted driver.",
+    "Rating": "Strength from the races won in the round robin, on Elo's scale with a mean of 0. A "
+    "lead of 400 means odds of ten to one.",
+    "Won, drawn, lost": "In the round robin these count matches, and in a match races. A match is "
+    "drawn unless its lead is significant.",
+    "For, against": "The sums over an agent's matches of its mean score, and of its opponents'.",
+    "p": "The chance of a lead this large between equal agents, adjusted for the number of pairs.",
+    "µs": "The microseconds that an agent takes for one decision.",
+    "Pareto": "1, plus the number of agents that are at least as good in both score and time, and "
+    "better in one.",
+}
+
+
+def html_report(
+    summary: Summary,
+    clips: Mapping[str, Clip],
+    curves: Sequence[Curve] = (),
+    measure: str = "competition",
+) -> str:
+    parts = _lead(summary) if summary["agents"] else ["<h1>Every entry has forfeited</h1>"]
+    if summary["forfeits"]:
+        parts.append(_section(comparison_tables.forfeit_table(summary)))
+    if summary["agents"]:
+        parts += [*_results(summary, curves, measure), *_races(clips), *_terms(summary)]
+    made_with = ", ".join(f"{name} {version}" for name, version in summary["versions"].items())
+    style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
+    body = "\n".join([*parts, f"<p>Made with {escape(made_with)}.</p>"])
+    return page_with_player("carrace-gym comparison", style, body)
+
+
+def _lead(summary: Summary) -> list[str]:
+    """Who is best, and a bar for each agent."""
+    (best, *others), overall = summary["agents"], overall_name(summary)
+    headline = f"{best['name']} scores {shown(best['competition_score'])}"
+    sentences = [f"The bars show each agent's {overall}: {_overall_meaning(summary)}"]
+    if others:
+        gap, second = summary["differences"][0], others[0]["name"]
+        is_clear = gap["p_value"] < _LEVEL
+        headline = (
+            f"{best['name']} scores highest"
+            if is_clear
+            else f"{best['name']} and {second} are too close to call"
+        )
+        sentences.insert(0, f"{best['name']} leads {second} by {shown(gap['lead'])} points.")
+    if placings := summary.get("placings"):
+        top = max(placings, key=lambda placing: placing["rating"])
+        sentences.append(
+            f"Head to head, {top['name']} has the highest Rating, {top['rating']:.0f}."
+        )
+    means = [agent["competition_score"]["mean"] for agent in summary["agents"]]
+    low, high = min(0, *means), max(0, *means)
+    percent = 100 / (high - low or 1)
+    bars = "".join(
+        f'<span>{escape(agent["name"])}</span><span><i class="{"below" * (mean < 0)}" style="'
+        f'margin-left: {(min(mean, 0) - low) * percent:.1f}%; width: {abs(mean) * percent:.1f}%">'
+        f"</i></span><b>{shown(agent['competition_score'])}</b>"
+        for agent, mean in zip(summary["agents"], means, strict=True)
+    )
+    return [
+        f"<h1>{escape(headline)}</h1><p>{escape(' '.join(sentences))}</p>",
+        f'<div class="bars">{bars}</div>',
+    ]
+
+
+def _overall_meaning(summary: Summary) -> str:
+    if summary.get("circuits"):
+        return (
+            "the mean of its scores alone and against follower. A point is 20 m of progress, and "
+            "any penalties are taken off."
+        )
+    return (
+        "the mean of its scores alone and against two scripted drivers, sensible and combined. A "
+        "point is a waypoint that it reached first."
+    )
+
+
+def _results(summary: Summary, curves: Sequence[Curve], measure: str) -> list[str]:
+    parts = [_section(comparison_tables.score_table(summary))]
+    if summary["differences"]:
+        parts.append(_folded(comparison_tables.difference_table(summary)))
+    if summary.get("matches"):
+        parts.append(_section(comparison_tables.placing_table(summary)))
+        parts += [_folded(comparison_tables.match_table(summary)), _matrix(summary)]
+    if curves:
+        parts.append(
+            _plot("Learning curves", lambda narrow: plots.curve_plot(curves, measure, narrow))
+        )
+    return [*parts, _plot("Score against cost", lambda narrow: plots.pareto_plot(summary, narrow))]
 
 
 def _section(table: Table) -> str:
@@ -36,51 +118,59 @@ def _folded(table: Table) -> str:
     return f"<details><summary>{escape(table.title)}</summary>{table.html()}</details>"
 
 
-def _picture(figure: "Figure", description: str) -> str:
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
-    data, width = base64.b64encode(image.getvalue()).decode(), round(figure.get_figwidth() * 96)
-    return f'<p><img alt="{description}" width="{width}" src="data:image/png;base64,{data}"></p>'
+def _matrix(summary: Summary) -> str:
+    """As text, which stays readable however many agents there are."""
+    names, leads = comparison_tables.lead_matrix(summary)
+    most = max(1.0, *(abs(match["lead"]["mean"]) for match in summary["matches"]))
 
+    def cell(lead: float) -> str:
+        colour = f"{'37 99 235' if lead > 0 else '220 38 38'} / {0.5 * abs(lead) / most:.2f}"
+        return (
+            f'<td style="background: rgb({colour})">{lead:+z.1f}</td>'
+            if lead == lead
+            else "<td></td>"
+        )
 
-def html_report(
-    summary: Summary,
-    traces: Mapping[str, Trajectories],
-    curves: Sequence[Curve] = (),
-    measure: str = "competition",
-) -> str:
-    parts = [_section(comparison_tables.forfeit_table(summary))] if summary["forfeits"] else []
-    if summary["agents"]:
-        parts += [*_results(summary, curves, measure), *_trajectories(traces)]
-    made_with = ", ".join(f"{name} {version}" for name, version in summary["versions"].items())
+    header = "".join(f"<th>{number}</th>" for number in range(1, len(names) + 1))
+    rows = "".join(
+        f"<tr><th>{number}. {escape(name)}</th>{''.join(map(cell, row))}</tr>"
+        for number, (name, row) in enumerate(zip(names, leads, strict=True), 1)
+    )
     return (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>carrace-gym comparison</title><style>{_STYLE}</style></head><body>\n"
-        "<h1>carrace-gym comparison</h1>\n" + "\n".join(parts) + f"\n<p>{escape(made_with)}</p>"
-        "</body></html>\n"
+        "<h2>Head to head</h2><p>The mean lead, in points, of the row over the agent with the "
+        'column\'s number.</p><div><table class="matrix">'
+        f"<thead><tr><th></th>{header}</tr></thead>{rows}</table></div>"
     )
 
 
-def _results(summary: Summary, curves: Sequence[Curve], measure: str) -> list[str]:
-    parts = [_section(comparison_tables.score_table(summary))]
-    if summary["differences"]:
-        parts.append(_folded(comparison_tables.difference_table(summary)))
-    parts.append(_picture(plots.pareto_plot(summary), "Score against cost"))
-    if summary.get("matches"):
-        parts.append(_section(comparison_tables.placing_table(summary)))
-        parts.append(_folded(comparison_tables.match_table(summary)))
-        parts.append(_picture(plots.matrix_plot(summary), "Head-to-head matrix"))
-    if curves:
-        parts.append("<h2>Learning curves</h2>")
-        parts.append(_picture(plots.curve_plot(curves, measure), "Learning curves"))
-    return parts
+def _plot(title: str, draw: Callable[[bool], "Figure"]) -> str:
+    """It is drawn twice, since a wide plot's labels would shrink to nothing on a phone."""
+
+    def source(narrow: bool) -> str:
+        image, figure = io.BytesIO(), draw(narrow)
+        figure.savefig(image, format="png", dpi=192, metadata={"Software": None})
+        return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()} 2x"
+
+    return (
+        f'<h2>{title}</h2><picture><source media="{_PHONE}" srcset="{source(True)}">'
+        f'<img alt="{title}" srcset="{source(False)}"></picture>'
+    )
 
 
-def _trajectories(traces: Mapping[str, Trajectories]) -> list[str]:
-    steps = len(next(iter(traces.values())).actions)
+def _races(clips: Mapping[str, Clip]) -> list[str]:
+    named = [clip | {"cars": [clip["cars"][0] | {"name": name}]} for name, clip in clips.items()]
     return [
-        f"<h2>Trajectories</h2><p>The first {steps} steps of the first solo race, with the score. "
-        "Blue is forward, and red is reverse.</p>",
-        _picture(plots.trace_plot(traces), "Trajectories"),
+        "<h2>How they drive</h2><p>Each agent's path at the start of the first solo race, with its "
+        'score by then. Press Play to watch it.</p><div class="races"></div>',
+        f"<script>for (const clip of {script_data(named)}) new Player(document.querySelector"
+        '(".races").appendChild(document.createElement("div")), clip);</script>',
     ]
+
+
+def _terms(summary: Summary) -> list[str]:
+    meaning = _overall_meaning(summary)
+    terms = {overall_name(summary): f"For each agent, {meaning}", **_TERMS}
+    entries = "".join(
+        f"<dt>{escape(term)}</dt><dd>{escape(text)}</dd>" for term, text in terms.items()
+    )
+    return [f"<h2>Terms</h2><dl>{entries}</dl>"]

@@ -33,12 +33,16 @@ class Table:
     def html(self) -> str:
         """The note and the grid, without the title."""
 
-        def line(cells: Sequence[str], tag: str) -> str:
-            return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+        def line(cells: Sequence[str]) -> str:
+            return "".join(
+                f'<td data-label="{escape(heading)}">{escape(cell)}</td>'
+                for heading, cell in zip(self.header, cells, strict=True)
+            )
 
-        body = "\n".join(line(row, "td") for row in self.rows)
+        head = "".join(f"<th>{escape(heading)}</th>" for heading in self.header)
+        body = "\n".join(f"<tr>{line(row)}</tr>" for row in self.rows)
         kind = "" if self.numeric else ' class="words"'
-        grid = f"<table{kind}><thead>{line(self.header, 'th')}</thead><tbody>{body}</tbody></table>"
+        grid = f"<table{kind}><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
         return f"<p>{escape(self.note)}</p><div>{grid}</div>"
 
     def print_to(self, console: Console) -> None:

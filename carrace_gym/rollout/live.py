@@ -1,15 +1,18 @@
 """One race, a step at a time, between agents, people or a recording's actions."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from carrace_gym.agents.compatibility import check_layout, suited_to
 from carrace_gym.agents.interface import Agent
 from carrace_gym.rollout.scene import Scene
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.sim.actions import BY_STICKS, KEY_STICKS, KEYS, Action
-from carrace_gym.sim.config import RaceConfig
+from carrace_gym.sim.config import RaceConfig, race_config
 from carrace_gym.sim.seeds import consecutive_seeds
 from carrace_gym.sim.state import OPPONENT, OWN
 from carrace_gym.validation.checks import whole_number
@@ -25,6 +28,23 @@ class Driver:
     agent: Agent | None = None
     script: Sequence[Action] | None = None
     human: bool = False
+
+
+def lined_up(
+    drivers: Sequence[Driver], options: Mapping[str, Any]
+) -> tuple[RaceConfig, list[Driver]]:
+    """The race that suits these drivers, and who has each seat. Opponents fill any more in turn."""
+    seats = {} if options.get("config") else {"num_cars": max(len(drivers), 2)}
+    config, agents = race_config(**{**seats, **options}), [driver.agent for driver in drivers]
+    seated = list(drivers)
+    if config.num_cars > max(len(drivers), 2):
+        pool = [each for each in drivers[1:] or drivers if each.agent]
+        if not pool:
+            raise ValueError("More cars need an opponent for the other seats.")
+        seated += itertools.islice(itertools.cycle(pool), config.num_cars - len(drivers))
+    config = suited_to(config, agents)
+    check_layout(agents, config.layout)
+    return config, seated
 
 
 class LiveRace:

@@ -127,7 +127,7 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
+        self.links += [value for name, value in attributes if name in ("src", "srcset", "href")]
 
     def handle_data(self, text):
         self.texts.append(text)
@@ -141,7 +141,7 @@ def test_names_stay_text_in_the_report_and_the_csv(tmp_path):
     page, in_a_notebook = Page((tmp_path / "r.html").read_text()), Page(result._repr_html_())
     assert "script" not in in_a_notebook.tags
     assert all(name in in_a_notebook.texts and name in str(result) for name in AWKWARD)
-    assert "script" not in page.tags
+    assert page.tags.count("script") == 2  # the player, and the races for it
     assert set(AWKWARD) <= set(page.texts)
     assert [link[:22] for link in page.links] == ["data:image/png;base64,"] * 4
     rows = list(csv.DictReader(io.StringIO((tmp_path / "r.csv").read_text("utf-8-sig"))))

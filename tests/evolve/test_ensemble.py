@@ -16,7 +16,6 @@ from carrace_gym import (
     save_agent,
 )
 from carrace_gym.agents import expressions
-from carrace_gym.agents.families.ensemble import FACTS, picks
 from tests.playing import drive
 
 TREES = make_family(
@@ -55,7 +54,7 @@ def test_each_race_is_that_of_the_member_that_the_picker_picks(ensemble):
     result = evaluate(agent, **RACE)
     arguments = {"circuit": RACE["circuit"], "opponent": RACE["opponent"]}
     seen = gym.make_vec("CarRaceCircuit-v0", 100, **arguments).reset(seed=result.seeds.tolist())[0]
-    (chosen,) = picks(picker[None], seen[:, list(FACTS)])
+    (chosen,) = family.picks(picker[None], seen)
     assert len(set(chosen)) == 2
     alone = np.array([evaluate(Controller(TREES, genome), **RACE).scores for genome in genomes])
     assert np.array_equal(result.scores, alone[chosen, np.arange(100)])
@@ -81,3 +80,16 @@ def test_it_is_an_ordinary_agent_in_a_file_and_in_another_process(ensemble, tmp_
 def test_members_must_be_of_one_family():
     with pytest.raises(ValueError, match="one family"):
         evolve_ensemble(["circuit-ppo", "fast"], "oval")
+
+
+def test_it_picks_by_physics_that_its_members_never_see():
+    """Full throttle pays with a weak engine, and meets the walls with a strong one."""
+    race = {"circuit": "oval", "physics": {"engine": (1, 8)}, "opponent": None, "races": 100}
+    agent = evolve_ensemble(["careful", "fast"], **race)
+    assert agent.family.facts[-1] == "physics_engine"
+    rows = {row["name"]: row["score"]["mean"] for row in ensemble_trial(agent, **race)}
+    assert rows["decision maker"] > max(rows["member 0"], rows["member 1"]) + 1
+    network = evolve_ensemble(["circuit-ppo"], **race)
+    assert (
+        evaluate(network, **race).scores.tolist() == evaluate("circuit-ppo", **race).scores.tolist()
+    )

@@ -9,16 +9,17 @@ from carrace_gym import (
     RaceConfig,
     demonstrations,
     load_agent,
+    load_circuit,
     load_front,
     make_family,
     merge_fronts,
     run_evolution,
 )
+from carrace_gym.evaluation.laps import lap_profile
 from carrace_gym.evolve import evolution
-from carrace_gym.evolve.supervised import loss_and_gradient, supervised_genome, windows, with_coach
+from carrace_gym.evolve.supervised import loss_and_gradient, supervised_genome, windows
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import load_recording, save_recording
-from carrace_gym.runs.settings import RunSettings
 from carrace_gym.sim.layouts import LAYOUTS
 from tests.evolve.test_evolution import SMALL, stop_at
 
@@ -40,12 +41,20 @@ def shown(tmp_path_factory):
 def test_elman_is_a_23_8_3_recurrent_network(shown):
     assert ELMAN.genes == 23 * 8 + 8 * 8 + 9 * 3
     first, second = GENOME[:248].reshape(31, 8), GENOME[248:].reshape(9, 3)
-    hidden, expected = np.zeros(8), []
+    hidden, expected, outputs = np.zeros(8), [], []
     for seen in shown.observations[1]:
         hidden = np.tanh(np.r_[seen[[0, 4, 3]] * [1, np.pi, 1], seen[22:41], hidden, 1] @ first)
         steer, accelerate, brake = np.tanh(np.r_[hidden, 1] @ second)
+        outputs.append((steer, accelerate, brake))
         expected.append(np.digitize([accelerate - brake, steer], [-0.3, 0.3]) @ [3, 1])
     assert len(set(expected)) > 2
+    last = dataclasses.replace(
+        shown, observations=shown.observations[1:], actions=shown.actions[1:]
+    )
+    drive, steer = divmod(last.actions[0], 3)
+    squares = ((outputs - np.c_[steer - 1, drive == 2, drive == 0]) ** 2).mean(axis=0)
+    errors = np.ravel(last.errors([Controller(ELMAN, GENOME)]))
+    assert errors == pytest.approx([squares[0], squares[1:].sum()], rel=0.01)
     assert np.mean(Controller(ELMAN, GENOME).replay(shown.observations)[1] == expected) > 0.99
 
 
@@ -57,9 +66,9 @@ def test_the_errors_are_mean_squared_differences_of_the_commands(shown):
     assert pedals.tolist() == pytest.approx([0, np.mean(recorded // 3)])
 
     class Wrapped:
-        predict = Controller(ELMAN, GENOME).predict
+        predict = load_agent("synthetic-aggressive").predict
 
-    compiled, through_predict = np.transpose(shown.errors([Controller(ELMAN, GENOME), Wrapped()]))
+    compiled, through_predict = np.transpose(shown.errors(["synthetic-aggressive", Wrapped()]))
     assert compiled.tolist() == through_predict.tolist()
 
 
@@ -97,15 +106,6 @@ def test_a_resumed_imitation_keeps_its_demonstrations(tmp_path, monkeypatch, sho
     assert whole == broken
 
 
-def test_a_coach_adds_as_many_steps_of_its_own_driving(shown):
-    both = with_coach(
-        shown, "synthetic-aggressive", RunSettings(race={"circuit": "oval", "rangefinders": 19})
-    )
-    assert (both.actions >= 0).sum(axis=1).tolist() == [300, 410, 700, 700]
-    coach = load_agent("synthetic-aggressive").replay(both.observations)
-    assert np.array_equal(coach[2:], both.actions[2:])
-
-
 def test_fronts_on_different_recordings_do_not_merge(tmp_path, shown):
     settings = SMALL | {
         "family": "elman",
@@ -117,3 +117,17 @@ def test_fronts_on_different_recordings_do_not_merge(tmp_path, shown):
         run_evolution(tmp_path / name, settings, demonstrations=each)
     with pytest.raises(ValueError, match="differ in recordings"):
         merge_fronts(map(load_front, tmp_path.iterdir()))
+
+
+def test_a_lap_profile_shows_a_slower_car_and_another_line():
+    def lap(name):
+        return lap_profile(
+            LiveRace(RaceConfig(circuit="oval"), 0, [Driver(name, load_agent(name))])
+        )
+
+    usual, slow, cutting = map(lap, ("follower", "follower:pace=0.6", "fast"))
+    metres = load_circuit("oval").length * 0.2
+    assert metres / slow.seconds * 3.6 == pytest.approx(slow.speed.mean(), rel=0.1)
+    assert usual.gaps(usual) == (0, 0)
+    assert usual.gaps(slow)[0] < usual.gaps(cutting)[0] / 2
+    assert usual.gaps(slow)[1] == pytest.approx((usual.speed - slow.speed).mean(), rel=0.05)

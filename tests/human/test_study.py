@@ -2,16 +2,15 @@
 
 import json
 import re
-import shutil
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 from carrace_gym import RaceConfig, load_agent
 from carrace_gym.human.believability import believability
 from carrace_gym.human.study import KEY, make_study
 from carrace_gym.rollout.recording import load_recordings, save_recording
+from tests.browser import CAR_PIXELS, at_both_sizes, browsing, fits_the_width
 from tests.rollout.test_recordings import raced
 
 HEADER = "study,rater,experience,pair,clip,rating\n"
@@ -37,47 +36,56 @@ def test_the_page_is_offline_and_does_not_reveal_who_drives(study):
     assert not re.search('secret|humanlike|keys"|http|src=', page)
     clips = json.loads(re.search(r"const DATA = (.*);", page)[1])["clips"]
     assert list(clips) == sorted(key["clips"])
-    assert {len(frames) for frames in clips.values()} == {202}
+    assert {len(each["cars"][0]["x"]) for each in clips.values()} == {202}
     starts = {"secret-person": [], "secret-agent": []}
-    for clip, frames in clips.items():
-        starts[key["clips"][clip]["driver"]].append(frames[0])
+    for clip, each in clips.items():
+        starts[key["clips"][clip]["driver"]].append((each["cars"][0]["x"][0], each["waypoints"][0]))
     assert sorted(starts["secret-person"]) == sorted(starts["secret-agent"])
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_a_visit_in_a_browser_gives_a_file_that_we_can_read(study, tmp_path):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page, problems = browser.new_page(), []
-        page.on("pageerror", lambda error: problems.append(error))
+def watch(page, seconds=11):
+    for _ in range(4 * seconds):
+        page.clock.fast_forward(250)
+
+
+@at_both_sizes
+def test_a_visit_in_a_browser_gives_a_file_that_we_can_read(study, tmp_path, size):
+    with browsing(size) as context:
+        context.clock.install()
+        page = context.new_page()
         page.goto((tmp_path / "study.html").as_uri())
         page.get_by_text("Begin").click()
         assert page.locator("#welcome").is_visible()  # it insists on an answer
         page.get_by_label("Once a week").check()
         page.get_by_text("Begin").click()
-        picture = "document.querySelector('canvas').toDataURL()"
-        page.wait_for_function("document.querySelector('progress').value > 0")
-        page.wait_for_function(f"before => {picture} !== before", arg=page.evaluate(picture))
         for _ in range(2):
+            assert fits_the_width(page)
+            for canvas in page.locator("canvas").all():
+                box = canvas.bounding_box()
+                assert 0 < box["y"] < box["y"] + box["height"] < size["height"]
+            page.clock.fast_forward(60_000)  # as in a tab that nobody looks at
+            watch(page, 1)
+            assert page.locator("#left").get_by_label("Human", exact=True).is_disabled()
+            assert page.get_by_role("button", name="Next").is_disabled()
+            watch(page)
+            assert page.locator("canvas").first.evaluate(CAR_PIXELS)[0] > 15
             page.locator("#left").get_by_label("Human", exact=True).check()
             page.locator("#right").get_by_label("Probably a computer").check()
             page.get_by_role("button", name="Next").click()
-            page.reload()  # loses nothing
+        page.reload()  # loses nothing
         with page.expect_download() as download:
             page.get_by_text("Save the ratings").click()
         download.value.save_as(tmp_path / "ratings.csv")
         assert (
             len(set(page.evaluate("Array.from({length: 40}, () => newVisit().order.join())"))) > 5
         )
-        browser.close()
     rows = [line.split(",") for line in (tmp_path / "ratings.csv").read_text().split()[1:]]
-    assert (problems, [row[5] for row in rows]) == ([], list("1414"))
+    assert [row[5] for row in rows] == list("1414")
     assert sorted(row[4] for row in rows) == sorted(study[1]["clips"])
     result = believability(tmp_path / "key.json", [tmp_path / "ratings.csv"])
     assert (result["raters"], result["confidence"]) == (1, 0.8)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_raters_who_share_a_browser_keep_apart_and_lose_nothing(study, tmp_path):
     def begin(page):
         page.get_by_label("Never").check()
@@ -85,17 +93,20 @@ def test_raters_who_share_a_browser_keep_apart_and_lose_nothing(study, tmp_path)
         return page.evaluate("visit.rater")
 
     def rate(page, label):
+        page.bring_to_front()
+        watch(page)
         for side in ("#left", "#right"):
             page.locator(side).get_by_label(label, exact=True).check()
         page.get_by_role("button", name="Next", exact=True).click()
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        context, address = browser.new_context(), (tmp_path / "study.html").as_uri()
+    with browsing() as context:
+        context.clock.install()
+        address = (tmp_path / "study.html").as_uri()
         first, second = context.new_page(), context.new_page()
         first.goto(address)
         ann = begin(first)
         rate(first, "Human")
+        watch(first)
         first.locator("#left").get_by_label("I don't know").check()
         first.reload()
         assert first.locator("#left").get_by_label("I don't know").is_checked()
@@ -118,7 +129,6 @@ def test_raters_who_share_a_browser_keep_apart_and_lose_nothing(study, tmp_path)
         with second.expect_download() as download:
             second.get_by_text("Save everyone's ratings").click()
         download.value.save_as(tmp_path / "all.csv")
-        browser.close()
     rows = [line.split(",") for line in (tmp_path / "all.csv").read_text().split()[1:]]
     given = {rater: "".join(row[5] for row in rows if row[1] == rater) for rater in (ann, bo, cy)}
     assert (list(given.values()), len(rows)) == (["1111", "55", "2222"], 10)

@@ -33,6 +33,7 @@ _PERSISTENCE = 0.975  # of that error, from step to step
 _FRESH_ERROR = math.sqrt(1 - _PERSISTENCE**2)
 _TIMID_SPEED, _BOLDNESS = 3.2, 18.0  # it lifts off at the first, plus the second times its skill
 _HEEDLESS, _HEEDFUL = 0.3, 0.85  # skills that never, and always, take the other car into account
+_FLAWED = 0.86  # above this skill, ever more waypoints are driven with no mistake at all
 _IN_THE_WAY = 35.0 / DISTANCE_UNIT  # anyone notices a car this near
 
 # Its memory begins with that of `human_limits`. Each choice is a pedal and a wheel, from -1 to 1.
@@ -101,6 +102,13 @@ def perceive(
     own = (*levels, *_own_keys(memory, skill, side))
     put_floats(skip_floats(inputs, FEATURES * stride), stride, own, single(1))
     return mirrored
+
+
+@inline
+def is_flawless(memory: Any, skill: float) -> bool:
+    """Whether it drives to this waypoint as the best network would. It follows `perceive`."""
+    lot = (memory[_HEED] - _HEEDLESS) / (_HEEDFUL - _HEEDLESS)
+    return bool(skill >= min(_FLAWED + (1 - _FLAWED) * lot, 1.0))
 
 
 @routine

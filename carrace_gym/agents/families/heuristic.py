@@ -37,6 +37,7 @@ class Heuristic(Family):
     prediction: bool = False
     stopping: bool = False  # whether it slows down near its goal
     speed_limit: Annotated[float, between(0, 20)] | None = None  # in place of the first gene
+    tolerance: Annotated[float, between(0, 20)] | None = None  # in place of the second
 
     @property
     def genes(self) -> int:
@@ -46,9 +47,10 @@ class Heuristic(Family):
         return np.array([4, 1, 0.3])
 
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
-        limit, *others = np.abs(genome)
+        limit, tolerance, angle = np.abs(genome)
+        tolerance = tolerance if self.tolerance is None else self.tolerance
         limit = limit if self.speed_limit is None else self.speed_limit
-        return np.array([self.prediction, self.stopping, limit, *others], np.float32)
+        return np.array([self.prediction, self.stopping, limit, tolerance, angle], np.float32)
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.agents.families.failings import INPUTS, SLOTS, perceive, press
+from carrace_gym.agents.families.failings import INPUTS, SLOTS, is_flawless, perceive, press
 from carrace_gym.agents.families.mlp import (
     FOUR_LANES,
     QUAD_SCRATCH,
@@ -33,18 +33,21 @@ from carrace_gym.sim.state import Buffers
 from carrace_gym.sim.streams import uniform
 from carrace_gym.validation.checks import Fraction, between
 
-# `drive` is given these, then what `Mlp` would be given for the field's network, and then the same
-# for the circuits' network, at the place that _ON_CIRCUITS gives.
-_IS_FIXED, _START, _RESPONSE, _QUICKNESS, _MARGIN, _ON_CIRCUITS, _NETWORK = range(7)
+# `drive` is given these, and then for each network what an `mlp` would be. _FLAWLESS and
+# _ON_CIRCUITS say where the second and the third begin.
+_IS_FIXED, _START, _RESPONSE, _QUICKNESS, _MARGIN, _FLAWLESS, _ON_CIRCUITS, _NETWORK = range(8)
 # Its memory. _LEVEL is the skill that it takes to be the player's equal, and _EVIDENCE how many
 # points that rests on. On a circuit, _LEAD is in pixels.
-_STEPS, _SKILL, _LEVEL, _EVIDENCE, _LEAD, _LOT = range(SLOTS, SLOTS + 6)
+_STEPS, _SKILL, _LEVEL, _EVIDENCE, _LEAD, _LOT, _CONCEDED, _NOVELTY = range(SLOTS, SLOTS + 8)
 
 # Fitted to the players that `carrace reproduce rival` marks as tuned on.
 _SLOPE = 5.0  # of the log odds that it takes a point, by its skill less the player's
 _LEARNING_RATE, _PRIOR_POINTS = 0.8, 3.0
 _MOST_EVIDENCE = 12.0  # that a race begins with, since a player gets better
-_LEAN, _LEAN_AT = 3.0, 0.5
+_USUAL_PACE, _PACE_STEPS = 11.5, 200.0  # a player's points in 1000 steps; how soon they tell
+# With a new player it aims at this much lead for each point of pace beyond the middling ones.
+_LEAN, _SLOWEST_PACE, _SLOW_PACE, _FAST_PACE, _FASTEST_PACE = 1.2, 8.0, 10.2, 14.3, 19.0
+_HEAD_START = 0.25  # points, from beginning above most players' level
 _SETTLING_STEPS = 850  # by then it aims at its final margin
 
 _SLOWEST, _SPEED_RANGE = 2.2, 7.0  # on a circuit: it lifts off at the first plus a skill's share
@@ -66,6 +69,7 @@ def _begin(buffers: Buffers, lane: int, parameters: Floats) -> None:
         memory[_LEVEL] = parameters[_START]
     memory[_SKILL] = _within_range(1.0 * memory[_LEVEL])
     memory[_EVIDENCE] = min(abs(memory[_EVIDENCE]), _MOST_EVIDENCE)
+    memory[_NOVELTY] = 1 - memory[_EVIDENCE] / _MOST_EVIDENCE
     memory[_LOT] = 1 if uniform(buffers.stream, lane) < 0.5 else -1
 
 
@@ -84,9 +88,12 @@ def _follow_the_score(obs: Any, lane: int, memory: Any, parameters: Floats) -> N
         change = _LEARNING_RATE * (expected - won) / (memory[_EVIDENCE] + _PRIOR_POINTS)
         memory[_LEVEL] = _within_range(memory[_LEVEL] + change)
         memory[_LEAD] += won - lost
-    # Its estimate lags behind the player's true level, which `lean` makes up for. Aiming at level
-    # scores would draw too many races, so a coin has picked a side.
-    lean = _LEAN * (memory[_LEVEL] - _LEAN_AT)
+        memory[_CONCEDED] += lost
+    # With a new player its estimate lags, so it would end behind fast ones and ahead of slow ones.
+    pace = (1000 * memory[_CONCEDED] + _USUAL_PACE * _PACE_STEPS) / (memory[_STEPS] + _PACE_STEPS)
+    beyond = min(max(pace, _SLOWEST_PACE), _FASTEST_PACE) - min(max(pace, _SLOW_PACE), _FAST_PACE)
+    lean = memory[_NOVELTY] * (_LEAN * beyond - _HEAD_START)
+    # Aiming at level scores would draw too many races, so a coin has picked a side.
     margin = memory[_LOT] * parameters[_MARGIN] * min(memory[_STEPS] / _SETTLING_STEPS, 1.0) ** 2
     _move_skill(memory, parameters, lean + margin - memory[_LEAD])
 
@@ -107,6 +114,13 @@ def _follow_the_gap(obs: Any, lane: int, memory: Any, parameters: Floats) -> Non
 
 
 @routine
+def _networks_choice(buffers: Buffers, lane: int, parameters: Floats, which: int) -> int:
+    network = skip_floats(parameters, int(parameters[which]))
+    values, spare = stack_floats(WIDEST), stack_floats(WIDEST)
+    return preferred_action(buffers.observation, buffers.stream, lane, network, values, spare)
+
+
+@routine
 def _drive_in_the_field(buffers: Buffers, first: int, stop: int, parameters: Floats) -> None:
     """Up to four lanes, which share each weight that is loaded."""
     obs, network = buffers.observation, skip_floats(parameters, _NETWORK)
@@ -123,8 +137,10 @@ def _drive_in_the_field(buffers: Buffers, first: int, stop: int, parameters: Flo
     for lane in range(first, stop):
         memory, place = buffers.memory[lane], np.intp(lane - first)
         choice = sampled_action(buffers.stream, lane, skip_floats(preferences, place), QUAD)
-        is_mirrored = (mirrored >> place) & 1 == 1
-        buffers.action[lane] = press(obs, lane, memory, 1.0 * memory[_SKILL], choice, is_mirrored)
+        is_mirrored, skill = (mirrored >> place) & 1 == 1, 1.0 * memory[_SKILL]
+        if is_flawless(memory, skill):
+            choice, is_mirrored = _networks_choice(buffers, lane, parameters, _FLAWLESS), False
+        buffers.action[lane] = press(obs, lane, memory, skill, choice, is_mirrored)
 
 
 @routine
@@ -134,10 +150,8 @@ def _drive_on_a_circuit(buffers: Buffers, lane: int, parameters: Floats) -> None
     if obs[CircuitObs.OTHER_PRESENT, lane] and not parameters[_IS_FIXED]:
         _follow_the_gap(obs, lane, memory, parameters)
     skill, speed = memory[_SKILL], obs[CircuitObs.SPEED, lane]
-    network = skip_floats(parameters, int(parameters[_ON_CIRCUITS]))
-    values, spare = stack_floats(WIDEST), stack_floats(WIDEST)
     obs[CircuitObs.SPEED, lane] = speed * (1 + _CAUTION * (1 - skill))
-    drive, steer = divmod(preferred_action(obs, buffers.stream, lane, network, values, spare), 3)
+    drive, steer = divmod(_networks_choice(buffers, lane, parameters, _ON_CIRCUITS), 3)
     obs[CircuitObs.SPEED, lane] = speed
     if drive == FORWARD and speed * SPEED_UNIT > _SLOWEST + _SPEED_RANGE * skill / (1.4 - skill):
         drive = COAST
@@ -152,16 +166,18 @@ class Rival(Family):
     trails by, and moves towards that by at most `quickness` a step. A coin decides whether it aims
     to end `margin` points ahead or behind.
 
-    The genome is the open field's network, and then the `mlp` for circuits.
+    The genome is the network for every skill in the open field; the symmetric `mlp` that takes
+    over from it towards the skill of 1; and the `mlp` for circuits.
     """
 
     name = "rival"
     skill: Fraction | None = None
-    start: Fraction = 0.5
-    response: Fraction = 0.08
-    quickness: Fraction = 0.003
-    margin: Annotated[float, between(0, 100)] = 1.0
+    start: Fraction = 0.65
+    response: Fraction = 0.22
+    quickness: Fraction = 0.005
+    margin: Annotated[float, between(0, 100)] = 1.5
     hidden: Widths = (64, 64)
+    flawless_hidden: Widths = (128, 128)
     circuit_hidden: Widths = (96, 96)
     circuit_readings: str = "circuit-5+road-9+cars-2"
 
@@ -169,6 +185,10 @@ class Rival(Family):
         super().__post_init__()
         if len(self._on_circuits.layouts[0].entries) <= ENTRIES:  # which tells `drive` the ground
             raise ValueError(f"circuit_readings must have more than {ENTRIES} entries.")
+
+    @property
+    def _flawless(self) -> Mlp:
+        return Mlp(self.flawless_hidden, "relu", symmetric=True)
 
     @functools.cached_property
     def _on_circuits(self) -> Mlp:
@@ -181,15 +201,17 @@ class Rival(Family):
     @property
     def genes(self) -> int:
         layers = itertools.pairwise((INPUTS, *self.hidden, ACTIONS))
-        return sum((fan_in + 1) * fan_out for fan_in, fan_out in layers) + self._on_circuits.genes
+        own = sum((fan_in + 1) * fan_out for fan_in, fan_out in layers)
+        return own + self._flawless.genes + self._on_circuits.genes
 
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
-        in_field, on_circuits = np.split(genome, [-self._on_circuits.genes])
-        field = Mlp(self.hidden, "relu").parameters(in_field, True)
+        kinds = Mlp(self.hidden, "relu"), self._flawless, self._on_circuits
+        genomes = np.split(genome, [-kinds[1].genes - kinds[2].genes, -kinds[2].genes])
+        networks = [kind.parameters(own, True) for kind, own in zip(kinds, genomes, strict=True)]
         start = self.start if self.skill is None else self.skill
         header = [self.skill is not None, start, self.response, self.quickness, self.margin]
-        circuits = self._on_circuits.parameters(on_circuits, True)
-        return np.concatenate([header, [_NETWORK + len(field)], field, circuits], dtype=np.float32)
+        places = _NETWORK + np.cumsum([len(each) for each in networks[:-1]])
+        return np.concatenate([header, places, *networks], dtype=np.float32)
 
     def has_state(self, deterministic: bool) -> bool:
         return True

@@ -51,6 +51,8 @@ class FastPpoSettings(PpoSettings):
     scattered_starts: Fraction = 0.0
     crawl_cost: Annotated[float, between(0, 100)] = 0.0
     car_contact_cost: Annotated[float, between(0, 100)] = 0.0
+    # What a place gained is worth. Within the discount's horizon, passing pays too little.
+    place_bonus: Annotated[float, between(0, 100)] = 0.0
     all_seats: Fraction = 0.0  # the share of the groups in whose races it drives every car
 
 
@@ -59,7 +61,7 @@ def fast_ppo_settings(training: Training) -> FastPpoSettings:
     check_rollout_size(settings.n_steps, training.n_envs)
     if settings.opponent_point_cost and settings.points_from is None:
         raise ValueError("opponent_point_cost needs points_from; or else use the reward margin.")
-    for name in ("scattered_starts", "crawl_cost", "car_contact_cost"):
+    for name in ("scattered_starts", "crawl_cost", "car_contact_cost", "place_bonus"):
         if getattr(settings, name) and not training.config.circuits:
             raise ValueError(f"{name} is for circuits.")
     return settings
@@ -117,10 +119,11 @@ class FastLearner:
                     group.shaping = max(1 - done / (settings.points_from or math.inf), 0.0)
                     group.opponent_point_cost = settings.opponent_point_cost
                     if training.config.circuits:
-                        group.crawl_cost, group.car_contact_cost = (
+                        group.crawl_cost, group.place_bonus = (
                             settings.crawl_cost,
-                            settings.car_contact_cost,
+                            settings.place_bonus,
                         )
+                        group.car_contact_cost = settings.car_contact_cost
                         group.forgiven = max(1 - done / settings.penalties_from, 0.0)
                 rate = training.learning_rate_at(done)
                 losses = ppo.update(random, rate, done)

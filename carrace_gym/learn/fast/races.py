@@ -56,6 +56,7 @@ class Races:
         self.shaping, self.opponent_point_cost = 1.0, 0.0
         self.forgiven = 0.0  # the share of a circuit's penalties that is paid back
         self.crawl_cost = self.car_contact_cost = 0.0  # a step
+        self.place_bonus = 0.0  # for each place gained, and as much less for each lost
 
     def set_opponents(self, pool: OpponentLike) -> None:
         if self._seats == 1:
@@ -71,6 +72,7 @@ class Races:
             self._scatter(races, seeds)
         self._obs, _, own, other = self._report()
         self._scores, self._penalties = (own, other), self._penalties_now()
+        self._places = self._places_now() if episodes.config.circuits else 0
         self._calm_steps = 0 if episodes.config.can_end_early else self._limit
 
     def _scatter(self, races: Integers, seeds: Streams) -> None:
@@ -96,6 +98,9 @@ class Races:
     def _penalties_now(self) -> Scores:
         return (self.episodes.car_progress - self.episodes.car_scores)[: self._seats].ravel()
 
+    def _places_now(self) -> Any:
+        return np.concatenate([self.episodes.standings(car)["place"] for car in range(self._seats)])
+
     def observe(self, inputs: Matrix) -> None:
         if self._symmetric:
             symmetric_columns(self._obs, inputs)
@@ -118,12 +123,14 @@ class Races:
             before, self._penalties = self._penalties, self._penalties_now()
             self._rewards += self.forgiven * (self._penalties - before)
         if self.crawl_cost:
-            self._rewards -= self.crawl_cost * (1 - np.abs(self._obs[:, Obs.SPEED]) / _CRAWL).clip(
-                0
-            )
+            slowness = 1 - np.abs(self._obs[:, Obs.SPEED]) / _CRAWL
+            self._rewards -= self.crawl_cost * slowness.clip(0)
         if self.car_contact_cost:
             touching = self.episodes.touching[: self._seats].ravel()
             self._rewards -= (1 - self.forgiven) * self.car_contact_cost * touching
+        if self.place_bonus:
+            places, self._places = self._places, self._places_now()
+            self._rewards += self.place_bonus * (places - self._places)
         self._calm_steps -= 1
         return self._rewards, None if self._calm_steps > 0 else self._endings()
 

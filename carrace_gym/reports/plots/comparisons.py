@@ -1,5 +1,6 @@
 """The plots of a comparison."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -7,7 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from carrace_gym.reports.comparison_tables import Summary, overall_name
+from carrace_gym.reports.comparison_tables import Summary, lead_matrix, overall_name
 from carrace_gym.reports.curves import AXES, Curve
 from carrace_gym.reports.plots.style import (
     BLUE,
@@ -26,6 +27,7 @@ from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
 from carrace_gym.sim.observation import Obs
 from carrace_gym.sim.rules import STEPS_PER_SECOND
 
+_NARROW = 3.7  # inches: a phone's width
 _MOST_NAMED_POINTS = 12  # more names would cover one another
 _LARGE_CIRCUIT = 2500  # pixels across
 _KM_AN_HOUR = 3.6 * METRES_A_PIXEL * STEPS_PER_SECOND  # for a pixel a step
@@ -39,9 +41,10 @@ _MEASURE_LABELS = {
 }
 
 
-def curve_plot(curves: Sequence[Curve], measure: str) -> Figure:
-    figure = Figure(figsize=(11, 4.8), layout="constrained")
-    pair = figure.subplots(1, 2, sharey=True)
+def curve_plot(curves: Sequence[Curve], measure: str, narrow: bool = False) -> Figure:
+    size = (_NARROW, 6 + 0.4 * len(curves)) if narrow else (11, 4.8)
+    figure = Figure(figsize=size, layout="constrained")
+    pair = figure.subplots(*((2, 1) if narrow else (1, 2)), sharey=True)
     for axes, axis in zip(pair, AXES, strict=True):
         for curve in curves:
             x, mean = np.array(getattr(curve, axis)), np.array(curve.mean)
@@ -51,20 +54,17 @@ def curve_plot(curves: Sequence[Curve], measure: str) -> Figure:
             axes.fill_between(x[shown], low, high, color=line.get_color(), alpha=0.1, linewidth=0)
         axes.set(xscale="log", xlabel=_AXIS_LABELS[axis])
         tidy(axes)
-    pair[0].set_ylabel(f"{_MEASURE_LABELS[measure]}, with 95% interval over seeds")
+    figure.supylabel(f"{_MEASURE_LABELS[measure]}, with 95% interval over seeds", size=10)
     pair[0].set_ylim(0, 1 + 1.1 * max(max(curve.mean) for curve in curves))
     labels = [f"{label(curve.label, 120)}, n={len(curve.seeds)}" for curve in curves]
-    columns = max(1, min(4, 130 // max(map(len, labels))))
+    labels = [textwrap.fill(each, 36, max_lines=3) for each in labels] if narrow else labels
+    columns = 1 if narrow else max(1, min(4, 130 // max(map(len, labels))))
     figure.legend(pair[0].lines, labels, loc="outside lower center", ncols=columns, frameon=False)
     return figure
 
 
 def matrix_plot(summary: Summary) -> Figure:
-    names = [placing["name"] for placing in summary["placings"]]
-    leads = np.full((len(names), len(names)), np.nan)
-    for match in summary["matches"]:
-        row, column = names.index(match["first"]), names.index(match["second"])
-        leads[row, column], leads[column, row] = match["lead"]["mean"], -match["lead"]["mean"]
+    names, leads = lead_matrix(summary)
     side = 2.8 + 0.5 * len(names)
     figure = Figure(figsize=(side, side), layout="constrained")
     axes, most = figure.subplots(), max(1.0, float(np.nanmax(leads)))
@@ -81,16 +81,22 @@ def matrix_plot(summary: Summary) -> Figure:
     return figure
 
 
-def pareto_plot(summary: Summary) -> Figure:
-    figure = Figure(figsize=(7, 4.4), layout="constrained")
+def pareto_plot(summary: Summary, narrow: bool = False) -> Figure:
+    figure = Figure(figsize=(_NARROW if narrow else 7, 4.4), layout="constrained")
     axes = figure.subplots()
     for agent in summary["agents"]:
         place = agent["microseconds_a_decision"], agent["competition_score"]["mean"]
         axes.plot(*place, "o", color=BLUE if agent["pareto_rank"] == 1 else "grey")
         if agent["pareto_rank"] == 1 or len(summary["agents"]) <= _MOST_NAMED_POINTS:
-            axes.annotate(label(agent["name"]), place, (6, -3), textcoords="offset points", size=9)
+            axes.annotate(
+                label(agent["name"], 14 if narrow else 32),
+                place,
+                (6, -3),
+                textcoords="offset points",
+                size=9,
+            )
     axes.set(xscale="log", xlabel="µs a decision", ylabel=overall_name(summary))
-    axes.set_title("Score against cost; blue has Pareto rank 1", size=11)
+    axes.set_title("Blue has Pareto rank 1", size=11)
     axes.margins(x=0.15)
     tidy(axes)
     return figure
@@ -110,7 +116,7 @@ def trace_plot(traces: Mapping[str, Trajectories]) -> Figure:
         if circuit is not None:
             draw_circuit(axes, circuit, title)
         else:
-            draw_field(axes, title)
+            draw_field(axes, title, trajectories.cars[:, 0, :, :2])
             goals = trajectories.waypoints[:, 0]
             changes = np.r_[True, (goals[1:] != goals[:-1]).any(axis=1)]
             for number, (x, y) in enumerate(goals[changes], 1):

@@ -48,7 +48,10 @@ def point_diagram(scenes: Sequence[Scene]) -> Figure:
     figure = Figure(figsize=(1.9 * _COLUMNS, 2.05 * rows + 0.45), layout="constrained")
     for index, (start, end) in enumerate(stretches):
         axes, first = figure.add_subplot(rows, _COLUMNS, index + 1), scenes[start]
-        draw_field(axes, (" : " if len(first.cars) <= 4 else " ").join(map(str, scores[end])))
+        paths = np.array([[(car.x, car.y) for car in s.cars] for s in scenes[start : end + 1]])
+        draw_field(
+            axes, (" : " if len(first.cars) <= 4 else " ").join(map(str, scores[end])), paths
+        )
         goal = axes.add_patch(Circle(first.waypoint, WAYPOINT_RADIUS, color=GOLD, alpha=0.7))
         marks = {"current waypoint": goal}
         if first.next_waypoint is not None:
@@ -56,10 +59,9 @@ def point_diagram(scenes: Sequence[Scene]) -> Figure:
             square = Rectangle((x, y), WAYPOINT_RADIUS, WAYPOINT_RADIUS, fill=False, color="grey")
             marks["next waypoint"] = axes.add_patch(square)
         lines = []
-        for car, colour, marker in zip(
-            range(len(first.cars)), CAR_COLOURS, "+x1234|_", strict=False
+        for path, colour, marker in zip(
+            paths.swapaxes(0, 1), CAR_COLOURS, "+x1234|_", strict=False
         ):
-            path = np.array([(s.cars[car].x, s.cars[car].y) for s in scenes[start : end + 1]])
             lines += axes.plot(*path.T, color=colour, marker=marker, markevery=[0], linewidth=1.2)
     names = [f"{label(car.name)}, from its mark" for car in first.cars]
     figure.legend(

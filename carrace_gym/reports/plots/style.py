@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from numpy.typing import ArrayLike
 
 from carrace_gym.io.files import atomic
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL, Circuit
@@ -33,9 +34,12 @@ def tidy(axes: Any) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def draw_field(axes: Any, title: str) -> None:
+def draw_field(axes: Any, title: str, places: ArrayLike) -> None:
+    """With room for all of `places`, whose last axis is (x, y), since cars can leave the field."""
     axes.add_patch(Rectangle((0, 0), FIELD_SIZE, FIELD_SIZE, color="#f1f3f7", zorder=0))
-    axes.set(xlim=(-40, FIELD_SIZE + 40), ylim=(FIELD_SIZE + 40, -40), aspect="equal")
+    points = np.vstack([np.reshape(places, (-1, 2)), (-20, -20), (FIELD_SIZE + 20,) * 2])
+    (left, top), (right, bottom) = np.nanmin(points, axis=0) - 20, np.nanmax(points, axis=0) + 20
+    axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     axes.set_title(title, size=10, pad=0)
     axes.set_axis_off()
 

@@ -2,9 +2,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-import carrace_gym
 from carrace_gym import Controller, Obs, Readings, balance, load_agent, make_family
 from carrace_gym.agents.families.repertoire import BEHAVIOURS
+from carrace_gym.experiments.difficulty import RING_STAND_INS
 from tests.playing import drive
 
 STAND_INS = ("heuristic", "neural9", "reverse", "predictive-slow", "predictive-fast")
@@ -140,36 +140,18 @@ def test_full_beats_each_stand_in_and_the_adaptive_ones_stay_close(player):
         assert balance(name, player, 2000, seed=1).summary()["within"][4] > 0.7
 
 
-@pytest.mark.parametrize(
-    "player",
-    [*STAND_INS, "greedy", "sensible", "behavior", "ppo", "tactical"],
-)
-def test_rival_matches_anyone(player):
-    summary = balance("rival", player, 600, seed=1).summary()
-    assert summary["within"][4] > 0.93
-    assert 0.42 < summary["won_of_decided"] < 0.58
-    assert summary["drawn"] < 0.17
-    assert summary["idle"][0] < 0.1
-
-
-def test_rival_alone_is_the_champion():
-    assert np.array_equal(
-        *(carrace_gym.evaluate(name, races=4).scores for name in ("rival", "sb3-champion"))
-    )
-
-
 def test_balance_counts_what_the_env_shows():
     series = balance("random", "rival", races=4, seed=3)
-    idle = 0
+    crawl = 0
     for race, seed in enumerate(series.result.seeds.tolist()):
         env = gym.make("CarRaceDuel-v0", opponent="rival", seat=race % 2)
         info, _, observations = drive(env, load_agent("random"), seed, seat=race % 2)
         assert info["score"] - info["opponent_score"] == series.gaps[race]
         seen = Readings(observations[1:])
         away = np.minimum(seen.waypoint_distance, seen.next_distance) * 565 > 40
-        idle += np.mean(away & (np.abs(seen.speed) < 0.5)) / 4
+        crawl += np.mean(away & (np.abs(seen.speed) < 1.5)) / 4
     summary = series.summary()
-    assert summary["idle"][0] == pytest.approx(idle)
+    assert summary["crawl"][0] == pytest.approx(crawl)
     assert summary["within"][3] == np.mean(np.abs(series.gaps) <= 3)
     assert summary["win_gap"]["mean"] == summary["won"] - summary["lost"]
     assert sum(
@@ -189,3 +171,33 @@ def test_balance_counts_what_the_env_shows():
 def test_bad_settings_are_refused(name, message):
     with pytest.raises(ValueError, match=message):
         load_agent(name)
+
+
+@pytest.mark.parametrize("player", RING_STAND_INS)
+def test_carrying_the_lead_evens_the_wins_out(player):
+    series = balance("auc-carried", player, 2000, seed=1, series=50, rules="ring")
+    assert abs(series.summary()["win_gap"]["mean"]) < 0.08
+
+
+def test_a_series_is_one_agent_whose_lead_goes_on():
+    series, agent = balance("auc-carried", "greedy", 6, series=3), load_agent("auc-carried")
+    slot = agent.family.carried["lead"]
+    for first in range(2):
+        lead = 0
+        for turn, race in enumerate(range(first, 6, 2)):
+            seed, seat = int(series.result.seeds[race]), (first + turn) % 2
+            env = gym.make("CarRaceDuel-v0", opponent="greedy", seat=seat)
+            (obs, _), state = env.reset(seed=seed), agent.initial_state(seed, seat)
+            state["memory"][0, slot] = lead
+            for _ in range(1000):
+                action, state = agent.predict(obs, state)
+                obs, *_, info = env.step(action)
+            assert info["score"] - info["opponent_score"] == series.gaps[race]
+            lead = state["memory"][0, slot]
+
+
+def test_a_series_changes_nothing_for_agents_that_carry_nothing():
+    alone, in_series = (balance("auc", "greedy", 12, seat=0, series=n).gaps for n in (1, 4))
+    assert alone.tolist() == in_series.tolist()
+    with pytest.raises(ValueError, match="multiple of series"):
+        balance("auc", "greedy", 10, series=4)

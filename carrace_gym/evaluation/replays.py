@@ -1,0 +1,117 @@
+"""One race, to watch in a notebook or a browser."""
+
+import os
+from collections.abc import Mapping
+from html import escape
+from pathlib import Path
+from typing import Any, Unpack
+
+from carrace_gym.agents.interface import AgentLike
+from carrace_gym.agents.loading import load_agent
+from carrace_gym.evaluation.scores import EvaluationOptions, agent_name
+from carrace_gym.io.files import check_free, write_text
+from carrace_gym.reports.clips import clip_of, page_with_player, script_data
+from carrace_gym.reports.conditions import default_opponent
+from carrace_gym.rollout.live import Driver, LiveRace, lined_up
+from carrace_gym.rollout.recording import Recording, load_recordings, names_recordings
+from carrace_gym.rollout.scene import shown_score
+from carrace_gym.sim.config import lists_options
+from carrace_gym.validation.checks import real_number, whole_number
+
+_STYLE = "body { margin: 0; background: #0f1219 } #race { height: 100dvh }"
+_FRAME = "width: 100%; max-width: 560px; height: 560px; border: 0; border-radius: 8px"
+
+
+class Replay:
+    """A finished race. It plays in a notebook, and `save` writes it as a page.
+
+    Attributes:
+        names: The drivers', with the red car first.
+        scores: Their final scores, in the same order.
+    """
+
+    def __init__(self, race: LiveRace) -> None:
+        self._clip = clip_of(race.scenes())
+        self.names, self.scores = [driver.name for driver in race.drivers], race.scores
+
+    def __repr__(self) -> str:
+        pairs = zip(self.names, map(shown_score, self.scores), strict=True)
+        return "Replay: " + ", ".join(map(" ".join, pairs))
+
+    def _page(self, speed: float, plays: bool) -> str:
+        arguments = f"{script_data(self._clip)}, {script_data({'speed': speed})}"
+        script = f'const player = new Player(document.querySelector("#race"), {arguments});'
+        script += 'if (!matchMedia("(prefers-reduced-motion)").matches) player.play();' * plays
+        return page_with_player(
+            repr(self), _STYLE, f'<div id="race"></div><script>{script}</script>'
+        )
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the notebook's styles and scripts apart from ours. The line below it is all
+        # that remains where scripts are not run.
+        page, title = escape(self._page(1.0, plays=False)), escape(repr(self))
+        frame = f'<iframe title="{title}" style="{_FRAME}" sandbox="allow-scripts" srcdoc="{page}">'
+        return f"<div>{frame}</iframe><p>{title}</p></div>"
+
+    def save(
+        self, path: str | os.PathLike[str], overwrite: bool = False, *, speed: float = 1.0
+    ) -> None:
+        """Write one page that works offline.
+
+        Args:
+            path: An .html file.
+            overwrite: Whether to replace a file that is there.
+            speed: At which it begins to play, as a multiple of the real one.
+        """
+        if not is_page(Path(path)):
+            raise ValueError(f"A replay is saved as an .html file, not as {path}.")
+        check_free(Path(path), overwrite)
+        write_text(Path(path), self._page(real_number("speed", speed, 0.1, 8), plays=True))
+
+
+def is_page(path: Path) -> bool:
+    return path.suffix.lower() in (".html", ".htm")
+
+
+def _recording(source: object) -> Recording | None:
+    if isinstance(source, str | os.PathLike) and names_recordings(os.fspath(source)):
+        return load_recordings([source])[0]
+    return source if isinstance(source, Recording) else None
+
+
+@lists_options
+def replay(
+    *drivers: AgentLike | Mapping[str, AgentLike] | Recording,
+    seed: int | None = None,
+    **options: Unpack[EvaluationOptions],
+) -> Replay:
+    """Run one race, to watch it: `replay("champion", "evolved")`. It needs no extra.
+
+    Args:
+        drivers: One to eight agents, of any kind that `load_agent` takes, or a dict from names to
+            them. With a larger `num_cars`, the opponents fill the other seats in turn. Or else a
+            recording, its file, or a folder whose first one is taken.
+        seed: As for `env.reset`, so any of `evaluate`'s `seeds` shows that race. By default 0.
+        options: The fields of `RaceConfig`, a whole one as `config`, or an id as `env`.
+
+    Returns:
+        A `Replay`, which shows itself in a notebook and has `save("race.html")`.
+    """
+    if not drivers:
+        raise ValueError("Give at least one agent, or a recording.")
+    if recording := next(filter(None, map(_recording, drivers)), None):
+        if len(drivers) > 1 or seed is not None or options:
+            raise ValueError("A recording has its own drivers and settings: give it alone.")
+        return Replay(recording.replay())
+    given: list[Any] = list(drivers)
+    named = [
+        pair
+        for each in given
+        for pair in (each.items() if isinstance(each, Mapping) else [(agent_name(each), each)])
+    ]
+    if len(named) == 1 and (opponent := default_opponent(options.get("env"))):
+        named.append((agent_name(opponent), opponent))
+    config, seated = lined_up(
+        [Driver(str(name), load_agent(each)) for name, each in named], options
+    )
+    return Replay(LiveRace(config, whole_number("seed", seed or 0, 0), seated))

@@ -1,0 +1,83 @@
+"""A race's positions as plain data, and what a page needs in order to play them."""
+
+import itertools
+import json
+from collections.abc import Iterable
+from html import escape
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from carrace_gym.rollout.scene import Scene
+from carrace_gym.sim.collision import HALF_LENGTH, HALF_WIDTH
+from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
+from carrace_gym.sim.rules import FIELD_SIZE, STEPS_PER_SECOND
+
+Clip: TypeAlias = dict[str, Any]  # what player.js takes
+
+
+def _changes(values: ArrayLike, parts: int) -> list[int]:
+    """From step to step, in so many parts of a unit. They take far fewer digits than the values."""
+    return list(np.diff(np.rint(np.multiply(values, parts)).astype(int), prepend=0).tolist())
+
+
+def _rounded(points: Any) -> Any:
+    return None if points is None else np.round(np.asarray(points, np.float64), 1).tolist()
+
+
+def clip_of(scenes: Iterable[Scene]) -> Clip:
+    """From a scene before the first step of a race, and one after each."""
+    rows, goals = [], []
+    for scene in scenes:
+        rows.append([(car.x, car.y, car.heading, car.score) for car in scene.cars])
+        goals.append((scene.waypoint, scene.next_waypoint))
+    cars = [
+        {
+            "name": car.name,
+            "x": _changes(x, 10),
+            "y": _changes(y, 10),
+            "heading": _changes(np.unwrap(heading), 100),
+            "score": _changes(score, 10),
+        }
+        for car, (x, y, heading, score) in zip(
+            scene.cars, np.transpose(rows, (1, 2, 0)), strict=True
+        )
+    ]
+    clip = {
+        "steps_a_second": STEPS_PER_SECOND,
+        "car": [2 * HALF_LENGTH, 2 * HALF_WIDTH],
+        "cars": cars,
+    }
+    if scene.circuit is not None:
+        return clip | {"walls": [_rounded(scene.circuit.left), _rounded(scene.circuit.right)]}
+    waypoints = [
+        [next(steps), *map(_rounded, pair)]
+        for pair, steps in itertools.groupby(range(len(goals)), goals.__getitem__)
+    ]
+    return clip | {"field": FIELD_SIZE, "waypoint_radius": WAYPOINT_RADIUS, "waypoints": waypoints}
+
+
+def script_data(value: Any) -> str:
+    """JSON for a script element, which no name within it can close."""
+    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def player_code() -> str:
+    """The elements that define `Player`."""
+    style, script = (
+        Path(__file__).with_name(f"player.{kind}").read_text(encoding="utf-8")
+        for kind in ("css", "js")
+    )
+    return f"<style>{style}</style><script>{script}</script>"
+
+
+def page_with_player(title: str, style: str, body: str) -> str:
+    """A page that needs no other file."""
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{escape(title)}</title>{player_code()}<style>{style}</style></head>\n"
+        f"<body>{body}</body></html>\n"
+    )

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+import scipy
+
+from baselines.publish import result
+from carrace_gym.experiments.catalogue import EXPERIMENTS
+from carrace_gym.experiments.claims import AGREES, DIFFERS, UNSURE, near_value, sign
+from carrace_gym.stats.estimates import Estimate, difference
+
+
+@pytest.mark.parametrize(
+    ("mean", "margin", "verdict"),
+    [
+        (20.5, 0.4, AGREES),
+        (20, 3, UNSURE),
+        (21.2, 0.4, UNSURE),
+        (21.5, 0.4, DIFFERS),
+        (20, None, UNSURE),
+    ],
+)
+def test_a_wide_interval_never_agrees(mean, margin, verdict):
+    assert near_value("", "", 20, vars(Estimate(mean, margin, None, 5))).verdict == verdict
+
+
+@pytest.mark.parametrize(("mean", "verdict"), [(-2, AGREES), (-0.5, UNSURE), (2, DIFFERS)])
+def test_a_sign_needs_the_whole_interval(mean, verdict):
+    assert sign("", "", -0.1, Estimate(mean, 1, None, 5)).verdict == verdict
+
+
+def test_every_verdict_states_its_test():
+    for name, experiment in EXPERIMENTS.items():
+        for claim in experiment.claims(result(name)):
+            assert bool(claim.test) == (claim.verdict in (AGREES, DIFFERS, UNSURE))
+
+
+def test_a_difference_has_welchs_interval():
+    random = np.random.default_rng(0)
+    first, second = random.normal(1, 3, 5), random.normal(0, 1, 12)
+    found = difference(first, second)
+    expected = scipy.stats.ttest_ind(first, second, equal_var=False).confidence_interval()
+    assert (found.mean - found.margin, found.mean + found.margin) == pytest.approx(expected)

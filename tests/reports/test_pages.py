@@ -1,0 +1,135 @@
+import json
+import re
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import carrace_gym
+from carrace_gym import figures, replay
+from carrace_gym.cli import main
+from tests.browser import CAR_PIXELS, PHONE, at_both_sizes, browsing, fits_the_width
+from tests.evaluation.test_comparing import write_run
+
+ODD_NAME = "</script><b>A & B</b>"
+
+
+def straight_on(seen):
+    return 7
+
+
+def clip_in(path):
+    return json.loads(re.search(r'"#race"\), (.*), \{"speed"', path.read_text(encoding="utf-8"))[1])
+
+
+def test_a_replay_has_the_positions_of_the_envs_race(tmp_path):
+    replay("ppo", env="CarRaceDuel-v0", seed=3, max_episode_steps=200).save(tmp_path / "r.html")
+    env, agent, places = gym.make("CarRaceDuel-v0"), carrace_gym.load_agent("ppo"), []
+    obs, _ = env.reset(seed=3)
+    for _ in range(201):
+        places.append(env.unwrapped.cars[:, :2])
+        obs = env.step(agent.predict(obs)[0])[0]
+    changes = [[car["x"], car["y"]] for car in clip_in(tmp_path / "r.html")["cars"]]
+    assert np.cumsum(changes, axis=2).transpose(2, 0, 1) / 10 == pytest.approx(
+        np.array(places), abs=0.051
+    )
+
+
+def test_a_recording_gives_the_page_that_watch_wrote(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    line = "watch racer follower --circuit oval --laps 1 --out a.html --record races"
+    assert main(line.split()) == 0
+    (file,) = (tmp_path / "races").iterdir()
+    for source in (file, "races", carrace_gym.load_recording(file)):
+        replay(source).save("b.html", overwrite=True)
+        assert clip_in(tmp_path / "b.html") == clip_in(tmp_path / "a.html")
+    with pytest.raises(FileExistsError):
+        replay(file).save("a.html")
+    with pytest.raises(ValueError, match=r"as an \.html file"):
+        replay(file).save("a.gif")
+    with pytest.raises(ValueError, match="give it alone"):
+        replay(file, seed=1)
+
+
+def test_it_plays_pauses_scrubs_and_changes_speed_in_a_notebook():
+    shown = replay({ODD_NAME: "ppo", "other": "greedy"})
+    with browsing(PHONE) as context:
+        page = context.new_page()
+        page.clock.install(time=0)
+        page.set_content(shown._repr_html_())
+        page.clock.pause_at(100)
+        frame = page.frame_locator("iframe")
+        assert frame.locator("li span").all_inner_texts() == [ODD_NAME, "other"]
+        assert frame.locator("li b").all_inner_texts() == list(map(str, shown.scores))
+
+        def step_after(milliseconds):
+            page.clock.run_for(milliseconds)
+            return int(frame.get_by_label("Step").input_value())
+
+        frame.get_by_role("button", name="Play").click()
+        assert step_after(1000) == pytest.approx(20, abs=1)
+        frame.get_by_label("Speed").select_option("4")
+        assert step_after(500) == pytest.approx(60, abs=3)
+        frame.get_by_role("button", name="Pause").click()
+        assert step_after(0) == step_after(500)
+        frame.get_by_label("Step").fill("0")
+        assert frame.locator("li b").all_inner_texts() == ["0", "0"]
+        assert fits_the_width(page)
+
+
+@at_both_sizes
+def test_no_car_is_ever_off_the_edge(size, tmp_path):
+    races = [
+        replay(straight_on, "champion", max_episode_steps=300),  # which leaves the field for good
+        replay("follower", "follower:pace=0.3", circuit="generated-3:scale=3", ghost_cars=True),
+        replay("sensible", "combined", num_cars=8, max_episode_steps=1),
+    ]
+    with browsing(size) as context:
+        page = context.new_page()
+        for race in races:
+            race.save(tmp_path / "race.html", overwrite=True)
+            page.goto((tmp_path / "race.html").as_uri())
+            for step in np.linspace(0, page.evaluate("player.last"), 6).astype(int):
+                page.get_by_label("Step").fill(str(step))
+                counts = page.locator("canvas").evaluate(CAR_PIXELS)
+                # The map's dots have under 30 pixels, so on a circuit they do not pass for cars.
+                assert min(counts[: len(race.names)]) > (40 if race is races[1] else 15)
+            assert fits_the_width(page)
+
+
+@at_both_sizes
+def test_the_report_leads_with_the_result_and_hides_no_figure(size, tmp_path):
+    result = carrace_gym.compare(
+        {ODD_NAME: "greedy", "best": "ppo", "lost": straight_on}, 10, tournament=True
+    )
+    result.save_html(tmp_path / "r.html", curves=[write_run(tmp_path / "run", [1, 2], seed=0)])
+    with browsing(size) as context:
+        page = context.new_page()
+        page.goto((tmp_path / "r.html").as_uri())
+        assert page.locator("h1").inner_text() == "best scores highest"
+        assert fits_the_width(page)
+        for heading in ("CompetitionScore", "Rating"):
+            assert page.locator("dt", has_text=heading).count() == 1
+            for cell in page.locator(f"td[data-label={heading}]").all():
+                box = cell.bounding_box()
+                assert 0 < box["x"] < box["x"] + box["width"] < size["width"]
+        scales = page.locator("img").evaluate_all(
+            "all => all.map((each) => each.width / each.naturalWidth)"
+        )
+        assert len(scales) == 2
+        assert min(scales) > 0.9
+        assert page.locator(".races li span").all_inner_texts() == ["best", ODD_NAME, "lost"]
+        page.locator(".races canvas").last.scroll_into_view_if_needed()
+        assert page.locator(".races canvas").last.evaluate(CAR_PIXELS)[0] > 15
+
+
+def test_equal_agents_are_too_close_to_call(tmp_path):
+    carrace_gym.compare({"one": "greedy", "other": "greedy"}, 5).save_html(tmp_path / "r.html")
+    assert "<h1>one and other are too close to call" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_plot_of_a_path_holds_all_of_it():
+    (axes,) = figures.traces([straight_on], max_episode_steps=100).axes
+    points = np.concatenate(axes.collections[0].get_segments())
+    assert np.abs(points).max() > 1000
+    assert all(axes.viewLim.containsx(x) and axes.viewLim.containsy(y) for x, y in points)
