@@ -1,14 +1,17 @@
-# `make demo` and `make test` each set up .venv first, if that is needed.
+# Each target sets up .venv first, if that is needed.
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: .venv/with-render
 	$(BIN)/carrace demo
 
 test: .venv/with-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+docs: .venv/with-dev
+	$(BIN)/mkdocs build --strict
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

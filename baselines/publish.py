@@ -1,11 +1,16 @@
-"""Write the committed results into the docs, between `<!-- table NAME -->` and `<!-- end -->`."""
+"""Write the committed results, and the code's defaults, into the docs.
 
+Each goes between `<!-- table NAME -->` or `<!-- defaults NAME -->`, and `<!-- end -->`.
+"""
+
+import dataclasses
 import functools
 import json
 import re
 from pathlib import Path
 from typing import Any
 
+from baselines.defaults import default_tables, with_defaults
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.experiment import RESULT, claim_table
 from carrace_gym.experiments.simulator import driving_table
@@ -14,7 +19,7 @@ from carrace_gym.reports.tables import Table, markdown, speed_table
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "baselines" / "results"
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def result(name: str) -> Any:
@@ -32,9 +37,20 @@ def _real_circuits() -> dict[str, str]:
     }
 
 
+def _headlines() -> dict[str, Table]:
+    """The README's share of two tables."""
+    league, speed = (EXPERIMENTS[name].tables(result(name))[name] for name in ("league", "speed"))
+    agents = [row for row in league.rows if row[0] in ("champion", "evolved", "ppo", "greedy")]
+    return {
+        "league-headlines": dataclasses.replace(league, rows=agents),
+        "speed-headlines": dataclasses.replace(speed, rows=speed.rows[:3]),
+    }
+
+
 @functools.cache
 def _blocks() -> dict[str, str]:
     blocks, papers = _real_circuits(), dict[str, list[str]]()
+    blocks |= {name: markdown(table) for name, table in (default_tables() | _headlines()).items()}
     for name, experiment in EXPERIMENTS.items():
         found = result(name)
         blocks |= {key: markdown(table) for key, table in experiment.tables(found).items()}
@@ -58,13 +74,33 @@ def with_tables(page: str) -> str:
     def filled(match: re.Match[str]) -> str:
         return f"<!-- table {match[1]} -->\n\n{_blocks()[match[1]]}\n\n<!-- end -->"
 
+    def defaulted(match: re.Match[str]) -> str:
+        return match[1] + with_defaults(match[2], match[3])
+
+    page = re.sub(r"(<!-- defaults (\w+) -->)(.*?<!-- end -->)", defaulted, page, flags=re.DOTALL)
     return re.sub(r"<!-- table ([\w-]+) -->.*?<!-- end -->", filled, page, flags=re.DOTALL)
+
+
+def result_pages() -> dict[Path, str]:
+    """For each experiment that has any, the tables that are too long for the docs."""
+    docs, pages = "".join(page.read_text(encoding="utf-8") for page in PAGES), {}
+    for name, experiment in EXPERIMENTS.items():
+        tables = experiment.tables(result(name))
+        parts = [
+            f"## {key}\n\n{_blocks()[key]}" for key in tables if f"table {key} -->" not in docs
+        ]
+        if parts:
+            lead = (
+                f"{experiment.__doc__} From `carrace reproduce {name}`: [{name}.json]({name}.json)."
+            )
+            pages[RESULTS / f"{name}.md"] = "\n\n".join([f"# {name}", lead, *parts]) + "\n"
+    return pages
 
 
 def write_docs() -> None:
     """The tables, and those of the experiments' figures that some page shows."""
     texts = {page: with_tables(page.read_text(encoding="utf-8")) for page in PAGES}
-    for page, text in texts.items():
+    for page, text in (texts | result_pages()).items():
         page.write_text(text, encoding="utf-8")
     for name, experiment in EXPERIMENTS.items():
         for title, figure in experiment.plots(result(name)).items():

@@ -10,7 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import nbformat
 import numpy as np
+from nbclient import NotebookClient
 
 from baselines import publish, train_rival
 from carrace_gym import Controller, Objective, behaviour, evaluate, load_front, save_agent
@@ -163,6 +165,14 @@ def pictures() -> None:
     carrace("circuits", *drawn, "--plot", PICTURES / "circuits.png", "--overwrite")
 
 
+def notebooks() -> None:
+    for path in sorted(Path("notebooks").glob("*.ipynb")):
+        notebook = nbformat.read(path, as_version=4)
+        here = {"metadata": {"path": "notebooks"}}
+        NotebookClient(notebook, record_timing=False, resources=here).execute()
+        nbformat.write(notebook, path)
+
+
 JOBS: dict[str, Callable[[], None]] = {
     "agents": agents,
     "stand-ins": stand_ins,
@@ -172,6 +182,7 @@ JOBS: dict[str, Callable[[], None]] = {
     **{name: functools.partial(experiment, name) for name in EXPERIMENTS},
     "real": real,
     "pictures": pictures,
+    "notebooks": notebooks,
     "docs": publish.write_docs,
 }
 

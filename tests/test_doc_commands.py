@@ -85,7 +85,9 @@ def _in_miniature(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("_in_miniature")
-@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", list(filter(commands, PAGES)), ids=lambda page: "/".join(page.parts[-2:])
+)
 def test_the_commands_run(page, capsys):
     Path("Monza.csv").write_text("".join(blocks(page, "csv")))
     Path("steps.toml").write_text("".join(blocks(page, "toml")).replace("[0, 1, 2]", "[0]"))

@@ -3,10 +3,10 @@ import re
 import pytest
 from stable_baselines3 import PPO
 
-from baselines.publish import PAGES, with_tables
+from baselines.publish import PAGES, ROOT, result_pages, with_tables
 
 EXAMPLES = {
-    page.name: blocks
+    page.relative_to(ROOT).as_posix(): blocks
     for page in PAGES
     if (blocks := re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
 }
@@ -26,3 +26,14 @@ def test_tables_match_the_committed_results_and_links_lead_somewhere(page):
     assert with_tables(text) == text
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
         assert (page.parent / target).exists()
+
+
+def test_the_result_pages_match_the_committed_results():
+    for path, text in result_pages().items():
+        assert path.read_text(encoding="utf-8") == text
+
+
+def test_the_guides_are_short_and_hold_no_results():
+    text = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/guides/*.md"))
+    assert 1000 < len(text.split()) < 8000
+    assert not re.search("<!-- table|thesis", text)

@@ -17,3 +17,21 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run
+
+  # This job has not been run yet: the project has been tested on Linux only.
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    env:
+      PYTHONUTF8: "1"
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: python -m pip install --editable ".[dev]"
+      - run: python -m pytest --numprocesses auto --dist worksteal

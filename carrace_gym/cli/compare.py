@@ -41,7 +41,7 @@ def command(
 
     Args:
         agents: Names, agent files, runs' folders, Stable-Baselines3 zips or alice.py[:name], each
-            also as LABEL=AGENT. By default the league of the README, without the planner, which is
+            also as LABEL=AGENT. By default the bundled league, without the planner, which is
             slow; or, with --circuit, the bundled drivers for circuits.
         races: For each score. Default: 500, or fewer for each match among many .py files.
         tournament: Also play a round robin, from both seats. --html implies it.

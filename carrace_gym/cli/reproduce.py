@@ -81,6 +81,11 @@ def _finished(chosen: list[Experiment], folder: Path, quick: bool) -> dict[str, 
                     f"{file} is of the {'quick' if content['quick'] else 'full'} form. Choose "
                     "another folder, or ask to overwrite it."
                 )
+            if content.get("edition", 1) != each.edition:
+                raise FileExistsError(
+                    f"{file} was measured in another way, and its tables are beside it. Choose "
+                    "another folder, or ask to overwrite it."
+                )
             if file.with_name("README.md").exists():
                 done[each.name] = content
         elif any(file.parent.glob("[!.]*")):

@@ -14,6 +14,18 @@ from carrace_gym.sim.arrays import Numbers
 from carrace_gym.sim.measures import over_races
 
 
+def leniently(scores: Numbers, progress: Numbers) -> Numbers:
+    """The progress, cut by a factor for the penalties, which thus never outweigh it.
+
+    Early drivers all hit walls. By the true score, one that stands still would beat them all.
+    Without the square, some runs end by bouncing from wall to wall.
+    """
+    penalties, gained = progress - scores, progress.clip(0)
+    return np.where(
+        progress > 0, gained * (gained / (gained + penalties).clip(1e-9)) ** 2, progress
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Measurements:
     """Every array has an entry an agent. Nothing is worked out until it is asked for."""
@@ -24,6 +36,7 @@ class Measurements:
     target: Habits
     demonstrations: Demonstrations | None
     threads: int | None
+    lenient: bool = False  # whether scores go through `leniently`
 
     @functools.cached_property
     def _measured(self) -> tuple[dict[str, Numbers], Habits]:
@@ -34,12 +47,18 @@ class Measurements:
 
     def mean_scores(self) -> Numbers:
         """The mean score, without the cost of counting anything else."""
-        return np.asarray(self._grouped(self.schedule.run(self.threads)[0]).mean(axis=(0, 2)))
+        parts = [
+            leniently(each.car_scores[0], each.car_progress[0]) if self.lenient else each.scores[0]
+            for each in self.schedule.finished(self.threads, None)
+        ]
+        return np.asarray(self._grouped(np.concatenate(parts)).mean(axis=(0, 2)))
 
     @functools.cached_property
     def measures(self) -> dict[str, Numbers]:
         """The score, and the ten behaviour measures."""
         each = {name: self._grouped(values) for name, values in self._measured[0].items()}
+        if self.lenient:
+            each["score"] = leniently(each["score"], each["progress"])
         means = {name: values.mean(axis=0) for name, values in over_races(each).items()}
         return means | {name: each[name].mean(axis=(0, 2)) for name in ("score", "progress")}
 

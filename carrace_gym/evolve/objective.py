@@ -43,6 +43,9 @@ def check_race_count(agents: int, opponents: int, races: int) -> None:
 class Objective:
     """A fitness function. A call's agents all meet the same new races, in one threaded batch.
 
+    Where walls cost points, a race with progress p and penalties c counts p (p / (p + c))², and
+    not p - c, so that standing still is never the fittest.
+
     Args:
         opponents: Names, files, "solo", and "self" for co-evolution. By default a comparison's.
         races: For each agent and opponent.
@@ -178,6 +181,9 @@ class Objective:
             seeds,
             task.config,
         )
+        lenient = purpose is Purpose.TRAINING and bool(
+            task.config.circuits and task.config.wall_penalty
+        )
         return Measurements(
-            agents, schedule, races, self._target, self._demonstrations, self._threads
+            agents, schedule, races, self._target, self._demonstrations, self._threads, lenient
         )

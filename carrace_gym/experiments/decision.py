@@ -30,6 +30,7 @@ class DecisionExperiment(Experiment):
     """Table 5: a network that picks a driver for each race, on held-out circuits of any grip."""
 
     name, paper, extras = "decision", DECISION, ("evolve",)
+    edition = 2
 
     def measure(self, runner: Runner) -> Any:
         def best(label: str, runs: Any) -> Controller:

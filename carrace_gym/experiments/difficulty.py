@@ -60,6 +60,7 @@ class AdaptiveExperiment(Experiment):
     """The full and the adaptive controllers against five stand-ins for players."""
 
     name, paper = "adaptive", SCALING
+    edition = 2
 
     def measure(self, runner: Runner) -> Any:
         agents = {name: name for name in _AGENTS} | _ABLATIONS
@@ -149,6 +150,7 @@ class RatesExperiment(Experiment):
     """Tables 5.1 to 5.4: the adaptive controllers by learning rate and mutation rate."""
 
     name, paper = "rates", THESIS
+    edition = 2
 
     def measure(self, runner: Runner) -> Any:
         def cell(summary: dict[str, Any]) -> list[float]:

@@ -36,6 +36,7 @@ class Experiment(ABC):
     name: ClassVar[str]
     paper: ClassVar[str]
     extras: ClassVar[tuple[str, ...]] = ()  # that it needs, beside render
+    edition: ClassVar[int] = 1  # rises when it comes to measure something else
 
     @abstractmethod
     def measure(self, runner: Runner) -> Any: ...
@@ -53,8 +54,9 @@ class Experiment(ABC):
         """Write its result, a page of its tables, and its plots into the folder."""
         began = time.perf_counter()
         result = as_stored(self.measure(runner))
-        content = {"experiment": self.name, "quick": runner.quick, "versions": versions()}
-        content |= {"seconds": round(time.perf_counter() - began, 1), "result": result}
+        content = {"experiment": self.name, "edition": self.edition, "quick": runner.quick}
+        content |= {"versions": versions(), "seconds": round(time.perf_counter() - began, 1)}
+        content["result"] = result
         # The result comes first, so that nothing that follows can lose it.
         write_text(folder / "result.json", RESULT.text(content))
         tables, drawn = self.tables(result), self.plots(result)

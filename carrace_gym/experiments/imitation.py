@@ -74,6 +74,7 @@ class ImitationExperiment(Experiment):
     """Tables II to VII: Elman networks evolved on distance, on a driver's commands, and on both."""
 
     name, paper, extras = "imitation", IMITATION, ("evolve",)
+    edition = 2
 
     def measure(self, runner: Runner) -> Any:
         distance = self._runs(runner, [_DISTANCE], ())

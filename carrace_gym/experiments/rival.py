@@ -29,6 +29,7 @@ class RivalExperiment(Experiment):
     """How evenly `rival` matches 20 players, and four on circuits."""
 
     name, paper = "rival", OURS
+    edition = 2
 
     def measure(self, runner: Runner) -> Any:
         field = balances(runner, "rival", TUNED_ON + _UNSEEN, 3000, seed=_SEED)

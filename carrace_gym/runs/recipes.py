@@ -7,6 +7,7 @@ from typing import Any
 
 from carrace_gym.io.paths import built_in_name
 from carrace_gym.runtime.plugins import SCRIPT_SPELLING, loaded_plugins
+from carrace_gym.validation.settings import merged
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 _LARGEST_RECIPE = 2**20  # bytes
@@ -47,4 +48,6 @@ def _python_files(value: Any) -> Iterator[str]:
 def read_variants(name: str) -> dict[str, dict[str, Any]]:
     """The variants in one of `recipes/variants`, each with the settings that they all share."""
     settings = read_recipe(RECIPES / "variants" / f"{name}.toml")
-    return {label: settings.get("shared", {}) | own for label, own in settings["variant"].items()}
+    return {
+        label: merged(settings.get("shared", {}), own) for label, own in settings["variant"].items()
+    }

@@ -127,3 +127,9 @@ def test_a_run_is_never_overwritten_shared_or_resumed_from_damage(tmp_path):
     checkpoint.write_text(json.dumps(json.loads(checkpoint.read_text()) | {"optimiser": {}}))
     with pytest.raises(ValueError, match=r"checkpoint\.json: it does not fit"):
         run_evolution(tmp_path)
+
+
+def test_by_default_evolution_on_a_circuit_does_not_stand_still(tmp_path):
+    settings = {"circuit": "bean", "opponents": ["solo"], "generations": 20, "races": 1}
+    agent = run_evolution(tmp_path, settings | {"selection_races": 8, "curve_points": 1})
+    assert carrace_gym.evaluate(agent, circuit="bean", races=8).progress.mean() > 10

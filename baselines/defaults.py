@@ -1,0 +1,86 @@
+"""The docs' defaults, read from the code."""
+
+import dataclasses
+import inspect
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from carrace_gym import Physics, RaceConfig
+from carrace_gym.agents.families import EVOLVABLE
+from carrace_gym.agents.families.rival import Rival
+from carrace_gym.evolve.optimisers.table import OPTIMISERS
+from carrace_gym.evolve.settings import Evolution
+from carrace_gym.learn.settings import Training
+from carrace_gym.reports.tables import Table
+from carrace_gym.runs.recipes import read_variants
+from carrace_gym.runs.settings import RACE_DEFAULTS, RunSettings
+from carrace_gym.sim.presets import CIRCUIT_ENV, ENVS
+
+
+def _fields(kind: Any) -> dict[str, Any]:
+    fields = (each for each in dataclasses.fields(kind) if each.default is not dataclasses.MISSING)
+    return {each.name: each.default for each in fields}
+
+
+def _of_a_race(**options: Any) -> dict[str, Any]:
+    config = RaceConfig(**options)
+    filled = {"max_episode_steps": config.steps, "rangefinders": config.layout.rangefinders}
+    return _fields(RaceConfig) | config.options() | options | filled
+
+
+_SOURCES = {
+    "race": _of_a_race() | {"circuit": None},
+    "circuit": _of_a_race(**ENVS[CIRCUIT_ENV]),
+    "physics": _fields(Physics),
+    "run": RACE_DEFAULTS | _fields(RunSettings),
+    "evolution": _fields(Evolution),
+    "training": _fields(Training),
+    "rival": _fields(Rival),
+}
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, bool | None):
+        return f"`{value}`"
+    return f"{value:,.10g}" if isinstance(value, int | float) else f"`{json.dumps(value)}`"
+
+
+def with_defaults(source: str, table: str) -> str:
+    """Fill in each row's second cell, unless its settings' defaults depend on something else."""
+
+    def filled(row: re.Match[str]) -> str:
+        values = [_SOURCES[source].get(name) for name in re.findall(r"`(\w+)`", row[1])]
+        if not values or any(value in (None, "", ()) for value in values):
+            return row[0]
+        return f"|{row[1]}| {', '.join(map(_written, values))} |"
+
+    return re.sub(r"^\|([^|]*)\|[^|]*\|", filled, table, flags=re.MULTILINE)
+
+
+def _listed(settings: Mapping[str, Any]) -> str:
+    flat = {k: v for k, v in settings.items() if k != "model"} | settings.get("model", {})
+    return ", ".join(f"`{name}` {_written(value).strip('`')}" for name, value in flat.items())
+
+
+def default_tables() -> dict[str, Table]:
+    families = [[f"`{name}`", _listed(_fields(kind))] for name, kind in EVOLVABLE.items()]
+    optimisers = [
+        [
+            f"`{name}`",
+            " ".join(str(inspect.getdoc(kind)).split("\n\n")[0].split()),
+            _listed(_fields(kind)),
+        ]
+        for name, kind in OPTIMISERS.items()
+    ]
+    algorithms = [[f"`{name}`", _listed(own)] for name, own in read_variants("train").items()]
+    return {
+        "family-defaults": Table(
+            "", ["Family", "Settings"], [row for row in families if row[1]], numeric=False
+        ),
+        "optimiser-defaults": Table("", ["Optimiser", "Is", "Settings"], optimisers, numeric=False),
+        "training-defaults": Table(
+            "", ["Algorithm", "Settings, and those in `model`"], algorithms, numeric=False
+        ),
+    }
