@@ -18,6 +18,8 @@ from carrace_gym.experiments.experiment import RESULT
 from carrace_gym.human.believability import believability
 from carrace_gym.io.run_folder import Run
 from carrace_gym.reports.curves import learning_curves
+from carrace_gym.rollout.live import Driver, LiveRace
+from carrace_gym.rollout.profiles import Profile
 from carrace_gym.runs.recipes import read_recipe
 from carrace_gym.sim.presets import ENVS
 
@@ -162,3 +164,13 @@ def test_a_minari_dataset_gives_back_the_env_of_its_episode(monkeypatch):
     env, episode = dataset.recover_environment(), dataset[0]
     replayed = [env.reset(seed=1)[0], *(env.step(action)[0] for action in episode.actions)]
     assert np.array_equal(replayed, episode.observations)
+
+
+@samples("profile.json")
+def test_a_profile_gives_rival_its_level(path):
+    drivers = [Driver(name, load_agent(name)) for name in ("greedy", "rival")]
+    race = Profile(path).recall(LiveRace(carrace_gym.RaceConfig(), 0, drivers))
+    race.step()
+    (level,) = drivers[1].agent.family.learned(race.rollout.memory[1]).values()
+    stored = json.loads(path.read_text())["opponents"]["rival, field"]
+    assert level == pytest.approx([stored["level"]])

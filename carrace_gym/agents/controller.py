@@ -132,10 +132,8 @@ class Controller:
         has_state = self._family.has_state(deterministic)
         states = self._states(state, episode_start, len(rows)) if has_state else _NO_STATES
         spec = self._family.actions
-        keys, sticks = (
-            np.empty(len(rows), np.int64),
-            np.empty((len(rows), sum(spec.shape)), np.float32),
-        )
+        keys = np.empty(len(rows), np.int64)
+        sticks = np.empty((len(rows), sum(spec.shape)), np.float32)
         if not deterministic and False not in self._parameters:
             self._parameters[False] = self._family.parameters(self._genome, False)
         code, parameters = self._family.code_address(layout), self._parameters[bool(deterministic)]

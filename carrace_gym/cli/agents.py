@@ -17,10 +17,8 @@ def _description(name: str) -> dict[str, Any]:
     agent = load_agent(name)
     name = name.removeprefix(BUILT_IN)
     if not isinstance(agent, Controller):
-        readings, made = (
-            [each.name for each in layouts_of(agent) or LAYOUTS.values()],
-            getattr(agent, "made", {}),
-        )
+        readings = [each.name for each in layouts_of(agent) or LAYOUTS.values()]
+        made = getattr(agent, "made", {})
         return {"name": name, "family": "Python", "genes": 0, "readings": readings, "made": made}
     family = agent.family
     return {

@@ -35,8 +35,8 @@ def command(
     check_plots(overwrite, plot)
     with progress_bar("race", races) as advance:
         options = {"series": series, "threads": threads, "progress": advance, **race.arguments()}
-        series = balance(agent, opponent, races, seed, **options)
-    content = {"agents": [agent, opponent], "rules": series.result.provenance.conditions["rules"]}
-    show(as_json, content | series.summary(), *series.tables())
+        found = balance(agent, opponent, races, seed, **options)
+    content = {"agents": [agent, opponent], "rules": found.result.provenance.conditions["rules"]}
+    show(as_json, content | found.summary(), *found.tables())
     if plot:
-        save_plot(plots.balance_plot(series), plot)
+        save_plot(plots.balance_plot(found), plot)

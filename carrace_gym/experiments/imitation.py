@@ -151,10 +151,8 @@ class ImitationExperiment(Experiment):
         errors, driving = [], []
         for style, found in result["styles"].items():
             for method, runs in (drivers := found["drivers"]).items():
-                label, share = (
-                    f"{style}, {method}",
-                    self._share(drivers, method, "steering", "steering"),
-                )
+                label = f"{style}, {method}"
+                share = self._share(drivers, method, "steering", "steering")
                 means = [self._mean(runs, name) for name in ("of the player", "steering", "pedals")]
                 errors.append([label, *means, "" if method == _DISTANCE else str(share)])
                 lapped = f"{sum(run['lap time'] is not None for run in runs)} of {len(runs)}"

@@ -17,7 +17,6 @@ from carrace_gym.experiments.experiment import OURS, Experiment, Plots
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.learn.settings import FAST_PPO, TUNED
 from carrace_gym.reports import plots
-from carrace_gym.reports.conditions import SOLO
 from carrace_gym.reports.curves import Curve, learning_curves
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_recipe, read_variants
@@ -112,13 +111,8 @@ class RecipesExperiment(Experiment):
             "`ppo`'s defaults, 2 million steps": {"algorithm": "ppo", "steps": 2_000_000},
             "`tuned-ppo`, 2 million steps": read_recipe("builtin:tuned-ppo") | {"steps": 2_000_000},
         }
-        return {
-            label: [
-                [each.results[SOLO].score.mean, each.competition_score.mean]
-                for each in compare(folders, **runner.races())
-            ]
-            for label, folders in runner.runs(variants, seeds=5).items()
-        }
+        runs = runner.runs(variants, seeds=5)
+        return {label: runner.headline_scores(folders) for label, folders in runs.items()}
 
     def tables(self, result: Any) -> dict[str, Table]:
         rows = [

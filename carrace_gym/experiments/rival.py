@@ -34,7 +34,7 @@ class RivalExperiment(Experiment):
     def measure(self, runner: Runner) -> Any:
         field = balances(runner, "rival", TUNED_ON + _UNSEEN, 3000, seed=_SEED)
         for player, summary in field.items():
-            races = runner.races(300) | {"seed": _SEED, "seat": "random"}
+            races: dict[str, Any] = runner.races(300) | {"seed": _SEED, "seat": "random"}
             own = habits("rival", opponent=player, **races).mean()
             summary["histo2"] = float(own.errors(HUMAN["human"])[1])
             summary["alone"] = runner.evaluate(player, races=300).score.mean

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from carrace_gym.evaluation.comparison import compare
 from carrace_gym.evaluation.scores import Evaluation, evaluate
+from carrace_gym.reports.conditions import SOLO
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.sweeps.plan import make_job
 from carrace_gym.sweeps.running import run_jobs
@@ -40,6 +42,11 @@ class Runner:
         self, agent: Any, opponent: Any = None, races: int = 2000, **options: Any
     ) -> Evaluation:
         return evaluate(agent, opponent, **self.races(races), **options)
+
+    def headline_scores(self, runs: Sequence[Path]) -> list[list[float]]:
+        """For each run, its score alone and its CompetitionScore."""
+        standings = (compare([run], **self.races())[0] for run in runs)
+        return [[each.results[SOLO].score.mean, each.competition_score.mean] for each in standings]
 
     def runs(
         self,

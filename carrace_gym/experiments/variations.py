@@ -4,10 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.evaluation.comparison import compare
 from carrace_gym.experiments.experiment import OURS, Experiment
 from carrace_gym.experiments.runner import Runner
-from carrace_gym.reports.conditions import SOLO
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.stats.estimates import estimate
@@ -19,13 +17,8 @@ class ControlsExperiment(Experiment):
     name, paper = "controls", OURS
 
     def measure(self, runner: Runner) -> Any:
-        result = {}
-        for label, folders in runner.runs(read_variants("controls"), seeds=5).items():
-            standings = [compare([folder], **runner.races())[0] for folder in folders]
-            result[label] = [
-                [each.results[SOLO].score.mean, each.competition_score.mean] for each in standings
-            ]
-        return result
+        runs = runner.runs(read_variants("controls"), seeds=5)
+        return {label: runner.headline_scores(folders) for label, folders in runs.items()}
 
     def tables(self, result: Any) -> dict[str, Table]:
         keys, sticks = (np.array(result[name]) for name in ("discrete", "continuous"))

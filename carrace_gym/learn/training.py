@@ -100,11 +100,9 @@ class _TrainingRun:
         self.seconds, self.checkpoint = 0.0, run.folder / learner.checkpoint_file
         if resuming and self.checkpoint.exists():
             stored, genomes = learner.load(self.checkpoint)
-            learner.steps, self.history, self.seconds = (
-                stored["steps"],
-                stored["history"],
-                stored["seconds"],
-            )
+            learner.steps = stored["steps"]
+            self.history = stored["history"]
+            self.seconds = stored["seconds"]
             self.past_selves = [Controller(training.family, genome) for genome in genomes]
         else:
             if training.start_from is not None:
@@ -164,10 +162,8 @@ class _TrainingRun:
         done_before = training.fraction_done(before / training.steps, self.seconds)
         if steps > before:
             self.steps_seen, self.seconds = steps, self.seconds + time.perf_counter() - self.clock
-        done, interval = (
-            training.fraction_done(steps / training.steps, self.seconds),
-            training.self_play_interval,
-        )
+        done = training.fraction_done(steps / training.steps, self.seconds)
+        interval = training.self_play_interval
         if SELF in training.opponents and steps // interval > before // interval:
             self.past_selves = [*self.past_selves, self.learner.policy()][-training.past_selves :]
             self._choose_opponents()

@@ -25,8 +25,11 @@ class Profile:
             stored = PROFILE.read(path)["opponents"]
             try:
                 self.opponents = checked("opponents", stored, _Memories)
-            except ValueError as error:
-                raise PROFILE.refusal(path, error) from None
+            except ValueError:
+                reason = (
+                    "each of its opponents must be a table of numbers, up to a million in size."
+                )
+                raise PROFILE.refusal(path, reason) from None
         if path:
             check_writable(path.parent)
 

@@ -122,10 +122,8 @@ def load_recording(path: str | os.PathLike[str]) -> Recording:
         ):
             raise ValueError(f"it must list 1 to {config.num_cars} drivers.")
         drivers = tuple(_driver(each, config) for each in content["drivers"])
-        race, lengths = (
-            LiveRace(config, content["seed"], drivers),
-            {len(each.script or ()) for each in drivers},
-        )
+        race = LiveRace(config, content["seed"], drivers)
+        lengths = {len(each.script or ()) for each in drivers}
         while not race.finished and race.steps < min(lengths):
             race.step()
         if (

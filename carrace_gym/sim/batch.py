@@ -97,11 +97,9 @@ class RaceBatch:
         self._behaviour = np.zeros((len(blocks), LANES * count_behaviour), BEHAVIOUR)
         blocks["lanes"] = np.minimum(count - LANES * np.arange(len(blocks)), LANES)
         blocks["buffers"]["driver"] = OUTSIDE
-        setup, weights, cars = (
-            blocks["setup"],
-            REWARDS[reward],
-            config.num_cars if equal_terms else 1,
-        )
+        setup = blocks["setup"]
+        weights = REWARDS[reward]
+        cars = config.num_cars if equal_terms else 1
         for name in SCALAR_OPTIONS:
             setup[name] = getattr(config, name)
         setup["limited_cars"] = cars * config.has_human_limits

@@ -73,10 +73,8 @@ def put_sticks(blocks: Blocks, car: int, races: Integers, sticks: NDArray[np.flo
     for row, race in enumerate(races):
         buffers, lane = blocks[race // LANES].buffers[car], race % LANES
         buffers.action[lane] = BY_STICKS
-        buffers.sticks[DRIVE, lane], buffers.sticks[STEER, lane] = (
-            sticks[row, DRIVE],
-            sticks[row, STEER],
-        )
+        buffers.sticks[DRIVE, lane] = sticks[row, DRIVE]
+        buffers.sticks[STEER, lane] = sticks[row, STEER]
 
 
 @inline

@@ -36,10 +36,8 @@ def _drive_lanes(samples: int, buffers: Buffers, first: int, parameters: Floats)
     for sample in range(samples):
         lane: Any = first + np.uintp(sample)  # lanes are unsigned
         steer = outputs[STEER * samples + sample]
-        buffers.action[lane], buffers.sticks[DRIVE, lane] = (
-            BY_STICKS,
-            outputs[DRIVE * samples + sample],
-        )
+        buffers.action[lane] = BY_STICKS
+        buffers.sticks[DRIVE, lane] = outputs[DRIVE * samples + sample]
         buffers.sticks[STEER, lane] = -steer if sees_mirrored(obs, lane, network) else steer
 
 

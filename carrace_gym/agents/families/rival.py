@@ -132,7 +132,8 @@ def _drive_in_the_field(buffers: Buffers, first: int, stop: int, parameters: Flo
         if obs[Obs.OTHER_PRESENT, lane] and not parameters[_IS_FIXED]:
             _follow_the_score(obs, lane, memory, parameters)
         inputs, skill = skip_floats(values, place), 1.0 * memory[_SKILL]
-        mirrored |= int(perceive(obs, lane, memory, buffers.stream, skill, inputs, QUAD)) << place
+        is_mirrored = perceive(obs, lane, memory, buffers.stream, skill, inputs, QUAD)
+        mirrored |= int(is_mirrored) << int(place)
     preferences = network_outputs(QUAD, network, values, INPUTS, spare, ACTIONS)
     for lane in range(first, stop):
         memory, place = buffers.memory[lane], np.intp(lane - first)

@@ -26,12 +26,10 @@ def sample_observations(layout: Layout) -> Observations:
     batch = RaceBatch(example_config(layout), 1)
     batch.set_up(batch.every_race, batch.seeds, seats=batch.every_race, taken=np.ones(1, np.bool_))
     driver = Controller(SCRIPTED[batch.ground.opponents[0]]())
-    table, obs = (
-        np.array(
-            [driver.addresses(next(filter(layout.begins_with, driver.family.layouts)))], DRIVER
-        ),
-        [],
+    table = np.array(
+        [driver.addresses(next(filter(layout.begins_with, driver.family.layouts)))], DRIVER
     )
+    obs = []
     batch.buffers(OWN)["driver"] = batch.buffers(OPPONENT)["driver"] = 0
     for _ in range(_SAMPLE_STEPS):
         obs.append(batch.observe()[0][0])

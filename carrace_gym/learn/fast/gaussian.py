@@ -42,11 +42,9 @@ def choose_actions(
 ) -> None:
     """Choose the actions of one slice, by normal `draws`, and note their densities and values."""
     heads = forward(network, experience.inputs[at], units)
-    logs, actions, densities = (
-        _log_deviations(heads),
-        experience.actions[at],
-        experience.log_probabilities[at],
-    )
+    logs = _log_deviations(heads)
+    actions = experience.actions[at]
+    densities = experience.log_probabilities[at]
     densities[:], experience.values[at] = 0, heads[-1]
     for action in range(len(logs)):
         for sample in range(heads.shape[1]):

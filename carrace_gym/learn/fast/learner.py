@@ -119,10 +119,8 @@ class FastLearner:
                     group.shaping = max(1 - done / (settings.points_from or math.inf), 0.0)
                     group.opponent_point_cost = settings.opponent_point_cost
                     if training.config.circuits:
-                        group.crawl_cost, group.place_bonus = (
-                            settings.crawl_cost,
-                            settings.place_bonus,
-                        )
+                        group.crawl_cost = settings.crawl_cost
+                        group.place_bonus = settings.place_bonus
                         group.car_contact_cost = settings.car_contact_cost
                         group.forgiven = max(1 - done / settings.penalties_from, 0.0)
                 rate = training.learning_rate_at(done)
@@ -134,10 +132,8 @@ class FastLearner:
     def _load_kernels(self) -> None:
         """One update of a tiny copy, so that compiling does not count as training."""
         settings = dataclasses.replace(self._settings, n_steps=1, n_epochs=1)
-        races, network = (
-            self._races(self._training.config, 2, False),
-            copy.deepcopy(self._ppo.network),
-        )
+        races = self._races(self._training.config, 2, False)
+        network = copy.deepcopy(self._ppo.network)
         races.reset(0)
         tiny = Ppo(network, self._policy, [races], 2, settings, 1)
         tiny.update(np.random.default_rng(0), 0.0, 0.0)

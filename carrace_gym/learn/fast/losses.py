@@ -124,10 +124,8 @@ def loss_gradients_by(name: str, errors_at_heads: Callable[..., None]) -> Callab
         for at in batch:
             for advantage in experience.advantages[at]:
                 total, squares = total + advantage, squares + np.float64(advantage) ** 2
-        mean, deviation = (
-            total / count,
-            math.sqrt(max(squares - total**2 / count, 0) / max(count - 1, 1)),
-        )
+        mean = total / count
+        deviation = math.sqrt(max(squares - total**2 / count, 0) / max(count - 1, 1))
         units = np.empty((network.widths[1:].sum(), envs), np.float32)
         errors = np.empty_like(units)
         for row in range(first, stop):

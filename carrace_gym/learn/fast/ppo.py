@@ -111,11 +111,9 @@ class Ppo:
         network, experience, settings = self.network, self.experience, self.settings
         units, last = new_units(network, draws.shape[-1]), np.empty_like(experience.inputs[0])
         for group in range(first_group, stop_group):
-            envs, first, stop = (
-                self.groups[group],
-                group * settings.n_steps,
-                (group + 1) * settings.n_steps,
-            )
+            envs = self.groups[group]
+            first = group * settings.n_steps
+            stop = (group + 1) * settings.n_steps
             for at in range(first, stop):
                 envs.observe(experience.inputs[at])
                 self._policy.choose_actions(network, experience, at, draws[at], units)

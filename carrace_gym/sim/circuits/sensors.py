@@ -62,11 +62,9 @@ def sense_road_points(block: Block, car: Car, obs: Any, gates: Gates) -> None:
             beyond += ROAD_POINT_SPACING
             while beyond > gates[cell].span:
                 beyond, cell = beyond - gates[cell].span, cell + gates[cell].to_next
-            near, far, share = (
-                gates[cell],
-                gates[cell + gates[cell].to_next],
-                beyond / gates[cell].span,
-            )
+            near = gates[cell]
+            far = gates[cell + gates[cell].to_next]
+            share = beyond / gates[cell].span
             left_x = near.left_x + share * (far.left_x - near.left_x) - car.x[lane]
             left_y = near.left_y + share * (far.left_y - near.left_y) - car.y[lane]
             right_x = near.right_x + share * (far.right_x - near.right_x) - car.x[lane]
