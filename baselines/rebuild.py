@@ -108,7 +108,8 @@ def front_agents() -> None:
 
 
 def circuit_agents() -> None:
-    run("racer-1")
+    for stage in range(1, 5):
+        run(f"racer-{stage}")
     for name in ("racer", "circuit-ppo"):
         bundle(name, run(name))
     fronts = [load_front(run(recipe)) for recipe in ("clean-front", "ramming-front")]

@@ -18,7 +18,13 @@ _UNSEEN = (
     *("h1l", "h2l", "h2h", "neural", "ppo", "dqn", "tactical", "adc"),
     *("reverse:speed_limit=3", "behavior:reversing=false"),
 )
-_CIRCUIT_PLAYERS = ("careful", "follower:pace=0.6", "follower", "follower:pace=1.25")
+_CIRCUIT_PLAYERS = (
+    "rival:skill=0.3",
+    "rival:skill=0.6",
+    "careful",
+    "follower:pace=0.6",
+    "follower",
+)
 _CIRCUITS = "generated-1000..1199"
 _SKILLS = [f"rival:skill={step / 5:g}" for step in range(6)]
 _SEED = 2000  # no setting of `rival` was chosen by looking at these races
@@ -26,7 +32,7 @@ _METRES_A_POINT = WAYPOINT_SPACING * METRES_A_PIXEL
 
 
 class RivalExperiment(Experiment):
-    """How evenly `rival` matches 20 players, and four on circuits."""
+    """How evenly `rival` matches 20 players, and five on circuits."""
 
     name, paper = "rival", OURS
     edition = 2

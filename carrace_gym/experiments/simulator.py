@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.comparison import cross_scores
 from carrace_gym.evaluation.driving import driving
@@ -63,7 +65,7 @@ class CleanLapsExperiment(Experiment):
             "generated, eight cars": {"circuit": _UNSEEN, "num_cars": 8},
             "serpent, eight cars": {"circuit": "serpent", "num_cars": 8},
         }
-        return {
+        clean = {
             label: {
                 name: driving(
                     name,
@@ -76,9 +78,30 @@ class CleanLapsExperiment(Experiment):
             }
             for label, race in settings.items()
         }
+        return {"driving": clean, "overtaking": self._overtaking(runner)}
+
+    def _overtaking(self, runner: Runner) -> list[list[Any]]:
+        """From behind a slower car: the share of races that `racer` ends in front."""
+        grounds = {"generated": _UNSEEN, "bundled": list(DESIGNS)}
+        return [
+            [
+                label,
+                other,
+                float(np.mean(runner.evaluate("racer", other, seat=1, circuit=circuit).place == 1)),
+            ]
+            for label, circuit in grounds.items()
+            for other in ("follower:pace=0.6", "follower")
+        ]
 
     def tables(self, result: Any) -> dict[str, Table]:
-        return {self.name: driving_table(result)}
+        rows = [
+            [f"{ground}, behind {other}", f"{share:.0%}"]
+            for ground, other, share in result["overtaking"]
+        ]
+        return {
+            self.name: driving_table(result["driving"]),
+            "overtaking": Table("", ["Race", "Ends in front"], rows),
+        }
 
     def plots(self, result: Any) -> Plots:
         race: dict[str, Any] = {"circuit": "horseshoe", "seed": SEED, "laps": 2}

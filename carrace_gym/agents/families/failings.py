@@ -111,13 +111,17 @@ def is_flawless(memory: Any, skill: float) -> bool:
     return bool(skill >= min(_FLAWED + (1 - _FLAWED) * lot, 1.0))
 
 
+@inline
+def lifted(drive: int, speed: float, limit: float) -> int:
+    """The pedal, unless it would add to a speed that is over the limit, either way."""
+    return COAST if abs(speed) > limit and drive == (FORWARD if speed > 0 else BACKWARD) else drive
+
+
 @routine
 def press(obs: Any, lane: int, memory: Any, skill: float, choice: int, mirrored: bool) -> int:
     """The key that is down now, once the driver has made this choice."""
     drive, steer = divmod(MIRRORED_ACTIONS[choice] if mirrored else choice, 3)
-    speed, limit = obs[Obs.SPEED, lane] * SPEED_UNIT, _TIMID_SPEED + _BOLDNESS * skill
-    if abs(speed) > limit and drive == (FORWARD if speed > 0 else BACKWARD):
-        drive = COAST
+    drive = lifted(drive, obs[Obs.SPEED, lane] * SPEED_UNIT, _TIMID_SPEED + _BOLDNESS * skill)
     for slot in range(_PEDAL - 1, _CHOICES + 1, -1):
         memory[slot] = memory[slot - 2]
     memory[_CHOICES], memory[_CHOICES + 1] = drive - COAST, steer - STRAIGHT

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.agents.families.failings import INPUTS, SLOTS, is_flawless, perceive, press
+from carrace_gym.agents.families.failings import INPUTS, SLOTS, is_flawless, lifted, perceive, press
 from carrace_gym.agents.families.mlp import (
     FOUR_LANES,
     QUAD_SCRATCH,
@@ -24,7 +24,7 @@ from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.dense import QUAD
 from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
 from carrace_gym.jit.maths import clamp, exp
-from carrace_gym.sim.actions import ACTIONS, COAST, FORWARD, action_of
+from carrace_gym.sim.actions import ACTIONS, action_of
 from carrace_gym.sim.circuit_observation import RANGE, CircuitObs
 from carrace_gym.sim.human_limits import limited
 from carrace_gym.sim.layouts import FIELD_LAYOUT, Layout
@@ -52,9 +52,9 @@ _SETTLING_STEPS = 850  # by then it aims at its final margin
 
 _SLOWEST, _SPEED_RANGE = 2.2, 7.0  # on a circuit: it lifts off at the first plus a skill's share
 _CAUTION = 0.25  # a novice there takes its speed to be this much higher than it is
-_CAR_LENGTHS = 50.0  # pixels of lead that count as a point
-_CIRCUIT_LEARNING = 0.0005  # of the level, for each step and each such point
-_ALONGSIDE = 80.0  # pixels
+_CAR_LENGTHS = 80.0  # pixels of lead that count as a point
+_CIRCUIT_LEARNING = 0.0002  # of the level, for each step and each such point
+_ALONGSIDE, _CLEAR_ROAD = 80.0, 130.0  # pixels
 
 
 @inline
@@ -107,7 +107,8 @@ def _follow_the_gap(obs: Any, lane: int, memory: Any, parameters: Floats) -> Non
         memory[_LEAD] = -gap * along
     else:  # round a bend the bearing misleads, and nobody has overtaken
         memory[_LEAD] = gap if memory[_LEAD] > 0 else -gap
-    shortfall = -memory[_LEAD] / _CAR_LENGTHS
+    # Running side by side ends in the wall, so it aims at a gap, on the side that the coin picked.
+    shortfall = (memory[_LOT] * _CLEAR_ROAD - memory[_LEAD]) / _CAR_LENGTHS
     memory[_LEVEL] = _within_range(memory[_LEVEL] + _CIRCUIT_LEARNING * shortfall)
     memory[_EVIDENCE] = 1
     _move_skill(memory, parameters, shortfall)
@@ -154,8 +155,7 @@ def _drive_on_a_circuit(buffers: Buffers, lane: int, parameters: Floats) -> None
     obs[CircuitObs.SPEED, lane] = speed * (1 + _CAUTION * (1 - skill))
     drive, steer = divmod(_networks_choice(buffers, lane, parameters, _ON_CIRCUITS), 3)
     obs[CircuitObs.SPEED, lane] = speed
-    if drive == FORWARD and speed * SPEED_UNIT > _SLOWEST + _SPEED_RANGE * skill / (1.4 - skill):
-        drive = COAST
+    drive = lifted(drive, speed * SPEED_UNIT, _SLOWEST + _SPEED_RANGE * skill / (1.4 - skill))
     buffers.action[lane] = limited(memory, action_of(drive, steer), 0, int(3.5 - 2 * skill), 1)
 
 

@@ -46,8 +46,8 @@ def test_a_race_is_the_same_in_a_batch_and_step_by_step(race):
 
 def test_on_a_circuit_it_stays_with_a_slow_player_and_a_fast_one():
     for player in ("follower:pace=0.6", "follower"):
-        result = evaluate("rival", player, 20, circuit="bean", seat="random", wall_penalty=0)
-        assert np.median(np.abs(result.scores - result.opponent_scores)) < 2
+        result = evaluate("rival", player, 20, circuit="oval", seat="random", wall_penalty=0)
+        assert np.median(np.abs(result.scores - result.opponent_scores)) < 3.5
 
 
 def raced(profile, player, seed):

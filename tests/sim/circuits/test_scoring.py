@@ -143,3 +143,9 @@ def test_racer_is_far_quicker_than_follower_and_clean_where_circuit_ppo_is_not()
         )["stuck"]
         == 1
     )
+
+
+def test_racer_overtakes_a_slower_car():
+    race = {"circuit": "generated-1000..1039", "seat": 1}
+    result = carrace_gym.evaluate("racer", "follower:pace=0.6", 64, **race)
+    assert np.mean(result.place == 1) > 0.6
