@@ -94,7 +94,7 @@ class DecisionExperiment(Experiment):
             claims += [
                 sign(
                     "Table 5",
-                    f"Its lead over the {name}, in %",
+                    f"Picking among {words}: the lead over the {name}, in %",
                     100 * (_PUBLISHED_PICKERS / score - 1),
                     percent(rows[name]),
                 )

@@ -68,7 +68,7 @@ class ObjectivesExperiment(Experiment):
             ]
             for label, error in _PUBLISHED.items()
         ]
-        header = ["Evolved for", "Score", "Histo1 error, thousands", "thesis"]
+        header = ["Evolved for", "Score", "Histo1 error, thousands", "In the thesis"]
         return {"single-objective": Table("", header, rows)}
 
     def plots(self, result: Any) -> Plots:
