@@ -101,7 +101,10 @@ def test_the_commands_run(page, capsys):
         if PARSED_ONLY.search(line):
             make_app().parse_args([verb, *words], exit_on_error=False)
             continue
-        words += ["--races", "4"] * (verb in FEW_RACES)
+        if "--races" in words:
+            words[words.index("--races") + 1] = "4"
+        elif verb in FEW_RACES:
+            words += ["--races", "4"]
         words += ["--max-episode-steps", "30"] * (verb == "watch" and "--out" in words)
         status, printed = main([verb, *words]), capsys.readouterr()
         assert status == 0, (line, printed.err)

@@ -22,7 +22,7 @@ def test_each_public_name_says_what_it_takes_and_gives(name):
     assert not text.startswith(f"{name}(")  # as a dataclass's own does
     if inspect.isfunction(public):
         code = public.__code__
-        starred = bool(code.co_flags & inspect.CO_VARKEYWORDS)
+        starred = (code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)).bit_count()
         arguments = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
         described = ", ".join(
             re.findall(r"^    ([\w, ]+): ", text.partition("Returns:")[0], re.MULTILINE)

@@ -7,7 +7,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +82,8 @@ def run_jobs(
         for job in jobs:
             if Run(places[job.digest]).agent_file.exists():
                 note(job, "done before")
-        waiting = [job for job in jobs if job.digest not in outcomes]
+        # Two labels can stand for the same settings, and then share a run.
+        waiting = list({job.digest: job for job in jobs if job.digest not in outcomes}.values())
         if waiting:
             ended = (
                 _here(folder, waiting, places, count)
@@ -92,7 +93,7 @@ def run_jobs(
             with contextlib.closing(ended):
                 for job, error in ended:
                     note(job, "done" if error is None else "failed", error)
-    return [outcomes[job.digest] for job in jobs]
+    return [replace(outcomes[job.digest], label=job.label) for job in jobs]
 
 
 def _here(folder: Path, jobs: Sequence[RunJob], places: Mapping[str, Path], workers: int) -> Ended:

@@ -111,8 +111,10 @@ def test_record_watch_and_export(carrace, tmp_path, monkeypatch):
 
 def test_balance_prints_tables_and_draws(carrace):
     text = carrace("balance adc:learning_rate=0.3 auc --races 50 --plot b.svg")
-    assert all(words in text for words in ("win gap", "Final genes of auc", "lose: blocking"))
-    assert_drawn("b.svg", "against auc, 50 races", "score gap", "final genes of auc")
+    assert all(
+        words in text for words in ("win gap", "What auc ends a race with", "lose: blocking")
+    )
+    assert_drawn("b.svg", "against auc, 50 races", "score gap", "what auc ends a race with")
     summary = carrace("balance sensible greedy --races 50 --json")
     assert summary["won"] == carrace_gym.balance("sensible", "greedy", 50).summary()["won"]
 
@@ -163,7 +165,7 @@ def test_bench_reports_each_ratio(carrace):
         ("compare greedy greedy", "Two agents"),
         ("compare greedy --tournament", "at least two"),
         ("evolve --set populaton=3", "Unknown evolution setting"),
-        ("watch greedy --out a.avi", "Allowed: .gif, .mp4"),
+        ("watch greedy --out a.avi", "Allowed: .html, .htm, .gif, .mp4"),
         ("play greedy --two-players", "not both"),
         ("evolve --set races", "KEY=VALUE"),
         ("evolve --recipe none.toml", "none.toml"),

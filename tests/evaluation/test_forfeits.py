@@ -15,7 +15,7 @@ from tests.entries import COUNTING, GREEDY, SMOOTH, written
 from tests.evaluation.test_comparing import Page
 
 FAULTS = {
-    "raises": ("def drive(seen):\n    return {}['<b>']", "KeyError: '<b>' (line 2)"),
+    "raises": ("def drive(seen):\n    return {}['<u>']", "KeyError: '<u>' (line 2)"),
     "nonsense": ("def drive(seen):\n    return 'left'", "not 'left'"),
     "exits": ("import sys\ndef drive(seen):\n    sys.exit(0)", "it called exit(0) (line 3)"),
     "dies": ("import os\ndef drive(seen):\n    os._exit(7)", "its process exited with status 7"),
@@ -66,7 +66,7 @@ def test_each_failure_is_named_and_the_rest_goes_on_as_if_alone(capfd):
 
     page = Page(Path("r.html").read_text())
     assert set(printed["forfeits"].values()) <= set(page.texts)
-    assert "b" not in page.tags
+    assert "u" not in page.tags
     rows = list(csv.DictReader(Path("r.csv").read_text("utf-8-sig").splitlines()))
     assert {row["name"]: row["forfeit"] for row in rows if row["forfeit"]} == printed["forfeits"]
 
