@@ -1,7 +1,6 @@
 site_name: carrace-gym
 site_description: Fast, exact Gymnasium environments for car racing
 strict: true
-use_directory_urls: false  # so that the pages also open from disk
 hooks: [baselines/site.py]
 validation:
   omitted_files: warn
@@ -15,6 +14,8 @@ theme:
   features: [navigation.sections, navigation.footer, content.code.copy, search.highlight]
   palette: { primary: black, accent: red }
 extra_css: [site.css]
+extra:
+  polyfills: [iframe-worker.js]  # from the hook; under another name, `offline` would fetch its own
 
 markdown_extensions:
   - pymdownx.superfences
@@ -23,6 +24,7 @@ markdown_extensions:
 
 plugins:
   - search
+  - offline  # so that the pages also open from disk
   - mkdocstrings:
       handlers:
         python:

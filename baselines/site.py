@@ -1,7 +1,9 @@
 """MkDocs's hooks: replays, the pages that come from the code, and files from outside `docs`."""
 
 import contextlib
+import inspect
 import io
+import json
 import os
 import re
 import shlex
@@ -42,8 +44,13 @@ def _replay(arguments: str) -> str:
 
 
 def _api() -> str:
-    names = sorted(carrace_gym.__all__, key=str.lower)
-    paths = [f"{getattr(carrace_gym, name).__module__}.{name}" for name in names]
+        """The public names, and the classes of what they give back."""
+    public = {name: getattr(carrace_gym, name) for name in carrace_gym.__all__}
+    for function in list(filter(inspect.isfunction, public.values())):
+        given = function.__annotations__["return"]
+        if inspect.isclass(given) and given.__module__.startswith("carrace_gym"):
+            public[given.__name__] = given
+    paths = [f"{public[name].__module__}.{name}" for name in sorted(public, key=str.lower)]
     return "\n\n".join(f"::: {path}" for path in [*paths, "carrace_gym.figures"])
 
 
@@ -54,6 +61,15 @@ def _commands() -> str:
     options = re.findall(r"\*\*Race options\*\*:\n\n(.*?)\n\n", text, re.DOTALL)[0]
     text = text.replace(f":\n\n{options}", ": [see below](#race-options).")
     return f"{text}\n\n## Race options\n\n{options}"
+
+
+def _search_worker(files: Files) -> str:
+    """A page that is opened from disk may not start a worker from a file, but may from text."""
+    (worker,) = (each for each in files.javascript_files() if "workers/search" in each.src_uri)
+    return (
+        'if (location.protocol == "file:") Worker = class extends Worker { constructor() {'
+        f"super(URL.createObjectURL(new Blob([{json.dumps(worker.content_string)}]))) }} }}"
+    )
 
 
 def on_files(files: Files, config: Any) -> Files:
@@ -84,6 +100,7 @@ def on_files(files: Files, config: Any) -> Files:
             text = text.replace(mark, fill()) if mark in text else text
         return text
 
+    add("iframe-worker.js", _search_worker(files))
     while waiting:
         source = waiting.pop()
         if source.suffix == ".md":

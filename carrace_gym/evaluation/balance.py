@@ -110,7 +110,7 @@ def balance(
         races, seed, threads, progress, options: As for `evaluate`.
 
     Returns:
-        The `gaps`, of shape (races,): the agent's score less the other's. It prints as tables.
+        Its `gaps`, one a race, are the agent's score less the other's. It prints as tables.
     """
     pair = load_agent(agent), load_agent(opponent)
     names = agent_name(agent), agent_name(opponent)

@@ -121,7 +121,7 @@ def ensemble_trial(
         options: Those of `evaluate`.
 
     Returns:
-        A row for each contender: its `name`, its `score`, and the ensemble's `lead` over it. The
+        A row for each contender, with its `name`, `score`, and the ensemble's `lead` over it. The
         best pick in hindsight takes each race's best score, luck and all, so no picker reaches it.
     """
     family = ensemble.family

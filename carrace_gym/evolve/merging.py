@@ -47,7 +47,7 @@ def merge_fronts(
         threads: By default one a core.
 
     Returns:
-        The members that no other dominates: the "super-front" of van Hoorn et al.
+        The members that no other dominates, which are the "super-front" of van Hoorn et al.
     """
     first, *others = fronts
     ours = _conditions(first)
