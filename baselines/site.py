@@ -44,7 +44,7 @@ def _replay(arguments: str) -> str:
 
 
 def _api() -> str:
-        """The public names, and the classes of what they give back."""
+    """The public names, and the classes of what they give back."""
     public = {name: getattr(carrace_gym, name) for name in carrace_gym.__all__}
     for function in list(filter(inspect.isfunction, public.values())):
         given = function.__annotations__["return"]
