@@ -35,7 +35,10 @@ class ObjectivesExperiment(Experiment):
 
     def measure(self, runner: Runner) -> Any:
         def measured(agent: AgentLike) -> dict[str, float]:
-            found = habits(agent, waypoints=_RECIPE["track"], **runner.races(100)).mean()
+            # From both seats, as it was evolved: with no noise, one seat is only one race.
+            found = habits(
+                agent, waypoints=_RECIPE["track"], seat="random", **runner.races(100)
+            ).mean()
             return {"score": float(found.score), "histo1": float(found.errors(HUMAN["human"])[0])}
 
         variants = {

@@ -17,6 +17,7 @@ from carrace_gym.reports.plots.style import (
     draw_circuit,
     draw_field,
     label,
+    logarithmic,
     panels,
     tidy,
 )
@@ -52,7 +53,8 @@ def curve_plot(curves: Sequence[Curve], measure: str, narrow: bool = False) -> F
             (line,) = axes.plot(x[shown], mean[shown], marker=".", markersize=4)
             low, high = (mean - margin)[shown], (mean + margin)[shown]
             axes.fill_between(x[shown], low, high, color=line.get_color(), alpha=0.1, linewidth=0)
-        axes.set(xscale="log", xlabel=_AXIS_LABELS[axis])
+        axes.set_xlabel(_AXIS_LABELS[axis])
+        logarithmic(axes.xaxis)
         tidy(axes)
     figure.supylabel(f"{_MEASURE_LABELS[measure]}, with 95% interval over seeds", size=10)
     pair[0].set_ylim(0, 1 + 1.1 * max(max(curve.mean) for curve in curves))
@@ -95,7 +97,8 @@ def pareto_plot(summary: Summary, narrow: bool = False) -> Figure:
                 textcoords="offset points",
                 size=9,
             )
-    axes.set(xscale="log", xlabel="µs a decision", ylabel=overall_name(summary))
+    axes.set(xlabel="µs a decision", ylabel=overall_name(summary))
+    logarithmic(axes.xaxis)
     axes.set_title("Blue has Pareto rank 1", size=11)
     axes.margins(x=0.15)
     tidy(axes)

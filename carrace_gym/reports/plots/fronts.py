@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-from carrace_gym.reports.plots.style import BLUE, label, panels, tidy
+from carrace_gym.reports.plots.style import BLUE, label, logarithmic, panels, tidy
 
 Metrics = Mapping[str, float]
 
@@ -25,16 +24,9 @@ def front_plot(fronts: Mapping[str, Sequence[Metrics]], names: Sequence[str]) ->
             points = np.array([(member[across], member[up]) for member in members])
             axes.plot(*points.T, "o", markersize=4, alpha=0.7)
         axes.set(xlabel=label(across), ylabel=label(up))
-        for name, axis, set_scale in (
-            (across, axes.xaxis, axes.set_xscale),
-            (up, axes.yaxis, axes.set_yscale),
-        ):
+        for name, axis in ((across, axes.xaxis), (up, axes.yaxis)):
             if name in _LOGARITHMIC:
-                set_scale("log")
-                axis.set(
-                    major_locator=LogLocator(subs=(1, 3)), major_formatter=EngFormatter(sep="")
-                )
-                axis.set_minor_formatter(NullFormatter())
+                logarithmic(axis)
         tidy(axes)
     if len(fronts) > 1:
         labels = [label(name) for name in fronts]

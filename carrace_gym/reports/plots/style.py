@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 from numpy.typing import ArrayLike
 
 from carrace_gym.io.files import atomic
@@ -32,6 +33,16 @@ def tidy(axes: Any) -> None:
     axes.grid(alpha=0.25)
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
+
+
+def logarithmic(axis: Any) -> None:
+    """With labels such as 0.3 and 10k, few enough not to overlap. Call it after drawing."""
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+    low, high = axis.get_view_interval()
+    steps = (1,) if high > 300 * low else (1, 3) if high > 10 * low else (1, 2, 3, 5)
+    thousands = EngFormatter(sep="")
+    axis.set(major_locator=LogLocator(subs=steps), minor_formatter=NullFormatter())
+    axis.set_major_formatter(lambda value, _: thousands(value) if value >= 1000 else f"{value:g}")
 
 
 def draw_field(axes: Any, title: str, places: ArrayLike) -> None:
