@@ -108,7 +108,7 @@ def front_agents() -> None:
 
 
 def circuit_agents() -> None:
-    for stage in range(1, 5):
+    for stage in range(1, 6):
         run(f"racer-{stage}")
     for name in ("racer", "circuit-ppo"):
         bundle(name, run(name))
