@@ -28,7 +28,7 @@ from carrace_gym.sim.seeds import Purpose
 from carrace_gym.stats.estimates import Estimate, estimate
 
 _CIRCUITS = ("bean", "eight", "horseshoe", "serpent")  # as in the paper, the last is not recorded
-# As in the paper, the reckless player is as fast as the networks, and the careful one a bit slower.
+# As in the paper, the reckless player is as fast as the networks, and the careful one is slower.
 _PLAYERS = {"careful": "racer", "aggressive": "circuit-ppo"}
 _METHODS = read_variants("imitation")
 _DISTANCE, _COMMANDS, _THREE, _SEEDED = _METHODS
