@@ -99,10 +99,9 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
         return episodes.observe()[0][0], episodes.info()
 
     def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
-        if type(action) is np.int64:
-            action = int(action)
         if type(action) is not int or not 0 <= action < ACTIONS:
-            action = self._episodes.ground.actions.checked(action)
+            is_key = type(action) is np.int64 and 0 <= (key := int(action)) < ACTIONS
+            action = key if is_key else self._episodes.ground.actions.checked(action)
         episodes = self._episodes
         if not episodes.started:
             self._running("step")

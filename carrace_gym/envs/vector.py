@@ -70,6 +70,8 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         threads = min(checked_threads(threads), self.num_envs // _ENVS_A_THREAD)
         self._team = ThreadTeam(threads) if threads > 1 else None
         self._all = np.ones(self.num_envs, np.bool_)
+        self._none = ~self._all
+        self._mask_names = [f"_{name}" for name in config.ground.standing_names]
         # Steps until some race ends. While it is above 1, a step need not look at any clock.
         self._calm_steps: float = 0
 
@@ -94,12 +96,12 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
     def step(self, actions: Any) -> Step:
         if self._calm_steps <= 1:
             return self._step_at_an_end(actions)
-        episodes, count = self._episodes, self.num_envs
+        episodes = self._episodes
         observations, rewards, scores, others = episodes.step_all(actions, self._team)
         self._calm_steps -= 1
         if episodes.trails is not None:
             self._show()
-        never, not_yet = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+        never, not_yet = self._none.copy(), self._none.copy()
         return observations, rewards, never, not_yet, self._infos(scores, others, self._all)
 
     def _step_at_an_end(self, actions: Any) -> Step:
@@ -147,10 +149,11 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
     def _infos(self, scores: Scores, opponent_scores: Scores, mask: Flags) -> dict[str, Any]:
         infos = {"score": scores, "opponent_score": opponent_scores}
         infos["_score"], infos["_opponent_score"] = mask.copy(), mask.copy()
-        if names := self._episodes.ground.standing_names:
-            standings, masks = self._episodes.standings(), np.repeat(mask[None], len(names), axis=0)
+        if self._mask_names:
+            standings = self._episodes.standings()
             infos |= standings if mask is self._all else {k: v * mask for k, v in standings.items()}
-            infos.update(zip([f"_{name}" for name in names], masks, strict=True))
+            for name in self._mask_names:
+                infos[name] = mask.copy()
         return infos
 
     def _observe(self) -> tuple[Observations, dict[str, Any]]:

@@ -23,6 +23,7 @@ from carrace_gym.sim.tracks import Track
 
 Progress: TypeAlias = Callable[[int], object]  # told how many more races have finished
 _TASKS_A_THREAD = 8  # enough to even out the load, few enough to cost nothing
+_FLOAT32 = np.dtype(np.float32)  # so that a step need not look it up from the type
 
 
 class Rollout(RaceBatch):
@@ -100,14 +101,14 @@ class Rollout(RaceBatch):
         if type(action) is not int:
             kernels.put_sticks(self._blocks, OWN, self.every_race, action[None])
             action = BY_STICKS
-        observation = np.empty(self._width, np.float32)
+        observation = np.empty(self._width, _FLOAT32)
         reward, score, other, is_over, standing = self._kernels.step_one(
             self._blocks, opponents.table, self._geometry, self._extras, action, observation
         )
-        info = {"score": score, "opponent_score": other}
         if standing:
-            info.update(zip(self.ground.standing_names, standing, strict=False))
-        return observation, reward, is_over, False, info
+            info = self.ground.step_info(score, other, standing)
+            return observation, reward, is_over, False, info
+        return observation, reward, is_over, False, {"score": score, "opponent_score": other}
 
     def step_all(
         self, actions: Any, team: ThreadTeam | None = None
@@ -124,7 +125,7 @@ class Rollout(RaceBatch):
             actions = KEYS.as_array(actions, count)
         if opponents.needs_python:
             opponents.ask_python_agents(self)
-        obs, rewards = np.empty((count, self._width), np.float32), np.empty(count)
+        obs, rewards = np.empty((count, self._width), _FLOAT32), np.empty(count)
         scores, others = np.empty(count, self._score_type), np.empty(count, self._score_type)
         if team:
             self._step_on_threads(team, actions, obs, rewards, scores, others)

@@ -45,6 +45,7 @@ class Ground(ABC):
 
     kernels: ClassVar[Kernels]
     fill_standings: ClassVar[Any]  # a kernel that gives one car's standing in each race
+    step_info: ClassVar[Any]  # makes a single env's info from two scores and a standing
     car_type: ClassVar[np.dtype[np.void]]
 
     @property

@@ -14,7 +14,7 @@ from carrace_gym.sim.circuits import race
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.circuits.gates import GATE, Gates
 from carrace_gym.sim.circuits.loading import load_circuit
-from carrace_gym.sim.circuits.scoring import SCORING_FIELDS, STANDING, fill_standings
+from carrace_gym.sim.circuits.scoring import SCORING_FIELDS, STANDING, fill_standings, step_info
 from carrace_gym.sim.ground import Ground, Place, put_cars
 from carrace_gym.sim.kernels import kernels_of
 from carrace_gym.sim.layouts import Layout
@@ -51,6 +51,7 @@ class Circuits(Ground):
     default_family: ClassVar[Any] = "mlp", {"hidden": [10]}  # Finley's network
 
     fill_standings = staticmethod(fill_standings)
+    step_info = staticmethod(step_info)
     kernels = kernels_of(name, race)
     car_type = np.dtype(
         [

@@ -106,6 +106,23 @@ def standing(block: Block, index: int, lane: int, extras: Extras) -> tuple[Any, 
     )
 
 
+def step_info(score: float, other: float, standing: tuple[Any, ...]) -> dict[str, Any]:
+    """Written out, since zipping the names would add a tenth to a single env's step."""
+    progress, laps, place, last_lap, best_lap, contacts, at_wall, at_car = standing
+    return {
+        "score": score,
+        "opponent_score": other,
+        "progress": progress,
+        "laps": laps,
+        "place": place,
+        "last_lap_steps": last_lap,
+        "best_lap_steps": best_lap,
+        "wall_contacts": contacts,
+        "wall_contact": at_wall,
+        "car_contact": at_car,
+    }
+
+
 @kernel
 def fill_standings(blocks: Blocks, index: int, standings: Records) -> None:
     for race in range(len(standings)):

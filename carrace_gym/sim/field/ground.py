@@ -41,6 +41,7 @@ class Field(Ground):
         align=True,
     )
     fill_standings = staticmethod(race.fill_standings)
+    step_info = staticmethod(race.step_info)
 
     @property
     def standing_type(self) -> np.dtype[np.void]:

@@ -118,6 +118,11 @@ def standing(block: Block, index: int, lane: int, extras: Extras) -> tuple[int, 
     return None if extras is None else _standing(block, index, lane)
 
 
+def step_info(score: int, other: int, standing: tuple[int, bool]) -> dict[str, Any]:
+    place, at_car = standing
+    return {"score": score, "opponent_score": other, "place": place, "car_contact": at_car}
+
+
 @kernel
 def fill_standings(blocks: Blocks, index: int, standings: Records) -> None:
     for race in range(len(standings)):
