@@ -105,7 +105,7 @@ class Rollout(RaceBatch):
         reward, score, other, is_over, standing = self._kernels.step_one(
             self._blocks, opponents.table, self._geometry, self._extras, action, observation
         )
-        if standing:
+        if standing and self.ground.standing_names:  # a duel in the field has no names
             info = self.ground.step_info(score, other, standing)
             return observation, reward, is_over, False, info
         return observation, reward, is_over, False, {"score": score, "opponent_score": other}
