@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.evaluation.habits import HUMAN, habits, target_habits
+from carrace_gym.evaluation.habits import HUMAN, Habits, habits, target_habits
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.metrics import HISTOGRAMS
 from carrace_gym.experiments.claims import Claim, apart, within
@@ -26,6 +26,11 @@ COMPETENT = 15  # the lowest score of the thesis's player
 _FULL_NOISE = "both, with growth"
 _NOISES = read_variants("noise")
 _WORST = np.array([0.0, 6.0])  # the hypervolume's corner: no points, and an error of a million
+
+
+def habits_on(track: str, agent: Any, races: dict[str, Any]) -> Habits:
+    """From both seats, as a run evolves it: with no noise, one seat is only one race."""
+    return habits(agent, waypoints=track, seat="random", **races)
 
 
 def front_ends(histogram: str, runs: Iterable[Path], least: float) -> dict[str, Controller]:
@@ -71,6 +76,7 @@ class NoiseExperiment(Experiment):
     """Section 6.6: fronts with and without sensor noise, and their ends on unseen tracks."""
 
     name, paper, extras = "noise", THESIS, ("evolve",)
+    edition = 2
 
     def measure(self, runner: Runner) -> Any:
         variants = {
@@ -95,7 +101,7 @@ class NoiseExperiment(Experiment):
         agents["score only"] = alone["score only"][0]
 
         def cell(agent: Any, track: str) -> list[dict[str, Any]]:
-            found = habits(agent, waypoints=track, **runner.races(200))
+            found = habits_on(track, agent, runner.races(200))
             return [vars(estimate(each)) for each in (found.score, *found.errors(HUMAN["human"]))]
 
         tracks = {name: [cell(agent, track) for track in TRACKS] for name, agent in agents.items()}
@@ -107,7 +113,7 @@ class NoiseExperiment(Experiment):
 
         points = []
         for member in load_front(run).members:
-            found = habits(member.agent, waypoints=TRACKS[0], **runner.races(50)).mean()
+            found = habits_on(TRACKS[0], member.agent, runner.races(50)).mean()
             error = found.errors(HUMAN["human"])[HISTOGRAMS.index(histogram)]
             points.append((round(float(error)), round(float(found.score), 2)))
         errors, scores = np.transpose(points)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.agents.interface import AgentLike
-from carrace_gym.evaluation.habits import HUMAN, habits
+from carrace_gym.evaluation.habits import HUMAN
 from carrace_gym.evolve.front import front_of, load_front
+from carrace_gym.experiments.believable import habits_on
 from carrace_gym.experiments.claims import Claim, counted, within
 from carrace_gym.experiments.experiment import THESIS, Experiment, Plots
 from carrace_gym.experiments.runner import Runner
@@ -35,10 +36,7 @@ class ObjectivesExperiment(Experiment):
 
     def measure(self, runner: Runner) -> Any:
         def measured(agent: AgentLike) -> dict[str, float]:
-            # From both seats, as it was evolved: with no noise, one seat is only one race.
-            found = habits(
-                agent, waypoints=_RECIPE["track"], seat="random", **runner.races(100)
-            ).mean()
+            found = habits_on(_RECIPE["track"], agent, runner.races(100)).mean()
             return {"score": float(found.score), "histo1": float(found.errors(HUMAN["human"])[0])}
 
         variants = {
