@@ -9,7 +9,7 @@ from typing import Any
 
 from carrace_gym import Physics, RaceConfig
 from carrace_gym.agents.families import EVOLVABLE
-from carrace_gym.agents.families.rival import Rival
+from carrace_gym.agents.families.opponents.rival import Rival
 from carrace_gym.evolve.optimisers.table import OPTIMISERS
 from carrace_gym.evolve.settings import Evolution
 from carrace_gym.learn.settings import Training

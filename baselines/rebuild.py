@@ -16,7 +16,7 @@ from nbclient import NotebookClient
 
 from baselines import publish, train_rival
 from carrace_gym import Controller, Objective, behaviour, evaluate, load_front, save_agent
-from carrace_gym.agents.families.rival import Rival
+from carrace_gym.agents.families.opponents.rival import Rival
 from carrace_gym.agents.files import read_agent
 from carrace_gym.evaluation.driving import driving
 from carrace_gym.evaluation.scores import first_race
@@ -29,7 +29,7 @@ from carrace_gym.reports import plots
 from carrace_gym.runs.recipes import RECIPES, read_recipe
 from carrace_gym.runtime.versions import versions
 from carrace_gym.sim.circuits.designs import DESIGNS
-from carrace_gym.sim.seeds import Purpose
+from carrace_gym.sim.state.seeds import Purpose
 
 BUNDLED = Path("carrace_gym/agents/bundled")
 PICTURES = Path("docs/pictures")
@@ -62,7 +62,7 @@ def bundle(name: str, agent: Controller | Path) -> None:
 
 
 def agents() -> None:
-    for stage in ("evolved-1", "ppo-1", "champion-1", "champion-2", "champion-3"):
+    for stage in ("evolved-1", "ppo-1"):
         run(stage)
     for name in (
         "neural",
@@ -72,7 +72,6 @@ def agents() -> None:
         "ppo",
         "dqn",
         "a2c",
-        "sb3-champion",
         "champion",
         "continuous",
         "full",
@@ -98,7 +97,7 @@ def rival() -> None:
 
 def front_agents() -> None:
     """NSGA-II on random waypoints, from three seeds."""
-    settings = read_recipe("thesis-front") | {"optimiser": "nsga2", "track": None}
+    settings = read_recipe("thesis-front") | {"optimiser": "nsga2", "waypoints": None}
     settings |= {"generations": 300, "races": 6, "selection_races": 200}
     variants = {each: settings | {"objectives": ["score", each]} for each in HISTOGRAMS}
     for histogram, runs in Runner(Path("runs/front-agents")).runs(variants, seeds=3).items():

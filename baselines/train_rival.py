@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from carrace_gym import RaceConfig, load_agent
-from carrace_gym.agents.families.failings import INPUTS, SLOTS, perceive, press
+from carrace_gym import RaceConfig
+from carrace_gym.agents.families.opponents.failings import INPUTS, SLOTS, perceive, press
 from carrace_gym.evaluation.habits import HUMAN
 from carrace_gym.jit.compile import kernel
 from carrace_gym.jit.intrinsics import stack_floats
@@ -20,9 +20,9 @@ from carrace_gym.learn.fast.categorical import categorical
 from carrace_gym.learn.fast.network import Matrix, new_network, policy_parameters
 from carrace_gym.learn.fast.ppo import Endings, Ppo, PpoSettings
 from carrace_gym.learn.fast.races import Races
-from carrace_gym.sim.actions import ACTIONS
-from carrace_gym.sim.observation import ENTRIES, SPEED_UNIT, Obs
-from carrace_gym.sim.seeds import Purpose, race_seeds
+from carrace_gym.sim.car.actions import ACTIONS
+from carrace_gym.sim.observation.field import ENTRIES, SPEED_UNIT, Obs
+from carrace_gym.sim.state.seeds import Purpose, race_seeds
 
 HIDDEN = (64, 64)
 STEPS, LEARNING_RATE = 60_000_000, 4e-3
@@ -40,7 +40,7 @@ SETTINGS = PpoSettings(
     vf_coef=3,
     max_grad_norm=0.5,
 )
-POINTS_FROM, OPPONENT_POINT_COST = 0.3, 0.15  # as for `champion`
+RACE = RaceConfig(seat="random", reward="champion:points_from=0.3")
 CRAWL_COST, BRISK = 0.03, 2.5  # a step at rest; from this speed on, nothing
 # The cost of a pair of keys is the gradient of the divergence from the player's Histo2, times this
 # weight of the skill. The best drivers are free to brake and to reverse, which he never did.
@@ -86,9 +86,8 @@ class SkilledRaces:
     """A group of races, as `ppo.Envs`. Each lane has a skill of its own."""
 
     def __init__(self, style: Style, skills: NDArray[np.float64], seed: int) -> None:
-        self.races = Races(RaceConfig(seat="random"), GROUP, "shaped", symmetric=False)
-        self.races.set_opponents([each and load_agent(each) for each in OPPONENTS])
-        self.races.opponent_point_cost = OPPONENT_POINT_COST
+        self.races = Races(RACE, GROUP, symmetric=False)
+        self.races.episodes.set_opponent(OPPONENTS, self.races.episodes.every_race)
         self.races.reset(seed)
         self._style, self._skills = style, skills
         self._bands = np.minimum(skills * len(STYLE_WEIGHTS), len(STYLE_WEIGHTS) - 1).astype(int)
@@ -135,7 +134,7 @@ def train(steps: int = STEPS, seed: int = 0, tell: Callable[..., None] = print) 
         for update in range(updates):
             done = update / updates
             for group in groups:
-                group.races.shaping = max(1 - done / POINTS_FROM, 0.0)
+                group.races.episodes.set_reward_settings(RACE.reward.changed(training_done=done))
             ppo.update(random, LEARNING_RATE * (1 - done), done)
             style.update()
             if update % 100 == 0:

@@ -1,3 +1,4 @@
+from .agents.compiling import compiled as compiled
 from .agents.controller import Controller as Controller
 from .agents.families.table import add_family as add_family
 from .agents.families.table import make_family as make_family
@@ -32,19 +33,23 @@ from .evolve.optimisers.base import Optimiser as Optimiser
 from .evolve.optimisers.table import add_optimiser as add_optimiser
 from .learn.export import from_sb3 as from_sb3
 from .learn.export import from_torch as from_torch
+from .learn.export import to_sb3 as to_sb3
+from .learn.settings import add_learner as add_learner
 from .learn.training import run_training as run_training
 from .rollout.recording import load_recording as load_recording
 from .rollout.recording import load_recordings as load_recordings
+from .runs.learner import Learner as Learner
+from .runs.learner import Task as Task
 from .runtime.plugins import load_plugin as load_plugin
-from .sim.circuit_observation import CircuitObs as CircuitObs
+from .sim.car.physics import Physics as Physics
 from .sim.circuits.designs import generate_circuit as generate_circuit
 from .sim.circuits.loading import load_circuit as load_circuit
-from .sim.circuits.readings import CircuitReadings as CircuitReadings
 from .sim.config import RaceConfig as RaceConfig
 from .sim.field.noise import Noise as Noise
-from .sim.field.readings import Readings as Readings
-from .sim.observation import Obs as Obs
-from .sim.physics import Physics as Physics
+from .sim.observation.circuit import CircuitObs as CircuitObs
+from .sim.observation.field import Obs as Obs
+from .sim.observation.readings import CircuitReadings as CircuitReadings
+from .sim.observation.readings import Readings as Readings
 from .sweeps.running import run_sweep as run_sweep
 
 __version__: str

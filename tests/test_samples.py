@@ -116,7 +116,15 @@ def test_a_finished_run_gives_its_curve_and_its_networks(tmp_path):
     folder = RELEASE / "finished-symmetric"
     (curve,) = learning_curves([folder], "solo")
     assert curve.mean == [point["solo"] for point in Run(folder).history()]
-    settings = {"hidden": [8], "symmetric": True, "steps": 1, "n_envs": 16, "curve_races": 1}
+    settings = {
+        "algorithm": "ppo",
+        "activation": "tanh",
+        "hidden": [8],
+        "symmetric": True,
+        "steps": 1,
+        "n_envs": 16,
+        "curve_races": 1,
+    }
     frozen = settings | {"start_from": str(folder), "learning_rate": 0}
     agent = carrace_gym.run_training(tmp_path, frozen)
     assert np.array_equal(agent.genome, load_agent(folder).genome)
@@ -127,7 +135,7 @@ def test_a_front_races_again_under_the_conditions_of_its_run():
     merged = carrace_gym.merge_fronts([front])
     genomes = [{each.agent.genome.tobytes() for each in own.members} for own in (merged, front)]
     assert set() < genomes[0] <= genomes[1]
-    assert "track track-2" in merged.note
+    assert "waypoints track-2" in merged.note
 
 
 def test_a_sweep_finds_its_finished_runs(tmp_path):

@@ -1,13 +1,17 @@
 """Whether an agent was made for a race's observation and actions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.python.adapters import PythonAgent
-from carrace_gym.sim.actions import STICKS
-from carrace_gym.sim.config import DEFAULTS, RaceConfig
-from carrace_gym.sim.layouts import Layout, described
+from carrace_gym.sim.car.actions import STICKS
+from carrace_gym.sim.config import DEFAULTS, LONGEST_SKIP, RaceConfig
+from carrace_gym.sim.functions.hooks import entries_added_by
+from carrace_gym.sim.functions.records import CarFunction, stored_function
+from carrace_gym.sim.observation.layouts import Layout, described
+from carrace_gym.validation.checks import whole_number
 
 
 def layouts_of(agent: Agent | None) -> tuple[Layout, ...]:
@@ -22,9 +26,34 @@ def uses_sticks(agent: Agent | None) -> bool:
     return getattr(described_by, "actions", None) is STICKS
 
 
+class TrainedWith(NamedTuple):
+    observe: CarFunction | None = None
+    frame_skip: int = 1
+
+
+def trained_with(agent: Agent | None) -> TrainedWith:
+    """The added entries and the frame skip in its `made`, with which it is raced."""
+    made = getattr(agent, "made", {})
+    if "doubt" in made:
+        raise ValueError(str(made["doubt"]))
+    settings = made.get("settings")
+    if not isinstance(settings, Mapping):
+        return TrainedWith()
+    observe, skip = stored_function(settings.get("observe"), "observe"), settings.get("frame_skip")
+    skip = 1 if skip in (None, 1) else whole_number("frame_skip", skip, 1, LONGEST_SKIP)
+    return TrainedWith(observe and observe.found("observe"), skip)
+
+
 def _part_for(agent: Agent | None, layout: Layout) -> Layout | None:
     own = layouts_of(agent)
-    return layout if layout in own or not own else next(filter(layout.begins_with, own), None)
+    if not own:
+        observe = trained_with(agent).observe
+        return layout.with_added(entries_added_by(observe, layout)) if observe else layout
+    if layout in own:
+        return layout
+    if own[0].added and trained_with(agent).observe:  # it needs only the same sensors
+        return next((each for each in own if layout.begins_with(each.base)), None)
+    return next(filter(layout.begins_with, own), None)
 
 
 def own_layout(agent: Agent | None, layout: Layout) -> Layout:

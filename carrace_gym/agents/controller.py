@@ -1,5 +1,6 @@
 """A family and a genome: an agent that also has a compiled form."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any, TypeAlias, final
 
@@ -7,14 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.agents.family import Family, Genome, check_compiled_actions
-from carrace_gym.agents.interface import StateWatch
+from carrace_gym.agents.interface import StateWatch, explored
 from carrace_gym.jit.compile import kernel
-from carrace_gym.jit.intrinsics import call_driver
-from carrace_gym.sim.layouts import Layout, checked_observations
-from carrace_gym.sim.race import key_of
-from carrace_gym.sim.seeds import consecutive_seeds
-from carrace_gym.sim.state import LANES, MEMORY, MOST_CARS
-from carrace_gym.sim.streams import Topic, hashed, of_seat
+from carrace_gym.jit.intrinsics import call_at
+from carrace_gym.sim.engine.race import key_of
+from carrace_gym.sim.observation.layouts import USUAL_LAYOUTS, Layout, checked_observations
+from carrace_gym.sim.state.blocks import LANES, MEMORY, MOST_CARS
+from carrace_gym.sim.state.seeds import consecutive_seeds
+from carrace_gym.sim.state.streams import Topic, hashed, of_seat
 from carrace_gym.validation.checks import finite_array, whole_number
 
 States: TypeAlias = Any  # an array of _STATE, an entry an observation
@@ -44,7 +45,7 @@ def _decide(
                     buffers.memory[lane, slot] = states[first + lane].memory[slot]
             for entry in range(len(buffers.observation)):
                 buffers.observation[entry, lane] = observations[first + lane, entry]
-        call_driver(code, buffers, 0, lanes, parameters.ctypes.data)
+        call_at(code, (buffers, 0, lanes, parameters.ctypes.data))
         for lane in range(lanes):
             if len(states):
                 states[first + lane].stream = buffers.stream[lane]
@@ -70,7 +71,7 @@ def _replay(
             for lane in range(lanes):
                 for entry in range(len(buffers.observation)):
                     buffers.observation[entry, lane] = races[first + lane, step, entry]
-            call_driver(code, buffers, 0, lanes, parameters.ctypes.data)
+            call_at(code, (buffers, 0, lanes, parameters.ctypes.data))
             for lane in range(lanes):
                 actions[first + lane, step] = key_of(buffers, lane)
 
@@ -96,7 +97,7 @@ class Controller:
         self._family = family
         self._genome = genes.astype(np.float32)
         self._parameters = {True: family.parameters(self._genome, True)}
-        self._streams_opened = 0
+        self._layouts, self._streams_opened = family.layouts or USUAL_LAYOUTS, 0
         self._watch = StateWatch()
         self.made = dict(made or {})
 
@@ -112,8 +113,14 @@ class Controller:
         return f"Controller({self._family!r})"
 
     def addresses(self, layout: Layout) -> tuple[int, int]:
-        """A row of `state.DRIVER`, which holds for as long as this object lives."""
+        """Of its code and its parameters. They hold for as long as this object lives."""
         return self._family.code_address(layout), self._parameters[True].ctypes.data
+
+    def seeing(self, layout: Layout) -> "Controller":
+        """A copy whose `predict` takes this observation."""
+        twin = copy.copy(self)
+        twin._layouts = (layout,)
+        return twin
 
     def initial_state(self, seed: int, seat: int = 0) -> States:
         """The `state` with which `predict` drives as it does in `evaluate`'s race of this seed."""
@@ -127,7 +134,9 @@ class Controller:
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
         """Choose actions, as `Agent.predict` describes. The state is None if it needs none."""
-        obs, layout = checked_observations(observation, self._family.layouts)
+        obs, layout = checked_observations(observation, self._layouts)
+        exploration = None if deterministic else self.made.get("exploration")
+        deterministic = deterministic or exploration is not None
         rows = obs.reshape(-1, obs.shape[-1])
         has_state = self._family.has_state(deterministic)
         states = self._states(state, episode_start, len(rows)) if has_state else _NO_STATES
@@ -140,20 +149,23 @@ class Controller:
         scratch = np.zeros(1, layout.buffers)
         _decide(code, parameters, scratch, rows, states, keys, sticks)
         if not self._family.is_built_in:
-            check_compiled_actions(scratch)
+            check_compiled_actions(scratch, self._family.title)
         if has_state:
             self._watch.notice(state, episode_start, remembers=bool(states["memory"].any()))
         actions = sticks if spec.shape else keys
+        if exploration is not None:
+            self._streams_opened += 1
+            actions = explored(actions, exploration, np.random.default_rng(self._streams_opened))
         return actions.reshape(obs.shape[:-1] + spec.shape), states if has_state else None
 
     def replay(self, races: NDArray[np.float32]) -> NDArray[np.int64]:
         """Its key at each step of some races: (races, steps, entries), all finite."""
-        _, layout = checked_observations(races[:, 0], self._family.layouts)
+        _, layout = checked_observations(races[:, 0], self._layouts)
         scratch = np.zeros(-(-len(races) // LANES), layout.buffers)
         actions = np.empty(races.shape[:2], np.int64)
         obs = np.ascontiguousarray(races, np.float32)
         _replay(self._family.code_address(layout), self._parameters[True], scratch, obs, actions)
-        check_compiled_actions(scratch)
+        check_compiled_actions(scratch, self._family.title)
         return actions
 
     def _states(self, state: Any, episode_start: Any, count: int) -> States:

@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 from carrace_gym.agents.expressions import Grammar
 from carrace_gym.jit.compile import driver_callback, inline
 from carrace_gym.jit.intrinsics import Floats
-from carrace_gym.sim.actions import ACTIONS, BY_STICKS, KEYS, STICKS, ActionSpec
-from carrace_gym.sim.layouts import FIELD_LAYOUT, Layout, layout_named
-from carrace_gym.sim.state import Buffers
+from carrace_gym.sim.car.actions import ACTIONS, BY_STICKS, KEYS, STICKS, ActionSpec
+from carrace_gym.sim.observation.layouts import FIELD_LAYOUT, Layout, layout_named
+from carrace_gym.sim.state.blocks import Buffers
 from carrace_gym.validation.settings import Settings
 
 Genome: TypeAlias = NDArray[np.float32]
 Drive: TypeAlias = Callable[..., None]  # like `Family.drive`
 
+RAISED = -(2**31)  # as a wrong action: a function has raised, or has given no action
 THRESHOLD = 0.3  # beyond which an output works a control, in the papers on circuits
 
 
@@ -39,8 +40,12 @@ class Family(Settings):
     name: ClassVar[str]
 
     @property
+    def title(self) -> str:
+        return getattr(self, "name", type(self).__name__)
+
+    @property
     def layouts(self) -> tuple[Layout, ...]:
-        """The observations that it can drive by."""
+        """The observations that it can drive by. With none, it is compiled for any."""
         return (FIELD_LAYOUT,)
 
     @property
@@ -102,6 +107,11 @@ class Family(Settings):
         """Whether all the code that it drives by is the package's own."""
         return str(self.drive.__module__).startswith("carrace_gym.")
 
+    @property
+    def outside_values(self) -> Callable[[], object] | None:
+        """Reads what its code was compiled for, if the user may change that."""
+        return None
+
     def driver(self) -> Drive:
         """The function to compile: `drive`, unless the code depends on the settings."""
         return self.drive
@@ -131,10 +141,13 @@ def _with_checked_actions(drive: Drive, actions: ActionSpec) -> Drive:
     return checked
 
 
-def check_compiled_actions(buffers: NDArray[np.void]) -> None:
+def check_compiled_actions(buffers: NDArray[np.void], names: str) -> None:
     for action in buffers["wrong_action"][buffers["wrong_action"] != 0][:1]:
         buffers["wrong_action"] = 0
-        raise ValueError(f"A family's drive chose the action {action}; each must be from 0 to 8.")
+        what = "failed, or gave no action" if action == RAISED else f"chose the action {action}"
+        raise ValueError(
+            f"The compiled driver {names} {what}; each must be from 0 to 8, or a finite pair."
+        )
 
 
 @dataclass(frozen=True)

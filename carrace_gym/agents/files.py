@@ -10,10 +10,10 @@ from carrace_gym.agents.families.table import FAMILIES
 from carrace_gym.io.files import check_free, write_text
 from carrace_gym.io.formats import Format
 from carrace_gym.runtime.plugins import find
-from carrace_gym.sim.observation import OBSERVATION_VERSION
+from carrace_gym.sim.observation.field import OBSERVATION_VERSION
 from carrace_gym.validation.settings import build
 
-AGENT = Format("agent", version=1, fields=("env_version", "family", "settings", "made", "genome"))
+AGENT = Format("agent", version=2, fields=("env_version", "family", "settings", "made", "genome"))
 
 
 def save_agent(agent: Controller, path: str | os.PathLike[str], overwrite: bool = False) -> None:

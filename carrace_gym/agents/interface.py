@@ -1,8 +1,12 @@
 """What an agent is: anything with Stable-Baselines3's `predict`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeAlias, runtime_checkable
+
+import numpy as np
+
+from carrace_gym.sim.car.actions import ACTIONS
 
 _MOST_CALLS_WITHOUT_STATE = 100
 
@@ -52,3 +56,16 @@ class StateWatch:
                 "Begin each race with state = None, and call: action, state = "
                 "agent.predict(obs, state). If each call is a new race, pass episode_start=True."
             )
+
+
+def explored(actions: Any, exploration: Mapping[str, Any], random: np.random.Generator) -> Any:
+    """A batch of a model's best actions, as its algorithm draws them when it is not deterministic."""
+    if "epsilon" in exploration:
+        is_random = random.random(len(actions)) < exploration["epsilon"]
+        return np.where(is_random, random.integers(ACTIONS, size=len(actions)), actions)
+    if "deviations" in exploration:
+        return random.normal(actions, exploration["deviations"]).clip(-1, 1).astype(np.float32)
+    raise ValueError(
+        "This agent lacks the part of its network that says how widely to sample. For "
+        "deterministic=False, use the Stable-Baselines3 model itself."
+    )

@@ -1,5 +1,6 @@
 """Finding an agent by name, file or object."""
 
+import copy
 import dataclasses
 import itertools
 import os
@@ -9,14 +10,19 @@ import sys
 from pathlib import Path
 from typing import Any, cast
 
+from carrace_gym.agents.compatibility import TrainedWith, trained_with
+from carrace_gym.agents.compiling import as_controller
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.families.table import SCRIPTED, make_family
 from carrace_gym.agents.files import AGENT, read_agent
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.python.adapters import ClassAgent, FunctionAgent, ObjectAgent, PythonAgent
 from carrace_gym.agents.python.scripts import ScriptAgent, ScriptGuard, script_agent
+from carrace_gym.io import migrations
 from carrace_gym.io.paths import built_in_name
 from carrace_gym.runtime.plugins import run_script
+from carrace_gym.sim.config import plain_options
+from carrace_gym.sim.functions.records import CarFunction
 from carrace_gym.validation.checks import unknown
 from carrace_gym.validation.settings import parse_setting
 
@@ -39,8 +45,6 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
         {"prediction": True, "speed_limit": 5, "tolerance": 0},
     ),
     "ring-predictive-fast": ("ring-predictive-slow", {"speed_limit": 8, "stopping": True}),
-    "synthetic-careful": ("follower", {"pace": 0.75, "slack": 0.08}),
-    "synthetic-aggressive": ("follower", {"pace": 1.25}),
 }
 
 
@@ -55,7 +59,7 @@ def agent_names() -> list[str]:
 
 def is_agent_name(name: str) -> bool:
     """Whether it is one of `agent_names`, with or without settings after a colon."""
-    return name.partition(":")[0] in agent_names()
+    return migrations.agent_name(name).partition(":")[0] in agent_names()
 
 
 def built_in(name: str) -> Controller:
@@ -74,6 +78,15 @@ def _changed(agent: Agent, changes: dict[str, Any]) -> Controller:
     settings = dataclasses.asdict(agent.family) | changes
     family = make_family(settings.pop("family", agent.family.name), **settings)
     return Controller(family, agent.genome, agent.made)
+
+
+def _stated(agent: Any, settings: dict[str, Any]) -> Agent:
+    twin: Any = copy.copy(agent)
+    twin.made = agent.made | {"settings": {**agent.made.get("settings", {}), **settings}}
+    if "frame_skip" in settings:
+        twin.made.pop("doubt", None)
+    trained_with(twin)
+    return cast(Agent, twin)
 
 
 def built_in_agent_name(agent: object) -> str | None:
@@ -97,16 +110,19 @@ def load_agent(agent: AgentLike, **settings: Any) -> Agent:
             torch module, a function from `Readings` to an action, a class, an object with
             `predict`, or "alice.py" or "alice.py:name" for one of those in a Python file.
         settings: Changes to its family's settings. A name can carry them: "auc:learning_rate=0.2".
+            `observe` and `frame_skip` say what any agent was trained with, and so is raced with.
 
     Returns:
         An object with the `predict` of `Agent`.
     """
+    if stated := {k: settings.pop(k) for k in TrainedWith._fields if k in settings}:
+        return _stated(load_agent(agent, **settings), plain_options(stated))
     if settings:
         return _changed(load_agent(agent), settings)
     if isinstance(agent, Controller | PythonAgent):
         return agent
     if spelled := built_in_agent_name(agent):
-        name, *changes = spelled.split(":")
+        name, *changes = migrations.agent_name(spelled).split(":")
         parsed = (parse_setting(change).items() for change in changes)
         return load_agent(built_in(name), **dict(itertools.chain(*parsed)))
     if source := script_agent(agent):
@@ -119,6 +135,8 @@ def load_agent(agent: AgentLike, **settings: Any) -> Agent:
 def _adapted(code: Any) -> Agent:
     if isinstance(code, Controller | PythonAgent):
         return code
+    if isinstance(code, CarFunction) and code.is_compiled:
+        return as_controller(code)
     if isinstance(code, type):
         return ClassAgent(code)
     if _is_instance(code, "stable_baselines3.common.base_class", "BaseAlgorithm"):
@@ -165,7 +183,10 @@ def _load_file(name: str | os.PathLike[str]) -> Agent:
     if path.is_file():
         return read_agent(path)
     if path.is_dir():
-        raise FileNotFoundError(f"{path} is a folder with no agent.json. Has that run finished?")
+        raise FileNotFoundError(
+            f"{path} is a folder with no agent.json. Has that run finished? If its agent is Python "
+            "code, run_training(folder) gives it."
+        )
     if path.suffix or len(path.parts) > 1 or not isinstance(name, str):
         raise FileNotFoundError(f"There is no agent file {path}.")
     raise unknown("agent", name, [*agent_names(), "or the path of an agent file"])

@@ -39,7 +39,7 @@ _GROUPS = {
     },
     "Human-like driving": {
         "record": "Record agents' races.",
-        "export": "Turn recordings into a Minari dataset.",
+        "export": "Turn recordings into a Minari dataset, or a network into an SB3 zip.",
         "habits": "Show the action histograms of agents or recordings.",
         "imitate": "Evolve a driver that drives like your recordings.",
         "study": "Write a page on which people rate how human some drivers look.",
@@ -57,8 +57,8 @@ def make_app() -> App:
     app = App(
         name="carrace",
         help="The point-to-point car race of the IEEE CEC 2007 competition.",
-        help_epilogue="Every verb takes --plugin FILE.py, which adds your own families, objectives "
-        "and optimisers. It can be repeated.",
+        help_epilogue="Every verb takes --plugin FILE.py, which adds your own functions, families, "
+        "objectives, optimisers and learners. It can be repeated.",
         version=carrace_gym.__version__,
         default_parameter=Parameter(negative=()),
         result_action="return_none",

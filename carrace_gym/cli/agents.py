@@ -10,14 +10,14 @@ from carrace_gym.cli.options import AsJson
 from carrace_gym.cli.output import show
 from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.reports.tables import Table
-from carrace_gym.sim.layouts import ANY_CIRCUIT, LAYOUTS
+from carrace_gym.sim.observation.layouts import ANY_CIRCUIT, USUAL_LAYOUTS
 
 
 def _description(name: str) -> dict[str, Any]:
     agent = load_agent(name)
     name = name.removeprefix(BUILT_IN)
     if not isinstance(agent, Controller):
-        readings = [each.name for each in layouts_of(agent) or LAYOUTS.values()]
+        readings = [each.name for each in layouts_of(agent) or USUAL_LAYOUTS]
         made = getattr(agent, "made", {})
         return {"name": name, "family": "Python", "genes": 0, "readings": readings, "made": made}
     family = agent.family

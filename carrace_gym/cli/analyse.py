@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.families.tree import Trees
+from carrace_gym.agents.families.designed.tree import Trees
 from carrace_gym.agents.loading import built_in_agent_name, load_agent
 from carrace_gym.cli.options import NO_FLAGS, AsJson, Overwrite, Plot, RaceFlags, RaceSeed, Threads
 from carrace_gym.cli.output import check_plots, save_plot, show
@@ -47,7 +47,7 @@ def command(
     front = load_front(agent) if is_a_front else None
     drivers = [each.agent for each in front.members] if front else [load_agent(agent)]
     driver, other = drivers[0], None if opponent is None else load_agent(opponent)
-    options: dict[str, Any] = race.arguments() | {"seed": seed}
+    options: dict[str, Any] = race.settings() | {"seed": seed}
     estimates = behaviour(driver, other, races, threads=threads, **options)
     measures = {name: vars(each) for name, each in estimates.items()}
     found = correlations(driver, other, min(races, _CORRELATED_RACES), **options)

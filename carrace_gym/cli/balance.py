@@ -34,7 +34,7 @@ def command(
     """
     check_plots(overwrite, plot)
     with progress_bar("race", races) as advance:
-        options = {"series": series, "threads": threads, "progress": advance, **race.arguments()}
+        options = {"series": series, "threads": threads, "progress": advance, **race.settings()}
         found = balance(agent, opponent, races, seed, **options)
     content = {"agents": [agent, opponent], "rules": found.result.provenance.conditions["rules"]}
     show(as_json, content | found.summary(), *found.tables())

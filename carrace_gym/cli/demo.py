@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from carrace_gym.agents.compatibility import layouts_of
-from carrace_gym.agents.families.tactical import Tactical
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.cli.options import NO_FLAGS, AsJson, RaceFlags, Threads
 from carrace_gym.cli.output import progress_bar, remark, show
@@ -49,8 +48,6 @@ def command(
     learned, evolved = (
         own | race.settings() | {"seed": seed, "seconds": seconds} for own in runs.values()
     )
-    if not config.circuits:  # in seconds, a designed family gets further than a network
-        evolved["family"] = Tactical.name
 
     with folder_for(out, "demo") as folder:
         folders, report = [folder / name for name in runs], folder / "report.html"

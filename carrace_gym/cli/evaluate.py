@@ -9,8 +9,8 @@ from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV
 
 def command(
     agent: str,
-    /,
     opponent: str | None = None,
+    /,
     *,
     races: int = 500,
     seed: RaceSeed = 0,
@@ -26,7 +26,7 @@ def command(
         races: How many.
     """
     with progress_bar("race", races) as advance:
-        options = {"threads": threads, "progress": advance, **race.arguments()}
+        options = {"threads": threads, "progress": advance, **race.settings()}
         result = evaluate(agent, opponent, races, seed, **options)
     conditions, met = result.provenance.conditions, result.names[1]
     names: tuple[str, ...] = (
@@ -37,7 +37,7 @@ def command(
         "progress",
         "wall_contacts",
     )
-    names += ("place", "steps", "best_lap_steps")
+    names += ("place", "returns", "steps", "best_lap_steps")
     arrays = {name: getattr(result, name) for name in names}
     content = {
         "agent": agent,

@@ -30,19 +30,20 @@ def command(
     race: RaceFlags = NO_FLAGS,
     threads: Threads = None,
 ) -> None:
-    """Evolve a controller: by default the thesis's network, on the task that train has too.
+    """Evolve a controller: by default on the task that train has too.
 
     Args:
-        family: neural (the default), behavior, tactical, mlp, yielding, tanh, neural9, heuristic,
+        family: tactical (the default), neural, behavior, mlp, yielding, tanh, neural9, heuristic,
             adaptive or tree. On a circuit: mlp (the default), tree or elman.
-        optimiser: plus (the default), genetic, cma or es; or, for several objectives too, nsga2
-            (then the default), nsga2-gaussian or pareto. Trees take gp.
-        objectives: Any of score (the default), histo1, histo2, likeness, steering_error,
+        optimiser: cma (the default up to 200 genes), es (above that), plus or genetic; or, for
+            several objectives, nsga2 (the default), nsga2-gaussian or pareto. Trees take gp.
+        objectives: Any of score (the default), return (with --reward), histo1,
+            histo2, likeness, steering_error,
             pedal_error and the behaviour measures, such as min:wall_collisions. Several give a
             front.
         target: The habits to come close to: human (the default), human-1 to human-5, or recordings.
         recordings: Files or folders, for steering_error and pedal_error to compare with.
-        generations: Default: 200.
+        generations: Default: 200, or 500 for tactical by cma.
         population: By default the optimiser's own.
         races: For each genome and opponent in a generation. Default: 5.
     """

@@ -53,7 +53,7 @@ def command(
 
     def measured(label: str, source: str) -> Habits:
         if label in agents:
-            options = {"threads": threads, "seed": seed, **race.arguments()}
+            options = {"threads": threads, "seed": seed, **race.settings()}
             return habits(agents[label], races, **options).mean()
         if (name := source.removeprefix(BUILT_IN)) in HUMAN:
             return HUMAN[name]

@@ -39,7 +39,9 @@ def command(
     with folder_for(out, "imitation") as folder:
         made = run_with_progress("evolve", job, folder, settings, threads)
     # In `play`, noise and limits would be the person's, and not the agent's.
-    ground = {k: made.settings.get(k) for k in ("rules", "track", "circuit", "max_episode_steps")}
+    ground = {
+        k: made.settings.get(k) for k in ("rules", "waypoints", "circuit", "max_episode_steps")
+    }
     hints = [f"To race it: {command_line('play', as_path(made.path), settings=ground)}"]
     if holds_front(folder):
         hints.append(f"For faster ones, or closer ones: {command_line('front', folder)}")

@@ -32,7 +32,7 @@ def drivers_of(*agents: str | None) -> list[Driver]:
 def live_races(
     drivers: Sequence[Driver], race: RaceFlags, seed: int | None
 ) -> Iterator[Callable[[], LiveRace]]:
-    config, drivers = lined_up(drivers, race.arguments())
+    config, drivers = lined_up(drivers, race.settings())
     first = secrets.randbelow(10**9) if seed is None else whole_number("seed", seed, 0)
     return (functools.partial(LiveRace, config, each, drivers) for each in itertools.count(first))
 

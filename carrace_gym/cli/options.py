@@ -11,10 +11,11 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from carrace_gym.reports.conditions import RACE_SETTINGS, as_options, default_opponent
+from carrace_gym.reports.conditions import default_opponent
 from carrace_gym.runs.settings import RACE_DEFAULTS
 from carrace_gym.runtime.plugins import loaded_plugins
 from carrace_gym.sim.config import OPTIONS, RaceConfig, race_config
+from carrace_gym.sim.functions.callbacks import ROLES
 from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV
 
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON in place of tables.")]
@@ -47,7 +48,7 @@ def _flag(name: str) -> Any:
 
 _Flags: Any = dataclasses.make_dataclass(
     "_Flags",
-    [(name, _flag(name), None) for name in ("env", *RACE_SETTINGS)],
+    [(name, _flag(name), None) for name in ("env", *OPTIONS)],
     namespace={"__doc__": RaceConfig.__doc__},  # from which --help describes them
     kw_only=True,
 )
@@ -60,17 +61,16 @@ class RaceFlags(_Flags):  # type: ignore[misc]
 
     Args:
         env: The env id whose opponent, noise and view are the defaults. Default: CarRace-v0.
-        track: track-1 to track-5, or a CSV file with columns x and y, in place of random waypoints.
+        waypoints: track-1 to track-5, or a CSV file with columns x and y, in place of random waypoints.
         noise: Fields of Noise, such as angle_std=0.3,speed_std=0.1. On a circuit, one deviation.
         physics: Such as mass=12,grip=[1,3], where a pair is a range that each race draws from. The
             others are drag, engine, brakes and turning_radius.
     """
 
     circuit: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None
-    next_waypoint_visible: Annotated[bool | None, Parameter(negative="--hide-next-waypoint")] = None
 
     def settings(self) -> dict[str, Any]:
-        """The options that were given, as a run's settings name them."""
+        """The options that were given."""
         given = {name: value for name, value in vars(self).items() if value is not None}
         for name in given.keys() & _TABLES.keys():
             given[name] = _parsed_table(name, given[name])
@@ -78,12 +78,8 @@ class RaceFlags(_Flags):  # type: ignore[misc]
             given["seat"] = int(given["seat"])
         return given
 
-    def arguments(self) -> dict[str, Any]:
-        """The options that were given, as `evaluate` names them."""
-        return as_options(self.settings())
-
     def config(self) -> RaceConfig:
-        return race_config(**self.arguments())
+        return race_config(**self.settings())
 
     def opponent(self, given: str | None = None) -> str | None:
         """The one given, or else the env's own."""
@@ -101,7 +97,7 @@ NO_FLAGS = RaceFlags()
 def _parsed_table(name: str, text: str) -> Any:
     try:
         return tomllib.loads(f"value = {{{text}}}" if "=" in text else f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (tomllib.TOMLDecodeError, RecursionError):
         raise ValueError(f"--{name} is written {_TABLES[name]}; not {text!r}.") from None
 
 
@@ -118,11 +114,10 @@ def command_line(*words: object, settings: Mapping[str, Any] | None = None) -> s
     line = ["carrace", *map(str, words)]
     for name in (field.name for field in dataclasses.fields(RaceFlags)):
         value, option = (settings or {}).get(name), f"--{name.replace('_', '-')}"
-        if value in (None, RACE_DEFAULTS.get(name), DEFAULT_ENV, CIRCUIT_ENV):
+        if name in ROLES or value in (None, RACE_DEFAULTS.get(name), DEFAULT_ENV, CIRCUIT_ENV):
             continue
         if isinstance(value, bool):
-            off = "--hide-next-waypoint" if name == "next_waypoint_visible" else f"--no{option[1:]}"
-            line.append(option if value else off)
+            line.append(option if value else f"--no{option[1:]}")
         elif name == "circuit":
             line += [option, *(each if isinstance(each, str) else "FILE" for each in value)]
         else:

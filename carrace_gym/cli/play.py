@@ -14,6 +14,7 @@ from carrace_gym.rollout.series import carried_by
 
 def command(
     opponent: str | None = None,
+    /,
     *,
     two_players: bool = False,
     record: Path | None = None,

@@ -13,7 +13,6 @@ def command(
     agent: str,
     /,
     *others: str,
-    opponent: str | None = None,
     out: Path,
     races: int = 10,
     seed: FirstSeed = None,
@@ -25,12 +24,10 @@ def command(
     Args:
         agent: Any agent.
         others: Its opponents, by default the env's own. They fill any further seats in turn.
-        opponent: The first of those, as an option.
         out: The folder to add them to.
         races: How many.
     """
-    opponents = [opponent, *others] if opponent or others else [race.opponent()]
-    makers = live_races(drivers_of(agent, *opponents), race, seed)
+    makers = live_races(drivers_of(agent, *(others or [race.opponent()])), race, seed)
     count, race_log = whole_number("races", races, least=1), RaceLog(out, as_json)
     for make in itertools.islice(makers, count):
         race_log.enter(make().finish())

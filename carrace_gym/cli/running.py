@@ -19,8 +19,8 @@ from carrace_gym.io.paths import as_path
 from carrace_gym.io.run_folder import Run
 from carrace_gym.reports.conditions import ALL_MATCHUPS
 from carrace_gym.runs.recipes import read_recipe
-from carrace_gym.runs.settings import CurvePoint
-from carrace_gym.validation.settings import merged, parse_setting
+from carrace_gym.runs.settings import CurvePoint, with_changes
+from carrace_gym.validation.settings import parse_setting
 
 Result = TypeVar("Result")
 
@@ -37,7 +37,7 @@ class RunOptions:
         seed: Default: 0.
         seconds: End the run after this much wall time, not counting its measurements.
         recipe: A TOML file of settings, or a built-in one's name, such as thesis-neural or
-            champion-1. Other options override it.
+            champion. Other options override it.
         changes: Any setting of a recipe, as KEY=VALUE. Can be repeated.
         out: A new folder for the run. By default a free name under runs/.
         resume: The folder of an unfinished run, to carry on from its last checkpoint.
@@ -61,9 +61,9 @@ class RunOptions:
             **race.settings(),
         }
         given = {name: value for name, value in (shared | own).items() if value is not None}
-        settings = merged(read_recipe(self.recipe) if self.recipe else {}, given)
+        settings = with_changes(read_recipe(self.recipe) if self.recipe else {}, given)
         for change in self.changes or ():
-            settings = merged(settings, parse_setting(change))
+            settings = with_changes(settings, parse_setting(change))
         if self.resume is None:
             return settings
         if settings or self.out:
@@ -123,6 +123,8 @@ def print_outcome(folder: Path, agent: Controller, as_json: bool) -> None:
     run = Run(folder)
     if as_json:
         print_json({"agent": str(run.agent_file), **agent.made, "history": run.history()})
+    elif not run.agent_file.exists():
+        print(f"Saved {folder}. Its agent is Python code, which run_training gives back.")
     elif (folder / FRONT_FILE).exists():
         print(f"Saved {folder / FRONT_FILE}. To see it: {command_line('front', folder)}")
     else:

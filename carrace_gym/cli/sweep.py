@@ -9,6 +9,7 @@ from carrace_gym.io.run_folder import Run
 from carrace_gym.reports.conditions import ALL_MATCHUPS, conditions_of_run, in_words
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_recipe
+from carrace_gym.sim.config import ground_type
 from carrace_gym.stats.estimates import estimate
 from carrace_gym.sweeps.plan import Sweep
 from carrace_gym.sweeps.running import Outcome, run_jobs
@@ -27,7 +28,7 @@ def command(
     """Run evolve or train for each seed and each combination of settings in a TOML file.
 
     Args:
-        sweep: The file, with verb, seeds, and the tables settings and vary.
+        sweep: The file, with verb, seeds, and the tables settings, vary and variant.
         out: The folder for the runs. Those finished in it are not made again. By default runs/ and
             the file's name.
         workers: Local processes. By default one a core.
@@ -47,7 +48,7 @@ def command(
         raise KeyboardInterrupt("The same command carries on.") from None
     ends = [{} if each.error is not None else Run(each.folder).history()[-1] for each in outcomes]
     # The learning curve of a run on a track takes random waypoints.
-    conditions = {job.label: conditions_of_run(job.settings) | {"track": None} for job in jobs}
+    conditions = {job.label: conditions_of_run(job.settings) | {"waypoints": None} for job in jobs}
     content = [
         vars(each) | {"folder": str(each.folder), "end": end, "conditions": conditions[each.label]}
         for each, end in zip(outcomes, ends, strict=True)
@@ -56,7 +57,8 @@ def command(
     for label in conditions:
         own = [end for each, end in zip(outcomes, ends, strict=True) if each.label == label]
         scores = ([end[name] for end in own if name in end] for name in matchups)
-        cells = [str(estimate(each)) if each else "" for each in scores]
+        least = ground_type(conditions[label]["circuit"]).least_score
+        cells = [str(estimate(each, least=least)) if each else "" for each in scores]
         rows.append(
             [label, f"{sum(map(bool, own))} of {len(own)}", *cells, in_words(conditions[label])]
         )

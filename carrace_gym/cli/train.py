@@ -11,7 +11,6 @@ def command(
     /,
     *,
     steps: int | None = None,
-    reward: str | None = None,
     tensorboard: bool = False,
     options: RunOptions | None = None,
     race: RaceFlags = NO_FLAGS,
@@ -20,15 +19,15 @@ def command(
     """Train an agent by reinforcement learning.
 
     Args:
-        algorithm: fast-ppo; or Stable-Baselines3's ppo (the default), a2c, dqn, sac or td3.
+        algorithm: fast-ppo (the default); Stable-Baselines3's ppo, a2c, dqn, sac or td3; or a
+            learner from a plugin.
         steps: Env steps. By default the algorithm's own.
-        reward: shaped (the default), dense, score or margin.
         tensorboard: Write TensorBoard logs into the run's folder.
         threads: By default one a core for fast-ppo, and else one.
     """
     options = options or RunOptions()
     settings = options.settings(
-        race, algorithm=algorithm, steps=steps, reward=reward, tensorboard=tensorboard or None
+        race, algorithm=algorithm, steps=steps, tensorboard=tensorboard or None
     )
     name = "" if settings is None else training_from(settings).algorithm
     with folder_for(options.resume or options.out, name) as folder:

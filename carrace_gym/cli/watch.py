@@ -29,7 +29,6 @@ def command(
     agent: str,
     /,
     *others: str,
-    opponent: str | None = None,
     out: Path | None = None,
     diagram: Path | None = None,
     speed: float = 1.0,
@@ -44,7 +43,6 @@ def command(
     Args:
         agent: An agent, a recording, or a folder of recordings.
         others: Its opponents, by default the env's own. They fill any further seats in turn.
-        opponent: The first of those, as an option.
         out: Write the first race to an .html page with a player, or to a .gif or .mp4 file, in
             place of the window.
         diagram: Draw the first race point by point, to a .png, .svg or .pdf file, in place of the
@@ -55,7 +53,7 @@ def command(
     fps = STEPS_PER_SECOND * real_number("speed", speed, 0.1, 2.5)
     if diagram and not out and speed != 1:
         raise ValueError("--speed is for the window or a video, not for a diagram.")
-    races = _races(agent, [opponent, *others] if opponent else others, race, seed)
+    races = _races(agent, others, race, seed)
     race_log = RaceLog(record, as_json)
     if out or diagram:
         race_log.enter(_write_files(next(races)(), out, diagram, speed, overwrite))

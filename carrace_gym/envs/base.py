@@ -1,36 +1,54 @@
 """What the single, vector and PettingZoo envs have in common."""
 
+import ctypes
+import json
+import sys
+from collections.abc import Mapping
+from types import FrameType
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Discrete, Space
 from gymnasium.vector import AutoresetMode
 
+from carrace_gym.io import migrations
 from carrace_gym.render.viewer import Viewer
-from carrace_gym.rollout.episodes import Episodes, Snapshot
-from carrace_gym.sim.actions import ACTIONS, ActionSpec
-from carrace_gym.sim.config import MOST_STEPS, RaceConfig, plain_option, race_config
-from carrace_gym.sim.ground import Ground
-from carrace_gym.sim.presets import ENVS, FREE_WALLS_IDS
-from carrace_gym.sim.rules import CIRCUIT_STEPS, RACE_STEPS, STEPS_PER_SECOND
+from carrace_gym.rollout.episodes import Episodes, OpponentLike, Snapshot
+from carrace_gym.sim.car.actions import ACTIONS, ActionSpec
+from carrace_gym.sim.config import (
+    OPTIONS,
+    RaceConfig,
+    plain_options,
+    race_config,
+)
+from carrace_gym.sim.presets import ENVS
+from carrace_gym.sim.rules import STEPS_PER_SECOND
 from carrace_gym.validation.checks import unknown, whole_number
 
 RENDER_MODES = ("human", "rgb_array")
-# What `gym.make` adds to the user's arguments.
-_ID_DEFAULTS = [
-    *(default for preset in ENVS.values() for default in preset.items()),
-    *(("max_episode_steps", steps) for steps in (RACE_STEPS, CIRCUIT_STEPS)),
-]
+BY_PRESET: Any = ...  # as an opponent: the id's own
 
 
 def metadata(**more: Any) -> dict[str, Any]:
     return {"render_modes": list(RENDER_MODES), "render_fps": STEPS_PER_SECOND, **more}
 
 
-def spaces_of(ground: Ground) -> tuple[Box[np.float32], Space[Any]]:
-    """A new observation space and action space."""
-    return Box(*ground.layout.bounds, dtype=np.float32), action_space_of(ground.actions)
+def spaces_of(config: RaceConfig) -> tuple[Box[np.float32], Space[Any]]:
+    """A new observation space and action space.
+
+    Stable-Baselines3 stores a model's spaces and nothing else of its env. So each has a `race`,
+    which is JSON text with all that a model must be raced with.
+    """
+    spaces = Box(*config.layout.bounds, dtype=np.float32), action_space_of(config.ground.actions)
+    own = plain_options({name: getattr(config, name) for name in ("observe", "frame_skip")})
+    length = None if config.can_end_early else config.max_episode_steps
+    for space in spaces:
+        vars(space)["race"] = json.dumps(
+            {"settings": own, "layout": config.layout.name, "length": length}, default=repr
+        )
+    return spaces
 
 
 def action_space_of(actions: ActionSpec) -> Space[Any]:
@@ -42,14 +60,18 @@ def checked_limit(steps: int | None, name: str = "max_episode_steps") -> int | N
     return None if steps is None or steps == -1 else whole_number(name, steps, least=1)
 
 
-def env_config(config: Any = None, **options: Any) -> RaceConfig:
-    """An env cannot tell its id's defaults from the user's options, so a config stands alone."""
-    if config is None:
-        return race_config(None, None, **options)
-    for name, value in options.items():
-        if (name, plain_option(value)) not in _ID_DEFAULTS:
-            raise ValueError(f"A config is the whole race. Give config.changed({name}=...) alone.")
-    return race_config(config=config)
+def episodes_of(
+    count: int, preset: str, opponent: OpponentLike, options: Mapping[str, Any], **more: Any
+) -> Episodes:
+    """An env's arguments are a preset, or a config in its place, and then changes to that."""
+    changes = dict(options)
+    limit = changes.pop("max_episode_steps", None)  # it may be none, or more than a config allows
+    config = race_config(preset, **changes)
+    opponent = ENVS[preset].get("opponent") if opponent is BY_PRESET else opponent
+    episodes = Episodes(config, count, opponent, **more)
+    if limit is not None:
+        episodes.set_length(checked_limit(limit))
+    return episodes
 
 
 class RaceEnvBase:
@@ -73,24 +95,64 @@ class RaceEnvBase:
     @spec.setter
     def spec(self, spec: Any) -> None:
         """Gymnasium stores the arguments as they were given, and Minari needs them as JSON."""
-        if spec is not None:
-            self._read_earlier_spec(spec)
-            spec.kwargs = {
-                name: value.value if isinstance(value, AutoresetMode) else plain_option(value)
-                for name, value in spec.kwargs.items()
-            }
         self._spec = spec
+        if spec is None:
+            return
+        if changes := migrations.changes_for_spec(spec.id, spec.kwargs):
+            self._episodes.change(**changes)
+        self._take_over_time_limit(sys._getframe(2))  # that which called `__setattr__`
+        spec.kwargs = {
+            name: value.value if isinstance(value, AutoresetMode) else value
+            for name, value in plain_options(spec.kwargs).items()
+            if name != "max_episode_steps"
+        }
+        spec.max_episode_steps = self._episodes.length
+        if spec.max_episode_steps is None:
+            spec.kwargs["max_episode_steps"] = -1
 
-    def _read_earlier_spec(self, spec: Any) -> None:
-        """One that 0.2.0 stored, as in a Minari dataset, does not say that its walls are free."""
-        if spec.id in FREE_WALLS_IDS and not spec.kwargs.keys() & {"wall_penalty", "config"}:
-            self._episodes.set_wall_penalty(0.0)
+    def _take_over_time_limit(self, caller: FrameType) -> None:
+        """`gym.make` keeps `max_episode_steps` from an env, and has no hook to ask it by.
+
+        It would start a second clock, in a `TimeLimit`, just after it sets the spec. So the
+        argument is read there, and replaced by -1, which is its word for no `TimeLimit`.
+        """
+        given = caller.f_locals if caller.f_code is gym.make.__code__ else {}
+        if given.get("env") is self:
+            limit = given["max_episode_steps"]
+            if (
+                limit := given["env_spec"].max_episode_steps if limit is None else limit
+            ) is not None:
+                self._episodes.set_length(checked_limit(limit))
+                spaces = zip(
+                    ("observation_space", "action_space"), spaces_of(self.config), strict=True
+                )
+                vars(self).update(spaces)  # they state the length
+            given["max_episode_steps"] = -1
+            if sys.version_info < (3, 13):  # since when a frame's locals write through
+                ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(caller), 0)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """So `set_attr` and `set_wrapper_attr` either change the races or raise."""
+        if name == "opponent":
+            self._episodes.set_opponent(value, self._episodes.every_race)
+        elif name in OPTIONS:
+            self._episodes.change(**{name: value})
+        else:
+            super().__setattr__(name, value)
 
     @property
     def config(self) -> RaceConfig:
-        """The conditions that the env was made with."""
-        steps = self._episodes.step_limit
-        return self._episodes.config.changed(max_episode_steps=steps and min(steps, MOST_STEPS))
+        """The conditions of its races."""
+        return self._episodes.config
+
+    @property
+    def opponent(self) -> OpponentLike:
+        """As it was last given."""
+        return self._episodes.opponent
+
+    @property
+    def episodes(self) -> Episodes:
+        return self._episodes
 
     def snapshot(self) -> Snapshot:
         """The whole state now: cars, clock, random streams, noise, opponents and their memory."""
@@ -119,3 +181,12 @@ class RaceEnvBase:
         if self.render_mode == "human":
             return self._viewer.show(self._episodes.scene(race), self.metadata["render_fps"])
         return self._viewer.frame(self._episodes.scene(race))
+
+
+def _option(name: str) -> property:
+    return property(lambda env: getattr(env.config, name), doc=f"The config's `{name}`.")
+
+
+# A wrapper passes an attribute on only to an env that has it.
+for _name in OPTIONS:
+    setattr(RaceEnvBase, _name, _option(_name))

@@ -8,8 +8,8 @@ from gymnasium.spaces import Box
 
 from carrace_gym.envs.single import CarRaceEnv
 from carrace_gym.rollout.episodes import Snapshot
-from carrace_gym.sim.arrays import Numbers, Observations
 from carrace_gym.sim.measures import MEASURES, direction_and_name, race_measures
+from carrace_gym.sim.state.arrays import Numbers, Observations
 from carrace_gym.validation.checks import checked
 
 # The directions of the paper's ten fitnesses.
@@ -48,6 +48,8 @@ class MultiObjectiveEnv(CarRaceEnv):
         if "reward" in arguments or not checked("measures", measures, tuple[str, ...]):
             raise ValueError("This env's reward is given by `measures`, a list of one or more.")
         super().__init__(**arguments)
+        if self.config.reward:
+            raise ValueError("This env's reward is given by `measures`, and not by its config.")
         objectives = [direction_and_name(each, MEASURES, "measure") for each in measures]
         self._signs = np.array([sign for sign, _ in objectives])
         self._names = [name for _, name in objectives]
@@ -62,16 +64,15 @@ class MultiObjectiveEnv(CarRaceEnv):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, dict[str, Any]]:
         episodes = self._episodes
-        earlier = [*episodes.earlier_scores, episodes.scores[0, 0]]
+        earlier = [*episodes.earlier_progress, episodes.car_progress[0, 0]]
         remembers = seed is None and episodes.started
         result = super().reset(seed=seed, options=options)
-        episodes.earlier_scores = earlier[1 - _TRIALS :] if remembers else []
+        episodes.earlier_progress = earlier[1 - _TRIALS :] if remembers else []
         self._paid = np.zeros(self.reward_dim)
         return result
 
     def step(self, action: Any) -> tuple[Observations, Any, bool, bool, dict[str, Any]]:
         observation, _, terminated, truncated, info = super().step(action)
-        self._episodes.count_last_step()
         before, self._paid = self._paid, self._totals()
         return observation, (self._paid - before).astype(np.float32), terminated, truncated, info
 
@@ -82,9 +83,7 @@ class MultiObjectiveEnv(CarRaceEnv):
         return result
 
     def _totals(self) -> Numbers:
-        totals = race_measures(
-            self._episodes, self._episodes.step_limit or self._episodes.ground.steps
-        )
-        scores = [*self._episodes.earlier_scores, totals["progress"][0]]
+        totals = race_measures(self._episodes, self.config.steps)
+        scores = [*self._episodes.earlier_progress, totals["progress"][0]]
         totals["progress_variance"] = np.array([np.std(scores)])
         return np.asarray(self._signs * [totals[name][0] for name in self._names])

@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode
 
 from carrace_gym.envs.vector import CarRaceVectorEnv
 from carrace_gym.runtime.extras import needs_extra
-from carrace_gym.sim.circuits.scoring import STANDING
+from carrace_gym.sim.observation.readings import ALWAYS_IN_INFO, STANDING
 from carrace_gym.validation.checks import whole_number
 
 with needs_extra("learn"):
@@ -20,7 +20,16 @@ with needs_extra("learn"):
 
 _SETTERS = ("set_opponent", "set_noise")
 _PER_ENV = ("cars", "waypoints", "circuit")
-_SHARED = ("render_mode", "metadata", "spec", "config")
+_SHARED = (
+    "render_mode",
+    "metadata",
+    "spec",
+    "config",
+    "opponent",
+    "reward",
+    "noise",
+    "wall_penalty",
+)
 
 
 def make_sb3_vec_env(
@@ -47,19 +56,25 @@ def make_sb3_vec_env(
 
 
 def _split(infos: dict[str, Any]) -> list[dict[str, Any]]:
-    scores = zip(infos["score"].tolist(), infos["opponent_score"].tolist(), strict=True)
+    scores = zip(*(infos[name].tolist() for name in ALWAYS_IN_INFO), strict=True)
     split = [
-        {"score": own, "opponent_score": other, "TimeLimit.truncated": False}
-        for own, other in scores
+        {
+            "score": own,
+            "opponent_score": other,
+            "place": place,
+            "car_contact": contact,
+            "TimeLimit.truncated": False,
+        }
+        for own, other, place, contact in scores
     ]
-    for name in filter(infos.__contains__, STANDING.names or ()):
+    for name in (name for name in STANDING if name in infos and name not in ALWAYS_IN_INFO):
         for info, value in zip(split, infos[name].tolist(), strict=True):
             info[name] = value
     return split
 
 
 class CarRaceVecEnv(VecEnv):
-    """`set_opponent` and `set_noise` can be called on it, or through `env_method`.
+    """It has `set_opponent`, `set_noise` and `set_attr`, as the vector env does.
 
     It reports each episode as `Monitor` does. A `VecMonitor` around it would not do: `EvalCallback`
     needs the training env to have the same `VecEnvWrapper`s as the evaluation env.
@@ -150,7 +165,12 @@ class CarRaceVecEnv(VecEnv):
         return [values[index] for index in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(f"Cannot set {attr_name!r}; use {' or '.join(_SETTERS)}.")
+        if f"set_{attr_name}" in _SETTERS:
+            getattr(self, f"set_{attr_name}")(value, indices)
+        elif set(self._get_indices(indices)) == set(range(self.num_envs)):
+            self.native.set_attr(attr_name, value)
+        else:
+            raise ValueError(f"All envs have one {attr_name}, so give no indices.")
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None

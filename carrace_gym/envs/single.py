@@ -5,15 +5,14 @@ from typing import Any, Unpack, cast
 import gymnasium as gym
 import numpy as np
 
-from carrace_gym.envs.base import RaceEnvBase, env_config, metadata, spaces_of
-from carrace_gym.envs.registration import WRAPPERS, IdLimit
-from carrace_gym.rollout.episodes import Episodes, OpponentLike, Snapshot
-from carrace_gym.sim.actions import ACTIONS
-from carrace_gym.sim.arrays import Numbers, Observations
+from carrace_gym.envs.base import BY_PRESET, RaceEnvBase, episodes_of, metadata, spaces_of
+from carrace_gym.rollout.episodes import OpponentLike, Snapshot
+from carrace_gym.sim.car.actions import ACTIONS
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.config import RaceOptions, lists_options
 from carrace_gym.sim.field.noise import NoiseLike
-from carrace_gym.sim.rules import RewardName
+from carrace_gym.sim.presets import DEFAULT_ENV
+from carrace_gym.sim.state.arrays import Numbers, Observations
 from carrace_gym.validation.checks import whole_number
 
 
@@ -29,16 +28,14 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
     ## Observation space
     28 float32 entries of about unit size, named by `carrace_gym.Obs`. `carrace_gym.Readings`
     gives them in the thesis's units. On a circuit there are 32, or 60 with 19 rangefinders: see
-    `carrace_gym.CircuitObs` and `carrace_gym.CircuitReadings`. `road_points`, `nearest_cars` and
-    `observe_physics` add entries at the end; `config.layout.entries` names them all.
+    `carrace_gym.CircuitObs`. `road_points`, `nearest_cars`, `observe_physics` and
+    `observe` add entries at the end; `config.layout.entries` names them all.
 
     ## Rewards
-    `dense` pays for each point in advance as the car closes on the waypoint, and takes back what
-    is not earned, so a whole race's return is its score. `score`: 1 a waypoint. `margin`: also -1
-    for each of the other car's. `shaped`: `score`, plus 1 for every 200 pixels gained on the
-    current waypoint. On a circuit, the score rises by 1 for every 100 pixels of progress, and
-    falls by `wall_penalty` for each contact with a wall. `dense` is there the same as `score`, and
-    `shaped` takes another 0.1 for each step against a wall.
+    `dense`, the default, is 1 for each waypoint, plus shaping for nearing it and for the speed
+    toward it, less 0.05 for a step of coasting. `score` is the points alone. On a circuit both are
+    1 for every 100 pixels of progress, less `wall_penalty` for each contact with a wall. Any
+    function of a car's readings before and after the step is a `reward` too.
 
     ## Starting state
     At rest on the seat's starting place. The reset options `cars` and `waypoints` replace the
@@ -46,15 +43,14 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
     the option `circuit` chooses one.
 
     ## Episode end
-    Only `laps` and `end_on_crash` terminate a race. `gym.make` truncates it after
-    `max_episode_steps`, by default 1000, or 700 on a circuit's ids.
+    `laps`, `end_on_crash` and `end_when` terminate a race. The env truncates it after
+    `max_episode_steps`, by default 1000, or 700 on a circuit.
 
     ## Arguments
-    - `reward`: "dense", "score", "margin" or "shaped".
     - `opponent`: None, any agent, or a list of them from which each other seat draws at each race.
     - `render_mode`: None, "rgb_array" or "human".
-    - Each field of `carrace_gym.RaceConfig`, such as `circuit`, `noise` and `seat`; or else a whole
-      one as `config`, which also takes the place of the id's defaults.
+    - Each field of `carrace_gym.RaceConfig`, such as `reward`, `circuit` and `noise`. They change
+      the id's defaults, which are its `preset`, or else a whole `config`.
 
     ## Version history
     - CarRaceCircuit-v1: touching a wall costs points.
@@ -68,35 +64,28 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
     def __init__(
         self,
         *,
-        reward: RewardName = "dense",
-        opponent: OpponentLike = None,
+        opponent: OpponentLike = BY_PRESET,
         render_mode: str | None = None,
+        preset: str = DEFAULT_ENV,
         **options: Unpack[RaceOptions],
     ) -> None:
-        if "max_episode_steps" in options:
-            raise TypeError(
-                "A TimeLimit ends this env's races: give max_episode_steps to gym.make."
-            )
-        config, counts = env_config(**options), self._counts_behaviour
-        episodes = Episodes(config, 1, opponent, reward=reward, count_behaviour=counts)
+        episodes = episodes_of(1, preset, opponent, options, count_behaviour=self._counts_behaviour)
         super().__init__(episodes, render_mode)
-        self.observation_space, self.action_space = spaces_of(config.ground)
-        self._time_limit: Any = None
+        self.observation_space, self.action_space = spaces_of(self.config)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, dict[str, Any]]:
         """Begin the race of `seed`. `options` may have `cars`, `waypoints` and `circuit`."""
-        episodes = self._episodes
-        if seed is not None:
-            seed = whole_number("seed", seed, least=0)
-        try:
-            episodes.reset(episodes.every_race, episodes.reset_seeds(seed), options or {})
-        finally:
-            self._set_clock()  # a refused reset leaves the old race running
+        seed = None if seed is None else whole_number("seed", seed, least=0)
+        self._episodes.reset(seed, options or {})
         super().reset(seed=seed)
         self._show()
-        return episodes.observe()[0][0], episodes.info()
+        return self._observe()
+
+    def _observe(self) -> tuple[Observations, dict[str, Any]]:
+        observation, *_, info = self._episodes.step_result(self._episodes.report(), 0)
+        return observation, info
 
     def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         if type(action) is not int or not 0 <= action < ACTIONS:
@@ -136,13 +125,12 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
 
     def set_noise(self, noise: NoiseLike) -> None:
         """Set the sensor noise, from the next race on."""
-        self._episodes.set_noise(noise, self._episodes.every_race)
+        self._episodes.change(noise=noise)
 
     def restore(self, snapshot: Snapshot) -> tuple[Observations, dict[str, Any]]:
         """Go back to a snapshot. Returns what `reset` does."""
         self._restore(snapshot)
-        self._set_clock()
-        return self._episodes.observe()[0][0], self._episodes.info()
+        return self._observe()
 
     def render(self) -> Any:
         return self._render(0)
@@ -155,25 +143,7 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
         chords = [drive + steer for drive in ("s", "", "w") for steer in ("a", "", "d")]
         return {chord: action for action, chord in enumerate(chords)}
 
-    def _set_clock(self) -> None:
-        if self._time_limit is not None:
-            self._time_limit._elapsed_steps = int(self._episodes.steps[0])
-
 
 def share_time_limit(env: Any) -> Any:
-    """Tell the env of the `TimeLimit` that `gym.make` has put around it, the race's only clock.
-
-    Frames show its limit, the dense reward settles at it, and `restore` rewinds it.
-    """
-    race = env.unwrapped
-    race.spec.additional_wrappers = WRAPPERS  # for gym.make(env.spec)
-    if isinstance(env, gym.wrappers.common.TimeLimit):
-        config = race.spec.kwargs.get("config")
-        if config and env._max_episode_steps != race._episodes.config.steps:
-            env._max_episode_steps = env_config(
-                config, max_episode_steps=env._max_episode_steps
-            ).steps
-        if race._episodes.config.laps and isinstance(env._max_episode_steps, IdLimit):
-            env._max_episode_steps = race._episodes.config.steps
-        race._time_limit, race._episodes.step_limit = env, env._max_episode_steps
+    """Specs in stored Minari datasets name this as a wrapper."""
     return env

@@ -1,6 +1,5 @@
 """Many races as one native Gymnasium vector env."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, Unpack
 
@@ -8,23 +7,28 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from carrace_gym.envs.base import RaceEnvBase, checked_limit, env_config, metadata, spaces_of
-from carrace_gym.envs.registration import IdLimit
-from carrace_gym.rollout.episodes import Episodes, OpponentLike, Snapshot
+from carrace_gym.envs.base import BY_PRESET, RaceEnvBase, episodes_of, metadata, spaces_of
+from carrace_gym.rollout.episodes import CHANGEABLE, OpponentLike, Snapshot, VectorStep
 from carrace_gym.runtime.threads import ThreadTeam, checked_threads
-from carrace_gym.sim.arrays import Integers, Numbers, Observations, Scores
 from carrace_gym.sim.circuits.circuit import Circuit
-from carrace_gym.sim.config import RaceOptions, lists_options
+from carrace_gym.sim.config import OPTIONS, RaceOptions, lists_options
 from carrace_gym.sim.field.noise import NoiseLike
-from carrace_gym.sim.rules import RewardName
-from carrace_gym.sim.seeds import consecutive_seeds, following_seeds
-from carrace_gym.sim.streams import Streams
-from carrace_gym.validation.checks import look_up, whole_number
-
-Flags = NDArray[np.bool_]
-Step = tuple[Observations, Numbers, Flags, Flags, dict[str, Any]]
+from carrace_gym.sim.observation.readings import ALWAYS_IN_INFO
+from carrace_gym.sim.presets import DEFAULT_ENV
+from carrace_gym.sim.state.arrays import (
+    FILLED_IN,
+    TERMINATED,
+    TRUNCATED,
+    Flags,
+    Integers,
+    Numbers,
+    Observations,
+    Report,
+)
+from carrace_gym.sim.state.streams import Streams
+from carrace_gym.validation.checks import look_up, unknown, whole_number
 
 MOST_ENVS = 2**22
 _ENVS_A_THREAD = 4096  # with fewer, waking a thread costs most of what it saves
@@ -44,36 +48,35 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         self,
         num_envs: int = 1,
         *,
-        reward: RewardName = "dense",
-        opponent: OpponentLike = None,
+        opponent: OpponentLike = BY_PRESET,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         threads: int | None = None,
+        preset: str = DEFAULT_ENV,
         **options: Unpack[RaceOptions],
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1, MOST_ENVS)
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = {mode.value: mode for mode in AutoresetMode}
             autoreset_mode = look_up("autoreset_mode", autoreset_mode, modes)
-        # Without a config, the limit may also be none, or more than a config allows.
-        if options.get("laps") and isinstance(options.get("max_episode_steps"), IdLimit):
-            del options["max_episode_steps"]
-        has_own_limit = "max_episode_steps" in options and options.get("config") is None
-        limit = checked_limit(options.pop("max_episode_steps")) if has_own_limit else None
-        config = env_config(**options)
-        super().__init__(Episodes(config, self.num_envs, opponent, reward=reward), render_mode)
+        threads = min(checked_threads(threads), self.num_envs // _ENVS_A_THREAD)
+        more = {
+            "autoreset": autoreset_mode.value,
+            "team": ThreadTeam(threads) if threads > 1 else None,
+        }
+        super().__init__(episodes_of(self.num_envs, preset, opponent, options, **more), render_mode)
         self.autoreset_mode = self.metadata["autoreset_mode"] = autoreset_mode
-        self.single_observation_space, self.single_action_space = spaces_of(config.ground)
+        self.single_observation_space, self.single_action_space = spaces_of(self.config)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._episodes.step_limit = limit if has_own_limit else config.steps
-        threads = min(checked_threads(threads), self.num_envs // _ENVS_A_THREAD)
-        self._team = ThreadTeam(threads) if threads > 1 else None
-        self._all = np.ones(self.num_envs, np.bool_)
-        self._none = ~self._all
-        self._mask_names = [f"_{name}" for name in config.ground.standing_names]
-        # Steps until some race ends. While it is above 1, a step need not look at any clock.
-        self._calm_steps: float = 0
+        self._more_infos = [
+            (name, f"_{name}", part, row)
+            for part, names in enumerate(self.config.ground.info_names, 2)
+            for row, name in enumerate(names)
+            if name not in ALWAYS_IN_INFO
+        ]
+        # Elsewhere a key stands for its pair, but here two keys could be one env's pair.
+        self._needs_pairs = self.action_space.shape == (2, 2)
 
     def reset(
         self,
@@ -81,101 +84,76 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Observations, dict[str, Any]]:
-        options = dict(options or {})
-        mask = self._checked_mask(options.pop("reset_mask", self._all))
+        options, episodes = dict(options or {}), self._episodes
+        mask = self._checked_mask(options.pop("reset_mask", np.ones(self.num_envs, np.bool_)))
         races = np.flatnonzero(mask)
         cars = np.asarray(options.get("cars"), object)
         if cars.ndim == 3 and len(cars) == self.num_envs:
             options["cars"] = cars[races]
-        self._start(races, self._seeds(seed)[races], options)
+        episodes.reset(seed, options, races)
         if isinstance(seed, int):
             super().reset(seed=seed)
         self._show()
-        return self._observe()
+        observations, *_, infos = self._result(episodes.report(chosen=mask))
+        return observations if mask.all() else episodes.observe(), infos
 
-    def step(self, actions: Any) -> Step:
-        if self._calm_steps <= 1:
-            return self._step_at_an_end(actions)
+    def step(self, actions: Any) -> VectorStep:
         episodes = self._episodes
-        observations, rewards, scores, others = episodes.step_all(actions, self._team)
-        self._calm_steps -= 1
+        if episodes.ended is not None or self._needs_pairs or not episodes.started:
+            self._check_step(actions)
+        report, final = episodes.step_all(actions)
         if episodes.trails is not None:
             self._show()
-        never, not_yet = self._none.copy(), self._none.copy()
-        return observations, rewards, never, not_yet, self._infos(scores, others, self._all)
+        result = self._result(report)
+        if final is not None:
+            result[4].update(self._final_infos(*self._result(final)))
+        return result
 
-    def _step_at_an_end(self, actions: Any) -> Step:
-        """A step that may end some race, or follows its end."""
-        self._running("step")
-        over = self._time_up() | self._episodes.over
-        if over.any() and self.autoreset_mode is AutoresetMode.DISABLED:
+    def _result(self, report: Report) -> VectorStep:
+        """The usual names are written out, since a loop would add a fifth to a small batch's step."""
+        observations, rewards, scores, counts, flags = report
+        mask = flags[FILLED_IN]
+        infos = {
+            "score": scores[0],
+            "opponent_score": scores[1],
+            "place": counts[0],
+            "car_contact": flags[0],
+        }
+        infos["_score"] = infos["_opponent_score"] = infos["_place"] = infos["_car_contact"] = mask
+        for name, mask_name, part, row in self._more_infos:
+            infos[name], infos[mask_name] = report[part][row], mask
+        return observations, rewards, flags[TERMINATED], flags[TRUNCATED], infos
+
+    def _check_step(self, actions: Any) -> None:
+        ended = self._running("step").ended
+        if ended is not None and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded(
-                f"Env {np.flatnonzero(over)[0]} has ended and autoreset is disabled: "
+                f"Env {np.flatnonzero(ended)[0]} has ended and autoreset is disabled: "
                 "call reset(options={'reset_mask': ended}) before the next step."
             )
-        if over.all():
-            self._episodes.ground.actions.checked_batch(actions, self.num_envs)
-            rewards = np.zeros(self.num_envs)
-        else:
-            rewards = np.where(over, 0.0, self._episodes.step_all(actions, self._team)[1])
-        self._restart(over)
-        terminated, truncated = self._episodes.over, self._time_up()
-        ended = terminated | truncated
-        observations, infos = self._observe()
-        if ended.any() and self.autoreset_mode is AutoresetMode.SAME_STEP:
-            final = self._final_infos(observations, infos, ended)
-            self._restart(ended)
-            observations, infos = self._observe()
-            infos |= final
-        self._count_calm_steps()
-        self._show()
-        return observations, rewards, terminated, truncated, infos
+        if self._needs_pairs and np.shape(actions) != (2, 2):
+            raise ValueError(
+                "Actions must be numbers of shape (2, 2), a row of (drive, steer) a race, not of "
+                f"shape {np.shape(actions)}."
+            )
 
     def _final_infos(
-        self, observations: Observations, infos: dict[str, Any], ended: Flags
+        self,
+        obs: Observations,
+        _: Numbers,
+        terminated: Flags,
+        truncated: Flags,
+        infos: dict[str, Any],
     ) -> dict[str, Any]:
-        final = np.full(self.num_envs, None, object)
+        ended, final = terminated | truncated, np.full(self.num_envs, None, object)
         for race in np.flatnonzero(ended):
-            final[race] = observations[race]
+            final[race] = obs[race]
         return {
             "final_obs": final,
-            "_final_obs": ended.copy(),
-            "final_info": self._infos(
-                infos["score"] * ended, infos["opponent_score"] * ended, ended
-            ),
+            "_final_obs": ended,
+            "final_info": {name: values * ended for name, values in infos.items()},
             "_final_info": ended.copy(),
         }
-
-    def _infos(self, scores: Scores, opponent_scores: Scores, mask: Flags) -> dict[str, Any]:
-        infos = {"score": scores, "opponent_score": opponent_scores}
-        infos["_score"], infos["_opponent_score"] = mask.copy(), mask.copy()
-        if self._mask_names:
-            standings = self._episodes.standings()
-            infos |= standings if mask is self._all else {k: v * mask for k, v in standings.items()}
-            for name in self._mask_names:
-                infos[name] = mask.copy()
-        return infos
-
-    def _observe(self) -> tuple[Observations, dict[str, Any]]:
-        scores, others = self._episodes.scores
-        return self._episodes.observe()[0], self._infos(scores, others, self._all)
-
-    def _time_up(self) -> Flags:
-        return self._episodes.steps >= (self._episodes.step_limit or math.inf)
-
-    def _count_calm_steps(self) -> None:
-        episodes = self._episodes
-        left = (episodes.step_limit or math.inf) - int(episodes.steps.max())
-        self._calm_steps = 0 if episodes.config.can_end_early else left
-
-    def _start(self, races: Integers, seeds: Streams, options: dict[str, Any]) -> None:
-        self._episodes.reset(races, seeds, options)
-        self._count_calm_steps()
-
-    def _restart(self, mask: Flags) -> None:
-        if mask.any():
-            races = np.flatnonzero(mask)
-            self._start(races, following_seeds(self._episodes.seeds)[races], {})
 
     def _checked_mask(self, mask: Any) -> Flags:
         flags = np.asarray(mask)
@@ -187,18 +165,6 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         if not flags.all():
             self._running("resetting only some envs")
         return flags
-
-    def _seeds(self, seed: Any) -> Streams:
-        races = self._episodes
-        if not isinstance(seed, list | tuple | np.ndarray):
-            return races.reset_seeds(seed)
-        if len(seed) != self.num_envs:
-            raise ValueError(f"Give one seed, or {self.num_envs}, one an env; not {len(seed)}.")
-        seeds = races.reset_seeds(None)
-        for race, own in enumerate(seed):
-            if own is not None:
-                seeds[race], races.seeded = consecutive_seeds(own, 1)[0], True
-        return seeds
 
     @property
     def cars(self) -> Numbers:
@@ -231,7 +197,14 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
 
     def set_noise(self, noise: NoiseLike, envs: ArrayLike | None = None) -> None:
         """Set one noise, or one each, for all envs or those listed, from their next races."""
-        self._episodes.set_noise(noise, self._chosen(envs))
+        races = self._chosen(envs)
+        self._episodes.set_noise(0, races, self._episodes.ground.noise_rows(noise, len(races)))
+
+    def set_attr(self, name: str, value: Any) -> None:
+        """Set the `opponent`, `reward`, `noise`, `physics`, `circuit` or `wall_penalty` of all."""
+        if name != "opponent" and name not in OPTIONS:
+            raise unknown("env attribute", name, ["opponent", *CHANGEABLE])
+        setattr(self, name, value)
 
     def _chosen(self, envs: ArrayLike | None) -> Integers:
         return (
@@ -241,8 +214,8 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
     def restore(self, snapshot: Snapshot) -> tuple[Observations, dict[str, Any]]:
         """Go back to a snapshot. Returns what `reset` does."""
         self._restore(snapshot)
-        self._count_calm_steps()
-        return self._observe()
+        observations, *_, infos = self._result(self._episodes.report())
+        return observations, infos
 
     def render(self) -> Any:
         """A frame for each env; or, for "human", the first env in a window."""

@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.families.tree import Trees
+from carrace_gym.agents.families.designed.tree import Trees
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.habits import measure_behaviour
@@ -14,9 +14,9 @@ from carrace_gym.evaluation.scores import EvaluationOptions, evaluation_schedule
 from carrace_gym.rollout.episodes import OpponentLike
 from carrace_gym.rollout.rollout import Progress
 from carrace_gym.rollout.trajectories import record_trajectories
-from carrace_gym.sim.arrays import Numbers
 from carrace_gym.sim.config import lists_options
 from carrace_gym.sim.measures import MEASURES
+from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.stats.estimates import Estimate, estimate
 
 

@@ -23,8 +23,8 @@ from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.rollout.rollout import Progress, Rollout
 from carrace_gym.rollout.series import finished_in_series
-from carrace_gym.sim.arrays import Integers
 from carrace_gym.sim.config import lists_options
+from carrace_gym.sim.state.arrays import Integers
 from carrace_gym.stats.estimates import Estimate, estimate
 from carrace_gym.validation.checks import whole_number
 
@@ -53,9 +53,11 @@ class Balance(Tabular):
         return {
             **vars(self.result.provenance),
             "series": self.series,
-            "score": vars(estimate(self.result.scores, self.clusters)),
-            "opponent_score": vars(estimate(self.result.opponent_scores, self.clusters)),
-            "score_gap": vars(estimate(gaps, self.clusters)),
+            "score": vars(estimate(self.result.scores, self.clusters, self.result.least_score)),
+            "opponent_score": vars(
+                estimate(self.result.opponent_scores, self.clusters, self.result.least_score)
+            ),
+            "score_gap": vars(estimate(gaps, self.clusters, least=0)),
             "won": wins / len(gaps),
             "drawn": draws / len(gaps),
             "lost": losses / len(gaps),

@@ -35,10 +35,10 @@ from carrace_gym.reports.curves import learning_curves
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.rollout import Progress
-from carrace_gym.sim.arrays import Integers
 from carrace_gym.sim.circuits.loading import CircuitLike, load_circuit
 from carrace_gym.sim.config import RaceConfig, lists_options, race_config
 from carrace_gym.sim.ground import Ground
+from carrace_gym.sim.state.arrays import Integers
 from carrace_gym.stats.estimates import Estimate, estimate, holm, paired_p_value, pareto_ranks
 from carrace_gym.validation.checks import whole_number
 
@@ -67,7 +67,8 @@ class Standing:
 
     @property
     def competition_score(self) -> Estimate:
-        return estimate(self.race_means, self.circuits)
+        first = next(iter(self.results.values()))
+        return estimate(self.race_means, self.circuits, first.least_score)
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{matchup} {each.score}" for matchup, each in self.results.items())

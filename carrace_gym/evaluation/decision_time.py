@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.agents.compatibility import own_layout
+from carrace_gym.agents.compatibility import own_layout, trained_with
 from carrace_gym.agents.interface import Agent
 from carrace_gym.evaluation.scores import evaluation_schedule
 from carrace_gym.rollout.rollout import Progress
+from carrace_gym.sim.functions.callbacks import ENTRIES
 
 TIMED_RACES = 256
 _TIMED_STEPS = 100
@@ -23,9 +24,14 @@ def decision_cost(
     # A policy that races alone is timed without the cost of handing it a batch.
     driver: Any = schedule.agents[0]
     layout = own_layout(driver, schedule.config.layout)
+    observe = (
+        (trained_with(driver).observe or schedule.config.function(ENTRIES))
+        if layout.added
+        else None
+    )
     policy = driver.new_policy(layout, rollout.ground.actions) if schedule.in_turn else None
     for _ in range(_TIMED_STEPS):
-        obs, began = rollout.observe()[0][0, : len(layout.entries)], time.perf_counter()
+        obs, began = rollout.observe_as(0, layout, observe)[0], time.perf_counter()
         if policy:
             action = policy(obs)
         else:

@@ -19,9 +19,17 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.adapters import PythonAgent
 from carrace_gym.rollout.recording import Recording, subjects
 from carrace_gym.runtime.threads import checked_threads
-from carrace_gym.sim.actions import ACTIONS, BACKWARD, DRIVES, FORWARD, STEERS, STRAIGHT, keys_of
-from carrace_gym.sim.arrays import Integers, Numbers, Observations
-from carrace_gym.sim.layouts import Layout
+from carrace_gym.sim.car.actions import (
+    ACTIONS,
+    BACKWARD,
+    DRIVES,
+    FORWARD,
+    STEERS,
+    STRAIGHT,
+    keys_of,
+)
+from carrace_gym.sim.observation.layouts import Layout
+from carrace_gym.sim.state.arrays import Integers, Numbers, Observations
 
 NO_STEP = -1  # pads the shorter races
 

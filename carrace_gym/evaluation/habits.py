@@ -15,12 +15,12 @@ from carrace_gym.rollout.episodes import OpponentLike
 from carrace_gym.rollout.recording import Recording, subjects
 from carrace_gym.rollout.rollout import Progress
 from carrace_gym.rollout.schedule import Schedule
-from carrace_gym.sim.actions import ACTIONS, KEYS, keys_of
-from carrace_gym.sim.arrays import Numbers
-from carrace_gym.sim.behaviour import TALLY_SHAPE
+from carrace_gym.sim.car.actions import ACTIONS, KEYS, keys_of
 from carrace_gym.sim.config import lists_options
+from carrace_gym.sim.engine.behaviour import TALLY_SHAPE
 from carrace_gym.sim.measures import race_measures
 from carrace_gym.sim.rules import RACE_STEPS
+from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.validation.checks import finite_array, look_up, whole_number
 
 MOST_MEASURED_RACES = 2_000_000  # each takes about 2 KB

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from carrace_gym.rollout.live import LiveRace
-from carrace_gym.sim.arrays import Numbers
-from carrace_gym.sim.circuit_observation import CircuitObs
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
-from carrace_gym.sim.observation import SPEED_UNIT
+from carrace_gym.sim.observation.circuit import CircuitObs
+from carrace_gym.sim.observation.field import SPEED_UNIT
 from carrace_gym.sim.rules import STEPS_PER_SECOND
+from carrace_gym.sim.state.arrays import Numbers
 
 PLACES = 50  # equal parts of a lap
 _KM_AN_HOUR = SPEED_UNIT * METRES_A_PIXEL * STEPS_PER_SECOND * 3.6
@@ -38,7 +38,7 @@ def lap_profile(race: LiveRace, car: int = 0) -> LapProfile:
     samples = []
     for scene in race.scenes():
         assert scene.circuit is not None
-        (obs,) = race.rollout.observe(car)[0]
+        (obs,) = race.rollout.observe(car)
         part = PLACES * scene.cars[car].along / scene.circuit.length
         samples.append((part, obs[CircuitObs.OFFSET], obs[CircuitObs.SPEED] * _KM_AN_HOUR))
     places, *values = np.transpose(samples)

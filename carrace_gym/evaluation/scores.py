@@ -19,10 +19,11 @@ from carrace_gym.rollout.episodes import OpponentLike, draw_opponents, load_pool
 from carrace_gym.rollout.rollout import Progress, Rollout
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.rollout.trajectories import Trajectories, record_trajectories
-from carrace_gym.sim.arrays import Integers, Numbers, Scores
-from carrace_gym.sim.config import RaceOptions, lists_options, race_config
+from carrace_gym.sim.config import RaceOptions, ground_type, lists_options, race_config
+from carrace_gym.sim.functions.records import CarFunction
 from carrace_gym.sim.rules import STEPS_PER_SECOND
-from carrace_gym.sim.seeds import Purpose, race_seeds
+from carrace_gym.sim.state.arrays import Integers, Numbers, Scores
+from carrace_gym.sim.state.seeds import Purpose, race_seeds
 from carrace_gym.stats.estimates import Estimate, estimate
 from carrace_gym.validation.checks import whole_number
 
@@ -39,8 +40,8 @@ def agent_name(agent: AgentLike | None) -> str:
     if isinstance(agent, str | os.PathLike):
         return str(agent).removeprefix(BUILT_IN)
     if isinstance(agent, Controller):
-        return getattr(agent.family, "name", type(agent.family).__name__)
-    if isinstance(agent, PythonAgent):
+        return agent.family.title
+    if isinstance(agent, PythonAgent | CarFunction):
         return agent.name
     return getattr(agent, "__name__", type(agent).__name__)
 
@@ -56,7 +57,8 @@ class Evaluation(Tabular):
     names: tuple[str, str]  # of the agent and of its opponents
     provenance: Provenance
     steps: Integers | None = None  # if a flag or a crash can end a race
-    # As in an env's last info: on a circuit, and the place also with more than two cars.
+    returns: Numbers | None = None  # the sums of the rewards, if a `reward` was given
+    # As in an env's last info. All but the place are for circuits.
     place: Integers | None = None
     laps: Integers | None = None
     progress: Numbers | None = None
@@ -64,12 +66,16 @@ class Evaluation(Tabular):
     best_lap_steps: Integers | None = None
 
     @property
+    def least_score(self) -> float | None:
+        return ground_type(self.provenance.conditions["circuit"]).least_score
+
+    @property
     def score(self) -> Estimate:
-        return estimate(self.scores, self.circuits)
+        return estimate(self.scores, self.circuits, self.least_score)
 
     @property
     def opponent_score(self) -> Estimate:
-        return estimate(self.opponent_scores, self.circuits)
+        return estimate(self.opponent_scores, self.circuits, self.least_score)
 
     @property
     def outcomes(self) -> tuple[int, int, int]:
@@ -87,6 +93,8 @@ class Evaluation(Tabular):
         if self.laps is not None and self.wall_contacts is not None:
             note += f" Finished laps: {self.laps.mean():.2f} a race."
             note += f" Wall contacts: {self.wall_contacts.mean():.2f}."
+        if self.returns is not None:
+            note += f" Return: {estimate(self.returns, self.circuits)}."
         if self.steps is not None:
             note += f" A race took {self.steps.mean() / STEPS_PER_SECOND:.1f} s."
         if self.place is not None and self.provenance.conditions["num_cars"] > 2:
@@ -130,7 +138,8 @@ def evaluation_of(
 ) -> Evaluation:
     def results_of(rollout: Rollout) -> tuple[Scores, dict[str, Any]]:
         steps = {"steps": rollout.steps} if schedule.config.can_end_early else {}
-        return rollout.scores, rollout.standings() | steps
+        returns = {"returns": rollout.returns} if schedule.config.reward else {}
+        return rollout.scores, rollout.standings() | steps | returns
 
     scores, standings = zip(*map(results_of, finished), strict=True)
     own, others = np.concatenate(scores, axis=1)
@@ -174,7 +183,8 @@ def evaluate(
     Returns:
         `scores`, `opponent_scores` and `seeds`, each of shape (races,), and `score`, the mean with
         its 95% interval. A point is a waypoint, or on a circuit 100 pixels of progress. A circuit
-        adds `progress`, `laps`, `place`, `wall_contacts` and `best_lap_steps`.
+        adds `progress`, `laps`, `place`, `wall_contacts` and `best_lap_steps`; and a `reward`
+        adds `returns`.
     """
     schedule = evaluation_schedule(
         agent, opponent, races, seed, purpose=purpose, equal_terms=equal_terms, **options

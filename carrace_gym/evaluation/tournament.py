@@ -167,8 +167,8 @@ def round_robin(
     matches = [
         Match(
             *pairs[index],
-            first_score=estimate(own[index].mean(axis=0), circuits),
-            second_score=estimate(theirs[index].mean(axis=0), circuits),
+            first_score=estimate(own[index].mean(axis=0), circuits, config.ground.least_score),
+            second_score=estimate(theirs[index].mean(axis=0), circuits, config.ground.least_score),
             lead=estimate(lead.mean(axis=0), circuits),
             wins=int((lead > 0).sum()),
             draws=int((lead == 0).sum()),

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.agents.families.mlp import Mlp
-from carrace_gym.agents.families.symmetry import symmetric_views
+from carrace_gym.agents.families.networks.mlp import Mlp
+from carrace_gym.agents.families.networks.symmetry import symmetric_views
 from carrace_gym.agents.family import Family
 from carrace_gym.evaluation.scores import evaluation_schedule
 from carrace_gym.evolve.optimisers.base import Genomes
@@ -14,8 +14,8 @@ from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.reports.conditions import SOLO
 from carrace_gym.rollout.trajectories import record_trajectories
 from carrace_gym.runs.settings import RunSettings
-from carrace_gym.sim.arrays import Integers
-from carrace_gym.sim.seeds import Purpose
+from carrace_gym.sim.state.arrays import Integers
+from carrace_gym.sim.state.seeds import Purpose
 
 _SAMPLED_RACES = 32
 _LEAST_DEVIATION = 0.1

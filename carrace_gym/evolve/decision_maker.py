@@ -17,10 +17,10 @@ from carrace_gym.reports.conditions import conditions_of
 from carrace_gym.rollout.episodes import OpponentLike
 from carrace_gym.runs.inputs import located
 from carrace_gym.runtime.versions import versions
+from carrace_gym.sim.car.physics import Physics, checked_physics
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.circuits.loading import CircuitsLike, load_circuits
-from carrace_gym.sim.physics import Physics, checked_physics
-from carrace_gym.sim.seeds import Purpose
+from carrace_gym.sim.state.seeds import Purpose
 from carrace_gym.stats.estimates import estimate
 from carrace_gym.validation.checks import whole_number
 
@@ -78,7 +78,7 @@ def evolve_ensemble(
         readings=schedules[0].config.layout.name,
     )
     scores = np.array([each.run(threads)[0] for each in schedules])
-    first_seen = np.concatenate([each.observe()[0] for each in schedules[0].started()])
+    first_seen = np.concatenate([each.observe() for each in schedules[0].started()])
 
     def fitness(pickers: Any, sample: Any) -> Any:
         return scores[family.picks(pickers, first_seen[sample]), sample].mean(axis=1)

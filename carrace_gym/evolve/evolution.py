@@ -1,30 +1,26 @@
-"""An evolution run, with checkpoints."""
+"""Evolution as the learner of a run."""
 
 import itertools
 import os
-import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.files import read_agent, save_agent
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.demonstrations import Demonstrations
 from carrace_gym.evolve.front import FRONT_FILE
 from carrace_gym.evolve.optimisers.base import Fitness, Genomes, Optimiser, Plan
 from carrace_gym.evolve.settings import FINALISTS, Evolution, evolution_from
 from carrace_gym.evolve.supervised import supervised_genome
-from carrace_gym.io.files import write_text
-from carrace_gym.io.formats import Format
-from carrace_gym.io.run_folder import CHECKPOINT_SECONDS, Run, working_in
-from carrace_gym.runs.settings import CurvePoint, Report, record_of, settings_to_run
+from carrace_gym.io.run_folder import Run
+from carrace_gym.runs.learner import Learner, Task
+from carrace_gym.runs.loop import carry_out
+from carrace_gym.runs.settings import Report
 from carrace_gym.runtime.threads import checked_threads
-from carrace_gym.runtime.versions import versions
 
-CHECKPOINT = Format("evolution checkpoint", 1, ("optimiser", "steps", "seconds", "history"))
 _FRESH_RACES = 12  # for each member of a population; fewer genomes get more each
 _DEMONSTRATIONS_FILE = "demonstrations.npz"
 
@@ -50,47 +46,41 @@ def run_evolution(
         The best agent, saved as `agent.json`. Several objectives also leave `front.json`.
     """
     run = Run(folder)
-    kept = run.folder / _DEMONSTRATIONS_FILE
-    if (chosen := settings_to_run(run, "evolve", settings)) is None:
-        return read_agent(run.agent_file)
-    if settings is None:  # runs of 0.2 store a coach, which only shaped their first generation
-        chosen = {name: value for name, value in chosen.items() if name != "coach"}
-    evolution = evolution_from(chosen)
-    if settings is not None:
-        evolution.check_all_is_used(has_recordings=demonstrations is not None)
-    elif kept.exists():
-        demonstrations = Demonstrations.load(kept, evolution.config.layout)
-    evolution_run = _EvolutionRun(run, evolution, demonstrations, checked_threads(threads))
-    record, files = record_of(evolution, run, resuming=settings is None)
-    evolution_run.made |= record
-    if settings is not None:
-        if demonstrations is not None:
-            files[kept.name] = demonstrations.as_bytes()
-        run.begin("evolve", evolution_run.made, files)
-    with working_in(run.folder):
-        return evolution_run.finish(report)
+
+    def make_learner(chosen: Mapping[str, Any]) -> Learner:
+        evolution, shown = evolution_from(chosen), demonstrations
+        if settings is not None:
+            evolution.check_all_is_used(has_recordings=shown is not None)
+        elif (kept := run.folder / _DEMONSTRATIONS_FILE).exists():
+            shown = Demonstrations.load(kept, evolution.config.layout)
+        return _Evolver(Task(evolution, checked_threads(threads)), evolution, shown)
+
+    return cast(Controller, carry_out(run, "evolve", settings, make_learner, report))
 
 
-class _EvolutionRun:
+class _Evolver(Learner):
+    begins_with_an_agent = False
+
     def __init__(
-        self, run: Run, evolution: Evolution, demonstrations: Demonstrations | None, threads: int
+        self, task: Task, evolution: Evolution, demonstrations: Demonstrations | None
     ) -> None:
-        self.run, self.evolution, self.threads = run, evolution, threads
-        self.family = evolution.make_family()
+        super().__init__(task)
+        self.name, self.evolution, self.family = (
+            evolution.optimiser,
+            evolution,
+            evolution.make_family(),
+        )
         self.optimiser, self.coordinates = evolution.make_optimiser(), evolution.make_coordinates()
-        self.objective = evolution.make_objective(threads, demonstrations)
+        self.objective = evolution.make_objective(task.threads, demonstrations)
         start, groups = self._start(demonstrations), self.coordinates.groups
         plan = Plan(evolution.generations, self.family.grammar, start, groups)
         self.optimiser.begin(self.family.genes, evolution.seed, plan)
-        self.made: dict[str, Any] = {
-            "method": evolution.optimiser,
-            "versions": versions(*self.optimiser.libraries),
-        }
+        self.libraries = self.optimiser.libraries
+        # As opponents, its agents need to say what they see and how often they decide.
+        self._label = {"settings": {k: evolution.race[k] for k in ("observe", "frame_skip")}}
         if demonstrations is not None:
-            self.made |= {"recordings": demonstrations.digest, "errors_of": "outputs"}
-        self.checkpoint = run.folder / "checkpoint.json"
-        self.history: list[CurvePoint] = []
-        self.steps, self.seconds = 0, 0.0
+            self.made = {"recordings": demonstrations.digest, "errors_of": "outputs"}
+            self.files = {_DEMONSTRATIONS_FILE: demonstrations.as_bytes()}
 
     def _start(self, demonstrations: Demonstrations | None) -> Genomes | None:
         evolution = self.evolution
@@ -110,50 +100,29 @@ class _EvolutionRun:
             raise ValueError("supervised_seeding needs recordings to learn from.")
         return self.coordinates.point_of(supervised_genome(demonstrations, evolution.seed))
 
-    def finish(self, report: Report | None) -> Controller:
-        evolution, optimiser = self.evolution, self.optimiser
-        if self.checkpoint.exists():
-            self._resume()
-        if evolution.seconds is not None:  # compiling is not to use them up
-            self.objective.fresh_fitness(self._agents(np.zeros((1, self.family.genes))), races=1)
-        saved_at = time.perf_counter()
-        while (before := self._fraction_done()) < 1:
-            optimiser.done = before
-            self._run_generation()
-            done = self._fraction_done()
-            if not self.history or evolution.is_curve_point(before, done):
-                (best,) = self._agents(optimiser.best_genomes()[:1])
-                point = evolution.curve_point(best, self.steps, self.seconds, self.threads)
-                self.history.append(point | self._optimisers_metrics())
-            if done == 1 or time.perf_counter() - saved_at > CHECKPOINT_SECONDS:
-                self._save()
-                saved_at = time.perf_counter()
-            if report:
-                report(done, self.history[-1])
-        winner = self._pick()
-        self.run.save_history(self.history)
-        save_agent(winner, self.run.agent_file)
-        return winner
+    def share_of_budget(self) -> float:
+        return self.optimiser.generation / self.evolution.generations
 
-    def _fraction_done(self) -> float:
-        generations = self.optimiser.generation / self.evolution.generations
-        return self.evolution.fraction_done(generations, self.seconds)
+    def agent(self) -> Controller:
+        return self._agents(self.optimiser.best_genomes()[:1])[0]
 
-    def _pick(self) -> Controller:
+    def finish(self, folder: Path, made: Mapping[str, Any]) -> Controller:
         finalists = self._agents(self.optimiser.best_genomes())
         races = self.evolution.selection_races
         for agent in finalists:
-            agent.made = self.made | {"steps": self.steps}
+            agent.made = dict(made)
         if len(self.evolution.objectives) == 1:
             return self.objective.pick(finalists[:FINALISTS], races)
         front = self.objective.front(finalists, races)
-        front.save(self.run.folder / FRONT_FILE)
+        front.save(folder / FRONT_FILE)
         return front.pick("best")
 
     def _agents(self, genomes: Genomes) -> list[Controller]:
-        return [Controller(self.family, genome) for genome in self.coordinates.genomes(genomes)]
+        return [
+            Controller(self.family, own, self._label) for own in self.coordinates.genomes(genomes)
+        ]
 
-    def _optimisers_metrics(self) -> dict[str, float]:
+    def curve_metrics(self) -> dict[str, float]:
         """What the optimiser adds to a point of the curve. Each point has the same races."""
         evolution, calls = self.evolution, itertools.count()
 
@@ -165,8 +134,9 @@ class _EvolutionRun:
 
         return self.optimiser.curve_metrics(fresh_fitness)
 
-    def _run_generation(self) -> None:
-        began, optimiser = time.perf_counter(), self.optimiser
+    def advance(self) -> int:
+        optimiser = self.optimiser
+        optimiser.done = self.objective.done = self.task.done
         genomes, generation = np.asarray(optimiser.ask(), np.float64), optimiser.generation
         if genomes.ndim != 2 or not len(genomes) or genomes.shape[1] != self.family.genes:
             raise ValueError(
@@ -179,23 +149,12 @@ class _EvolutionRun:
         optimiser.tell(genomes, fitness)
         if optimiser.generation == generation:  # a user's tell need not do the bookkeeping
             Optimiser.tell(optimiser, genomes, fitness)
-        self.steps += len(agents) * self.objective.races_an_agent * self.evolution.config.steps
-        self.seconds += time.perf_counter() - began
+        length = cast(int, self.task.config.max_episode_steps)
+        return len(agents) * self.objective.races_an_agent * length
 
-    def _save(self) -> None:
-        progress = {"steps": self.steps, "seconds": self.seconds, "history": self.history}
-        states = {"optimiser": self.optimiser.state(), "attributes": self.optimiser.own_state()}
-        write_text(self.checkpoint, CHECKPOINT.text(progress | states))
-        self.run.save_history(self.history)
+    def state(self) -> dict[str, Any]:
+        return {"optimiser": self.optimiser.state(), **self.optimiser.own_state()}
 
-    def _resume(self) -> None:
-        stored = CHECKPOINT.read(self.checkpoint)
-        try:
-            self.optimiser.restore(stored["optimiser"])
-            self.optimiser.restore_own(stored.get("attributes", {}))
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise CHECKPOINT.refusal(
-                self.checkpoint, f"it does not fit this run: {error}"
-            ) from None
-        self.steps, self.seconds = stored["steps"], stored["seconds"]
-        self.history = stored["history"]
+    def restore(self, state: dict[str, Any]) -> None:
+        self.optimiser.restore(state["optimiser"])
+        self.optimiser.restore_own(state["attributes"], state["lost"])

@@ -18,6 +18,7 @@ from carrace_gym.evolve.metrics import (
     metric_name,
     parsed,
 )
+from carrace_gym.io import migrations
 from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format
 from carrace_gym.reports.conditions import conditions_of_run, in_words
@@ -26,7 +27,7 @@ from carrace_gym.sim.measures import MEASURES
 from carrace_gym.stats.estimates import pareto_ranks
 from carrace_gym.validation.checks import checked, real_number, unknown, whole_number
 
-FRONT = Format("front", 2, ("objectives", "made", "members"))
+FRONT = Format("front", 3, ("objectives", "made", "members"))
 FRONT_FILE = "front.json"
 _LARGEST_FIGURE = 1e300
 
@@ -200,9 +201,7 @@ def _member(fields: Any, front: Mapping[str, Any]) -> Member:
         raise ValueError("each member must be a JSON object.")
     made = {"made": fields.get("made") or front["made"]}
     agent = agent_from(AGENT.checked(AGENT.labelled(fields | made)))
-    figures = fields.get("figures")
-    if front["format_version"] == 1:
-        figures = {name: fields.get(name) for name in (SCORE, *HISTOGRAMS)}
+    figures = migrations.front_figures(fields, front["format_version"])
     if not isinstance(figures, dict) or SCORE not in figures:
         raise ValueError("each member needs figures, with its score among them.")
     return Member(agent, {k: real_number(k, v, -_LARGEST_FIGURE) for k, v in figures.items()})

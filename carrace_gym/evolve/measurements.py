@@ -10,8 +10,8 @@ from carrace_gym.agents.interface import Agent
 from carrace_gym.evaluation.demonstrations import Demonstrations
 from carrace_gym.evaluation.habits import Habits, measure_behaviour
 from carrace_gym.rollout.schedule import Schedule
-from carrace_gym.sim.arrays import Numbers
 from carrace_gym.sim.measures import over_races
+from carrace_gym.sim.state.arrays import Numbers
 
 
 def leniently(scores: Numbers, progress: Numbers) -> Numbers:
@@ -51,6 +51,10 @@ class Measurements:
             leniently(each.car_scores[0], each.car_progress[0]) if self.lenient else each.scores[0]
             for each in self.schedule.finished(self.threads, None)
         ]
+        return np.asarray(self._grouped(np.concatenate(parts)).mean(axis=(0, 2)))
+
+    def mean_returns(self) -> Numbers:
+        parts = [each.returns for each in self.schedule.finished(self.threads, None)]
         return np.asarray(self._grouped(np.concatenate(parts)).mean(axis=(0, 2)))
 
     @functools.cached_property

@@ -8,11 +8,11 @@ import numpy as np
 
 from carrace_gym.evolve.measurements import Measurements
 from carrace_gym.runtime.plugins import find
-from carrace_gym.sim.arrays import Numbers
 from carrace_gym.sim.measures import DIRECTIONS, MEASURES, direction_and_name
+from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.validation.checks import look_up
 
-SCORE = "score"
+SCORE, RETURN = "score", "return"
 HISTOGRAMS = ("histo1", "histo2")
 COMMAND_ERRORS = ("steering_error", "pedal_error")
 _ERROR_OF_A_POINT = 5000.0  # what missing the target's score by one point counts as
@@ -41,6 +41,7 @@ def _behaviour_metric(name: str) -> Metric:
 
 METRICS: dict[str, Metric] = {
     SCORE: Metric(lambda measured: measured.measures[SCORE], "max"),
+    RETURN: Metric(Measurements.mean_returns),
     "histo1": Metric(
         lambda measured: measured.habits.errors(measured.target)[0], "min", logarithmic=True
     ),

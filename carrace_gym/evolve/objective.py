@@ -18,6 +18,7 @@ from carrace_gym.evolve.metrics import (
     COMMAND_ERRORS,
     HISTOGRAMS,
     METRICS,
+    RETURN,
     SCORE,
     fitness_of,
     parsed,
@@ -26,9 +27,10 @@ from carrace_gym.reports.conditions import SELF
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.runs.settings import RunSettings
 from carrace_gym.runtime.plugins import find
-from carrace_gym.sim.arrays import Numbers
+from carrace_gym.sim.functions.callbacks import REWARD
 from carrace_gym.sim.measures import MEASURES
-from carrace_gym.sim.seeds import Purpose, race_seeds
+from carrace_gym.sim.state.arrays import Numbers
+from carrace_gym.sim.state.seeds import Purpose, race_seeds
 from carrace_gym.validation.checks import checked, finite_array, whole_number
 
 
@@ -50,10 +52,11 @@ class Objective:
         opponents: Names, files, "solo", and "self" for co-evolution. By default a comparison's.
         races: For each agent and opponent.
         seed: Picks the races, which `evaluate` never uses.
-        objectives: Metrics by name, each perhaps as "max:NAME" or "min:NAME".
+        objectives: Metrics by name, each perhaps as "max:NAME" or "min:NAME". By default the
+            score; or, with a `reward`, the return.
         target, demonstrations: What the histograms, and the errors of imitation, compare with.
         threads: By default one a core.
-        task: A run's settings of the race, such as `env`, `track` and `circuit`, or a `config`.
+        task: A run's settings of the race, such as `env`, `circuit` and `reward`, or a `config`.
     """
 
     def __init__(
@@ -62,7 +65,7 @@ class Objective:
         races: int = 5,
         seed: int = 0,
         *,
-        objectives: Sequence[str] = (SCORE,),
+        objectives: Sequence[str] | None = None,
         target: str | Mapping[str, Any] | Habits = "human",
         demonstrations: Demonstrations | None = None,
         threads: int | None = None,
@@ -71,10 +74,15 @@ class Objective:
         self._task = RunSettings.of(task | {"opponents": opponents, "seed": seed}, "objective")
         self._fixed = self._task.fixed_opponents()
         self._races = whole_number("races", races, 1, 100_000)
-        self._objectives = checked("objectives", objectives, tuple[str, ...])
+        usual = [RETURN if self._task.config.reward else SCORE]
+        self._objectives = checked(
+            "objectives", usual if objectives is None else objectives, tuple[str, ...]
+        )
         if not self._objectives:
             raise ValueError(f"Give at least one of the objectives {', '.join(METRICS)}.")
         self._metrics = [parsed(objective)[1] for objective in self._objectives]
+        if self._task.config.reward and RETURN not in self._metrics:
+            raise ValueError(f"A reward counts only through the objective {RETURN!r}: add that.")
         self._demonstrations, layout = demonstrations, self._task.config.layout
         if demonstrations is None and set(self._metrics) & set(COMMAND_ERRORS):
             raise ValueError("steering_error and pedal_error need recordings to compare with.")
@@ -85,7 +93,7 @@ class Objective:
             )
         self._target = target_habits(target)
         self._threads = threads
-        self.calls = 0
+        self.calls, self.done = 0, 0.0  # the second is the fraction of a run that has passed
 
     @property
     def races_an_agent(self) -> int:
@@ -175,11 +183,14 @@ class Objective:
         check_race_count(len(agents), len(opponents), races)
         drawn = race_seeds(task.seed, len(opponents) * races, purpose, first)
         seeds = np.repeat(drawn.reshape(-1, 1, races), len(agents), axis=1).flatten()
+        config = task.config
+        if RETURN in self._metrics:
+            config = config.changed(reward=task.reward_at(self.done) or config.function(REWARD))
         schedule = Schedule(
             [agent for _ in opponents for agent in agents for _ in range(races)],
             [opponent for row in opponents for opponent in row for _ in range(races)],
             seeds,
-            task.config,
+            config,
         )
         lenient = purpose is Purpose.TRAINING and bool(
             task.config.circuits and task.config.wall_penalty

@@ -5,17 +5,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, cast
 
-from carrace_gym.agents.families.continuous import ContinuousMlp
-from carrace_gym.agents.families.elman import Elman
-from carrace_gym.agents.families.mlp import Mlp
+from carrace_gym.agents.families.designed.tree import Trees
+from carrace_gym.agents.families.networks.continuous import ContinuousMlp
+from carrace_gym.agents.families.networks.elman import Elman
+from carrace_gym.agents.families.networks.mlp import Mlp
 from carrace_gym.agents.families.table import EVOLVABLE, add_family
-from carrace_gym.agents.families.tree import Trees
 from carrace_gym.agents.family import AnyLayoutFamily, Family
 from carrace_gym.evaluation.demonstrations import Demonstrations
 from carrace_gym.evolve.coordinates import Coordinates, StandardisedInputs
 from carrace_gym.evolve.metrics import (
     COMMAND_ERRORS,
     HISTOGRAMS,
+    RETURN,
     SCORE,
     add_objective,
     parsed,
@@ -23,17 +24,21 @@ from carrace_gym.evolve.metrics import (
 )
 from carrace_gym.evolve.objective import Objective, check_race_count
 from carrace_gym.evolve.optimisers.base import Optimiser
+from carrace_gym.evolve.optimisers.cmaes import FULL_COVARIANCE_UP_TO
 from carrace_gym.evolve.optimisers.table import OPTIMISERS, add_optimiser
-from carrace_gym.runs.settings import RunSettings
+from carrace_gym.runs.recipes import read_variants
+from carrace_gym.runs.settings import RunSettings, spelled_out
 from carrace_gym.runtime.plugins import find
-from carrace_gym.sim.actions import STICKS
-from carrace_gym.sim.layouts import described
+from carrace_gym.sim.car.actions import STICKS
+from carrace_gym.sim.circuits.ground import Circuits
+from carrace_gym.sim.observation.layouts import described
 from carrace_gym.sim.presets import CIRCUIT_ENVS
 from carrace_gym.validation.checks import between
-from carrace_gym.validation.settings import build
+from carrace_gym.validation.settings import build, merged
 
 _MOST = 100_000
 _Amount = Annotated[int, between(1, _MOST)]
+_TUNED = read_variants("evolve")
 FINALISTS = 20  # with one objective: how many favourites race for the result
 
 
@@ -98,13 +103,15 @@ class Evolution(RunSettings):
         layout, defaults = self.config.layout, cast(Mapping[str, Any], {})
         if is_default := not self.family:
             name, defaults = self.config.ground.default_family
+            if self.config.ground.actions is STICKS or self.config.observe:  # it needs a network
+                name, defaults = Circuits.default_family
             self._fill_in(family=name)
         if self.config.ground.actions is STICKS and (is_default or self.family == Mlp.name):
             self._fill_in(family=ContinuousMlp.name)
         kind = find("family", self.family, EVOLVABLE)
         readings = {"readings": layout.name} if issubclass(kind, AnyLayoutFamily) else {}
         family = build(kind, {**defaults, **readings, **self.family_settings}, kind.name)
-        if not any(map(layout.begins_with, family.layouts)):
+        if family.layouts and not any(map(layout.begins_with, family.layouts)):
             raise ValueError(
                 f"The family {self.family} reads the observation of {described(family.layouts)}, "
                 f"and this run has that of {layout}."
@@ -114,7 +121,9 @@ class Evolution(RunSettings):
     def _fill_in_optimiser(self) -> None:
         several = len([parsed(each) for each in self.objectives]) > 1
         if not self.optimiser:
-            suitable = "gp" if self.family == Trees.name else "nsga2" if several else "plus"
+            # Where cma can keep a full covariance it does best, and es does on larger networks.
+            single = "cma" if self.make_family().genes <= FULL_COVARIANCE_UP_TO else "es"
+            suitable = "gp" if self.family == Trees.name else "nsga2" if several else single
             self._fill_in(optimiser=suitable)
         optimiser = self.make_optimiser()
         if len(self.config.circuits) > 1 and hasattr(optimiser, "rescore_parents"):
@@ -146,8 +155,13 @@ class Evolution(RunSettings):
 
 
 def evolution_from(settings: Mapping[str, Any]) -> Evolution:
-    """The family and the optimiser may be classes, and an objective a function to maximise."""
-    named = dict(settings)
+    """The family may be a class or a `Family`, the optimiser a class, and an objective a function."""
+    named = spelled_out(settings)
+    if named.get("reward"):
+        named.setdefault("objectives", [RETURN])
+    if isinstance(family := named.get("family"), Family):
+        own = dataclasses.asdict(family) | named.get("family_settings", {})
+        named |= {"family": type(family), "family_settings": own}
     if named.get("seconds") is not None:
         named.setdefault("generations", _MOST)
     for setting, add in (("family", add_family), ("optimiser", add_optimiser)):
@@ -159,4 +173,6 @@ def evolution_from(settings: Mapping[str, Any]) -> Evolution:
         for function in functions:
             add_objective(function.__name__, function)
         named["objectives"] = [each.__name__ if callable(each) else each for each in objectives]
-    return Evolution.of(named, "evolution")
+    evolution = Evolution.of(named, "evolution")
+    tuned = _TUNED.get(f"{evolution.family} by {evolution.optimiser}")
+    return Evolution.of(merged(tuned, named), "evolution") if tuned else evolution

@@ -6,7 +6,7 @@ Van Hoorn et al. propose this in their section IV, as the seed of an evolution.
 import numpy as np
 import scipy
 
-from carrace_gym.agents.families.elman import (
+from carrace_gym.agents.families.networks.elman import (
     FAN_IN,
     HIDDEN,
     HIDDEN_WEIGHTS,
@@ -16,7 +16,7 @@ from carrace_gym.agents.families.elman import (
     Elman,
 )
 from carrace_gym.evaluation.demonstrations import COMMANDS, NO_STEP, Demonstrations
-from carrace_gym.sim.arrays import Numbers
+from carrace_gym.sim.state.arrays import Numbers
 
 _WINDOW = 25  # steps: the races are cut into pieces, each of which begins with an empty memory
 _WEIGHT_DECAY = 1e-4

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.agents.families.repertoire import BEHAVIOURS
+from carrace_gym.agents.families.opponents.repertoire import BEHAVIOURS
 from carrace_gym.evaluation.balance import balance
 from carrace_gym.experiments.claims import Claim, counted, scaled, within
 from carrace_gym.experiments.experiment import SCALING, THESIS, Experiment

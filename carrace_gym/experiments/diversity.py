@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.agents.families.tree import Trees
+from carrace_gym.agents.families.designed.tree import Trees
 from carrace_gym.evaluation.analysis import behaviour, correlations, sensor_use
 from carrace_gym.evolve.front import load_front
 from carrace_gym.experiments.claims import Claim, sign, within

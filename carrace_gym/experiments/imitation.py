@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.agents.compatibility import suited_to
-from carrace_gym.agents.families.elman import LAYOUT
+from carrace_gym.agents.families.networks.elman import LAYOUT
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.demonstrations import demonstrations
 from carrace_gym.evaluation.laps import LapProfile, lap_profile
@@ -24,7 +24,7 @@ from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import load_recordings, save_recording
 from carrace_gym.runs.recipes import read_recipe, read_variants
 from carrace_gym.sim.config import RaceConfig
-from carrace_gym.sim.seeds import Purpose
+from carrace_gym.sim.state.seeds import Purpose
 from carrace_gym.stats.estimates import Estimate, estimate
 
 _CIRCUITS = ("bean", "eight", "horseshoe", "serpent")  # as in the paper, the last is not recorded

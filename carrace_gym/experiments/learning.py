@@ -100,16 +100,16 @@ class LearnerExperiment(Experiment):
 
 
 class RecipesExperiment(Experiment):
-    """What five seeds of a plain evolved network, and of two recipes for `ppo`, come to."""
+    """What five seeds of a plain evolved network, and of two default runs, come to."""
 
     name, paper, extras = "recipes", OURS, ("learn",)
 
     def measure(self, runner: Runner) -> Any:
-        variants = {
+        variants: dict[str, Any] = {
             "`evolved-1`, with 4000 generations": read_recipe("builtin:evolved-1")
             | {"generations": 4000},
             "`ppo`'s defaults, 2 million steps": {"algorithm": "ppo", "steps": 2_000_000},
-            "`tuned-ppo`, 2 million steps": read_recipe("builtin:tuned-ppo") | {"steps": 2_000_000},
+            "`carrace evolve`": {"family": "tactical"},
         }
         runs = runner.runs(variants, seeds=5)
         return {label: runner.headline_scores(folders) for label, folders in runs.items()}
@@ -143,7 +143,7 @@ class CurriculumExperiment(Experiment):
 
     def tables(self, result: Any) -> dict[str, Table]:
         rows = [
-            [label, str(estimate(scores)), ", ".join(f"{score:.1f}" for score in scores)]
+            [label, str(estimate(scores, least=0)), ", ".join(f"{score:.1f}" for score in scores)]
             for label, scores in result.items()
         ]
         return {

@@ -36,7 +36,7 @@ class ObjectivesExperiment(Experiment):
 
     def measure(self, runner: Runner) -> Any:
         def measured(agent: AgentLike) -> dict[str, float]:
-            found = habits_on(_RECIPE["track"], agent, runner.races(100)).mean()
+            found = habits_on(_RECIPE["waypoints"], agent, runner.races(100)).mean()
             return {"score": float(found.score), "histo1": float(found.errors(HUMAN["human"])[0])}
 
         variants = {
@@ -63,8 +63,8 @@ class ObjectivesExperiment(Experiment):
         rows = [
             [
                 label,
-                str(estimate(self._values(result, label, "score"))),
-                str(estimate(self._values(result, label, "histo1") / 1000)),
+                str(estimate(self._values(result, label, "score"), least=0)),
+                str(estimate(self._values(result, label, "histo1") / 1000, least=0)),
                 f"{error / 1000:.2f}",
             ]
             for label, error in _PUBLISHED.items()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.agents.families.behavior import Behavior
+from carrace_gym.agents.families.designed.behavior import Behavior
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.comparison import compare
 from carrace_gym.experiments.claims import AGREES, Claim, apart, counted, near_value, within

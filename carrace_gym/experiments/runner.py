@@ -10,7 +10,7 @@ from carrace_gym.evaluation.comparison import compare
 from carrace_gym.evaluation.scores import Evaluation, evaluate
 from carrace_gym.reports.conditions import SOLO
 from carrace_gym.runs.recipes import read_variants
-from carrace_gym.sweeps.plan import make_job
+from carrace_gym.sweeps.plan import make_job, verb_of
 from carrace_gym.sweeps.running import run_jobs
 from carrace_gym.validation.settings import merged
 
@@ -63,7 +63,7 @@ class Runner:
             variants.items(), range(self.size(seeds, 1))
         ):
             settings = variant(seed) if callable(variant) else variant
-            verb = "evolve" if "family" in settings else "train"
+            verb = verb_of(settings) or "train"
             settings = merged(settings, self.size({}, _QUICK_RUNS[verb]) | {"seed": seed})
             jobs.append(make_job(verb, label, settings, recordings))
         outcomes = run_jobs(

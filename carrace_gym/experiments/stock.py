@@ -2,9 +2,7 @@
 
 import concurrent.futures
 import multiprocessing
-from typing import Any
-
-import numpy as np
+from typing import Any, ClassVar
 
 from carrace_gym.experiments.experiment import OURS, Experiment
 from carrace_gym.experiments.runner import Runner
@@ -13,15 +11,15 @@ from carrace_gym.runtime.threads import checked_threads
 from carrace_gym.sim.presets import CONTINUOUS_ENV, DEFAULT_ENV
 from carrace_gym.stats.estimates import estimate
 
-_STEPS = 150_000
+_STEPS, _STUCK = 150_000, 5
 
 
 class StockExperiment(Experiment):
     """Stock PPO, A2C and DQN after 150,000 steps, with no argument but the seed."""
 
     name, paper, extras = "stock", OURS, ("learn",)
-    algorithms: tuple[str, ...] = ("PPO", "A2C", "DQN")
-    env_id, seeds = DEFAULT_ENV, 5
+    seeds: ClassVar[dict[str, int]] = {"PPO": 20, "A2C": 5, "DQN": 5}  # of each algorithm
+    env_id = DEFAULT_ENV
 
     def measure(self, runner: Runner) -> Any:
         from carrace_gym.learn.stock import train_stock  # needs the learn extra
@@ -32,41 +30,44 @@ class StockExperiment(Experiment):
             runs = {
                 algorithm: [
                     pool.submit(train_stock, algorithm, runner.size(_STEPS, 200), seed, self.env_id)
-                    for seed in range(runner.size(self.seeds, 1))
+                    for seed in range(runner.size(seeds, 1))
                 ]
-                for algorithm in self.algorithms
+                for algorithm, seeds in self.seeds.items()
             }
             try:
                 return {
-                    label: [self._scores(runner, *run.result()) for run in own]
+                    label: [self._scores(runner, run.result()) for run in own]
                     for label, own in runs.items()
                 }
             finally:
                 pool.shutdown(cancel_futures=True)
 
-    def _scores(self, runner: Runner, agent: Any, training_score: float | None) -> dict[str, Any]:
-        return {"score": runner.evaluate(agent).score.mean, "in_training": training_score}
+    def _scores(self, runner: Runner, agent: Any) -> dict[str, Any]:
+        scores = runner.evaluate(agent).scores
+        runner.tell(f"{scores.mean():.1f} points")
+        return {"score": float(scores.mean()), "stuck": float((scores < _STUCK).mean())}
 
     def tables(self, result: Any) -> dict[str, Table]:
         rows = [
             [
                 label,
-                str(estimate([run["score"] for run in runs])),
+                str(estimate([run["score"] for run in runs], least=0)),
                 ", ".join(f"{run['score']:.1f}" for run in runs),
-                f"{np.mean([run['in_training'] or 0 for run in runs]):.1f}",
+                f"{max(run['stuck'] for run in runs):.0%}",
             ]
             for label, runs in result.items()
         ]
-        header = ["Algorithm", "Score alone", "Each seed", "Last training races"]
+        header = [
+            "Algorithm",
+            "Score alone",
+            "Each seed",
+            f"Races under {_STUCK} points, in the worst seed",
+        ]
         return {self.name: Table("", header, rows)}
 
 
 class StockSacExperiment(StockExperiment):
     """Stock SAC on continuous actions after 150,000 steps, with no argument but the seed."""
 
-    name, algorithms, env_id, seeds = (
-        "stock-sac",
-        ("SAC",),
-        CONTINUOUS_ENV,
-        1,
-    )  # a seed takes an hour
+    name, env_id = "stock-sac", CONTINUOUS_ENV
+    seeds: ClassVar[dict[str, int]] = {"SAC": 1}  # a seed takes an hour

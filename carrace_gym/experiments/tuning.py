@@ -18,7 +18,7 @@ FINLEYS_CHOICE, FRONT_SEEDS = "crossover 10, mutation 100", 5
 
 
 def _means_table(result: Any, measure: str) -> Table:
-    rows = [[label, str(estimate(values))] for label, values in result.items()]
+    rows = [[label, str(estimate(values, least=0))] for label, values in result.items()]
     return Table("", ["Settings", measure], rows)
 
 

@@ -24,7 +24,8 @@ class ControlsExperiment(Experiment):
         keys, sticks = (np.array(result[name]) for name in ("discrete", "continuous"))
         sides = {"Nine keys": keys, "Two sticks": sticks, "The sticks' lead": sticks - keys}
         rows = [
-            [label, *(str(estimate(each)) for each in seeds.T)] for label, seeds in sides.items()
+            [label, *(str(estimate(each, least=0)) for each in seeds.T)]
+            for label, seeds in sides.items()
         ]
         return {"controls": Table("", ["Controls", "Alone", "CompetitionScore"], rows)}
 
@@ -58,5 +59,7 @@ class PhysicsExperiment(Experiment):
         }
 
     def tables(self, result: Any) -> dict[str, Table]:
-        rows = [[car, *(str(estimate(own[car])) for own in result.values())] for car in _CARS]
+        rows = [
+            [car, *(str(estimate(own[car], least=0)) for own in result.values())] for car in _CARS
+        ]
         return {"physics": Table("", ["Car", *result], rows)}

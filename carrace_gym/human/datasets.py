@@ -28,7 +28,7 @@ def export_minari(recordings: Sequence[Recording], dataset_id: str) -> Any:
     if get_dataset_path(dataset_id).exists():
         raise FileExistsError(f"The dataset {dataset_id} exists already. Choose another version.")
     taken = subjects(recordings)
-    observation_space, action_space = spaces_of(recordings[0].config.ground)
+    observation_space, action_space = spaces_of(recordings[0].config)
     if len({(each.config.layout, each.config.actions) for each in recordings}) > 1:
         raise ValueError("A dataset's recordings must all have the same observation and actions.")
     humans = sum(recording.drivers[car].human for recording, car in taken)
@@ -77,5 +77,8 @@ def _common_env(taken: Sequence[tuple[Recording, int]]) -> gym.Env[Any, Any] | N
     ):
         return None
     env_id = first.config.ground.env_id
-    options: dict[str, Any] = first.config.plain() | {"opponent": opponent and BUILT_IN + opponent}
-    return gym.make(f"carrace_gym:{env_id}", reward="score", **options)
+    options: dict[str, Any] = first.config.plain() | {
+        "opponent": opponent and BUILT_IN + opponent,
+        "reward": "score",
+    }
+    return gym.make(f"carrace_gym:{env_id}", **options)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pygame
 
-from carrace_gym.sim.actions import COAST, STRAIGHT
+from carrace_gym.sim.car.actions import COAST, STRAIGHT
 
 # Keys by their place, so that WASD is the same four keys on any layout: up, down, left, right.
 ARROWS = (pygame.KSCAN_UP, pygame.KSCAN_DOWN, pygame.KSCAN_LEFT, pygame.KSCAN_RIGHT)

@@ -14,7 +14,7 @@ from carrace_gym.reports.conditions import conditions_of
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import Recording
 from carrace_gym.sim.config import RaceConfig
-from carrace_gym.sim.seeds import Purpose, race_seeds
+from carrace_gym.sim.state.seeds import Purpose, race_seeds
 from carrace_gym.validation.checks import whole_number
 
 KEY = Format("study key", 1, ("study", "clips"))

@@ -13,6 +13,8 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
 }
+# A no-break space between thousands, or what is left of one that was not saved as UTF-8.
+_SPACED = re.compile(r"(?<=\d)[\xa0\u202f\u2009\ufffd](?=\d{3}\b)")
 _SEPARATORS = (";", "\t", "|", ",")  # the comma last, since it may be a decimal mark
 _UNIT = re.compile(r"[(\[]([^(\[]*)[)\]]$")
 
@@ -47,7 +49,7 @@ class Row:
 
 def _values(text: str) -> dict[str, float]:
     """What the text means under each decimal mark with which it is a number."""
-    text, values = text.replace("\N{MINUS SIGN}", "-"), {}
+    text, values = _SPACED.sub("", text).replace("\N{MINUS SIGN}", "-"), {}
     for mark, other in (".,", ",."):
         if _GROUPED[mark].fullmatch(text) or (_NUMBER.fullmatch(text) and other not in text):
             values[mark] = float(text.replace(other, "").replace(mark, "."))
@@ -104,14 +106,16 @@ def _below_header(
         if sum(bool(_values(cell)) for cell in cells) > 1:
             raise Row(path, number, {}).refusal("there are numbers above the header.")
     for place in places:
-        stated = _UNIT.search(header[1][place])
-        if units and stated and stated[1].strip().lower() not in units:
+        unit = _UNIT.search(header[1][place])
+        if units and unit and unit[1].strip().lower() not in units:
             raise Row(path, header[0], {}).refusal(
                 f"{header[1][place]!r} has another unit; the numbers must be in {min(units)}."
             )
     # Files that have been pasted together repeat their header.
     below = [line for line in lines if line[0] > header[0] and line[1] != header[1]]
-    if below and all(cell.strip("()[]").lower() in units for cell in below[0][1] if cell):
+    first = below[0][1] if below else []
+    stated = {first[place].strip("#()[] ").lower() for place in places if place < len(first)} - {""}
+    if stated and stated <= set(units):  # a row of units
         del below[0]
     return below
 

@@ -11,9 +11,8 @@ import filelock
 from carrace_gym.io.files import check_free, write_files, write_text
 from carrace_gym.io.formats import Format
 
-RUN = Format("run", version=2, fields=("kind", "settings", "versions"))
+RUN = Format("run", version=3, fields=("kind", "settings", "versions"))
 HISTORY = Format("history", version=1, fields=("points",))
-CHECKPOINT_SECONDS = 10.0
 
 _LOCK = ".lock"
 _LOCK_SECONDS = 1.0  # long enough for a process that only looks in to let go
@@ -35,6 +34,7 @@ class Run:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).expanduser()
         self.agent_file = self.folder / "agent.json"
+        self.checkpoint_file = self.folder / "checkpoint.npz"
         self._description = self.folder / "run.json"
         self._history = self.folder / "history.json"
 
@@ -49,6 +49,13 @@ class Run:
         if description["kind"] != kind:
             raise ValueError(f"{self.folder} is a run of {description['kind']!r}, not {kind!r}.")
         return description["settings"]
+
+    @property
+    def is_finished(self) -> bool:
+        """One whose agent is Python code has no `agent_file`, and says so in its history."""
+        if self.agent_file.exists():
+            return True
+        return self._history.exists() and "finished" in HISTORY.read(self._history)
 
     def inputs(self) -> Any:
         """The place of its copy of each file that its settings name. Format 1 kept none."""
@@ -81,5 +88,5 @@ class Run:
         """The learning curve so far."""
         return HISTORY.read(self._history)["points"] if self._history.exists() else []
 
-    def save_history(self, points: Sequence[Mapping[str, Any]]) -> None:
-        write_text(self._history, HISTORY.text({"points": list(points)}))
+    def save_history(self, points: Sequence[Mapping[str, Any]], **more: Any) -> None:
+        write_text(self._history, HISTORY.text({"points": list(points), **more}))

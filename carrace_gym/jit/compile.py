@@ -38,6 +38,11 @@ def inline(function: Function) -> Function:
     return _helper(function, forceinline=True)
 
 
+def checked_inline(function: Function) -> Function:
+    """The same for a user's code, in which an index out of range is an error."""
+    return _helper(function, forceinline=True, boundscheck=True)
+
+
 def routine(function: Function) -> Function:
     """Compile a step that kernels share. Only kernels can call it."""
     return _helper(function)
@@ -56,21 +61,45 @@ def array_kernel(function: Function) -> Function:
     return _entry_point(function, _nrt=True, fastmath={"reassoc", "contract", "nsz"})
 
 
+def unaliased(function: Function) -> Function:
+    """Promise that no two arguments share memory. A loop over many fields then vectorises."""
+    vars(function)["is_unaliased"] = True
+    return function
+
+
 def variant(name: str, function: Function) -> Function:
     """Name a closure after what it closes over, since the disk cache goes by the name."""
     function.__qualname__ = f"{function.__name__}_{name}"
     return function
 
 
+def _callback(function: Callable[..., None], arguments: tuple[Any, ...], cached: bool) -> Any:
+    options = _OPTIONS | {"no_cfunc_wrapper": False}
+    compiled = CFunc(function, (arguments, numba.void), {}, options, KernelCompiler)
+    if cached:
+        attach_cache(compiled, function)
+    compiled.compile()
+    return compiled
+
+
 def driver_callback(drive: Callable[..., None], buffers: Any, cached: bool) -> Any:
-    """Compile a function that `call_driver` calls by its `.address`, so one kernel serves all.
+    """Compile `drive(buffers, start, stop, floats)`, which kernels call by its `.address`.
 
     Only the package's own code may be `cached`: nothing tells which files a user's code reads.
     """
     # Lanes are unsigned, because a test for negative indices would stop vectorisation.
-    signature = (numba.from_dtype(buffers), numba.uintp, numba.uintp, FLOATS), numba.void
-    compiled = CFunc(drive, signature, {}, _OPTIONS | {"no_cfunc_wrapper": False}, KernelCompiler)
-    if cached:
-        attach_cache(compiled, drive)
-    compiled.compile()
-    return compiled
+    return _callback(drive, (numba.from_dtype(buffers), numba.uintp, numba.uintp, FLOATS), cached)
+
+
+def callback(function: Callable[..., None], block: Any, cached: bool) -> Any:
+    """The same for `function(block, car, start, stop, floats, floats, stride, stride)`."""
+    places = (numba.from_dtype(block), numba.intp, numba.uintp, numba.uintp)
+    return _callback(unaliased(function), (*places, FLOATS, FLOATS, numba.intp, numba.intp), cached)
+
+
+def compiling_clock(report: Callable[[float], object]) -> Any:
+    """A context that ends by reporting its seconds of compiling, and of loading compiled code."""
+    return numba.core.event.install_timer("numba:compiler_lock", report)
+
+
+array_at = numba.carray

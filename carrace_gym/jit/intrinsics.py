@@ -143,22 +143,27 @@ def transpose_tile(_context: Any, source: Any, target: Any, _row: Any, _column: 
 
 
 @intrinsic
-def call_driver(
-    _context: Any, _code: Any, buffers: Any, _start: Any, _stop: Any, _parameters: Any
-) -> Any:
-    """Call the callback at address `code`, with the floats at address `parameters`."""
+def call_at(_context: Any, _code: Any, passed: Any) -> Any:
+    """Call the callback at the address `code` with a tuple of arguments."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        code, *passed = arguments
-        passed[-1] = builder.inttoptr(passed[-1], ir.FloatType().as_pointer())
-        signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in passed])
-        builder.call(builder.inttoptr(code, signature.as_pointer()), passed)
+        values = cgutils.unpack_tuple(builder, arguments[1])
+        signature = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(builder.inttoptr(arguments[0], signature.as_pointer()), values)
 
-    return types.void(types.uintp, buffers, types.uintp, types.uintp, types.uintp), generate
+    return types.void(types.uintp, passed), generate
+
+
+@intrinsic
+def floats_at(_context: Any, _address: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], ir.FloatType().as_pointer())
+
+    return FLOATS(types.uintp), generate
 
 
 def record_as(dtype: Any) -> Callable[[Any], Any]:
-    """Make the operation that shows a record as one of this type, which it must begin with."""
+    """Make the operation that shows a record or a pointer as a record of this type."""
     kind = numba.from_dtype(dtype)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:

@@ -56,6 +56,7 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
         return [pipeline]
 
     def compile_extra(self, function: Any) -> Any:
+        self.state.flags.noalias = getattr(function, "is_unaliased", False)
         if not self.state.flags.nrt:
             self.state.library = self.library(self.state.targetctx.codegen(), function.__qualname__)
             self.state.library.enable_object_caching()

@@ -1,10 +1,7 @@
-"""Building a Stable-Baselines3 model, and storing its progress as plain tensors."""
+"""Building a Stable-Baselines3 model."""
 
 import inspect
-import io
-import pickle
 import sys
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,26 +12,20 @@ from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
-from carrace_gym.io.files import write_files
-from carrace_gym.io.formats import Format
 from carrace_gym.learn.acceleration import use_quick_tanh
-from carrace_gym.learn.settings import MOST_STORED_STEPS, Training, check_rollout_size
+from carrace_gym.learn.settings import MOST_STORED_STEPS, NetworkTraining, check_rollout_size
 from carrace_gym.learn.symmetric_policy import SymmetricPolicy
 from carrace_gym.validation.checks import checked, real_number, unknown, whole_number
 
-CHECKPOINT = Format(
-    "training checkpoint", 1, ("policy", "optimiser", "steps", "seconds", "history", "rivals")
-)
-
 _ALGORITHMS: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "dqn": DQN, "sac": SAC, "td3": TD3}
-_ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
+ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
 _NOT_TUNABLE = {"learning_rate", "verbose", "seed", "_init_setup_model"}
 _OPTIONAL_NUMBERS = {"target_kl": 0.0, "clip_range_vf": 0.0}
 _TD3_NOISE = 0.3
 _MOST = {"buffer_size": MOST_STORED_STEPS, "n_steps": 100_000, "batch_size": 1_000_000}
 
 
-def check_model_settings(training: Training) -> None:
+def check_model_settings(training: NetworkTraining) -> None:
     parameters = inspect.signature(_ALGORITHMS[training.algorithm]).parameters
     defaults = {
         name: default
@@ -59,7 +50,7 @@ def check_model_settings(training: Training) -> None:
     check_rollout_size(rollout, training.n_envs)
 
 
-def build_model(training: Training, env: VecEnv) -> BaseAlgorithm:
+def build_model(training: NetworkTraining, env: VecEnv) -> BaseAlgorithm:
     check_model_settings(training)
     # TD3's policy draws nothing itself.
     noise = NormalActionNoise(np.zeros(2), np.full(2, _TD3_NOISE))
@@ -71,7 +62,7 @@ def build_model(training: Training, env: VecEnv) -> BaseAlgorithm:
             learning_rate=LinearSchedule(training.learning_rate, training.final_learning_rate, 1),
             policy_kwargs={
                 "net_arch": list(training.hidden),
-                "activation_fn": _ACTIVATIONS[training.activation],
+                "activation_fn": ACTIVATIONS[training.activation],
             },
             seed=training.seed,
             device="cpu",  # networks this small run slower on a GPU
@@ -82,33 +73,3 @@ def build_model(training: Training, env: VecEnv) -> BaseAlgorithm:
         raise ValueError(f"Stable-Baselines3 refuses these settings: {error}") from None
     use_quick_tanh(model.policy)
     return model
-
-
-def save_checkpoint(path: Path, model: BaseAlgorithm, **progress: Any) -> None:
-    parts = model.get_parameters()
-    content = {
-        "policy": parts.pop("policy"),
-        "optimiser": parts.pop("policy.optimizer", None),
-        "optimisers": parts,  # SAC and TD3 have several in place of one
-        "log_ent_coef": getattr(model, "log_ent_coef", None),
-        "steps": model.num_timesteps,
-        **progress,
-    }
-    stored = io.BytesIO()  # torch would report a full disk as a fault of its own
-    torch.save(CHECKPOINT.labelled(content), stored)
-    write_files(path.parent, {path.name: stored.getvalue()})
-
-
-def load_checkpoint(path: Path, model: BaseAlgorithm) -> dict[str, Any]:
-    """Put the stored networks and optimiser state into the model, and return all that is stored."""
-    try:
-        content = CHECKPOINT.checked(torch.load(path, map_location="cpu", weights_only=True))
-        optimisers = content.get("optimisers") or {"policy.optimizer": content["optimiser"]}
-        model.set_parameters({"policy": content["policy"], **optimisers})
-        if isinstance(model, SAC) and model.log_ent_coef is not None:
-            model.log_ent_coef.data.copy_(content["log_ent_coef"])
-    except (pickle.UnpicklingError, EOFError):
-        raise CHECKPOINT.refusal(path, "it is damaged, or holds more than data.") from None
-    except (RuntimeError, ValueError) as error:
-        raise CHECKPOINT.refusal(path, f"it is damaged, or of another network: {error}") from None
-    return content

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.families.continuous import ContinuousMlp
-from carrace_gym.agents.families.mlp import ACTIVATIONS, DEEPEST, WIDEST, Mlp
-from carrace_gym.agents.families.normalised import Normalised, statistics_genes
+from carrace_gym.agents.families.networks.continuous import ContinuousMlp
+from carrace_gym.agents.families.networks.mlp import ACTIVATIONS, DEEPEST, WIDEST, Mlp
+from carrace_gym.agents.families.networks.normalised import Normalised, statistics_genes
+from carrace_gym.agents.interface import explored
 from carrace_gym.runtime.extras import needs_extra
-from carrace_gym.sim.actions import ACTIONS, KEYS, STICKS, ActionSpec
-from carrace_gym.sim.layouts import Layout
+from carrace_gym.sim.car.actions import ACTIONS, KEYS, STICKS, ActionSpec
+from carrace_gym.sim.observation.layouts import Layout
 
 with needs_extra("learn"):
     import torch
@@ -63,6 +64,7 @@ class TorchNetwork:
     symmetric: bool = False
     actions: ActionSpec = KEYS
     squashes: bool = False
+    exploration: Mapping[str, Any] | None = None  # as `explored` takes it; None is the softmax
 
     @property
     def hidden(self) -> tuple[int, ...]:
@@ -98,7 +100,8 @@ class TorchNetwork:
             deviation = np.sqrt(normaliser.obs_rms.var + normaliser.epsilon)
             genes.append(statistics_genes(normaliser.obs_rms.mean, deviation))
         genes += [torch.vstack([weight.T, bias]).numpy().ravel() for weight, bias in self.layers]
-        return Controller(family, np.concatenate(genes), made)
+        own = {} if self.exploration is None else {"exploration": self.exploration}
+        return Controller(family, np.concatenate(genes), {**made, **own})
 
     def preferences(self, values: torch.Tensor) -> torch.Tensor:
         """The output for each action, from the dense layers' inputs."""
@@ -124,11 +127,14 @@ class TorchNetwork:
             next_state.append((values, cell))
         preferences = self.preferences(values)
         if self.actions is STICKS:
-            sticks = preferences.tanh() if self.squashes else preferences.clip(-1, 1)
-            return sticks.numpy(), next_state or None
-        if not deterministic:
-            return torch.multinomial(preferences.softmax(1), 1)[:, 0].numpy(), next_state or None
-        return preferences.argmax(1).numpy(), next_state or None
+            actions = (preferences.tanh() if self.squashes else preferences).numpy()
+        elif deterministic or self.exploration is not None:
+            actions = preferences.argmax(1).numpy()
+        else:
+            actions = torch.multinomial(preferences.softmax(1), 1)[:, 0].numpy()
+        if not deterministic and self.exploration is not None:
+            actions = explored(actions, self.exploration, np.random.default_rng())
+        return actions.clip(-1, 1) if self.actions is STICKS else actions, next_state or None
 
 
 def network_of(
@@ -136,6 +142,7 @@ def network_of(
     policy_kwargs: Mapping[str, Any],
     weights: Mapping[str, torch.Tensor],
     actions: ActionSpec,
+    epsilon: float | None,
 ) -> TorchNetwork:
     """Raises a ValueError with the reason, as a clause, if the weights do not tell enough."""
     if policy_module not in POLICY_KINDS:
@@ -178,6 +185,9 @@ def network_of(
     if any(re.match(r"lstm_actor\..*(_reverse|weight_hr)", name) for name in weights):
         raise ValueError("its LSTM is not a plain one")
     squashes = kind.squashes or bool(policy_kwargs.get("squash_output"))
-    return TorchNetwork(
-        layers, activation, lstm, policy_module == _SYMMETRIC_POLICY, actions, squashes
-    )
+    exploration: Any = None if epsilon is None else {"epsilon": epsilon}
+    if actions is STICKS and kind.algorithm != "TD3":  # which draws nothing
+        is_fixed = "log_std" in weights and weights["log_std"].shape == STICKS.shape
+        exploration = {"deviations": weights["log_std"].exp().tolist()} if is_fixed else {}
+    symmetric = policy_module == _SYMMETRIC_POLICY
+    return TorchNetwork(layers, activation, lstm, symmetric, actions, squashes, exploration)

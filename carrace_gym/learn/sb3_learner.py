@@ -1,102 +1,72 @@
 """Stable-Baselines3 as the learner of a training run."""
 
-import contextlib
-from collections.abc import Callable, Mapping, Sequence
+import weakref
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.interface import Agent
 from carrace_gym.envs.sb3 import make_sb3_vec_env
 from carrace_gym.io.files import atomic
-from carrace_gym.learn.settings import Training
+from carrace_gym.learn.settings import NetworkTraining
 from carrace_gym.learn.views import View
+from carrace_gym.runs.learner import Learner, Task
 from carrace_gym.runtime.extras import needs_extra
-from carrace_gym.runtime.threads import checked_threads
 
 with needs_extra("learn"):
-    import torch
-    from stable_baselines3.common.callbacks import BaseCallback
     from stable_baselines3.common.logger import Logger, configure
-    from stable_baselines3.common.utils import FloatSchedule
 
     from carrace_gym.learn.acceleration import torch_set_for_small_networks
     from carrace_gym.learn.export import compiled_policy
-    from carrace_gym.learn.models import build_model, load_checkpoint, save_checkpoint
+    from carrace_gym.learn.models import build_model
+
+_OWN_PROGRESS = "_update_current_progress_remaining"
 
 
-class Sb3Learner:
-    checkpoint_file: ClassVar[str] = "checkpoint.pt"
-    libraries: ClassVar[tuple[str, ...]] = ("stable-baselines3", "torch")
+class Sb3Learner(Learner):
+    libraries = ("stable-baselines3", "torch")
 
-    def __init__(self, training: Training, threads: int | None) -> None:
-        self._training, self.threads = training, checked_threads(threads or 1)
-        self._env = make_sb3_vec_env(
-            n_envs=training.n_envs, reward=training.reward, opponent=[None], config=training.config
-        )
-        with torch_set_for_small_networks(self.threads):
-            self._model = build_model(training, self._env)
+    def __init__(self, task: Task, training: NetworkTraining, folder: Path) -> None:
+        super().__init__(task)
+        self.name, self._logs = training.algorithm, training.tensorboard and folder / "tensorboard"
+        self._env = make_sb3_vec_env(n_envs=training.n_envs, opponent=[None], config=task.config)
+        task.follow(self._env.native)
+        with torch_set_for_small_networks(task.threads):
+            self._model: Any = build_model(training, self._env)
+        # Its schedules are to follow the run's budget, and not that of one call of `learn`.
+        setattr(self._model, _OWN_PROGRESS, lambda *_: None)
 
-    @property
-    def steps(self) -> int:
-        return self._model.num_timesteps
+    def advance(self) -> int:
+        model, task = self._model, self.task
+        if model._last_obs is None:
+            model.num_timesteps = task.steps_done
+            if hasattr(model, "learning_starts"):  # a replay buffer must fill again
+                model.learning_starts += task.steps_done
+            self._env.seed(task.first_seed(self._env.num_envs))
+            model.set_logger(
+                configure(str(self._logs), ["tensorboard"]) if self._logs else Logger(None, [])
+            )
+            weakref.finalize(self, model.logger.close)
+        model._current_progress_remaining = 1 - task.done
+        with torch_set_for_small_networks(task.threads):
+            model.learn(1, reset_num_timesteps=False)  # one rollout, and the update from it
+        return int(model.num_timesteps - task.steps_done)
 
-    @steps.setter
-    def steps(self, steps: int) -> None:
-        self._model.num_timesteps = steps
-        if hasattr(self._model, "learning_starts"):  # a replay buffer must fill again
-            self._model.learning_starts += steps
+    def agent(self) -> Controller:
+        return compiled_policy(self._model, View(self.task.config.layout))
 
-    def policy(self, made: Mapping[str, Any] | None = None) -> Controller:
-        return compiled_policy(self._model, View(self._training.config.layout), made)
+    def state(self) -> dict[str, Any]:
+        entropy = getattr(self._model, "log_ent_coef", None)
+        return {"parameters": self._model.get_parameters(), "log_ent_coef": entropy}
 
-    def set_opponents(self, pool: Sequence[Agent | None]) -> None:
-        self._env.set_opponent(pool)
+    def restore(self, state: dict[str, Any]) -> None:
+        self._model.set_parameters(state["parameters"])
+        if getattr(self._model, "log_ent_coef", None) is not None:
+            self._model.log_ent_coef.data.copy_(state["log_ent_coef"])
 
-    def learn(self, first_seed: int, logs: Path | None, after_update: Callable[[], float]) -> None:
-        model, remaining = self._model, self._training.steps - self.steps
-        self._env.seed(first_seed)
-        model.set_logger(configure(str(logs), ["tensorboard"]) if logs else Logger(None, []))
-        with torch_set_for_small_networks(self.threads), contextlib.closing(model.logger):
-            if after_update() < 1:
-                with contextlib.suppress(_RunIsOverError):
-                    model.learn(
-                        remaining,
-                        _Progress(after_update, self._training),
-                        reset_num_timesteps=False,
-                    )
-            after_update()
-
-    def save(self, path: Path, progress: Mapping[str, Any], past_selves: Any) -> None:
-        save_checkpoint(path, self._model, rivals=torch.from_numpy(past_selves), **progress)
-
-    def load(self, path: Path) -> tuple[dict[str, Any], Any]:
-        stored = load_checkpoint(path, self._model)
-        return stored, stored["rivals"].numpy()
-
-    def finish(self, folder: Path) -> None:
+    def finish(self, folder: Path, made: Mapping[str, Any]) -> Controller:
+        # Stored, DQN's choice of buffer would override its n_steps at the next load.
+        left_out = ["replay_buffer_class", "replay_buffer_kwargs", _OWN_PROGRESS]
         with atomic(folder / "model.zip") as partial:
-            # Stored, DQN's choice of buffer would override its n_steps at the next load.
-            self._model.save(partial, exclude=["replay_buffer_class", "replay_buffer_kwargs"])
-
-
-class _RunIsOverError(Exception):
-    """A callback has no other way to end training between two rollouts."""
-
-
-class _Progress(BaseCallback):
-    def __init__(self, after_update: Callable[[], float], training: Training) -> None:
-        super().__init__()
-        self._after_update, self._training = after_update, training
-
-    def _on_step(self) -> bool:
-        return True
-
-    def _on_rollout_start(self) -> None:
-        model, done = self.model, self._after_update()
-        if done >= 1:
-            raise _RunIsOverError
-        if self._training.seconds is not None and done > 0:
-            # The learning rate, and DQN's exploration, are to follow the clock.
-            model.lr_schedule = FloatSchedule(self._training.learning_rate_at(done))
-            model._total_timesteps = round(model.num_timesteps / done)
+            self._model.save(partial, exclude=left_out)
+        return self.agent()

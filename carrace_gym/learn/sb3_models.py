@@ -9,23 +9,24 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import wrappers
 
+from carrace_gym.agents.python.adapters import BatchAgent
 from carrace_gym.envs.base import action_space_of
 from carrace_gym.envs.sb3 import CarRaceVecEnv, make_sb3_vec_env
 from carrace_gym.envs.single import CarRaceEnv
 from carrace_gym.learn.views import (
     WRAPPER_ADVICE,
     FrameStack,
-    ModelAgent,
     View,
     are_the_envs_own,
     changed_observations,
+    known_from_spaces,
     model_agent,
     normalising_advice,
     view_by_space,
 )
 from carrace_gym.reports.conditions import conditions_of
 from carrace_gym.runtime.extras import needs_extra
-from carrace_gym.sim.actions import ACTIONS, KEY_STICKS, KEYS, STICKS, ActionSpec
+from carrace_gym.sim.car.actions import ACTIONS, KEY_STICKS, KEYS, STICKS, ActionSpec
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.presets import DEFAULT_ENV
 
@@ -33,7 +34,6 @@ with needs_extra("learn"):
     from stable_baselines3.common import vec_env
     from stable_baselines3.common.atari_wrappers import MaxAndSkipEnv
     from stable_baselines3.common.monitor import Monitor
-    from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
 # These only watch, and some write files as they do, so they are not tried.
 _WATCHERS = (
@@ -50,7 +50,7 @@ _TRIED_STEPS = 4 * ACTIONS
 _SETTLED_COUNT = 1000  # of observations: statistics from fewer than this are of no whole training
 
 
-def as_agent(model: Any) -> ModelAgent:
+def as_agent(model: Any) -> BatchAgent:
     return model_agent(
         model, view_of(model), actions_of(model), type(model).__name__, made_by(model)
     )
@@ -59,7 +59,23 @@ def as_agent(model: Any) -> ModelAgent:
 def made_by(model: Any) -> dict[str, Any]:
     made = {"method": type(model).__name__, "steps": model.num_timesteps}
     config = _config_of(model.get_env())
-    return made if config is None else made | {"settings": conditions_of(config)}
+    layers = list(_layers(model.get_env()))
+    if any(isinstance(layer, wrappers.TimeLimit) for layer in layers):
+        lengths = []  # they have another cause
+    else:
+        lengths = [episode["l"] for episode in model.ep_info_buffer or ()]
+    races = [
+        getattr(space, "race", None) for space in (model.observation_space, model.action_space)
+    ]
+    known = known_from_spaces(
+        races, lengths, len(lengths) / model.n_envs, model.num_timesteps / model.n_envs
+    )
+    if config is None:
+        return made | known
+    if model._last_obs is not None:  # it has trained on this env, whose wrappers have been tried
+        known = {}
+    own = known.get("settings", {})
+    return made | known | {"settings": conditions_of(config) | own}
 
 
 def _layers(env: Any) -> Iterator[Any]:
@@ -108,11 +124,9 @@ def view_of(model: Any) -> View:
         last_seen = vars(view.normaliser).get("old_obs")
     else:
         last_seen = model._last_obs
-    # A zip holds no statistics, but an on-policy model has this only if there were some.
-    had_normaliser = isinstance(model, OnPolicyAlgorithm) and model._last_original_obs is not None
-    lost_it = had_normaliser and model.get_vec_normalize_env() is None
-    if env is None and last_seen is None and model._last_original_obs is not None:
-        lost_it = True
+    # A zip holds no statistics. An on-policy model has this only if there were some; an off-policy
+    # one always has it, and without its last observation it cannot show that there were none.
+    lost_it = model._last_original_obs is not None and model.get_vec_normalize_env() is None
     if lost_it if last_seen is None else not are_the_envs_own(last_seen, view.layout):
         raise ValueError(changed_observations(f"This {name} model", name))
     return view
@@ -122,7 +136,11 @@ def _view_of_space(space: Any) -> View | None:
     def has_bounds(low: Any, high: Any) -> bool:
         return np.array_equal(space.low, low) and np.array_equal(space.high, high)
 
-    return view_by_space(space.shape, has_bounds) if isinstance(space, gym.spaces.Box) else None
+    return (
+        view_by_space(space.shape, has_bounds, vars(space).get("race"))
+        if isinstance(space, gym.spaces.Box)
+        else None
+    )
 
 
 def _view_through(env: Any, model: str) -> View | None:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import itertools
 import json
 import pickle
 import pickletools
@@ -21,11 +22,12 @@ from carrace_gym.learn.views import (
     View,
     are_the_envs_own,
     changed_observations,
+    known_from_spaces,
     model_agent,
     view_by_space,
 )
 from carrace_gym.runtime.extras import needs_extra
-from carrace_gym.sim.actions import KEYS, STICKS, ActionSpec
+from carrace_gym.sim.car.actions import KEYS, STICKS, ActionSpec
 
 with needs_extra("learn"):
     import torch
@@ -52,10 +54,15 @@ def _agent(path: Path, data: Mapping[str, Any], weights: bytes) -> Agent:
     module = data["policy_class"]["__module__"]
     algorithm = POLICY_KINDS[module].algorithm if module in POLICY_KINDS else "ALGORITHM"
     view, actions = _view(path, data, algorithm), _actions(path, data["action_space"])
-    made = {"method": "Stable-Baselines3", "steps": data["num_timesteps"]}
+    steps, envs, lengths = data["num_timesteps"], data["n_envs"], _episode_lengths(data)
+    races = [data[f"{kind}_space"].get("race") for kind in ("observation", "action")]
+    made = {"method": "Stable-Baselines3", "steps": steps}
+    made |= known_from_spaces(races, lengths, len(lengths) / envs, steps / envs)
     try:
         tensors = torch.load(io.BytesIO(weights), map_location="cpu", weights_only=True)
-        network = network_of(module, data["policy_kwargs"], tensors, actions)
+        network = network_of(
+            module, data["policy_kwargs"], tensors, actions, data.get("exploration_rate")
+        )
         if view.stack is None and network.obstacle() is None:
             return network.compiled(view.layout, made)
     except pickle.UnpicklingError:
@@ -79,10 +86,25 @@ def _arrays_in(field: Mapping[str, Any]) -> list[bytes]:
     return [bytes(each) for _, each, _ in contents if isinstance(each, bytes | bytearray)]
 
 
+def _episode_lengths(data: Mapping[str, Any]) -> list[int]:
+    """In the pickle of its last episodes, each length is the number that follows the key "l"."""
+    stored = base64.b64decode((data.get("ep_info_buffer") or {}).get(":serialized:", "Lg=="))
+    memo: list[Any] = []
+    values: list[Any] = [None]
+    for code, value, _ in pickletools.genops(stored):
+        if code.name == "MEMOIZE":
+            memo.append(values[-1])
+        elif code.name != "FRAME":
+            values.append(memo[value or 0] if code.name.endswith("GET") else value)
+    return [each for key, each in itertools.pairwise(values) if key == "l" and type(each) is int]
+
+
 def _actions(path: Path, space: Mapping[str, Any]) -> ActionSpec:
-    if "low" not in space:
+    if space[":type:"].endswith(".Discrete'>") and str(space.get("start", 0)) == "0":
         return KEYS  # the network's size will show whether there are nine
-    if not all(np.full(2, end, np.float32).tobytes() in _arrays_in(space) for end in (-1, 1)):
+    if "low" not in space or not all(
+        np.full(2, end, np.float32).tobytes() in _arrays_in(space) for end in (-1, 1)
+    ):
         raise ValueError(f"{path} has other actions than these envs. {WRAPPER_ADVICE}")
     return STICKS
 
@@ -90,7 +112,11 @@ def _actions(path: Path, space: Mapping[str, Any]) -> ActionSpec:
 def _view(path: Path, data: Mapping[str, Any], algorithm: str) -> View:
     shape = tuple(data["observation_space"].get("_shape") or ())
     stored = _arrays_in(data["observation_space"])
-    view = view_by_space(shape, lambda *bounds: all(each.tobytes() in stored for each in bounds))
+    view = view_by_space(
+        shape,
+        lambda *bounds: all(each.tobytes() in stored for each in bounds),
+        data["observation_space"].get("race"),
+    )
     if view is None:
         raise ValueError(
             f"{path} is for another env, or for one under a wrapper: its observations have shape "

@@ -1,16 +1,19 @@
 """What a training run is to do."""
 
+import inspect
+from collections import ChainMap
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from carrace_gym.agents.families.continuous import ContinuousMlp
-from carrace_gym.agents.families.mlp import Activation, Mlp, Widths
+from carrace_gym.agents.families.networks.continuous import ContinuousMlp
+from carrace_gym.agents.families.networks.mlp import Activation, Mlp, Widths
+from carrace_gym.runs.learner import Learner
 from carrace_gym.runs.recipes import read_variants
-from carrace_gym.runs.settings import RunSettings
-from carrace_gym.sim.actions import STICKS
-from carrace_gym.sim.config import race_config
-from carrace_gym.sim.rules import RewardName
+from carrace_gym.runs.settings import RunSettings, spelled_out
+from carrace_gym.runtime.plugins import find, register
+from carrace_gym.sim.car.actions import STICKS
+from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
 from carrace_gym.validation.checks import Count, Fraction, between, look_up
 from carrace_gym.validation.settings import merged
 
@@ -20,27 +23,38 @@ MOST_ENVS = 65_536
 MOST_STORED_STEPS = 10_000_000  # each takes up to 500 bytes
 FAST_PPO = "fast-ppo"
 _CONTINUOUS_ONLY = ("sac", "td3")  # whose policies end in tanh
-_SENSORS = ("circuit", "nearest_cars", "observe_physics")  # which the symmetric view lacks
+_SENSORS = (
+    "circuit",
+    "nearest_cars",
+    "observe_physics",
+    "observe",
+)  # which the symmetric view lacks
 _ENDLESS = 2**53
+LEARNERS: dict[str, type[Learner]] = {}  # users' own
 
 
 @dataclass(frozen=True, kw_only=True)
 class Training(RunSettings):
     """Make it with `training_from`, which fills in the algorithm's tuned settings."""
 
-    algorithm: str = "ppo"
+    algorithm: str = FAST_PPO
     steps: Count = 5_000_000
-    reward: RewardName = "shaped"
+    model: Mapping[str, Any] = field(default_factory=dict)
+    self_play_interval: Count = 1_000_000  # steps between the copies that "self" stands for
+    past_selves: Annotated[int, between(1, 100)] = 4  # how many of the latest copies "self" is
+    start_from: str | None = None  # a finished run's folder, whose state is taken over
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkTraining(Training):
+    """What the built-in algorithms have besides."""
+
     n_envs: Annotated[int, between(1, MOST_ENVS)]
     hidden: Widths
     activation: Activation
     symmetric: bool = False
     learning_rate: Fraction  # at the start; it falls in a straight line
     final_learning_rate: Fraction = 0.0
-    model: Mapping[str, Any]
-    self_play_interval: Count = 1_000_000  # steps between the copies that "self" stands for
-    past_selves: Annotated[int, between(1, 100)] = 4  # how many of the latest copies "self" is
-    start_from: str | None = None  # a finished run's folder, whose networks are taken over
     tensorboard: bool = False
 
     def __post_init__(self) -> None:
@@ -48,14 +62,8 @@ class Training(RunSettings):
         is_continuous = self.config.ground.actions is STICKS
         if self.algorithm in (("dqn",) if is_continuous else _CONTINUOUS_ONLY):
             raise ValueError(f"{self.algorithm} cannot learn {self.config.actions} actions.")
-        if (
-            self.family.symmetric
-            and self.algorithm != FAST_PPO
-            and (is_continuous or self.algorithm == "dqn")
-        ):
-            raise ValueError(
-                "symmetric works with fast-ppo, and with ppo and a2c on discrete actions."
-            )
+        if self.family.symmetric and self.algorithm not in (FAST_PPO, "ppo", "a2c"):
+            raise ValueError("symmetric works with fast-ppo, ppo and a2c.")
 
     @property
     def family(self) -> Mlp:
@@ -77,13 +85,39 @@ def check_rollout_size(steps: int, envs: int) -> None:
         )
 
 
-def training_from(settings: Mapping[str, Any]) -> Training:
-    tuned = look_up("algorithm", settings.get("algorithm", "ppo"), TUNED)
-    race = race_config(settings.get("env"), settings.get("config")).options() | dict(settings)
-    if any(race[name] for name in _SENSORS):
-        tuned = tuned | {"symmetric": False}
-    if race["actions"] == STICKS.name:
-        tuned = merged(tuned, _CONTINUOUS.get(settings.get("algorithm", ""), {}))
-    if settings.get("seconds") is not None:
-        tuned = tuned | {"steps": _ENDLESS}
-    return Training.of(merged(tuned, settings), "training")
+def add_learner(learner: type[Learner]) -> None:
+    """Make a learner of your own known by its `name`, as an `algorithm` of runs and sweeps.
+
+    Args:
+        learner: A subclass of `Learner`.
+    """
+    if not issubclass(learner, Learner) or inspect.isabstract(learner):
+        raise TypeError(
+            f"{learner.__name__} must subclass carrace_gym.Learner, and have the methods advance, "
+            "agent, state and restore."
+        )
+    if getattr(learner, "name", None) in TUNED:
+        raise ValueError(f"Another learner is called {learner.name!r} already.")
+    register("learner", learner, LEARNERS)
+
+
+def training_from(given: Mapping[str, Any]) -> Training:
+    settings, algorithm = spelled_out(given), given.get("algorithm", FAST_PPO)
+    if isinstance(algorithm, type):
+        add_learner(algorithm)
+        settings["algorithm"] = algorithm = algorithm.name  # type: ignore[attr-defined]
+    budget = {"steps": _ENDLESS} if settings.get("seconds") is not None else {}
+    if isinstance(kind := find("algorithm", algorithm, ChainMap[str, Any](LEARNERS, TUNED)), type):
+        training = Training.of(budget | settings, "training")
+        try:
+            inspect.signature(kind).bind(None, **training.model)
+        except TypeError as error:
+            raise ValueError(f"The table model does not fit {kind.__name__}: {error}.") from None
+        return training
+    race = look_up("env", settings.get("env", DEFAULT_ENV), ENVS) | {
+        k: v for k, v in settings.items() if v
+    }
+    tuned = kind | {"symmetric": False} if any(map(race.get, _SENSORS)) else kind
+    if race.get("actions") == STICKS.name:
+        tuned = merged(tuned, _CONTINUOUS.get(algorithm, {}))
+    return NetworkTraining.of(merged(tuned | budget, settings), "training")

@@ -4,13 +4,13 @@ from typing import Any
 
 import torch
 from gymnasium import spaces
-from stable_baselines3.common.distributions import Distribution
+from stable_baselines3.common.distributions import DiagGaussianDistribution, Distribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
-from carrace_gym.agents.families.symmetry import FEATURES, symmetric_views
-from carrace_gym.sim.actions import MIRRORED_ACTIONS
-from carrace_gym.sim.observation import Obs
+from carrace_gym.agents.families.networks.symmetry import FEATURES, symmetric_views
+from carrace_gym.sim.car.actions import MIRRORED_ACTIONS
+from carrace_gym.sim.observation.field import Obs
 
 
 class SymmetricView(BaseFeaturesExtractor):
@@ -32,6 +32,11 @@ class SymmetricPolicy(ActorCriticPolicy):
     def _get_action_dist_from_latent(self, latent_pi: torch.Tensor) -> Distribution:
         assert isinstance(self.features_extractor, SymmetricView)
         logits = self.action_net(latent_pi)
+        if isinstance(self.action_dist, DiagGaussianDistribution):  # they are the mean pair
+            mean = torch.where(
+                self.features_extractor.mirrored, logits * torch.tensor([1, -1]), logits
+            )
+            return self.action_dist.proba_distribution(mean, self.log_std)
         flipped = logits[:, list(MIRRORED_ACTIONS)]
         chosen = torch.where(self.features_extractor.mirrored, flipped, logits)
         return self.action_dist.proba_distribution(action_logits=chosen)

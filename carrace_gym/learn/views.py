@@ -1,17 +1,24 @@
 """Showing a model its observations as it saw them in training."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.agents.interface import StateWatch
-from carrace_gym.agents.python.adapters import ObjectAgent
-from carrace_gym.sim.actions import ActionSpec
-from carrace_gym.sim.layouts import Layout, checked_observations, layouts_of_width
-from carrace_gym.sim.observation import ANGLE, COS, SIN, WAYPOINT, Obs
+from carrace_gym.agents.python.adapters import BatchAgent
+from carrace_gym.sim.car.actions import ActionSpec
+from carrace_gym.sim.config import LONGEST_SKIP
+from carrace_gym.sim.observation.field import ANGLE, COS, SIN, WAYPOINT, Obs
+from carrace_gym.sim.observation.layouts import (
+    Layout,
+    checked_observations,
+    layout_named,
+    layouts_of_width,
+)
 
 _WIDEST_STACK = 100_000  # entries
 WRAPPER_ADVICE = (
@@ -48,8 +55,7 @@ class View:
 class ViewedModel:
     """A model's `predict`, for the env's own observations."""
 
-    def __init__(self, model: Any, view: View, actions: ActionSpec) -> None:
-        self.actions = actions
+    def __init__(self, model: Any, view: View) -> None:
         self.model, self.view, self._watch = model, view, StateWatch()
 
     def predict(
@@ -79,43 +85,59 @@ class ViewedModel:
         ) if remembers else None
 
 
-class ModelAgent(ObjectAgent):
-    """A `ViewedModel` is known to take batches, so it needs no trial."""
-
-    @property
-    def layouts(self) -> tuple[Layout, ...]:
-        return (self.code.view.layout,)
-
-    @property
-    def actions(self) -> ActionSpec:
-        return cast(ActionSpec, self.code.actions)
-
-    def _fits_a_batch(self, layout: Layout) -> bool:
-        return True
-
-    def takes_batches(self, layout: Layout, in_turn: bool) -> bool:
-        return True
-
-
 def model_agent(
     model: Any, view: View, actions: ActionSpec, name: str, made: dict[str, Any]
-) -> ModelAgent:
-    agent = ModelAgent(ViewedModel(model, view, actions))
+) -> BatchAgent:
+    agent = BatchAgent(ViewedModel(model, view), (view.layout,), actions)
     agent.name, agent.made = name, made
     return agent
 
 
-def view_by_space(shape: tuple[int, ...], has_bounds: Callable[[Any, Any], bool]) -> View | None:
+def view_by_space(
+    shape: tuple[int, ...], has_bounds: Callable[[Any, Any], bool], race: Any
+) -> View | None:
     """The view whose observation space this is: the env's own, or that of `VecFrameStack`.
 
     `VecFrameStack` repeats each bound in place, where every other stack repeats them all in turn.
     """
     size = shape[0] if len(shape) == 1 and shape[0] <= _WIDEST_STACK else 0
+    stated = [layout_named(json.loads(race)["layout"])] if race else []
     for frames in (frames for frames in range(1, size) if size % frames == 0):
-        for layout in layouts_of_width(size // frames):
-            if has_bounds(*(np.repeat(bound, frames) for bound in layout.bounds)):
+        for layout in (*stated, *layouts_of_width(size // frames)):
+            if layout.shape == (size // frames,) and has_bounds(
+                *(np.repeat(bound, frames) for bound in layout.bounds)
+            ):
                 return View(layout, FrameStack(frames) if frames > 1 else None)
     return None
+
+
+def known_from_spaces(
+    races: Sequence[Any], lengths: Sequence[int], episodes_an_env: float, steps_an_env: float
+) -> dict[str, Any]:
+    """What a model with no env can be told to have trained with, as part of its `made`.
+
+    `races` are those of its two spaces, and `lengths` those of its last episodes. A `doubt` stops
+    it from being raced.
+    """
+    made: dict[str, Any] = {"assumed": "no wrapper changed or repeated its actions in training"}
+    if not any(races):
+        return made
+    race = json.loads(races[0] or races[1])
+    made["settings"], length = race["settings"], race["length"]
+    if not races[1]:
+        made["doubt"] = f"This model's actions went through a wrapper. {WRAPPER_ADVICE}"
+    if length and len(set(lengths)) == 1:
+        # A monitor may lie outside the wrapper, and count short episodes; or inside, and too many.
+        skips = [skip for skip in range(2, LONGEST_SKIP + 1) if -(-length // skip) == lengths[0]]
+        if lengths[0] == length and steps_an_env < episodes_an_env * length:
+            skips = [max(round(episodes_an_env * length / max(steps_an_env, 1)), 2)]
+        for skip in skips[:1]:
+            made["doubt"] = (
+                f"This model's episodes were shorter than the env's {length} steps, as if a wrapper "
+                f"repeated each action about {skip} times. Say how often: load_agent(model, "
+                f"frame_skip={skip}), or frame_skip=1 if a time limit cut them short."
+            )
+    return made
 
 
 def are_the_envs_own(observations: Any, layout: Layout) -> bool:
@@ -143,6 +165,6 @@ def normalising_advice(algorithm: str) -> str:
 def changed_observations(subject: str, algorithm: str) -> str:
     return (
         f"{subject} was trained on changed observations, or does not show that it was not. Under "
-        f"VecNormalize: {normalising_advice(algorithm)} Under no wrapper: load it with its env, "
-        f"{algorithm}.load(path, env=env). Under another: {WRAPPER_ADVICE}"
+        f"VecNormalize: {normalising_advice(algorithm)} Under no wrapper: load it with no env, or "
+        f"by {algorithm}.load(path, env=env, force_reset=False). Under another: {WRAPPER_ADVICE}"
     )

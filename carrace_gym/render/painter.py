@@ -30,7 +30,7 @@ from carrace_gym.render.canvas import (
 from carrace_gym.render.field import FieldView
 from carrace_gym.render.road import RoadView
 from carrace_gym.rollout.scene import TRAIL_STEPS, CarView, Scene, short_name, shown_score
-from carrace_gym.sim.collision import HALF_LENGTH, HALF_WIDTH
+from carrace_gym.sim.car.collision import HALF_LENGTH, HALF_WIDTH
 from carrace_gym.sim.rules import FIELD_SIZE, STEPS_PER_SECOND
 
 _HEADER, _GRID, _BOARD = 56, 50, 140  # field pixels

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from carrace_gym.rollout.scene import Scene
-from carrace_gym.sim.collision import HALF_LENGTH, HALF_WIDTH
+from carrace_gym.sim.car.collision import HALF_LENGTH, HALF_WIDTH
 from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
 from carrace_gym.sim.rules import FIELD_SIZE, STEPS_PER_SECOND
 

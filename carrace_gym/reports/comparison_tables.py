@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.reports.conditions import Provenance, conditions_of_run, in_words, matchups_on
+from carrace_gym.io import migrations
+from carrace_gym.reports.conditions import Provenance, in_words, matchups_on
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.runtime.versions import versions
-from carrace_gym.sim.arrays import Numbers
 from carrace_gym.sim.circuits.loading import expanded
 from carrace_gym.sim.config import ground_type
+from carrace_gym.sim.state.arrays import Numbers
 
 Summary = dict[str, Any]  # what `carrace compare --json` prints
 
@@ -31,9 +32,8 @@ def summary_of(provenance: Provenance, forfeits: Mapping[str, str]) -> Summary:
 
 
 def _provenance(summary: Summary, races: int) -> Provenance:
-    # A stored result of carrace-gym 0.2 has only its rules.
-    conditions = summary.get("conditions") or conditions_of_run({"rules": summary["rules"]})
-    return Provenance(races, summary["seed"], conditions, summary.get("trained_otherwise", {}))
+    notes = summary.get("trained_otherwise", {}), summary.get("assumed", {})
+    return Provenance(races, summary["seed"], migrations.conditions_of_summary(summary), *notes)
 
 
 def comparison_tables(summary: Summary) -> list[Table]:
@@ -178,7 +178,8 @@ def comparison_csv(summary: Summary) -> str:
         if placings:
             row |= {key: placings[name][key] for key in ("wins", "draws", "losses", "rating")}
         otherwise = summary["trained_otherwise"].get(name)
-        rows.append(row | shared | {"trained_otherwise": otherwise, "forfeit": None})
+        notes = {"trained_otherwise": otherwise, "assumed": summary["assumed"].get(name)}
+        rows.append(row | shared | notes | {"forfeit": None})
     rows += [{"name": name, **shared, "forfeit": why} for name, why in summary["forfeits"].items()]
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]))

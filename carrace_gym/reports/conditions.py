@@ -3,50 +3,41 @@
 import dataclasses
 import reprlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from carrace_gym.io import migrations
 from carrace_gym.io.paths import BUILT_IN
+from carrace_gym.sim.car.physics import USUAL_PHYSICS, checked_physics
 from carrace_gym.sim.circuits.ground import Circuits
 from carrace_gym.sim.circuits.loading import contracted, expanded
 from carrace_gym.sim.config import OPTIONS, RaceConfig, ground_type, plain_option
 from carrace_gym.sim.field.ground import Field
 from carrace_gym.sim.field.noise import Noise
+from carrace_gym.sim.functions.callbacks import ROLES
+from carrace_gym.sim.functions.records import stored_function
 from carrace_gym.sim.ground import Ground
-from carrace_gym.sim.physics import USUAL_PHYSICS, checked_physics
 from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
 from carrace_gym.validation.checks import look_up
 
-Conditions = dict[str, Any]  # a config's fields, with the track and the circuits by name
+Conditions = dict[str, Any]  # a config's fields, with the waypoints and the circuits by name
 
 SOLO = "solo"  # in a list of opponents: no other car
 SELF = "self"  # and: a run's own agents
 
-
-# A race's options, as runs and the command name them.
-RACE_SETTINGS = tuple("track" if name == "waypoints" else name for name in OPTIONS)
+# An agent brings these along, or needs them only to learn. The others make its task.
 _OF_THE_AGENT = (
-    "rangefinders",
-    "road_points",
-    "nearest_cars",
-    "observe_physics",
-    "actions",
-    "seat",
+    *("rangefinders", "road_points", "nearest_cars", "observe_physics", "observe"),
+    *("actions", "frame_skip", "seat", "reward"),
 )
-# What makes an agent's training another task.
-_OF_THE_TASK = [name for name in RACE_SETTINGS if name not in _OF_THE_AGENT]
+_OF_THE_TASK = [name for name in OPTIONS if name not in _OF_THE_AGENT]
 ALL_MATCHUPS = (SOLO, *Field.opponents, *Circuits.opponents)
 
 
 def matchups_on(ground: Ground | type[Ground]) -> dict[str, str | None]:
     """The opponent in each part of a comparison. The open field's are the competition's."""
     return {SOLO: None} | {name: BUILT_IN + name for name in ground.opponents}
-
-
-def as_options(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """`RACE_SETTINGS` under the names that `RaceConfig` gives them."""
-    return {"waypoints" if name == "track" else name: value for name, value in settings.items()}
 
 
 def default_opponent(env: str | None) -> str | None:
@@ -56,8 +47,8 @@ def default_opponent(env: str | None) -> str | None:
 
 def conditions_of(config: RaceConfig) -> Conditions:
     circuits = contracted(circuit.name for circuit in config.circuits) or None
-    named = {"track": config.track and config.track.name, "circuit": circuits}
-    return {k: named[k] if k in named else plain_option(getattr(config, k)) for k in RACE_SETTINGS}
+    named = {"waypoints": config.track and config.track.name, "circuit": circuits}
+    return {k: named[k] if k in named else plain_option(getattr(config, k)) for k in OPTIONS}
 
 
 def in_words(conditions: Conditions) -> str:
@@ -66,7 +57,7 @@ def in_words(conditions: Conditions) -> str:
     always = ("circuit" if conditions["circuit"] else "rules", "max_episode_steps")
     named = [
         name
-        for name in RACE_SETTINGS
+        for name in OPTIONS
         if name in always or conditions.get(name, usual[name]) != usual[name]
     ]
     return ", ".join(_phrase(name, conditions[name]) for name in named)
@@ -86,6 +77,8 @@ def _phrase(name: str, value: Any) -> str:
         return f"next waypoint {'visible' if value else 'hidden'}"
     if name == "max_episode_steps":
         return f"{value:,} steps"
+    if name in ROLES and value:
+        return f"{name.replace('_', ' ')} {stored_function(value, name)}"
     if name == "physics" and value:
         changed = {k: each for k, each in value.items() if each != USUAL_PHYSICS[k]}
         return "physics " + " ".join(f"{k}={each}".replace(" ", "") for k, each in changed.items())
@@ -103,16 +96,18 @@ def _phrase(name: str, value: Any) -> str:
 def conditions_of_run(settings: Mapping[str, Any]) -> Conditions:
     """The conditions of a run, from its settings, without opening the files that they name."""
     given = look_up("env", settings.get("env", DEFAULT_ENV), ENVS) | {
-        name: value for name, value in settings.items() if value is not None
+        name: value for name, value in migrations.renamed(settings).items() if value is not None
     }
     ground, circuit = ground_type(given.get("circuit")), given.get("circuit")
     usual = conditions_of(RaceConfig(max_episode_steps=ground.steps))
-    found = {name: given.get(name, usual[name]) for name in _OF_THE_TASK}
+    found: Conditions = {name: given.get(name, usual[name]) for name in _OF_THE_TASK}
     listed = [circuit] if isinstance(circuit, str) else circuit or []
     # One that was given as numbers is stored whole, and has no name.
     found["circuit"] = [each if isinstance(each, str) else "circuit" for each in listed] or None
-    if isinstance(found["track"], list):
-        found["track"] = f"of {len(found['track'])} waypoints"
+    if isinstance(found["waypoints"], list):
+        found["waypoints"] = f"of {len(found['track'])} waypoints"
+    if "max_episode_steps" in given:  # in frames, as the default is
+        found["max_episode_steps"] *= given.get("frame_skip", 1)
     found["physics"] = plain_option(checked_physics(found["physics"]))
     if found["laps"] and "max_episode_steps" not in given:
         del found["max_episode_steps"]  # it goes by the length of the circuits
@@ -131,11 +126,17 @@ def trained_otherwise(
         return None
     try:
         trained, met = conditions_of_run(settings), settings.get("opponents")
+        skips = conditions["frame_skip"], settings.get("frame_skip") or 1
+        frames = conditions["max_episode_steps"] * skips[0]
+        if abs(trained.get("max_episode_steps", frames) - frames) < max(skips):
+            trained.pop("max_episode_steps", None)
         phrases = [
-            _phrase(name, trained[name])
-            for name in trained
-            if not _covers(name, trained[name], conditions[name])
+            _phrase(name, own)
+            for name, own in trained.items()
+            if name == "max_episode_steps" or not _covers(name, own, conditions[name])
         ]
+        if skips[0] not in (1, skips[1]):
+            phrases.append(_phrase("frame_skip", skips[1]))
         if met and not _covers("opponents", met, list(opponents)):
             phrases.append(f"opponents {' '.join(dict.fromkeys(met))}")
     except (ValueError, TypeError, AttributeError):  # `made` is free-form, and only a label
@@ -148,7 +149,7 @@ def _covers(name: str, trained: Any, raced: Any) -> bool:
         listed = [names] if isinstance(names, str) else names
         return {Path(each.removeprefix(BUILT_IN)).stem for each in expanded(listed)}
 
-    if name in ("circuit", "track", "opponents") and None not in (trained, raced):
+    if name in ("circuit", "waypoints", "opponents") and None not in (trained, raced):
         return bare(raced) <= bare(trained)
     return bool(trained == raced)
 
@@ -161,6 +162,7 @@ class Provenance:
     seed: int
     conditions: Conditions
     trained_otherwise: Mapping[str, str]  # by agent: what was different in its training
+    assumed: Mapping[str, str] = field(default_factory=dict)  # by agent: what nothing could tell
 
     @classmethod
     def of(
@@ -179,7 +181,13 @@ class Provenance:
         met = list(opponents)
         found = {k: trained_otherwise(each, self.conditions, met) for k, each in agents.items()}
         differing = {name: how for name, how in found.items() if how}
-        return dataclasses.replace(self, trained_otherwise=differing | {**self.trained_otherwise})
+        made = {name: getattr(each, "made", {}) for name, each in agents.items()}
+        assumed = {name: str(each["assumed"]) for name, each in made.items() if "assumed" in each}
+        return dataclasses.replace(
+            self,
+            trained_otherwise=differing | {**self.trained_otherwise},
+            assumed=assumed | {**self.assumed},
+        )
 
     def __str__(self) -> str:
         pool = self.conditions["circuit"] or [""]
@@ -191,6 +199,10 @@ class Provenance:
         return races + self.training_note()
 
     def training_note(self) -> str:
-        """A sentence, after a space, on the agents that were trained otherwise; or nothing."""
-        listed = "; ".join(f"{name} ({how})" for name, how in self.trained_otherwise.items())
-        return f" Trained under other conditions: {listed}." if listed else ""
+        """What is to be said of the agents' training, after a space; or nothing."""
+        notes = {"Trained under other conditions": self.trained_otherwise, "Assumed": self.assumed}
+        return "".join(
+            f" {lead}: {'; '.join(f'{name} ({how})' for name, how in note.items())}."
+            for lead, note in notes.items()
+            if note
+        )

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from carrace_gym.io import migrations
 from carrace_gym.io.run_folder import Run
 from carrace_gym.reports.conditions import ALL_MATCHUPS, conditions_of_run, in_words, matchups_on
 from carrace_gym.sim.config import ground_type
@@ -30,6 +31,7 @@ class Curve:
     seconds: list[float]  # wall time, without the time spent on measuring
     mean: list[float]
     margin: list[float | None]  # the 95% interval over the seeds
+    least: float | None = 0.0  # below which no score can lie
 
 
 def learning_curves(
@@ -41,7 +43,7 @@ def learning_curves(
     groups: dict[str, dict[int, Run]] = defaultdict(dict)
     games = set()
     for run in map(Run, folders):
-        settings = run.describe()["settings"]
+        settings = migrations.renamed(run.describe()["settings"])
         if not run.history():
             raise ValueError(f"The run in {run.folder} has no learning curve yet.")
         chosen = {k: v for k, v in settings.items() if k not in _MAY_DIFFER and v is not None}
@@ -52,8 +54,10 @@ def learning_curves(
                 "seed, so they are not two samples. Leave one out."
             )
         group[settings["seed"]] = run
-        games.add(in_words(conditions_of_run(settings) | {"track": None}))  # no curve is on a track
-        own = list(matchups_on(ground_type(settings.get("circuit"))))
+        games.add(
+            in_words(conditions_of_run(settings) | {"waypoints": None})
+        )  # a curve takes random ones
+        own = list(matchups_on(ground := ground_type(settings.get("circuit"))))
         if measure not in (*own, "competition"):
             raise unknown(f"measure for {run.folder}:", measure, [*own, "competition"])
         matchups = own if measure == "competition" else [measure]
@@ -74,13 +78,15 @@ def learning_curves(
             [float(np.mean([point[axis] for point in stage])) for stage in stages] for axis in AXES
         )
         means, margins = [score.mean for score in scores], [score.margin for score in scores]
-        curves.append(Curve(label, sorted(group), steps, seconds, means, margins))
+        curves.append(
+            Curve(label, sorted(group), steps, seconds, means, margins, ground.least_score)
+        )
     return curves
 
 
 def _method(settings: Mapping[str, Any]) -> str:
     if "algorithm" in settings:
-        return f"mlp by {settings['algorithm']}"
+        return f"{'mlp by ' * ('hidden' in settings)}{settings['algorithm']}"
     return f"{settings['family']} by {settings['optimiser']}"
 
 
@@ -93,7 +99,9 @@ def _labels(all_settings: Sequence[Mapping[str, Any]]) -> list[str]:
         differing = [
             f"{name.rpartition('.')[2]}={value}"
             for name, value in own.items()
-            if name not in _MAY_DIFFER and any(each.get(name) != value for each in alike)
+            if name not in _MAY_DIFFER
+            and not name.endswith(".digest")
+            and any(each.get(name) != value for each in alike)
         ]
         labels.append(", ".join([method, *differing]))
     return labels

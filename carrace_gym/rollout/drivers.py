@@ -1,5 +1,6 @@
 """Who drives the learner's car, or the others, in each race of a batch."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, cast
@@ -7,17 +8,20 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.agents.compatibility import check_layout, own_layout, uses_sticks
+from carrace_gym.agents.compatibility import check_layout, own_layout, trained_with, uses_sticks
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.family import check_compiled_actions
+from carrace_gym.agents.family import Family, check_compiled_actions
 from carrace_gym.agents.interface import Agent
-from carrace_gym.agents.python.adapters import ObjectAgent, PythonAgent
+from carrace_gym.agents.python.adapters import BatchAgent, ObjectAgent, PythonAgent
 from carrace_gym.agents.python.policies import Policy
-from carrace_gym.sim.actions import STICKS, ActionSpec
-from carrace_gym.sim.arrays import Integers, Observations
 from carrace_gym.sim.batch import RaceBatch
-from carrace_gym.sim.layouts import Layout
-from carrace_gym.sim.state import DRIVER, LANES, OUTSIDE, DriverTable
+from carrace_gym.sim.car.actions import STICKS, ActionSpec
+from carrace_gym.sim.functions.callbacks import ENTRIES
+from carrace_gym.sim.functions.hooks import entries_added_by
+from carrace_gym.sim.functions.records import CarFunction
+from carrace_gym.sim.observation.layouts import Layout
+from carrace_gym.sim.state.arrays import Integers, Observations
+from carrace_gym.sim.state.blocks import DRIVER, LANES, OUTSIDE, DriverTable
 
 # A race's opponents: an agent for each of the other cars, or one for all. None leaves a seat empty.
 Lineup: TypeAlias = Agent | tuple[Agent | None, ...] | None
@@ -50,101 +54,144 @@ class _PythonDriver:
     agent: PythonAgent
     layout: Layout
     actions: ActionSpec
-    slots: Integers = field(init=False)
+    observe: CarFunction | None
+    frame_skip: int
+    slots: Integers = field(default_factory=lambda: np.empty(0, np.int64))
     state: Any = None  # if it takes batches
     policies: dict[int, Policy] = field(default_factory=dict)  # if not, by slot
     copies: dict[int, PythonAgent] = field(default_factory=dict)
+    held: Any = field(default_factory=dict)  # its last actions
 
 
 class Drivers:
     """Compiled agents go in `table`, for the kernels to call. Python agents must be asked.
 
-    A slot is one of `cars` in one race, numbered as `by_car` lists them.
+    Each agent has a row, which a car's buffers name. A slot is one of `cars` in one race, numbered
+    as `by_car` lists them.
     """
 
-    def __init__(self, batch: RaceBatch, cars: range, is_fixed: bool) -> None:
+    def __init__(self, cars: range, is_fixed: bool) -> None:
         # It is given the batch at each call: a cycle would keep a finished batch in memory.
         self.cars, self._is_fixed = cars, is_fixed
-        self._layout = batch.ground.layout
-        self.agents: list[Agent | None] = [None] * (len(cars) * batch.count)  # by slot
-        self.python_drivers: list[_PythonDriver] = []
-        self._members: list[Agent] = []
-        self._has_added_family = self.needs_python = False
-        self._fill_table()
+        self.members: list[Agent | None] = []  # by row
+        self.python_drivers: dict[int, _PythonDriver] = {}
+        self.table: DriverTable = np.zeros(0, DRIVER)
+        self._users_families: list[Family] = []
+        self.needs_python = False
 
-    def assign(self, batch: RaceBatch, races: Integers, agents: Sequence[Agent | None]) -> None:
-        """Give some races their drivers. An agent keeps its memory unless all races begin anew."""
-        if len(races) == batch.count:
-            self.agents = list(agents)
-            for driver in self.python_drivers:
-                driver.state = None  # so a seed fixes the race
-        else:
-            slots = np.add.outer(batch.count * np.arange(len(self.cars)), races)
-            for slot, agent in zip(slots.ravel().tolist(), agents, strict=True):
-                self.agents[slot] = agent
-        members = {id(agent): agent for agent in self.agents if agent is not None}
-        row_of = {key: row for row, key in enumerate(members)}
-        rows = np.full(len(self.agents), OUTSIDE)
-        if members:
-            rows[:] = [row_of.get(id(agent), OUTSIDE) for agent in self.agents]
-        self._members = list(members.values())
-        self._fill_table()
-        for car, own in zip(self.cars, rows.reshape(len(self.cars), -1), strict=True):
-            batch.buffers(car)["driver"][np.divmod(batch.every_race, LANES)] = own
-        if any(map(uses_sticks, self._members)):
-            batch.allow_sticks()
-        staying = {id(driver.agent): driver for driver in self.python_drivers}
-        self.python_drivers = []
-        for key, agent in members.items():
-            if isinstance(agent, PythonAgent):
-                actions = STICKS if uses_sticks(agent) else batch.ground.actions
-                driver = staying.get(key) or _PythonDriver(
-                    agent, own_layout(agent, self._layout), actions
-                )
-                driver.slots = np.flatnonzero(rows == row_of[key])
-                self.python_drivers.append(driver)
-        self._has_added_family = any(
-            isinstance(each, Controller) and not each.family.is_built_in for each in self._members
+    def rows_in_use(self, batch: RaceBatch) -> Integers:
+        """By slot."""
+        return np.concatenate(
+            [batch.buffers(car)["driver"].ravel()[: batch.count] for car in self.cars]
         )
-        self.needs_python = bool(self.python_drivers) or self._has_added_family
 
-    def _fill_table(self) -> None:
-        rows = [
-            each.addresses(own_layout(each, self._layout))
-            if isinstance(each, Controller)
-            else (0, 0)
-            for each in self._members
-        ]
-        self.table: DriverTable = np.array(rows, DRIVER)
+    def enrol(
+        self, batch: RaceBatch, agents: Sequence[Agent | None], kept: Iterable[int]
+    ) -> Integers:
+        """The row of each agent. Those of other members are free again, unless they are `kept`."""
+        members = {id(agent): agent for agent in agents if agent is not None}
+        check_layout(members.values(), batch.layout)
+        staying = set(kept)
+        row_of = {
+            id(each): row
+            for row, each in enumerate(self.members)
+            if id(each) in members or row in staying
+        }
+        free = (row for row in itertools.count() if row not in staying)
+        staying.update(row_of.values())
+        by_row = {row: self.members[row] for row in row_of.values()}
+        self.python_drivers = {
+            row: each for row, each in self.python_drivers.items() if row in by_row
+        }
+        for key, agent in members.items():
+            if key not in row_of:
+                by_row[row_of.setdefault(key, next(free))] = agent
+        self.members = [by_row.get(row) for row in range(max(by_row, default=-1) + 1)]
+        self.link(batch)
+        return np.array([row_of.get(id(agent), OUTSIDE) for agent in agents])
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._fill_table()  # addresses do not survive copying
+    def assign(self, batch: RaceBatch, agents: Sequence[Agent | None]) -> None:
+        """Give every slot its driver."""
+        rows = self.enrol(batch, agents, ()).reshape(len(self.cars), -1)
+        for car, own in zip(self.cars, rows, strict=True):
+            batch.buffers(car)["driver"][np.divmod(batch.every_race, LANES)] = own
+        self.follow_start(batch, of_all=True)
+
+    def link(self, batch: RaceBatch) -> None:
+        """Fill in the table of addresses."""
+        rows = [self._row(batch, row, agent) for row, agent in enumerate(self.members)]
+        self.table = np.array(
+            [(*row, *[0] * (len(DRIVER.names or ()) - len(row))) for row in rows], DRIVER
+        )
+        families = (each.family for each in self.members if isinstance(each, Controller))
+        self._users_families = list({type(e): e for e in families if not e.is_built_in}.values())
+        self._frozen = self._outside_values()
+        self.needs_python = bool(self.python_drivers or self._users_families)
+
+    def _outside_values(self) -> list[object]:
+        return [each.outside_values() for each in self._users_families if each.outside_values]
+
+    def _row(self, batch: RaceBatch, row: int, agent: Agent | None) -> tuple[int, ...]:
+        if agent is None or row in self.python_drivers:
+            return ()
+        layout, (observe, skip) = own_layout(agent, batch.layout), trained_with(agent)
+        observe = (observe or batch.config.function(ENTRIES)) if layout.added else None
+        if observe and entries_added_by(observe, layout) != layout.added:
+            raise ValueError(
+                f"This agent needs {layout.added} added entries, which {observe} does not give."
+            )
+        if batch.config.frame_skip > 1 and self.cars[0] < batch.learners:
+            skip = batch.config.frame_skip
+        if uses_sticks(agent):
+            batch.allow_sticks()
+        if isinstance(agent, Controller) and observe and not observe.is_compiled:
+            agent = BatchAgent(agent.seeing(layout), (layout,), agent.family.actions)
+        if not isinstance(agent, Controller):
+            actions = STICKS if uses_sticks(agent) else batch.ground.actions
+            own = cast(PythonAgent, agent)
+            self.python_drivers[row] = _PythonDriver(own, layout, actions, observe, skip)
+            return ()
+        if observe is None and skip == 1:
+            return agent.addresses(layout)
+        adding = batch.hooks.adding(observe, layout).addresses if observe else (0, 0)
+        return *agent.addresses(layout), batch.adapter, *adding, len(layout.base.entries), skip
+
+    def follow_start(self, batch: RaceBatch, of_all: bool) -> None:
+        """Find each Python agent's slots. It keeps its memory unless all races begin anew."""
+        for row, driver in self.python_drivers.items():
+            driver.slots = np.flatnonzero(self.rows_in_use(batch) == row)
+            driver.state = None if of_all else driver.state  # so a seed fixes the race
 
     def check(self, batch: RaceBatch) -> None:
-        """Raise if an added family has chosen a wrong action."""
-        for car in self.cars if self._has_added_family else ():
-            check_compiled_actions(batch.buffers(car))
+        """Raise if a user's family has chosen a wrong action, and follow a change in its values."""
+        for car in self.cars if self._users_families else ():
+            names = " or ".join(each.title for each in self._users_families)
+            check_compiled_actions(batch.buffers(car), names)
+        if self._users_families and self._outside_values() != self._frozen:
+            self.link(batch)
 
     def ask_python_agents(self, batch: RaceBatch) -> None:
         """Put the Python agents' actions into their buffers."""
         self.check(batch)
-        if not self.python_drivers:
-            return
-        seen = np.concatenate([batch.observe(car, in_full=True)[0] for car in self.cars])
-        starting = np.concatenate([batch.steps == 0] * len(self.cars))
-        for driver in self.python_drivers:
-            agent, obs = driver.agent, seen[:, : len(driver.layout.entries)]
-            if isinstance(agent, ObjectAgent) and agent.takes_batches(driver.layout, in_turn=False):
-                # A state's rows cannot be rearranged from outside, so an agent whose races may
-                # change is shown all of them.
+        for driver in (each for each in self.python_drivers.values() if len(each.slots)):
+            steps = np.concatenate([batch.steps] * len(self.cars))
+            seen = (batch.observe_as(car, driver.layout, driver.observe) for car in self.cars)
+            obs, agent = np.concatenate(list(seen)), driver.agent
+            # A state's rows cannot be rearranged from outside, so an agent whose races may change
+            # is shown all of them; and it cannot skip frames in some of them only.
+            if (
+                isinstance(agent, ObjectAgent)
+                and (self._is_fixed or driver.frame_skip == 1)
+                and agent.takes_batches(driver.layout, in_turn=False)
+            ):
                 shown = driver.slots if self._is_fixed else np.arange(len(obs))
-                actions, driver.state = agent.batch_actions(
-                    obs[shown], driver.state, starting[shown], driver.actions
-                )
-                own: Any = actions if self._is_fixed else actions[driver.slots]
+                if steps.max() % driver.frame_skip == 0:
+                    driver.held, driver.state = agent.batch_actions(
+                        obs[shown], driver.state, steps[shown] == 0, driver.actions
+                    )
+                own: Any = driver.held if self._is_fixed else driver.held[driver.slots]
             else:
-                own = np.array(self._one_by_one(driver, obs, starting))
+                own = np.array(self._one_by_one(driver, obs, steps))
             self._put(batch, driver.slots, own)
 
     def _put(self, batch: RaceBatch, slots: Integers, actions: NDArray[Any]) -> None:
@@ -155,12 +202,14 @@ class Drivers:
         for index, car in enumerate(self.cars):
             batch.set_actions(car, races[cars == index], actions[cars == index])
 
-    def _one_by_one(
-        self, driver: _PythonDriver, obs: Observations, starting: NDArray[np.bool_]
-    ) -> list[Any]:
-        for slot in driver.slots[starting[driver.slots]].tolist():
-            if len(self.agents) > 1 and slot not in driver.copies:
-                driver.copies[slot] = driver.agent.own_copy(driver.layout)
-            agent = driver.copies.get(slot, driver.agent)
-            driver.policies[slot] = agent.new_policy(driver.layout, driver.actions)
-        return [driver.policies[slot](obs[slot]) for slot in driver.slots.tolist()]
+    def _one_by_one(self, driver: _PythonDriver, obs: Observations, steps: Integers) -> list[Any]:
+        slots = driver.slots.tolist()
+        for slot, step in zip(slots, steps[driver.slots].tolist(), strict=True):
+            if step == 0:
+                if len(obs) > 1 and slot not in driver.copies:
+                    driver.copies[slot] = driver.agent.own_copy(driver.layout)
+                agent = driver.copies.get(slot, driver.agent)
+                driver.policies[slot] = agent.new_policy(driver.layout, driver.actions)
+            if step % driver.frame_skip == 0:
+                driver.held[slot] = driver.policies[slot](obs[slot])
+        return [driver.held[slot] for slot in slots]

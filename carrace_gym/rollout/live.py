@@ -11,10 +11,10 @@ from carrace_gym.agents.compatibility import check_layout, suited_to
 from carrace_gym.agents.interface import Agent
 from carrace_gym.rollout.scene import Scene
 from carrace_gym.rollout.schedule import Schedule
-from carrace_gym.sim.actions import BY_STICKS, KEY_STICKS, KEYS, Action
+from carrace_gym.sim.car.actions import BY_STICKS, KEY_STICKS, KEYS, Action
 from carrace_gym.sim.config import RaceConfig, race_config
-from carrace_gym.sim.seeds import consecutive_seeds
-from carrace_gym.sim.state import OPPONENT, OWN
+from carrace_gym.sim.state.blocks import OPPONENT, OWN
+from carrace_gym.sim.state.seeds import consecutive_seeds
 from carrace_gym.validation.checks import whole_number
 
 LONGEST_RACE = 100_000  # steps: well over an hour
@@ -65,7 +65,6 @@ class LiveRace:
         lineup = tuple(others) if len(others) > 1 else others[0]
         schedule = Schedule([own], [lineup], consecutive_seeds(seed, 1), config)
         (self.rollout,) = schedule.started(taken=np.arange(1, config.num_cars)[None] < len(drivers))
-        self.rollout.step_limit = config.steps
         self.rollout.record_trails()
         self.actions: list[list[Action]] = [[] for _ in drivers]
 
@@ -87,6 +86,8 @@ class LiveRace:
         for car, driver in enumerate(self.drivers):
             if driver.agent is None:
                 action = next(waiting) if driver.script is None else driver.script[self.steps]
+                if car == OWN and self.steps % self.config.frame_skip:
+                    action = self.actions[OWN][-1]
                 rollout.set_actions(car, rollout.every_race, rollout.ground.actions.checked(action))
         rollout.choose(OWN)
         rollout.choose(OPPONENT)

@@ -14,20 +14,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.agents.loading import agent_names
+from carrace_gym.io import migrations
 from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format
 from carrace_gym.io.paths import BUILT_IN, built_in_name
 from carrace_gym.rollout.live import Driver, LiveRace
-from carrace_gym.sim.actions import STICKS, Action, keys_of
-from carrace_gym.sim.arrays import Integers, Numbers, Observations
+from carrace_gym.sim.car.actions import STICKS, Action, keys_of
 from carrace_gym.sim.circuits.loading import is_built_in
 from carrace_gym.sim.config import RaceConfig
-from carrace_gym.sim.observation import OBSERVATION_VERSION
+from carrace_gym.sim.functions.callbacks import ROLES
+from carrace_gym.sim.observation.field import OBSERVATION_VERSION
+from carrace_gym.sim.state.arrays import Integers, Numbers, Observations
 from carrace_gym.validation.checks import checked, finite_array, whole_number
 from carrace_gym.validation.settings import build
 
 RECORDING = Format("recording", 2, ("env_version", "settings", "seed", "drivers", "scores", "end"))
 SUFFIX = ".race"
+_NOT_RECORDED = (*ROLES, "frame_skip")  # the action of each frame is, so a replay needs no code
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -61,23 +64,24 @@ class Recording:
 
     def episode(self, car: int = 0) -> Episode:
         car, race = whole_number("car", car, 0, len(self.drivers) - 1), self.replay()
-        reports = [race.rollout.observe(car)]
+        observations, scores = [race.rollout.observe(car)[0]], [0.0]
         while not race.finished:
             race.step()
-            reports.append(race.rollout.observe(car))
-        observations, rewards, _ = map(np.concatenate, zip(*reports, strict=True))
-        return Episode(
-            observations, np.array(race.actions[car]), rewards[1:], bool(race.rollout.over[0])
-        )
+            observations.append(race.rollout.observe(car)[0])
+            scores.append(race.scores[car])
+        actions, is_over = np.array(race.actions[car]), bool(race.rollout.over[0])
+        return Episode(np.array(observations), actions, np.diff(scores), is_over)
 
 
 def save_recording(race: LiveRace, folder: Path) -> Path:
     """Write a finished race into the folder, under a name that no other has."""
     stamp = datetime.datetime.now().strftime("%Y%m%d-%H%M%S-%f")
     path = folder / f"{stamp}-{secrets.token_hex(2)}{SUFFIX}"
+    frames = race.steps if race.config.end_when else race.config.steps
+    settings = race.config.plain() | {"max_episode_steps": frames}
     content = {
         "env_version": OBSERVATION_VERSION,
-        "settings": race.config.plain(),
+        "settings": {k: value for k, value in settings.items() if k not in _NOT_RECORDED},
         "seed": race.seed,
         "drivers": [
             {"name": driver.name, "human": driver.human, "actions": _stored(actions)}
@@ -151,10 +155,11 @@ def _config(settings: Any) -> RaceConfig:
     if isinstance(settings, dict):
         if isinstance(settings.get("waypoints"), str):
             raise ValueError("waypoints must be rows of numbers.")
+        for name in settings.keys() & set(_NOT_RECORDED):
+            raise ValueError(f"{name} is no setting of a recording.")
         pool = settings.get("circuit")
         circuit = list(map(built_in, pool)) if isinstance(pool, list) else built_in(pool)
-        # Format 1 is from before walls cost points.
-        settings = ({"wall_penalty": 0} if circuit else {}) | settings | {"circuit": circuit}
+        settings = migrations.recording_settings(settings) | {"circuit": circuit}
     return build(RaceConfig, settings, "race")
 
 

@@ -10,20 +10,16 @@ from numpy.typing import NDArray
 from carrace_gym.agents.interface import Agent
 from carrace_gym.rollout.drivers import Drivers, Lineup, by_car
 from carrace_gym.rollout.scene import TRAIL_STEPS, CarView, Scene
-from carrace_gym.runtime.threads import ThreadTeam
-from carrace_gym.sim import kernels
-from carrace_gym.sim.actions import BY_STICKS, KEYS, STICKS, Action
-from carrace_gym.sim.arrays import Integers, Numbers, Observations, Scores
-from carrace_gym.sim.batch import RaceBatch
+from carrace_gym.sim.batch import NEVER, RaceBatch
+from carrace_gym.sim.car.actions import KEYS
 from carrace_gym.sim.config import RaceConfig
-from carrace_gym.sim.ground import NoiseRows
-from carrace_gym.sim.state import LANES, OPPONENT, OWN
-from carrace_gym.sim.streams import Streams, Topic, hashed
-from carrace_gym.sim.tracks import Track
+from carrace_gym.sim.engine import kernels
+from carrace_gym.sim.state.arrays import Flags, Integers
+from carrace_gym.sim.state.blocks import LANES, OPPONENT, OWN
+from carrace_gym.sim.state.streams import Streams
 
 Progress: TypeAlias = Callable[[int], object]  # told how many more races have finished
 _TASKS_A_THREAD = 8  # enough to even out the load, few enough to cost nothing
-_FLOAT32 = np.dtype(np.float32)  # so that a step need not look it up from the type
 
 
 class Rollout(RaceBatch):
@@ -38,41 +34,34 @@ class Rollout(RaceBatch):
     ) -> None:
         super().__init__(config, count, **options)
         sides = range(OPPONENT), range(OPPONENT, config.num_cars)
-        self.drivers = tuple(Drivers(self, cars, fixed_drivers) for cars in sides)
-        self._by_sticks = np.full(count * (config.ground.actions is STICKS), BY_STICKS)
-        self._opponents = self.drivers[OPPONENT]
+        self.drivers = tuple(Drivers(cars, fixed_drivers) for cars in sides)
         self.trails: NDArray[np.float32] | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.link()
+
+    def link(self) -> None:
+        """Renew all addresses of compiled code."""
+        self.hooks.link(self._blocks)
+        for drivers in self.drivers:
+            drivers.link(self)
 
     def start(
         self,
         seeds: Streams,
-        agents: Sequence[Agent | None] | None,
+        agents: Sequence[Agent | None],
         opponents: Sequence[Lineup],
-        *,
-        races: Integers | None = None,
-        taken: NDArray[np.bool_] | None = None,
+        taken: Flags | None = None,
         seats: Integers | None = None,
-        noise: Sequence[NoiseRows] = (),
-        track: Track | None = None,
-        cars: Any = None,
-        circuit: Any = None,
     ) -> None:
-        """Begin all races, or those at the indices `races`. On an error, none has changed.
-
-        Each sequence has an entry for each race that begins. By default the other cars that
-        are `taken` are those with an opponent, and the seats and the track are the config's.
-        """
-        races = self.every_race if races is None else races
+        """Begin all races. By default the other cars that are `taken` are those with an opponent."""
         others = by_car(opponents, self.ground.num_cars - 1)
         if taken is None:
-            taken = np.array([each is not None for each in others]).reshape(-1, len(races)).T
-        if seats is None and self.config.seat == "random":
-            seats = (hashed(seeds, Topic.SEAT) % self.ground.num_cars).astype(np.int64)
-        seats = np.full(len(seeds), self.config.seat) if seats is None else seats
-        self.set_up(races, seeds, seats, taken, noise, track or self.config.track, cars, circuit)
-        if agents is not None:
-            self.drivers[OWN].assign(self, races, agents)
-        self.drivers[OPPONENT].assign(self, races, others)
+            taken = np.array([each is not None for each in others]).reshape(-1, self.count).T
+        self.set_up(self.every_race, seeds, taken=taken, seats=seats)
+        self.drivers[OWN].assign(self, agents)
+        self.drivers[OPPONENT].assign(self, others)
 
     def choose(self, side: int) -> None:
         """Let the agents of OWN, or all those of OPPONENT, choose their next actions."""
@@ -93,78 +82,21 @@ class Rollout(RaceBatch):
             drivers.ask_python_agents(self)
         self.advance((self.drivers[OWN].table, self.drivers[OPPONENT].table))
 
-    def step_one(self, action: Action) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
-        """Step a batch of one, with car 0's checked action: what an env's `step` returns."""
-        opponents = self._opponents
-        if opponents.needs_python:
-            opponents.ask_python_agents(self)
-        if type(action) is not int:
-            kernels.put_sticks(self._blocks, OWN, self.every_race, action[None])
-            action = BY_STICKS
-        observation = np.empty(self._width, _FLOAT32)
-        reward, score, other, is_over, standing = self._kernels.step_one(
-            self._blocks, opponents.table, self._geometry, self._extras, action, observation
-        )
-        if standing and self.ground.standing_names:  # a duel in the field has no names
-            info = self.ground.step_info(score, other, standing)
-            return observation, reward, is_over, False, info
-        return observation, reward, is_over, False, {"score": score, "opponent_score": other}
-
-    def step_all(
-        self, actions: Any, team: ThreadTeam | None = None
-    ) -> tuple[Observations, Numbers, Scores, Scores]:
-        """Step with car 0's action in each race: its observations and rewards, and both scores."""
-        count, opponents = self.count, self._opponents
-        if self.ground.actions is STICKS:
-            self.set_actions(OWN, self.every_race, STICKS.checked_batch(actions, count))
-            actions = self._by_sticks
-        elif opponents.needs_python or team:
-            # Before any race, or any opponent's memory, moves on.
-            actions = KEYS.checked_batch(actions, count)
-        else:
-            actions = KEYS.as_array(actions, count)
-        if opponents.needs_python:
-            opponents.ask_python_agents(self)
-        obs, rewards = np.empty((count, self._width), _FLOAT32), np.empty(count)
-        scores, others = np.empty(count, self._score_type), np.empty(count, self._score_type)
-        if team:
-            self._step_on_threads(team, actions, obs, rewards, scores, others)
-        elif not self._kernels.step_all(
-            self._blocks,
-            opponents.table,
-            self._geometry,
-            self._extras,
-            actions,
-            obs,
-            rewards,
-            scores,
-            others,
-        ):
-            KEYS.checked_batch(actions, count)  # raises, and names the entry
-        return obs, rewards, scores, others
-
-    def _step_on_threads(self, team: ThreadTeam, *by_race: NDArray[Any]) -> None:
-        def step(first: int, stop: int) -> None:
-            parts = (array[first * LANES : stop * LANES] for array in by_race)
-            shared = self._opponents.table, self._geometry, self._extras
-            self._kernels.step_all(self._blocks[first:stop], *shared, *parts)
-
-        team.share(step, len(self._blocks))
-
-    def count_last_step(self) -> None:
-        """Add a step that `step_one` or `step_all` made to the counts of behaviour."""
-        self._kernels.count_behaviour(self._blocks, self._behaviour)
-
     def run(self, threads: int, progress: Progress) -> None:
         """Let the agents drive whole races. The result does not depend on `threads`."""
         steps = self.config.steps
-        in_python = [each for drivers in self.drivers for each in drivers.python_drivers]
-        is_a_timed_duel = self.config.num_cars == 2 and not self.config.can_end_early
-        if not in_python:
+        in_python = [each for drivers in self.drivers for each in drivers.python_drivers.values()]
+        is_plain = (
+            self.config.num_cars == 2
+            and not self.config.can_end_early
+            and all(
+                each.actions is KEYS and each.frame_skip == 1 and not each.observe
+                for each in in_python
+            )
+        )
+        if not in_python and not self.hooks.judge_in_python:
             self._run_on_threads(threads, progress)
-        elif (
-            self.count == 1 and is_a_timed_duel and all(each.actions is KEYS for each in in_python)
-        ):
+        elif self.count == 1 and is_plain and not self.hooks.judge_in_python:
             self._run_one()
             progress(1)
         else:
@@ -186,7 +118,7 @@ class Rollout(RaceBatch):
                 self._behaviour[part],
                 self.config.steps,
             )
-            self._kernels.run(blocks[part], *arguments)
+            self._checked(self._kernels.run(blocks[part], *arguments))
             return int(blocks["lanes"][part].sum())
 
         size = -(-len(blocks) // (threads * _TASKS_A_THREAD))
@@ -211,13 +143,14 @@ class Rollout(RaceBatch):
                 buffers["observation"][car, : len(driver.layout.entries), 0],
             )
             for car, drivers in enumerate(self.drivers)
-            for driver in drivers.python_drivers
+            for driver in drivers.python_drivers.values()
         ]
         step = (self._blocks, *tables, self._geometry, self._extras, self._behaviour, 1)
         for _ in range(self.config.steps):
             for car, policy, observation in policies:
                 actions[car] = policy(observation)
-            run(*step)
+            if run(*step):
+                raise self.hooks.fault(self._blocks)
 
     def record_trails(self) -> None:
         """Note where the cars are, for `scene`. Call it after each start and each step."""
@@ -249,5 +182,6 @@ class Rollout(RaceBatch):
             (goals[f"{at}_x"][lane], goals[f"{at}_y"][lane]) for at in ("waypoint", "next")
         )
         visible = following if self.config.next_waypoint_visible else None
-        limit = None if self.config.laps else self.step_limit  # a lap's time is what counts
+        # In a race of laps, the time taken is what counts.
+        limit = None if self.config.laps or self.last_step == NEVER else self.last_step
         return Scene(cars, goal, visible, steps, limit, circuit)

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +12,9 @@ from carrace_gym.agents.interface import Agent
 from carrace_gym.rollout.drivers import Lineup, by_car, must_race_in_turn
 from carrace_gym.rollout.rollout import Progress, Rollout
 from carrace_gym.runtime.threads import checked_threads
-from carrace_gym.sim.arrays import Integers, Scores
 from carrace_gym.sim.config import RaceConfig
-from carrace_gym.sim.streams import Streams
+from carrace_gym.sim.state.arrays import Integers, Scores
+from carrace_gym.sim.state.streams import Streams
 
 _RACES_AT_ONCE = 8192  # bounds the memory
 
@@ -48,21 +49,19 @@ class Schedule:
     ) -> Iterator[Rollout]:
         """The races before their first step, in order, as many at once as can run side by side."""
         config, size = self.config, 1 if self.in_turn else _RACES_AT_ONCE
-        noise = (
-            []
-            if config.noise is None
-            else [config.ground.noise_rows(config.noise, len(self.seeds))]
-        )
+        noise: Any = config.noise and config.ground.noise_rows(config.noise, len(self.seeds))
         options = {"equal_terms": self.equal_terms, "count_behaviour": count_behaviour}
+        options |= {"has_reward": config.reward is not None, "fixed_drivers": True}
         for part in (slice(first, first + size) for first in range(0, len(self.seeds), size)):
-            rollout = Rollout(config, len(self.seeds[part]), fixed_drivers=True, **options)
+            rollout = Rollout(config, len(self.seeds[part]), **options)
+            for car in range(0 if noise is None else rollout.learners):
+                rollout.set_noise(car, rollout.every_race, noise[part])
             rollout.start(
                 self.seeds[part],
                 self.agents[part],
                 self.opponents[part],
-                taken=None if taken is None else taken[part],
-                seats=None if self.seats is None else self.seats[part],
-                noise=[rows[part] for rows in noise] * (config.num_cars if self.equal_terms else 1),
+                None if taken is None else taken[part],
+                None if self.seats is None else self.seats[part],
             )
             yield rollout
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from carrace_gym.rollout.rollout import Rollout
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.sim.circuits.circuit import Circuit
-from carrace_gym.sim.state import OWN
+from carrace_gym.sim.state.blocks import OWN
 
 _MOST_RECORDED_STEPS = 2_000_000  # over all the races
 
@@ -49,7 +49,7 @@ def _trajectories_of(rollout: Rollout) -> Trajectories:
         if step:
             rollout.step()
             actions.append(rollout.actions[OWN])
-        obs, _, scores = rollout.observe()
+        obs, scores = rollout.observe(), rollout.car_scores[OWN]
         states.append(
             (obs, rollout.cars(by_seat=False), rollout.waypoints[:, 0], scores, ~rollout.over)
         )

@@ -8,19 +8,22 @@ from typing import Any
 
 from carrace_gym.agents.loading import built_in_agent_name, is_agent_name
 from carrace_gym.agents.python.scripts import ScriptAgent, script_agent
+from carrace_gym.io import migrations
 from carrace_gym.io.formats import LARGEST_FILE
 from carrace_gym.io.paths import BUILT_IN, built_in_name
 from carrace_gym.reports.conditions import SELF, SOLO
 from carrace_gym.runtime.plugins import Script, loaded_plugins, run_script
 from carrace_gym.sim.circuits.loading import is_built_in, split_sizes
+from carrace_gym.sim.functions.callbacks import ROLES
+from carrace_gym.sim.functions.records import CarFunction, as_function, stored_function
 from carrace_gym.sim.tracks import TRACKS
 
 INPUTS = "inputs"  # the folder of copies, within a run's
 
 # The settings that may name a file, each with the files that matter if it names a run's folder.
-_FILE_SETTINGS = {
+FILE_SETTINGS = {
     "opponents": ("agent.json",),
-    "track": (),
+    "waypoints": (),
     "circuit": (),
     "start_from": ("run.json", "checkpoint.pt", "checkpoint.npz", "agent.json"),
 }
@@ -70,13 +73,21 @@ def with_each_name(
         name, sizes = split_sizes(value) if setting == "circuit" else (value, "")
         return change(setting, name) + sizes
 
-    return {k: changed(k, value) if k in _FILE_SETTINGS else value for k, value in settings.items()}
+    return {k: changed(k, value) if k in FILE_SETTINGS else value for k, value in settings.items()}
 
 
 def _is_built_in(setting: str, value: str) -> bool:
     if setting == "opponents":
         return is_agent_name(value)
-    return value in TRACKS if setting == "track" else setting == "circuit" and is_built_in(value)
+    return (
+        value in TRACKS if setting == "waypoints" else setting == "circuit" and is_built_in(value)
+    )
+
+
+def functions_in(settings: Mapping[str, Any]) -> dict[str, CarFunction]:
+    """The user's own, with their code, by role."""
+    given = {role: as_function(settings.get(role), role) for role in ROLES}
+    return {role: each.found(role) for role, each in given.items() if each and each.digest}
 
 
 def gather(settings: Mapping[str, Any]) -> Inputs:
@@ -96,10 +107,14 @@ def gather(settings: Mapping[str, Any]) -> Inputs:
             place = inputs.add_script(next(plugins, None) or run_script(source.file))
             inputs.places[value] = str(ScriptAgent(place, source.name))
         elif (path := Path(value).expanduser()).exists():  # if not, its user will say so
-            inputs.places[value] = inputs.add(path, _FILE_SETTINGS[setting])
+            inputs.places[value] = inputs.add(path, FILE_SETTINGS[setting])
         return value
 
     with_each_name(settings, add)
+    for role, function in functions_in(settings).items():
+        for plugin in loaded_plugins():
+            if plugin.module.__name__ == getattr(function.code, "__module__", None):
+                inputs.places[f"{role}={function.name}"] = inputs.add_script(plugin)
     return inputs
 
 
@@ -125,7 +140,9 @@ def located(settings: Mapping[str, Any], places: Any, run: Path | None) -> dict[
             raise ValueError(f"The run was made with {value}, which has changed or is not here.")
         return value
 
-    return with_each_name(settings, locate)
+    settings = migrations.run_settings(settings)
+    functions = {role: stored_function(settings.get(role), role) for role in ROLES}
+    return with_each_name(settings, locate) | {k: each for k, each in functions.items() if each}
 
 
 def _named_by_the_user(source: ScriptAgent, kept: ScriptAgent | None) -> str:

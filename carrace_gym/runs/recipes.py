@@ -1,15 +1,17 @@
 """Recipes: the settings of runs, as TOML. The package keeps all of its own in `recipes/`."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from carrace_gym.io.paths import built_in_name
-from carrace_gym.runtime.plugins import SCRIPT_SPELLING, loaded_plugins
+from carrace_gym.runtime.plugins import loaded_plugins
 from carrace_gym.validation.settings import merged
 
 RECIPES = Path(__file__).parents[1] / "recipes"
+_NAMES_A_SCRIPT = re.compile(r"(.*\.py)(:|$)", re.IGNORECASE | re.DOTALL)
 _LARGEST_RECIPE = 2**20  # bytes
 
 
@@ -23,12 +25,15 @@ def read_recipe(recipe: str | Path) -> dict[str, Any]:
         raise ValueError(f"{path} is too large for settings (over 1 MiB).")
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        scripts = list(_python_files(settings))
     except ValueError as error:
         raise ValueError(f"{path} is not TOML in UTF-8: {error}") from None
+    except RecursionError:
+        raise ValueError(f"{path} has brackets or tables that are nested too deeply.") from None
     if not settings:
         raise ValueError(f"{path} has no settings.")
     named = {plugin.path for plugin in loaded_plugins()}
-    for file in _python_files(settings):
+    for file in scripts:
         if Path(file).expanduser().resolve() not in named:
             raise ValueError(
                 f"{path} names the Python file {file}, and a settings file never runs code. If you "
@@ -41,7 +46,7 @@ def _python_files(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
         for each in value.values() if isinstance(value, dict) else value:
             yield from _python_files(each)
-    elif isinstance(value, str) and (match := SCRIPT_SPELLING.fullmatch(value)):
+    elif isinstance(value, str) and (match := _NAMES_A_SCRIPT.match(value)):
         yield match[1]
 
 

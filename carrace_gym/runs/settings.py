@@ -7,30 +7,70 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Self, cast
 
+import gymnasium as gym
+
 from carrace_gym.agents.compatibility import check_layout
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
+from carrace_gym.envs.base import RaceEnvBase
 from carrace_gym.evaluation.scores import evaluate
+from carrace_gym.io import migrations
 from carrace_gym.io.formats import as_stored
-from carrace_gym.io.run_folder import Run
-from carrace_gym.reports.conditions import RACE_SETTINGS, SELF, SOLO, as_options, matchups_on
-from carrace_gym.runs.inputs import INPUTS, gather, located
+from carrace_gym.reports.conditions import SELF, SOLO, matchups_on
 from carrace_gym.sim.circuits.loading import as_pool
-from carrace_gym.sim.config import DEFAULTS, OPTIONS, RaceConfig, plain_option, race_config
+from carrace_gym.sim.config import (
+    DEFAULTS,
+    OPTIONS,
+    RaceConfig,
+    plain_options,
+    race_config,
+)
+from carrace_gym.sim.functions.callbacks import REWARD, ROLES
+from carrace_gym.sim.functions.records import CarFunction, as_function
 from carrace_gym.sim.presets import CIRCUIT_ENV, CIRCUIT_ENVS, CONTINUOUS_ENV, DEFAULT_ENV, ENVS
 from carrace_gym.validation.checks import between, look_up, unknown
-from carrace_gym.validation.settings import Settings
+from carrace_gym.validation.settings import Settings, merged
 
 RunSeed = Annotated[int, between(0, 2**32 - 1)]
 CurvePoint = dict[str, Any]
 Report = Callable[[float, CurvePoint], object]  # the fraction done, and the curve's last point
-
+_ADDED_BY_MAKE = (gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 
 # A run stores these, so that it does not depend on the defaults. None leaves the choice to its env.
-RACE_DEFAULTS = {name: DEFAULTS.get(name) for name in RACE_SETTINGS}
-RACE_DEFAULTS |= dict.fromkeys(
+RACE_DEFAULTS = DEFAULTS | dict.fromkeys(
     ["seat", *(name for preset in ENVS.values() for name in preset if name in OPTIONS)]
 )
+
+
+def spelled_out(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Plain settings, from those with a whole `config`, or with an env or a user's id as `env`."""
+    given, env = dict(settings), settings.get("env")
+    if isinstance(env, str) and env not in ENVS and env in gym.registry:
+        env = gym.make(env)
+    if isinstance(env, gym.Env | gym.vector.VectorEnv):
+        layer: Any = env
+        while isinstance(layer, _ADDED_BY_MAKE):
+            layer = layer.env
+        if not isinstance(layer, RaceEnvBase):
+            raise ValueError(
+                f"A run cannot step {type(layer).__name__}. In place of a wrapper, give the race "
+                "the functions reward, observe or end_when, or a frame_skip."
+            )
+        pool = layer.opponent if isinstance(layer.opponent, list | tuple) else [layer.opponent]
+        own = {"config": layer.config, "opponents": [each or SOLO for each in pool]}
+        given = own | {name: value for name, value in given.items() if name != "env"}
+    given = plain_options(given)
+    return {**(given.pop("config", None) or {}), **given}
+
+
+def with_changes(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """As `merged`, but a table of settings changes a function, and another function replaces it."""
+    functions = {}
+    for role in changes.keys() & set(ROLES):
+        change, function = changes[role], as_function(settings.get(role), role)
+        is_settings = function and isinstance(change, Mapping) and "function" not in change
+        functions[role] = function.changed(**change) if function and is_settings else change
+    return merged(settings, changes) | functions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +78,9 @@ class RunSettings(Settings):
     """The settings that evolution and training share. Users give them flat: see `of`."""
 
     env: str = DEFAULT_ENV
-    race: Mapping[str, Any] = field(default_factory=dict)  # `RACE_SETTINGS`, with files by name
+    race: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # `RaceConfig`'s options, with files by name
     opponents: tuple[str, ...] = ()  # names, files, "solo" and "self"; by default a comparison's
     seed: RunSeed = 0
     seconds: Annotated[float, between(1e-3, 1e9)] | None = None  # of wall time, without measuring
@@ -48,19 +90,19 @@ class RunSettings(Settings):
     @classmethod
     def names(cls) -> list[str]:
         return [
-            *RACE_SETTINGS,
+            *OPTIONS,
             *(each.name for each in dataclasses.fields(cls) if each.name != "race"),
         ]
 
     @classmethod
     def of(cls, settings: Mapping[str, Any], what: str) -> Self:
-        """Build them from one table, in which a `RaceConfig` may stand under "config"."""
-        given = plain_option(settings)
-        whole = given.pop("config", None) or {}
-        given = {"track" if k == "waypoints" else k: value for k, value in whole.items()} | given
+        """Build them from one table."""
+        given = spelled_out(settings)
         for name in given.keys() - set(cls.names()):
-            raise unknown(f"{what} setting", name, cls.names())
-        race = {name: given.pop(name) for name in RACE_SETTINGS if name in given}
+            raise ValueError(
+                f"{unknown(f'{what} setting', name, cls.names())}{migrations.advice_on(name)}"
+            )
+        race = {name: given.pop(name) for name in OPTIONS if name in given}
         return cls(race=race, **given)
 
     def flat(self) -> dict[str, Any]:
@@ -87,12 +129,26 @@ class RunSettings(Settings):
     def config(self) -> RaceConfig:
         """The races that the run trains on. By default each draws its seat."""
         seat = "random" if self.race["seat"] is None else self.race["seat"]
-        return race_config(self.env, **as_options(self.race) | {"seat": seat})
+        given = {name: value for name, value in self.race.items() if value is not None}
+        return race_config(self.env, **given | {"seat": seat})
 
     @property
     def test_config(self) -> RaceConfig:
         """The same, but with `evaluate`'s seat unless the settings name one."""
-        return self.config.changed(seat=self.race["seat"] or 0)
+        return self.config.changed(seat=self.race["seat"] or 0, reward=None)
+
+    def reward_at(self, done: float) -> CarFunction | None:
+        """The reward at this fraction of the run, if it has the setting `training_done`."""
+        return self._scheduled_reward and self._scheduled_reward.changed(training_done=done)
+
+    @functools.cached_property
+    def _scheduled_reward(self) -> CarFunction | None:
+        reward = cast(CarFunction, self.config.function(REWARD))
+        return (
+            reward
+            if "training_done" in reward.all_settings(2).keys() - reward.settings.keys()
+            else None
+        )
 
     def fixed_opponents(self) -> dict[str, Agent | None]:
         fixed = (name for name in dict.fromkeys(self.opponents) if name != SELF)
@@ -122,30 +178,3 @@ class RunSettings(Settings):
     def is_curve_point(self, before: float, after: float) -> bool:
         """Whether a point falls due between these two fractions of the run."""
         return int(min(after, 1) * self.curve_points) > int(min(before, 1) * self.curve_points)
-
-
-def settings_to_run(
-    run: Run, kind: str, given: Mapping[str, Any] | None
-) -> Mapping[str, Any] | None:
-    """The settings given for a new run, or else those to resume it with. None if it has finished.
-
-    The files that stored settings name are the run's own copies.
-    """
-    if given is not None:
-        run.check_new()
-        return given
-    stored = run.settings(kind)
-    return None if run.agent_file.exists() else located(stored, run.inputs(), run.folder)
-
-
-def record_of(
-    task: RunSettings, run: Run, resuming: bool
-) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """What a run's agent says of its settings and inputs, and the files that a new run keeps."""
-    if resuming:
-        settings, places, files = run.describe()["settings"], run.inputs(), {}
-    else:
-        inputs = gather(settings := task.flat())
-        places = inputs.places
-        files = {f"{INPUTS}/{place}": content for place, content in inputs.files.items()}
-    return {"settings": settings} | ({"inputs": places} if places else {}), files

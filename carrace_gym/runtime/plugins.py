@@ -44,7 +44,8 @@ def failure(error: BaseException, file: Path) -> str:
     where = f" (line {lines[-1]})" if lines else ""
     if isinstance(error, SystemExit):
         return f"it called exit({error.code!r}){where}"
-    return f"{type(error).__name__}: {str(error).strip()[:500]}".rstrip(": ") + where
+    said = str(error).strip()[:500].encode(errors="backslashreplace").decode()
+    return f"{type(error).__name__}: {said}".rstrip(": ") + where
 
 
 def run_script(given: str | os.PathLike[str], share_helpers: bool = False) -> Script:
@@ -84,17 +85,21 @@ def _lies_beside(file: Path, module: str, script: Path) -> bool:
     return not is_ours and (file == top.with_suffix(".py") or file.is_relative_to(top))
 
 
-def load_plugin(path: str | os.PathLike[str]) -> None:
-    """Run a Python file that adds families, objectives or optimisers, as `--plugin` does.
+def load_plugin(path: str | os.PathLike[str]) -> types.ModuleType:
+    """Run a Python file that has functions, families, optimisers or learners, as `--plugin` does.
 
     Args:
         path: The file. It runs once in a process, and sweeps take it along to their runs.
+
+    Returns:
+        The file as a module.
     """
     resolved = Path(path).expanduser().resolve()
     if resolved.suffix.lower() != ".py":
         raise ValueError(f"A plugin is a .py file, not {path}.")
     if resolved not in _PLUGINS:
         _PLUGINS[resolved] = run_script(path, share_helpers=True)
+    return _PLUGINS[resolved].module
 
 
 def loaded_plugins() -> list[Script]:

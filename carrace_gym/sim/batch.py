@@ -7,17 +7,29 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.sim import kernels
-from carrace_gym.sim.actions import STICKS
-from carrace_gym.sim.arrays import CAR_COLUMNS, Integers, Numbers, Observations, Scores
-from carrace_gym.sim.behaviour import BEHAVIOUR
+from carrace_gym.sim.car.actions import STICKS
+from carrace_gym.sim.car.physics import USUAL_PHYSICS, Physics
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.config import DEFAULTS, SCALAR_OPTIONS, RaceConfig
-from carrace_gym.sim.ground import Ground, NoiseRows, Place
-from carrace_gym.sim.layouts import Layout
-from carrace_gym.sim.physics import USUAL_PHYSICS, Physics
-from carrace_gym.sim.rules import REWARDS, RULES, RewardName
-from carrace_gym.sim.state import (
+from carrace_gym.sim.engine import kernels
+from carrace_gym.sim.engine.behaviour import BEHAVIOUR
+from carrace_gym.sim.functions.adapter import adapter_for
+from carrace_gym.sim.functions.callbacks import ENDING, ENTRIES, REWARD, ROLES
+from carrace_gym.sim.functions.hooks import Hooks
+from carrace_gym.sim.functions.records import CarFunction
+from carrace_gym.sim.ground import Ground, NoiseRows
+from carrace_gym.sim.observation.layouts import Layout
+from carrace_gym.sim.rules import RULES
+from carrace_gym.sim.state.arrays import (
+    CAR_COLUMNS,
+    Flags,
+    Integers,
+    Numbers,
+    Observations,
+    Report,
+    Scores,
+)
+from carrace_gym.sim.state.blocks import (
     LANES,
     NOISE_FIELDS,
     NOISE_VECTOR,
@@ -27,28 +39,31 @@ from carrace_gym.sim.state import (
     Records,
     block_type,
 )
-from carrace_gym.sim.streams import Streams
+from carrace_gym.sim.state.streams import Streams
 from carrace_gym.sim.tracks import Track
-from carrace_gym.validation.checks import checked, finite_array
+from carrace_gym.validation.checks import finite_array
 
 # What is the same for every race of a batch.
 _SETUP = np.dtype(
     [
-        ("reward_per_opponent_point", np.float64),
-        ("reward_per_shaping", np.float64),
-        ("last_step", np.int64),  # of a race, or 0 if it has no end
-        ("limited_cars", np.int8),  # how many have the human limits, from OWN on
-        ("densely_paid_cars", np.int8),  # and how many the open field's dense reward
-        ("fragile_cars", np.int8),  # and how many are out of the race if they touch a wall
+        ("last_step", np.int64),  # the frame at which a race is truncated
+        ("learners", np.int64),  # how many cars, from OWN on, have a reward and an ending
+        ("limited_cars", np.int64),  # and how many the human limits
+        ("seat", np.int64),  # or -1, to draw it
+        ("circuits", np.int64),  # in the pool
+        ("laps", np.int64),  # or 0
+        ("track_length", np.int64),  # of the config's list of waypoints
+        # Entries of the observation.
+        *((name, np.int64) for name in ("width", "first_near_car", "first_physics")),
+        ("physics", np.float64, (len(USUAL_PHYSICS), 2)),  # the least and the most of each
         ("ring", np.bool_),
         ("by_sticks", np.bool_),  # whether the learner's actions are continuous
-        ("laps", np.int64),  # or 0
-        ("first_near_car", np.int64),  # an entry of the observation
         *SCALAR_OPTIONS.items(),
     ],
     align=True,
 )
-
+NEVER = 2**62  # as a last step
+_FLOAT32, _INT64, _BOOL = map(np.dtype, (np.float32, np.int64, np.bool_))  # quicker than types
 
 # The options whose code the kernels leave out, unless they are given `extras`.
 _EXTRAS = (
@@ -71,7 +86,7 @@ def _has_extras(config: RaceConfig) -> bool:
 class RaceBatch:
     """The state of `count` races. Car 0 is the learner's, whatever its seat, and the others follow.
 
-    With `equal_terms`, every car has the human limits, a reward and a crash to fear.
+    With `equal_terms`, every car has the human limits, the reward and the endings.
     `sensed` is `config` with any further entries that the other cars need to observe.
     """
 
@@ -80,140 +95,170 @@ class RaceBatch:
         config: RaceConfig,
         count: int,
         *,
-        reward: str = "score",
+        has_reward: bool = False,
         equal_terms: bool = False,
         count_behaviour: bool = False,
         sensed: RaceConfig | None = None,
     ) -> None:
-        self.config, self._width, config = config, len(config.layout.entries), sensed or config
-        self.ground, self.count = config.ground, count
-        self.reward, self.equal_terms = checked("reward", reward, RewardName), equal_terms
-        self._kernels = self.ground.kernels
-        self.every_race = np.arange(count)
-        self._tracks = np.empty((0, 2))
+        self.config, config = config, sensed or config
+        self.ground, self.count, self.equal_terms = config.ground, count, equal_terms
+        self.learners = config.num_cars if equal_terms else 1
+        self._kernels, self._width = self.ground.kernels, len(self.config.layout.entries)
+        self._tracks = np.array(config.track.points if config.track else np.empty((0, 2)))
         self._geometry = self.ground.geometry(self._tracks)
-        blocks = np.zeros(-(-count // LANES), self._block_type)
-        self._blocks, self._score_type = blocks, blocks["cars"]["score"].dtype
+        self._extras: Extras = _has_extras(config) or None
+        self._blocks = blocks = np.zeros(-(-count // LANES), self._block_type)
         self._behaviour = np.zeros((len(blocks), LANES * count_behaviour), BEHAVIOUR)
-        blocks["lanes"] = np.minimum(count - LANES * np.arange(len(blocks)), LANES)
+        self._score_type = blocks["cars"]["score"].dtype
+        names = self.ground.info_names
+        self._info_rows = (
+            len(names.scores),
+            len(names.counts),
+            len(names.flags) + 3,
+        )
+        # What each next race draws from: a pool of opponents, which is its size and then its rows
+        # in the table of drivers; and each car's noise.
+        self._pools, self._pool_of = np.array([[1, OUTSIDE]]), np.zeros(count, np.int32)
+        self._noise = np.zeros((0, count, NOISE_FIELDS), np.float32)
+        self._fill_in(config)
+        self.hooks = Hooks(self.ground, blocks.dtype, (len(blocks), self.learners))
+        for role in ROLES if has_reward else (ENDING, ENTRIES):
+            self.hooks.set(role, self.config.function(role), self.config.layout)
+        self.hooks.link(blocks)
+
+    def _fill_in(self, config: RaceConfig) -> None:
+        blocks, setup, layout = self._blocks, self._blocks["setup"], config.ground.layout
+        blocks["first_race"] = LANES * np.arange(len(blocks))
+        blocks["lanes"] = np.minimum(self.count - blocks["first_race"], LANES)
         blocks["buffers"]["driver"] = OUTSIDE
-        setup = blocks["setup"]
-        weights = REWARDS[reward]
-        cars = config.num_cars if equal_terms else 1
-        for name in SCALAR_OPTIONS:
-            setup[name] = getattr(config, name)
-        setup["limited_cars"] = cars * config.has_human_limits
-        setup["ring"] = RULES[config.rules].ring
-        setup["fragile_cars"], setup["laps"] = cars * config.end_on_crash, config.laps or 0
-        setup["by_sticks"] = config.ground.actions is STICKS
-        setup["first_near_car"] = config.layout.span("near_").start
+        blocks["cars"]["entered"][:, : self.learners] = 1
         for name, value in USUAL_PHYSICS.items():
             blocks["physics"][name] = value
-        is_dense = weights.is_dense and self.ground.has_sparse_score
-        setup["densely_paid_cars"] = cars * is_dense
-        setup["reward_per_shaping"] = 1.0 if is_dense else weights.per_pixel
-        setup["reward_per_opponent_point"] = weights.per_opponent_point
-        is_shaped = setup["reward_per_shaping"].any() and not is_dense
-        self._extras: Extras = bool(is_shaped) or _has_extras(config) or None
+        for name, value in {
+            **{name: getattr(config, name) for name in SCALAR_OPTIONS},
+            "last_step": config.steps,
+            "learners": self.learners,
+            "limited_cars": self.learners * config.has_human_limits,
+            "seat": -1 if config.seat == "random" else config.seat,
+            "circuits": 1,
+            "laps": config.laps or 0,
+            "track_length": len(self._tracks),
+            "width": len(self.config.layout.base.entries),
+            "first_near_car": layout.span("near_").start,
+            "first_physics": layout.span("physics_").start,
+            "physics": cast(Physics, config.physics or Physics()).ranges,
+            "ring": RULES[config.rules].ring,
+            "by_sticks": self.ground.actions is STICKS,
+        }.items():
+            setup[name] = value
+        self.ground.prepare(blocks)
 
     @property
     def _block_type(self) -> np.dtype[np.void]:
+        ground = self.ground
         return _block_type(
-            type(self.ground),
-            self.ground.layout,
-            self.ground.num_cars,
-            self.config.has_human_limits,
+            type(ground), ground.layout, ground.num_cars, self.config.has_human_limits
         )
+
+    @property
+    def layout(self) -> Layout:
+        """All that a car can be shown: what is sensed, and the config's added entries."""
+        return self.ground.layout.with_added(self.config.layout.added)
+
+    @property
+    def adapter(self) -> int:
+        """The address through which a driver with a frame skip or added entries is called."""
+        return int(adapter_for(self._block_type).address)
+
+    @property
+    def every_race(self) -> Integers:
+        return np.arange(self.count)
 
     def allow_sticks(self) -> None:
         """Call this before a compiled driver sets any."""
         self._extras = True
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_geometry": None, "_kernels": None}  # copies share the ground's
+        # Copies share the ground's tables and kernels.
+        return vars(self) | {"_geometry": None, "_kernels": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._blocks = self._blocks.view(self._block_type)
         self._behaviour, self._kernels = self._behaviour.view(BEHAVIOUR), self.ground.kernels
         self._geometry = self.ground.geometry(self._tracks)
+        self.hooks.link(self._blocks)  # addresses do not survive copying
 
     @property
-    def step_limit(self) -> int | None:
-        """The length of a race, if it has one. The dense reward settles up at its last step."""
-        return int(self._blocks["setup"]["last_step"][0]) or None
+    def last_step(self) -> int:
+        """The frame at which a race is truncated, or NEVER."""
+        return int(self._blocks["setup"]["last_step"][0])
 
-    @step_limit.setter
-    def step_limit(self, steps: int | None) -> None:
-        self._blocks["setup"]["last_step"] = min(steps or 0, np.iinfo(np.int64).max)
-
-    def set_wall_penalty(self, points: float) -> None:
-        self.config = self.config.changed(wall_penalty=points)
-        self._blocks["setup"]["wall_penalty"] = points
+    def set_noise(self, car: int, races: Integers, rows: NoiseRows) -> None:
+        """From the next start of each."""
+        if rows[:, :NOISE_VECTOR].any():
+            missing = max(car + 1 - len(self._noise), 0)
+            self._noise, self._extras = np.pad(self._noise, [(0, missing), (0, 0), (0, 0)]), True
+        if car < len(self._noise):
+            self._noise[car, races] = rows
 
     def set_up(
         self,
         races: Integers,
-        seeds: Streams,
-        seats: Integers,
-        taken: NDArray[np.bool_],
-        noise: Sequence[NoiseRows] = (),
+        seeds: Streams | None,
+        *,
+        taken: Flags | None = None,
+        seats: Integers | None = None,
         track: Track | None = None,
         cars: Any = None,
         circuit: Any = None,
     ) -> None:
-        """Put some races at their start, with a row of each array for each. The others go on.
+        """Begin some races, with a row of each array for each. On an error, none has changed.
 
-        `taken` says which of the other cars take part. `noise` is for car 0, then car 1, and so on.
-        `cars` are their states, in order of seat. A `circuit` takes the place of their draws.
+        With no seeds, each takes the one that follows its own. The other arguments take the place
+        of what the seeds draw: `taken` says which of the other cars take part, and `cars` are their
+        states, in order of seat.
         """
         blocks, place = self._blocks, np.divmod(races, LANES)
         self.ground.check_track(track)
-        taken = np.reshape(taken, (len(races), self.ground.num_cars - 1))
-        duels = taken.any(axis=1)
-        if cars is not None:
-            cars = _checked_cars(cars, len(races), self.ground.num_cars if duels.any() else 1)
-        ground = self.ground.visiting(circuit, keeps_others=len(races) < self.count)
-        ground.place(blocks, place, seeds, seats, cars)
-        self.ground = ground
-        self._tracks = self.ground.store_track(blocks, place, track, self._tracks)
-        self._geometry = self.ground.geometry(self._tracks)
-        blocks["seed"][place], blocks["seat"][place], blocks["duel"][place] = seeds, seats, duels
-        blocks["any_duel"] = blocks["duel"].any(axis=1)
-        blocks["cars"]["entered"][place[0], :, place[1]] = np.insert(taken, 0, True, axis=1)
-        self._set_noise(place, noise)
-        self._set_physics(place, seeds)
+        earlier = blocks.copy() if cars is not None or circuit is not None else None
+        chosen, ground = np.zeros(self.count, np.bool_), self.ground
+        chosen[races] = True
+        if seeds is not None:
+            blocks["seed"][place] = seeds
+        self._kernels.draw(blocks, chosen, seeds is None, self._pools, self._pool_of, self._noise)
+        if taken is not None:
+            blocks["cars"]["entered"][place[0], 1:, place[1]] = taken
+            blocks["duel"][place] = taken.any(axis=1)
+            blocks["any_duel"] = blocks["duel"].any(axis=1)
+        if seats is not None:
+            blocks["seat"][place] = seats
+        try:
+            ground = ground if circuit is None else ground.moved_to(blocks, place, circuit)
+            if cars is not None:
+                count = ground.num_cars if blocks["duel"][place].any() else 1
+                by_seat, seats = _checked_cars(cars, len(races), count), blocks["seat"][place]
+                order = ground.seats_of_cars(seats)[:, :count, None] * (count > 1)
+                ground.place(blocks, place, np.take_along_axis(by_seat, order, axis=1))
+        except Exception:
+            blocks[:] = earlier
+            raise
+        if track is not None:
+            self._tracks = ground.store_track(blocks, place, track, self._tracks)
+        self.ground, self._geometry = ground, ground.geometry(self._tracks)
         if self._behaviour.size:
             self._behaviour[place] = 0
-        chosen = np.zeros((len(blocks), LANES), np.bool_)
-        chosen[place] = True
-        # Observing the others again would redraw their noise.
-        obs, streams = blocks["buffers"]["observation"], blocks["noise"]["stream"]
-        obs_before, streams_before = obs.copy(), streams.copy()
-        self._kernels.start(blocks, self._geometry, self._extras, chosen)
-        np.copyto(obs, obs_before, where=~chosen[:, None, None])
-        np.copyto(streams, streams_before, where=~chosen[:, None])
+        self._start(chosen)
 
-    def _set_noise(self, place: Place, noise: Sequence[NoiseRows]) -> None:
-        block, lane = place
-        fields = self._blocks["noise"]["fields"].reshape(len(self._blocks), -1, LANES, NOISE_FIELDS)
-        fields[block, :, lane] = 0
-        for car, rows in enumerate(noise):
-            fields[block, car, lane] = rows
-        self._blocks["noise"]["any"] = fields[..., :NOISE_VECTOR].any(axis=(2, 3))
-        if self._blocks["noise"]["any"].any():
-            self._extras = True
+    def _start(self, chosen: Flags, anew: bool = False) -> None:
+        arguments = self._geometry, self._extras, self.ground.grids, chosen, anew
+        self._checked(self._kernels.start(self._blocks, *arguments))
+        self.hooks.remember(self.count)
 
-    def _set_physics(self, place: Place, seeds: Streams) -> None:
-        if self.config.physics is None:  # the observation's entries are then zeros
-            return
-        (block, lane), values = place, cast(Physics, self.config.physics).drawn(seeds)
-        for name, row in zip(USUAL_PHYSICS, values, strict=True):
-            self._blocks["physics"][name][place] = row
-        if self.ground.layout.observe_physics:
-            excess = values.T / list(USUAL_PHYSICS.values()) - 1
-            entries = self.ground.layout.span("physics_")
-            self._blocks["buffers"]["observation"][block, :, entries, lane] = excess[:, None]
+    def _checked(self, status: int) -> int:
+        if status == kernels.FAULT:
+            raise self.hooks.fault(self._blocks)
+        return status
 
     def set_actions(self, car: int, races: Integers, actions: Any) -> None:
         """Set checked actions for the next step: keys, or the sticks as float32."""
@@ -223,23 +268,61 @@ class RaceBatch:
         else:
             self._blocks["buffers"]["action"][races // LANES, car, races % LANES] = actions
 
-    def advance(self, tables: tuple[DriverTable, DriverTable], steps: int = 1) -> None:
+    def advance(self, tables: tuple[DriverTable, DriverTable]) -> None:
         """Step every race. The compiled drivers of car 0, and of the others, choose as it goes."""
-        self._kernels.run(
-            self._blocks, *tables, self._geometry, self._extras, self._behaviour, steps
-        )
+        racing = self.racing if self.hooks.judge_in_python else None
+        arguments = self._geometry, self._extras, self._behaviour, 1
+        self._checked(self._kernels.run(self._blocks, *tables, *arguments))
+        if racing is not None:
+            self.hooks.judge(self._blocks, racing)
 
     def buffers(self, car: int) -> Records:
         """A view of what the car's drivers read and write, a record a block."""
         return self._blocks["buffers"][:, car]
 
-    def observe(self, car: int = 0, in_full: bool = False) -> tuple[Observations, Numbers, Scores]:
-        """New arrays of the car's observations, last rewards and scores, a row a race."""
-        width = len(self.ground.layout.entries) if in_full else self._width
-        observations = np.empty((self.count, width), np.float32)
-        rewards, scores = np.empty(self.count), np.empty(self.count, self._score_type)
-        kernels.report(self._blocks, car, observations, rewards, scores)
-        return observations, rewards, scores
+    def _new_report(self, rows: int, new: Any = np.empty) -> Report:
+        scores, counts, flags = self._info_rows
+        return (
+            new((rows, self._width), _FLOAT32),
+            new(rows),
+            new((scores, rows), self._score_type),
+            new((counts, rows), _INT64),
+            new((flags, rows), _BOOL),
+        )
+
+    def report(
+        self, cars: range = range(1), chosen: Flags | None = None, into: Report | None = None
+    ) -> Report:
+        """Read out some cars, one after the other, in all races or in the chosen ones."""
+        chosen = np.ones(self.count, np.bool_) if chosen is None else chosen
+        report = into or self._new_report(len(cars) * self.count, np.zeros)
+        self._checked(self._kernels.report(self._blocks, cars[0], chosen, report))
+        if (hook := self.hooks.by_role.get(ENTRIES)) and hook.in_python:
+            for car, rows in zip(cars, np.split(report[0], len(cars)), strict=True):
+                rows[chosen, -hook.layout.added :] = hook.entries(self._blocks, car, chosen)
+        return report
+
+    def observe(self, car: int = 0) -> Observations:
+        return self.report(range(car, car + 1))[0]
+
+    def observe_as(self, car: int, layout: Layout, observe: CarFunction | None) -> Observations:
+        """What an agent is shown that has a layout and added entries of its own."""
+        sensed = self.buffers(car)["observation"][:, : len(layout.base.entries), : self.count]
+        rows = np.array(sensed.swapaxes(1, 2), order="C").reshape(-1, sensed.shape[1])[: self.count]
+        if observe is None:
+            return rows
+        hook, everyone = self.hooks.adding(observe, layout), np.ones(self.count, np.bool_)
+        return np.hstack([rows, hook.entries(self._blocks, car, everyone)], dtype=np.float32)
+
+    def standings(self, car: int = 0) -> dict[str, NDArray[Any]]:
+        """An env's info, with an entry a race."""
+        _, _, scores, counts, flags = self.report(range(car, car + 1))
+        return dict(zip(self.ground.info_names.all, (*scores, *counts, *flags), strict=False))
+
+    @property
+    def returns(self) -> Numbers:
+        """The sum of car 0's rewards, in a batch that has run one race in each lane."""
+        return self._by_race(self.hooks.by_role[REWARD].kept["totals"][:, 0])
 
     def _by_race(self, values: NDArray[Any]) -> NDArray[Any]:
         """A copy of a field whose axes are the block and the lane, with an entry a race."""
@@ -264,18 +347,13 @@ class RaceBatch:
 
     @property
     def over(self) -> NDArray[np.bool_]:
-        """Which races the flag or a crash has ended. They stand still until they begin anew."""
+        """Which races the flag, a crash or an ending has stopped. They stand still until they begin anew."""
         return self._by_race(self._blocks["over"]) > 0
 
     @property
     def racing(self) -> NDArray[np.bool_]:
         """Shape (cars, races): whether each takes part, and its race is not over."""
         return (self._by_car(self._blocks["cars"]["racing"]) > 0) & ~self.over
-
-    @property
-    def touching(self) -> NDArray[np.bool_]:
-        """Shape (cars, races): whether each touched another in the last step."""
-        return self._by_car(self._blocks["cars"]["touching"]) > 0
 
     @property
     def car_scores(self) -> Scores:
@@ -339,10 +417,6 @@ class RaceBatch:
     @property
     def circuits(self) -> list[Circuit | None]:
         return self.ground.circuits_of(self._blocks, self.every_race)
-
-    def standings(self, car: int = 0) -> dict[str, NDArray[Any]]:
-        """What the ground adds to an env's info, with an entry a race."""
-        return self.ground.standings(self._blocks, car, self.count)
 
     @property
     def waypoints(self) -> Numbers:

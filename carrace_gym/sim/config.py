@@ -18,33 +18,40 @@ from typing import Annotated, Any, Literal, Self, TypeAlias, TypedDict, TypeVar,
 import numpy as np
 
 from carrace_gym.io.paths import BUILT_IN, as_path
-from carrace_gym.sim.actions import ACTION_SPECS, ActionsName
-from carrace_gym.sim.circuit_observation import MOST_RANGEFINDERS, MOST_ROAD_POINTS, RANGEFINDERS
+from carrace_gym.sim.car.actions import ACTION_SPECS, ActionsName
+from carrace_gym.sim.car.human_limits import LONGEST_HOLD
+from carrace_gym.sim.car.physics import Physics, PhysicsLike, checked_physics
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.circuits.ground import Circuits
 from carrace_gym.sim.circuits.loading import CircuitsLike, load_circuits, plain_circuit
 from carrace_gym.sim.field.ground import Field
 from carrace_gym.sim.field.noise import Noise, NoiseLike
+from carrace_gym.sim.functions.callbacks import ENTRIES, REWARD, ROLES
+from carrace_gym.sim.functions.hooks import entries_added_by
+from carrace_gym.sim.functions.records import CarFunction, FunctionLike, as_function
 from carrace_gym.sim.ground import Ground
-from carrace_gym.sim.human_limits import LONGEST_HOLD
-from carrace_gym.sim.layouts import Layout, layout_of
-from carrace_gym.sim.physics import Physics, PhysicsLike, checked_physics
+from carrace_gym.sim.observation.circuit import MOST_RANGEFINDERS, MOST_ROAD_POINTS, RANGEFINDERS
+from carrace_gym.sim.observation.layouts import Layout, layout_of
 from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
 from carrace_gym.sim.rules import RulesName
-from carrace_gym.sim.state import LONGEST_DELAY, MOST_CARS
+from carrace_gym.sim.state.blocks import LONGEST_DELAY, MOST_CARS
 from carrace_gym.sim.tracks import Track, WaypointsLike, load_track
 from carrace_gym.validation.checks import between, look_up, unknown
 from carrace_gym.validation.settings import Settings, build
 
 Seat: TypeAlias = Literal[0, 1, 2, 3, 4, 5, 6, 7, "random"]
 Function = TypeVar("Function", bound=Callable[..., Any])
-MOST_STEPS = 10_000_000
+MOST_STEPS, LONGEST_SKIP = 10_000_000, 100
 _OF_CIRCUITS = ("rangefinders", "road_points", "laps", "end_on_crash", "wall_penalty")
 _CRAWL = 2.0  # pixels a step: by default, a car this slow still finishes its laps in time
 
 
 def _loaded_pool(circuits: Any) -> tuple[Circuit, ...] | None:
     return load_circuits(circuits) or None
+
+
+def _of_a_function(option: str) -> dict[str, Any]:
+    return {"convert": functools.partial(as_function, option=option)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,8 +63,8 @@ class RaceConfig(Settings):
 
     Args:
         circuit: Race between the walls of a circuit, or draw each race's from several: names,
-            files, generated-7 or generated-0..99, each perhaps with :scale=10 or :width=12. By
-            default the race is in the open field.
+            files, generated-7 or generated-0..99, each perhaps with :scale=10, :width=12 or
+            :reverse=true. By default the race is in the open field.
         rules: The open field's starting places and waypoints: cec2007 (the default) or ring.
         waypoints: In place of random waypoints: track-1 to track-5, a CSV file with columns x and
             y, or rows of (x, y), in pixels.
@@ -66,8 +73,10 @@ class RaceConfig(Settings):
         next_waypoint_visible: Whether the waypoint after the current one is observed.
         reaction_delay: The steps before an action takes effect, from 0 (the default) to 20.
         key_hold: The fewest steps for which the pedals, or the wheel, stay as they are. Default: 1.
-        max_episode_steps: The length of a race. By default 1000, or 700 on a circuit, or
-            enough to crawl through its laps.
+        max_episode_steps: The length of a race, in the agent's steps. By default it has 1000 frames,
+            or 700 on a circuit, or enough to crawl through its laps.
+        frame_skip: The frames for which each of the agent's actions is repeated, from 1 (the
+            default) to 100. Their rewards are summed.
         actions: discrete (the default) for the nine keys, or continuous for (drive, steer).
         physics: A `Physics`, or a dict of some of its fields. A pair is a range to draw from.
         observe_physics: Whether the observation ends with the race's physics.
@@ -82,6 +91,12 @@ class RaceConfig(Settings):
             costs a fifth of that too. Default: 3, or 0 in CarRaceCircuit-v0.
         ghost_cars: Whether the cars pass through each other. They still see each other.
         seat: The agent's starting place: a number from 0, or random.
+        reward: A function of (before, after), a car's `Readings` around each frame; or
+            FILE.py:NAME; or dense (the default), score, margin, shaped, champion or racer. A name
+            can carry settings, as in racer:place_bonus=5.
+        observe: A function of a car's `Readings`, or FILE.py:NAME, whose numbers are added at the
+            end of the observation.
+        end_when: A function of (before, after), or FILE.py:NAME, that ends the car's race.
     """
 
     circuit: CircuitsLike = field(default=None, metadata={"convert": _loaded_pool})
@@ -92,6 +107,7 @@ class RaceConfig(Settings):
     reaction_delay: Annotated[int, between(0, LONGEST_DELAY)] = 0
     key_hold: Annotated[int, between(1, LONGEST_HOLD)] = 1
     max_episode_steps: Annotated[int, between(1, MOST_STEPS)] | None = None
+    frame_skip: Annotated[int, between(1, LONGEST_SKIP)] = 1
     actions: ActionsName = "discrete"
     physics: PhysicsLike = field(default=None, metadata={"convert": checked_physics})
     observe_physics: bool = False
@@ -104,20 +120,42 @@ class RaceConfig(Settings):
     wall_penalty: Annotated[float, between(0, 1000)] = 3.0
     ghost_cars: bool = False
     seat: Seat = 0
+    reward: FunctionLike = field(default=None, metadata=_of_a_function("reward"))
+    observe: FunctionLike = field(default=None, metadata=_of_a_function("observe"))
+    end_when: FunctionLike = field(default=None, metadata=_of_a_function("end_when"))
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.seat != "random" and self.seat >= self.num_cars:
             raise ValueError(f"With num_cars={self.num_cars}, there is no seat {self.seat}.")
         self.ground.check_track(self.track)
-        self._fill_in(noise=self.ground.checked_noise(self.noise), max_episode_steps=self.steps)
+        self._fill_in(
+            noise=self.ground.checked_noise(self.noise),
+            _has_own_length=self.max_episode_steps is not None,
+            max_episode_steps=self.max_episode_steps or -(-self._usual_steps // self.frame_skip),
+            **{role: self._with_code(role, own) for role in ROLES if (own := getattr(self, role))},
+        )
+        _ = self.layout  # which tries `observe`
+
+    def _with_code(self, role: str, function: CarFunction) -> CarFunction:
+        if not function.digest:
+            code = look_up(role, function.name, self.ground.rewards if role == REWARD else {})
+            function = dataclasses.replace(function, code=code, is_compiled=True)
+        function = function.found(role)
+        function.all_settings(1 if role == ENTRIES else 2)
+        return function
+
+    def function(self, role: str) -> CarFunction | None:
+        """The `reward`, `observe` or `end_when`. Where none is given, the reward is "dense"."""
+        given = cast(CarFunction | None, getattr(self, role))
+        return given or (self._with_code(role, CarFunction("dense")) if role == REWARD else None)
 
     @functools.cached_property
     def ground(self) -> Ground:
         """The open field or the circuits, with the specs of the observation and the actions."""
         rays = (self.rangefinders or RANGEFINDERS[0]) if self.circuits else 0
         specs: dict[str, Any] = {
-            "layout": layout_of(rays, self.road_points, self.nearest_cars, self.observe_physics),
+            "layout": layout_of(rays, self.road_points, self.nearest_cars, self.observe_physics, 0),
             "actions": ACTION_SPECS[self.actions],
             "num_cars": self.num_cars,
         }
@@ -141,15 +179,17 @@ class RaceConfig(Settings):
         """The loaded list of waypoints, if there is one."""
         return cast(Track | None, self.waypoints)
 
-    @property
+    @functools.cached_property
     def layout(self) -> Layout:
         """The observation spec: the names and the bounds of its entries."""
-        return self.ground.layout
+        sensed, observe = self.ground.layout, self.function(ENTRIES)
+        return sensed.with_added(entries_added_by(observe, sensed)) if observe else sensed
 
     @property
     def steps(self) -> int:
-        """The length of a race, unless the flag or a crash ends it sooner."""
-        return self.max_episode_steps or self._usual_steps
+        """The frames of a race, unless something ends it sooner."""
+        frames = cast(int, self.max_episode_steps) * self.frame_skip
+        return self._usual_steps if 0 <= frames - self._usual_steps < self.frame_skip else frames
 
     @property
     def _usual_steps(self) -> int:
@@ -164,7 +204,7 @@ class RaceConfig(Settings):
 
     @property
     def can_end_early(self) -> bool:
-        return bool(self.laps or self.end_on_crash)
+        return bool(self.laps or self.end_on_crash or self.end_when)
 
     def options(self) -> dict[str, Any]:
         """Its fields by name."""
@@ -177,8 +217,8 @@ class RaceConfig(Settings):
         return {name: plain_option(each) for name, each in (self.options() | spelled_out).items()}
 
     def changed(self, **options: Any) -> Self:
-        """A copy in which the given fields have other values. A default length follows the laps."""
-        if (self.laps or options.get("laps")) and self.steps == self._usual_steps:
+        """A copy in which the given fields have other values. A default length stays the default."""
+        if not vars(self)["_has_own_length"]:
             options = {"max_episode_steps": None} | options
         return dataclasses.replace(self, **options)
 
@@ -195,6 +235,7 @@ class RaceOptions(TypedDict, total=False):
     reaction_delay: int
     key_hold: int
     max_episode_steps: int | None
+    frame_skip: int
     actions: ActionsName
     physics: PhysicsLike
     observe_physics: bool
@@ -207,6 +248,9 @@ class RaceOptions(TypedDict, total=False):
     wall_penalty: float
     ghost_cars: bool
     seat: Seat
+    reward: FunctionLike
+    observe: FunctionLike
+    end_when: FunctionLike
 
 
 OPTIONS = typing.get_type_hints(RaceConfig)  # the type of each, by name
@@ -215,12 +259,16 @@ SCALAR_OPTIONS = {name: kind for name, kind in OPTIONS.items() if kind in (bool,
 
 
 def race_config(env: str | None = None, config: Any = None, **options: Any) -> RaceConfig:
-    """A config, or else an env id's, changed by those of the options that are not None."""
+    """A config, or else an env id's, changed by the options. None counts where it is a value."""
     for name in options.keys() - OPTIONS.keys():
         raise TypeError(str(unknown("race option", name, [*OPTIONS, "config"])))
     preset = look_up("env", env or DEFAULT_ENV, ENVS)
     base = {name: value for name, value in preset.items() if name in OPTIONS}
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {
+        name: value
+        for name, value in options.items()
+        if value is not None or DEFAULTS[name] is None
+    }
     if config is None:
         return RaceConfig(**base | given)
     whole = config if isinstance(config, RaceConfig) else build(RaceConfig, config, "config")
@@ -254,9 +302,15 @@ def plain_option(value: Any) -> Any:
             return plain_circuit(value)
         case Track():
             return plain_option(value.points)
-        case RaceConfig():
+        case RaceConfig() | CarFunction():
             return value.plain()
     return as_path(value) if isinstance(value, os.PathLike) else value
+
+
+def plain_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The same for a table of options, in which each function becomes its record."""
+    functions = {role: as_function(options[role], role) for role in ROLES if role in options}
+    return cast(dict[str, Any], plain_option({**options, **functions}))
 
 
 def lists_options(function: Function) -> Function:

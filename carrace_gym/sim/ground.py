@@ -1,20 +1,20 @@
 """What a race is driven on. Each kind of ground answers for itself, so no other code has to ask."""
 
-import functools
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.sim.actions import ActionSpec
-from carrace_gym.sim.arrays import CAR_COLUMNS, Integers, Numbers
-from carrace_gym.sim.kernels import Kernels
-from carrace_gym.sim.layouts import Layout
-from carrace_gym.sim.state import NOISE_FIELDS, Blocks, Geometry
-from carrace_gym.sim.streams import Streams
+from carrace_gym.sim.car.actions import ActionSpec
+from carrace_gym.sim.engine.kernels import InfoNames, Kernels
+from carrace_gym.sim.observation.layouts import Layout
+from carrace_gym.sim.state.arrays import CAR_COLUMNS, Integers, Numbers
+from carrace_gym.sim.state.blocks import NOISE_FIELDS, Blocks, Geometry
+from carrace_gym.sim.state.streams import Streams
 from carrace_gym.sim.tracks import Track
 
 Place: TypeAlias = tuple[Integers, Integers]  # some races' blocks and lanes
@@ -33,8 +33,8 @@ class Ground(ABC):
     env_id: ClassVar[str]
     steps: ClassVar[int]  # of a race, by default
     score_name: ClassVar[str]  # of the mean score over a comparison's opponents
+    least_score: ClassVar[float | None]
     score_format: ClassVar[str]  # for one race's score
-    has_sparse_score: ClassVar[bool] = False  # whether the dense reward adds anything to it
     goal: ClassVar[str]  # what a person at the keys is told
     # Built-in agents, by name.
     opponents: ClassVar[tuple[str, ...]]  # that every agent meets in a comparison
@@ -44,18 +44,10 @@ class Ground(ABC):
     default_family: ClassVar[tuple[str, Mapping[str, Any]]]  # for evolution, with its settings
 
     kernels: ClassVar[Kernels]
-    fill_standings: ClassVar[Any]  # a kernel that gives one car's standing in each race
-    step_info: ClassVar[Any]  # makes a single env's info from two scores and a standing
+    rules: ClassVar[ModuleType]  # what the kernels are made of
+    rewards: ClassVar[Mapping[str, Callable[..., float]]]
+    info_names: ClassVar[InfoNames]
     car_type: ClassVar[np.dtype[np.void]]
-
-    @property
-    @abstractmethod
-    def standing_type(self) -> np.dtype[np.void]:
-        """What an env's info has beside the scores."""
-
-    @functools.cached_property
-    def standing_names(self) -> tuple[str, ...]:
-        return self.standing_type.names or ()
 
     @staticmethod
     @abstractmethod
@@ -70,15 +62,21 @@ class Ground(ABC):
     def geometry(self, tracks: Numbers) -> Geometry:
         """The table that its kernels read, for a batch that has stored these waypoints."""
 
+    @property
     @abstractmethod
-    def place(
-        self, blocks: Blocks, place: Place, seeds: Streams, seats: Integers, cars: Numbers | None
-    ) -> None:
-        """Put the cars on the grid, or in the states `cars`. On an error, nothing has changed."""
+    def grids(self) -> Numbers:
+        """Shape (circuits or 1, seats, 3 or more): each seat's x, y and heading, and so on."""
 
-    def store_track(
-        self, blocks: Blocks, place: Place, track: Track | None, tracks: Numbers
-    ) -> Numbers:
+    def prepare(self, blocks: Blocks) -> None:  # noqa: B027
+        """Fill in what is the same for every race."""
+
+    def place(self, blocks: Blocks, place: Place, cars: Numbers) -> None:
+        """Put the first cars of some races in these states: shape (races, cars, 6)."""
+        blocks["placed"][place] = 2 ** cars.shape[1] - 1
+        for column, name in enumerate(CAR_COLUMNS if cars.size else ()):
+            blocks["cars"][name][place[0], : cars.shape[1], place[1]] = cars[:, :, column]
+
+    def store_track(self, blocks: Blocks, place: Place, track: Track, tracks: Numbers) -> Numbers:
         """Let some races follow a list of waypoints. Returns the batch's new `tracks`."""
         return tracks
 
@@ -97,18 +95,13 @@ class Ground(ABC):
         """The `Circuit` that each of these races is on now, or None."""
         return [None] * len(races)
 
-    def visiting(self, circuit: Any, keeps_others: bool) -> Self:
-        """The ground on which the next races that are placed take `circuit`, unless it is None."""
-        if circuit is not None:
-            raise ValueError("The reset option circuit is for an env that was made with a circuit.")
-        return self
+    def moved_to(self, blocks: Blocks, place: Place, circuit: Any) -> Self:
+        """The ground on which some races, that have not begun, are on this circuit."""
+        raise ValueError("The reset option circuit is for an env that was made with a circuit.")
 
-    def standings(self, blocks: Blocks, car: int, count: int) -> dict[str, NDArray[Any]]:
-        """An array for each of `standing_names`, with an entry a race."""
-        standings = np.empty(count, self.standing_type)
-        if self.standing_names:
-            self.fill_standings(blocks, car, standings)
-        return {name: standings[name] for name in self.standing_names}
+    def with_pool(self, blocks: Blocks, pool: tuple[Any, ...]) -> Self:
+        """The ground on which new races draw from these circuits, and the others go on."""
+        return self
 
     @classmethod
     def checked_noise(cls, noise: Any) -> Any:
@@ -138,9 +131,3 @@ class Ground(ABC):
     @staticmethod
     @abstractmethod
     def _noise_row(noise: Any) -> Sequence[float]: ...
-
-
-def put_cars(blocks: Blocks, place: Place, states: Numbers) -> None:
-    """`states` has shape (races, cars, 6), with the learner's car first."""
-    for column, name in enumerate(CAR_COLUMNS):
-        blocks["cars"][name][place[0], :, place[1]] = states[:, :, column]

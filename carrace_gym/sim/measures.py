@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from carrace_gym.sim.actions import ACTIONS, DRIVES, STEERS
-from carrace_gym.sim.arrays import Numbers
 from carrace_gym.sim.batch import RaceBatch
+from carrace_gym.sim.car.actions import ACTIONS, DRIVES, STEERS
+from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.validation.checks import look_up
 
 # In the paper's order, each with the direction that is plainly better, if there is one.

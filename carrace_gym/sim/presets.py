@@ -9,7 +9,6 @@ DEFAULT_ENV, CIRCUIT_ENV = "CarRace-v0", "CarRaceCircuit-v1"
 CONTINUOUS_ENV = "CarRaceContinuous-v0"
 FREE_WALLS_ENV = "CarRaceCircuit-v0"  # as in the papers, a wall costs only the speed that it takes
 MULTI_OBJECTIVE_ENV = "mo-carrace-circuit-v0"
-FREE_WALLS_IDS = (FREE_WALLS_ENV, MULTI_OBJECTIVE_ENV)
 CIRCUIT_ENVS = (CIRCUIT_ENV, FREE_WALLS_ENV)
 
 

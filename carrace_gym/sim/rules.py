@@ -1,4 +1,4 @@
-"""The field, the two rule sets and the rewards, as data."""
+"""The field and the two rule sets, as data."""
 
 import cmath
 import math
@@ -14,7 +14,6 @@ _RADIUS_A_CAR = 7.0  # pixels: on such a circle, cars stand two lengths apart
 
 
 RulesName: TypeAlias = Literal["cec2007", "ring"]
-RewardName: TypeAlias = Literal["dense", "score", "margin", "shaped"]
 
 
 @dataclass(frozen=True)
@@ -41,21 +40,4 @@ class Rules:
 RULES: dict[str, Rules] = {
     "cec2007": Rules(starts=((200, 180, 0), (200, 220, math.pi)), ring=False),
     "ring": Rules(starts=((100, 200, 0), (300, 200, math.pi)), ring=True),
-}
-
-
-@dataclass(frozen=True)
-class Reward:
-    """What is added to the 1 that each of the car's own points earns."""
-
-    per_opponent_point: float = 0.0
-    per_pixel: float = 0.0  # gained on the waypoint; on a circuit, it weighs the cost of a wall
-    is_dense: bool = False  # in the open field; a circuit's score is dense as it is
-
-
-REWARDS = {
-    "dense": Reward(is_dense=True),
-    "score": Reward(),
-    "margin": Reward(per_opponent_point=-1.0),
-    "shaped": Reward(per_pixel=1 / 200),
 }

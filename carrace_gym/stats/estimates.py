@@ -1,6 +1,7 @@
 """Means with their 95% intervals, paired tests and Pareto ranks."""
 
 import math
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,12 +17,22 @@ class Estimate:
     margin: float | None
     std: float | None
     count: int
+    least: float | None = None  # below which the mean cannot lie
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        low, high = self.mean - (self.margin or 0), self.mean + (self.margin or 0)
+        return low if self.least is None else max(low, self.least), high
 
     def __str__(self) -> str:
+        if self.interval[0] == self.least != self.mean:
+            return f"{self.mean:.2f} ({self.least:g} to {self.interval[1]:.2f})"
         return f"{self.mean:.2f}" + ("" if self.margin is None else f" ± {self.margin:.2f}")
 
 
-def estimate(samples: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
+def estimate(
+    samples: ArrayLike, clusters: ArrayLike | None = None, least: float | None = None
+) -> Estimate:
     """`clusters` gives each sample's group, such as its circuit, if groups hang together.
 
     The interval is then the cluster-robust one, with a degree of freedom less than the groups.
@@ -31,7 +42,7 @@ def estimate(samples: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
         return Estimate(float(values.mean()), None, None, len(values))
     error, degrees = _standard_error(values, clusters)
     margin = float(scipy.stats.t.ppf(0.975, degrees)) * error
-    return Estimate(float(values.mean()), margin, float(values.std(ddof=1)), len(values))
+    return Estimate(float(values.mean()), margin, float(values.std(ddof=1)), len(values), least)
 
 
 def difference(first: ArrayLike, second: ArrayLike) -> Estimate:
@@ -40,11 +51,11 @@ def difference(first: ArrayLike, second: ArrayLike) -> Estimate:
     gap, count = float(one.mean() - other.mean()), len(one) + len(other)
     if min(len(one), len(other)) < 2:
         return Estimate(gap, None, None, count)
-    summaries = [(each.var(ddof=1) / len(each), len(each) - 1) for each in (one, other)]
-    if not (variance := sum(part for part, _ in summaries)):
+    if not (np.ptp(one) or np.ptp(other)):
         return Estimate(gap, 0.0, None, count)
-    degrees = variance**2 / sum(part**2 / own for part, own in summaries)
-    return Estimate(gap, float(scipy.stats.t.ppf(0.975, degrees) * variance**0.5), None, count)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # if one never varies
+        high = scipy.stats.ttest_ind(one, other, equal_var=False).confidence_interval().high
+    return Estimate(gap, float(high) - gap, None, count)
 
 
 def independent_groups(count: int, clusters: ArrayLike | None) -> NDArray[np.int64]:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from carrace_gym.sim.arrays import Integers, Numbers
+from carrace_gym.sim.state.arrays import Integers, Numbers
 from carrace_gym.stats.estimates import independent_groups
 
 _ELO_PER_UNIT = 400 / math.log(10)

@@ -16,15 +16,17 @@ from msgspec import Meta
 
 from carrace_gym.agents.python.scripts import script_agent
 from carrace_gym.evolve.settings import evolution_from
+from carrace_gym.io import migrations
 from carrace_gym.learn.fast.learner import fast_ppo_settings
-from carrace_gym.learn.settings import FAST_PPO, training_from
+from carrace_gym.learn.settings import FAST_PPO, NetworkTraining, training_from
 from carrace_gym.rollout.recording import recording_files
-from carrace_gym.runs.inputs import gather, with_each_name
-from carrace_gym.runs.settings import RunSeed, RunSettings
+from carrace_gym.runs.inputs import functions_in, gather, with_each_name
+from carrace_gym.runs.settings import RunSeed, RunSettings, spelled_out, with_changes
 from carrace_gym.runtime.extras import MissingExtraError, needs_extra
 from carrace_gym.runtime.plugins import loaded_plugins
+from carrace_gym.sim.functions.records import CarFunction
 from carrace_gym.validation.checks import checked
-from carrace_gym.validation.settings import Settings, merged
+from carrace_gym.validation.settings import Settings
 
 INPUTS = ".inputs"  # the folder, beside the runs, for copies of the files that settings name
 MOST_RUNS = 10_000
@@ -41,12 +43,15 @@ class RunJob:
     recordings: tuple[str, ...]
     files: Mapping[str, bytes] = field(repr=False)
     plugins: tuple[str, ...] = ()  # the Python files that the user has named
+    functions: tuple[CarFunction, ...] = ()  # the code for the records among its settings
+    filled_in: Mapping[str, Any] = field(default_factory=dict)  # in place of today's defaults
 
     @property
     def digest(self) -> str:
         """A hash that changes with any setting, and with the contents of any file."""
         text = json.dumps(
-            [self.verb, self.settings, self.recordings, *self.plugins], sort_keys=True
+            [self.verb, migrations.as_first_named(self.settings), self.recordings, *self.plugins],
+            sort_keys=True,
         )
         return hashlib.sha256(text.encode()).hexdigest()[:10]
 
@@ -58,10 +63,17 @@ class RunJob:
         return f"{label or self.verb}-seed{self.settings['seed']}-{self.digest}"
 
 
+def verb_of(settings: Mapping[str, Any]) -> str:
+    """By the kind of its settings, if they tell."""
+    if "algorithm" in settings:
+        return "train"
+    return "evolve" if settings.keys() & {"family", "optimiser"} else ""
+
+
 def make_job(
     verb: str, label: str, settings: Mapping[str, Any], recordings: Sequence[Path] = ()
 ) -> RunJob:
-    inputs = gather(settings)
+    inputs = gather(settings := spelled_out(settings))
     own = with_each_name(
         settings,
         lambda _, value: f"{INPUTS}/{inputs.places[value]}" if value in inputs.places else value,
@@ -76,6 +88,7 @@ def make_job(
         tuple(f"{INPUTS}/{place}" for place in shown),
         {f"{INPUTS}/{place}": content for place, content in inputs.files.items()},
         tuple(f"{INPUTS}/{place}" for place in plugins),
+        tuple(functions_in(settings).values()),
     )
 
 
@@ -86,9 +99,9 @@ def _checked(verb: str, settings: Mapping[str, Any], has_recordings: bool) -> Ru
         evolution.check_all_is_used(has_recordings)
     else:
         task = (training := training_from(settings))
-        if training.algorithm == FAST_PPO:
+        if isinstance(training, NetworkTraining) and training.algorithm == FAST_PPO:
             fast_ppo_settings(training)
-        else:
+        elif isinstance(training, NetworkTraining):
             with contextlib.suppress(MissingExtraError):  # only a cluster's workers need torch
                 with needs_extra("learn"):
                     from carrace_gym.learn.models import check_model_settings
@@ -99,58 +112,63 @@ def _checked(verb: str, settings: Mapping[str, Any], has_recordings: bool) -> Ru
 
 @dataclass(frozen=True, kw_only=True)
 class Sweep(Settings):
-    """A run for each seed and each combination of the values in `vary`."""
+    """A run for each `variant`, each combination of the values in `vary`, and each seed."""
 
     verb: str = ""
     seeds: Annotated[tuple[RunSeed, ...], Meta(min_length=1)] = (0,)
     settings: Mapping[str, Any] = field(default_factory=dict)
     vary: Mapping[str, Any] = field(default_factory=dict)
+    variant: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # each may have a verb
     recordings: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.verb:
-            raise ValueError('A sweep needs verb = "evolve" or verb = "train", above its tables.')
-        checked("verb", self.verb, Literal["evolve", "train"])
-        if "seed" in self.settings or "seed" in self.vary:
-            raise ValueError("settings and vary take no seed: list those in seeds.")
-        if self.recordings and self.verb != "evolve":
-            raise ValueError("recordings are for evolve.")
+        if any("seed" in table for table in (self.settings, self.vary, *self.variant.values())):
+            raise ValueError("settings, vary and variant take no seed: list those in seeds.")
         runs = len(self.seeds) * math.prod(len(values) for _, values in _axes(self.vary))
+        runs *= max(len(self.variant), 1)
         if runs > MOST_RUNS:
             raise ValueError(
                 f"This sweep has {runs:,} runs, and at most {MOST_RUNS:,} are allowed."
             )
+
+    def jobs(self) -> list[RunJob]:
+        axes, jobs = dict(_axes(self.vary)), dict[str, RunJob]()
+        recordings = recording_files(self.recordings) if self.recordings else []
+        variants = (self.variant or {"": dict[str, Any]()}).items()
+        for (name, variant), *values in itertools.product(variants, *axes.values()):
+            settings, words = with_changes(self.settings, variant), [name] * bool(name)
+            for keys, value in zip(axes, values, strict=True):
+                shown = "+".join(map(str, value)) if isinstance(value, list) else value
+                words.append(f"{keys[-1]}={getattr(shown, '__name__', shown)}")
+                for key in reversed(keys):
+                    value = {key: value}
+                settings = with_changes(settings, value)
+            try:
+                first = self._first_job(",".join(words), settings, recordings)
+            except ValueError as error:
+                raise ValueError(f"With {', '.join(words)}: {error}" if words else error) from None
+            for seed in self.seeds:
+                job = dataclasses.replace(first, settings={**first.settings, "seed": seed})
+                jobs.setdefault(job.digest, job)
+        return list(jobs.values())
+
+    def _first_job(self, label: str, settings: dict[str, Any], recordings: list[Path]) -> RunJob:
+        if not (verb := settings.pop("verb", self.verb) or verb_of(settings)):
+            raise ValueError('A sweep needs verb = "evolve" or verb = "train", above its tables.')
+        if checked("verb", verb, Literal["evolve", "train"]) == "train" and recordings:
+            raise ValueError("recordings are for evolve.")
+        settings = spelled_out(settings)
         try:
-            json.dumps(dataclasses.asdict(self) | {"seeds": []}, allow_nan=False)
+            json.dumps(settings, allow_nan=False)
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"A setting is no plain number, name or list: {error}. Give a class of your own by "
                 "its name, and its file to load_plugin."
             ) from None
-
-    def jobs(self) -> list[RunJob]:
-        axes, jobs = dict(_axes(self.vary)), dict[str, RunJob]()
-        recordings = recording_files(self.recordings) if self.recordings else []
-        for values in itertools.product(*axes.values()):
-            settings, words = dict(self.settings), []
-            for keys, value in zip(axes, values, strict=True):
-                shown = "+".join(map(str, value)) if isinstance(value, list) else value
-                words.append(f"{keys[-1]}={shown}")
-                for key in reversed(keys):
-                    value = {key: value}
-                settings = merged(settings, value)
-            try:
-                task = _checked(self.verb, settings, bool(recordings))
-            except ValueError as error:
-                raise ValueError(f"With {', '.join(words)}: {error}" if words else error) from None
-            # Spelled out, they count in the digest, so runs under another default are not mixed in.
-            settings.setdefault("opponents", list(task.opponents))
-            first = make_job(self.verb, ",".join(words), settings, recordings)
-            for seed in self.seeds:
-                job = dataclasses.replace(first, settings={**first.settings, "seed": seed})
-                jobs.setdefault(job.digest, job)
-        return list(jobs.values())
+        task = _checked(verb, settings, bool(recordings))
+        # Spelled out, they count in the digest, so runs under another default are not mixed in.
+        return make_job(verb, label, {"opponents": list(task.opponents)} | settings, recordings)
 
 
 def _axes(vary: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Sequence[Any]]]:

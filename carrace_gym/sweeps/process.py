@@ -1,7 +1,7 @@
 """A job in a process of its own, so that its crash or its global seeds touch no other job."""
 
 import contextlib
-import json
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -12,12 +12,14 @@ from typing import Any
 import carrace_gym
 from carrace_gym.evolve.settings import evolution_from
 from carrace_gym.io.files import write_files
+from carrace_gym.io.run_folder import Run
+from carrace_gym.runs.settings import with_changes
 from carrace_gym.runtime.extras import MissingExtraError
 from carrace_gym.runtime.plugins import load_plugin
 from carrace_gym.runtime.processes import ending, follow_parent, scratch_for_children, start_child
 from carrace_gym.sweeps.plan import RunJob
 
-_ORDER = "order.json"
+_ORDER = "order.pickle"  # from parent to child, in a folder that only they know
 _WATCHING_SECONDS = 0.2
 
 
@@ -28,9 +30,12 @@ class JobFailedError(Exception):
 def run_in(folder: Path, name: str, job: RunJob, is_cancelled: Callable[[], bool]) -> None:
     """Make the run `name` in the sweep's folder, or carry it on."""
     write_files(folder, {k: v for k, v in job.files.items() if not (folder / k).exists()})
-    order = {key: getattr(job, key) for key in ("verb", "settings", "recordings", "plugins")}
+    order = {
+        key: getattr(job, key) for key in ("verb", "settings", "recordings", "plugins", "functions")
+    }
+    order["settings"] = with_changes(job.filled_in, job.settings)
     with scratch_for_children() as scratch, tempfile.TemporaryFile() as log:
-        (scratch / _ORDER).write_text(json.dumps(order | {"name": name}))
+        (scratch / _ORDER).write_bytes(pickle.dumps(order | {"name": name}))
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": log}
         with start_child(__name__, scratch, cwd=folder, **streams) as process:
             while process.returncode is None:
@@ -38,7 +43,7 @@ def run_in(folder: Path, name: str, job: RunJob, is_cancelled: Callable[[], bool
                     process.kill()
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(_WATCHING_SECONDS)
-        if process.returncode == 0 and (folder / name / "agent.json").exists():
+        if process.returncode == 0 and Run(folder / name).is_finished:
             return
         log.seek(0)
         *_, last = ["", *log.read().decode(errors="replace").strip().splitlines()]
@@ -81,6 +86,6 @@ def make_run(order: Mapping[str, Any]) -> None:
 
 if __name__ == "__main__":
     try:
-        make_run(json.loads((follow_parent() / _ORDER).read_text()))
+        make_run(pickle.loads((follow_parent() / _ORDER).read_bytes()))
     except (ValueError, OSError, MissingExtraError) as error:
         sys.exit(str(error))

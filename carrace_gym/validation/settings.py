@@ -67,6 +67,6 @@ def parse_setting(change: str) -> dict[str, Any]:
     for spelling in (value, value.lower(), f"'{value}'") if equals else ():
         try:
             return tomllib.loads(f"{key} = {spelling}")
-        except tomllib.TOMLDecodeError:
+        except (tomllib.TOMLDecodeError, RecursionError):
             continue  # a bare word is a string
     raise ValueError(f"A setting is written KEY=VALUE, not {change!r}.")

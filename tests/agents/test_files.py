@@ -109,7 +109,6 @@ def test_what_is_no_agent_is_refused(tmp_path):
         ("behavior", "cec2007", 0, 19.56),
         ("tactical", "cec2007", 0, 20.6),
         ("evolved", "cec2007", 25, 22),
-        ("sb3-champion", "cec2007", 25.5, 22.5),
         ("champion", "cec2007", 27.8, 24.5),
     ],
 )

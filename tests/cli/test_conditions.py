@@ -11,8 +11,8 @@ import carrace_gym
 from carrace_gym import RaceConfig, evaluate, load_recordings, run_evolution
 from carrace_gym.cli import main
 from carrace_gym.cli.options import RaceFlags
-from carrace_gym.evolve import evolution
 from carrace_gym.io.run_folder import Run
+from carrace_gym.runs import loop
 from tests.cli.test_verbs import SMALL
 from tests.entries import GREEDY, written
 from tests.evolve.test_evolution import SMALL as SMALL_SETTINGS
@@ -21,7 +21,7 @@ from tests.evolve.test_evolution import stop_at
 RACING_VERBS = "evaluate compare balance habits analyse circuits ensemble play watch record study"
 RACING_VERBS += " evolve train imitate demo"
 OPTIONS = (
-    "--rules ring --track track-2 --noise angle_std=0.5 --hide-next-waypoint --reaction-delay 2 "
+    "--rules ring --waypoints track-2 --noise angle_std=0.5 --no-next-waypoint-visible --reaction-delay 2 "
     "--key-hold 3 --seat 1 --max-episode-steps 300"
 )
 RACE = {"rules": "ring", "waypoints": "track-2", "noise": {"angle_std": 0.5}, "seat": 1}
@@ -32,7 +32,7 @@ RACE |= {
     "max_episode_steps": 300,
 }
 WORDS = (
-    "rules ring, track track-2, noise angle_std=0.5, next waypoint hidden, reaction delay 2, "
+    "rules ring, waypoints track-2, noise angle_std=0.5, next waypoint hidden, reaction delay 2, "
     "key hold 3, 300 steps, seat 1"
 )
 TINY_TRAINING = "--steps 64 --set n_envs=16 --set curve_races=2"
@@ -41,7 +41,7 @@ TINY_TRAINING = "--steps 64 --set n_envs=16 --set curve_races=2"
 @pytest.mark.parametrize("verb", RACING_VERBS.split())
 def test_each_verb_that_races_lists_every_option_of_a_race(verb, capsys):
     names = {field.name for field in dataclasses.fields(RaceFlags)}
-    assert names - {"env", "track"} == RaceConfig().options().keys() - {"waypoints"}
+    assert names - {"env"} == RaceConfig().options().keys()
     main([verb, "--help"])
     shown = "".join(capsys.readouterr().out.replace("│", "").split())
     assert all(f"--{name.replace('_', '-')}"[:16] in shown for name in (*names, "plugin"))
@@ -66,7 +66,7 @@ def test_the_options_reach_the_races_of_a_users_file_and_are_reported(carrace):
     for printed in (compared, analysed, habits, balanced):
         assert printed["conditions"] == evaluated["conditions"]
     (row,) = csv.DictReader(Path("r.csv").read_text("utf-8-sig").splitlines())
-    assert (row["track"], row["max_episode_steps"], row["key_hold"]) == ("track-2", "300", "3")
+    assert (row["waypoints"], row["max_episode_steps"], row["key_hold"]) == ("track-2", "300", "3")
 
     line = f"record alice.py sensible --races 1 --seed {duel.seeds[0]} --out kept {OPTIONS} --json"
     assert carrace(line)[0]["scores"] == [duel.scores[0], duel.opponent_scores[0]]
@@ -113,9 +113,9 @@ def test_the_hint_after_a_run_races_the_users_agent_under_its_conditions(carrace
 def test_a_resumed_run_keeps_the_files_that_it_began_with(carrace, monkeypatch):
     written("track.csv", "x,y\n350,50\n50,200\n")
     carrace_gym.save_agent(carrace_gym.load_agent("greedy"), "rival.json")
-    settings = SMALL_SETTINGS | {"track": "track.csv", "opponents": ["rival.json"]}
+    settings = SMALL_SETTINGS | {"waypoints": "track.csv", "opponents": ["rival.json"]}
     whole = run_evolution("whole", settings)
-    monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         run_evolution("broken", settings, report=stop_at(0.2))
     written("track.csv", "x,y\n1,1\n")

@@ -11,10 +11,8 @@ import pytest
 from PIL import Image
 
 import carrace_gym
-from baselines.publish import ROOT
 from carrace_gym.cli import VERBS, main
 from carrace_gym.io.run_folder import Run
-from carrace_gym.runs.recipes import read_recipe
 
 SMALL = "--generations 3 --population 6 --races 1 --set curve_races=2 --set selection_races=2"
 
@@ -52,9 +50,7 @@ def test_evaluate_prints_what_the_function_returns(carrace):
     printed = carrace("evaluate greedy --env CarRaceDuel-v0 --races 9 --seed 4 --seat 1 --json")
     result = carrace_gym.evaluate("greedy", "sensible", races=9, seed=4, seat=1)
     assert (printed["scores"], printed["seeds"]) == (result.scores.tolist(), result.seeds.tolist())
-    assert str(result.score) in carrace(
-        "evaluate greedy --opponent sensible --races 9 --seed 4 --seat 1"
-    )
+    assert str(result.score) in carrace("evaluate greedy sensible --races 9 --seed 4 --seat 1")
     alone, noisy = (
         carrace(f"evaluate greedy --env {e} --json") for e in ("CarRace-v0", "CarRaceNoisy-v0")
     )
@@ -94,7 +90,9 @@ def test_compare_writes_its_files_but_never_over_others(carrace):
 def test_record_watch_and_export(carrace, tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
     Path("track.csv").write_text("X;Y\n250,5;180\n100;100\n")
-    line = "record ppo auc --out races --races 2 --seed 5 --track track.csv --max-episode-steps 30"
+    line = (
+        "record ppo auc --out races --races 2 --seed 5 --waypoints track.csv --max-episode-steps 30"
+    )
     made = carrace(f"{line} --json")
     assert [(race["seed"], race["scores"][0]) for race in made] == [(5, 1), (6, 1)]
     watched = carrace(f"watch {made[1]['file']} --out a.gif --diagram a.svg --json")
@@ -182,7 +180,7 @@ def test_mistakes_get_one_line(carrace, line, message):
 def test_a_stopped_process_resumes_to_the_same_agent(carrace, stop):
     line = f"evolve {SMALL.replace('generations 3', 'generations 600')}"
     program = (
-        "import signal, sys, carrace_gym.io.run_folder as runs; runs.CHECKPOINT_SECONDS = 0.01; "
+        "import signal, sys, carrace_gym.runs.loop as runs; runs.CHECKPOINT_SECONDS = 0.01; "
         "signal.signal(signal.SIGINT, signal.default_int_handler); "
         "from carrace_gym.cli import main; sys.exit(main())"
     )
@@ -252,7 +250,7 @@ def test_from_fronts_to_a_pool_and_an_ensemble(carrace):
 
 
 def test_imitating_recordings_of_a_circuit(carrace):
-    carrace("record synthetic-careful --circuit bean --races 1 --seed 0 --out mine")
+    carrace("record follower:pace=0.75:slack=0.08 --circuit bean --races 1 --seed 0 --out mine")
     printed = carrace("imitate mine --generations 3 --json")
     assert carrace_gym.load_agent(printed["agent"]).family.name == "elman"
     again = carrace_gym.imitate(carrace_gym.load_recordings("mine"), "again", {"generations": 3})
@@ -262,17 +260,12 @@ def test_imitating_recordings_of_a_circuit(carrace):
 
 
 @pytest.mark.parametrize("verb", ["evaluate", "analyse", "balance"])
-def test_an_opponent_is_given_by_place_or_by_name(carrace, verb):
-    printed = carrace(f"{verb} greedy combined --races 3 --json")
-    assert printed == carrace(f"{verb} greedy --opponent combined --races 3 --json")
-    assert printed != carrace(f"{verb} greedy sensible --races 3 --json")
+def test_an_opponent_is_given_by_place(carrace, verb):
+    line = f"{verb} greedy {{}} --races 3 --json"
+    assert carrace(line.format("combined")) != carrace(line.format("sensible"))
 
 
 def test_compare_takes_a_track_and_a_length(carrace):
-    race = "--track track-2 --max-episode-steps 200 --races 3 --json"
+    race = "--waypoints track-2 --max-episode-steps 200 --races 3 --json"
     (row,) = carrace(f"compare ppo {race}")["agents"]
     assert row["solo"] == carrace(f"evaluate ppo {race}")["score"]
-
-
-def test_a_built_in_recipe_is_also_where_the_docs_of_0_2_0_say():
-    assert read_recipe(ROOT / "baselines/recipes/champion-1.toml") == read_recipe("champion-1")

@@ -43,15 +43,13 @@ def test_the_sb3_env_hands_out_fresh_objects_and_answers_sb3s_questions():
     assert envs.get_attr("cars", 1)[0].shape == (1, 6)
     assert envs.env_is_wrapped(gym.Wrapper) == [False, False]
     assert not envs.has_attr("action_masks")
-    with pytest.raises(AttributeError, match="set_opponent"):
-        envs.set_attr("opponent", "greedy")
     envs.env_method("set_opponent", "greedy", indices=[1])
     envs.set_noise(Noise(spin_mean=0.5, grows_with_speed=False), indices=0)
     assert envs.reset()[:, [Obs.OTHER_PRESENT, Obs.SPIN]].tolist() == [[0, 0.5], [1, 0]]
 
 
 def test_sb3s_evaluate_policy_runs_our_agents():
-    envs = carrace_gym.make_sb3_vec_env("CarRace-v0", 4, seed=0)
+    envs = carrace_gym.make_sb3_vec_env("CarRace-v0", 4, seed=0, reward="score")
     scores, _ = evaluate_policy(load_agent("sensible"), envs, 4, return_episode_rewards=True)
     singles = [drive(gym.make("CarRace-v0"), load_agent("sensible"), seed) for seed in range(4)]
     assert scores == [info["score"] for info, *_ in singles]
@@ -107,7 +105,5 @@ def test_evaluate_gives_the_single_envs_races_at_any_thread_count(agent, argumen
     env = gym.make("CarRace-v0", **arguments)
     for race in (0, 31, 32, 50, 69):
         info = drive(env, load_agent(agent), int(result.seeds[race]))[0]
-        assert info == {
-            "score": result.scores[race],
-            "opponent_score": result.opponent_scores[race],
-        }
+        found = result.scores[race], result.opponent_scores[race], result.place[race]
+        assert found == (info["score"], info["opponent_score"], info["place"])

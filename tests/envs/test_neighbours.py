@@ -16,7 +16,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
 
 import carrace_gym
-from tests.entries import plain_loop
+from tests.playing import drive
 
 
 def test_rl_zoo_trains_and_enjoys_and_its_zip_is_an_agent(tmp_path):
@@ -29,14 +29,14 @@ def test_rl_zoo_trains_and_enjoys_and_its_zip_is_an_agent(tmp_path):
     assert "('n_envs', 16)" in trained
     enjoyed = zoo("enjoy", "--no-render", "-n", "1000", "--seed", "5")
     agent = carrace_gym.load_agent(tmp_path / "logs/ppo/CarRace-v0_1/CarRace-v0.zip")
-    (score,) = plain_loop(lambda: lambda seen: agent.predict(seen)[0], [5])
+    score = drive(gym.make("CarRace-v0"), agent, 5)[1].sum()
     reward = float(enjoyed.partition("Episode Reward: ")[2].split()[0])
     assert reward == pytest.approx(score, abs=0.01)
 
 
 @pytest.mark.filterwarnings("ignore:The `render_mode` attribute")  # SuperSuit's vector has none
 def test_supersuit_skips_frames_and_its_copies_race_apart():
-    env = carrace_gym.parallel_env(max_cycles=90)
+    env = carrace_gym.parallel_env(max_cycles=90, reward="score")
     env.reset()
     skipping = supersuit.frame_skip_v0(env, 3)
     copies = supersuit.concat_vec_envs_v1(
@@ -49,7 +49,8 @@ def test_supersuit_skips_frames_and_its_copies_race_apart():
 
 
 def test_the_pettingzoo_env_has_a_state_and_each_cars_return_is_its_score():
-    env, agent, returns = carrace_gym.parallel_env(), carrace_gym.load_agent("ppo"), np.zeros(2)
+    env, agent = carrace_gym.parallel_env(reward="score"), carrace_gym.load_agent("ppo")
+    returns = np.zeros(2)
     check_state_space(env)
     seen, _ = env.reset(seed=0)
     while env.agents:
@@ -61,7 +62,7 @@ def test_the_pettingzoo_env_has_a_state_and_each_cars_return_is_its_score():
 
 
 def test_eval_callback_takes_our_vector_env_beside_sb3s_own():
-    short = {"max_episode_steps": 100}
+    short = {"max_episode_steps": 100, "reward": "score"}
     training = VecNormalize(carrace_gym.make_sb3_vec_env("CarRace-v0", 8, **short))
     evaluation = VecNormalize(make_vec_env(lambda: gym.make("CarRace-v0", **short)), training=False)
     callback = EvalCallback(evaluation, eval_freq=256, n_eval_episodes=2, verbose=0)

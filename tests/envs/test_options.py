@@ -60,13 +60,13 @@ def test_a_config_comes_back_from_json(config):
 
 
 def test_evaluate_gives_the_races_of_the_env(config):
-    config, agent = config.changed(seat="random"), network_for(config)
+    config, agent = config.changed(seat="random", reward="score"), network_for(config)
     result, env = evaluate(agent, pool_for(config), 37, config=config), env_for(config)
     for race in (0, 5, 36):
         info, rewards, _ = drive(env, agent, int(result.seeds[race]))
         found = result.scores[race], result.opponent_scores[race], result.place[race]
         assert found == (info["score"], info["opponent_score"], info["place"])
-        assert rewards.sum() == pytest.approx(info["score"], abs=1e-4)
+        assert rewards.sum() == pytest.approx(info["score"]) == result.returns[race]
         assert len(rewards) == (result.steps[race] if config.can_end_early else config.steps)
 
 

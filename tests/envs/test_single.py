@@ -30,7 +30,7 @@ def test_step_returns_plain_types_and_fresh_objects():
     env.reset(seed=0)
     first, second = env.step(np.array(7)), env.step(np.int32(7))
     assert [type(part) for part in first[1:]] == [float, bool, bool, dict]
-    assert [type(value) for value in first[4].values()] == [int, int]
+    assert [type(value) for value in first[4].values()] == [int, int, int, bool]
     assert not np.shares_memory(first[0], second[0])
     env.unwrapped.cars[:] = 0
     assert env.unwrapped.cars.dtype == np.float64
@@ -247,15 +247,33 @@ def test_keys_cover_all_actions():
 
 
 @pytest.mark.parametrize("env_id", [*ENV_IDS, "CarRaceCircuit-v1"])
-@given(st.integers(0, 2**32), st.sampled_from([None, 1, 37, 1500]), st.booleans())
+@given(st.integers(0, 2**32), st.integers(1, 60))
 @settings(max_examples=12)
-def test_by_default_a_whole_races_return_is_its_score(env_id, seed, steps, lost):
-    env = gym.make(env_id, max_episode_steps=steps)
-    driver = "follower" if "Circuit" in env_id else "sensible"
-    info, rewards, _ = drive(env, load_agent((lambda _: 7) if lost else driver), seed)
-    assert rewards.sum() == pytest.approx(info["score"], abs=1e-9)
-    assert steps == 1 or np.count_nonzero(rewards) > len(rewards) / 2
-    assert np.abs(rewards).max() < 5
+def test_the_last_step_of_a_truncated_race_pays_what_it_would_in_a_longer_one(env_id, seed, steps):
+    """A learner bootstraps from that step, so any settling up there would bias its targets."""
+    agent = load_agent("follower" if "Circuit" in env_id else "sensible")
+    short, long = (
+        drive(gym.make(env_id, max_episode_steps=n), agent, seed)[1] for n in (steps, 61)
+    )
+    assert short.tolist() == long[:steps].tolist()
+
+
+def test_the_default_reward_is_its_formula_on_the_true_state():
+    env, agent = gym.make("CarRaceDuel-v0").unwrapped, load_agent("combined")
+
+    def distance_and_closing_speed():
+        velocity, offset = env.cars[0, 2:4], env.waypoints[0] - env.cars[0, :2]
+        return np.hypot(*offset), offset @ velocity / np.hypot(*offset)
+
+    seen, score = env.reset(seed=0)[0], 0
+    for _ in range(1000):
+        before, action = distance_and_closing_speed(), int(agent.predict(seen)[0])
+        seen, reward, _, _, info = env.step(action)
+        after, point, score = distance_and_closing_speed(), info["score"] - score, info["score"]
+        parked = (action // 3 == 1) * max(1 - abs(10 * seen[Obs.SPEED]) / 3, 0)
+        expected = (point or (before[0] - after[0]) / 100) + 0.3 * (after[1] - before[1])
+        assert reward == pytest.approx(expected - 0.05 * parked, abs=1e-5)
+    assert score > 0 < info["opponent_score"]
 
 
 def test_the_default_reward_changes_no_race_and_sees_through_noise():
@@ -277,7 +295,7 @@ def test_the_default_reward_pays_for_closing_in_and_not_for_parking_or_circling(
 
     assert np.all(np.diff(totals(7)[:35]) > 0)
     assert totals(1)[35] < 0
-    assert not totals(4).any()
+    assert totals(4)[-1] == pytest.approx(-0.05 * 6000)
     for action in (0, 2, 6, 8):
         assert totals(action)[3000:].max() < totals(action)[:3000].max() + 0.01
 
@@ -319,15 +337,13 @@ def test_the_env_knows_its_time_limit_however_it_was_made(remake):
     start = env.unwrapped.snapshot()
     play(env, [7] * 30)
     env.unwrapped.restore(start)
-    _, rewards, truncations = play(env, [7] * 70)
+    _, _, truncations = play(env, [7] * 70)
     assert truncations.tolist() == [False] * 69 + [True]
-    assert rewards.sum() == pytest.approx(round(rewards.sum()))
 
 
 @pytest.mark.parametrize("mode", ["vector_entry_point", "sync"])
 def test_a_made_envs_spec_makes_a_vector_env(mode):
     envs = gym.make_vec(gym.make("CarRace-v0", max_episode_steps=20).spec, 2, mode)
     envs.reset(seed=0)
-    _, rewards, truncations = play(envs, [[7, 7]] * 20)
+    _, _, truncations = play(envs, [[7, 7]] * 20)
     assert truncations[-1].all()
-    assert rewards.sum(axis=0) == pytest.approx(rewards.sum(axis=0).round())

@@ -30,7 +30,8 @@ def test_it_equals_gymnasiums_own_vector_of_single_envs(env_id, arguments, count
 
     def reset_both(mask=None, seed=None, **options):
         options |= {} if mask is None else {"reset_mask": mask}
-        assert_same(*(envs.reset(seed=seed, options=dict(options))[0] for envs in (ours, theirs)))
+        results = (envs.reset(seed=seed, options=dict(options)) for envs in (ours, theirs))
+        assert data_equivalence(*results, exact=True)
 
     reset_both(seed=11)
     for step, actions in enumerate(some_actions(150, count)):
@@ -45,7 +46,7 @@ def test_it_equals_gymnasiums_own_vector_of_single_envs(env_id, arguments, count
 
 @pytest.mark.parametrize("env_id", ENV_IDS)
 def test_it_is_native_and_works_under_gymnasiums_wrappers(env_id):
-    envs = gym.make_vec(env_id, 5)
+    envs = gym.make_vec(env_id, 5, reward="score")
     assert type(envs).__name__ == "CarRaceVectorEnv"
     envs = NormalizeObservation(RecordEpisodeStatistics(envs))
     envs.reset(seed=0)
@@ -77,8 +78,8 @@ def test_nothing_returned_is_shared_with_an_earlier_step():
     envs = gym.make_vec("CarRace-v0", 4)
     envs.reset(seed=0)
     steps = [envs.step([7] * 4) for _ in range(2)]
-    arrays = [array for step in steps for array in (*step[:4], *step[4].values())]
-    assert not any(np.shares_memory(a, b) for i, a in enumerate(arrays) for b in arrays[:i])
+    first, second = ([*step[:4], *step[4].values()] for step in steps)
+    assert not any(np.shares_memory(one, other) for one in first for other in second)
 
 
 def test_seeds_can_be_listed_and_envs_start_differently():

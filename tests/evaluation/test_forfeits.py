@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+import carrace_gym
 from carrace_gym import compare, evaluate, tournament
 from carrace_gym.cli import main
 from carrace_gym.evaluation.entries import named_entries
@@ -97,3 +98,12 @@ def test_a_large_class_gets_shorter_matches_unless_races_are_given():
     entries = named_entries({str(number): "entries/ann.py" for number in range(30)})
     assert [checked_match_races(entries, races) for races in (None, 100)] == [34, 100]
     assert checked_match_races(named_entries(dict.fromkeys("abcdef", "greedy")), None) == 500
+
+
+def test_an_error_that_is_no_valid_text_spoils_no_file(tmp_path):
+    (tmp_path / "odd.py").write_text("def drive(seen):\n    raise RuntimeError('\\udcff')")
+    result = carrace_gym.compare([tmp_path / "odd.py", "greedy", "sensible"], 2, tournament=True)
+    result.save_csv(tmp_path / "marks.csv")
+    result.save_html(tmp_path / "class.html")
+    for name in ("marks.csv", "class.html"):
+        assert r"RuntimeError: \udcff" in (tmp_path / name).read_text(encoding="utf-8")

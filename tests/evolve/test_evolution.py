@@ -5,9 +5,9 @@ import pytest
 
 import carrace_gym
 from carrace_gym import Controller, Objective, load_agent, make_family, run_evolution
-from carrace_gym.evolve import evolution
 from carrace_gym.io.run_folder import Run, working_in
 from carrace_gym.rollout.schedule import Schedule
+from carrace_gym.runs import loop
 from carrace_gym.runs.recipes import read_recipe
 
 SMALL = {
@@ -41,7 +41,7 @@ def test_a_resumed_run_ends_exactly_as_an_unbroken_one(tmp_path, monkeypatch, fa
     broken = tmp_path / "broken"
     with pytest.raises(KeyboardInterrupt):  # before any checkpoint
         run_evolution(broken, settings, report=stop_at(0.1))
-    monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         run_evolution(broken, report=stop_at(0.5))
     fractions = []

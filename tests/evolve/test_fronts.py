@@ -16,10 +16,10 @@ from carrace_gym import (
     run_evolution,
     target_habits,
 )
-from carrace_gym.evolve import evolution
 from carrace_gym.evolve.front import Member, front_of
 from carrace_gym.evolve.metrics import fitness_of
 from carrace_gym.io.run_folder import Run
+from carrace_gym.runs import loop
 from tests.evolve.optimisers.test_optimisers import begun
 from tests.evolve.test_evolution import SMALL, stop_at
 
@@ -41,9 +41,9 @@ def test_each_finds_the_known_front_of_zdt1(name, distance):
     ("optimiser", "family"), [("pareto", "tanh"), ("nsga2", "neural"), ("gp", "tree")]
 )
 def test_a_resumed_run_gives_the_same_front(tmp_path, monkeypatch, optimiser, family):
-    settings = TWO_AIMS | {"optimiser": optimiser, "family": family, "track": "track-1"}
+    settings = TWO_AIMS | {"optimiser": optimiser, "family": family, "waypoints": "track-1"}
     run_evolution(tmp_path / "whole", settings)
-    monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         run_evolution(tmp_path / "broken", settings, report=stop_at(0.5))
     run_evolution(tmp_path / "broken")
@@ -79,7 +79,7 @@ def test_a_front_drops_the_dominated_and_can_be_saved_and_picked_from(tmp_path):
 def test_a_fitness_on_a_histogram_is_its_error_from_the_target():
     own = habits("sensible", races=1, waypoints="track-2").mean()
     objective = Objective(
-        ["solo"], 1, objectives=["histo1", "histo2"], track="track-2", target="human-3"
+        ["solo"], 1, objectives=["histo1", "histo2"], waypoints="track-2", target="human-3"
     )
     seated = [habits("sensible", races=1, waypoints="track-2", seat=1).mean(), own]
     (fitness,) = objective.of_agents(["sensible"])

@@ -16,11 +16,11 @@ from carrace_gym import (
     run_evolution,
 )
 from carrace_gym.evaluation.laps import lap_profile
-from carrace_gym.evolve import evolution
 from carrace_gym.evolve.supervised import loss_and_gradient, supervised_genome, windows
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import load_recording, save_recording
-from carrace_gym.sim.layouts import LAYOUTS
+from carrace_gym.runs import loop
+from carrace_gym.sim.observation.layouts import USUAL_LAYOUTS
 from tests.evolve.test_evolution import SMALL, stop_at
 
 ELMAN = make_family("elman")
@@ -29,7 +29,7 @@ GENOME = np.random.default_rng(2).normal(0, 0.8, ELMAN.genes)
 
 @pytest.fixture(scope="module")
 def shown(tmp_path_factory):
-    driver = Driver("synthetic-careful", load_agent("synthetic-careful"))
+    driver = Driver("follower:pace=0.75:slack=0.08", load_agent("follower:pace=0.75:slack=0.08"))
     races = (
         LiveRace(RaceConfig(circuit=circuit, max_episode_steps=steps), 0, [driver]).finish()
         for circuit, steps in (("bean", 300), ("horseshoe", 410))
@@ -61,14 +61,16 @@ def test_elman_is_a_23_8_3_recurrent_network(shown):
 def test_the_errors_are_mean_squared_differences_of_the_commands(shown):
     recorded = shown.actions[shown.actions >= 0]
     assert len(recorded) == 710
-    steering, pedals = shown.errors([load_agent("synthetic-careful"), load_agent(lambda seen: 0)])
+    steering, pedals = shown.errors(
+        [load_agent("follower:pace=0.75:slack=0.08"), load_agent(lambda seen: 0)]
+    )
     assert steering.tolist() == pytest.approx([0, np.mean((recorded % 3) ** 2)])
     assert pedals.tolist() == pytest.approx([0, np.mean(recorded // 3)])
 
     class Wrapped:
-        predict = load_agent("synthetic-aggressive").predict
+        predict = load_agent("follower:pace=1.25").predict
 
-    compiled, through_predict = np.transpose(shown.errors(["synthetic-aggressive", Wrapped()]))
+    compiled, through_predict = np.transpose(shown.errors(["follower:pace=1.25", Wrapped()]))
     assert compiled.tolist() == through_predict.tolist()
 
 
@@ -92,13 +94,13 @@ def test_a_resumed_imitation_keeps_its_demonstrations(tmp_path, monkeypatch, sho
     with pytest.raises(ValueError, match="need recordings"):
         run_evolution(tmp_path / "none", settings)
     narrow = dataclasses.replace(
-        shown, observations=shown.observations[..., :32], layout=LAYOUTS["circuit-5"]
+        shown, observations=shown.observations[..., :32], layout=USUAL_LAYOUTS[1]
     )
     with pytest.raises(ValueError, match="recordings have the observation of a circuit with 5"):
         run_evolution(tmp_path / "none", settings, demonstrations=narrow)
     assert not (tmp_path / "none").exists()
     run_evolution(tmp_path / "whole", settings, demonstrations=shown)
-    monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         run_evolution(tmp_path / "broken", settings, demonstrations=shown, report=stop_at(0.5))
     run_evolution(tmp_path / "broken")

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 
 import carrace_gym
-from carrace_gym.sim import kernels
+from carrace_gym.sim.engine import kernels
 from carrace_gym.sim.field.ground import Field
 
 # One small kernel, whose callee is in another file.
@@ -137,7 +137,7 @@ def test_a_users_own_numba_code_is_compiled_as_if_the_package_were_not_there():
 
 def test_it_says_once_that_it_is_compiling_and_is_silent_with_a_warm_cache(tmp_path):
     code = (
-        "import gc, numpy; from carrace_gym.sim import seeds, streams\n"
+        "import gc, numpy; from carrace_gym.sim.state import seeds, streams\n"
         "streams.hashed(seeds.consecutive_seeds(0, 2), 1); assert gc.isenabled()"
     )
     options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "text": True, "check": True}

@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 from carrace_gym.jit import maths
-from carrace_gym.sim import streams
-from carrace_gym.sim.seeds import Purpose, consecutive_seeds, following_seeds, race_seeds
+from carrace_gym.sim.state import streams
+from carrace_gym.sim.state.seeds import Purpose, consecutive_seeds, following_seeds, race_seeds
 
 RANDOM = np.random.default_rng(0)
 

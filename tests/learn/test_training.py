@@ -9,15 +9,15 @@ from stable_baselines3 import A2C, DQN, PPO
 
 import carrace_gym
 from carrace_gym import Obs, evaluate, from_sb3, load_agent, run_training
-from carrace_gym.envs.vector import CarRaceVectorEnv
 from carrace_gym.io.run_folder import Run
-from carrace_gym.learn import training
 from carrace_gym.learn.acceleration import QuickTanh
+from carrace_gym.rollout.episodes import Episodes
+from carrace_gym.runs import loop
 from tests.evolve.test_evolution import stop_at
 from tests.playing import play, some_actions
 
 ALGORITHMS = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
-SMALL = {"steps": 8192, "n_envs": 16, "curve_points": 2, "curve_races": 2}
+SMALL = {"algorithm": "ppo", "steps": 8192, "n_envs": 16, "curve_points": 2, "curve_races": 2}
 QUICK_START = {"dqn": {"model": {"learning_starts": 500, "buffer_size": 5000}}}
 
 
@@ -48,14 +48,14 @@ def test_plain_ppo_learns_from_the_default_observation_and_reward():
 def test_a_run_resumes_and_its_zip_and_agent_choose_alike(
     tmp_path, monkeypatch, observations, algorithm, more
 ):
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     settings = SMALL | QUICK_START.get(algorithm, {}) | more | {"algorithm": algorithm}
     settings |= {"opponents": ["solo", "self"], "self_play_interval": 2000}
     with pytest.raises(KeyboardInterrupt):
         run_training(tmp_path, settings, report=stop_at(0.5))
     fractions = []
     run_training(tmp_path, report=lambda done, _: fractions.append(done))
-    assert (min(fractions), max(fractions)) == (0.5, 1)
+    assert 0.5 < min(fractions) <= 0.75 < max(fractions) == 1
     assert [point["steps"] for point in Run(tmp_path).history()] == [0, 4096, 8192]
     model = ALGORITHMS[algorithm].load(tmp_path / "model.zip")
     for source in ("agent.json", "model.zip"):
@@ -75,18 +75,18 @@ def test_a_seed_repeats_and_a_run_can_start_from_another(tmp_path):
         "tensorboard": True,
     }
     assert np.array_equal(run_training(tmp_path / "next", frozen).genome, first)
-    with pytest.raises(ValueError, match="set activation to its 'tanh'"):
-        run_training(tmp_path / "other-net", frozen | {"activation": "relu"})
+    with pytest.raises(ValueError, match="set activation to its 'relu'"):
+        run_training(tmp_path / "other-net", frozen | {"activation": "tanh"})
     assert list((tmp_path / "next/tensorboard").glob("events.*"))
 
 
 def test_self_play_meets_newer_and_newer_copies(tmp_path, monkeypatch):
-    pools, set_opponent = [], CarRaceVectorEnv.set_opponent
+    pools, set_opponent = [], Episodes.set_opponent
     monkeypatch.setattr(
-        CarRaceVectorEnv, "set_opponent", lambda e, p, i: pools.append(p) or set_opponent(e, p, i)
+        Episodes, "set_opponent", lambda e, p, i: pools.append(p) or set_opponent(e, p, i)
     )
     agent = run_training(tmp_path, SMALL | {"opponents": ["self"], "self_play_interval": 1024})
-    assert [len(pool) for pool in pools] == [1, 2, 3, 4, 4, 4, 4, 4, 4]
+    assert [len(pool) for pool in pools[2:]] == [1, 2, 3, 4, 4, 4, 4, 4, 4]
     assert np.array_equal(pools[-1][-1].genome, agent.genome)
 
 

@@ -13,7 +13,7 @@ import pytest
 
 import carrace_gym
 from carrace_gym import Controller, evaluate, run_evolution
-from carrace_gym.evolve import evolution
+from carrace_gym.runs import loop
 from tests.entries import written
 from tests.evolve.test_evolution import SMALL, stop_at
 
@@ -115,7 +115,7 @@ class CrossEntropy(carrace_gym.Optimiser):
 def test_a_users_optimiser_is_given_as_a_class_and_resumes_exactly(monkeypatch):
     settings = SMALL | {"family": "behavior", "optimiser": CrossEntropy}
     whole = run_evolution("whole", settings)
-    monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         run_evolution("broken", settings, report=stop_at(0.5))
     assert np.array_equal(run_evolution("broken").genome, whole.genome)
@@ -131,7 +131,7 @@ def test_one_whose_state_cannot_be_kept_is_not_resumed_wrongly(monkeypatch):
             super().begin(genes, seed, plan)
             self.library = object()
 
-    monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         run_evolution("run", SMALL | {"optimiser": Opaque}, report=stop_at(0.5))
     with pytest.raises(ValueError, match=r"Opaque\.library is no plain data"):

@@ -1,5 +1,6 @@
 import dataclasses
 import inspect
+import itertools
 import json
 
 import gymnasium as gym
@@ -117,7 +118,7 @@ def test_runs_fronts_and_recordings_store_a_config(config, tmp_path):
     assert load_recording(save_recording(race, tmp_path)).config == config
 
 
-def test_options_change_a_config_in_evaluate_and_are_refused_beside_one_in_an_env():
+def test_options_change_a_config_in_evaluate_and_in_an_env():
     config = RaceConfig(rules="ring", max_episode_steps=200)
     changed = evaluate("greedy", races=9, config=config, key_hold=9).scores
     assert (
@@ -125,7 +126,16 @@ def test_options_change_a_config_in_evaluate_and_are_refused_beside_one_in_an_en
         == evaluate("greedy", races=9, config=config.changed(key_hold=9)).scores.tolist()
     )
     assert changed.tolist() != evaluate("greedy", races=9, config=config).scores.tolist()
-    for make in (gym.make, gym.make_vec):
-        for option in ({"key_hold": 9}, {"max_episode_steps": 50}):
-            with pytest.raises(ValueError, match=r"Give config\.changed\("):
-                make("CarRace-v0", config=config, **option)
+    # Each of these but the first is also some id's default.
+    options = [
+        {"key_hold": 9},
+        {"actions": "continuous"},
+        {"circuit": "bean"},
+        {"max_episode_steps": 1000},
+    ]
+    for make, option in itertools.product((gym.make, gym.make_vec), options):
+        base = RaceConfig(max_episode_steps=200)
+        assert make("CarRace-v0", config=base, **option).unwrapped.config == base.changed(**option)
+    walled = gym.make("CarRaceCircuit-v1", config=RaceConfig(circuit="oval"), wall_penalty=0)
+    assert walled.unwrapped.config == RaceConfig(circuit="oval", wall_penalty=0)
+    assert gym.make("CarRaceNoisy-v0", noise=None).unwrapped.config.noise is None

@@ -6,7 +6,7 @@ from hypothesis import given, reject
 from hypothesis import strategies as st
 
 from carrace_gym import Physics, Readings
-from carrace_gym.sim.physics import LIMITS
+from carrace_gym.sim.car.physics import LIMITS
 from tests.playing import CROWDED_CIRCUIT, CROWDED_FIELD, play, some_actions
 from tests.sim.circuits.geometry import FLAT, assert_on_the_road, scattered
 

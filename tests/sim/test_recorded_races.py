@@ -8,9 +8,9 @@ import pytest
 
 import carrace_gym
 from carrace_gym import Readings
-from carrace_gym.sim.arrays import CAR_COLUMNS
 from carrace_gym.sim.batch import RaceBatch
-from carrace_gym.sim.state import DRIVER, LANES
+from carrace_gym.sim.state.arrays import CAR_COLUMNS
+from carrace_gym.sim.state.blocks import DRIVER, LANES
 
 FOLDER = Path(__file__).parents[3] / "shared" / "reference" / "races"
 FILES = sorted(FOLDER.glob("*.csv.gz"))
@@ -77,8 +77,8 @@ def test_states_agree_over_the_whole_race(recording, replayed):
 def test_each_step_agrees_from_the_recorded_state(recording):
     count, cars = len(recording.states) - 1, len(recording.drivers)
     races, batch = np.arange(count), RaceBatch(carrace_gym.RaceConfig(), count)
-    zeros, duels = np.zeros(count, int), np.full(count, cars == 2)
-    batch.set_up(races, zeros.astype(np.uint64), zeros, duels, cars=recording.states[:-1])
+    zeros, duels = np.zeros(count, int), np.full((count, 1), cars == 2)
+    batch.set_up(races, zeros.astype(np.uint64), taken=duels, cars=recording.states[:-1])
     collided, flags = recording.table["car0_collided"], batch._blocks["cars"]["touching"][:, 0]
     flags[races // LANES, races % LANES] = 2 * collided[:-1]  # the bit of car 1
     for car in range(cars):

@@ -13,9 +13,9 @@ from scipy import stats
 import carrace_gym
 from carrace_gym.experiments.published import ORIGINAL_SCORES
 from carrace_gym.sim.batch import RaceBatch
-from carrace_gym.sim.collision import outline
+from carrace_gym.sim.car.collision import outline
 from carrace_gym.sim.config import example_config
-from carrace_gym.sim.layouts import LAYOUTS
+from carrace_gym.sim.observation.layouts import USUAL_LAYOUTS
 
 FAR = [[9000, 9000]]
 
@@ -156,5 +156,5 @@ def test_any_driving_stays_finite_and_below_the_observations_speed_limit(seed, p
 
 
 def test_blocks_keep_vector_loads_aligned():
-    batches = [RaceBatch(example_config(layout), 1) for layout in LAYOUTS.values()]
+    batches = [RaceBatch(example_config(layout), 1) for layout in USUAL_LAYOUTS]
     assert [batch._blocks.itemsize % 16 for batch in batches] == [0, 0, 0]

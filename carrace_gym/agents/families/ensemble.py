@@ -15,11 +15,11 @@ from carrace_gym.jit.dense import dense
 from carrace_gym.jit.intrinsics import Floats, record_as, skip_floats, stack_floats
 from carrace_gym.jit.maths import tanh
 from carrace_gym.runtime.plugins import find
-from carrace_gym.sim.actions import ActionSpec
-from carrace_gym.sim.arrays import Integers, Observations
-from carrace_gym.sim.layouts import Layout
-from carrace_gym.sim.physics import USUAL_PHYSICS
-from carrace_gym.sim.state import Buffers
+from carrace_gym.sim.car.actions import ActionSpec
+from carrace_gym.sim.car.physics import USUAL_PHYSICS
+from carrace_gym.sim.observation.layouts import Layout
+from carrace_gym.sim.state.arrays import Integers, Observations
+from carrace_gym.sim.state.blocks import Buffers
 from carrace_gym.validation.checks import between, unknown
 from carrace_gym.validation.settings import build
 

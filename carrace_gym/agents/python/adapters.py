@@ -19,9 +19,14 @@ from carrace_gym.agents.python.policies import (
     options_of,
 )
 from carrace_gym.agents.python.probing import independent_copy, is_changed_by, sample_observations
-from carrace_gym.sim.actions import KEYS, STICKS, ActionSpec
-from carrace_gym.sim.arrays import Observations
-from carrace_gym.sim.layouts import LAYOUTS, Layout, checked_observations, layouts_of_space
+from carrace_gym.sim.car.actions import KEYS, STICKS, ActionSpec
+from carrace_gym.sim.observation.layouts import (
+    USUAL_LAYOUTS,
+    Layout,
+    checked_observations,
+    layouts_of_space,
+)
+from carrace_gym.sim.state.arrays import Observations
 
 _TRIED_BATCHES = 40
 
@@ -89,7 +94,7 @@ class PythonAgent(ABC):
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
         """The state is a policy for each observation."""
-        obs, layout = checked_observations(observation, self.layouts or tuple(LAYOUTS.values()))
+        obs, layout = checked_observations(observation, self.layouts or USUAL_LAYOUTS)
         rows = obs.reshape(-1, obs.shape[-1])
         starting = np.broadcast_to(False if episode_start is None else episode_start, len(rows))
         policies = [
@@ -113,7 +118,7 @@ class PythonAgent(ABC):
 
 
 class FunctionAgent(PythonAgent):
-    """A function from one car's `Readings` or `CircuitReadings` to an action."""
+    """A function from one car's `Readings` to an action."""
 
     def _policy(self, layout: Layout, actions: ActionSpec) -> Policy:
         return ReadingsPolicy(self.code, layout, actions)
@@ -216,3 +221,28 @@ class ObjectAgent(PythonAgent):
         options = {"state": state, "episode_start": episode_start, "deterministic": deterministic}
         reply: tuple[Any, Any] = self.guard(self.code.predict)(observation, **options)
         return reply
+
+
+class BatchAgent(ObjectAgent):
+    """One of our own objects, which is known to take batches and so needs no trial."""
+
+    def __init__(self, code: Any, layouts: tuple[Layout, ...], actions: ActionSpec) -> None:
+        super().__init__(code)
+        self._layouts, self._actions = layouts, actions
+
+    @property
+    def layouts(self) -> tuple[Layout, ...]:
+        return self._layouts
+
+    @property
+    def actions(self) -> ActionSpec:
+        return self._actions
+
+    def _fits_a_batch(self, layout: Layout) -> bool:
+        return True
+
+    def takes_batches(self, layout: Layout, in_turn: bool) -> bool:
+        return True
+
+    def own_copy(self, layout: Layout) -> PythonAgent:
+        return self  # its memory is in its state

@@ -6,11 +6,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from carrace_gym.sim.actions import ACTIONS, KEYS, Action, ActionSpec
-from carrace_gym.sim.arrays import Observations
-from carrace_gym.sim.circuits.readings import CircuitReadings
-from carrace_gym.sim.field.readings import Readings
-from carrace_gym.sim.layouts import Layout
+from carrace_gym.sim.car.actions import ACTIONS, KEYS, Action, ActionSpec
+from carrace_gym.sim.observation.layouts import Layout
+from carrace_gym.sim.observation.readings import Readings
+from carrace_gym.sim.state.arrays import Observations
 
 Policy: TypeAlias = Callable[[Observations], Action]  # drives one car through one race
 Guard: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -35,11 +34,11 @@ class ReadingsPolicy:
     """Calls a function with the readings of each observation."""
 
     def __init__(self, code: Callable[[Any], Any], layout: Layout, actions: ActionSpec) -> None:
-        self.code, self._layout, self._actions = code, layout, actions
-        self._view = (CircuitReadings if layout.rangefinders else Readings).of_trusted
+        self.code, self._actions = code, actions
+        self._view = Readings.maker(layout, has_info=False)
 
     def __call__(self, observation: Observations) -> Action:
-        action = self.code(self._view(observation, self._layout))
+        action = self.code(self._view(observation.astype(np.float64)))
         if type(action) is int and 0 <= action < ACTIONS and self._actions is KEYS:
             return action
         return self._actions.checked(

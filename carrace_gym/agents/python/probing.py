@@ -2,8 +2,9 @@
 
 import copy
 import functools
+import io
 from collections.abc import Callable
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -11,11 +12,13 @@ import numpy as np
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.families.table import SCRIPTED
-from carrace_gym.sim.arrays import Observations
+from carrace_gym.agents.interface import StateWatch
+from carrace_gym.jit.functions import names_in
 from carrace_gym.sim.batch import RaceBatch
 from carrace_gym.sim.config import example_config
-from carrace_gym.sim.layouts import Layout
-from carrace_gym.sim.state import DRIVER, OPPONENT, OWN
+from carrace_gym.sim.observation.layouts import Layout
+from carrace_gym.sim.state.arrays import Observations
+from carrace_gym.sim.state.blocks import DRIVER, OPPONENT, OWN
 
 _SAMPLE_STEPS = 120  # enough for both cars to score
 
@@ -24,17 +27,15 @@ _SAMPLE_STEPS = 120  # enough for both cars to score
 def sample_observations(layout: Layout) -> Observations:
     """What a scripted driver sees in the first steps of a duel: (steps, entries)."""
     batch = RaceBatch(example_config(layout), 1)
-    batch.set_up(batch.every_race, batch.seeds, seats=batch.every_race, taken=np.ones(1, np.bool_))
-    driver = Controller(SCRIPTED[batch.ground.opponents[0]]())
-    table = np.array(
-        [driver.addresses(next(filter(layout.begins_with, driver.family.layouts)))], DRIVER
-    )
-    obs = []
+    batch.set_up(batch.every_race, batch.seeds, taken=np.ones((1, 1), np.bool_))
+    driver, table = Controller(SCRIPTED[batch.ground.opponents[0]]()), np.zeros(1, DRIVER)
+    own = next(filter(layout.begins_with, driver.family.layouts))
+    table["code"], table["parameters"] = driver.addresses(own)
     batch.buffers(OWN)["driver"] = batch.buffers(OPPONENT)["driver"] = 0
-    for _ in range(_SAMPLE_STEPS):
-        obs.append(batch.observe()[0][0])
+    samples = np.zeros((_SAMPLE_STEPS, len(layout.entries)), np.float32)  # added entries stay 0
+    for row in samples:
+        row[: len(layout.base.entries)] = batch.observe_as(OWN, layout, None)
         batch.advance((table, table))
-    samples = np.array(obs)
     samples.flags.writeable = False
     return samples
 
@@ -58,7 +59,7 @@ def independent_copy(code: Any) -> Any:
             )
             for part in ("__defaults__", "__kwdefaults__", "__dict__"):
                 setattr(twin, part, copy.deepcopy(getattr(value, part), memo))
-            for name in _names_in(value.__code__) & namespace.keys():
+            for name in names_in(value.__code__) & namespace.keys():
                 namespace[name] = copied(code.__globals__[name])
         else:
             return copy.deepcopy(value, memo)
@@ -67,9 +68,16 @@ def independent_copy(code: Any) -> Any:
     return copied(code)
 
 
-def _names_in(code: CodeType) -> set[str]:
-    nested = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
-    return set(code.co_names).union(*nested)
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def persistent_id(self, value: Any) -> int | None:
+        """These keep their memory in `state`. What else a call changes in them is only a cache."""
+        is_a_model = type(value).__module__.startswith(("stable_baselines3.", "sb3_contrib."))
+        return 0 if is_a_model or isinstance(value, Controller | StateWatch) else None
+
+
+def _contents_of(subject: Any) -> bytes:
+    _Pickler(stored := io.BytesIO()).dump(subject)
+    return stored.getvalue()
 
 
 def is_changed_by(use: Callable[[Any], object], subject: Any) -> bool:
@@ -79,8 +87,8 @@ def is_changed_by(use: Callable[[Any], object], subject: Any) -> bool:
     """
     try:
         twin = independent_copy(subject)
-        before = cloudpickle.dumps(twin)
+        before = _contents_of(twin)
     except Exception:  # pickling raises whatever an object's own methods do
         return False
     use(twin)
-    return bool(cloudpickle.dumps(twin) != before)
+    return bool(_contents_of(twin) != before)

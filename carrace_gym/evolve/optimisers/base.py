@@ -1,7 +1,6 @@
 """What an optimiser is. It knows nothing of cars."""
 
 import dataclasses
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.agents.expressions import Grammar
+from carrace_gym.io.checkpoints import is_storable
 from carrace_gym.validation.checks import finite_array
 from carrace_gym.validation.settings import Settings
 
@@ -110,8 +110,7 @@ class Optimiser(Settings, ABC):
 
     def state(self) -> dict[str, Any]:
         """Plain data from which `restore` carries on exactly."""
-        members, fitness = self.members.tolist(), self.fitness.tolist()
-        return {"generation": self.generation, "members": members, "fitness": fitness}
+        return {"generation": self.generation, "members": self.members, "fitness": self.fitness}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.generation = int(state["generation"])
@@ -121,49 +120,21 @@ class Optimiser(Settings, ABC):
         self.members = members.reshape(len(self.fitness), self.genes)
 
     def own_state(self) -> dict[str, Any]:
-        """The attributes of a subclass that has no `state` of its own. None marks an unkept one."""
-        if type(self).state is not Optimiser.state:
-            return {}
+        """The `attributes` of a subclass that has no `state` of its own, and those that are `lost`."""
+        has_own = type(self).state is not Optimiser.state
+        own = {} if has_own else {k: v for k, v in vars(self).items() if k not in _IN_EVERY_STATE}
+        kept = {name: value for name, value in own.items() if is_storable(value)}
         settings = {field.name for field in dataclasses.fields(self)}
-        own = {k: _stored(value) for k, value in vars(self).items() if k not in _IN_EVERY_STATE}
-        return {name: stored for name, stored in own.items() if stored or name not in settings}
+        return {"attributes": kept, "lost": sorted(own.keys() - kept.keys() - settings)}
 
-    def restore_own(self, state: dict[str, Any]) -> None:
-        for name, stored in state.items():
-            if stored is None:
-                raise ValueError(
-                    f"{type(self).__name__}.{name} is no plain data, so the class needs its own "
-                    "state and restore methods to be resumed."
-                )
-            vars(self)[name] = _restored(stored)
+    def restore_own(self, attributes: dict[str, Any], lost: list[str]) -> None:
+        for name in lost:
+            raise ValueError(
+                f"{type(self).__name__}.{name} is no plain data, so the class needs its own "
+                "state and restore methods to be resumed."
+            )
+        vars(self).update(attributes)
 
     def generator(self) -> np.random.Generator:
         """This generation's random generator. It follows from the seed, so no checkpoint has it."""
         return np.random.default_rng([self.seed, self.generation])
-
-
-def _stored(value: Any) -> dict[str, Any] | None:
-    if isinstance(value, np.random.Generator) and isinstance(value.bit_generator, np.random.PCG64):
-        return {"generator": value.bit_generator.state}
-    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
-        # As text, since JSON has no infinity and a best fitness often begins as one.
-        return {
-            "array": json.dumps(value.tolist()),
-            "dtype": value.dtype.name,
-            "shape": value.shape,
-        }
-    try:
-        text = json.dumps(value)
-    except (TypeError, ValueError):
-        return None
-    return {"json": text} if json.loads(text) == value else None
-
-
-def _restored(stored: dict[str, Any]) -> Any:
-    if "generator" in stored:
-        generator = np.random.default_rng()
-        generator.bit_generator.state = stored["generator"]
-        return generator
-    if "array" in stored:
-        return np.array(json.loads(stored["array"]), stored["dtype"]).reshape(stored["shape"])[()]
-    return json.loads(stored["json"])

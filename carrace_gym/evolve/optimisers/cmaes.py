@@ -7,10 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 
 from carrace_gym.evolve.optimisers.base import LARGEST_POPULATION, Fitness, Genomes, Optimiser, Plan
-from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.validation.checks import between, finite_array
 
-_FULL_COVARIANCE_UP_TO = 200  # genes
+FULL_COVARIANCE_UP_TO = 200  # genes
 
 
 @dataclass(kw_only=True)
@@ -28,7 +27,7 @@ class CmaEs(Optimiser):
         self._start(np.zeros(genes) if self.plan.start is None else self.plan.start, self.step)
 
     def _start(self, mean: Genomes, step: float) -> None:
-        with needs_extra("evolve"), warnings.catch_warnings():
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # that it cannot plot without matplotlib
             import cma
 
@@ -37,7 +36,7 @@ class CmaEs(Optimiser):
         random = self.generator()
         options = {
             "popsize": self.population,
-            "CMA_diagonal": self.genes > _FULL_COVARIANCE_UP_TO
+            "CMA_diagonal": self.genes > FULL_COVARIANCE_UP_TO
             if self.diagonal is None
             else self.diagonal,
             # The default for many genes judges the step by two samples, which noise misleads.

@@ -7,14 +7,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.io.run_folder import Run
-from carrace_gym.learn.settings import FAST_PPO, training_from
+from carrace_gym.learn.settings import FAST_PPO, NetworkTraining, training_from
 from carrace_gym.learn.training import run_training
 
 _MATRIX_SIDE = 1024
@@ -57,7 +57,7 @@ def steps_a_second(seconds: float, seed: int) -> dict[str, float]:
 
 def operations_a_step() -> int:
     """Of the matrix products behind one env step of the default `fast-ppo`."""
-    training = training_from({"algorithm": FAST_PPO})
+    training = cast(NetworkTraining, training_from({"algorithm": FAST_PPO}))
     (inputs, _), *_, (_, actions) = training.family.layers
     widths = itertools.pairwise((inputs, *training.hidden, actions + 1))
     first, *others = (2 * fan_in * fan_out for fan_in, fan_out in widths)

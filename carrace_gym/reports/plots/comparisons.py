@@ -25,7 +25,7 @@ from carrace_gym.rollout.scene import shown_score
 from carrace_gym.rollout.trajectories import Trajectories
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
 from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
-from carrace_gym.sim.observation import Obs
+from carrace_gym.sim.observation.field import Obs
 from carrace_gym.sim.rules import STEPS_PER_SECOND
 
 _NARROW = 3.7  # inches: a phone's width
@@ -51,13 +51,13 @@ def curve_plot(curves: Sequence[Curve], measure: str, narrow: bool = False) -> F
             x, mean = np.array(getattr(curve, axis)), np.array(curve.mean)
             margin, shown = np.array(curve.margin, np.float64), x > 0
             (line,) = axes.plot(x[shown], mean[shown], marker=".", markersize=4)
-            low, high = (mean - margin)[shown], (mean + margin)[shown]
+            low, high = np.clip(mean - margin, curve.least, np.inf)[shown], (mean + margin)[shown]
             axes.fill_between(x[shown], low, high, color=line.get_color(), alpha=0.1, linewidth=0)
         axes.set_xlabel(_AXIS_LABELS[axis])
         logarithmic(axes.xaxis)
         tidy(axes)
     figure.supylabel(f"{_MEASURE_LABELS[measure]}, with 95% interval over seeds", size=10)
-    pair[0].set_ylim(0, 1 + 1.1 * max(max(curve.mean) for curve in curves))
+    pair[0].set_ylim(bottom=0 if curves[0].least == 0 else None)
     labels = [f"{label(curve.label, 120)}, n={len(curve.seeds)}" for curve in curves]
     labels = [textwrap.fill(each, 36, max_lines=3) for each in labels] if narrow else labels
     columns = 1 if narrow else max(1, min(4, 130 // max(map(len, labels))))

@@ -17,7 +17,7 @@ from carrace_gym.sim.circuits.gates import (
     leftward,
     sizes,
 )
-from carrace_gym.sim.state import MOST_CARS
+from carrace_gym.sim.state.blocks import MOST_CARS
 from carrace_gym.validation.checks import finite_array
 
 COLUMNS = ("x_m", "y_m", "w_tr_right_m", "w_tr_left_m")

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL, Circuit
 from carrace_gym.sim.circuits.gates import Points, dots, following, leftward, sizes
-from carrace_gym.sim.seeds import consecutive_seeds
-from carrace_gym.sim.streams import Topic, hashed
+from carrace_gym.sim.state.seeds import consecutive_seeds
+from carrace_gym.sim.state.streams import Topic, hashed
 
 _SPACING = 20.0  # pixels between points
 _GRASS = 8.0  # the least between two stretches of a generated road

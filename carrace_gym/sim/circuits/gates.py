@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.sim.collision import HALF_DIAGONAL
+from carrace_gym.sim.car.collision import HALF_DIAGONAL
 
 Points: TypeAlias = NDArray[np.float64]  # rows of (x, y), in pixels
 Gates: TypeAlias = np.ndarray[Any, np.dtype[np.void]]

@@ -8,29 +8,31 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from carrace_gym.sim.arrays import CAR_COLUMNS, Integers, Numbers
-from carrace_gym.sim.circuit_observation import MOST_BEND, CircuitObs, ray_angles
 from carrace_gym.sim.circuits import race
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.circuits.gates import GATE, Gates
 from carrace_gym.sim.circuits.loading import load_circuit
-from carrace_gym.sim.circuits.scoring import SCORING_FIELDS, STANDING, fill_standings, step_info
-from carrace_gym.sim.ground import Ground, Place, put_cars
-from carrace_gym.sim.kernels import kernels_of
-from carrace_gym.sim.layouts import Layout
-from carrace_gym.sim.observation import DISTANCE_UNIT
+from carrace_gym.sim.circuits.rewards import CIRCUIT_REWARDS
+from carrace_gym.sim.circuits.scoring import SCORING_FIELDS
+from carrace_gym.sim.engine.kernels import InfoNames, kernels_of
+from carrace_gym.sim.ground import Ground, Place
+from carrace_gym.sim.observation.circuit import MOST_BEND, ray_angles
+from carrace_gym.sim.observation.field import DISTANCE_UNIT
+from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.presets import CIRCUIT_ENV
 from carrace_gym.sim.rules import CIRCUIT_STEPS
-from carrace_gym.sim.state import (
+from carrace_gym.sim.state.arrays import Integers, Numbers
+from carrace_gym.sim.state.blocks import (
     CAR_FIELDS,
     LANES,
+    MOST_CARS,
     NOISE_FIELDS,
     OWN,
     Blocks,
     Geometry,
     lane_fields,
 )
-from carrace_gym.sim.streams import Streams, Topic, hashed
+from carrace_gym.sim.state.streams import Streams, Topic, hashed
 from carrace_gym.sim.tracks import Track
 from carrace_gym.validation.checks import real_number
 
@@ -40,19 +42,23 @@ class Circuits(Ground):
     """Each race draws one circuit of the `pool` from its seed."""
 
     pool: tuple[Circuit, ...]
-    visitors: tuple[Circuit, ...] = ()  # that a reset has chosen from outside the pool
-    chosen: Circuit | None = None  # in place of the next draws
+    visitors: tuple[Circuit, ...] = ()  # that races are on, outside the pool
 
-    name, env_id, steps = "circuit", CIRCUIT_ENV, CIRCUIT_STEPS
+    name, env_id, steps, least_score = "circuit", CIRCUIT_ENV, CIRCUIT_STEPS, None
     score_name, score_format, goal = "Mean score", "Score: {:z.1f}", "Keep off the walls."
     opponents, scripted = ("follower",), ("follower", "random")
     baselines = ("circuit-ppo",)
     league = ("racer", "circuit-ppo", "fast", "follower", "careful", "ramming", "random")
     default_family: ClassVar[Any] = "mlp", {"hidden": [10]}  # Finley's network
 
-    fill_standings = staticmethod(fill_standings)
-    step_info = staticmethod(step_info)
-    kernels = kernels_of(name, race)
+    rules = race
+    rewards: ClassVar[Any] = CIRCUIT_REWARDS
+    info_names = InfoNames(
+        ("score", "opponent_score", "progress"),
+        ("place", "laps", "last_lap_steps", "best_lap_steps", "wall_contacts"),
+        ("car_contact", "wall_contact"),
+    )
+    kernels = kernels_of(name, race, info_names)
     car_type = np.dtype(
         [
             *CAR_FIELDS,
@@ -71,10 +77,6 @@ class Circuits(Ground):
             for circuit in self._all:
                 circuit.check_room_for(self.num_cars)
 
-    @property
-    def standing_type(self) -> np.dtype[np.void]:
-        return STANDING
-
     @staticmethod
     def block_fields(layout: Layout) -> Sequence[Any]:
         return (
@@ -84,9 +86,7 @@ class Circuits(Ground):
                 (layout.rangefinders, 2),
             ),  # each one's parts ahead and to the left
             *lane_fields(np.float64, "lap"),  # its length in pixels
-            *lane_fields(np.int64, "circuit"),  # which of the pool and the visitors
             *lane_fields(np.uint64, "start_stream"),
-            *lane_fields(np.uint8, "jittered"),
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -103,35 +103,23 @@ class Circuits(Ground):
     def geometry(self, tracks: Numbers) -> Geometry:
         return self._tables.gates
 
-    def place(
-        self, blocks: Blocks, place: Place, seeds: Streams, seats: Integers, cars: Numbers | None
-    ) -> None:
-        drawn, (block, lane) = self.draw_circuits(seeds), place
-        if self.chosen is not None:
-            drawn[:] = self._all.index(self.chosen)
-        grid = self._tables.grids[drawn, : self.num_cars]
-        states = np.zeros((len(drawn), self.num_cars, len(CAR_COLUMNS)))
-        states[..., [0, 1, 4]] = grid[..., :3]
-        cells = grid[..., 3].astype(np.int64)
-        if cars is not None:
-            for row, seat in np.ndindex(cars.shape[:2]):
-                x, y, _, _, heading, _ = state = cars[row, seat]
-                at = row, seats[row] if cars.shape[1] == 1 else seat
-                states[at], cells[at] = state, self._all[drawn[row]].cell_of(x, y, heading)
+    @property
+    def grids(self) -> Numbers:
+        return self._tables.grids
 
-        # Nothing has been changed so far, so a car off the road leaves the old races as they were.
-        own_first = np.arange(len(drawn))[:, None], self.seats_of_cars(seats)
-        put_cars(blocks, place, states[own_first])
-        blocks["cars"]["cell"][block, :, lane] = self._tables.firsts[drawn, None] + cells[own_first]
-        blocks["jittered"][place], blocks["circuit"][place] = cars is None, drawn
+    def prepare(self, blocks: Blocks) -> None:
         angles = ray_angles(self.layout.rangefinders)
         # Rounded, since the last bit of a cosine differs from machine to machine.
         blocks["rays"] = np.round(np.transpose([np.cos(angles), np.sin(angles)]), 12)
+        blocks["setup"]["circuits"] = len(self.pool)
 
-        blocks["lap"][place], width, bend = self._tables.sizes[drawn].T
-        obs, bend = blocks["buffers"]["observation"], (bend * DISTANCE_UNIT).clip(0, MOST_BEND)
-        obs[block, :, CircuitObs.MEAN_WIDTH, lane] = width[:, None] / DISTANCE_UNIT
-        obs[block, :, CircuitObs.MEAN_BEND, lane] = bend[:, None]
+    def place(self, blocks: Blocks, place: Place, cars: Numbers) -> None:
+        super().place(blocks, place, cars)
+        drawn = blocks["circuit"][place]
+        for row, car in np.ndindex(cars.shape[:2]):
+            x, y, _, _, heading, _ = cars[row, car]
+            cell = self._tables.firsts[drawn[row]] + self._all[drawn[row]].cell_of(x, y, heading)
+            blocks["cars"]["cell"][place[0][row], car, place[1][row]] = cell
 
     def check_track(self, track: Track | None) -> None:
         if track is not None:
@@ -148,16 +136,22 @@ class Circuits(Ground):
     def circuits_of(self, blocks: Blocks, races: Integers) -> list[Circuit | None]:
         return [self._all[index] for index in blocks["circuit"][np.divmod(races, LANES)]]
 
-    def visiting(self, circuit: Any, keeps_others: bool) -> Self:
-        visitors = self.visitors if keeps_others else ()  # whose cells other races may be in
-        if circuit is None and self.chosen is None and visitors == self.visitors:
-            return self
-        if circuit is None:
-            return dataclasses.replace(self, visitors=visitors, chosen=None)
+    def moved_to(self, blocks: Blocks, place: Place, circuit: Any) -> Self:
         circuit = load_circuit(circuit)
-        if circuit not in self.pool + visitors:
-            visitors += (circuit,)
-        return dataclasses.replace(self, visitors=visitors, chosen=circuit)
+        ground = self if circuit in self._all else self.with_pool(blocks, self.pool, circuit)
+        blocks["circuit"][place] = ground._all.index(circuit)
+        return ground
+
+    def with_pool(self, blocks: Blocks, pool: tuple[Circuit, ...], *more: Circuit) -> Self:
+        earlier = blocks["circuit"].copy()
+        in_use, rank = np.unique(earlier, return_inverse=True)
+        visitors = *(self._all[index] for index in in_use), *more
+        ground = dataclasses.replace(self, pool=pool, visitors=visitors)
+        blocks["circuit"] = later = len(pool) + rank.reshape(earlier.shape)
+        shift = ground._tables.firsts[later] - self._tables.firsts[earlier]
+        blocks["cars"]["cell"] += shift[:, None]
+        ground.prepare(blocks)
+        return ground
 
     @staticmethod
     def _one_noise(noise: Any) -> float | None:
@@ -174,15 +168,17 @@ class _Tables(NamedTuple):
 
     gates: Gates
     firsts: Integers  # where its gates begin
-    grids: Numbers
-    sizes: Numbers  # its length, mean width and mean bend
+    grids: Numbers  # for each seat: x, y, heading and cell; the lap, and two observed entries
 
 
 @functools.lru_cache(8)
 def _tables_of(pool: tuple[Circuit, ...]) -> _Tables:
-    return _Tables(
-        np.concatenate([each.gates for each in pool]).view(GATE),
-        np.cumsum([0, *(len(each.gates) for each in pool)]),
-        np.array([each.grid for each in pool]),
-        np.array([(each.length, each.mean_width, each.mean_bend) for each in pool]),
-    )
+    firsts = np.cumsum([0, *(len(each.gates) for each in pool)])
+
+    def grid(circuit: Circuit, first: int) -> Numbers:
+        bend = min(circuit.mean_bend * DISTANCE_UNIT, MOST_BEND)
+        sizes = np.tile([circuit.length, circuit.mean_width / DISTANCE_UNIT, bend], (MOST_CARS, 1))
+        return np.hstack([circuit.grid + np.array([0, 0, 0, first]), sizes])
+
+    gates = np.concatenate([each.gates for each in pool]).view(GATE)
+    return _Tables(gates, firsts, np.array(list(map(grid, pool, firsts))))

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from carrace_gym.io.paths import BUILT_IN, built_in_name
-from carrace_gym.sim.arrays import Numbers
 from carrace_gym.sim.circuits.circuit import COLUMNS, FARTHEST, NARROWEST, WIDEST, Circuit
 from carrace_gym.sim.circuits.designs import DESIGNS, generate_circuit, rounded
 from carrace_gym.sim.circuits.files import read_centre_line
-from carrace_gym.validation.checks import finite_array, real_number, unknown
+from carrace_gym.sim.state.arrays import Numbers
+from carrace_gym.validation.checks import finite_array, look_up, real_number, unknown
 
 CircuitLike: TypeAlias = str | os.PathLike[str] | Circuit | ArrayLike
 CircuitsLike: TypeAlias = CircuitLike | Sequence[CircuitLike] | None
@@ -47,10 +47,13 @@ def split_sizes(text: str) -> tuple[str, str]:
 
 
 def _parsed_sizes(text: str) -> dict[str, float]:
-    sizes = {}
+    sizes: dict[str, float] = {}
     for name, value in (each.split("=") for each in text.split(":")[1:]):
-        if name not in ("scale", "width"):
-            raise unknown("circuit setting", name, ("scale", "width"))
+        if name not in ("scale", "width", "reverse"):
+            raise unknown("circuit setting", name, ("scale", "width", "reverse"))
+        if name == "reverse":
+            sizes[name] = look_up("value of reverse", value.lower(), {"true": 1, "false": 0})
+            continue
         try:
             sizes[name] = float(value)
         except ValueError:
@@ -58,22 +61,27 @@ def _parsed_sizes(text: str) -> dict[str, float]:
     return sizes
 
 
-def _resized(rows: Numbers, scale: float, width: float | None) -> Numbers:
+def _resized(rows: Numbers, scale: float, width: float | None, reverse: bool) -> Numbers:
     rows = scale * rows
+    if reverse and rows.shape[1:] == (len(COLUMNS),):  # from the same start, so the sides change
+        rows = np.roll(rows[::-1], 1, axis=0)[:, [0, 1, 3, 2]]
     if width is not None and rows.ndim == 2:
         rows[:, 2:] = width / 2
     return rows
 
 
-def load_circuit(circuit: CircuitLike, scale: float = 1.0, width: float | None = None) -> Circuit:
+def load_circuit(
+    circuit: CircuitLike, scale: float = 1.0, width: float | None = None, reverse: bool = False
+) -> Circuit:
     """Read a circuit, and check that it can be raced on.
 
     Args:
         circuit: A name, "generated-SEED", a file (a centre-line CSV, DeepRacer's .npy or GeoJSON),
             or rows of shape (n, 4): x, y and the widths to the right and to the left, in metres.
-            A name or a file may carry the two settings below, as in "track.npy:scale=10".
+            A name or a file may carry the settings below, as in "track.npy:scale=10".
         scale: Multiplies all lengths, for a track that was made for model cars.
-        width: The road's width in metres, in place of its own.
+        width: The road's width in metres, in place of its own. A CSV file then needs only x and y.
+        reverse: Whether to drive it the other way round.
 
     Returns:
         The circuit. Its `length` and its walls, `left` and `right` (n, 2), are in pixels of 0.2 m.
@@ -85,21 +93,26 @@ def load_circuit(circuit: CircuitLike, scale: float = 1.0, width: float | None =
     scale *= real_number("scale", sizes.get("scale", 1), 1e-3, 1e3)
     if (width := sizes.get("width") if width is None else width) is not None:
         width = real_number("width", width, NARROWEST, WIDEST)
+    reverse = reverse or bool(sizes.get("reverse"))
     if name := built_in_name("circuit", circuit, is_built_in):
         if ".." in name:
             raise ValueError(f"{name} is a pool of circuits, and one is wanted here.")
         circuit = _built_in(name)
     if isinstance(circuit, Circuit):
         changes = f":scale={scale:g}" * (scale != 1) + (f":width={width:g}" if width else "")
-        rows = _resized(circuit.rows, scale, width)
+        changes += ":reverse=true" * reverse
+        rows = _resized(circuit.rows, scale, width, reverse)
         return Circuit(rows, circuit.name + changes) if changes else circuit
     if not isinstance(circuit, str | os.PathLike):
-        return Circuit(_resized(finite_array("A circuit's rows", circuit, FARTHEST), scale, width))
+        return Circuit(
+            _resized(finite_array("A circuit's rows", circuit, FARTHEST), scale, width, reverse)
+        )
     path = Path(circuit).expanduser()
     if path.is_file():
-        rows, lines = read_centre_line(path)
+        rows, lines = read_centre_line(path, has_width=width is not None)
+        lines = lines[:1] + lines[:0:-1] if reverse else lines
         try:
-            return Circuit(_resized(rows, scale, width), path.stem, lines)
+            return Circuit(_resized(rows, scale, width, reverse), path.stem, lines)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
     if path.suffix or len(path.parts) > 1:

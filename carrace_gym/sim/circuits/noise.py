@@ -5,14 +5,13 @@ from typing import Any
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.maths import at_most, clamp, cos_sin, wrap
-from carrace_gym.sim.circuit_observation import (
+from carrace_gym.sim.circuits.sensors import NOTHING_IN_RANGE
+from carrace_gym.sim.observation.circuit import (
     TRACK,
     WALLS,
     CircuitObs,
 )
-from carrace_gym.sim.circuits.sensors import NOTHING_IN_RANGE
-from carrace_gym.sim.layouts import NEAR_CAR, ROAD_POINT
-from carrace_gym.sim.observation import (
+from carrace_gym.sim.observation.field import (
     ANGLE,
     COS,
     DISTANCE_LIMIT,
@@ -23,8 +22,9 @@ from carrace_gym.sim.observation import (
     SPIN_LIMIT,
     WAYPOINT,
 )
-from carrace_gym.sim.state import NOISE_FIELDS, Block
-from carrace_gym.sim.streams import normal_pair
+from carrace_gym.sim.observation.layouts import NEAR_CAR, ROAD_POINT
+from carrace_gym.sim.state.blocks import NOISE_FIELDS, Block
+from carrace_gym.sim.state.streams import normal_pair
 
 _ROAD_ENTRIES, _NEAR_ENTRIES = len(ROAD_POINT), len(NEAR_CAR)
 

@@ -4,23 +4,30 @@ from typing import Any
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.maths import cos_sin
-from carrace_gym.sim.circuit_observation import WALLS, CircuitObs
+from carrace_gym.sim.car.collision import collide, collisions_by
 from carrace_gym.sim.circuits.gates import Gates
 from carrace_gym.sim.circuits.noise import add_noise
-from carrace_gym.sim.circuits.scoring import judge_race, score_step, standing, start_scoring
+from carrace_gym.sim.circuits.scoring import (
+    judge_race,
+    score_step,
+    standing,
+    start_scoring,
+    step_info,
+)
 from carrace_gym.sim.circuits.sensors import NOTHING_IN_RANGE, sense_road, sense_road_points
 from carrace_gym.sim.circuits.traffic import reaches, sense_nearest_cars, sense_others
 from carrace_gym.sim.circuits.walls import height, keep_inside, push_clear, shift
-from carrace_gym.sim.collision import collide, collisions_by
-from carrace_gym.sim.observation import OTHER
-from carrace_gym.sim.race import cars_in, move_car, seat_of, start_drivers
-from carrace_gym.sim.sensors import hide
-from carrace_gym.sim.state import OWN, Block, Car, Extras
-from carrace_gym.sim.streams import Topic, open_seats_stream, uniform
+from carrace_gym.sim.engine.race import cars_in, move_car, seat_of
+from carrace_gym.sim.observation.circuit import WALLS, CircuitObs
+from carrace_gym.sim.observation.field import OTHER
+from carrace_gym.sim.observation.sensors import hide
+from carrace_gym.sim.state.blocks import OWN, Block, Car, Extras
+from carrace_gym.sim.state.streams import Topic, open_seats_stream, uniform
 
-__all__ = ["count_behaviour", "observe", "standing", "start_race", "step"]
+__all__ = ["add_noise", "standing", "step_info"]  # with what is defined here, a ground's rules
 
 PLACE_JITTER, HEADING_JITTER = 1.5, 0.1  # pixels and radians, either way
+_CELL, _LAP, _WIDTH, _BEND = range(3, 7)  # the columns of a grid, after x, y and the heading
 
 
 @inline
@@ -39,16 +46,20 @@ def _find_place(car: Car, lane: int, gates: Gates) -> None:
 
 @inline
 def _jitter(block: Block, lane: int, size: float) -> float:
-    return size * (2 * uniform(block.start_stream, lane) - 1) if block.jittered[lane] else 0.0
+    return size * (2 * uniform(block.start_stream, lane) - 1) if not block.placed[lane] else 0.0
 
 
 @routine
-def start_race(block: Block, lane: int, gates: Gates) -> None:
-    """Begin the race of a lane whose seed, seat, circuit, cars and cells are in place."""
-    start_drivers(block, lane)
+def start_race(block: Block, lane: int, gates: Gates, grid: Any) -> None:
+    """Begin the race of a lane whose cars are lined up on this grid."""
+    block.lap[lane] = grid[0, _LAP]
     for index in range(len(block.cars)):
         car, obs = block.cars[index], block.buffers[index].observation
         seat = seat_of(block, index, lane)
+        if not block.placed[lane] >> index & 1:
+            car.cell[lane] = grid[seat, _CELL]
+        obs[CircuitObs.MEAN_WIDTH, lane] = grid[0, _WIDTH]
+        obs[CircuitObs.MEAN_BEND, lane] = grid[0, _BEND]
         block.start_stream[lane] = open_seats_stream(block.seed[lane], Topic.START.value, seat)
         car.heading[lane] += _jitter(block, lane, HEADING_JITTER)
         car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
@@ -58,7 +69,7 @@ def start_race(block: Block, lane: int, gates: Gates) -> None:
         push_clear(car, lane, gates)
         _find_place(car, lane, gates)
         car.origin[lane] = car.along[lane]
-        car.hit_wall[lane] = car.shaping[lane] = 0
+        car.hit_wall[lane] = 0
         start_scoring(block, car, lane)
         obs[CircuitObs.OTHER_PRESENT, lane] = block.duel[lane]
         # These stay as they are unless the sensors have something to put there.
@@ -68,7 +79,7 @@ def start_race(block: Block, lane: int, gates: Gates) -> None:
 
 
 @routine
-def observe(block: Block, gates: Gates, extras: Extras) -> None:
+def sense(block: Block, gates: Gates, extras: Extras) -> None:
     for index in range(cars_in(block)):
         car, buffers = block.cars[index], block.buffers[index]
         sense_road(block, car, buffers, gates)
@@ -78,8 +89,6 @@ def observe(block: Block, gates: Gates, extras: Extras) -> None:
             sense_road_points(block, car, buffers.observation, gates)
         if extras is not None and block.setup.nearest_cars:
             sense_nearest_cars(block, index)
-        if extras is not None and block.noise[index].any:
-            add_noise(block, buffers.observation, block.noise[index])
 
 
 @inline
@@ -114,7 +123,7 @@ def _is_moving(block: Block, car: Car, lane: int) -> bool:
 def _stand_still(car: Car, lane: int) -> None:
     """Undo the move of a car that has nobody in it, or whose race is over."""
     car.x[lane], car.y[lane] = car.last_x[lane], car.last_y[lane]
-    car.vx[lane] = car.vy[lane] = car.spin[lane] = car.shaping[lane] = 0
+    car.vx[lane] = car.vy[lane] = car.spin[lane] = 0
     car.heading[lane] = car.last_heading[lane]
     car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
 
@@ -153,9 +162,8 @@ def step(block: Block, gates: Gates, extras: Extras) -> None:
     for lane in range(block.lanes):
         if not block.over[lane]:
             block.steps[lane] += 1
-            if extras is not None and (block.setup.laps or block.setup.fragile_cars):
+            if extras is not None and (block.setup.laps or block.setup.end_on_crash):
                 judge_race(block, lane)
-    observe(block, gates, extras)
 
 
 @routine
@@ -163,3 +171,14 @@ def count_behaviour(block: Block, behaviour: Any) -> None:
     """Add to `behaviour` what only a circuit has."""
     for lane in range(block.lanes):
         behaviour[lane].wall_collisions += block.cars[OWN].hit_wall[lane]
+
+
+@inline
+def has_new_waypoint(block: Block, lane: int) -> bool:
+    """A circuit's waypoints only show the way."""
+    return False
+
+
+@inline
+def forget_reset_options(block: Block, lane: int) -> None:
+    """The circuit, which a reset can choose, is drawn for each race in any case."""

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.jit.compile import inline, kernel, routine
+from carrace_gym.jit.compile import inline, routine
 from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING
-from carrace_gym.sim.state import LANES, Block, Blocks, Car, Extras, Records, lane_fields
+from carrace_gym.sim.engine.race import best_other, end_car, end_race
+from carrace_gym.sim.state.blocks import Block, Car, lane_fields
 
-SHAPING_COST = 20.0  # pixels of `shaping` for a step against a wall
 TIME_COST = 0.01  # points a step in a race of laps, so that the faster of two finishers scores more
 _STEP_SHARE = 0.2  # of a contact's penalty, for each step of it
 
@@ -17,16 +17,6 @@ SCORING_FIELDS = (
     *lane_fields(np.float64, "head_start"),  # how far beyond the start line it began, as progress
     *lane_fields(np.int64, "touched_before", "wall_contacts"),
     *lane_fields(np.int64, "timed_laps", "lap_began", "last_lap_steps", "best_lap_steps"),
-)
-# What an env's info has on a circuit, beside the scores.
-STANDING = np.dtype(
-    [
-        ("progress", np.float64),
-        *((name, np.int64) for name in ("laps", "place", "last_lap_steps", "best_lap_steps")),
-        ("wall_contacts", np.int64),
-        *((name, np.bool_) for name in ("wall_contact", "car_contact")),
-    ],
-    align=True,
 )
 
 
@@ -55,10 +45,9 @@ def score_step(block: Block, car: Car, lane: int) -> None:
         car.penalties[lane] += block.setup.wall_penalty * (is_new + _STEP_SHARE)
     if block.setup.laps:
         car.penalties[lane] += TIME_COST
-    car.touched_before[lane], car.shaping[lane] = touches, -SHAPING_COST * touches
+    car.touched_before[lane] = touches
     car.progress[lane] = (car.along[lane] - car.origin[lane]) * (1 / WAYPOINT_SPACING)
-    score = car.progress[lane] - car.penalties[lane]
-    car.scored[lane], car.score[lane] = score - car.score[lane], score
+    car.score[lane] = car.progress[lane] - car.penalties[lane]
     if _laps(block, car, lane) > car.timed_laps[lane]:
         steps, best = block.steps[lane] + 1 - car.lap_began[lane], car.best_lap_steps[lane]
         car.last_lap_steps[lane] = steps
@@ -70,31 +59,30 @@ def score_step(block: Block, car: Car, lane: int) -> None:
 @routine
 def judge_race(block: Block, lane: int) -> None:
     """Follows a step's scoring. The race ends at the flag, or once those who can crash out have."""
-    setup, is_won, survivors = block.setup, False, 0
+    setup = block.setup
     distance = setup.laps * (block.lap[lane] / WAYPOINT_SPACING)
     for index in range(len(block.cars)):
         car = block.cars[index]
-        if index < setup.fragile_cars and car.hit_wall[lane]:
-            car.racing[lane] = 0
+        if setup.end_on_crash and index < setup.learners and car.hit_wall[lane]:
+            end_car(block, index, lane)
         # A car from behind the line must also reach it.
         is_through = _laps(block, car, lane) >= setup.laps > 0
         is_through &= car.progress[lane] + car.head_start[lane] >= distance
-        is_won |= is_through and car.racing[lane] > 0
-        survivors += car.racing[lane] if index < setup.fragile_cars else 0
-    if is_won or (setup.fragile_cars and not survivors):
-        block.over[lane] = 1
-        block.lanes_over += 1
+        if is_through and car.racing[lane]:
+            end_race(block, lane)
 
 
 @inline
-def standing(block: Block, index: int, lane: int, extras: Extras) -> tuple[Any, ...]:
-    """The fields of `STANDING`, for one car."""
+def standing(block: Block, index: int, lane: int) -> tuple[Any, ...]:
+    """The values of `readings.STANDING`, for one car."""
     car, place = block.cars[index], 1
     reached = car.progress[lane] + car.head_start[lane]
     for other in range(len(block.cars)):
         rival = block.cars[other]
         place += rival.entered[lane] and rival.progress[lane] + rival.head_start[lane] > reached
     return (
+        car.score[lane],
+        best_other(block, index, lane),
         car.progress[lane],
         _laps(block, car, lane),
         place,
@@ -106,9 +94,9 @@ def standing(block: Block, index: int, lane: int, extras: Extras) -> tuple[Any, 
     )
 
 
-def step_info(score: float, other: float, standing: tuple[Any, ...]) -> dict[str, Any]:
+def step_info(standing: tuple[Any, ...]) -> dict[str, Any]:
     """Written out, since zipping the names would add a tenth to a single env's step."""
-    progress, laps, place, last_lap, best_lap, contacts, at_wall, at_car = standing
+    score, other, progress, laps, place, last_lap, best_lap, contacts, at_wall, at_car = standing
     return {
         "score": score,
         "opponent_score": other,
@@ -121,11 +109,3 @@ def step_info(score: float, other: float, standing: tuple[Any, ...]) -> dict[str
         "wall_contact": at_wall,
         "car_contact": at_car,
     }
-
-
-@kernel
-def fill_standings(blocks: Blocks, index: int, standings: Records) -> None:
-    for race in range(len(standings)):
-        own, values = standings[race], standing(blocks[race // LANES], index, race % LANES, None)
-        own.progress, own.laps, own.place, own.last_lap_steps = values[:4]
-        own.best_lap_steps, own.wall_contacts, own.wall_contact, own.car_contact = values[4:]

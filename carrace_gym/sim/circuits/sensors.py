@@ -4,23 +4,29 @@ from typing import Any
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.maths import clamp, length, single
-from carrace_gym.sim.circuit_observation import (
+from carrace_gym.sim.circuits.gates import Gates
+from carrace_gym.sim.circuits.walls import cast, height
+from carrace_gym.sim.observation.circuit import (
     RANGE,
     ROAD_POINT_SPACING,
     TRACK,
     WALLS,
     CircuitObs,
 )
-from carrace_gym.sim.circuits.gates import Gates
-from carrace_gym.sim.circuits.walls import cast, height
-from carrace_gym.sim.layouts import ROAD_POINT
-from carrace_gym.sim.observation import (
+from carrace_gym.sim.observation.field import (
     DISTANCE_UNIT,
     NEXT,
     WAYPOINT,
 )
-from carrace_gym.sim.sensors import distance_entry, locate, own_frame, place_entry, sense_motion
-from carrace_gym.sim.state import Block, Buffers, Car
+from carrace_gym.sim.observation.layouts import ROAD_POINT
+from carrace_gym.sim.observation.sensors import (
+    distance_entry,
+    locate,
+    own_frame,
+    place_entry,
+    sense_motion,
+)
+from carrace_gym.sim.state.blocks import Block, Buffers, Car
 
 NOTHING_IN_RANGE = single(RANGE / DISTANCE_UNIT)
 

@@ -6,25 +6,25 @@ from typing import Any
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import trailing_zeros
 from carrace_gym.jit.maths import single
-from carrace_gym.sim.circuit_observation import (
+from carrace_gym.sim.car.collision import HALF_DIAGONAL, HALF_LENGTH, HALF_WIDTH
+from carrace_gym.sim.circuits.gates import Gates
+from carrace_gym.sim.circuits.sensors import NOTHING_IN_RANGE, ray_direction
+from carrace_gym.sim.circuits.walls import walk
+from carrace_gym.sim.observation.circuit import (
     RANGE,
     WALLS,
     CircuitObs,
 )
-from carrace_gym.sim.circuits.gates import Gates
-from carrace_gym.sim.circuits.sensors import NOTHING_IN_RANGE, ray_direction
-from carrace_gym.sim.circuits.walls import walk
-from carrace_gym.sim.collision import HALF_DIAGONAL, HALF_LENGTH, HALF_WIDTH
-from carrace_gym.sim.observation import (
+from carrace_gym.sim.observation.field import (
     DISTANCE_UNIT,
     OTHER,
 )
-from carrace_gym.sim.sensors import (
+from carrace_gym.sim.observation.sensors import (
     hide,
     locate,
 )
-from carrace_gym.sim.state import OPPONENT, OWN, Block, Buffers, Car, Extras
-from carrace_gym.sim.traffic import new_ranking, sense_nearest, show_first
+from carrace_gym.sim.observation.traffic import new_ranking, sense_nearest, show_first
+from carrace_gym.sim.state.blocks import OPPONENT, OWN, Block, Buffers, Car, Extras
 
 _BEHIND = 2.0  # a car behind matters as much as one that is this many times as far ahead
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.maths import cos_sin, length
+from carrace_gym.sim.car.collision import HALF_DIAGONAL, HALF_LENGTH, HALF_WIDTH
 from carrace_gym.sim.circuits.gates import Gates
-from carrace_gym.sim.collision import HALF_DIAGONAL, HALF_LENGTH, HALF_WIDTH
-from carrace_gym.sim.state import Car
+from carrace_gym.sim.state.blocks import Car
 
 BOUNCE = 0.2  # the share of its speed into a wall that a car gets back
 SCRAPE = 0.7  # the share of its speed along the wall that it keeps

@@ -1,51 +1,41 @@
 """The open field, as a ground."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from carrace_gym.sim.arrays import Integers, Numbers
+from carrace_gym.sim.engine.kernels import InfoNames, kernels_of
 from carrace_gym.sim.field import race
 from carrace_gym.sim.field.noise import Noise, as_noise
-from carrace_gym.sim.ground import Ground, Place, put_cars
-from carrace_gym.sim.kernels import kernels_of
-from carrace_gym.sim.layouts import Layout
+from carrace_gym.sim.field.rewards import FIELD_REWARDS
+from carrace_gym.sim.ground import Ground, Place
+from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.rules import RACE_STEPS, RULES
-from carrace_gym.sim.state import CAR_FIELDS, Blocks, Geometry, lane_fields
-from carrace_gym.sim.streams import Streams
+from carrace_gym.sim.state.arrays import Numbers
+from carrace_gym.sim.state.blocks import CAR_FIELDS, Blocks, Geometry, lane_fields
 from carrace_gym.sim.tracks import Track
 
 
 @dataclass(frozen=True)
 class Field(Ground):
-    rules: str
+    rules_name: str
 
-    name, env_id, steps = "field", DEFAULT_ENV, RACE_STEPS
+    name, env_id, steps, least_score = "field", DEFAULT_ENV, RACE_STEPS, 0.0
     score_name, score_format, goal = "CompetitionScore", "Points: {}", "Reach the gold ring."
-    has_sparse_score = True
     opponents, scripted = ("sensible", "combined"), ("combined", "sensible", "greedy", "random")
     baselines = ("ppo", "dqn", "a2c")
     league = ("champion", "evolved", "ppo", "behavior", "dqn", "a2c", "neural", *scripted)
-    default_family: ClassVar[Any] = "neural", {}  # that of the thesis's section 4.2.1
+    default_family: ClassVar[Any] = "tactical", {}
 
-    kernels = kernels_of(name, race)
-    car_type = np.dtype(
-        [
-            *CAR_FIELDS,
-            *lane_fields(np.int64, "score"),
-            *lane_fields(np.float64, "first_potential", "advance"),
-        ],
-        align=True,
-    )
-    fill_standings = staticmethod(race.fill_standings)
-    step_info = staticmethod(race.step_info)
-
-    @property
-    def standing_type(self) -> np.dtype[np.void]:
-        return race.STANDING if self.num_cars > 2 else np.dtype([])
+    rules = race
+    rewards: ClassVar[Any] = FIELD_REWARDS
+    info_names = InfoNames(("score", "opponent_score"), ("place",), ("car_contact",))
+    kernels = kernels_of(name, race, info_names)
+    car_type = np.dtype([*CAR_FIELDS, *lane_fields(np.int64, "score")], align=True)
 
     @staticmethod
     def block_fields(layout: Layout) -> Sequence[Any]:
@@ -59,35 +49,23 @@ class Field(Ground):
     def geometry(self, tracks: Numbers) -> Geometry:
         return tracks
 
-    def place(
-        self, blocks: Blocks, place: Place, seeds: Streams, seats: Integers, cars: Numbers | None
-    ) -> None:
-        seats = self.seats_of_cars(seats)
-        grid = [(x, y, 0, 0, heading, 0) for x, y, heading in RULES[self.rules].grid(self.num_cars)]
-        states = np.array(grid, np.float64)[seats]
-        if cars is not None and cars.shape[1] == 1:
-            states[:, :1] = cars
-        elif cars is not None:
-            states = np.take_along_axis(cars, seats[:, :, None], axis=1)
-        put_cars(blocks, place, states)
+    @functools.cached_property
+    def grids(self) -> Numbers:
+        return np.array([RULES[self.rules_name].grid(self.num_cars)], np.float64)
 
-    def store_track(
-        self, blocks: Blocks, place: Place, track: Track | None, tracks: Numbers
-    ) -> Numbers:
+    def store_track(self, blocks: Blocks, place: Place, track: Track, tracks: Numbers) -> Numbers:
         starts, lengths = blocks["track_start"], blocks["track_length"]
-        lengths[place] = 0
-        if track is None:
-            return tracks
+        usual = int(blocks["setup"]["track_length"][0])  # the config's own list comes first
         # Keep only the lists still in use, so that the table does not grow from race to race.
-        in_use = lengths > 0
+        in_use = starts + lengths > usual
         old_starts, first_user, track_of = np.unique(
             starts[in_use], return_index=True, return_inverse=True
         )
         sizes = lengths[in_use][first_user]
         kept = [tracks[at : at + size] for at, size in zip(old_starts, sizes, strict=True)]
-        starts[in_use] = (np.cumsum(sizes) - sizes)[track_of]
-        starts[place], lengths[place] = sizes.sum(), len(track.points)
-        return np.concatenate([*kept, track.points])
+        starts[in_use] = usual + (np.cumsum(sizes) - sizes)[track_of]
+        starts[place], lengths[place] = usual + sizes.sum(), len(track.points)
+        return np.concatenate([tracks[:usual], *kept, track.points])
 
     def waypoint_records(self, blocks: Any) -> Any:
         return blocks

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import stack_record
 from carrace_gym.jit.maths import clamp, cos_sin, length, single, wrap
-from carrace_gym.sim.observation import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT, SPIN_LIMIT, Obs
-from carrace_gym.sim.sensors import distance_entry, speed_entry
-from carrace_gym.sim.state import LANES, NOISE_FIELDS, NOISE_VECTOR
-from carrace_gym.sim.streams import Streams, normals, uniform
+from carrace_gym.sim.observation.field import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT, SPIN_LIMIT, Obs
+from carrace_gym.sim.observation.sensors import distance_entry, speed_entry
+from carrace_gym.sim.state.blocks import LANES, NOISE_FIELDS, NOISE_VECTOR
+from carrace_gym.sim.state.streams import Streams, normals, uniform
 from carrace_gym.validation.checks import between, finite_array
 from carrace_gym.validation.settings import Settings, build
 

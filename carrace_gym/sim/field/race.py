@@ -1,15 +1,15 @@
 """A race's start and its step in the open field, for one block."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from carrace_gym.jit.compile import inline, kernel, routine
+from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.maths import cos_sin
-from carrace_gym.sim.collision import collide, collisions_by
-from carrace_gym.sim.field.dense_reward import pay_dense_reward
-from carrace_gym.sim.field.noise import add_noise
+from carrace_gym.sim.car.actions import COAST, STRAIGHT
+from carrace_gym.sim.car.collision import collide, collisions_by
+from carrace_gym.sim.engine.race import best_other, cars_in, move_car
+from carrace_gym.sim.field.noise import add_noise as disturb
 from carrace_gym.sim.field.sensors import (
     hide_other,
     sense_nearest_cars,
@@ -18,23 +18,20 @@ from carrace_gym.sim.field.sensors import (
     sense_self,
 )
 from carrace_gym.sim.field.waypoints import advance_waypoints, give_points, squared_gap
-from carrace_gym.sim.observation import NEXT
-from carrace_gym.sim.race import cars_in, move_car, start_drivers
-from carrace_gym.sim.sensors import hide
-from carrace_gym.sim.state import LANES, NOISE_FIELDS, Block, Blocks, Car, Extras, Geometry, Records
-from carrace_gym.sim.streams import Topic, open_stream
+from carrace_gym.sim.observation.field import NEXT
+from carrace_gym.sim.observation.sensors import hide
+from carrace_gym.sim.state.blocks import NOISE_FIELDS, Block, Car, Extras, Geometry
+from carrace_gym.sim.state.streams import Topic, open_stream
 
 # A car crawls when it is slower than this while further than that from both waypoints.
 CRAWL_SPEED = 1.5
 CRAWL_DISTANCE = 40.0
-# What an env's info has beside the scores, with more than two cars.
-STANDING = np.dtype([("place", np.int64), ("car_contact", np.bool_)], align=True)
+_COASTING = 3 * COAST + STRAIGHT
 
 
 @routine
-def start_race(block: Block, lane: int, geometry: Geometry) -> None:
-    """Begin the race of a lane whose seed, seat, track and cars are in place."""
-    start_drivers(block, lane)
+def start_race(block: Block, lane: int, geometry: Geometry, grid: Any) -> None:
+    """Begin the race of a lane whose cars are lined up."""
     block.waypoint_stream[lane] = open_stream(block.seed[lane], Topic.WAYPOINTS.value)
     block.coin_stream[lane] = open_stream(block.seed[lane], Topic.COIN.value)
     block.track_cursor[lane] = 0
@@ -43,38 +40,29 @@ def start_race(block: Block, lane: int, geometry: Geometry) -> None:
     for index in range(len(block.cars)):
         car, buffers = block.cars[index], block.buffers[index]
         car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
-        car.advance[lane] = 0
         # These stay as they are unless the sensors have something to put there.
         hide(buffers.observation, NEXT, lane)
         hide_other(buffers, lane)
 
 
 @routine
-def observe(block: Block, geometry: Geometry, extras: Extras) -> None:
+def sense(block: Block, geometry: Geometry, extras: Extras) -> None:
     if extras is not None and len(block.cars) > 2 and block.any_duel:
         sense_rivals(block)
     for index in range(cars_in(block)):
-        car, buffers, noise = block.cars[index], block.buffers[index], block.noise[index]
+        car, buffers = block.cars[index], block.buffers[index]
         sense_self(block, car, buffers)
-        if index < block.setup.densely_paid_cars:
-            pay_dense_reward(block, car, buffers.observation)
         if len(block.cars) == 2 and block.any_duel:
             sense_other(block, car, block.cars[1 - index], buffers)
         if extras is not None and block.setup.nearest_cars:
             sense_nearest_cars(block, index)
-        if extras is not None and noise.any:
-            first: Any = np.uintp(0)  # unsigned lanes need no test for negative indices
-            lanes: Any = np.uintp(block.lanes)
-            add_noise(buffers.observation, first, lanes, noise.stream, noise.fields, NOISE_FIELDS)
 
 
-@routine
-def _tally_gaps(block: Block, sign: float, carried: float) -> None:
-    for index in range(cars_in(block)):
-        car = block.cars[index]
-        for lane in range(block.lanes):
-            gap = math.sqrt(squared_gap(block, car, lane))
-            car.shaping[lane] = carried * car.shaping[lane] + sign * gap
+@inline
+def add_noise(block: Block, obs: Any, noise: Any) -> None:
+    first: Any = np.uintp(0)  # unsigned lanes need no test for negative indices
+    lanes: Any = np.uintp(block.lanes)
+    disturb(obs, first, lanes, noise.stream, noise.fields, NOISE_FIELDS)
 
 
 @inline
@@ -88,46 +76,41 @@ _resolve_collisions = collisions_by(_collide)
 @routine
 def step(block: Block, geometry: Geometry, extras: Extras) -> None:
     """One step, with the actions that are in the buffers."""
-    # The gain is measured before the waypoint can change, so over a closed loop it sums to zero.
-    shaped = block.setup.reward_per_shaping != 0 and not block.setup.densely_paid_cars
-    if extras is not None and shaped:
-        _tally_gaps(block, 1.0, 0.0)
     for index in range(cars_in(block)):
+        car = block.cars[index]
+        for lane in range(block.lanes if block.lanes_over or block.setup.learners > 1 else 0):
+            if car.racing[lane] <= block.over[lane]:  # it has been stopped, so it stands still
+                car.vx[lane] = car.vy[lane] = car.spin[lane] = 0
+                block.buffers[index].action[lane] = _COASTING
         move_car(block, index, extras)
     if block.any_duel and not block.setup.ghost_cars:
         _resolve_collisions(block, geometry)
-    if extras is not None and shaped:
-        _tally_gaps(block, -1.0, 1.0)
     give_points(block, geometry)
     for lane in range(block.lanes):
-        block.steps[lane] += 1
-    observe(block, geometry, extras)
+        block.steps[lane] += 1 - block.over[lane]
 
 
 @inline
-def _standing(block: Block, index: int, lane: int) -> tuple[int, bool]:
-    place, own = 1, block.cars[index]
-    for other in range(len(block.cars)):
-        place += block.cars[other].score[lane] > own.score[lane]
-    return place, own.touching[lane] > 0
+def standing(block: Block, index: int, lane: int) -> tuple[Any, ...]:
+    """The values of `readings.STANDING`, for one car."""
+    place, car = 1, block.cars[index]
+    score, other = car.score[lane], best_other(block, index, lane)
+    for rival in range(len(block.cars)):
+        place += block.cars[rival].score[lane] > score
+    return score, other, score, 0, place, 0, 0, 0, False, car.touching[lane] > 0
 
 
-@inline
-def standing(block: Block, index: int, lane: int, extras: Extras) -> tuple[int, bool] | None:
-    """The fields of `STANDING`, for one car. A duel's info does without them."""
-    return None if extras is None else _standing(block, index, lane)
-
-
-def step_info(score: int, other: int, standing: tuple[int, bool]) -> dict[str, Any]:
-    place, at_car = standing
+def step_info(standing: tuple[Any, ...]) -> dict[str, Any]:
+    score, other, _, _, place, _, _, _, _, at_car = standing
     return {"score": score, "opponent_score": other, "place": place, "car_contact": at_car}
 
 
-@kernel
-def fill_standings(blocks: Blocks, index: int, standings: Records) -> None:
-    for race in range(len(standings)):
-        own = standings[race]
-        own.place, own.car_contact = _standing(blocks[race // LANES], index, race % LANES)
+@inline
+def has_new_waypoint(block: Block, lane: int) -> bool:
+    points: float = block.cars[0].scored[lane]
+    for index in range(1, len(block.cars)):
+        points += block.cars[index].scored[lane]
+    return points > 0
 
 
 @routine
@@ -140,3 +123,8 @@ def count_behaviour(block: Block, behaviour: Any) -> None:
             x, y = block.next_x[lane] - car.x[lane], block.next_y[lane] - car.y[lane]
             away = min(squared_gap(block, car, lane), x * x + y * y) > CRAWL_DISTANCE**2
             behaviour[lane].crawl_steps[index] += (abs(speed) < CRAWL_SPEED) & away
+
+
+@inline
+def forget_reset_options(block: Block, lane: int) -> None:
+    block.track_start[lane], block.track_length[lane] = 0, block.setup.track_length

@@ -5,9 +5,8 @@ import math
 from carrace_gym.jit.compile import routine
 from carrace_gym.jit.maths import single, wrap
 from carrace_gym.sim.field.waypoints import squared_gap
-from carrace_gym.sim.observation import NEXT, OTHER, WAYPOINT, Obs
-from carrace_gym.sim.rules import FIELD_SIZE
-from carrace_gym.sim.sensors import (
+from carrace_gym.sim.observation.field import NEXT, OTHER, WAYPOINT, Obs
+from carrace_gym.sim.observation.sensors import (
     ABSENT_DISTANCE,
     distance_entry,
     hide,
@@ -17,8 +16,9 @@ from carrace_gym.sim.sensors import (
     sense_motion,
     speed_entry,
 )
-from carrace_gym.sim.state import Block, Buffers, Car
-from carrace_gym.sim.traffic import new_ranking, sense_nearest, show_first
+from carrace_gym.sim.observation.traffic import new_ranking, sense_nearest, show_first
+from carrace_gym.sim.rules import FIELD_SIZE
+from carrace_gym.sim.state.blocks import Block, Buffers, Car
 
 
 @routine

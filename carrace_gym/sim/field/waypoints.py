@@ -5,10 +5,10 @@ import math
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import trailing_zeros
 from carrace_gym.jit.maths import cos_sin
-from carrace_gym.sim.race import cars_in
+from carrace_gym.sim.engine.race import cars_in
 from carrace_gym.sim.rules import FIELD_SIZE
-from carrace_gym.sim.state import OWN, Block, Car, Geometry
-from carrace_gym.sim.streams import uniform
+from carrace_gym.sim.state.blocks import OWN, Block, Car, Geometry
+from carrace_gym.sim.state.streams import uniform
 
 WAYPOINT_RADIUS = 20.0
 MARGIN = 30.0
@@ -67,7 +67,7 @@ def _score_in_turn(block: Block, lane: int, geometry: Geometry) -> None:
         first, way = 2 * count - 1 - draw // 2 - block.seat[lane], count - 1 if draw % 2 else 1
     for turn in range(count):
         car = block.cars[(first + way * turn) % count]
-        if car.racing[lane] and _arrived(block, car, lane):
+        if car.racing[lane] > block.over[lane] and _arrived(block, car, lane):
             car.score[lane] += 1
             car.scored[lane] = 1
             advance_waypoints(block, lane, geometry, False)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from carrace_gym import Controller, Obs, Readings, balance, load_agent, make_family
-from carrace_gym.agents.families.repertoire import BEHAVIOURS
+from carrace_gym.agents.families.opponents.repertoire import BEHAVIOURS
 from carrace_gym.experiments.difficulty import RING_STAND_INS
 from tests.playing import drive
 

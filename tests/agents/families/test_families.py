@@ -7,7 +7,7 @@ from scipy import special, stats
 
 import carrace_gym
 from carrace_gym import Controller, Readings, load_agent, make_family
-from carrace_gym.sim.actions import MIRRORED_ACTIONS
+from carrace_gym.sim.car.actions import MIRRORED_ACTIONS
 from tests.playing import field_agents
 
 RANDOM = np.random.default_rng(0)

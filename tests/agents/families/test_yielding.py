@@ -31,6 +31,6 @@ def test_it_leaves_its_observation_as_it_found_it():
     batch.start(envs.race_seeds, [agent] * 5, [load_agent("sensible")] * 5)
     for _ in range(200):
         batch.choose(0)
-        assert np.array_equal(batch.observe()[0], seen)
+        assert np.array_equal(batch.observe(), seen)
         batch.step()
         seen = envs.step(agent.predict(seen)[0])[0]

@@ -4,11 +4,11 @@ import pytest
 import torch
 
 import carrace_gym
-from carrace_gym.evolve import evolution
 from carrace_gym.evolve.optimisers.base import Plan
 from carrace_gym.evolve.optimisers.es import EvolutionStrategy
 from carrace_gym.evolve.settings import evolution_from
 from carrace_gym.io.run_folder import Run
+from carrace_gym.runs import loop
 from tests.evolve.test_evolution import stop_at
 
 
@@ -55,7 +55,7 @@ def test_standardised_inputs_fold_into_an_ordinary_first_layer():
 
 
 def test_a_network_improves_and_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
-    monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     settings = {
         "family": "mlp",
         "optimiser": "es",
@@ -103,7 +103,7 @@ def test_a_network_that_evolved_alone_ignores_another_car(tmp_path):
 
 
 def test_a_run_starts_from_an_agent_of_its_family_and_keeps_a_copy(tmp_path, monkeypatch):
-    monkeypatch.setattr(evolution, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     family, file = (
         carrace_gym.make_family("mlp", **NETWORK["family_settings"]),
         tmp_path / "earlier.json",

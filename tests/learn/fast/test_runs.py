@@ -10,9 +10,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import carrace_gym
 from carrace_gym import load_agent, run_sweep, run_training
 from carrace_gym.io.run_folder import Run
-from carrace_gym.learn import training
 from carrace_gym.learn.fast.network import forward, new_network, new_units, policy_parameters
 from carrace_gym.learn.fast.races import Races
+from carrace_gym.runs import loop
 from tests.evolve.test_evolution import stop_at
 from tests.playing import some_actions
 
@@ -62,7 +62,7 @@ def test_a_seed_repeats_on_any_number_of_threads(tmp_path):
     [
         {"env": "CarRaceNoisy-v0"},
         {"rules": "ring"},
-        {"track": "track-1"},
+        {"waypoints": "track-1"},
         {"reaction_delay": 3},
         {"seat": 1},
         {"reward": "margin"},
@@ -119,7 +119,7 @@ def test_without_shaping_the_rewards_sum_to_the_points_less_the_opponents_cost()
 
 
 def test_a_run_resumes_with_its_league_and_another_starts_from_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     settings = SMALL | {
         "opponents": ["self"],
         "self_play_interval": 512,

@@ -1,0 +1,1 @@
+"""Scripts, a planner, formulas, and controllers that were designed by hand."""

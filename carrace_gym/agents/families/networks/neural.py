@@ -1,0 +1,124 @@
+"""The thesis's two small networks: 10-6-2 and 9-6-2."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from carrace_gym.agents.family import Family, control
+from carrace_gym.jit.compile import inline
+from carrace_gym.jit.intrinsics import Floats, fma, skip_floats, stack_floats
+from carrace_gym.jit.maths import half_turns, single, tanh
+from carrace_gym.sim.car.actions import action_of
+from carrace_gym.sim.observation.field import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT, Obs
+from carrace_gym.sim.state.blocks import LANES, Buffers
+
+INPUTS, HIDDEN, OUTPUTS = 10, 6, 2
+_STEERING, _DRIVING = range(OUTPUTS)
+# Which of `_inputs` each network reads.
+_TEN = tuple(range(INPUTS))
+_NINE = (8, 2, 9, 3, 4, 5, 6, 0, 1)
+_SCRATCH = INPUTS * LANES
+
+_RADIANS = single(math.pi)
+_DIAGONALS = single(DISTANCE_UNIT / DIAGONAL)
+
+
+@inline
+def _direction(obs: Any, lane: int, ahead: float, left: float) -> float:
+    """The direction on the field of a vector that is given in the car's frame."""
+    cos, sin = obs[Obs.HEADING_COS, lane], obs[Obs.HEADING_SIN, lane]
+    return _RADIANS * half_turns(ahead * cos + left * sin, ahead * sin - left * cos)
+
+
+@inline
+def _inputs(obs: Any, lane: int) -> tuple[float, ...]:
+    """The network's inputs, in the thesis's order and units."""
+    return (
+        obs[Obs.OTHER_ANGLE, lane] * _RADIANS,
+        obs[Obs.OTHER_DISTANCE, lane] * _DIAGONALS,
+        _direction(obs, lane, obs[Obs.OTHER_HEADING_COS, lane], obs[Obs.OTHER_HEADING_SIN, lane]),
+        obs[Obs.WAYPOINT_ANGLE, lane] * _RADIANS,
+        obs[Obs.WAYPOINT_DISTANCE, lane] * _DIAGONALS,
+        obs[Obs.NEXT_ANGLE, lane] * _RADIANS,
+        obs[Obs.NEXT_DISTANCE, lane] * _DIAGONALS,
+        _direction(obs, lane, obs[Obs.SPEED, lane], obs[Obs.SPEED_LEFT, lane]),
+        obs[Obs.HEADING, lane] * _RADIANS,
+        obs[Obs.SPEED, lane] * single(SPEED_UNIT),
+    )
+
+
+@inline
+def _layer(
+    weights: Floats, inputs: Floats, fan_in: int, outputs: Floats, neurons: int, lanes: int
+) -> None:
+    """`inputs` and `outputs` have a row of LANES for each unit."""
+    for neuron in range(neurons):
+        own = skip_floats(weights, neuron * (fan_in + 1))
+        for lane in range(lanes):
+            total = own[fan_in]
+            for unit in range(fan_in):
+                total = fma(own[unit], inputs[unit * LANES + lane], total)
+            outputs[neuron * LANES + lane] = tanh(total)
+
+
+@inline
+def _run(
+    readings: Any, buffers: Buffers, start: int, stop: int, weights: Floats, to: Floats
+) -> Floats:
+    """Put the two outputs for each lane into `to`. Returns the genes that follow the weights."""
+    inputs, hidden, fan_in = stack_floats(_SCRATCH), stack_floats(_SCRATCH), len(readings)
+    for lane in range(start, stop):
+        all_readings = _inputs(buffers.observation, lane)
+        for unit in range(fan_in):
+            inputs[unit * LANES + int(lane - start)] = all_readings[readings[unit]]
+    lanes, output_weights = int(stop - start), skip_floats(weights, HIDDEN * (fan_in + 1))
+    _layer(weights, inputs, fan_in, hidden, HIDDEN, lanes)
+    _layer(output_weights, hidden, HIDDEN, to, OUTPUTS, lanes)
+    return skip_floats(output_weights, OUTPUTS * (HIDDEN + 1))
+
+
+def _weights(inputs: int) -> int:
+    return HIDDEN * (inputs + 1) + OUTPUTS * (HIDDEN + 1)
+
+
+@dataclass(frozen=True)
+class Neural(Family):
+    """Section 4.2.1. 84 genes: each tanh neuron's weights and then its bias, and a low and a high
+    threshold for the steering output and for the driving output. Nothing keeps them in order."""
+
+    name = "neural"
+
+    @property
+    def genes(self) -> int:
+        return _weights(len(_TEN)) + 4
+
+    @staticmethod
+    def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
+        outputs = stack_floats(_SCRATCH)
+        limits = _run(_TEN, buffers, start, stop, parameters, outputs)
+        for lane in range(start, stop):
+            steer = control(outputs[_STEERING * LANES + int(lane - start)], limits[0], limits[1])
+            drive = control(outputs[_DRIVING * LANES + int(lane - start)], limits[2], limits[3])
+            buffers.action[lane] = action_of(drive, steer)
+
+
+@dataclass(frozen=True)
+class Neural9(Family):
+    """Section 5.3.5.2: without the direction of movement, and with one threshold for steering to
+    either side. 77 genes."""
+
+    name = "neural9"
+
+    @property
+    def genes(self) -> int:
+        return _weights(len(_NINE)) + 3
+
+    @staticmethod
+    def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
+        outputs = stack_floats(_SCRATCH)
+        limits = _run(_NINE, buffers, start, stop, parameters, outputs)
+        for lane in range(start, stop):
+            slack = abs(limits[0])
+            steer = control(outputs[_STEERING * LANES + int(lane - start)], -slack, slack)
+            drive = control(outputs[_DRIVING * LANES + int(lane - start)], limits[1], limits[2])
+            buffers.action[lane] = action_of(drive, steer)

@@ -1,0 +1,1 @@
+"""The families that adapt to a player."""

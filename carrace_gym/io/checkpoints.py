@@ -1,0 +1,91 @@
+"""A run's checkpoint: plain data with arrays in it, in one file that is read without pickle."""
+
+import io
+import json
+import pickle
+import sys
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.io import migrations
+from carrace_gym.io.files import write_files
+from carrace_gym.io.formats import Format
+
+CHECKPOINT = Format("checkpoint", 1, ("steps", "seconds", "history", "past_selves", "learner"))
+DAMAGE = (AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError)
+
+
+def _packed(value: Any, arrays: dict[str, Any]) -> Any:
+    """The value for JSON, in which each object has one key that says what it is."""
+    if hasattr(value, "detach"):
+        return {"tensor": _packed(value.detach().cpu().numpy(), arrays)}
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
+        arrays[name := str(len(arrays))] = value
+        return {"array" if isinstance(value, np.ndarray) else "number": name}
+    if isinstance(value, np.random.Generator) and type(value.bit_generator) is np.random.PCG64:
+        return {"generator": value.bit_generator.state}
+    if isinstance(value, Mapping):
+        return {"dict": [[_packed(k, arrays), _packed(each, arrays)] for k, each in value.items()]}
+    if isinstance(value, list | tuple):
+        items = [each if type(each) is float else _packed(each, arrays) for each in value]
+        return items if isinstance(value, list) else {"tuple": items}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise ValueError(
+        "A checkpoint holds numbers, text, lists, dicts, arrays, tensors and numpy's default "
+        f"generators, and not a {type(value).__name__}."
+    )
+
+
+def _unpacked(value: Any, arrays: Mapping[str, Any]) -> Any:
+    match value:
+        case list():
+            return [_unpacked(each, arrays) for each in value]
+        case {"tuple": items}:
+            return tuple(_unpacked(items, arrays))
+        case {"dict": pairs}:
+            return dict(_unpacked(pairs, arrays))
+        case {"array": name}:
+            return arrays[name]
+        case {"number": name}:
+            return arrays[name][()]
+        case {"tensor": array}:  # the learner that made it has imported torch
+            return sys.modules["torch"].from_numpy(_unpacked(array, arrays))
+        case {"generator": state}:
+            generator = np.random.default_rng()
+            generator.bit_generator.state = state
+            return generator
+    return value
+
+
+def is_storable(value: Any) -> bool:
+    try:
+        _packed(value, {})
+    except ValueError:
+        return False
+    return True
+
+
+def write_checkpoint(path: Path, content: Mapping[str, Any]) -> None:
+    arrays: dict[str, Any] = {}
+    text, stored = json.dumps(_packed(CHECKPOINT.labelled(content), arrays)), io.BytesIO()
+    np.savez(stored, allow_pickle=False, content=np.frombuffer(text.encode(), np.uint8), **arrays)
+    write_files(path.parent, {path.name: stored.getvalue()})
+
+
+def read_checkpoint(path: Path) -> dict[str, Any] | None:
+    """None if the run has made none."""
+    try:
+        if not path.exists():
+            return migrations.checkpoint_beside(path)
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            if "progress" in arrays:
+                return migrations.fast_ppo_checkpoint(arrays)
+            return CHECKPOINT.checked(_unpacked(json.loads(arrays["content"].tobytes()), arrays))
+    except (*DAMAGE, pickle.UnpicklingError, zipfile.BadZipFile) as error:
+        reason = f"it is damaged, or holds more than data ({str(error)[:200]})."
+        raise CHECKPOINT.refusal(path, reason) from None

@@ -1,0 +1,151 @@
+"""All that earlier releases stored in another way."""
+
+import importlib
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.io.formats import Format
+
+_FREE_WALLS_IDS = ("CarRaceCircuit-v0", "mo-carrace-circuit-v0")
+_FOLLOWERS = {
+    "synthetic-careful": "follower:pace=0.75:slack=0.08",
+    "synthetic-aggressive": "follower:pace=1.25",
+}
+_OF_THE_REWARD = dict.fromkeys(("points_from", "opponent_point_cost"), "champion") | dict.fromkeys(
+    ("penalties_from", "crawl_cost", "car_contact_cost", "place_bonus"), "racer"
+)
+_PROGRESS = ("steps", "seconds", "history")
+_EVOLUTION = Format("evolution checkpoint", 1, ("optimiser", *_PROGRESS))
+_SB3 = Format("training checkpoint", 1, ("policy", "optimiser", "rivals", *_PROGRESS))
+_FAST_PPO = Format("fast-ppo checkpoint", 1, ("adam_steps", *_PROGRESS))
+
+
+def changes_for_spec(env_id: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """An env's spec from 0.2, as in a Minari dataset, does not say that its walls are free."""
+    is_silent = not arguments.keys() & {"wall_penalty", "config", "preset"}
+    return {"wall_penalty": 0.0} if env_id in _FREE_WALLS_IDS and is_silent else {}
+
+
+def agent_name(name: str) -> str:
+    """These were listed agents, and stored runs and datasets name them."""
+    base, colon, settings = name.partition(":")
+    return _FOLLOWERS.get(base, base) + colon + settings
+
+
+def advice_on(setting: str) -> str:
+    """For a recipe that has a setting which has moved."""
+    if setting in _OF_THE_REWARD:
+        return f' It is now a setting of the reward, as in reward = "{_OF_THE_REWARD[setting]}:{setting}=...".'
+    return " It is now called waypoints." if setting == "track" else ""
+
+
+def renamed(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A run's settings, or a result's conditions, under today's names."""
+    # A coach only shaped the first generation.
+    return {
+        "waypoints" if k == "track" else k: each for k, each in settings.items() if k != "coach"
+    }
+
+
+def as_first_named(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The reverse, for the digest by which a sweep finds its runs."""
+    return {"track" if name == "waypoints" else name: each for name, each in settings.items()}
+
+
+def run_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of run formats 1 and 2, in which `fast-ppo` changed the reward itself."""
+    settings = renamed(stored)
+    if "frame_skip" in settings:
+        return settings
+    if isinstance(opponents := settings.get("opponents"), list):
+        # It is no longer bundled. `champion` is the same network, trained further.
+        settings["opponents"] = [
+            re.sub(r"^(builtin:)?sb3-(?=champion)", r"\1", str(each)) for each in opponents
+        ]
+    if "algorithm" not in settings:
+        return settings
+    reward, model = settings.get("reward"), dict(settings.get("model") or {})
+    moved = {name: model.pop(name) for name in _OF_THE_REWARD if name in model}
+    is_ours, faded_from = settings["algorithm"] == "fast-ppo", moved.get("points_from")
+    if settings.get("circuit") and is_ours:
+        costs = {
+            "wall_step_cost": 0.1 * (reward == "shaped"),
+            "opponent_point_cost": 1.0 * (reward == "margin"),
+        }
+        usual = {"crawl_cost": 0, "car_contact_cost": 0, "place_bonus": 0, "penalties_from": 0.5}
+        reward = {
+            "function": "racer",
+            **costs,
+            **{k: moved.get(k, each) for k, each in usual.items()},
+        }
+    elif settings.get("circuit"):
+        reward = "score" if reward == "dense" else reward
+    elif faded_from:
+        reward = {
+            "function": "champion",
+            "per_pixel": (reward in ("shaped", "dense")) / 200,
+            "points_from": faded_from,
+            "opponent_point_cost": moved.get("opponent_point_cost", 0),
+        }
+    return settings | {
+        "reward": reward,
+        "model": model,
+        "symmetric": settings.get("symmetric", False),
+    }
+
+
+def front_figures(member: Mapping[str, Any], version: int) -> Any:
+    """Format 1 had these three beside a member's other fields."""
+    if version == 1:
+        return {name: member.get(name) for name in ("score", "histo1", "histo2")}
+    return member.get("figures")
+
+
+def recording_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Format 1 is from before walls cost points."""
+    return {**({"wall_penalty": 0} if settings.get("circuit") else {}), **settings}
+
+
+def conditions_of_summary(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored result of 0.2 has only its rules."""
+    usual = {"rules": summary["rules"], "circuit": None, "max_episode_steps": 1000}
+    return renamed(summary.get("conditions") or usual)
+
+
+def checkpoint_beside(path: Path) -> dict[str, Any] | None:
+    """Each kind of run had a file and a format of its own. This gives it as today's."""
+    if (file := path.with_suffix(".json")).exists():
+        stored = _EVOLUTION.checked(json.loads(file.read_bytes()))
+        attributes = {k: _attribute(each) for k, each in stored.get("attributes", {}).items()}
+        lost = [name for name, each in stored.get("attributes", {}).items() if each is None]
+        state = {"optimiser": stored["optimiser"], "attributes": attributes, "lost": lost}
+        return stored | {"learner": state, "past_selves": []}
+    if (file := path.with_suffix(".pt")).exists():
+        torch = importlib.import_module("torch")
+        stored = _SB3.checked(torch.load(file, map_location="cpu", weights_only=True))
+        optimisers = stored.get("optimisers") or {"policy.optimizer": stored["optimiser"]}
+        parameters = {"policy": stored["policy"], **optimisers}
+        state = {"parameters": parameters, "log_ent_coef": stored.get("log_ent_coef")}
+        return stored | {"learner": state, "past_selves": list(stored["rivals"].numpy())}
+    return None
+
+
+def fast_ppo_checkpoint(arrays: Mapping[str, Any]) -> dict[str, Any]:
+    stored = _FAST_PPO.checked(json.loads(arrays["progress"].tobytes()))
+    state = {k: arrays[k] for k in ("parameters", "moments")} | {"adam_steps": stored["adam_steps"]}
+    return stored | {"learner": state, "past_selves": list(arrays["past_selves"])}
+
+
+def _attribute(stored: Mapping[str, Any] | None) -> Any:
+    if stored and "generator" in stored:
+        generator = np.random.default_rng()
+        generator.bit_generator.state = stored["generator"]
+        return generator
+    if stored and "array" in stored:
+        return np.array(json.loads(stored["array"]), stored["dtype"]).reshape(stored["shape"])[()]
+    return stored and json.loads(stored["json"])

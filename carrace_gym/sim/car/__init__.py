@@ -1,0 +1,1 @@
+"""The car: its controls, its physics, and how it moves and collides."""

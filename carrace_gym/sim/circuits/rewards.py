@@ -1,0 +1,54 @@
+"""The rewards on a circuit. A user's own is written in just the same way."""
+
+from carrace_gym.sim.field.rewards import margin, score
+from carrace_gym.sim.observation.readings import Readings
+
+_BRISK = 2.5  # pixels a step: from this speed on, a car is not crawling
+
+
+def racer(
+    before: Readings,
+    after: Readings,
+    crawl_cost: float = 0.8,
+    car_contact_cost: float = 0.05,
+    place_bonus: float = 10.0,
+    wall_step_cost: float = 0.0,
+    opponent_point_cost: float = 0.0,
+    penalties_from: float = 0.0,
+    training_done: float = 1.0,
+) -> float:
+    """The score, with the incentives that trained `racer`.
+
+    Args:
+        crawl_cost: For a step at rest. Where walls cost much, standing still is a safe habit.
+        car_contact_cost, wall_step_cost: For a step against another car, or against a wall.
+        place_bonus: For each place gained, and as much less for each place lost.
+        opponent_point_cost: The share of the best other car's gain that counts against it.
+        penalties_from: The fraction of a run by which the score's penalties count in full.
+    """
+    forgiven = max(1 - training_done / penalties_from, 0.0) if penalties_from else 0.0
+    gained = score(before, after)
+    return float(
+        gained
+        + forgiven * (after.progress - before.progress - gained)
+        + place_bonus * (before.place - after.place)
+        - crawl_cost * max(1 - abs(after.speed) / _BRISK, 0.0)
+        - (1 - forgiven) * car_contact_cost * after.car_contact
+        - wall_step_cost * after.wall_contact
+        - opponent_point_cost * (after.opponent_score - before.opponent_score)
+    )
+
+
+def dense(
+    before: Readings, after: Readings, penalties_from: float = 0.5, training_done: float = 1.0
+) -> float:
+    """What the step adds to the score. A run phases the penalties in, so that the car first moves."""
+    return racer(before, after, 0.0, 0.0, 0.0, 0.0, 0.0, penalties_from, training_done)
+
+
+def shaped(before: Readings, after: Readings) -> float:
+    """The score, less 0.1 for each step against a wall."""
+    return float(score(before, after) - 0.1 * after.wall_contact)
+
+
+CIRCUIT_REWARDS = {each.__name__: each for each in (dense, score, margin, shaped, racer)}

@@ -1,0 +1,1 @@
+"""The kernels, and the parts of a step that are the same on any ground."""

@@ -1,0 +1,176 @@
+"""The parts of a race's start and step that are the same on any ground, for one block."""
+
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.intrinsics import call_at, record_as
+from carrace_gym.jit.maths import clamp, single
+from carrace_gym.sim.car.actions import BY_STICKS, COAST, DRIVE, STEER, STRAIGHT, nearest_key
+from carrace_gym.sim.car.human_limits import limited_stick
+from carrace_gym.sim.car.motion import move
+from carrace_gym.sim.car.physics import USUAL_PHYSICS
+from carrace_gym.sim.state.blocks import (
+    LANES,
+    MEMORY,
+    OUTSIDE,
+    Block,
+    Buffers,
+    DriverTable,
+    Extras,
+)
+from carrace_gym.sim.state.streams import Topic, numbered, open_seats_stream, open_stream
+
+_nearest_key, _numbered = inline(nearest_key), inline(numbered)
+_USUAL = tuple(USUAL_PHYSICS.values())
+_physics_table = record_as(np.dtype([("values", np.float64, (len(_USUAL), LANES))], align=True))
+
+
+@inline
+def cars_in(block: Block) -> int:
+    return len(block.cars) if block.any_duel else 1
+
+
+@inline
+def seat_of(block: Block, index: int, lane: int) -> int:
+    return int((index + block.seat[lane]) % len(block.cars))
+
+
+@routine
+def line_up(block: Block, lane: int, grid: Any) -> None:
+    """Put a lane's cars at rest on the grid, clear its clock, scores and memories, and open its
+    streams. `grid` has a row for each seat, which begins with x, y and the heading."""
+    block.lanes_over -= block.over[lane]
+    block.steps[lane] = block.over[lane] = 0
+    for index in range(len(block.cars)):
+        car, buffers, seed = block.cars[index], block.buffers[index], block.seed[lane]
+        car.score[lane] = car.scored[lane] = car.touching[lane] = 0
+        car.racing[lane], seat = car.entered[lane], seat_of(block, index, lane)
+        if not block.placed[lane] >> index & 1:
+            car.x[lane], car.y[lane], car.heading[lane] = (
+                grid[seat, 0],
+                grid[seat, 1],
+                grid[seat, 2],
+            )
+            car.vx[lane] = car.vy[lane] = car.spin[lane] = 0
+        buffers.stream[lane] = open_seats_stream(seed, Topic.DRIVER.value, seat)
+        block.noise[index].stream[lane] = open_seats_stream(seed, Topic.NOISE.value, seat)
+        buffers.controls[DRIVE, lane] = buffers.controls[STEER, lane] = 0
+        for slot in range(MEMORY):
+            buffers.memory[lane, slot] = 0
+        for slot in range(block.control_state.shape[-1]):
+            block.control_state[index, lane, DRIVE, slot] = 0
+            block.control_state[index, lane, STEER, slot] = 0
+
+
+@routine
+def drive(block: Block, index: int, drivers: DriverTable) -> None:
+    """Let compiled drivers choose their actions: one call for each run of lanes that share one."""
+    start, buffers = 0, block.buffers[index]
+    while start < block.lanes:
+        row, stop = buffers.driver[start], start + 1
+        while stop < block.lanes and buffers.driver[stop] == row:
+            stop += 1
+        if row != OUTSIDE and drivers[row].adapter:
+            call_at(drivers[row].adapter, (block, index, start, stop, drivers[row], 0, 0, 0))
+        elif row != OUTSIDE and drivers[row].code:
+            call_at(drivers[row].code, (buffers, start, stop, drivers[row].parameters))
+        start = stop
+
+
+@routine
+def judge(block: Block, has_moved: int) -> None:
+    """Call the ending and then the reward, for each learner's car."""
+    for role in (1, 0):
+        hook = block.hooks[role]
+        for index in range(block.setup.learners if hook.code else 0):
+            kept = hook.kept + np.uintp(index) * hook.size
+            call_at(hook.code, (block, index, 0, block.lanes, kept, 0, has_moved, 0))
+
+
+@inline
+def end_race(block: Block, lane: int) -> None:
+    block.lanes_over += 1 - block.over[lane]
+    block.over[lane] = 1
+
+
+@routine
+def end_car(block: Block, index: int, lane: int) -> None:
+    """Take a learner's car out of its race, which is over once none is left."""
+    block.cars[index].racing[lane] = left = 0
+    for other in range(block.setup.learners):
+        left += block.cars[other].racing[lane]
+    if not left:
+        end_race(block, lane)
+
+
+@inline
+def _within_travel(stick: float) -> float:
+    return clamp(stick, single(1)) if stick == stick else single(0)  # a network may overflow
+
+
+@routine
+def _work_sticks(block: Block, index: int) -> None:
+    """Leave in `sticks` what reaches the car, and in `action` the key that is nearest to that."""
+    actions, sticks = block.buffers[index].action, block.buffers[index].sticks
+    for lane in range(block.lanes):
+        key, drive, steer = single(actions[lane]), sticks[DRIVE, lane], sticks[STEER, lane]
+        pedal = single(key >= 3) + single(key >= 6)
+        drive, steer = _within_travel(drive), _within_travel(steer)
+        sticks[DRIVE, lane] = drive if key == BY_STICKS else pedal - single(COAST)
+        sticks[STEER, lane] = (
+            steer if key == BY_STICKS else key - single(3) * pedal - single(STRAIGHT)
+        )
+    if index < block.setup.limited_cars:
+        delay, hold = int(block.setup.reaction_delay), int(block.setup.key_hold)
+        for lane in range(block.lanes):
+            for stick in (DRIVE, STEER):
+                state = block.control_state[index, lane, stick]
+                sticks[stick, lane] = limited_stick(state, sticks[stick, lane], delay, hold)
+    for lane in range(block.lanes):
+        actions[lane] = _nearest_key(sticks[DRIVE, lane], sticks[STEER, lane])
+
+
+@inline
+def key_of(buffers: Buffers, lane: int) -> int:
+    """The key that a driver has chosen, or the one that is nearest to its sticks."""
+    nearest = _nearest_key(buffers.sticks[DRIVE, lane], buffers.sticks[STEER, lane])
+    return int(nearest if buffers.action[lane] == BY_STICKS else buffers.action[lane])
+
+
+@routine
+def move_car(block: Block, index: int, extras: Extras) -> None:
+    """One step of one car in each race, with the actions that are in its buffers."""
+    if extras is None:
+        move(block.cars[index], block.buffers[index], block.lanes, None)
+    else:
+        _work_sticks(block, index)
+        move(block.cars[index], block.buffers[index], block.lanes, block.physics)
+
+
+@inline
+def best_other(block: Block, index: int, lane: int) -> Any:
+    """The best score of the other cars, or else 0."""
+    if len(block.cars) == 2:
+        return block.cars[1 - index].score[lane]
+    best, found = abs(block.cars[index].score[lane]) * 0, False  # a zero of the right type
+    for other in range(len(block.cars)):
+        car = block.cars[other]
+        if other != index and car.entered[lane]:
+            best, found = max(best, car.score[lane]) if found else car.score[lane], True
+    return best
+
+
+@routine
+def draw_physics(block: Block, lane: int) -> None:
+    """Draw each parameter evenly from its range, and show it to the cars that observe it."""
+    values, first = _physics_table(block.physics).values, block.setup.first_physics
+    for row in range(len(values)):
+        bits = open_stream(block.seed[lane], _numbered(Topic.PHYSICS.value, row)) >> np.uint64(11)
+        least, most = block.setup.physics[row, 0], block.setup.physics[row, 1]
+        values[row, lane] = least + bits * 2.0**-53 * (most - least)
+        for index in range(len(block.cars) if block.setup.observe_physics else 0):
+            block.buffers[index].observation[first + row, lane] = (
+                values[row, lane] / _USUAL[row] - 1
+            )

@@ -1,0 +1,1 @@
+"""Rewards, endings and added entries, as functions of `Readings`."""

@@ -1,0 +1,1 @@
+"""What a car observes: the entries, the sensors that both grounds share, and `Readings`."""

@@ -1,0 +1,84 @@
+"""The observation on a circuit. Its units are those of the open field."""
+
+import enum
+import math
+
+from carrace_gym.sim.observation.field import (
+    DISTANCE_LIMIT,
+    DISTANCE_UNIT,
+    NEXT,
+    OTHER,
+    SPEED_LIMIT,
+    SPIN_LIMIT,
+    WAYPOINT,
+)
+
+RANGEFINDERS = (5, 19)  # Agapitos's, which is the default, and van Hoorn's
+MOST_RANGEFINDERS, MOST_ROAD_POINTS = 64, 32
+ROAD_POINT_SPACING = 50.0  # pixels
+RANGE = 400.0  # pixels: enough to brake from top speed
+
+
+class CircuitObs(enum.IntEnum):
+    """Where each entry stands. From `WALLS` on come the walls' rangefinders, then the car's.
+
+    An entry that the open field has too stands in the same place.
+    """
+
+    SPEED = 0
+    SPEED_LEFT = 1
+    SPIN = 2
+    OFFSET = 3
+    TRACK_ANGLE = 4
+    TRACK_COS = 5
+    TRACK_SIN = 6
+    MEAN_WIDTH = 7
+    MEAN_BEND = 8
+    WAYPOINT_DISTANCE = 9
+    WAYPOINT_ANGLE = 10
+    WAYPOINT_COS = 11
+    WAYPOINT_SIN = 12
+    NEXT_DISTANCE = 13
+    NEXT_ANGLE = 14
+    NEXT_COS = 15
+    NEXT_SIN = 16
+    OTHER_DISTANCE = 17
+    OTHER_ANGLE = 18
+    OTHER_COS = 19
+    OTHER_SIN = 20
+    OTHER_PRESENT = 21
+    WALLS = 22
+
+
+WALLS = CircuitObs.WALLS.value
+TRACK = CircuitObs.OFFSET.value  # laid out like a point, with the offset in place of a distance
+MOST_BEND = 16.0
+
+
+def ray_angles(rangefinders: int) -> list[float]:
+    """Radians to the left: straight ahead, and then left and right in turn, out to the sides.
+
+    Of an even count, the last points straight back.
+    """
+    pairs = (rangefinders - 1) // 2
+    fan = [
+        side * pair * (math.pi / (2 * pairs)) for pair in range(1, pairs + 1) for side in (1, -1)
+    ]
+    return [0.0, *fan, math.pi][:rangefinders]
+
+
+def entry_names(rangefinders: int) -> tuple[str, ...]:
+    rays = [f"{kind}_{ray}" for kind in ("wall", "car") for ray in range(rangefinders)]
+    return (*(entry.name.lower() for entry in CircuitObs if entry < WALLS), *rays)
+
+
+def bounds(rangefinders: int) -> dict[tuple[float, float], tuple[int, ...]]:
+    """The least and most of the entries that do not lie from -1 to 1."""
+    return {
+        (0.0, DISTANCE_LIMIT): (CircuitObs.MEAN_WIDTH, WAYPOINT, NEXT, OTHER),
+        (-SPEED_LIMIT, SPEED_LIMIT): (CircuitObs.SPEED, CircuitObs.SPEED_LEFT),
+        (-SPIN_LIMIT, SPIN_LIMIT): (CircuitObs.SPIN,),
+        (0.0, MOST_BEND): (CircuitObs.MEAN_BEND,),
+        (0.0, 1.0): (CircuitObs.OTHER_PRESENT,),
+        (0.0, RANGE / DISTANCE_UNIT): tuple(range(WALLS, WALLS + 2 * rangefinders)),
+    }

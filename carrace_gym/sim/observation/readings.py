@@ -1,0 +1,259 @@
+"""The one view of a car, by name, for rewards, endings, added entries and drivers.
+
+Each name is defined here once. `compiled_view` makes the kernels' form from the same definitions.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from carrace_gym.jit.compile import inline
+from carrace_gym.jit.functions import compilable, names_in, with_helpers
+from carrace_gym.jit.views import Attribute, ViewType
+from carrace_gym.sim.car.physics import USUAL_PHYSICS
+from carrace_gym.sim.observation.field import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT
+from carrace_gym.sim.observation.layouts import USUAL_LAYOUTS, Layout, checked_observations
+from carrace_gym.sim.rules import FIELD_SIZE
+from carrace_gym.validation.checks import unknown
+
+# In the order of a ground's `standing`. An env's info has those that its ground gives a meaning.
+STANDING = (
+    *("score", "opponent_score", "progress", "laps", "place", "last_lap_steps", "best_lap_steps"),
+    *("wall_contacts", "wall_contact", "car_contact"),
+)
+ALWAYS_IN_INFO = ("score", "opponent_score", "place", "car_contact")
+INFO = (*STANDING, "steps", "drive", "steer", "waypoint_changed")
+_DIAGONALS, _PIXELS = DISTANCE_UNIT / DIAGONAL, DISTANCE_UNIT
+
+
+class _Reading:
+    """One entry of the observation or of `INFO`. A `source` that ends in * is a run of entries."""
+
+    def __init__(self, source: str, scale: Any, shift: float, kind: type) -> None:
+        self.source, self.scale, self.shift, self.kind = source, scale, shift, kind
+
+    def __set_name__(self, _owner: type, name: str) -> None:
+        self.name, self.source = name, self.source or name
+
+    def rows(self, layout: Layout, has_info: bool) -> Any:
+        """Where it stands among the layout's entries and then `INFO`, or None."""
+        if not self.source.endswith("*"):
+            names = layout.entries + INFO * has_info
+            return names.index(self.source) if self.source in names else None
+        rows = np.arange(len(layout.entries))[layout.span(self.source[:-1])]
+        return rows.reshape(-1, len(self.scale)) if np.ndim(self.scale) else rows
+
+    def __get__(self, car: Any, _owner: type) -> Any:
+        if car is None:
+            return self
+        try:
+            rows = car._rows[self.name]
+        except KeyError:
+            raise AttributeError(_why_not(car._layout, self.name)) from None
+        value = car._values[rows] if car._values.ndim == 1 else car._values[:, rows]
+        if self.kind is float:
+            return value * self.scale + self.shift if self.shift else value * self.scale
+        return value.astype(self.kind) if value.ndim else self.kind(value)
+
+
+def _reading(scale: Any = 1.0, source: str = "", shift: float = 0.0, kind: type = float) -> Any:
+    return _Reading(source, scale, shift, kind)
+
+
+def _flag(source: str = "") -> Any:
+    return _reading(source=source, kind=bool)
+
+
+def _physics(name: str) -> Any:
+    return _reading(USUAL_PHYSICS[name], f"physics_{name}", USUAL_PHYSICS[name])
+
+
+def _pair(x: Any, y: Any) -> Any:
+    return np.stack([x, y], axis=-1)
+
+
+vars(_pair)["compiled_as"] = inline(lambda x, y: (x, y))
+
+
+def _in_the_world(car: Any, ahead: Any, left: Any) -> tuple[Any, Any]:
+    cos, sin = car.orientation_cos, car.orientation_sin
+    return ahead * cos + left * sin, ahead * sin - left * cos
+
+
+def _direction(car: Any, ahead: Any, left: Any) -> Any:
+    x, y = _in_the_world(car, ahead, left)
+    return np.arctan2(y + 0.0, x + 0.0)  # adding zero turns -0.0 into 0.0, whose direction is 0
+
+
+def _position(car: Any, distance: Any, cos: Any, sin: Any) -> Any:
+    x, y = _in_the_world(car, cos, sin)
+    pixels, is_seen = distance * DIAGONAL, (cos != 0) | (sin != 0)
+    return _pair((car.x + x * pixels) * is_seen, (car.y + y * pixels) * is_seen)
+
+
+class Readings:
+    """One car by name, made from an observation of shape (entries,), or (n, entries) for a batch.
+
+    Angles are radians in [-pi, pi], and bearings are positive to the left. As in the thesis, each
+    `_distance` and each rangefinder is in diagonals of 565 pixels. Other lengths are pixels, and
+    speeds are pixels a step. What cannot be seen has distance 1, and its other readings are 0.
+
+    Args:
+        observation: The env's.
+        layout: The env's `config.layout`, if options have changed the observation.
+    """
+
+    __slots__ = ("_layout", "_rows", "_values")
+
+    # On any ground.
+    speed, speed_left = _reading(SPEED_UNIT), _reading(SPEED_UNIT)
+    angular_velocity = _reading(source="spin")
+    waypoint_distance, waypoint_angle = _reading(_DIAGONALS), _reading(math.pi)
+    waypoint_cos, waypoint_sin = _reading(), _reading()
+    next_distance, next_angle = _reading(_DIAGONALS), _reading(math.pi)
+    next_cos, next_sin = _reading(), _reading()
+    other_distance, other_angle = _reading(_DIAGONALS), _reading(math.pi)
+    other_cos, other_sin, other_present = _reading(), _reading(), _flag()
+    nearest_cars = _reading((1.0, _PIXELS, _PIXELS, SPEED_UNIT, SPEED_UNIT), "near_*")
+    mass, drag, engine, brakes, grip, turning_radius = map(_physics, USUAL_PHYSICS)
+    added, observation = _reading(source="added_*"), _reading(source="*")
+
+    # In the open field.
+    x, y = _reading(_PIXELS, shift=FIELD_SIZE / 2), _reading(_PIXELS, shift=FIELD_SIZE / 2)
+    orientation = _reading(math.pi, "heading")
+    orientation_cos = _reading(source="heading_cos")
+    orientation_sin = _reading(source="heading_sin")
+    just_scored, other_just_passed_waypoint = _flag("scored"), _flag("other_scored")
+    other_speed_ahead, other_speed_left = _reading(SPEED_UNIT), _reading(SPEED_UNIT)
+    other_heading_cos, other_heading_sin = _reading(), _reading()
+    other_to_waypoint = _reading(_DIAGONALS)
+
+    # On a circuit.
+    offset, track_angle = _reading(), _reading(math.pi)
+    track_cos, track_sin = _reading(), _reading()
+    mean_width, mean_bend = _reading(_PIXELS), _reading(1 / _PIXELS)
+    walls, cars = _reading(_DIAGONALS, "wall_*"), _reading(_DIAGONALS, "car_*")
+    road_points = _reading((_PIXELS,) * 3, "road_*")
+
+    # Not in the observation, so not for drivers.
+    score, opponent_score, progress = _reading(), _reading(), _reading()
+    place, laps, steps = _reading(kind=int), _reading(kind=int), _reading(kind=int)
+    last_lap_steps, best_lap_steps = _reading(kind=int), _reading(kind=int)
+    wall_contacts, wall_contact, car_contact = _reading(kind=int), _flag(), _flag()
+    drive, steer, waypoint_changed = _reading(), _reading(), _flag()
+
+    def __init__(self, observation: ArrayLike, layout: Layout | None = None) -> None:
+        obs, self._layout = checked_observations(observation, [layout] if layout else USUAL_LAYOUTS)
+        self._values, self._rows = obs.astype(np.float64), _rows_of(self._layout, False)
+
+    @classmethod
+    def maker(cls, layout: Layout, has_info: bool) -> Callable[[NDArray[np.float64]], Self]:
+        """For the simulator's own values, unchecked, since checks would take most of the time."""
+        return functools.partial(cls._of, layout, _rows_of(layout, has_info))
+
+    @classmethod
+    def _of(cls, layout: Layout, rows: dict[str, Any], values: NDArray[np.float64]) -> Self:
+        car = cls.__new__(cls)
+        car._layout, car._rows, car._values = layout, rows, values
+        return car
+
+    @property
+    def just_passed_waypoint(self) -> Any:
+        """Whether this car or the other did, in the last step."""
+        return self.just_scored | self.other_just_passed_waypoint
+
+    @property
+    def position(self) -> Any:
+        """(x, y), with y pointing down."""
+        return _pair(self.x, self.y)
+
+    @property
+    def velocity(self) -> Any:
+        return _pair(*_in_the_world(self, self.speed, self.speed_left))
+
+    @property
+    def direction_of_movement(self) -> Any:
+        """Measured like `orientation`, which is 0 along +x and rises to the right; 0 at rest."""
+        return _direction(self, self.speed, self.speed_left)
+
+    @property
+    def other_position(self) -> Any:
+        return _position(self, self.other_distance, self.other_cos, self.other_sin)
+
+    @property
+    def other_velocity(self) -> Any:
+        return _pair(*_in_the_world(self, self.other_speed_ahead, self.other_speed_left))
+
+    @property
+    def other_orientation(self) -> Any:
+        return _direction(self, self.other_heading_cos, self.other_heading_sin)
+
+    @property
+    def waypoint_position(self) -> Any:
+        return _position(self, self.waypoint_distance, self.waypoint_cos, self.waypoint_sin)
+
+    @property
+    def next_position(self) -> Any:
+        return _position(self, self.next_distance, self.next_cos, self.next_sin)
+
+    @property
+    def physics(self) -> dict[str, Any]:
+        """`mass` and the other five as a dict, which is empty unless they are observed."""
+        return {name: getattr(self, name) for name in USUAL_PHYSICS if name in self._rows}
+
+
+CircuitReadings = Readings
+_READINGS = {name: each for name, each in vars(Readings).items() if isinstance(each, _Reading)}
+_DERIVED = {
+    name: each.fget
+    for name, each in vars(Readings).items()
+    if isinstance(each, property) and name != "physics"  # kernels have no dicts
+}
+
+
+@functools.cache
+def _rows_of(layout: Layout, has_info: bool) -> dict[str, Any]:
+    found = {name: each.rows(layout, has_info) for name, each in _READINGS.items()}
+    hidden = () if layout.rangefinders else ("walls", "cars", "road_points")
+    return {name: rows for name, rows in found.items() if rows is not None and name not in hidden}
+
+
+def _why_not(layout: Layout, name: str) -> str:
+    if name in INFO:
+        return f"A driver sees only its observation, and {name} is not in it. Add it with observe=."
+    if name in USUAL_PHYSICS:
+        return f"{name} is observed only with observe_physics=True."
+    if name in _READINGS:
+        return f"The observation of {layout.description} has no {name}."
+    return str(unknown("reading", name, [*_READINGS, *_DERIVED])).partition(" Allowed")[0]
+
+
+def names_read_by(function: Any) -> set[str]:
+    """The names that a function may read of a view, with those that they are derived from."""
+    names = set().union(*(names_in(each.__code__) for each in with_helpers(function)))
+    return names.union(*(names_read_by(_DERIVED[name]) for name in names & _DERIVED.keys()))
+
+
+_compiled_derivation = functools.cache(lambda name: compilable(_DERIVED[name]))
+
+
+def compiled_view(function: Any, layout: Layout, has_info: bool) -> ViewType:
+    """The type of a view that holds only what the function reads; or, for None, everything."""
+    names = names_read_by(function) if function else _READINGS.keys()
+    attributes = {
+        name: Attribute(rows, _READINGS[name].kind, _READINGS[name].scale, _READINGS[name].shift)
+        for name, rows in _rows_of(layout, has_info).items()
+        if name in names
+    }
+    derived = {name: _compiled_derivation(name) for name in _DERIVED if name in names}
+    return ViewType(attributes, derived, functools.partial(_why_not, layout))
+
+
+def sample_view(layout: Layout, has_info: bool) -> Readings:
+    """Some car, to try a function on."""
+    values = np.linspace(0.3, 0.7, len(layout.entries))
+    return Readings.maker(layout, has_info)(np.append(values, np.ones(len(INFO))))

@@ -1,0 +1,85 @@
+"""The sensors that both grounds have.
+
+Differences are taken in float64, so signs and ties are exact; the rest runs in float32.
+"""
+
+import math
+from typing import Any
+
+from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.intrinsics import fma
+from carrace_gym.jit.maths import TINY, at_most, clamp, half_angle_tangent, half_turns_from, single
+from carrace_gym.sim.observation.field import (
+    ANGLE,
+    COS,
+    DIAGONAL,
+    DISTANCE,
+    DISTANCE_LIMIT,
+    DISTANCE_UNIT,
+    SIN,
+    SPEED_LIMIT,
+    SPEED_UNIT,
+    SPIN_LIMIT,
+    Obs,
+)
+from carrace_gym.sim.state.blocks import Buffers, Car
+
+# The thesis reads a missing car as dead ahead, a diagonal away.
+ABSENT_DISTANCE = DIAGONAL / DISTANCE_UNIT
+
+
+@inline
+def own_frame(car: Car, lane: int, x: float, y: float) -> tuple[float, float]:
+    """A world vector as its parts ahead of the car and to its left."""
+    cos, sin = car.cos[lane], car.sin[lane]
+    return single(fma(x, cos, y * sin)), single(fma(x, sin, -y * cos))
+
+
+@inline
+def speed_entry(pixels_a_step: float) -> float:
+    return clamp(single(pixels_a_step) * single(1 / SPEED_UNIT), single(SPEED_LIMIT))
+
+
+@inline
+def distance_entry(pixels: float) -> float:
+    return at_most(single(pixels) * single(1 / DISTANCE_UNIT), single(DISTANCE_LIMIT))
+
+
+@inline
+def place_entry(pixels: float) -> float:
+    return clamp(single(pixels) * single(1 / DISTANCE_UNIT), single(DISTANCE_LIMIT))
+
+
+@routine
+def locate(buffers: Buffers, point: int, car: Car, xs: Any, ys: Any, lanes: int) -> None:
+    """Three short loops run about twice as fast as one long one, whose steps wait on each other."""
+    distance, angle = buffers.observation[point + DISTANCE], buffers.observation[point + ANGLE]
+    cos, sin = buffers.observation[point + COS], buffers.observation[point + SIN]
+    for lane in range(lanes):
+        x, y = xs[lane] - car.x[lane], ys[lane] - car.y[lane]
+        cos[lane], sin[lane] = own_frame(car, lane, x, y)
+        distance[lane] = math.sqrt(single(x * x + y * y))
+    for lane in range(lanes):
+        ahead, left, size = cos[lane], sin[lane], distance[lane]
+        angle[lane] = half_angle_tangent(ahead, left, size)
+        distance[lane] = distance_entry(size)
+        cos[lane] = clamp((ahead + TINY) / (size + TINY), single(1))
+        sin[lane] = clamp(left / (size + TINY), single(1))
+    for lane in range(lanes):
+        angle[lane] = half_turns_from(angle[lane], cos[lane])
+
+
+@inline
+def hide(obs: Any, point: int, lane: int) -> None:
+    obs[point + DISTANCE, lane] = ABSENT_DISTANCE
+    obs[point + ANGLE, lane] = 0
+    obs[point + COS, lane] = 0
+    obs[point + SIN, lane] = 0
+
+
+@inline
+def sense_motion(car: Car, obs: Any, lane: int) -> None:
+    ahead, left = own_frame(car, lane, car.vx[lane], car.vy[lane])
+    obs[Obs.SPEED, lane] = speed_entry(ahead)
+    obs[Obs.SPEED_LEFT, lane] = speed_entry(left)
+    obs[Obs.SPIN, lane] = clamp(single(car.spin[lane]), single(SPIN_LIMIT))

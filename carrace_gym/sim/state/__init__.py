@@ -1,0 +1,1 @@
+"""How races lie in memory, and their random numbers."""

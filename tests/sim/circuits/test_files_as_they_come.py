@@ -1,0 +1,95 @@
+"""Circuit files as map services, other simulators and spreadsheets write them."""
+
+import json
+
+import numpy as np
+import pytest
+
+from carrace_gym import evaluate, load_circuit
+
+TURNS = np.linspace(0, 2 * np.pi, 25)
+LAP = np.column_stack([10 + 0.009 * np.cos(TURNS), 50 + 0.004 * np.sin(TURNS)]).round(6).tolist()
+PADDOCK = [[10, 50], [10.001, 50], [10.001, 50.001], [10, 50.001], [10, 50]]
+
+
+@pytest.fixture
+def from_geojson(tmp_path):
+    def load(**shapes):
+        features = [
+            {
+                "type": "Feature",
+                "properties": {"name": name},
+                "geometry": {"type": kind, "coordinates": points},
+            }
+            for name, (kind, points) in shapes.items()
+        ]
+        path = tmp_path / "lap.geojson"
+        path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+        return load_circuit(path)
+
+    return load
+
+
+def test_a_lap_in_pieces_is_joined_and_an_area_beside_it_is_left_out(from_geojson):
+    whole = from_geojson(lap=("LineString", LAP))
+    pieces = {
+        "north": ("LineString", LAP[:9]),
+        "east": ("LineString", LAP[16:]),
+        "west": ("LineString", LAP[8:17][::-1]),
+    }
+    assert (
+        from_geojson(**pieces, paddock=("Polygon", [PADDOCK]), nothing=("LineString", [])) == whole
+    )
+    assert from_geojson(lap=("MultiPolygon", [[LAP]])) == whole
+
+
+def test_pieces_that_do_not_meet_are_listed(from_geojson):
+    with pytest.raises(
+        ValueError, match=r"north \(open, \d+ m\); south \(open, \d+ m\); paddock \(an area"
+    ):
+        from_geojson(
+            north=("LineString", LAP[:13]),
+            south=("LineString", LAP[14:-1]),
+            paddock=("Polygon", [PADDOCK]),
+        )
+
+
+def test_a_circuit_can_be_driven_the_other_way():
+    rows = [[0, 0, 6, 4], [120, 0, 6, 4], [120, 80, 6, 4], [0, 80, 6, 4]]
+    by_hand = [[0, 0, 4, 6], [0, 80, 4, 6], [120, 80, 4, 6], [120, 0, 4, 6]]
+    assert load_circuit(rows, reverse=True) == load_circuit(by_hand)
+    assert (
+        load_circuit("bean:reverse=true")
+        == load_circuit("bean", reverse=True)
+        != load_circuit("bean")
+    )
+    assert evaluate("follower", races=3, circuit="bean:reverse=true").laps.all()
+
+
+POINTS = [(0, 0), (1200.5, 0), (1200.5, 800), (0, 800)]
+EXPECTED = [[x, y, 6, 6] for x, y in POINTS]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("x_m,y_m", "{},{}"),
+        ("# 26814762\n# 1b2d8a\n# s_m; x_m; y_m; psi_rad; vx_mps", "1.5;{};{};0.1;8.0"),
+    ],
+)
+def test_a_line_with_no_widths_takes_the_width_that_is_given(header, row, tmp_path):
+    path = tmp_path / "line.csv"
+    path.write_text("\n".join([header, *(row.format(*point) for point in POINTS)]))
+    assert load_circuit(f"{path}:width=12") == load_circuit(EXPECTED)
+    with pytest.raises(ValueError, match=r"line\.csv:width=12"):
+        load_circuit(path)
+
+
+@pytest.mark.parametrize(
+    ("space", "encoding"), [("\xa0", "utf-8"), ("\u202f", "utf-8"), ("\xa0", "cp1252")]
+)
+def test_a_french_spreadsheet_with_a_row_of_units(space, encoding, tmp_path):
+    rows = [f"{x};{y};6;6;90".replace("1200.5", f"1{space}200,5") for x, y in POINTS]
+    lines = ["x;y;width_right;width_left;speed", "m;m;[m];(m);km/h", *rows]
+    (tmp_path / "lap.csv").write_text("\n".join(lines), encoding)
+    assert load_circuit(tmp_path / "lap.csv") == load_circuit(EXPECTED)
