@@ -46,6 +46,7 @@ nav:
   - first-hour.md
   - Guides:
       - guides/stable-baselines3.md
+      - guides/your-own-reward.md
       - guides/evolve.md
       - guides/compare.md
       - guides/class-tournament.md

@@ -12,7 +12,7 @@ from carrace_gym.agents.families import EVOLVABLE
 from carrace_gym.agents.families.opponents.rival import Rival
 from carrace_gym.evolve.optimisers.table import OPTIMISERS
 from carrace_gym.evolve.settings import Evolution
-from carrace_gym.learn.settings import Training
+from carrace_gym.learn.settings import NetworkTraining
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.runs.settings import RACE_DEFAULTS, RunSettings
@@ -36,7 +36,7 @@ _SOURCES = {
     "physics": _fields(Physics),
     "run": RACE_DEFAULTS | _fields(RunSettings),
     "evolution": _fields(Evolution),
-    "training": _fields(Training),
+    "training": _fields(NetworkTraining) | {"symmetric": None},
     "rival": _fields(Rival),
 }
 

@@ -30,6 +30,7 @@ from carrace_gym.runs.recipes import RECIPES, read_recipe
 from carrace_gym.runtime.versions import versions
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.sim.state.seeds import Purpose
+from carrace_gym.sweeps.plan import verb_of
 
 BUNDLED = Path("carrace_gym/agents/bundled")
 PICTURES = Path("docs/pictures")
@@ -49,7 +50,7 @@ def run(recipe: str, seed: int | None = None) -> Path:
     """Make a run, or finish it, or find it done."""
     file = RECIPES / f"{recipe}.toml"
     folder = Path("runs", recipe if seed is None else f"{recipe}-{seed}")
-    verb = "evolve" if "family" in read_recipe(file) else "train"
+    verb = verb_of(read_recipe(file))
     new = ("--recipe", file, "--seed", seed or 0, "--out", folder)
     if not (folder / "agent.json").exists():
         carrace(verb, *(("--resume", folder) if folder.exists() else new), "--threads", 1)

@@ -18,6 +18,7 @@ from carrace_gym.human import game
 from carrace_gym.runs.settings import RunSettings
 from carrace_gym.runtime import plugins
 from tests.entries import GREEDY, written
+from tests.functions import users
 
 MOST = {
     "generations": 2,
@@ -94,7 +95,7 @@ def test_the_commands_run(page, capsys):
     for name in ("ann", "bo"):
         written(f"entries/{name}.py", GREEDY)
     written("alice.py", GREEDY)
-    written("mine.py", PLUGIN)
+    written("mine.py", Path(users.__file__).read_text() + PLUGIN)
     for line in commands(page):
         _, verb, *words = shlex.split(line, comments=True)
         words = [each for word in words for each in expanded(word)]

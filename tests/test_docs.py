@@ -3,6 +3,7 @@ import re
 import pytest
 from stable_baselines3 import PPO
 
+import carrace_gym
 from baselines.publish import PAGES, ROOT, result_pages, with_tables
 
 EXAMPLES = {
@@ -17,6 +18,12 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     learn = PPO.learn
     monkeypatch.setattr(PPO, "learn", lambda model, steps: learn(model, min(steps, 2000)))
+    train = carrace_gym.run_training
+
+    def train_briefly(folder, settings):
+        return train(folder, settings | {"steps": min(settings["steps"], 20_000)})
+
+    monkeypatch.setattr(carrace_gym, "run_training", train_briefly)
     exec(compile("\n".join(EXAMPLES[page]), page, "exec"), {})
 
 
@@ -37,3 +44,7 @@ def test_the_guides_are_short_and_hold_no_results():
     text = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/guides/*.md"))
     assert 1000 < len(text.split()) < 8000
     assert not re.search("<!-- table|thesis", text)
+
+
+def test_the_script_from_a_reward_to_a_score_is_under_20_lines():
+    assert len(EXAMPLES["docs/guides/your-own-reward.md"][0].splitlines()) < 20

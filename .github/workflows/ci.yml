@@ -18,6 +18,16 @@ jobs:
       - uses: actions/checkout@v4
       - run: .ci/run
 
+  lowest-versions:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: make test-lowest
+
   # This job has not been run yet: the project has been tested on Linux only.
   other-systems:
     strategy:

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from carrace_gym.agents.family import RAISED, Family, Genome
 from carrace_gym.jit.cache import digest
-from carrace_gym.jit.compile import array_at, driver_callback, inline, variant
+from carrace_gym.jit.compile import driver_callback, inline, variant
 from carrace_gym.jit.functions import compilable, constants_of
-from carrace_gym.jit.intrinsics import Floats, skip_floats
+from carrace_gym.jit.intrinsics import Floats, array_at, skip_floats
 from carrace_gym.jit.views import numbers_as, settings_at, view_of
 from carrace_gym.sim.car.actions import ACTIONS, BY_STICKS, DRIVE, KEYS, STEER, STICKS, ActionSpec
 from carrace_gym.sim.functions.callbacks import is_ours, with_kinds_of_settings

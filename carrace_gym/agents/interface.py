@@ -59,7 +59,7 @@ class StateWatch:
 
 
 def explored(actions: Any, exploration: Mapping[str, Any], random: np.random.Generator) -> Any:
-    """A batch of a model's best actions, as its algorithm draws them when it is not deterministic."""
+    """A batch of a model's best actions, as its algorithm varies them when it explores."""
     if "epsilon" in exploration:
         is_random = random.random(len(actions)) < exploration["epsilon"]
         return np.where(is_random, random.integers(ACTIONS, size=len(actions)), actions)

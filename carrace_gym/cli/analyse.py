@@ -20,8 +20,8 @@ _CORRELATED_RACES = 50
 
 def command(
     agent: str,
-    /,
     opponent: str | None = None,
+    /,
     *,
     races: int = 200,
     seed: RaceSeed = 0,

@@ -10,8 +10,8 @@ from carrace_gym.reports import plots
 
 def command(
     agent: str,
-    /,
     opponent: str,
+    /,
     *,
     races: int = 5000,
     seed: RaceSeed = 0,

@@ -65,9 +65,9 @@ def command(
         raise ValueError("--out saves one circuit: give one.")
     check_plots(overwrite, plot, beside=[out])
     drivers = named_agents(labelled(agents)) if agents else {}
-    arguments = {"races": races, "seed": seed, "threads": threads, **options.arguments()}
+    arguments = {"races": races, "seed": seed, "threads": threads, **options.settings()}
     scores = cross_scores(drivers, found, **arguments) if agents else {}
-    config = race_config(circuit=found, **options.arguments())
+    config = race_config(circuit=found, **options.settings())
     provenance = Provenance.of(config, races, seed, drivers)
     if plot:
         if len(found) > _MOST_DRAWN:

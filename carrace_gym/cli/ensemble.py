@@ -55,7 +55,7 @@ def command(
     loaded, pool = load_front(front), opponents_named(opponents)
     check_held_out(loaded, unseen)
     members = [each.agent for each in loaded.unlike(count, keep)]
-    options = {"seat": "random", **dataclasses.replace(race, circuit=None).arguments()}
+    options = {"seat": "random", **dataclasses.replace(race, circuit=None).settings()}
     agent = evolve_ensemble(members, seen, pool, races, seed, threads, **options)
     save_agent(agent, out, overwrite)
     remark(f"Wrote {out}.")

@@ -27,7 +27,7 @@ Overwrite = Annotated[bool, Parameter(help="Replace the files that it writes, if
 Plot = Annotated[Path | None, Parameter(help="Draw it to a .png, .svg or .pdf file.")]
 Scheduler = Annotated[
     str | None,
-    Parameter(help="Make the runs on the Dask cluster at this address, such as tcp://HOST:8786."),
+    Parameter(help="Make the runs on the Dask cluster at this address, such as tls://HOST:8786."),
 ]
 Words = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
 
@@ -61,7 +61,7 @@ class RaceFlags(_Flags):  # type: ignore[misc]
 
     Args:
         env: The env id whose opponent, noise and view are the defaults. Default: CarRace-v0.
-        waypoints: track-1 to track-5, or a CSV file with columns x and y, in place of random waypoints.
+        waypoints: track-1 to track-5, or a CSV file with columns x and y, in place of random ones.
         noise: Fields of Noise, such as angle_std=0.3,speed_std=0.1. On a circuit, one deviation.
         physics: Such as mass=12,grip=[1,3], where a pair is a range that each race draws from. The
             others are drag, engine, brakes and turning_radius.

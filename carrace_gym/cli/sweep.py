@@ -33,8 +33,8 @@ def command(
             the file's name.
         workers: Local processes. By default one a core.
     """
-    jobs = build(Sweep, read_recipe(sweep), "sweep").jobs()
     folder = out or Path("runs", sweep.stem)
+    jobs = build(Sweep, read_recipe(sweep), "sweep").jobs(folder)
     try:
         with progress_bar("sweep", len(jobs)) as advance:
 

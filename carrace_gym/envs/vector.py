@@ -110,7 +110,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         return result
 
     def _result(self, report: Report) -> VectorStep:
-        """The usual names are written out, since a loop would add a fifth to a small batch's step."""
+        """The usual names are written out, since a loop adds a fifth to a small batch's step."""
         observations, rewards, scores, counts, flags = report
         mask = flags[FILLED_IN]
         infos = {

@@ -155,7 +155,7 @@ class Evolution(RunSettings):
 
 
 def evolution_from(settings: Mapping[str, Any]) -> Evolution:
-    """The family may be a class or a `Family`, the optimiser a class, and an objective a function."""
+    """A family may be a class or a `Family`, an optimiser a class, and an objective a function."""
     named = spelled_out(settings)
     if named.get("reward"):
         named.setdefault("objectives", [RETURN])

@@ -53,7 +53,9 @@ class StockExperiment(Experiment):
                 label,
                 str(estimate([run["score"] for run in runs], least=0)),
                 ", ".join(f"{run['score']:.1f}" for run in runs),
-                f"{max(run['stuck'] for run in runs):.0%}",
+                f"{max(run['stuck'] for run in runs):.0%}"
+                if "stuck" in runs[0]
+                else "not measured",
             ]
             for label, runs in result.items()
         ]

@@ -40,7 +40,8 @@ def agent_name(name: str) -> str:
 def advice_on(setting: str) -> str:
     """For a recipe that has a setting which has moved."""
     if setting in _OF_THE_REWARD:
-        return f' It is now a setting of the reward, as in reward = "{_OF_THE_REWARD[setting]}:{setting}=...".'
+        example = f'reward = "{_OF_THE_REWARD[setting]}:{setting}=..."'
+        return f" It is now a setting of the reward, as in {example}."
     return " It is now called waypoints." if setting == "track" else ""
 
 

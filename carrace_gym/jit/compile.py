@@ -100,6 +100,3 @@ def callback(function: Callable[..., None], block: Any, cached: bool) -> Any:
 def compiling_clock(report: Callable[[float], object]) -> Any:
     """A context that ends by reporting its seconds of compiling, and of loading compiled code."""
     return numba.core.event.install_timer("numba:compiler_lock", report)
-
-
-array_at = numba.carray

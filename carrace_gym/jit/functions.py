@@ -1,6 +1,7 @@
 """Compiling a plain Python function, with the plain functions that it calls."""
 
 import contextlib
+import dis
 import functools
 import linecache
 import re
@@ -10,15 +11,21 @@ from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+from numba import types
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.extending import overload
 
 from carrace_gym.jit.compile import checked_inline
 
 CONSTANTS = (int, float, str, tuple, np.generic, np.ndarray)
+_REFUSED = {
+    r"BUILD_(LIST|SET|STRING|(CONST_KEY_)?MAP) ": "it makes a list, set, dict or text. Use tuples.",
+    r"MAKE_FUNCTION ": "it has a comprehension or an inner function. Use a for loop.",
+    r"LOAD_GLOBAL print$": "it prints.",
+}
 _PLACE = re.compile(r'File "(.+)", line (\d+)')
 _PREAMBLE = re.compile(r"Failed in \w+ mode|\W*$")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_PACKAGE = Path(__file__).parents[1]
 
 
 def names_in(code: CodeType) -> set[str]:
@@ -76,6 +83,7 @@ def compilable(function: Any) -> Any:
 
     A function with the attribute `compiled_as` is replaced by that.
     """
+    _check_instructions(function)
     copies: dict[Any, Any] = {}
 
     def copied(value: Any) -> Any:
@@ -102,6 +110,32 @@ def compilable(function: Any) -> Any:
     return copied(function)
 
 
+@overload(np.clip, strict=False)  # type: ignore[untyped-decorator]
+def _clip_a_number(a: Any, a_min: Any, a_max: Any) -> Any:
+    """Rewards often do this, and numba has it only for arrays."""
+    if all(isinstance(each, types.Number) for each in (a, a_min, a_max)):
+        return lambda a, a_min, a_max: min(max(a, a_min), a_max)
+    return None
+
+
+def _refusal(function: Any, reason: str, file: str, line: int) -> ValueError:
+    return ValueError(
+        f"{function.__name__} cannot be compiled: {reason[:600]}\n"
+        f'  File "{file}", line {line}: {linecache.getline(file, line).strip()}\n'
+        "Without compiled(), it runs as plain Python."
+    )
+
+
+def _check_instructions(function: Any) -> None:
+    """numba's own words for these are obscure, and a print would wait for the GIL for ever."""
+    for code in (e.__code__ for e in with_helpers(function) if not hasattr(e, "compiled_as")):
+        for step in dis.get_instructions(code):
+            instruction = f"{step.opname} {step.argval}"
+            for reason in (text for rule, text in _REFUSED.items() if re.match(rule, instruction)):
+                line = step.positions.lineno if step.positions else None
+                raise _refusal(function, reason, code.co_filename, line or code.co_firstlineno)
+
+
 @contextlib.contextmanager
 def short_errors(function: Any) -> Iterator[None]:
     """Turn numba's pages about a function into its reason, and the line that it is about."""
@@ -110,15 +144,12 @@ def short_errors(function: Any) -> Iterator[None]:
     except (NumbaError, UnsupportedBytecodeError) as error:
         text, code = _COLOUR.sub("", str(error)), function.__code__
         places = [(file, int(line)) for file, line in _PLACE.findall(text)]
-        own = (each for each in places if not Path(each[0]).resolve().is_relative_to(_PACKAGE))
-        file, line = next(own, (code.co_filename, code.co_firstlineno))
+        files = {Path(each.__code__.co_filename).resolve() for each in with_helpers(function)}
+        own = (each for each in places if Path(each[0]).resolve() in files)
         reasons = [each.strip() for each in text.splitlines() if not _PREAMBLE.match(each)]
-        raised = [each for each in reasons if each.startswith("TypingError: ")]
-        reason = next((each.partition(": ")[2] for each in raised), reasons[0])
+        raised = [each.partition(": ")[2] for each in reasons if each.startswith("TypingError: ")]
+        reason = next((each for each in raised if not _PREAMBLE.match(each)), reasons[0])
         if reason.startswith("No implementation"):  # the next line has the types
             reason = f"numba cannot do {reasons[1].removeprefix('>>> ')}."
-        raise ValueError(
-            f"{function.__name__} cannot be compiled: {reason[:600]}\n"
-            f'  File "{file}", line {line}: {linecache.getline(file, line).strip()}\n'
-            "Without compiled(), it runs as plain Python."
-        ) from None
+        place = next(own, (code.co_filename, code.co_firstlineno))
+        raise _refusal(function, reason, *place) from None

@@ -7,6 +7,7 @@ import numba
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.cpython.unsafe import numbers
+from numba.np.arrayobj import populate_array
 
 Floats: TypeAlias = Any  # a pointer to float32, indexed like an array
 
@@ -93,6 +94,19 @@ def skip_floats(_context: Any, _floats: Any, _count: Any) -> Any:
         return builder.gep(arguments[0], [arguments[1]])
 
     return FLOATS(FLOATS, types.intp), generate
+
+
+@intrinsic
+def array_at(_context: Any, _floats: Any, _count: Any) -> Any:
+    """The floats as an array that cannot be changed. numba's `carray` needs reference counts."""
+    kind = types.Array(types.float32, 1, "C", readonly=True)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        array, size = context.make_array(kind)(context, builder), arguments[1].type(4)
+        populate_array(array, arguments[0], [arguments[1]], [size], size, None)
+        return array._getvalue()
+
+    return kind(FLOATS, types.intp), generate
 
 
 @intrinsic

@@ -130,7 +130,7 @@ def from_torch(
 
 
 def to_sb3(agent: AgentLike, env: Any = None) -> Any:
-    """Make a Stable-Baselines3 PPO model that chooses as a network of ours does, such as `fast-ppo`'s.
+    """Make a Stable-Baselines3 PPO that chooses as one of our networks does, such as `fast-ppo`'s.
 
     Args:
         agent: An `mlp` or a `continuous-mlp`, or anything that `load_agent` makes one of.

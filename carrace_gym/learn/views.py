@@ -133,9 +133,9 @@ def known_from_spaces(
             skips = [max(round(episodes_an_env * length / max(steps_an_env, 1)), 2)]
         for skip in skips[:1]:
             made["doubt"] = (
-                f"This model's episodes were shorter than the env's {length} steps, as if a wrapper "
-                f"repeated each action about {skip} times. Say how often: load_agent(model, "
-                f"frame_skip={skip}), or frame_skip=1 if a time limit cut them short."
+                f"This model's episodes were shorter than the env's {length} steps, as if a "
+                f"wrapper repeated each action about {skip} times. Say how often: load_agent(model,"
+                f" frame_skip={skip}), or frame_skip=1 if a time limit cut them short."
             )
     return made
 

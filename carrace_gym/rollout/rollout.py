@@ -55,7 +55,7 @@ class Rollout(RaceBatch):
         taken: Flags | None = None,
         seats: Integers | None = None,
     ) -> None:
-        """Begin all races. By default the other cars that are `taken` are those with an opponent."""
+        """Begin all races. By default the other cars are `taken` where there is an opponent."""
         others = by_car(opponents, self.ground.num_cars - 1)
         if taken is None:
             taken = np.array([each is not None for each in others]).reshape(-1, self.count).T

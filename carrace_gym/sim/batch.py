@@ -347,7 +347,7 @@ class RaceBatch:
 
     @property
     def over(self) -> NDArray[np.bool_]:
-        """Which races the flag, a crash or an ending has stopped. They stand still until they begin anew."""
+        """Which races the flag, a crash or an ending has stopped, until they begin anew."""
         return self._by_race(self._blocks["over"]) > 0
 
     @property

@@ -73,8 +73,8 @@ class RaceConfig(Settings):
         next_waypoint_visible: Whether the waypoint after the current one is observed.
         reaction_delay: The steps before an action takes effect, from 0 (the default) to 20.
         key_hold: The fewest steps for which the pedals, or the wheel, stay as they are. Default: 1.
-        max_episode_steps: The length of a race, in the agent's steps. By default it has 1000 frames,
-            or 700 on a circuit, or enough to crawl through its laps.
+        max_episode_steps: The length of a race, in the agent's steps. By default it has 1000
+            frames, or 700 on a circuit, or enough to crawl through its laps.
         frame_skip: The frames for which each of the agent's actions is repeated, from 1 (the
             default) to 100. Their rewards are summed.
         actions: discrete (the default) for the nine keys, or continuous for (drive, steer).
@@ -217,7 +217,7 @@ class RaceConfig(Settings):
         return {name: plain_option(each) for name, each in (self.options() | spelled_out).items()}
 
     def changed(self, **options: Any) -> Self:
-        """A copy in which the given fields have other values. A default length stays the default."""
+        """A copy with other values for these fields. A default length stays the default."""
         if not vars(self)["_has_own_length"]:
             options = {"max_episode_steps": None} | options
         return dataclasses.replace(self, **options)

@@ -17,14 +17,16 @@ from msgspec import Meta
 from carrace_gym.agents.python.scripts import script_agent
 from carrace_gym.evolve.settings import evolution_from
 from carrace_gym.io import migrations
+from carrace_gym.io.run_folder import Run
 from carrace_gym.learn.fast.learner import fast_ppo_settings
 from carrace_gym.learn.settings import FAST_PPO, NetworkTraining, training_from
 from carrace_gym.rollout.recording import recording_files
-from carrace_gym.runs.inputs import functions_in, gather, with_each_name
+from carrace_gym.runs.inputs import FILE_SETTINGS, functions_in, gather, with_each_name
 from carrace_gym.runs.settings import RunSeed, RunSettings, spelled_out, with_changes
 from carrace_gym.runtime.extras import MissingExtraError, needs_extra
 from carrace_gym.runtime.plugins import loaded_plugins
-from carrace_gym.sim.functions.records import CarFunction
+from carrace_gym.sim.functions.callbacks import ROLES
+from carrace_gym.sim.functions.records import CarFunction, stored_function
 from carrace_gym.validation.checks import checked
 from carrace_gym.validation.settings import Settings
 
@@ -57,10 +59,18 @@ class RunJob:
 
     @property
     def name(self) -> str:
-        label = re.sub(r"[^\w.=,+-]+", "_", self.label, flags=re.ASCII)[:_LONGEST_LABEL].lstrip(
-            ".-"
-        )
-        return f"{label or self.verb}-seed{self.settings['seed']}-{self.digest}"
+        return f"{_stem(self.label, self.verb)}-seed{self.settings['seed']}-{self.digest}"
+
+
+def _stem(label: str, verb: str) -> str:
+    return re.sub(r"[^\w.=,+-]+", "_", label, flags=re.ASCII)[:_LONGEST_LABEL].lstrip(".-") or verb
+
+
+def defaults_of(run: Path, verb: str) -> dict[str, Any]:
+    """A further seed takes the defaults that the earlier ones had, which may have changed since."""
+    stored = migrations.run_settings(Run(run).settings(verb))
+    filled_in = {name: value for name, value in stored.items() if name not in FILE_SETTINGS}
+    return filled_in | {role: stored_function(stored.get(role), role) for role in ROLES}
 
 
 def verb_of(settings: Mapping[str, Any]) -> str:
@@ -132,7 +142,8 @@ class Sweep(Settings):
                 f"This sweep has {runs:,} runs, and at most {MOST_RUNS:,} are allowed."
             )
 
-    def jobs(self) -> list[RunJob]:
+    def jobs(self, folder: Path | None = None) -> list[RunJob]:
+        """Runs that the `folder` holds are checked with the defaults that they were made with."""
         axes, jobs = dict(_axes(self.vary)), dict[str, RunJob]()
         recordings = recording_files(self.recordings) if self.recordings else []
         variants = (self.variant or {"": dict[str, Any]()}).items()
@@ -145,7 +156,7 @@ class Sweep(Settings):
                     value = {key: value}
                 settings = with_changes(settings, value)
             try:
-                first = self._first_job(",".join(words), settings, recordings)
+                first = self._first_job(",".join(words), settings, recordings, folder)
             except ValueError as error:
                 raise ValueError(f"With {', '.join(words)}: {error}" if words else error) from None
             for seed in self.seeds:
@@ -153,7 +164,9 @@ class Sweep(Settings):
                 jobs.setdefault(job.digest, job)
         return list(jobs.values())
 
-    def _first_job(self, label: str, settings: dict[str, Any], recordings: list[Path]) -> RunJob:
+    def _first_job(
+        self, label: str, settings: dict[str, Any], recordings: list[Path], folder: Path | None
+    ) -> RunJob:
         if not (verb := settings.pop("verb", self.verb) or verb_of(settings)):
             raise ValueError('A sweep needs verb = "evolve" or verb = "train", above its tables.')
         if checked("verb", verb, Literal["evolve", "train"]) == "train" and recordings:
@@ -166,7 +179,13 @@ class Sweep(Settings):
                 f"A setting is no plain number, name or list: {error}. Give a class of your own by "
                 "its name, and its file to load_plugin."
             ) from None
-        task = _checked(verb, settings, bool(recordings))
+        try:
+            task = _checked(verb, settings, bool(recordings))
+        except ValueError:
+            begun = folder.glob(f"{_stem(label, verb)}-seed*/run.json") if folder else ()
+            if not (earlier := next(iter(begun), None)):
+                raise
+            task = _checked(verb, defaults_of(earlier.parent, verb) | settings, bool(recordings))
         # Spelled out, they count in the digest, so runs under another default are not mixed in.
         return make_job(verb, label, {"opponents": list(task.opponents)} | settings, recordings)
 

@@ -12,15 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import carrace_gym
-from carrace_gym.io import migrations
 from carrace_gym.io.files import check_writable, write_files
 from carrace_gym.io.run_folder import Run, working_in
-from carrace_gym.runs.inputs import FILE_SETTINGS
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.runtime.threads import checked_threads
-from carrace_gym.sim.functions.callbacks import ROLES
-from carrace_gym.sim.functions.records import stored_function
-from carrace_gym.sweeps.plan import RunJob, Sweep
+from carrace_gym.sweeps.plan import RunJob, Sweep, defaults_of
 from carrace_gym.sweeps.process import JobFailedError, run_elsewhere, run_in
 from carrace_gym.validation.settings import build
 
@@ -45,13 +41,13 @@ def run_sweep(
 
     Args:
         folder: For the runs.
-        sweep: `verb`, `seeds`, and the tables `settings`, `vary` and `variant`, as in a sweep's file.
+        sweep: `verb`, `seeds`, and the tables `settings`, `vary` and `variant`, as in its file.
         options: `workers` (local processes), or a Dask `scheduler`; and `report`, for each outcome.
 
     Returns:
         For each run its `label`, `seed`, `folder`, `status` and any `error`.
     """
-    return run_jobs(Path(folder), build(Sweep, sweep, "sweep").jobs(), **options)
+    return run_jobs(Path(folder), build(Sweep, sweep, "sweep").jobs(Path(folder)), **options)
 
 
 def run_jobs(
@@ -92,7 +88,9 @@ def run_jobs(
             job.label: run for job in jobs if (run := places[job.digest] / "run.json").exists()
         }
         waiting = [
-            _made_like(begun[job.label].parent, job) if job.label in begun else job
+            replace(job, filled_in=defaults_of(begun[job.label].parent, job.verb))
+            if job.label in begun
+            else job
             for job in waiting
         ]
         if waiting:
@@ -105,14 +103,6 @@ def run_jobs(
                 for job, error in ended:
                     note(job, "done" if error is None else "failed", error)
     return [replace(outcomes[job.digest], label=job.label) for job in jobs]
-
-
-def _made_like(sibling: Path, job: RunJob) -> RunJob:
-    """A further seed takes the defaults that the earlier ones had, which may have changed since."""
-    stored = migrations.run_settings(Run(sibling).settings(job.verb))
-    filled_in = {name: value for name, value in stored.items() if name not in FILE_SETTINGS}
-    filled_in |= {role: stored_function(stored.get(role), role) for role in ROLES}
-    return replace(job, filled_in=filled_in)
 
 
 def _here(folder: Path, jobs: Sequence[RunJob], places: Mapping[str, Path], workers: int) -> Ended:

@@ -32,7 +32,7 @@ def test_any_genome_comes_back_exactly(tmp_path_factory, genome):
 
 def test_a_file_says_what_it_is_and_how_it_was_made(path):
     content = json.loads(path.read_text())
-    assert (content["format_version"], content["env_version"]) == (1, "v0")
+    assert (content["format_version"], content["env_version"]) == (2, "v0")
     assert load_agent(path).made == load_agent(path.parent).made == {"note": "é"}
 
 
@@ -51,7 +51,7 @@ def test_nothing_is_overwritten_unasked_or_by_a_failed_save(path):
     ("change", "message"),
     [
         ({"format": "other"}, 'lacks "format"'),
-        ({"format_version": 2}, "Upgrade"),
+        ({"format_version": 3}, "Upgrade"),
         ({"env_version": "v1"}, "env version 'v1'"),
         ({"family": "os.system"}, "Unknown family"),
         ({"settings": {"hidden": [4]}}, r"has shape \(161,\), not \(123,\)"),

@@ -21,7 +21,8 @@ from tests.evolve.test_evolution import stop_at
 RACING_VERBS = "evaluate compare balance habits analyse circuits ensemble play watch record study"
 RACING_VERBS += " evolve train imitate demo"
 OPTIONS = (
-    "--rules ring --waypoints track-2 --noise angle_std=0.5 --no-next-waypoint-visible --reaction-delay 2 "
+    "--rules ring --waypoints track-2 --noise angle_std=0.5 --no-next-waypoint-visible "
+    "--reaction-delay 2 "
     "--key-hold 3 --seat 1 --max-episode-steps 300"
 )
 RACE = {"rules": "ring", "waypoints": "track-2", "noise": {"angle_std": 0.5}, "seat": 1}
@@ -59,7 +60,7 @@ def test_the_options_reach_the_races_of_a_users_file_and_are_reported(carrace):
     evaluated, compared = run("evaluate alice.py"), run("compare alice.py --csv r.csv --overwrite")
     analysed, habits = run("analyse alice.py"), run("habits alice.py")["alice.py"]
     assert evaluated["score"] == compared["agents"][0]["solo"] == vars(true.score)
-    assert analysed["measures"]["progress"] == vars(true.score)
+    assert analysed["measures"]["progress"]["mean"] == true.score.mean
     assert habits["score"] == pytest.approx(true.score.mean * 1000 / 300)
     balanced = run("balance alice.py sensible")
     assert balanced["opponent_score"] != vars(duel.opponent_score)  # it has the limits too

@@ -81,7 +81,8 @@ def write_run(folder, scores, **settings):
     run.begin(
         "train",
         {
-            "settings": {"algorithm": "ppo", "env": "CarRace-v0", "rules": "ring"} | settings,
+            "settings": {"algorithm": "ppo", "hidden": [8], "env": "CarRace-v0", "rules": "ring"}
+            | settings,
             "versions": {},
         },
     )

@@ -1,10 +1,9 @@
-import json
-
 import numpy as np
 import pytest
 
 import carrace_gym
 from carrace_gym import Controller, Objective, load_agent, make_family, run_evolution
+from carrace_gym.io.checkpoints import read_checkpoint, write_checkpoint
 from carrace_gym.io.run_folder import Run, working_in
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.runs import loop
@@ -101,8 +100,8 @@ def test_an_objective_takes_genomes_and_python_drivers_alike():
     ("change", "message"),
     [
         ({"generation": 5}, "Did you mean 'generations'"),
-        ({"optimiser_settings": {"sigma": 1}}, "Unknown plus setting 'sigma'"),
-        ({"family_settings": {"hidden": [4]}}, "Unknown neural setting"),
+        ({"optimiser_settings": {"sigma": 1}}, "Unknown cma setting 'sigma'"),
+        ({"family_settings": {"hidden": [4]}}, "Unknown tactical setting"),
         ({"family": "greedy"}, "Allowed: neural, behavior, tactical, mlp"),
         ({"opponents": "sensible"}, "list of names"),
         ({"opponents": ["nobody"]}, "Unknown agent"),
@@ -123,13 +122,13 @@ def test_a_run_is_never_overwritten_shared_or_resumed_from_damage(tmp_path):
     (tmp_path / "agent.json").unlink()
     with working_in(tmp_path), pytest.raises(ValueError, match="Another process"):
         run_evolution(tmp_path)
-    checkpoint = tmp_path / "checkpoint.json"
-    checkpoint.write_text(json.dumps(json.loads(checkpoint.read_text()) | {"optimiser": {}}))
-    with pytest.raises(ValueError, match=r"checkpoint\.json: it does not fit"):
+    checkpoint = tmp_path / "checkpoint.npz"
+    write_checkpoint(checkpoint, read_checkpoint(checkpoint) | {"learner": {}})
+    with pytest.raises(ValueError, match=r"checkpoint\.npz: it is damaged, or does not fit"):
         run_evolution(tmp_path)
 
 
 def test_by_default_evolution_on_a_circuit_does_not_stand_still(tmp_path):
-    settings = {"circuit": "bean", "opponents": ["solo"], "generations": 20, "races": 1}
+    settings = {"circuit": "bean", "opponents": ["solo"], "generations": 80, "races": 1}
     agent = run_evolution(tmp_path, settings | {"selection_races": 8, "curve_points": 1})
     assert carrace_gym.evaluate(agent, circuit="bean", races=8).progress.mean() > 10

@@ -18,6 +18,7 @@ from carrace_gym import (
 )
 from carrace_gym.evolve.front import Member, front_of
 from carrace_gym.evolve.metrics import fitness_of
+from carrace_gym.io.checkpoints import read_checkpoint
 from carrace_gym.io.run_folder import Run
 from carrace_gym.runs import loop
 from tests.evolve.optimisers.test_optimisers import begun
@@ -127,7 +128,7 @@ def test_the_hypervolume_in_a_history_is_not_inflated_by_lucky_parents(tmp_path)
     settings = TWO_AIMS | {"optimiser": "nsga2", "family": "tanh", "generations": 60, "races": 1}
     settings |= {"optimiser_settings": {"population": 30}, "curve_races": 100, "curve_points": 1}
     run_evolution(tmp_path, settings | {"selection_races": 200})
-    state = json.loads((tmp_path / "checkpoint.json").read_text())["optimiser"]
+    state = read_checkpoint(tmp_path / "checkpoint.npz")["learner"]["optimiser"]
     volume = HV(ref_point=-np.array(state["worst"]))
     members = load_front(tmp_path).members
     fresh = volume(

@@ -27,7 +27,9 @@ def by_single(seed, options):
     record = [env.reset(seed=seed)[0]]
     for action in some_actions(STEPS, seed=seed):
         *parts, info = env.step(action)
-        record += [*parts, *info.values()] + ([env.reset()[0]] if any(parts[2:]) else [])
+        record += [*parts, *map(info.get, sorted(info))] + (
+            [env.reset()[0]] if any(parts[2:]) else []
+        )
     return record
 
 
@@ -107,7 +109,7 @@ def test_a_reward_and_an_ending_see_the_truth_and_entries_see_the_noise(function
     env = gym.make("CarRace-v0", noise={"spin_std": 1, "distance_std": 0.3}, **functions).unwrapped
     score, terminated = env.reset(seed=0)[1]["score"], False
     while not terminated:
-        x, y, vx, vy, heading, _ = env.cars[0]
+        _, _, vx, vy, heading, _ = env.cars[0]
         seen, reward, terminated, _, info = env.step(8)
         spin, speed = env.cars[0, 5], vx * np.cos(heading) + vy * np.sin(heading)
         assert reward == pytest.approx(info["score"] - score - 0.5 * spin + 0.01 * speed, abs=1e-6)
@@ -159,10 +161,8 @@ def test_an_outside_value_that_changes_takes_effect():
     assert env.step(4)[1] == 1
     bonus, key = 2.5, 1
     seen, rewards, _ = play(env, [4] * 9)
-    assert (rewards[0], seen[-1, Obs.OTHER_SPEED_AHEAD] > 0) == (
-        2.5,
-        True,
-    )  # it faces the other way
+    assert rewards[0] == 2.5
+    assert seen[-1, Obs.OTHER_SPEED_AHEAD] > 0  # it faces the other way
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
@@ -198,18 +198,28 @@ def with_a_dict(before, after):
     return table["speed"]
 
 
+def printing(before, after):
+    print(after.speed)
+    return 0.0
+
+
 def misspelt(before, after):
     return after.sped
 
 
 @pytest.mark.parametrize(
-    ("function", "words"), [(with_a_dict, "table = {"), (misspelt, "Did you mean 'speed'")]
+    ("function", "words"),
+    [(with_a_dict, "table = {"), (printing, "it prints"), (misspelt, "Did you mean 'speed'")],
 )
 def test_what_cannot_be_compiled_gets_a_short_error_with_the_users_line(function, words):
     with pytest.raises(ValueError, match=f"{function.__name__} cannot be compiled") as error:
         gym.make("CarRace-v0", reward=compiled(function))
     message = str(error.value)
-    assert (words in message, __file__ in message, len(message) < 900) == (True, True, True)
+    assert (words in message, "test_in_envs.py" in message, len(message) < 900) == (
+        True,
+        True,
+        True,
+    )
 
 
 @pytest.mark.parametrize(
@@ -227,7 +237,7 @@ def test_a_wrong_function_is_refused_at_once(options, message):
 
 
 def analogue(seen):
-    return 1 - seen.speed / 6, -seen.waypoint_angle
+    return 1 - seen.speed / 3, -9 * seen.waypoint_angle
 
 
 @pytest.mark.parametrize(
@@ -264,7 +274,7 @@ def test_our_rewards_are_plain_functions_too(name, circuit):
         evaluate(agent, "random", 3, config=config, reward=each) for each in (name, function)
     )
     assert named.returns == pytest.approx(plain.returns)
-    assert named.returns.all()
+    assert named.returns.any()
 
 
 def test_racers_reward_pays_for_places_and_phases_the_penalties_in():

@@ -102,7 +102,7 @@ def test_a_run_gives_one_agent_from_plain_or_compiled_functions_and_it_is_raced_
 
 @pytest.mark.parametrize("form", [lambda function: function, compiled], ids=["plain", "compiled"])
 def test_an_opponent_keeps_its_own_entries_and_frame_skip_beside_an_agent_with_others(form):
-    opponent = network(form(gaps), frame_skip=3)
+    opponent = network(form(gaps), frame_skip=3, seed=2)
     options = {"observe": compiled(lambda car: car.speed), "frame_skip": 2, "opponent": opponent}
     envs = gym.make_vec("CarRace-v0", 3, max_episode_steps=40, **options)
     envs.reset(seed=5)
@@ -228,7 +228,8 @@ def test_a_learner_whose_agent_is_python_code_gives_it_back(tmp_path):
         name = "scripted"
 
         def agent(self):
-            return lambda seen, key=int(self.genome.argmax()) % 9: key
+            key = int(self.genome.argmax()) % 9
+            return lambda seen: key
 
     first = run_training(
         tmp_path, BRIEF | {"algorithm": Scripted, "steps": 600, "max_episode_steps": 20}

@@ -9,7 +9,11 @@ from carrace_gym import Controller, Learner, make_family
 
 def smooth(before, after, weight=0.5):
     gained = after.score - before.score + 0.1 * (before.place - after.place)
-    return gained - weight * abs(after.angular_velocity) + 0.01 * after.drive * before.speed
+    return (
+        gained
+        - weight * abs(after.angular_velocity)
+        + 0.01 * after.drive * np.clip(before.speed, -99, 99)
+    )
 
 
 def gaps(car):

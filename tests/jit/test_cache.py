@@ -10,7 +10,6 @@ import numba
 import numpy as np
 
 import carrace_gym
-from carrace_gym.sim.engine import kernels
 from carrace_gym.sim.field.ground import Field
 
 # One small kernel, whose callee is in another file.
@@ -88,7 +87,7 @@ def test_nothing_compiles_twice():
     for actions in ([1] * 4, np.ones(4, np.uint8), np.ones(8, int)[::2], frozen):
         envs.step(actions)
     carrace_gym.evaluate("sensible", "greedy", races=np.int32(70), max_episode_steps=np.int8(5))
-    for kernel in (*Field.kernels, kernels.report):
+    for kernel in Field.kernels:
         plain = [each for each in kernel.signatures if numba.boolean not in each]  # with no extras
         assert len({signature[0] for signature in plain}) == len(plain)
 

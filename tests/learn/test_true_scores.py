@@ -35,7 +35,8 @@ def test_a_zip_from_under_an_action_repeat_is_refused_with_advice_that_works(mon
             load_agent(source, frame_skip=4), races=1, max_episode_steps=80, reward="shaped"
         )
         env = gym.make("CarRace-v0", max_episode_steps=20, frame_skip=4, reward="shaped")
-        assert drive(env, model, int(result.seeds[0]))[1].sum() == pytest.approx(result.returns[0])
+        best = load_agent(lambda seen: int(model.predict(seen.observation, deterministic=True)[0]))
+        assert drive(env, best, int(result.seeds[0]))[1].sum() == pytest.approx(result.returns[0])
 
 
 def test_a_remap_is_refused_where_it_shows_and_else_the_result_says_what_was_assumed(tmp_path):

@@ -120,7 +120,7 @@ class Optimiser(Settings, ABC):
         self.members = members.reshape(len(self.fitness), self.genes)
 
     def own_state(self) -> dict[str, Any]:
-        """The `attributes` of a subclass that has no `state` of its own, and those that are `lost`."""
+        """The `attributes` of a subclass with no `state` of its own, and those that are `lost`."""
         has_own = type(self).state is not Optimiser.state
         own = {} if has_own else {k: v for k, v in vars(self).items() if k not in _IN_EVERY_STATE}
         kept = {name: value for name, value in own.items() if is_storable(value)}

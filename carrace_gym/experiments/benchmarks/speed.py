@@ -6,12 +6,17 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from carrace_gym.agents.compiling import compiled
+from carrace_gym.agents.interface import AgentLike
 from carrace_gym.evaluation.scores import evaluate
+from carrace_gym.experiments.benchmarks.learner import timed_run
+from carrace_gym.runtime.plugins import run_script
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL, Circuit
 from carrace_gym.sim.circuits.designs import generate_circuit
 from carrace_gym.sim.circuits.loading import CircuitLike, load_circuit
@@ -57,14 +62,24 @@ def _vector(env_id: str, count: int, **arguments: Any) -> Workload:
     return workload
 
 
-def _evaluation(threads: int) -> Workload:
-    def workload() -> int:
-        return (
-            len(evaluate("builtin:sensible", races=_EVALUATED_RACES, threads=threads).scores)
-            * RACE_STEPS
-        )
+def _evaluation(threads: int, agent: AgentLike = "builtin:sensible") -> Workload:
+    return lambda: len(evaluate(agent, races=_EVALUATED_RACES, threads=threads).scores) * RACE_STEPS
 
-    return workload
+
+def _training(**functions: Any) -> Workload:
+    """The symmetric view has no place for added entries, so neither side takes it."""
+    return lambda: timed_run({"steps": 400_000, "symmetric": False, **functions}, 1)[1]
+
+
+def users_functions() -> dict[str, Any]:
+    """Each call gives new ones, which have yet to be compiled."""
+    module = run_script(Path(__file__).with_name("users_functions.py")).module
+    names = {"reward": "smooth", "observe": "gaps", "end_when": "spun", "driver": "sensible"}
+    return {role: compiled(getattr(module, name)) for role, name in names.items()}
+
+
+def _three_functions() -> dict[str, Any]:
+    return {role: each for role, each in users_functions().items() if role != "driver"}
 
 
 def _crowd(driver: str, cars: int, **options: Any) -> Workload:
@@ -129,6 +144,27 @@ BENCHMARKS = (
         1.5,
         lambda: _vector("CarRace-v0", 2**15, threads=2),
         lambda: _vector("CarRace-v0", 2**15, threads=1),
+    ),
+    Benchmark(
+        "vector, 1024 envs, a user's reward, two entries and ending",
+        "the same with none",
+        0.9,
+        lambda: _vector("CarRace-v0", 1024, **_three_functions()),
+        lambda: _vector("CarRace-v0", 1024),
+    ),
+    Benchmark(
+        "fast-ppo with those",
+        "the same with none",
+        0.9,
+        lambda: _training(**_three_functions()),
+        _training,
+    ),
+    Benchmark(
+        "evaluate a user's copy of sensible",
+        "the built-in one",
+        0.8,
+        lambda: _evaluation(1, users_functions()["driver"]),
+        lambda: _evaluation(1),
     ),
     _vector_benchmark(CIRCUIT_ENV, 1024, "circuit, solo", 0.25),
     *(

@@ -6,11 +6,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 import tracemalloc
 
 import gymnasium as gym
 import numpy as np
 
+from carrace_gym.experiments.benchmarks.speed import users_functions
 from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV
 from carrace_gym.sim.rules import RACE_STEPS
 
@@ -53,6 +55,18 @@ def memory_an_env(envs: int = 1024, races: int = 20) -> tuple[float, float]:
         tracemalloc.stop()
 
 
+def _longest_compiling() -> float:
+    """Of a user's reward, entries, ending and driver, once the simulator has been compiled."""
+    seconds = []
+    for role, function in [("driver", "sensible"), *users_functions().items()]:
+        began = time.perf_counter()
+        env = gym.make(DEFAULT_ENV, **{"opponent" if role == "driver" else role: function})
+        env.reset(seed=0)
+        env.step(7)
+        seconds.append(time.perf_counter() - began)
+    return max(seconds[1:])
+
+
 def startup_and_memory() -> dict[str, float]:
     with tempfile.TemporaryDirectory() as cache:
         cold = _first_step_seconds(cache)
@@ -63,6 +77,7 @@ def startup_and_memory() -> dict[str, float]:
         "import to first step, cold cache (s)": cold,
         "the same for a circuit (s)": circuit,
         "import to first step, warm cache (s)": warm,
+        "compiling a user's function, the slowest of four (s)": _longest_compiling(),
         "memory an env, after 1 race (bytes)": early,
         "memory an env, after 21 races (bytes)": late,
     }

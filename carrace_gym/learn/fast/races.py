@@ -76,7 +76,7 @@ class Races:
     def step(self, actions: NDArray[Any]) -> tuple[Numbers, Endings | None]:
         report, final = self.episodes.step_all(self._as_the_cars_take(actions))
         self._obs, rewards, _, _, flags = report
-        # Beside others, a car that is out ends an empty episode at each step until its race is over.
+        # Beside others, a car that is out ends an empty episode at each step of its race.
         if final is None and (self.episodes.learners == 1 or not flags[TERMINATED].any()):
             return rewards, None
         inputs = np.empty(

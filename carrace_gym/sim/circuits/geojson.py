@@ -36,6 +36,10 @@ class _Line(NamedTuple):
     def length(self) -> float:
         return float(np.hypot(*np.diff(self.metres, axis=0).T).sum())
 
+    def __str__(self) -> str:
+        kind = "an area" if self.is_area else "closed" if self.is_closed else "open"
+        return f"{self.name or 'one with no name'} ({kind}, {self.length:.0f} m)"
+
 
 def lap_in(text: bytes) -> Numbers:
     """The centre line, in metres. It is the only line, or the only loop beside areas and stubs."""
@@ -49,10 +53,7 @@ def lap_in(text: bytes) -> Numbers:
         len(loops) == 1 and loops[0] is max(roads, key=lambda each: each.length)
     ):
         return (loops or lines)[0].metres
-    listed = "; ".join(
-        f"{line.name or 'one with no name'} ({'an area' if line.is_area else 'closed' if line.is_closed else 'open'}, {line.length:.0f} m)"
-        for line in sorted(lines, key=lambda each: -each.length)[:_MOST_LISTED]
-    )
+    listed = "; ".join(map(str, sorted(lines, key=lambda each: -each.length)[:_MOST_LISTED]))
     raise ValueError(
         f"It must have one closed LineString, and has {len(lines)} that could be the circuit"
         f"{': ' * bool(lines)}{listed}. Delete all but the lap, whose pieces must meet end to end."

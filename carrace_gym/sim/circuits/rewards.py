@@ -42,7 +42,7 @@ def racer(
 def dense(
     before: Readings, after: Readings, penalties_from: float = 0.5, training_done: float = 1.0
 ) -> float:
-    """What the step adds to the score. A run phases the penalties in, so that the car first moves."""
+    """The gain in score. A run phases the penalties in, so that the car first learns to move."""
     return racer(before, after, 0.0, 0.0, 0.0, 0.0, 0.0, penalties_from, training_done)
 
 

@@ -141,6 +141,8 @@ def as_function(given: Any, option: str) -> CarFunction | None:
         settings = dict(given)
         name, own = settings.pop("function"), checked("digest", settings.pop("digest", ""), str)
         is_compiled = checked("compiled", settings.pop("compiled", False), bool)
+        if not (own or name.isidentifier()):  # or its record would be read as FILE.py:NAME
+            raise ValueError(f"Unknown {option} {name!r}. A table or a stored file runs no code.")
         return CarFunction(name, own, settings, is_compiled)
     if not isinstance(given, str):
         raise ValueError(

@@ -78,8 +78,7 @@ def test_an_object_that_keeps_its_memory_in_state_gets_all_races_at_once(monkeyp
 
 def test_a_function_can_read_the_observation_itself():
     def drive(seen):
-        assert np.asarray(seen).dtype == np.float32
-        return 6 if seen[Obs.WAYPOINT_ANGLE] > 0 else 8
+        return 6 if seen.observation[Obs.WAYPOINT_ANGLE] > 0 else 8
 
     assert (evaluate(drive, races=3).scores == evaluate("greedy", races=3).scores).all()
 
@@ -145,7 +144,7 @@ def test_a_loop_that_drops_the_state_is_told_so(name):
         f"from math import sin\n{GREEDY}if __name__ == '__main__':\n    raise SystemExit",
         "\ufeff" + GREEDY.replace("\n", "\r\n"),
         "from dataclasses import dataclass\n@dataclass\nclass A:\n    left: int = 6\n"
-        "    def __call__(self, seen):\n        return self.left if seen[10] > 0 else 8",
+        "    def __call__(self, seen):\n        return self.left if seen.waypoint_angle > 0 else 8",
     ],
 )
 def test_a_files_agent_is_found(text):

@@ -1,10 +1,9 @@
-import json
-
 import numpy as np
 import pytest
 
 from carrace_gym.evolve.optimisers.base import Plan
 from carrace_gym.evolve.optimisers.table import OPTIMISERS
+from carrace_gym.io.checkpoints import CHECKPOINT, read_checkpoint, write_checkpoint
 
 TARGET = np.linspace(-2, 2, 6)
 
@@ -31,11 +30,14 @@ def test_each_finds_the_top_of_a_hill_and_leaves_the_global_generator_alone(name
 
 
 @pytest.mark.parametrize("name", [name for name in OPTIMISERS if name != "gp"])
-def test_each_carries_on_exactly_from_its_state(name):
+def test_each_carries_on_exactly_from_its_state(name, tmp_path):
     first, second = begun(name), begun(name)
     climb(first, 7)
-    second.restore(json.loads(json.dumps(first.state())))
-    second.restore_own(json.loads(json.dumps(first.own_state())))
+    content = dict.fromkeys(CHECKPOINT.fields) | {"learner": (first.state(), first.own_state())}
+    write_checkpoint(tmp_path / "checkpoint.npz", content)
+    state, own = read_checkpoint(tmp_path / "checkpoint.npz")["learner"]
+    second.restore(state)
+    second.restore_own(**own)
     assert np.array_equal(climb(first, 7), climb(second, 7))
 
 

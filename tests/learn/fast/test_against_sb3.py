@@ -29,7 +29,7 @@ SETTINGS = {
     "vf_coef": 0.7,
     "max_grad_norm": 0.3,
 }
-CONFIG = carrace_gym.RaceConfig(max_episode_steps=EPISODE, seat="random")
+CONFIG = carrace_gym.RaceConfig(max_episode_steps=EPISODE, seat="random", reward="shaped")
 
 
 class Trunk(BaseFeaturesExtractor):
@@ -57,10 +57,10 @@ def twins(is_relu, **changes):
     """Both have collected one rollout, with the same network and actions in the same races."""
     trunk = {"activation": torch.nn.ReLU if is_relu else torch.nn.Tanh}
     policy = {"features_extractor_class": Trunk, "features_extractor_kwargs": trunk, "net_arch": []}
-    envs = carrace_gym.make_sb3_vec_env(n_envs=ENVS, reward="shaped", config=CONFIG)
+    envs = carrace_gym.make_sb3_vec_env(n_envs=ENVS, config=CONFIG)
     model = PPO("MlpPolicy", envs, 0.02, policy_kwargs=policy, seed=3, **SETTINGS | changes)
     model.policy.action_net.weight.data *= 100  # so that the actions' chances differ
-    races = Races(CONFIG, ENVS, "shaped", symmetric=False)
+    races = Races(CONFIG, ENVS, symmetric=False)
     races.reset(3)
     network = Network(flat(model), np.array([INPUTS, *HIDDEN, 10]), is_relu)
     ours = Ppo(network, categorical(9), [races], ENVS, PpoSettings(**SETTINGS | changes), threads=1)
@@ -138,7 +138,7 @@ def test_actions_are_drawn_with_the_softmaxs_chances():
 
 def test_the_gaussian_policy_agrees_with_torchs_distribution_and_autograd():
     config = CONFIG.changed(actions="continuous")
-    races, settings = Races(config, ENVS, "shaped", False), PpoSettings(**SETTINGS)
+    races, settings = Races(config, ENVS, False), PpoSettings(**SETTINGS)
     races.reset(0)
     random = np.random.default_rng(0)
     network = Network(
@@ -173,14 +173,14 @@ def test_the_gaussian_policy_agrees_with_torchs_distribution_and_autograd():
 
 def test_a_crash_is_an_end_with_no_future_and_only_time_cuts_a_race_off():
     config = carrace_gym.RaceConfig(circuit="serpent", end_on_crash=True, max_episode_steps=30)
-    races = Races(config, ENVS, "score", False)
-    twin = carrace_gym.make_sb3_vec_env(n_envs=ENVS, seed=5, reward="score", config=config)
+    races = Races(config, ENVS, False)
+    twin = carrace_gym.make_sb3_vec_env(n_envs=ENVS, seed=5, config=config)
     races.reset(5)
     twin.reset()
     kinds = set()
     for actions in some_actions(100, ENVS):
         (rewards, endings), (_, expected, ended, infos) = races.step(actions), twin.step(actions)
-        assert np.array_equal(rewards, expected)
+        assert np.array_equal(np.float32(rewards), expected)
         assert (endings is not None) == ended.any()
         for env in np.flatnonzero(endings.ended if endings else ended):
             assert endings.cut_off[env] == infos[env]["TimeLimit.truncated"]
@@ -192,7 +192,7 @@ def test_a_crash_is_an_end_with_no_future_and_only_time_cuts_a_race_off():
 def test_with_all_seats_the_learner_has_each_car_of_the_pettingzoo_env():
     config = carrace_gym.RaceConfig(**CROWDED_FIELD)
     races, zoo = (
-        Races(config, 1, "dense", False, all_seats=True),
+        Races(config, 8, False, all_seats=True),
         carrace_gym.parallel_env(config=config),
     )
     races.reset(5)

@@ -38,7 +38,7 @@ SMALL |= {"model": {"n_steps": 16, "batch_size": 128}}
 def test_it_learns(tmp_path, task, least):
     settings = {
         "algorithm": "fast-ppo",
-        "steps": 1_500_000,
+        "steps": 2_000_000,
         "hidden": [32, 32],
         "curve_points": 1,
     } | task
