@@ -122,7 +122,7 @@ def test_a_finished_run_gives_its_curve_and_its_networks(tmp_path):
         "hidden": [8],
         "symmetric": True,
         "steps": 1,
-        "n_envs": 16,
+        "n_envs": 32,
         "curve_races": 1,
     }
     frozen = settings | {"start_from": str(folder), "learning_rate": 0}

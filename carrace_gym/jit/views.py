@@ -74,7 +74,7 @@ class _ViewAttributes(AttributeTemplate):  # type: ignore[misc]
         return _type_of(*view.attributes[name][:2])
 
 
-@extending.lower_getattr_generic(ViewType)
+@extending.lower_getattr_generic(ViewType)  # type: ignore[untyped-decorator]
 def _get_attribute(context: Any, builder: Any, view: ViewType, values: Any, name: str) -> Any:
     if name in view.derived:
         function = context.get_function(*_derivation(context.typing_context, view, name))

@@ -156,7 +156,7 @@ def to_sb3(agent: AgentLike, env: Any = None) -> Any:
         torch.from_numpy(own.genome), [(fan_in + 1) * fan_out for fan_in, fan_out in family.layers]
     )
     trunk: Any = model.policy.mlp_extractor.policy_net
-    layers = [*trunk[::2], model.policy.action_net]
+    layers: list[Any] = [*trunk[::2], model.policy.action_net]
     for layer, values in zip(layers, genes, strict=True):
         rows = values.view(-1, layer.out_features)
         layer.load_state_dict({"weight": rows[:-1].T, "bias": rows[-1]})

@@ -105,7 +105,7 @@ def conditions_of_run(settings: Mapping[str, Any]) -> Conditions:
     # One that was given as numbers is stored whole, and has no name.
     found["circuit"] = [each if isinstance(each, str) else "circuit" for each in listed] or None
     if isinstance(found["waypoints"], list):
-        found["waypoints"] = f"of {len(found['track'])} waypoints"
+        found["waypoints"] = f"of {len(found['waypoints'])} waypoints"
     if "max_episode_steps" in given:  # in frames, as the default is
         found["max_episode_steps"] *= given.get("frame_skip", 1)
     found["physics"] = plain_option(checked_physics(found["physics"]))

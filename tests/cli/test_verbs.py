@@ -41,7 +41,7 @@ def test_the_main_job(carrace):
     assert all(
         word in table for word in ("new evolved", "new learned", "circuit-ppo", "follower", "±")
     )
-    carrace("train ppo --steps 64 --set n_envs=16 --set curve_races=2")
+    carrace("train ppo --steps 64 --set n_envs=32 --set curve_races=2")
     result = carrace("compare a=runs/ppo b=runs/ppo/model.zip --races 20 --json")
     assert result["differences"][0]["lead"]["std"] == 0
 
@@ -76,7 +76,8 @@ def test_options_override_a_recipe_and_each_run_gets_its_own_folder(carrace):
 
 def test_compare_writes_its_files_but_never_over_others(carrace):
     carrace(f"evolve {SMALL}")
-    line = "compare [red]x=greedy runs/tactical --races 9 --curves runs/tactical --html r.html --csv r.csv"
+    line = "compare [red]x=greedy runs/tactical --races 9 --curves runs/tactical"
+    line += " --html r.html --csv r.csv"
     assert "[red]x" in carrace(line)
     assert "Learning curves" in Path("r.html").read_text()
     Path("r.csv").write_text("mine")

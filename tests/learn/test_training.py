@@ -17,7 +17,7 @@ from tests.evolve.test_evolution import stop_at
 from tests.playing import play, some_actions
 
 ALGORITHMS = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
-SMALL = {"algorithm": "ppo", "steps": 8192, "n_envs": 16, "curve_points": 2, "curve_races": 2}
+SMALL = {"algorithm": "ppo", "steps": 8192, "n_envs": 32, "curve_points": 2, "curve_races": 2}
 QUICK_START = {"dqn": {"model": {"learning_starts": 500, "buffer_size": 5000}}}
 
 
@@ -43,7 +43,7 @@ def test_plain_ppo_learns_from_the_default_observation_and_reward():
 
 @pytest.mark.parametrize(
     ("algorithm", "more"),
-    [*((name, {}) for name in ALGORITHMS), ("ppo", {"symmetric": True, "hidden": [40, 8, 9]})],
+    [*((name, {}) for name in ALGORITHMS), ("ppo", {"symmetric": False, "hidden": [40, 8, 9]})],
 )
 def test_a_run_resumes_and_its_zip_and_agent_choose_alike(
     tmp_path, monkeypatch, observations, algorithm, more

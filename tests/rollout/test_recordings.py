@@ -46,7 +46,7 @@ def test_a_recording_replays_exactly_as_the_env_ran_it(tmp_path, course, opponen
     assert stored["drivers"][0]["actions"] == "".join(map(str, some_actions(course.steps)))
     assert path.stat().st_size < 3000
     recording = load_recording(path)
-    env = gym.make("CarRace-v0", opponent=opponent, reward="score", **course.options())
+    env = gym.make("CarRace-v0", opponent=opponent, reward="score", config=course)
     first, _ = env.reset(seed=7)
     observations, rewards, _ = play(env, some_actions(course.max_episode_steps))
     episode = recording.episode()

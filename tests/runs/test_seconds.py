@@ -1,14 +1,14 @@
 """A budget of seconds, on a clock that advances by a fixed amount at each reading."""
 
+import contextlib
 import itertools
 import types
 
 import pytest
 
 import carrace_gym
-from carrace_gym.evolve import evolution
 from carrace_gym.io.run_folder import Run
-from carrace_gym.learn import training
+from carrace_gym.runs import loop
 
 SHARED = {"seconds": 6, "curve_points": 3, "curve_races": 1}
 SMALL_ROLLOUTS = {"n_envs": 16, "model": {"n_steps": 8, "batch_size": 128}}
@@ -16,10 +16,9 @@ SMALL_ROLLOUTS = {"n_envs": 16, "model": {"n_steps": 8, "batch_size": 128}}
 
 @pytest.fixture(autouse=True)
 def _a_second_a_reading(monkeypatch):
-    for module in (evolution, training):
-        monkeypatch.setattr(
-            module, "time", types.SimpleNamespace(perf_counter=itertools.count().__next__)
-        )
+    clock = types.SimpleNamespace(perf_counter=itertools.count().__next__)
+    monkeypatch.setattr(loop, "time", clock)
+    monkeypatch.setattr(loop, "compiling_clock", lambda report: contextlib.nullcontext())
 
 
 def seconds_and_steps(folder):
@@ -36,15 +35,16 @@ def test_stable_baselines3s_learning_rate_follows_the_clock(tmp_path):
     from stable_baselines3 import PPO
 
     carrace_gym.run_training(
-        tmp_path, SHARED | SMALL_ROLLOUTS | {"seconds": 20, "learning_rate": 0.01}
+        tmp_path,
+        SHARED | SMALL_ROLLOUTS | {"algorithm": "ppo", "seconds": 20, "learning_rate": 0.01},
     )
     assert PPO.load(tmp_path / "model.zip").policy.optimizer.param_groups[0]["lr"] < 0.001
 
 
 @pytest.mark.parametrize(("generations", "seconds"), [(None, 6), (3, 3)])
 def test_evolution_ends_with_its_seconds_or_its_generations(tmp_path, generations, seconds):
-    settings = SHARED | {"races": 1, "selection_races": 1, "optimiser_settings": {"population": 2}}
+    settings = SHARED | {"races": 1, "selection_races": 1, "optimiser_settings": {"population": 6}}
     carrace_gym.run_evolution(
         tmp_path, settings | ({"generations": generations} if generations else {})
     )
-    assert seconds_and_steps(tmp_path)[-1] == (seconds, seconds * 2 * 3 * 1000)
+    assert seconds_and_steps(tmp_path)[-1] == (seconds, seconds * 6 * 3 * 1000)

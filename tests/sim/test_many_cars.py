@@ -27,11 +27,11 @@ def test_the_field_shows_the_car_nearest_the_waypoint_and_lists_the_nearest():
     assert seen.other_position == pytest.approx(cars[races[:, 0], rival, :2], abs=1e-2)
     nearest = np.abs(places - places[:, :1]).argsort(axis=1)[:, 1:4]
     present = places[races, nearest, None].real < 1e9
-    offsets = in_own_frame(cars, places[races, nearest] - places[:, :1]) / 200
-    speeds = in_own_frame(cars, velocities[races, nearest]) / 10
+    offsets = in_own_frame(cars, places[races, nearest] - places[:, :1])
+    speeds = in_own_frame(cars, velocities[races, nearest])
     assert not present.all()
     assert seen.nearest_cars == pytest.approx(
-        present * np.dstack([present, offsets, speeds]), abs=1e-5
+        present * np.dstack([present, offsets, speeds]), abs=2e-3
     )
 
 
@@ -64,8 +64,8 @@ def test_rays_meet_the_first_of_all_cars_and_road_points_lie_along_the_middle():
     own = cars[:, :1, :2] @ [1, 1j]
     ahead = marks[np.abs(line - own).argmin(axis=1), None] + [50, 100, 150, 200]
     expected = in_own_frame(cars, np.interp(ahead, along, middle) - own)
-    assert seen.road_points[..., :2] * 200 == pytest.approx(expected, abs=3)
-    assert seen.road_points[..., 2] * 200 == pytest.approx(circuit.mean_width, rel=0.01)
+    assert seen.road_points[..., :2] == pytest.approx(expected, abs=3)
+    assert seen.road_points[..., 2] == pytest.approx(circuit.mean_width, rel=0.01)
 
 
 def test_any_two_seats_have_even_chances_of_a_waypoint_that_both_reach():

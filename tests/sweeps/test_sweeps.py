@@ -201,9 +201,8 @@ def test_a_plugin_goes_to_a_cluster_and_ctrl_c_stops_the_jobs_there(tmp_path):
 
 
 def test_the_documented_dask_commands_keep_their_http_servers_to_the_machine():
-    lines = re.findall(
-        r"^(?:srun )?dask .*", Path(ROOT, "docs/guides/scale-out.md").read_text(), re.MULTILINE
-    )
+    text = Path(ROOT, "docs/guides/scale-out.md").read_text().replace("\\\n", "")
+    lines = re.findall(r"^(?:srun )?dask .*", text, re.MULTILINE)
     assert len(lines) == 4
     assert all("--dashboard-address 127.0.0.1:0" in line for line in lines)
 

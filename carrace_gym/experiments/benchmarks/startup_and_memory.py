@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -60,7 +61,8 @@ def _longest_compiling() -> float:
     seconds = []
     for role, function in [("driver", "sensible"), *users_functions().items()]:
         began = time.perf_counter()
-        env = gym.make(DEFAULT_ENV, **{"opponent" if role == "driver" else role: function})
+        option: Any = {"opponent" if role == "driver" else role: function}
+        env = gym.make(DEFAULT_ENV, **option)
         env.reset(seed=0)
         env.step(7)
         seconds.append(time.perf_counter() - began)

@@ -85,11 +85,12 @@ class FastLearner(Learner):
         rate = self._training.learning_rate_at(task.done)
         with self._blas.limit(limits=1, user_api="blas"):  # its threads collapse on busy cores
             scalars = ppo.update(self._random, rate, task.done) | {"learning_rate": rate}
+        steps = ppo.experience.values.size
         if self._training.tensorboard:
             scalars["reward_a_step"] = float(ppo.experience.rewards.mean())
             for name, value in scalars.items():
-                self._writer.add_scalar(f"train/{name}", value, task.steps_done)
-        return ppo.experience.values.size
+                self._writer.add_scalar(f"train/{name}", value, task.steps_done + steps)
+        return steps
 
     @functools.cached_property
     def _writer(self) -> Any:

@@ -51,7 +51,7 @@ class Circuits(Ground):
     league = ("racer", "circuit-ppo", "fast", "follower", "careful", "ramming", "random")
     default_family: ClassVar[Any] = "mlp", {"hidden": [10]}  # Finley's network
 
-    rules = race
+    rules: ClassVar[Any] = race
     rewards: ClassVar[Any] = CIRCUIT_REWARDS
     info_names = InfoNames(
         ("score", "opponent_score", "progress"),

@@ -31,7 +31,7 @@ class Field(Ground):
     league = ("champion", "evolved", "ppo", "behavior", "dqn", "a2c", "neural", *scripted)
     default_family: ClassVar[Any] = "tactical", {}
 
-    rules = race
+    rules: ClassVar[Any] = race
     rewards: ClassVar[Any] = FIELD_REWARDS
     info_names = InfoNames(("score", "opponent_score"), ("place",), ("car_contact",))
     kernels = kernels_of(name, race, info_names)

@@ -9,6 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import carrace_gym
 from carrace_gym import load_agent, run_sweep, run_training
+from carrace_gym.io.checkpoints import read_checkpoint
 from carrace_gym.io.run_folder import Run
 from carrace_gym.learn.fast.network import forward, new_network, new_units, policy_parameters
 from carrace_gym.learn.fast.races import Races
@@ -70,7 +71,7 @@ def test_a_seed_repeats_on_any_number_of_threads(tmp_path):
         {"activation": "tanh"},
         {"circuit": ["oval", "bean"], "rangefinders": 19},
         {"model": SMALL["model"] | {"episode_steps": 20}},
-        {"model": SMALL["model"] | {"points_from": 0.1}},
+        {"reward": "champion"},
         {"model": SMALL["model"] | {"final_ent_coef": 0.5}},
     ],
     ids=str,
@@ -91,7 +92,7 @@ def test_the_agent_drives_as_the_learner_did_through_the_mirror():
     family = carrace_gym.make_family("mlp", hidden=[8], activation="relu", symmetric=True)
     agent, races = (
         carrace_gym.Controller(family, policy_parameters(network, 9)),
-        Races(config, 40, "score", True),
+        Races(config, 40, True),
     )
     twin, inputs = gym.make_vec("CarRace-v0", 40), np.empty((36, 40), np.float32)
     races.reset(0)
@@ -104,9 +105,9 @@ def test_the_agent_drives_as_the_learner_did_through_the_mirror():
 
 
 def test_without_shaping_the_rewards_sum_to_the_points_less_the_opponents_cost():
-    races = Races(carrace_gym.RaceConfig(max_episode_steps=300), 8, "shaped", symmetric=True)
+    reward = "champion:opponent_point_cost=0.25:training_done=1"
+    races = Races(carrace_gym.RaceConfig(max_episode_steps=300, reward=reward), 8, symmetric=True)
     races.episodes.set_opponent("sensible", np.arange(8))
-    races.shaping, races.opponent_point_cost = 0.0, 0.25
     races.reset(0)
     total = sum(races.step(np.full(8, 6))[0].copy() for _ in range(600))  # greedy, in the mirror
     envs, points = gym.make_vec("CarRaceDuel-v0", 8, max_episode_steps=300), 0
@@ -128,9 +129,9 @@ def test_a_run_resumes_with_its_league_and_another_starts_from_it(tmp_path, monk
     }
     with pytest.raises(KeyboardInterrupt):
         run_training(tmp_path / "run", settings, report=stop_at(0.5))
-    early = np.load(tmp_path / "run/checkpoint.npz")["past_selves"]
+    early = read_checkpoint(tmp_path / "run/checkpoint.npz")["past_selves"]
     agent = run_training(tmp_path / "run")
-    late = np.load(tmp_path / "run/checkpoint.npz")["past_selves"]
+    late = read_checkpoint(tmp_path / "run/checkpoint.npz")["past_selves"]
     assert np.array_equal(late, [*early[-2:], *late[2:5], agent.genome])
     assert [point["steps"] for point in Run(tmp_path / "run").history()] == [0, 2048, 4096]
     logged = (
@@ -141,7 +142,7 @@ def test_a_run_resumes_with_its_league_and_another_starts_from_it(tmp_path, monk
     frozen = SMALL | {"start_from": str(tmp_path / "run"), "learning_rate": 0}
     assert np.array_equal(run_training(tmp_path / "next", frozen).genome, agent.genome)
     with pytest.raises(ValueError, match="set algorithm to its 'fast-ppo'"):
-        run_training(tmp_path / "sb3", {"start_from": str(tmp_path / "run")})
+        run_training(tmp_path / "sb3", {"algorithm": "ppo", "start_from": str(tmp_path / "run")})
     (tmp_path / "run/checkpoint.npz").write_bytes(b"PK")
     with pytest.raises(ValueError, match=r"checkpoint\.npz: it is damaged"):
         run_training(tmp_path / "damaged", frozen)
@@ -153,7 +154,7 @@ def test_a_run_resumes_with_its_league_and_another_starts_from_it(tmp_path, monk
         ({"gama": 0.9}, "Did you mean 'gamma'"),
         ({"n_steps": 0}, "n_steps must be a whole number"),
         ({"n_steps": 100_000}, "at most 10,000,000"),
-        ({"opponent_point_cost": 0.5}, "needs points_from"),
+        ({"opponent_point_cost": 0.5}, "now a setting of the reward"),
     ],
 )
 def test_bad_settings_are_refused_before_anything_is_written(tmp_path, model, message):
@@ -169,7 +170,7 @@ WITHOUT_TORCH = """
 import sys
 class Missing:
     def find_spec(self, name, *_):
-        if name in ("torch", "stable_baselines3", "tensorboard", "cma", "pymoo"):
+        if name in ("torch", "stable_baselines3", "tensorboard", "pymoo"):
             raise ModuleNotFoundError(name=name)
 sys.meta_path.insert(0, Missing())
 from carrace_gym.cli import main
@@ -185,18 +186,22 @@ def test_the_demo_needs_no_torch_and_leaves_its_report(tmp_path):
 
 
 def test_a_circuits_training_costs_are_charged_as_described():
-    races = Races(carrace_gym.RaceConfig(circuit="oval"), 40, "score", False, True, scattered=1)
-    races.crawl_cost, races.car_contact_cost, races.forgiven = 0.4, 0.5, 0.25
+    reward = "racer:crawl_cost=0.4:car_contact_cost=0.5:place_bonus=0"
+    reward += ":penalties_from=1:training_done=0.75"
+    config = carrace_gym.RaceConfig(circuit="oval", reward=reward)
+    races = Races(config, 80, symmetric=False, all_seats=True, scattered=1)
     races.reset(0)
     episodes, touches = races.episodes, 0
     assert np.ptp(episodes.cars()[:, 0, :2], axis=0).min() > 100  # all round the lap
     for actions in some_actions(60, 80):
-        before = episodes.car_scores, episodes.car_progress
+        before = episodes.report(range(2))[2]
         rewards = races.step(actions)[0].reshape(2, 40)
-        gain = 0.75 * (episodes.car_scores - before[0]) + 0.25 * (episodes.car_progress - before[1])
+        *_, after, _, flags = episodes.report(range(2))
+        score, _, progress = (after - before).reshape(3, 2, 40)
+        gain = 0.75 * score + 0.25 * progress
         cars = episodes.cars().swapaxes(0, 1)
         speed = np.abs(cars[..., 2] * np.cos(cars[..., 4]) + cars[..., 3] * np.sin(cars[..., 4]))
-        contact = episodes.standings()["car_contact"]
+        contact = flags[0].reshape(2, 40)
         touches += contact.sum()
         expected = gain - 0.4 * np.maximum(1 - speed / 2.5, 0) - 0.75 * 0.5 * contact
         assert rewards == pytest.approx(expected, abs=1e-5)

@@ -74,7 +74,7 @@ def test_geojson_is_measured_in_metres_and_a_pit_lane_is_left_out(tmp_path):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        ((ON_THE_MAP[:60], ON_THE_MAP[59:]), "Join the pieces"),
+        ((ON_THE_MAP[:60], ON_THE_MAP[70:-9]), "must meet end to end"),
         (((900 * RING).tolist(),), "longitude"),
     ],
 )
