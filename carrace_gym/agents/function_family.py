@@ -115,7 +115,7 @@ def family_of(driver: CarFunction, genes: int) -> FunctionFamily:
     kind = dataclasses.make_dataclass(
         driver.name, fields, bases=(FunctionFamily,), namespace=namespace, frozen=True
     )
-    kind.__module__ = driver.code.__module__
+    kind.__module__ = str(driver.code.__module__)
     return kind()  # type: ignore[no-any-return]
 
 

@@ -3,7 +3,7 @@
 import ctypes
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import FrameType
 from typing import Any
 
@@ -167,6 +167,10 @@ class RaceEnvBase:
         if not self._episodes.started:
             raise ResetNeeded(f"Call reset() before {action}.")
         return self._episodes
+
+    def _of_the_race(self, option: str, read: Callable[[Episodes], Any]) -> Any:
+        """Before a reset there is no race. Wrappers read an option before they set it."""
+        return read(self._episodes) if self._episodes.started else getattr(self.config, option)
 
     def _show(self) -> None:
         """Follows each reset and step."""

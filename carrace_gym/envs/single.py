@@ -8,7 +8,6 @@ import numpy as np
 from carrace_gym.envs.base import BY_PRESET, RaceEnvBase, episodes_of, metadata, spaces_of
 from carrace_gym.rollout.episodes import OpponentLike, Snapshot
 from carrace_gym.sim.car.actions import ACTIONS
-from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.config import RaceOptions, lists_options
 from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.presets import DEFAULT_ENV
@@ -110,14 +109,14 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
         return cast(Numbers, self._running("reading waypoints").waypoints[0])
 
     @property
-    def circuit(self) -> Circuit | None:
-        """The circuit of the current race, or None in the open field."""
-        return self._running("reading circuit").circuits[0]
+    def circuit(self) -> Any:
+        """The `Circuit` of the current race, or None in the open field."""
+        return self._of_the_race("circuit", lambda races: races.circuits[0])
 
     @property
-    def physics(self) -> dict[str, float]:
-        """The mass, drag, engine, brakes, grip and turning_radius of the current race."""
-        return self._running("reading physics").physics_of(0)
+    def physics(self) -> Any:
+        """The mass, drag, engine, brakes, grip and turning_radius of the current race, by name."""
+        return self._of_the_race("physics", lambda races: races.physics_of(0))
 
     def set_opponent(self, opponent: OpponentLike) -> None:
         """Set the opponent, or a list to draw from, from the next race on."""

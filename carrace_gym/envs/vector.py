@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from carrace_gym.envs.base import BY_PRESET, RaceEnvBase, episodes_of, metadata, spaces_of
 from carrace_gym.rollout.episodes import CHANGEABLE, OpponentLike, Snapshot, VectorStep
 from carrace_gym.runtime.threads import ThreadTeam, checked_threads
-from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.config import OPTIONS, RaceOptions, lists_options
 from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.observation.readings import ALWAYS_IN_INFO
@@ -177,14 +176,14 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         return self._running("reading waypoints").waypoints
 
     @property
-    def circuit(self) -> list[Circuit | None]:
-        """The circuit of each env's current race, or None in the open field."""
-        return self._running("reading circuit").circuits
+    def circuit(self) -> Any:
+        """A list with the `Circuit` of each env's current race, or None in the open field."""
+        return self._of_the_race("circuit", lambda races: races.circuits)
 
     @property
-    def physics(self) -> dict[str, Numbers]:
+    def physics(self) -> Any:
         """The mass, drag, engine, brakes, grip and turning_radius of each env's current race."""
-        return self._running("reading physics").physics
+        return self._of_the_race("physics", lambda races: races.physics)
 
     @property
     def race_seeds(self) -> Streams:

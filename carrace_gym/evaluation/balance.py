@@ -34,9 +34,8 @@ class Balance(Tabular):
     """A series of races, as the first agent sees it. On a circuit, crawling is not counted."""
 
     result: Evaluation
-    crawl: tuple[
-        float, float
-    ]  # each agent's share of steps that are slow, and far from both waypoints
+    # Each agent's share of steps that are slow, and far from both waypoints.
+    crawl: tuple[float, float]
     learned: tuple[dict[str, NDArray[np.float32]], ...]  # each agent's final genes, a value a race
     clusters: Integers | None  # each race's series, or else its circuit
     series: int  # how many races followed one another

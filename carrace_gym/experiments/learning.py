@@ -103,6 +103,7 @@ class RecipesExperiment(Experiment):
     """What five seeds of a plain evolved network, and of two default runs, come to."""
 
     name, paper, extras = "recipes", OURS, ("learn",)
+    edition = 2
 
     def measure(self, runner: Runner) -> Any:
         variants: dict[str, Any] = {
@@ -132,6 +133,7 @@ class CurriculumExperiment(Experiment):
     """What PPO gains from training against adaptive opponents."""
 
     name, paper, extras = "curriculum", OURS, ("learn",)
+    edition = 2
 
     def measure(self, runner: Runner) -> Any:
         return {

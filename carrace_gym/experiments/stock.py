@@ -18,6 +18,7 @@ class StockExperiment(Experiment):
     """Stock PPO, A2C and DQN after 150,000 steps, with no argument but the seed."""
 
     name, paper, extras = "stock", OURS, ("learn",)
+    edition = 2
     seeds: ClassVar[dict[str, int]] = {"PPO": 20, "A2C": 5, "DQN": 5}  # of each algorithm
     env_id = DEFAULT_ENV
 

@@ -168,14 +168,6 @@ def call_at(_context: Any, _code: Any, passed: Any) -> Any:
     return types.void(types.uintp, passed), generate
 
 
-@intrinsic
-def floats_at(_context: Any, _address: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], ir.FloatType().as_pointer())
-
-    return FLOATS(types.uintp), generate
-
-
 def record_as(dtype: Any) -> Callable[[Any], Any]:
     """Make the operation that shows a record or a pointer as a record of this type."""
     kind = numba.from_dtype(dtype)

@@ -23,12 +23,8 @@ MOST_ENVS = 65_536
 MOST_STORED_STEPS = 10_000_000  # each takes up to 500 bytes
 FAST_PPO = "fast-ppo"
 _CONTINUOUS_ONLY = ("sac", "td3")  # whose policies end in tanh
-_SENSORS = (
-    "circuit",
-    "nearest_cars",
-    "observe_physics",
-    "observe",
-)  # which the symmetric view lacks
+# The options that add entries, which the symmetric view lacks.
+_SENSORS = ("circuit", "nearest_cars", "observe_physics", "observe")
 _ENDLESS = 2**53
 LEARNERS: dict[str, type[Learner]] = {}  # users' own
 

@@ -54,9 +54,8 @@ def learning_curves(
                 "seed, so they are not two samples. Leave one out."
             )
         group[settings["seed"]] = run
-        games.add(
-            in_words(conditions_of_run(settings) | {"waypoints": None})
-        )  # a curve takes random ones
+        # A curve takes random waypoints.
+        games.add(in_words(conditions_of_run(settings) | {"waypoints": None}))
         own = list(matchups_on(ground := ground_type(settings.get("circuit"))))
         if measure not in (*own, "competition"):
             raise unknown(f"measure for {run.folder}:", measure, [*own, "competition"])

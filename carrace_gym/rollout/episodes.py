@@ -263,9 +263,8 @@ class Episodes(Rollout):
             keys, report = KEYS.as_array(actions, rows), self._new_report(rows)
             shared = self._blocks, self._opponents.table, self._geometry, self._extras
             if (ends := self._kernels.step_all(*shared, keys, *report)) < 0:
-                KEYS.checked_batch(
-                    keys, rows
-                )  # the kernel has checked the range; this names the entry
+                # The kernel has checked the range; this names the entry.
+                KEYS.checked_batch(keys, rows)
                 raise self.hooks.fault(self._blocks)
         elif waiting is not None and waiting.all():
             self.ground.actions.checked_batch(actions, rows)

@@ -78,9 +78,8 @@ class RunSettings(Settings):
     """The settings that evolution and training share. Users give them flat: see `of`."""
 
     env: str = DEFAULT_ENV
-    race: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # `RaceConfig`'s options, with files by name
+    # `RaceConfig`'s options, with files by name.
+    race: Mapping[str, Any] = field(default_factory=dict)
     opponents: tuple[str, ...] = ()  # names, files, "solo" and "self"; by default a comparison's
     seed: RunSeed = 0
     seconds: Annotated[float, between(1e-3, 1e9)] | None = None  # of wall time, without measuring

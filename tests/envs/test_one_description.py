@@ -122,3 +122,11 @@ def test_the_variance_of_progress_leaves_the_penalties_out():
         progress.append(steps[-1][4]["progress"])
     assert steps[-1][4]["wall_contacts"] > 0
     assert sum(step[1][0] for step in steps) == pytest.approx(np.std(progress), abs=1e-4)
+
+
+def test_a_curriculum_can_begin_before_the_first_reset():
+    env = gym.make("CarRaceCircuit-v1")
+    env.set_wrapper_attr("circuit", "oval")
+    env.set_wrapper_attr("physics", {"mass": 20})
+    env.reset(seed=0)
+    assert (env.unwrapped.circuit.name, env.unwrapped.physics["mass"]) == ("oval", 20)

@@ -54,9 +54,8 @@ def test_rays_meet_the_first_of_all_cars_and_road_points_lie_along_the_middle():
         assert seen.walls[:, ray] * 565 == pytest.approx(np.minimum(wall, 400), abs=0.01)
         expected = np.minimum(np.where(car < wall, car, 400), 400)
         assert (expected < 400).any()
-        assert (
-            np.isclose(seen.cars[:, ray] * 565, expected, atol=0.01).mean() > 0.99
-        )  # but overlaps
+        # The rest are of cars that overlap.
+        assert np.isclose(seen.cars[:, ray] * 565, expected, atol=0.01).mean() > 0.99
 
     middle = np.vstack([(circuit.left + circuit.right) / 2] * 2) @ [1, 1j]
     along = np.r_[0, np.abs(np.diff(middle)).cumsum()]

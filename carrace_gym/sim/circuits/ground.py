@@ -80,11 +80,8 @@ class Circuits(Ground):
     @staticmethod
     def block_fields(layout: Layout) -> Sequence[Any]:
         return (
-            (
-                "rays",
-                np.float64,
-                (layout.rangefinders, 2),
-            ),  # each one's parts ahead and to the left
+            # Each one's parts ahead and to the left.
+            ("rays", np.float64, (layout.rangefinders, 2)),
             *lane_fields(np.float64, "lap"),  # its length in pixels
             *lane_fields(np.uint64, "start_stream"),
         )

@@ -51,9 +51,8 @@ CAR_FIELDS = [
     *lane_fields(np.float64, "reward"),  # for the last step
     *lane_fields(np.int64, "last_action"),  # kept only while behaviour is counted
     *lane_fields(np.int64, "entered", "racing"),  # 1 if its seat is taken; and until it crashes out
-    *lane_fields(
-        np.int64, "touching", "touched"
-    ),  # a bit a car, for the last step and the one before
+    # A bit a car, for the last step and the one before.
+    *lane_fields(np.int64, "touching", "touched"),
 ]
 PHYSICS = np.dtype(
     lane_fields(np.float64, "mass", "drag", "engine", "brakes", "grip", "turning_radius"),
@@ -71,11 +70,8 @@ def buffers_type(entries: int) -> np.dtype[np.void]:
         [
             *lane_fields(np.int32, "action"),  # a key, or `actions.BY_STICKS`
             ("sticks", np.float32, (2, LANES)),
-            (
-                "controls",
-                np.float32,
-                (2, LANES),
-            ),  # the sticks that reached the car in its last move
+            # The sticks that reached the car in its last move.
+            ("controls", np.float32, (2, LANES)),
             ("held", np.float32, (3, LANES)),  # the key and the sticks, under a frame skip
             *lane_fields(np.int32, "driver"),  # a row of the driver table, or OUTSIDE
             *lane_fields(np.uint64, "stream"),
