@@ -54,9 +54,7 @@ class StockExperiment(Experiment):
                 label,
                 str(estimate([run["score"] for run in runs], least=0)),
                 ", ".join(f"{run['score']:.1f}" for run in runs),
-                f"{max(run['stuck'] for run in runs):.0%}"
-                if "stuck" in runs[0]
-                else "not measured",
+                f"{max(run['stuck'] for run in runs):.0%}",
             ]
             for label, runs in result.items()
         ]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from carrace_gym.io.csv_files import read_rows
+from carrace_gym.io.csv_files import Row, read_rows
 from carrace_gym.sim.circuits.circuit import COLUMNS, FARTHEST
 from carrace_gym.sim.circuits.gates import dots, following, sizes
 from carrace_gym.sim.circuits.geojson import lap_in
@@ -25,18 +25,7 @@ def read_centre_line(path: Path, has_width: bool = False) -> tuple[Numbers, list
     """The rows; and for a CSV file, the line that each is on. The suffix tells the kind."""
     reader = _READERS.get(path.suffix.lower())
     if reader is None:
-        try:
-            return _csv(path, COLUMNS)
-        except ValueError as error:
-            try:
-                points, lines = _csv(path, COLUMNS[:2])
-            except ValueError:
-                raise error from None
-            if not has_width:
-                raise ValueError(
-                    f"{error} For a road of one width, give {path}:width=12."
-                ) from None
-            return _with_usual_width(points), lines
+        return _csv(path, has_width)
     if path.stat().st_size > _LARGEST:
         raise ValueError(f"{path} is too large (over {_LARGEST >> 20} MiB).")
     try:
@@ -45,9 +34,26 @@ def read_centre_line(path: Path, has_width: bool = False) -> tuple[Numbers, list
         raise ValueError(f"{path}: {error}") from None
 
 
-def _csv(path: Path, columns: Sequence[str]) -> tuple[Numbers, list[int]]:
-    rows = read_rows(path, columns, _OTHER_NAMES, units=("m", "metres", "meters"))
-    numbers = [[row.number(column) for column in columns] for row in rows]
+def _csv(path: Path, has_width: bool) -> tuple[Numbers, list[int]]:
+    def rows_of(columns: Sequence[str]) -> list[Row]:
+        return read_rows(path, columns, _OTHER_NAMES, units=("m", "metres", "meters"))
+
+    try:
+        rows = rows_of(COLUMNS)
+    except ValueError as error:
+        try:
+            rows = rows_of(COLUMNS[:2])
+        except ValueError:
+            raise error from None
+    if not any(row.cells.get(column) for row in rows for column in COLUMNS[2:]):
+        if not has_width:
+            raise ValueError(
+                f"{path} has no {COLUMNS[2]} and {COLUMNS[3]}. For a road of one width, give "
+                f"{path}:width=12."
+            )
+        points = [[row.number(column) for column in COLUMNS[:2]] for row in rows]
+        return _with_usual_width(np.array(points)), [row.line for row in rows]
+    numbers = [[row.number(column) for column in COLUMNS] for row in rows]
     return np.array(numbers), [row.line for row in rows]
 
 

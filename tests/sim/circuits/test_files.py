@@ -56,7 +56,7 @@ def changed(line, text):
     ("text", "message"),
     [
         ("", "no rows of data"),
-        ("x_m,y_m\n1,2\n", "must name"),
+        ("x_m,y_m\n1,2\n", "no w_tr_right_m"),
         (changed(5, "1,two,5,5"), "line 5: y_m is 'two'"),
         (changed(5, "1,2,5"), "line 5: w_tr_left_m is ''"),
         (changed(5, "1,nan,5,5"), "not a number"),

@@ -93,3 +93,9 @@ def test_a_french_spreadsheet_with_a_row_of_units(space, encoding, tmp_path):
     lines = ["x;y;width_right;width_left;speed", "m;m;[m];(m);km/h", *rows]
     (tmp_path / "lap.csv").write_text("\n".join(lines), encoding)
     assert load_circuit(tmp_path / "lap.csv") == load_circuit(EXPECTED)
+
+
+def test_a_bad_cell_in_a_file_with_no_widths_is_named(tmp_path):
+    (tmp_path / "line.csv").write_text("x_m,y_m\n0,0\n120,n/a\n120,80\n0,80")
+    with pytest.raises(ValueError, match="line 3: y_m is 'n/a'"):
+        load_circuit(f"{tmp_path}/line.csv:width=12")
