@@ -11,7 +11,7 @@ from carrace_gym.runtime.threads import checked_threads
 from carrace_gym.sim.presets import CONTINUOUS_ENV, DEFAULT_ENV
 from carrace_gym.stats.estimates import estimate
 
-_STEPS, _STUCK = 150_000, 5
+_STUCK = 5  # points
 
 
 class StockExperiment(Experiment):
@@ -20,17 +20,18 @@ class StockExperiment(Experiment):
     name, paper, extras = "stock", OURS, ("learn",)
     edition = 2
     seeds: ClassVar[dict[str, int]] = {"PPO": 20, "A2C": 5, "DQN": 5}  # of each algorithm
-    env_id = DEFAULT_ENV
+    env_id, steps = DEFAULT_ENV, 150_000
 
     def measure(self, runner: Runner) -> Any:
         from carrace_gym.learn.stock import train_stock  # needs the learn extra
 
         # Stable-Baselines3 seeds the global generators, so each run has a process.
         context, workers = multiprocessing.get_context("spawn"), checked_threads(runner.threads)
+        steps = runner.size(self.steps, 200)
         with concurrent.futures.ProcessPoolExecutor(workers, context) as pool:
             runs = {
                 algorithm: [
-                    pool.submit(train_stock, algorithm, runner.size(_STEPS, 200), seed, self.env_id)
+                    pool.submit(train_stock, algorithm, steps, seed, self.env_id)
                     for seed in range(runner.size(seeds, 1))
                 ]
                 for algorithm, seeds in self.seeds.items()
@@ -68,7 +69,7 @@ class StockExperiment(Experiment):
 
 
 class StockSacExperiment(StockExperiment):
-    """Stock SAC on continuous actions after 150,000 steps, with no argument but the seed."""
+    """Stock SAC on continuous actions after 50,000 steps, with no argument but the seed."""
 
-    name, env_id = "stock-sac", CONTINUOUS_ENV
-    seeds: ClassVar[dict[str, int]] = {"SAC": 1}  # a seed takes an hour
+    name, env_id, steps = "stock-sac", CONTINUOUS_ENV, 50_000
+    seeds: ClassVar[dict[str, int]] = {"SAC": 1}  # a seed takes 20 minutes
