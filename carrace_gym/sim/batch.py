@@ -22,6 +22,8 @@ from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.rules import RULES
 from carrace_gym.sim.state.arrays import (
     CAR_COLUMNS,
+    FILLED_IN,
+    TERMINATED,
     Flags,
     Integers,
     Numbers,
@@ -280,22 +282,34 @@ class RaceBatch:
         """A view of what the car's drivers read and write, a record a block."""
         return self._blocks["buffers"][:, car]
 
+    @functools.cached_property
+    def _usual_flags(self) -> dict[int, Flags]:
+        """Those of races that go on, by the number of rows. Kernels mark only the endings."""
+        counts = range(self.count, self.count * (self.ground.num_cars + 1), self.count)
+        column = np.arange(-self._info_rows[2], 0)[:, None] == FILLED_IN
+        return {rows: column.repeat(rows, axis=1) for rows in counts}
+
     def _new_report(self, rows: int, new: Any = np.empty) -> Report:
-        scores, counts, flags = self._info_rows
+        scores, counts, _ = self._info_rows
         return (
             new((rows, self._width), _FLOAT32),
             new(rows),
             new((scores, rows), self._score_type),
             new((counts, rows), _INT64),
-            new((flags, rows), _BOOL),
+            self._usual_flags[rows].copy(),
         )
 
     def report(
         self, cars: range = range(1), chosen: Flags | None = None, into: Report | None = None
     ) -> Report:
         """Read out some cars, one after the other, in all races or in the chosen ones."""
-        chosen = np.ones(self.count, np.bool_) if chosen is None else chosen
         report = into or self._new_report(len(cars) * self.count, np.zeros)
+        if chosen is None:
+            chosen = np.ones(self.count, np.bool_)
+        elif into:
+            report[4][TERMINATED:FILLED_IN, np.tile(chosen, len(cars))] = False
+        else:
+            report[4][FILLED_IN] = np.tile(chosen, len(cars))
         self._checked(self._kernels.report(self._blocks, cars[0], chosen, report))
         if (hook := self.hooks.by_role.get(ENTRIES)) and hook.in_python:
             for car, rows in zip(cars, np.split(report[0], len(cars)), strict=True):

@@ -20,6 +20,8 @@ DRIVE, STEER = range(2)  # the sticks
 BY_STICKS = ACTIONS  # in a driver's buffers, in place of a key: its action is in `sticks`
 KEY_STICKS = np.stack([DRIVES - COAST, STEERS - STRAIGHT], axis=1).astype(np.float32)
 
+_INT64 = np.dtype(np.int64)
+
 ActionsName: TypeAlias = Literal["discrete", "continuous"]
 Action: TypeAlias = Any  # a key as an int, or the sticks as an array of shape (2,)
 
@@ -76,6 +78,8 @@ class Keys(ActionSpec):
     def as_array(self, actions: Any, races: int, what: str = "Actions") -> NDArray[np.int64]:
         """Like `checked_batch`, but their range is still to be checked."""
         array = np.asarray(actions)
+        if array.dtype is _INT64 and array.shape == (races,) and array.flags.carray:
+            return array
         if array.shape != (races,):
             hint = self._of_pairs * (array.shape == (races, 2))
             raise ValueError(
@@ -83,7 +87,7 @@ class Keys(ActionSpec):
             )
         if array.dtype.kind not in "iu":
             raise ValueError(f"{what} must each be {self._allowed}, not of type {array.dtype}.")
-        return array.astype(np.int64, copy=not array.flags.carray)
+        return array.astype(np.int64)
 
     def checked_batch(self, actions: Any, races: int, what: str = "Actions") -> NDArray[np.int64]:
         array = self.as_array(actions, races, what)

@@ -15,7 +15,6 @@ from carrace_gym.sim.engine.behaviour import count_step
 from carrace_gym.sim.engine.race import cars_in, draw_physics, drive, end_car, judge, line_up
 from carrace_gym.sim.observation.readings import STANDING
 from carrace_gym.sim.state.arrays import (
-    FILLED_IN,
     TERMINATED,
     TRUNCATED,
     Flags,
@@ -192,20 +191,21 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
             call_at(hook.code, (block, index, start, stop, hook.kept, added, rows.shape[1], 1))
         car, lanes, ends = block.cars[index], range(np.uintp(start), np.uintp(stop)), 0
         column: Any = np.uintp(first)  # unsigned indices need no test for being negative
-        last_step = block.setup.last_step
+        last_step, steps_left = block.setup.last_step, 0  # negative if any race has none
         for lane in lanes:
             rewards[column + lane] = car.reward[lane]
             standing = rules.standing(block, index, lane)
             put_scores(scores, column + lane, standing)
             put_counts(counts, column + lane, standing)
-            ends += (block.steps[lane] >= last_step) | (car.racing[lane] <= block.over[lane])
-        for lane in lanes:
-            put_flags(flags, column + lane, rules.standing(block, index, lane))
-            flags[end + TERMINATED, column + lane] = flags[end + TRUNCATED, column + lane] = False
-            flags[end + FILLED_IN, column + lane] = True
-        for lane in lanes if ends else range(column, column):
-            flags[end + TERMINATED, column + lane] = car.racing[lane] <= block.over[lane]
-            flags[end + TRUNCATED, column + lane] = block.steps[lane] >= last_step
+            put_flags(flags, column + lane, standing)
+            steps_left |= last_step - 1 - block.steps[lane]
+        if steps_left < 0 or block.lanes_over or block.setup.learners > 1:
+            for lane in lanes:
+                is_out = car.racing[lane] <= block.over[lane]
+                is_late = block.steps[lane] >= last_step
+                flags[end + TERMINATED, column + lane] = is_out
+                flags[end + TRUNCATED, column + lane] = is_late
+                ends += is_out | is_late
         return ends
 
     def draw(
