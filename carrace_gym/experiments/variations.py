@@ -24,8 +24,7 @@ class ControlsExperiment(Experiment):
         keys, sticks = (np.array(result[name]) for name in ("discrete", "continuous"))
         sides = {"Nine keys": keys, "Two sticks": sticks, "The sticks' lead": sticks - keys}
         rows = [
-            [label, *(str(estimate(each, least=0)) for each in seeds.T)]
-            for label, seeds in sides.items()
+            [label, *(str(estimate(each)) for each in seeds.T)] for label, seeds in sides.items()
         ]
         return {"controls": Table("", ["Controls", "Alone", "CompetitionScore"], rows)}
 
