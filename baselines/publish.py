@@ -13,6 +13,7 @@ from typing import Any
 from baselines.defaults import default_tables, with_defaults
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.experiment import RESULT, claim_table
+from carrace_gym.experiments.fastest_laps import lap_table
 from carrace_gym.experiments.simulator import driving_table
 from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, markdown, speed_table
@@ -33,6 +34,7 @@ def _real_circuits() -> dict[str, str]:
     real = json.loads((RESULTS / "real.json").read_text())
     return {
         "real": markdown(driving_table(real["driving"])),
+        "fastest-laps": markdown(lap_table(result("fastest-laps") | real["laps"])),
         "real-speed": markdown(speed_table([real["speed"]]).columns((0, 1, 2, 4))),
     }
 
@@ -49,7 +51,7 @@ def _headlines() -> dict[str, Table]:
 
 @functools.cache
 def _blocks() -> dict[str, str]:
-    blocks, papers = _real_circuits(), dict[str, list[str]]()
+    blocks, papers = dict[str, str](), dict[str, list[str]]()
     blocks |= {name: markdown(table) for name, table in (default_tables() | _headlines()).items()}
     for name, experiment in EXPERIMENTS.items():
         found = result(name)
@@ -57,6 +59,7 @@ def _blocks() -> dict[str, str]:
         if claims := experiment.claims(found):
             lead = f"`carrace reproduce {name}`. {experiment.__doc__}"
             papers.setdefault(experiment.paper, []).extend([lead, markdown(claim_table(claims))])
+    blocks |= _real_circuits()  # one of whose tables has more rows than its experiment's
     blocks["papers"] = "\n\n".join(
         part for paper, parts in papers.items() for part in (f"## {paper}", *parts)
     )

@@ -14,15 +14,23 @@ import nbformat
 import numpy as np
 from nbclient import NotebookClient
 
-from baselines import publish, train_rival
-from carrace_gym import Controller, Objective, behaviour, evaluate, load_front, save_agent
+from baselines import publish, train_champion, train_rival
+from carrace_gym import (
+    Controller,
+    Objective,
+    behaviour,
+    evaluate,
+    load_circuit,
+    load_front,
+    save_agent,
+)
 from carrace_gym.agents.families.opponents.rival import Rival
 from carrace_gym.agents.files import read_agent
 from carrace_gym.evaluation.driving import driving
-from carrace_gym.evaluation.scores import first_race
 from carrace_gym.evolve.metrics import HISTOGRAMS
 from carrace_gym.experiments.believable import COMPETENT, front_ends
 from carrace_gym.experiments.catalogue import EXPERIMENTS
+from carrace_gym.experiments.fastest_laps import laps_of
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.experiments.simulator import CLEAN_LAP_DRIVERS
 from carrace_gym.reports import plots
@@ -63,8 +71,8 @@ def bundle(name: str, agent: Controller | Path) -> None:
 
 
 def agents() -> None:
-    for stage in ("evolved-1", "ppo-1"):
-        run(stage)
+    run("evolved-1")
+    bundle("champion", train_champion.train())
     for name in (
         "neural",
         "behavior",
@@ -73,7 +81,6 @@ def agents() -> None:
         "ppo",
         "dqn",
         "a2c",
-        "champion",
         "continuous",
         "full",
         "humanlike",
@@ -108,8 +115,6 @@ def front_agents() -> None:
 
 
 def circuit_agents() -> None:
-    for stage in range(1, 6):
-        run(f"racer-{stage}")
     for name in ("racer", "circuit-ppo"):
         bundle(name, run(name))
     fronts = [load_front(run(recipe)) for recipe in ("clean-front", "ramming-front")]
@@ -117,12 +122,12 @@ def circuit_agents() -> None:
     race["wall_penalty"] = 0
 
     def laps_reliably(agent: Controller) -> bool:
-        results = (evaluate(agent, opponent, **race) for opponent in (None, "follower"))
+        results = (evaluate(agent, opponent, **race) for opponent in (None, "follower-v0"))
         return all((result.laps > 0).mean() >= RELIABLE for result in results)
 
     drivers = [member.agent for front in fronts for member in front.competent(0.4)]
     found = {
-        agent: behaviour(agent, "follower", **race) for agent in filter(laps_reliably, drivers)
+        agent: behaviour(agent, "follower-v0", **race) for agent in filter(laps_reliably, drivers)
     }
 
     def total(*measures: str) -> Callable[[Controller], float]:
@@ -142,7 +147,7 @@ def real() -> None:
     if "RACETRACKS" not in os.environ:
         sys.exit("Set RACETRACKS to the tracks folder of TUMFTM's racetrack-database.")
     files = [Path(os.environ["RACETRACKS"], f"{name}.csv") for name in REAL_CIRCUITS]
-    result = {
+    result: dict[str, Any] = {
         "driving": {
             file.stem: {
                 name: driving(name, None, 200, SEED, circuit=file, max_episode_steps=5000)
@@ -150,11 +155,12 @@ def real() -> None:
             }
             for file in files
         },
+        "laps": {files[0].stem: laps_of(files[0])},
         "speed": carrace("bench", "--quick", "--circuit", files[0])["speeds"][-1],
     }
+    lines = {load_circuit(files[0]): result["laps"][files[0].stem].pop("lines")}
+    plots.write_plot(plots.line_plot(lines), PICTURES / "monza.png", dpi=90)
     (publish.RESULTS / "real.json").write_text(json.dumps(result) + "\n")
-    lap = first_race("racer", circuit=files[0], laps=1, seed=SEED)
-    plots.write_plot(plots.trace_plot({"racer": lap}), PICTURES / "monza.png", dpi=90)
 
 
 def pictures() -> None:

@@ -36,7 +36,8 @@ def samples(pattern):
 
 def assert_whole(agent, stored):
     content = agent_content(agent)
-    assert (content["family"], content["genome"]) == (stored["family"], stored["genome"])
+    family = {"follower": "follower-v0"}.get(stored["family"], stored["family"])
+    assert (content["family"], content["genome"]) == (family, stored["genome"])
     assert json.loads(json.dumps(content["settings"])).items() >= stored["settings"].items()
 
 
@@ -69,7 +70,9 @@ def test_each_id_still_gives_its_recorded_race(env_id):
     (path,) = SAMPLES.glob(f"*/{env_id}.race")
     stored, env = json.loads(path.read_text()), gym.make(env_id)
     name = stored["drivers"][0]["name"]
-    agent, actions = load_agent({"evolved": "tactical"}.get(name, name)), []  # as it is now called
+    # Those that are no longer built in under that name, or never were.
+    moved = {"evolved": "tactical"} | {file.stem: file for file in SAMPLES.glob("drivers/*")}
+    agent, actions = load_agent(moved.get(name, name)), []
     seen, truncated = env.reset(seed=stored["seed"])[0], False
     while not truncated:
         actions.append(agent.predict(seen)[0])

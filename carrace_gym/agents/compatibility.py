@@ -1,17 +1,20 @@
 """Whether an agent was made for a race's observation and actions."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.python.adapters import PythonAgent
 from carrace_gym.sim.car.actions import STICKS
-from carrace_gym.sim.config import DEFAULTS, LONGEST_SKIP, RaceConfig
+from carrace_gym.sim.config import DEFAULTS, LONGEST_SKIP, RaceConfig, race_config
 from carrace_gym.sim.functions.hooks import entries_added_by
 from carrace_gym.sim.functions.records import CarFunction, stored_function
 from carrace_gym.sim.observation.layouts import Layout, described
+from carrace_gym.sim.presets import CIRCUIT_SENSORS
 from carrace_gym.validation.checks import whole_number
+
+_LEFT_OPEN = {name: (usual, CIRCUIT_SENSORS.get(name, usual)) for name, usual in DEFAULTS.items()}
 
 
 def layouts_of(agent: Agent | None) -> tuple[Layout, ...]:
@@ -73,6 +76,14 @@ def check_layout(agents: Iterable[Agent | None], layout: Layout) -> None:
         own_layout(agent, layout)
 
 
+def race_for(agents: Iterable[Any], options: Mapping[str, Any]) -> RaceConfig:
+    """As `race_config`. On a circuit with no id, one that takes any observation gets the usual."""
+    stated = [options.get(name) for name in ("env", "config", *CIRCUIT_SENSORS)]
+    is_open = options.get("circuit") is not None and all(each is None for each in stated)
+    sensors = CIRCUIT_SENSORS if is_open and not all(map(layouts_of, agents)) else {}
+    return race_config(**{**options, **sensors})
+
+
 def suited_to(config: RaceConfig, agents: Iterable[Agent | None]) -> RaceConfig:
     """Give the sensors and the controls that the agents need, where the config leaves them open."""
     agents = list(agents)
@@ -83,7 +94,7 @@ def suited_to(config: RaceConfig, agents: Iterable[Agent | None]) -> RaceConfig:
             changes = {
                 name: value
                 for name, value in wanted.options().items()
-                if getattr(config, name) == DEFAULTS[name] != value
+                if value != getattr(config, name) in _LEFT_OPEN[name]
             }
             changed = config.changed(**changes) if changes else config
             if all(_part_for(agent, changed.layout) for agent in agents):

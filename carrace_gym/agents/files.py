@@ -7,6 +7,7 @@ from typing import Any
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.families.table import FAMILIES
+from carrace_gym.io import migrations
 from carrace_gym.io.files import check_free, write_text
 from carrace_gym.io.formats import Format
 from carrace_gym.runtime.plugins import find
@@ -61,7 +62,7 @@ def agent_from(content: dict[str, Any]) -> Controller:
         )
     if not isinstance(content["made"], dict):
         raise ValueError('"made" must be a JSON object.')
-    kind = find("family", content["family"], FAMILIES)
+    kind = find("family", migrations.family_name(content["family"], content["settings"]), FAMILIES)
     return Controller(
         build(kind, content["settings"], kind.name), content["genome"], content["made"]
     )

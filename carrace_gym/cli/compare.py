@@ -66,7 +66,7 @@ def command(
     lines = learning_curves(curves or [], measure)
     tournament = tournament or (html is not None and len(entries) > 1)
     with progress_bar("race", races_in(entries, races, tournament, config.ground)) as advance:
-        options: dict[str, Any] = {"threads": threads, "time_limit": time_limit, "config": config}
+        options: dict[str, Any] = {"threads": threads, "time_limit": time_limit, **race.settings()}
         result = compare(entries, races, seed, tournament=tournament, progress=advance, **options)
     drawn = {"measure": measure, "curves": list(map(vars, lines))} if lines else {}
     show(as_json, result.summary() | drawn, *result.tables())

@@ -37,7 +37,7 @@ class RunOptions:
         seed: Default: 0.
         seconds: End the run after this much wall time, not counting its measurements.
         recipe: A TOML file of settings, or a built-in one's name, such as thesis-neural or
-            champion. Other options override it.
+            racer. Other options override it.
         changes: Any setting of a recipe, as KEY=VALUE. Can be repeated.
         out: A new folder for the run. By default a free name under runs/.
         resume: The folder of an unfinished run, to carry on from its last checkpoint.
@@ -121,6 +121,12 @@ def run_with_progress(
 
 def print_outcome(folder: Path, agent: Controller, as_json: bool) -> None:
     run = Run(folder)
+    if not as_json and (scores := agent.made.get("generalisation")):
+        print(
+            f"Alone it scores {scores['trained_on']:.1f} where it trained, and "
+            f"{scores['unseen']:.1f} on circuits that it never saw. For a driver that can race "
+            "anywhere, give --circuit generated-0..499."
+        )
     if as_json:
         print_json({"agent": str(run.agent_file), **agent.made, "history": run.history()})
     elif not run.agent_file.exists():

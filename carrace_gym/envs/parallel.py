@@ -31,6 +31,7 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
     A car that `end_on_crash` or `end_when` stops is terminated, and the others race on.
 
     Args:
+        env: The id whose options are the defaults, such as CarRaceCircuit-v2.
         render_mode: As for `gym.make`.
         max_cycles: The length of a race, or None for no end. By default `max_episode_steps`.
         options: The fields of `RaceConfig`, or a whole one as `config`. `noise` is one for all
@@ -43,15 +44,16 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
     def __init__(
         self,
         *,
+        env: str = DEFAULT_ENV,
         max_cycles: int | Literal["default"] | None = "default",
         render_mode: str | None = None,
         **options: Unpack[RaceOptions],
     ) -> None:
-        config = race_config(**cast(Any, {**options, "max_episode_steps": None}))
+        config = race_config(env, **cast(Any, {**options, "max_episode_steps": None}))
         if config.seat != 0:
             raise ValueError("car_0 has seat 0 and car_1 seat 1, so this env takes no other seat.")
         quiet = {**options, "noise": None}
-        super().__init__(episodes_of(1, DEFAULT_ENV, None, quiet, equal_terms=True), render_mode)
+        super().__init__(episodes_of(1, env, None, quiet, equal_terms=True), render_mode)
         self._cars = {f"car_{car}": car for car in range(config.num_cars)}
         self.set_noise(config.noise)
         if max_cycles != "default":

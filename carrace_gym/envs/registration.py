@@ -19,5 +19,5 @@ def register_envs() -> None:
         MULTI_OBJECTIVE_ENV,
         entry_point="carrace_gym.envs.multi_objective:MultiObjectiveEnv",
         disable_env_checker=True,
-        kwargs={"preset": FREE_WALLS_ENV, "opponent": "follower"},
+        kwargs={"preset": FREE_WALLS_ENV, "opponent": "follower-v0"},
     )

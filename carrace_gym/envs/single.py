@@ -52,6 +52,7 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
       the id's defaults, which are its `preset`, or else a whole `config`.
 
     ## Version history
+    - CarRaceCircuit-v2: it observes nine road points and two cars, and its reward is "lapping".
     - CarRaceCircuit-v1: touching a wall costs points.
     - v0: the first version. Until carrace-gym 0.3, its default reward was "score".
     """

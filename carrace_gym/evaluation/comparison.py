@@ -11,6 +11,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from carrace_gym.agents.compatibility import race_for
 from carrace_gym.evaluation.decision_time import TIMED_RACES, decision_cost
 from carrace_gym.evaluation.entries import Agents, named_agents, named_entries
 from carrace_gym.evaluation.jobs import TIME_LIMIT, Entry, Job, JobRunner
@@ -36,7 +37,7 @@ from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.rollout import Progress
 from carrace_gym.sim.circuits.loading import CircuitLike, load_circuit
-from carrace_gym.sim.config import RaceConfig, lists_options, race_config
+from carrace_gym.sim.config import RaceConfig, lists_options
 from carrace_gym.sim.ground import Ground
 from carrace_gym.sim.state.arrays import Integers
 from carrace_gym.stats.estimates import Estimate, estimate, holm, paired_p_value, pareto_ranks
@@ -180,7 +181,7 @@ def compare(
         A list of standings, the best first, with `summary`, `save_csv` and `save_html`.
     """
     entries, runner = named_entries(agents), JobRunner(threads, progress, time_limit)
-    config = race_config(**options)
+    config = race_for(entries.values(), options)
     count, match_races = _race_counts(entries, races, tournament)
     jobs = {
         (name, part): job

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from carrace_gym.agents.compatibility import suited_to
+from carrace_gym.agents.compatibility import race_for, suited_to
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
@@ -19,7 +19,7 @@ from carrace_gym.rollout.episodes import OpponentLike, draw_opponents, load_pool
 from carrace_gym.rollout.rollout import Progress, Rollout
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.rollout.trajectories import Trajectories, record_trajectories
-from carrace_gym.sim.config import RaceOptions, ground_type, lists_options, race_config
+from carrace_gym.sim.config import RaceOptions, ground_type, lists_options
 from carrace_gym.sim.functions.records import CarFunction
 from carrace_gym.sim.rules import STEPS_PER_SECOND
 from carrace_gym.sim.state.arrays import Integers, Numbers, Scores
@@ -117,8 +117,11 @@ def evaluation_schedule(
     **options: Any,
 ) -> Schedule:
     races = whole_number("races", races, 1, MOST_RACES)
-    seeds, config = race_seeds(seed, races, purpose), race_config(env, **options)
     driver, pool = load_agent(agent), load_pool(_or_the_envs(opponent, env))
+    seeds = race_seeds(seed, races, purpose)
+    config = race_for(
+        [driver, *(each for each in pool if each is not None)], options | {"env": env}
+    )
     opponents = draw_opponents([pool] * races, seeds, config)
     return Schedule(
         [driver] * races,

@@ -8,6 +8,7 @@ from typing import Unpack
 
 import numpy as np
 
+from carrace_gym.agents.compatibility import race_for
 from carrace_gym.agents.python.scripts import ScriptAgent
 from carrace_gym.evaluation.entries import Agents, named_entries
 from carrace_gym.evaluation.jobs import TIME_LIMIT, Entry, Job, JobRunner
@@ -16,7 +17,7 @@ from carrace_gym.reports.comparison_tables import Summary, comparison_tables, su
 from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.rollout.rollout import Progress
-from carrace_gym.sim.config import RaceConfig, lists_options, race_config
+from carrace_gym.sim.config import RaceConfig, lists_options
 from carrace_gym.stats.estimates import Estimate, estimate, holm, paired_p_value
 from carrace_gym.stats.ratings import ratings_and_intervals
 from carrace_gym.validation.checks import whole_number
@@ -117,7 +118,7 @@ def tournament(
         The `matches`, and the `placings` with their ratings on Elo's scale.
     """
     entries, runner = named_entries(agents), JobRunner(threads, progress, time_limit)
-    config = race_config(**options)
+    config = race_for(entries.values(), options)
     if options.get("seat") is not None or config.seat != 0:
         raise ValueError("A tournament's races are from both seats, so it takes no seat.")
     if config.num_cars > 2:

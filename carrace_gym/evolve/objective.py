@@ -74,14 +74,14 @@ class Objective:
         self._task = RunSettings.of(task | {"opponents": opponents, "seed": seed}, "objective")
         self._fixed = self._task.fixed_opponents()
         self._races = whole_number("races", races, 1, 100_000)
-        usual = [RETURN if self._task.config.reward else SCORE]
+        usual = [RETURN if self._task.race["reward"] else SCORE]
         self._objectives = checked(
             "objectives", usual if objectives is None else objectives, tuple[str, ...]
         )
         if not self._objectives:
             raise ValueError(f"Give at least one of the objectives {', '.join(METRICS)}.")
         self._metrics = [parsed(objective)[1] for objective in self._objectives]
-        if self._task.config.reward and RETURN not in self._metrics:
+        if self._task.race["reward"] and RETURN not in self._metrics:
             raise ValueError(f"A reward counts only through the objective {RETURN!r}: add that.")
         self._demonstrations, layout = demonstrations, self._task.config.layout
         if demonstrations is None and set(self._metrics) & set(COMMAND_ERRORS):

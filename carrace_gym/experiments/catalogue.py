@@ -2,9 +2,11 @@
 
 from carrace_gym.experiments import (
     believable,
+    blind_spots,
     decision,
     difficulty,
     diversity,
+    fastest_laps,
     imitation,
     learning,
     objectives,
@@ -40,6 +42,7 @@ _IN_ORDER = (
     *(
         stock.StockExperiment,
         stock.StockSacExperiment,
+        stock.StockCircuitExperiment,
         learning.LearnerExperiment,
         learning.CurvesExperiment,
     ),
@@ -49,6 +52,8 @@ _IN_ORDER = (
         rival.LadderExperiment,
         simulator.CircuitsExperiment,
         simulator.CleanLapsExperiment,
+        fastest_laps.FastestLapsExperiment,
+        blind_spots.BlindSpotsExperiment,
     ),
     *(variations.ControlsExperiment, variations.PhysicsExperiment, simulator.SpeedExperiment),
 )

@@ -18,7 +18,7 @@ from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.stats.estimates import estimate
 
 _CASES = read_variants("diversity")
-_RACE = {name: _CASES["fast"][name] for name in ("circuit", "noise", "wall_penalty")}
+_RACE = {name: _CASES["fast"][name] for name in ("env", "circuit", "noise")}
 # How the member to study is picked from each case's front.
 _PICKS = {"careful": "min:wall_collisions", "fast": "best", "colliding": "max:car_collisions"}
 _PICKS["exploiting"] = "relative_progress"
@@ -42,8 +42,8 @@ class FrontsExperiment(Experiment):
         front = load_front(run)
         agent = front.pick(_PICKS[case], _KEPT_PROGRESS)
         assert isinstance(agent.family, Trees)
-        measures = behaviour(agent, "follower", **_RACE, **runner.races(200))
-        found = correlations(agent, "follower", runner.size(50, 4), seed=SEED, **_RACE)
+        measures = behaviour(agent, "follower-v0", **_RACE, **runner.races(200))
+        found = correlations(agent, "follower-v0", runner.size(50, 4), seed=SEED, **_RACE)
         return {
             "front": {
                 name: [round(m.figures[name], 1) for m in front.members]
@@ -117,15 +117,15 @@ class FrontsExperiment(Experiment):
 
 
 class DriversExperiment(Experiment):
-    """The bundled `careful`, `fast` and `ramming`, against `follower` on fresh races."""
+    """The bundled `careful`, `fast` and `ramming`, against `follower-v0` on fresh races."""
 
     name, paper = "drivers", DIVERSITY
 
     def measure(self, runner: Runner) -> Any:
         def found(agent: str, circuit: Any) -> dict[str, Any]:
             race = {"circuit": circuit, "wall_penalty": 0, "seat": "random"}
-            measures = behaviour(agent, "follower", **race, **runner.races())
-            laps = runner.evaluate(agent, "follower", **race).laps
+            measures = behaviour(agent, "follower-v0", **race, **runner.races())
+            laps = runner.evaluate(agent, "follower-v0", **race).laps
             assert laps is not None
             return {k: vars(v) for k, v in measures.items()} | {"lapped": float(np.mean(laps > 0))}
 

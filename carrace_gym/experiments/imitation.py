@@ -23,25 +23,25 @@ from carrace_gym.reports.tables import Table
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import load_recordings, save_recording
 from carrace_gym.runs.recipes import read_recipe, read_variants
-from carrace_gym.sim.config import RaceConfig
+from carrace_gym.sim.config import race_config
 from carrace_gym.sim.state.seeds import Purpose
 from carrace_gym.stats.estimates import Estimate, estimate
 
 _CIRCUITS = ("bean", "eight", "horseshoe", "serpent")  # as in the paper, the last is not recorded
 # As in the paper, the reckless player is as fast as the networks, and the careful one is slower.
-_PLAYERS = {"careful": "racer", "aggressive": "circuit-ppo"}
+_PLAYERS = {"careful": "follower", "aggressive": "racer"}
 _METHODS = read_variants("imitation")
 _DISTANCE, _COMMANDS, _THREE, _SEEDED = _METHODS
 _SEEDS = 3
 _RECIPE = read_recipe("builtin:imitator")
-_RACE = {"wall_penalty": _RECIPE["wall_penalty"]}
+_RACE = {"env": _RECIPE["env"]}
 _KEPT_PROGRESS = 0.93  # a little over the aim of 0.9, since a picked member has been lucky
 _FORWARD = 7
 
 
 def _race(agent: Any, circuit: str, seed: int) -> LiveRace:
     driver = Driver("driver", load_agent(agent))
-    config = suited_to(RaceConfig(circuit=circuit, **_RACE), [driver.agent])
+    config = suited_to(race_config(circuit=circuit, **_RACE), [driver.agent])
     return LiveRace(config, seed, [driver])
 
 
@@ -254,7 +254,7 @@ class ImitationExperiment(Experiment):
                 "The players' distances",
                 "4,004 to 5,100 m",
                 "",
-                "they are people in TORCS, and ours are networks",
+                "they are people in TORCS, and ours are programs",
             ),
         ]
 

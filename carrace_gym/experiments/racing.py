@@ -157,7 +157,7 @@ class LeagueExperiment(Experiment):
         return {
             "league": compare(Field.league, tournament=True, **runner.races()).summary(),
             "planner": compare(
-                ("planner", "champion"), tournament=True, **runner.races(runner.size(2000, 8))
+                ("planner", "champion"), tournament=True, **runner.races(runner.size(400, 8))
             ).summary(),
             "ring": compare(
                 ("neural", "greedy", "sensible"), rules="ring", **runner.races()

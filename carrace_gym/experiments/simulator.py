@@ -39,12 +39,12 @@ class CircuitsExperiment(Experiment):
 
     def plots(self, result: Any) -> Plots:
         race: dict[str, Any] = {
-            "opponent": load_agent("follower"),
+            "opponent": load_agent("follower-v0"),
             "circuit": "horseshoe",
             "seed": SEED,
             "wall_penalty": 0,  # as these drivers were made
         }
-        drivers = ("careful", "fast", "ramming", "circuit-ppo")
+        drivers = ("careful", "fast", "ramming")
         return {
             "traces": plots.trace_plot(
                 {name: first_race(load_agent(name), **race) for name in drivers}
@@ -60,8 +60,9 @@ class CleanLapsExperiment(Experiment):
     def measure(self, runner: Runner) -> Any:
         settings: dict[str, dict[str, Any]] = {
             "generated, alone": {"circuit": _UNSEEN},
+            "street, alone": {"circuit": "street-1000..1199"},
+            "serpent, alone": {"circuit": "serpent"},
             "the example file, alone": {"circuit": _BOX},
-            "serpent, two cars": {"circuit": "serpent", "num_cars": 2},
             "generated, eight cars": {"circuit": _UNSEEN, "num_cars": 8},
             "serpent, eight cars": {"circuit": "serpent", "num_cars": 8},
         }
@@ -72,7 +73,7 @@ class CleanLapsExperiment(Experiment):
                     name if "num_cars" in race else None,
                     seat="random",
                     **race,
-                    **runner.races(),
+                    **runner.races(1000),
                 )
                 for name in CLEAN_LAP_DRIVERS
             }
@@ -102,11 +103,6 @@ class CleanLapsExperiment(Experiment):
             self.name: driving_table(result["driving"]),
             "overtaking": Table("", ["Race", "Ends in front"], rows),
         }
-
-    def plots(self, result: Any) -> Plots:
-        race: dict[str, Any] = {"circuit": "horseshoe", "seed": SEED, "laps": 2}
-        traces = {name: first_race(load_agent(name), **race) for name in CLEAN_LAP_DRIVERS}
-        return {"racing-line": plots.trace_plot(traces)}
 
 
 def driving_table(result: Any) -> Table:

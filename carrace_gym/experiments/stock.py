@@ -8,7 +8,8 @@ from carrace_gym.experiments.experiment import OURS, Experiment
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table
 from carrace_gym.runtime.threads import checked_threads
-from carrace_gym.sim.presets import CONTINUOUS_ENV, DEFAULT_ENV
+from carrace_gym.sim.config import ground_type
+from carrace_gym.sim.presets import CIRCUIT_ENV, CONTINUOUS_ENV, DEFAULT_ENV, ENVS
 from carrace_gym.stats.estimates import estimate
 
 _STUCK = 5  # points
@@ -45,15 +46,16 @@ class StockExperiment(Experiment):
                 pool.shutdown(cancel_futures=True)
 
     def _scores(self, runner: Runner, agent: Any) -> dict[str, Any]:
-        scores = runner.evaluate(agent).scores
+        scores = runner.evaluate(agent, env=self.env_id).scores
         runner.tell(f"{scores.mean():.1f} points")
         return {"score": float(scores.mean()), "stuck": float((scores < _STUCK).mean())}
 
     def tables(self, result: Any) -> dict[str, Table]:
+        least = ground_type(ENVS[self.env_id].get("circuit")).least_score
         rows = [
             [
                 label,
-                str(estimate([run["score"] for run in runs], least=0)),
+                str(estimate([run["score"] for run in runs], least=least)),
                 ", ".join(f"{run['score']:.1f}" for run in runs),
                 f"{max(run['stuck'] for run in runs):.0%}",
             ]
@@ -73,3 +75,10 @@ class StockSacExperiment(StockExperiment):
 
     name, env_id, steps = "stock-sac", CONTINUOUS_ENV, 50_000
     seeds: ClassVar[dict[str, int]] = {"SAC": 1}  # a seed takes 20 minutes
+
+
+class StockCircuitExperiment(StockExperiment):
+    """Stock PPO, A2C and DQN on the circuit env after 150,000 steps."""
+
+    name, env_id = "stock-circuit", CIRCUIT_ENV
+    seeds: ClassVar[dict[str, int]] = {"PPO": 10, "A2C": 2, "DQN": 2}

@@ -12,12 +12,13 @@ import numpy as np
 from carrace_gym.io.formats import Format
 
 _FREE_WALLS_IDS = ("CarRaceCircuit-v0", "mo-carrace-circuit-v0")
+_OLD_FOLLOWER = "follower-v0"
 _FOLLOWERS = {
-    "synthetic-careful": "follower:pace=0.75:slack=0.08",
-    "synthetic-aggressive": "follower:pace=1.25",
+    "synthetic-careful": "follower-v0:pace=0.75:slack=0.08",
+    "synthetic-aggressive": "follower-v0:pace=1.25",
 }
 _OF_THE_REWARD = dict.fromkeys(("points_from", "opponent_point_cost"), "champion") | dict.fromkeys(
-    ("penalties_from", "crawl_cost", "car_contact_cost", "place_bonus"), "racer"
+    ("penalties_from", "crawl_cost", "car_contact_cost", "place_bonus"), "overtaking"
 )
 _PROGRESS = ("steps", "seconds", "history")
 _EVOLUTION = Format("evolution checkpoint", 1, ("optimiser", *_PROGRESS))
@@ -34,7 +35,15 @@ def changes_for_spec(env_id: str, arguments: Mapping[str, Any]) -> dict[str, Any
 def agent_name(name: str) -> str:
     """These were listed agents, and stored runs and datasets name them."""
     base, colon, settings = name.partition(":")
+    if base == "follower" and "slack=" in settings:
+        base = _OLD_FOLLOWER
     return _FOLLOWERS.get(base, base) + colon + settings
+
+
+def family_name(name: Any, settings: Any) -> Any:
+    """Only the first `follower` had the setting slack."""
+    is_old = name == "follower" and isinstance(settings, Mapping) and "slack" in settings
+    return _OLD_FOLLOWER if is_old else name
 
 
 def advice_on(setting: str) -> str:
@@ -65,8 +74,9 @@ def run_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
         return settings
     if isinstance(opponents := settings.get("opponents"), list):
         # It is no longer bundled. `champion` is the same network, trained further.
+        names = (re.sub(r"^(builtin:)?sb3-(?=champion)", r"\1", str(each)) for each in opponents)
         settings["opponents"] = [
-            re.sub(r"^(builtin:)?sb3-(?=champion)", r"\1", str(each)) for each in opponents
+            re.sub(r"^(builtin:)?follower(?=:|$)", rf"\1{_OLD_FOLLOWER}", each) for each in names
         ]
     if "algorithm" not in settings:
         return settings
@@ -80,7 +90,7 @@ def run_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
         }
         usual = {"crawl_cost": 0, "car_contact_cost": 0, "place_bonus": 0, "penalties_from": 0.5}
         reward = {
-            "function": "racer",
+            "function": "overtaking",
             **costs,
             **{k: moved.get(k, each) for k, each in usual.items()},
         }

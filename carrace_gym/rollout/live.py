@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.agents.compatibility import check_layout, suited_to
+from carrace_gym.agents.compatibility import check_layout, race_for, suited_to
 from carrace_gym.agents.interface import Agent
 from carrace_gym.rollout.scene import Scene
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.sim.car.actions import BY_STICKS, KEY_STICKS, KEYS, Action
-from carrace_gym.sim.config import RaceConfig, race_config
+from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.state.blocks import OPPONENT, OWN
 from carrace_gym.sim.state.seeds import consecutive_seeds
 from carrace_gym.validation.checks import whole_number
@@ -35,8 +35,8 @@ def lined_up(
 ) -> tuple[RaceConfig, list[Driver]]:
     """The race that suits these drivers, and who has each seat. Opponents fill any more in turn."""
     seats = {} if options.get("config") else {"num_cars": max(len(drivers), 2)}
-    config, agents = race_config(**{**seats, **options}), [driver.agent for driver in drivers]
-    seated = list(drivers)
+    seated, agents = list(drivers), [driver.agent for driver in drivers]
+    config = race_for(agents, {**seats, **options})
     if config.num_cars > max(len(drivers), 2):
         pool = [each for each in drivers[1:] or drivers if each.agent]
         if not pool:

@@ -3,7 +3,7 @@
 import copy
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, cast
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import read_agent, save_agent
@@ -108,6 +108,7 @@ class _Loop:
             if report:
                 report(done, self.history[-1])
         agent = self._agent(learner.finish(self.run.folder, self.made | {"steps": task.steps_done}))
+        cast(Any, agent).made |= settings.generalisation(agent, task.threads)
         if isinstance(agent, Controller):
             self.run.save_history(self.history)
             save_agent(agent, self.run.agent_file)

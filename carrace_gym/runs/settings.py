@@ -16,8 +16,9 @@ from carrace_gym.envs.base import RaceEnvBase
 from carrace_gym.evaluation.scores import evaluate
 from carrace_gym.io import migrations
 from carrace_gym.io.formats import as_stored
+from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.reports.conditions import SELF, SOLO, matchups_on
-from carrace_gym.sim.circuits.loading import as_pool
+from carrace_gym.sim.circuits.loading import as_pool, load_circuits
 from carrace_gym.sim.config import (
     DEFAULTS,
     OPTIONS,
@@ -27,7 +28,14 @@ from carrace_gym.sim.config import (
 )
 from carrace_gym.sim.functions.callbacks import REWARD, ROLES
 from carrace_gym.sim.functions.records import CarFunction, as_function
-from carrace_gym.sim.presets import CIRCUIT_ENV, CIRCUIT_ENVS, CONTINUOUS_ENV, DEFAULT_ENV, ENVS
+from carrace_gym.sim.presets import (
+    CIRCUIT_ENV,
+    CIRCUIT_ENVS,
+    CONTINUOUS_ENV,
+    DEFAULT_ENV,
+    ENVS,
+    PLAIN_CIRCUIT_ENV,
+)
 from carrace_gym.validation.checks import between, look_up, unknown
 from carrace_gym.validation.settings import Settings, merged
 
@@ -35,6 +43,8 @@ RunSeed = Annotated[int, between(0, 2**32 - 1)]
 CurvePoint = dict[str, Any]
 Report = Callable[[float, CurvePoint], object]  # the fraction done, and the curve's last point
 _ADDED_BY_MAKE = (gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
+# A run on fewer circuits is also tested on these, of which at least one is then new to it.
+_MANY_CIRCUITS, _UNSEEN_CIRCUITS = 20, f"{BUILT_IN}generated-1000..1019"
 
 # A run stores these, so that it does not depend on the defaults. None leaves the choice to its env.
 RACE_DEFAULTS = DEFAULTS | dict.fromkeys(
@@ -60,7 +70,10 @@ def spelled_out(settings: Mapping[str, Any]) -> dict[str, Any]:
         own = {"config": layer.config, "opponents": [each or SOLO for each in pool]}
         given = own | {name: value for name, value in given.items() if name != "env"}
     given = plain_options(given)
-    return {**(given.pop("config", None) or {}), **given}
+    whole = given.pop("config", None) or {}
+    if whole.get("circuit") and not whole.get("reward"):  # it does not take the newest id's
+        given = {"env": PLAIN_CIRCUIT_ENV} | given
+    return {**whole, **given}
 
 
 def with_changes(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -169,6 +182,25 @@ class RunSettings(Settings):
         }
         means = {matchup: float(each.mean()) for matchup, each in scores.items()}
         return {"steps": steps, "seconds": round(seconds, 2), **means}
+
+    def generalisation(self, agent: Agent, threads: int | None) -> dict[str, Any]:
+        """If it trains on few circuits: its mean score alone on those, and on others."""
+        own = self.config.circuits
+        if not 0 < len(own) < _MANY_CIRCUITS:
+            return {}
+        others = [each for each in load_circuits(_UNSEEN_CIRCUITS) if each not in own]
+        scores = (
+            evaluate(
+                agent,
+                None,
+                self.curve_races,
+                threads=threads,
+                config=self.test_config,
+                circuit=pool,
+            ).score.mean
+            for pool in (own, others)
+        )
+        return {"generalisation": dict(zip(("trained_on", "unseen"), scores, strict=True))}
 
     def fraction_done(self, of_the_length: float, seconds: float) -> float:
         """A run ends with its steps or generations, or with its seconds if those run out first."""

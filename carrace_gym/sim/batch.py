@@ -278,6 +278,20 @@ class RaceBatch:
         if racing is not None:
             self.hooks.judge(self._blocks, racing)
 
+    def whole_state(self, car: int) -> Numbers:
+        """Shape (races, fields): all that the simulator holds of a car."""
+        cars = self._blocks["cars"][:, car]
+        return np.stack([self._by_race(cars[name]) for name in cars.dtype.names], 1, dtype=float)
+
+    def set_whole_state(self, car: int, rows: Numbers) -> None:
+        """The reverse, for the first races. They must be on the same circuit as the rows were."""
+        cars, padded = (
+            self._blocks["cars"][:, car],
+            np.pad(rows, [(0, -len(rows) % LANES), (0, 0)], "edge"),
+        )
+        for name, column in zip(cars.dtype.names, padded.T, strict=True):
+            cars[name][: len(padded) // LANES] = column.reshape(-1, LANES)
+
     def buffers(self, car: int) -> Records:
         """A view of what the car's drivers read and write, a record a block."""
         return self._blocks["buffers"][:, car]

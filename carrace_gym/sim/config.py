@@ -81,10 +81,11 @@ class RaceConfig(Settings):
         physics: A `Physics`, or a dict of some of its fields. A pair is a range to draw from.
         observe_physics: Whether the observation ends with the race's physics.
         num_cars: The seats of a race, from 2 (the default) to 8. Opponents take all but one.
-        nearest_cars: How many other cars, up to 7, to add to the observation. Default: 0.
+        nearest_cars: How many other cars, up to 7, to add to the observation. Default: 0, or 2
+            in CarRaceCircuit-v2.
         rangefinders: From 1 to 64, on a circuit. By default 5, or as many as the agents need.
         road_points: On a circuit, how many points of the road ahead, up to 32, to add to the
-            observation. They are 10 metres apart. Default: 0.
+            observation. They are 10 metres apart. Default: 0, or 9 in CarRaceCircuit-v2.
         laps: On a circuit, end the race when a car has driven this many. Each step costs 0.01.
         end_on_crash: On a circuit, whether the agent's race ends when it touches a wall.
         wall_penalty: On a circuit, the points that each contact with a wall costs; each step of it
@@ -92,8 +93,8 @@ class RaceConfig(Settings):
         ghost_cars: Whether the cars pass through each other. They still see each other.
         seat: The agent's starting place: a number from 0, or random.
         reward: A function of (before, after), a car's `Readings` around each frame; or
-            FILE.py:NAME; or dense (the default), score, margin, shaped, champion or racer. A name
-            can carry settings, as in racer:place_bonus=5.
+            FILE.py:NAME; or dense, lapping (CarRaceCircuit-v2's), score, margin, shaped, champion
+            or overtaking. A name can carry settings, as in lapping:place_bonus=5. Default: dense.
         observe: A function of a car's `Readings`, or FILE.py:NAME, whose numbers are added at the
             end of the observation.
         end_when: A function of (before, after), or FILE.py:NAME, that ends the car's race.

@@ -149,7 +149,7 @@ def test_a_study_is_written_once_and_its_ratings_are_read(carrace):
 
 def test_bench_reports_each_ratio(carrace):
     speeds = carrace("bench --quick --seconds 0 --json")["speeds"]
-    assert len(speeds) == 11
+    assert len(speeds) == 14
     for speed in speeds:
         assert speed["ratio"] == speed["steps_per_second"] / speed["yardstick_steps_per_second"]
 
@@ -268,3 +268,12 @@ def test_compare_takes_a_track_and_a_length(carrace):
     race = "--waypoints track-2 --max-episode-steps 200 --races 3 --json"
     (row,) = carrace(f"compare ppo {race}")["agents"]
     assert row["solo"] == carrace(f"evaluate ppo {race}")["score"]
+
+
+def test_agents_lists_a_dozen_and_with_all_the_rest(carrace):
+    main_ones, every = (
+        [each["name"] for each in carrace(f"agents {k} --json")] for k in ("", "--all")
+    )
+    assert len(main_ones) == 12
+    assert set(main_ones) < set(every) == set(carrace_gym.agent_names())
+    assert f"--all lists all {len(every)}" in carrace("agents")

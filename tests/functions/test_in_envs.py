@@ -265,7 +265,11 @@ def test_a_compiled_drivers_wrong_action_is_blamed_on_it():
 
 @pytest.mark.parametrize(
     ("name", "circuit"),
-    [*((name, None) for name in ("dense", "shaped", "margin", "champion")), ("racer", "oval")],
+    [
+        *((name, None) for name in ("dense", "shaped", "margin", "champion")),
+        ("overtaking", "oval"),
+        ("lapping", "oval"),
+    ],
 )
 def test_our_rewards_are_plain_functions_too(name, circuit):
     config = carrace_gym.RaceConfig(circuit=circuit, max_episode_steps=300)
@@ -277,9 +281,9 @@ def test_our_rewards_are_plain_functions_too(name, circuit):
     assert named.returns.any()
 
 
-def test_racers_reward_pays_for_places_and_phases_the_penalties_in():
+def test_overtaking_pays_for_places_and_phases_the_penalties_in():
     def total(settings, agent="follower", opponent="follower:pace=0.3"):
-        reward = f"racer:crawl_cost=0:car_contact_cost=0:{settings}"
+        reward = f"overtaking:crawl_cost=0:car_contact_cost=0:{settings}"
         return evaluate(agent, opponent, 8, circuit="oval", seat=1, ghost_cars=True, reward=reward)
 
     passing = total("place_bonus=7")

@@ -55,7 +55,7 @@ def test_the_cluster_guides_commands_need_tls_and_name_their_ports():
 def test_a_setting_that_has_moved_says_where_to():
     with pytest.raises(ValueError, match="now called waypoints"):
         training_from({"track": "track-1"})
-    with pytest.raises(ValueError, match="racer:crawl_cost="):
+    with pytest.raises(ValueError, match="overtaking:crawl_cost="):
         fast_ppo_settings(training_from({"model": {"crawl_cost": 1}}))
 
 

@@ -2,9 +2,16 @@
 
 from carrace_gym.agents.families.designed.behavior import Behavior
 from carrace_gym.agents.families.designed.follower import Follower
+from carrace_gym.agents.families.designed.follower_v0 import FollowerV0
 from carrace_gym.agents.families.designed.heuristic import Heuristic
 from carrace_gym.agents.families.designed.planner import Planner
-from carrace_gym.agents.families.designed.scripted import Combined, Greedy, Random, Sensible
+from carrace_gym.agents.families.designed.scripted import (
+    Aimless,
+    Combined,
+    Greedy,
+    Random,
+    Sensible,
+)
 from carrace_gym.agents.families.designed.tactical import Tactical
 from carrace_gym.agents.families.designed.tanh import Tanh
 from carrace_gym.agents.families.designed.tree import Trees
@@ -24,7 +31,8 @@ _EVOLVABLE = (
     *(Neural, Behavior, Tactical, Mlp, ContinuousMlp, Yielding),
     *(Neural9, Heuristic, Adaptive, Tanh, Trees, Elman),
 )
-SCRIPTED.update({one.name: one for one in (Random, Greedy, Sensible, Combined, Planner, Follower)})
+_SCRIPTED = (Random, Aimless, Greedy, Sensible, Combined, Planner, Follower, FollowerV0)
+SCRIPTED.update({one.name: one for one in _SCRIPTED})
 EVOLVABLE.update({one.name: one for one in _EVOLVABLE})
 FAMILIES.update(
     SCRIPTED | EVOLVABLE | {one.name: one for one in (Rival, Matching, Ensemble, Normalised)}

@@ -20,7 +20,7 @@ from carrace_gym.runtime.plugins import run_script
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL, Circuit
 from carrace_gym.sim.circuits.designs import generate_circuit
 from carrace_gym.sim.circuits.loading import CircuitLike, load_circuit
-from carrace_gym.sim.presets import CIRCUIT_ENV
+from carrace_gym.sim.presets import PLAIN_CIRCUIT_ENV
 from carrace_gym.sim.rules import RACE_STEPS
 
 Workload = Callable[[], int]  # does a short stretch of work, and says how many env steps that was
@@ -166,7 +166,7 @@ BENCHMARKS = (
         lambda: _evaluation(1, users_functions()["driver"]),
         lambda: _evaluation(1),
     ),
-    _vector_benchmark(CIRCUIT_ENV, 1024, "circuit, solo", 0.25),
+    _vector_benchmark(PLAIN_CIRCUIT_ENV, 1024, "circuit, solo", 0.25),
     *(
         Benchmark(
             f"evaluate, a car's step among eight{where}",
@@ -195,8 +195,8 @@ def large_circuit_benchmark(circuit: CircuitLike | None = None) -> Benchmark:
         f"vector, 1024 envs, on {large.name}",
         "the same on bean",
         0.5,
-        lambda: _vector(CIRCUIT_ENV, 1024, circuit=large),
-        lambda: _vector(CIRCUIT_ENV, 1024, circuit="bean"),
+        lambda: _vector(PLAIN_CIRCUIT_ENV, 1024, circuit=large),
+        lambda: _vector(PLAIN_CIRCUIT_ENV, 1024, circuit="bean"),
     )
 
 

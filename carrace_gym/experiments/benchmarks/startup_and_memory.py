@@ -14,7 +14,7 @@ import gymnasium as gym
 import numpy as np
 
 from carrace_gym.experiments.benchmarks.speed import users_functions
-from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV
+from carrace_gym.sim.presets import DEFAULT_ENV, PLAIN_CIRCUIT_ENV
 from carrace_gym.sim.rules import RACE_STEPS
 
 _FIRST_STEP = """
@@ -72,7 +72,7 @@ def _longest_compiling() -> float:
 def startup_and_memory() -> dict[str, float]:
     with tempfile.TemporaryDirectory() as cache:
         cold = _first_step_seconds(cache)
-        circuit = _first_step_seconds(cache, CIRCUIT_ENV)
+        circuit = _first_step_seconds(cache, PLAIN_CIRCUIT_ENV)
         warm = statistics.median(_first_step_seconds(cache) for _ in range(3))
     early, late = memory_an_env()
     return {

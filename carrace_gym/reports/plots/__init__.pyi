@@ -7,6 +7,7 @@ from .fronts import front_plot as front_plot
 from .fronts import reliance_plot as reliance_plot
 from .habits import habits_plot as habits_plot
 from .laps import lap_plot as lap_plot
+from .laps import line_plot as line_plot
 from .race_diagram import point_diagram as point_diagram
 from .style import check_plot_path as check_plot_path
 from .style import circuit_plot as circuit_plot

@@ -5,7 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from carrace_gym.reports.plots.style import CAR_COLOURS, label, tidy
+from carrace_gym.reports.plots.style import CAR_COLOURS, draw_circuit, label, panels, tidy
+from carrace_gym.sim.circuits.circuit import Circuit
+
+_LONG_CIRCUIT, _CLOSE = 2000.0, 250.0  # pixels
+_STANDING_START = 60  # steps
 
 
 def lap_plot(laps: Mapping[str, Mapping[str, Sequence[float | None]]]) -> Figure:
@@ -22,4 +26,27 @@ def lap_plot(laps: Mapping[str, Mapping[str, Sequence[float | None]]]) -> Figure
     figure.legend(handles=above.lines, loc="outside upper center", ncols=4, frameon=False)
     tidy(above)
     tidy(below)
+    return figure
+
+
+def line_plot(laps: Mapping[Circuit, Mapping[str, Sequence[Sequence[float]]]]) -> Figure:
+    """For each circuit, some drivers' lines. A long one also has a close-up of its slowest bend."""
+    views = [
+        (circuit, lines, is_close)
+        for circuit, lines in laps.items()
+        for is_close in (False, True)[: 1 + int(circuit.size.max() > _LONG_CIRCUIT)]
+    ]
+    figure, all_axes = panels(len(views), 3, 3.6)
+    for axes, (circuit, lines, is_close) in zip(all_axes, views, strict=True):
+        draw_circuit(axes, circuit, "Its slowest bend" if is_close else label(circuit.name))
+        paths = [np.array(line) for line in lines.values()]
+        drawn = [
+            axes.plot(*path.T, color=colour, linewidth=1.3, label=label(name), zorder=3)[0]
+            for name, path, colour in zip(lines, paths, CAR_COLOURS, strict=False)
+        ]
+        if is_close:
+            under_way = paths[0][_STANDING_START:]
+            x, y = under_way[np.hypot(*np.diff(under_way, axis=0).T).argmin()]
+            axes.set(xlim=(x - _CLOSE, x + _CLOSE), ylim=(y + _CLOSE, y - _CLOSE))
+    figure.legend(handles=drawn, loc="outside lower center", ncols=len(drawn), frameon=False)
     return figure

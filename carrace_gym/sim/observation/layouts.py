@@ -14,6 +14,7 @@ from carrace_gym.sim.car.physics import LIMITS, USUAL_PHYSICS
 from carrace_gym.sim.observation import circuit as on_circuit
 from carrace_gym.sim.observation import field as observation
 from carrace_gym.sim.observation.field import DISTANCE_LIMIT, SPEED_LIMIT
+from carrace_gym.sim.presets import CIRCUIT_SENSORS
 from carrace_gym.sim.state.arrays import Observations
 from carrace_gym.sim.state.blocks import MOST_CARS, buffers_type
 from carrace_gym.validation.checks import finite_array, unknown
@@ -138,7 +139,8 @@ def layout_of(
 
 FIELD_LAYOUT = layout_of(0, 0, 0, False, 0)
 CIRCUIT_LAYOUTS = tuple(layout_of(count, 0, 0, False, 0) for count in on_circuit.RANGEFINDERS)
-USUAL_LAYOUTS = (FIELD_LAYOUT, *CIRCUIT_LAYOUTS)
+ROAD_LAYOUT = layout_of(on_circuit.RANGEFINDERS[0], *CIRCUIT_SENSORS.values(), False, 0)
+USUAL_LAYOUTS = (FIELD_LAYOUT, *CIRCUIT_LAYOUTS, ROAD_LAYOUT)
 # What every circuit's observation begins with: all up to the rangefinder that points ahead.
 ANY_CIRCUIT = Layout(
     "circuit",
@@ -193,11 +195,16 @@ def described(layouts: Iterable[Layout]) -> str:
 def checked_observations(
     observations: Any, layouts: Sequence[Layout]
 ) -> tuple[Observations, Layout]:
-    """A float32 copy of one observation or a batch, and the first of `layouts` that it fits."""
+    """A float32 copy of one observation or a batch, and the first of `layouts` that it fits.
+
+    Of the usual circuit env's observation, it takes the start that a layout wants.
+    """
     array = finite_array("An observation", observations, limit=1e6)
     for layout in layouts:
         if layout.fits(array):
             return array.astype(np.float32), layout
+    for layout in filter(ROAD_LAYOUT.begins_with, layouts) if ROAD_LAYOUT.fits(array) else ():
+        return array[..., : len(layout.entries)].astype(np.float32, order="C"), layout
     if others := [each for each in USUAL_LAYOUTS if each.fits(array)]:
         raise ValueError(
             f"This is the observation of {described(others)}, and this was made for that of "

@@ -186,7 +186,7 @@ def test_the_demo_needs_no_torch_and_leaves_its_report(tmp_path):
 
 
 def test_a_circuits_training_costs_are_charged_as_described():
-    reward = "racer:crawl_cost=0.4:car_contact_cost=0.5:place_bonus=0"
+    reward = "overtaking:crawl_cost=0.4:car_contact_cost=0.5:place_bonus=0"
     reward += ":penalties_from=1:training_done=0.75"
     config = carrace_gym.RaceConfig(circuit="oval", reward=reward)
     races = Races(config, 80, symmetric=False, all_seats=True, scattered=1)

@@ -7,7 +7,6 @@ import pytest
 import carrace_gym
 from carrace_gym import RaceConfig, evaluate, load_agent, load_circuit
 from carrace_gym.evaluation.driving import driving
-from carrace_gym.experiments.simulator import CLEAN_LAP_DRIVERS
 from tests.playing import CROWDED_CIRCUIT, drive, some_actions
 
 ENV = "CarRaceCircuit-v1"
@@ -123,13 +122,13 @@ def test_an_env_senses_what_its_opponent_needs_and_shows_the_learner_its_own():
     assert np.array_equal(envs.reset(seed=int(result.seeds[0]))[0][0], observations[0])
 
 
-def test_racer_is_far_quicker_than_follower_and_clean_where_circuit_ppo_is_not():
+def test_racer_is_far_quicker_than_follower_and_clean_where_a_driver_for_free_walls_is_not():
     found = {
         name: driving(name, None, 60, 0, circuit="generated-2000..2029")
-        for name in CLEAN_LAP_DRIVERS
+        for name in ("racer", "follower", "fast")
     }
     assert found["racer"]["progress"] > 1.25 * found["follower"]["progress"]
-    assert found["racer"]["contacts"] < 0.4 < 4 < found["circuit-ppo"]["contacts"]
+    assert found["racer"]["contacts"] < 0.4 < 4 < found["fast"]["contacts"]
     assert found["racer"]["stuck"] == 0
 
     assert (
@@ -148,4 +147,4 @@ def test_racer_is_far_quicker_than_follower_and_clean_where_circuit_ppo_is_not()
 def test_racer_overtakes_a_slower_car():
     race = {"circuit": "generated-1000..1039", "seat": 1}
     result = carrace_gym.evaluate("racer", "follower:pace=0.6", 64, **race)
-    assert np.mean(result.place == 1) > 0.6
+    assert np.mean(result.place == 1) > 0.9

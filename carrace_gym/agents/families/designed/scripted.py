@@ -1,18 +1,20 @@
-"""The scripted drivers of the thesis's section 3.6, and one that drives at random."""
+"""The scripted drivers of the thesis's section 3.6, and two that do not race at all."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from carrace_gym.agents.family import Family
 from carrace_gym.agents.function_family import FunctionFamily
 from carrace_gym.jit.intrinsics import Floats
-from carrace_gym.sim.car.actions import ACTIONS, BACKWARD, COAST, FORWARD, LEFT, RIGHT
+from carrace_gym.sim.car.actions import ACTIONS, BACKWARD, COAST, FORWARD, LEFT, RIGHT, STRAIGHT
 from carrace_gym.sim.observation.field import SPEED_UNIT
 from carrace_gym.sim.observation.layouts import ANY_CIRCUIT, USUAL_LAYOUTS, Layout
 from carrace_gym.sim.observation.readings import Readings
 from carrace_gym.sim.state.blocks import Buffers
 from carrace_gym.sim.state.streams import uniform
+from carrace_gym.validation.checks import between
 
 CRUISING_SPEED = 7.0  # pixels a step
 
@@ -42,6 +44,23 @@ def combined(seen: Readings) -> int:
     gap = seen.next_distance
     limit = 0.0 if gap < 0.04 else 1.0 if gap < 0.1 else 3.0 if gap < 0.2 else CRUISING_SPEED
     return _cruise(seen.speed, seen.next_angle, limit)
+
+
+def aimless(seen: Readings, speed: float, steer: int) -> int:
+    return 3 * (FORWARD if abs(seen.speed) < speed else COAST) + STRAIGHT + int(steer)
+
+
+@dataclass(frozen=True)
+class Aimless(FunctionFamily):
+    """Holds a speed and a steering, where -1 is left. By default it is parked."""
+
+    name, function = "aimless", staticmethod(aimless)
+    speed: Annotated[float, between(0, 40)] = 0.0
+    steer: Annotated[int, between(-1, 1)] = 0
+
+    @property
+    def layouts(self) -> tuple[Layout, ...]:
+        return (*USUAL_LAYOUTS, ANY_CIRCUIT)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,54 @@
+"""Training `champion`: the recipe of that name, then a league with its exploiters, then a polish."""
+
+from pathlib import Path
+from typing import Any
+
+from carrace_gym import run_training
+from carrace_gym.runs.recipes import read_recipe
+from carrace_gym.validation.settings import merged
+
+FIRST_STAGE, EXPLOITER = read_recipe("builtin:champion"), read_recipe("builtin:exploiter")
+SCRIPTED = ["solo"] * 5 + ["sensible"] * 6 + ["combined"] * 6
+IDLERS = FIRST_STAGE["opponents"][-6:]
+# An exploiter that begins as a copy of its opponent.
+TWIN = {
+    **{name: FIRST_STAGE[name] for name in ("n_envs", "hidden")},
+    **{"steps": 15_000_000, "reward": "margin", "learning_rate": 1e-3, "curve_points": 1},
+    "model": {"batch_size": 4096, "gae_lambda": 0.88, "ent_coef": 0.006, "vf_coef": 3},
+}
+SECOND_STAGE = merged(
+    FIRST_STAGE,
+    {
+        **{"steps": 200_000_000, "reward": "margin:opponent_point_cost=0.1", "n_envs": 2048},
+        **{"self_play_interval": 10_000_000, "past_selves": 4},
+        **{"learning_rate": 9e-4, "final_learning_rate": 0},
+        "model": {"batch_size": 8192, "gamma": 0.992, "ent_coef": 0.004, "final_ent_coef": 0.0002},
+    },
+)
+LAST_STAGE = merged(
+    SECOND_STAGE,
+    {
+        **{"steps": 60_000_000, "reward": "score", "learning_rate": 4e-4, "curve_points": 1},
+        "model": {"batch_size": 16_384, "ent_coef": 0.0005, "final_ent_coef": 0},
+    },
+)
+
+
+def _run(name: str, settings: dict[str, Any]) -> str:
+    """Make a run, or finish it, or find it done."""
+    folder = Path("runs", name)
+    run_training(folder, None if folder.exists() else settings, threads=1)
+    return folder.as_posix()
+
+
+def train() -> Path:
+    """The folder of the last stage."""
+    last = _run("champion-1", FIRST_STAGE)
+    exploiters = [
+        _run("exploiter", EXPLOITER | {"opponents": [last]}),
+        _run("exploiter-twin", TWIN | {"opponents": [last], "start_from": last}),
+    ]
+    league = [*SCRIPTED, *["self"] * 4, *exploiters, *IDLERS]
+    last = _run("champion-2", SECOND_STAGE | {"opponents": league, "start_from": last})
+    league = [*SCRIPTED * 4, "self", "self", *exploiters, *IDLERS]
+    return Path(_run("champion", LAST_STAGE | {"opponents": league, "start_from": last}))
