@@ -155,7 +155,7 @@ def real() -> None:
             }
             for file in files
         },
-        "laps": {files[0].stem: laps_of(files[0])},
+        "laps": {files[0].stem: laps_of(files[0], width=1000, radii=(5, 3, 2))},
         "speed": carrace("bench", "--quick", "--circuit", files[0])["speeds"][-1],
     }
     lines = {load_circuit(files[0]): result["laps"][files[0].stem].pop("lines")}

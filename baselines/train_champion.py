@@ -1,4 +1,4 @@
-"""Training `champion`: the recipe of that name, then a league with its exploiters, then a polish."""
+"""Training `champion`: its recipe, then a league with its exploiters, then a polish."""
 
 from pathlib import Path
 from typing import Any

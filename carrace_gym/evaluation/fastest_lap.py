@@ -1,6 +1,7 @@
 """How fast a clean lap can be: dynamic programming over the actions, on the simulator itself."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,12 @@ from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING
 from carrace_gym.sim.circuits.loading import CircuitLike, load_circuit
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.observation.readings import Readings
-from carrace_gym.sim.state.arrays import Integers, Numbers
-from carrace_gym.sim.state.blocks import OWN
+from carrace_gym.sim.state.arrays import Flags, Integers, Numbers
 from carrace_gym.sim.state.seeds import consecutive_seeds
 
 # Cars in one cell are alike in speed along the road and across it, offset, heading and spin.
 _CELL = np.array([0.35, 0.5, 0.2, 0.25, 0.12])
+_HEADING, _SIDEWAYS = 3, 1.7  # its place among those; radians
 _CELLS_AN_AXIS = 512
 _FINEST, _COARSENING = 0.05, 0.1  # the cells grow and shrink, so that as many are filled as wanted
 _STRIDE, _FIRST_LINE = 0.7, 3.0  # of the usual car's step; pixels
@@ -44,16 +45,25 @@ def fastest_lap(
 ) -> list[int]:
     """The actions of the quickest lap that it finds with no wall contact, from a race's start.
 
-    The first search considers every way of driving. Each later one keeps near the best lap so far,
-    and so can tell smaller differences apart. `width` is how many cars a search keeps.
+    A first search is rough. Each later one keeps within one of `radii` of the best lap so far, and
+    so can tell smaller differences apart. `width` is how many cars a search keeps.
     """
     config = RaceConfig(circuit=load_circuit(circuit), rangefinders=1)
-    if not (best := _search(config, seed, width, None, 0)):
-        raise ValueError(f"A search of width {width} found no clean lap.")
-    for radius in radii:
-        found = _search(config, seed, width, _replayed(config, seed, best), radius)
-        best = found if 0 < len(found) <= len(best) else best
-    return best
+    search = functools.partial(_search, config, seed, width)
+
+    def refined(best: list[int]) -> list[int]:
+        for radius in radii:
+            found = search(functools.partial(_is_near, _replayed(config, seed, best), radius))
+            best = found if 0 < len(found) <= len(best) else best
+        return best
+
+    # The tyres grip better in reverse, and no small change leads from one way to the other.
+    nose_first, any_way = search(_is_nose_first), search(None)
+    if nose_first and _is_nose_first(_replayed(config, seed, any_way)).mean() > 0.5:
+        nose_first, any_way = min(nose_first, any_way or nose_first, key=len), []
+    if laps := [refined(lap) for lap in (nose_first, any_way) if lap]:
+        return min(laps, key=len)
+    raise ValueError(f"A search of width {width} found no clean lap.")
 
 
 def _start(config: RaceConfig, seed: int, width: int) -> tuple[Rollout, _Cars]:
@@ -61,9 +71,9 @@ def _start(config: RaceConfig, seed: int, width: int) -> tuple[Rollout, _Cars]:
     races, zero = Rollout(config, width * ACTIONS), np.zeros(1, np.int64)
     nobody = [None] * races.count
     races.start(consecutive_seeds(seed, 1).repeat(races.count), nobody, nobody)
-    races.set_actions(OWN, races.every_race, races.every_race % ACTIONS)
+    races.set_actions(0, races.every_race, races.every_race % ACTIONS)
     kinds = np.zeros((1, len(_CELL)))
-    return races, _Cars(races.whole_state(OWN)[:1], kinds, np.zeros(1), zero, zero)
+    return races, _Cars(races.whole_state()[:1], kinds, np.zeros(1), zero, zero)
 
 
 def _replayed(config: RaceConfig, seed: int, actions: list[int]) -> _Cars:
@@ -77,7 +87,7 @@ def _replayed(config: RaceConfig, seed: int, actions: list[int]) -> _Cars:
 
 
 def _search(
-    config: RaceConfig, seed: int, width: int, guide: _Cars | None, radius: float
+    config: RaceConfig, seed: int, width: int, is_allowed: Callable[[_Cars], Flags] | None
 ) -> list[int]:
     """A line moves along the road, and each car behind it takes a step with every action. Of the
     cars that are alike, the earliest at the line is kept. If all of them crash, it finds nothing.
@@ -88,7 +98,7 @@ def _search(
     while (is_behind := cars.pixels < min(line, lap)).any() or line < lap:
         waiting = cars.rows(~is_behind)
         moved = _children(races, cars.rows(np.flatnonzero(is_behind)[:width]))
-        cars = _joined([waiting, moved if guide is None else _near(moved, guide, radius)])
+        cars = _joined([waiting, moved.rows(is_allowed(moved)) if is_allowed else moved])
         kept = _earliest_of_each_kind(cars, line, coarseness, random.random(len(_CELL)))
         if not len(kept):
             return []
@@ -108,26 +118,30 @@ def _joined(parts: list[_Cars]) -> _Cars:
     return _Cars(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _near(cars: _Cars, guide: _Cars, radius: float) -> _Cars:
-    """Those within so many cells of the guide's car, as it passed the same place."""
+def _is_nose_first(cars: _Cars) -> Flags:
+    return np.asarray(abs(cars.kinds[:, _HEADING]) < _SIDEWAYS)
+
+
+def _is_near(guide: _Cars, radius: float, cars: _Cars) -> Flags:
+    """Whether each is within so many cells of the guide's car, as it passed the same place."""
     passing = np.searchsorted(guide.pixels, cars.pixels).clip(max=len(guide.pixels) - 1)
     gaps = (cars.kinds - guide.kinds[passing]) / _CELL
     # The spin changes with each key, so it is left free.
-    return cars.rows((gaps[:, :-1] ** 2).sum(axis=1) < radius**2)
+    return np.asarray((gaps[:, :-1] ** 2).sum(axis=1) < radius**2)
 
 
 def _children(races: Rollout, parents: _Cars) -> _Cars:
     """After a step with each action, those that touched no wall."""
-    races.set_whole_state(OWN, parents.states.repeat(ACTIONS, axis=0))
+    races.set_whole_state(parents.states.repeat(ACTIONS, axis=0))
     races.step_as_chosen()
     standings = races.standings()
     clean = np.flatnonzero(~standings["wall_contact"][: ACTIONS * len(parents.steps)])
-    seen = Readings.maker(races.layout, has_info=False)(races.observe()[clean])
+    seen = Readings.maker(races.layout, has_info=False)(races.observe()[clean].astype(np.float64))
     along = seen.speed * seen.track_cos + seen.speed_left * seen.track_sin
     across = seen.speed_left * seen.track_cos - seen.speed * seen.track_sin
     parent, action = np.divmod(clean, ACTIONS)
     return _Cars(
-        races.whole_state(OWN)[clean],
+        races.whole_state()[clean],
         np.column_stack([along, across, seen.offset, seen.track_angle, seen.angular_velocity]),
         WAYPOINT_SPACING * standings["progress"][clean],
         parents.steps[parent] + 1,
@@ -143,4 +157,4 @@ def _earliest_of_each_kind(cars: _Cars, line: float, coarseness: float, shift: N
     order = order[(times[order] < times.min(initial=np.inf) + _MOST_LAG) & (speeds[order] > 0)]
     cells = np.floor(cars.kinds[order] / (coarseness * _CELL) + shift).astype(np.int64)
     keys = cells @ _CELLS_AN_AXIS ** np.arange(cells.shape[1])
-    return order[np.sort(np.unique(keys, return_index=True)[1])]
+    return np.asarray(order[np.sort(np.unique(keys, return_index=True)[1])])

@@ -48,9 +48,9 @@ def lap_table(laps: dict[str, Any]) -> Table:
     rows = [
         [
             circuit,
-            f"{(best := lap['steps'][_REFERENCE]) / STEPS_PER_SECOND:.2f}",
+            f"{lap['steps'][_REFERENCE] / STEPS_PER_SECOND:.2f}",
             f"{lap['backward']:.0%}",
-            *(f"{best / lap['steps'][name]:.1%}" for name in _DRIVERS),
+            *(f"{lap['steps'][_REFERENCE] / lap['steps'][name]:.1%}" for name in _DRIVERS),
         ]
         for circuit, lap in laps.items()
     ]

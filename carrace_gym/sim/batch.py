@@ -278,18 +278,19 @@ class RaceBatch:
         if racing is not None:
             self.hooks.judge(self._blocks, racing)
 
-    def whole_state(self, car: int) -> Numbers:
+    def whole_state(self, car: int = 0) -> Numbers:
         """Shape (races, fields): all that the simulator holds of a car."""
         cars = self._blocks["cars"][:, car]
-        return np.stack([self._by_race(cars[name]) for name in cars.dtype.names], 1, dtype=float)
+        fields = [self._by_race(cars[name]) for name in cars.dtype.names or ()]
+        return np.stack(fields, axis=1, dtype=np.float64)
 
-    def set_whole_state(self, car: int, rows: Numbers) -> None:
+    def set_whole_state(self, rows: Numbers, car: int = 0) -> None:
         """The reverse, for the first races. They must be on the same circuit as the rows were."""
         cars, padded = (
             self._blocks["cars"][:, car],
             np.pad(rows, [(0, -len(rows) % LANES), (0, 0)], "edge"),
         )
-        for name, column in zip(cars.dtype.names, padded.T, strict=True):
+        for name, column in zip(cars.dtype.names or (), padded.T, strict=True):
             cars[name][: len(padded) // LANES] = column.reshape(-1, LANES)
 
     def buffers(self, car: int) -> Records:

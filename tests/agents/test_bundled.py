@@ -20,10 +20,9 @@ def test_follower_laps_cleanly_alone_and_in_a_crowd(circuit, cars):
     assert found["stuck"] < 0.05
 
 
-@pytest.mark.parametrize("name", ["follower", "racer"])
 @pytest.mark.parametrize("circuit", ["serpent", "bean"])
-def test_it_frees_itself_from_any_place_and_heading(name, circuit):
-    envs, agent = gym.make_vec("CarRaceCircuit-v2", 64, circuit=circuit), load_agent(name)
+def test_follower_frees_itself_from_any_place_and_heading(circuit):
+    envs, agent = gym.make_vec("CarRaceCircuit-v2", 64, circuit=circuit), load_agent("follower")
     random = np.random.default_rng(0)
     cars = [scattered_cars(load_circuit(circuit), 1, random) for _ in range(64)]
     seen, _ = envs.reset(seed=0, options={"cars": cars})

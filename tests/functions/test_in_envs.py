@@ -282,7 +282,7 @@ def test_our_rewards_are_plain_functions_too(name, circuit):
 
 
 def test_overtaking_pays_for_places_and_phases_the_penalties_in():
-    def total(settings, agent="follower", opponent="follower:pace=0.3"):
+    def total(settings, agent="follower-v0", opponent="follower:pace=0.3"):
         reward = f"overtaking:crawl_cost=0:car_contact_cost=0:{settings}"
         return evaluate(agent, opponent, 8, circuit="oval", seat=1, ghost_cars=True, reward=reward)
 

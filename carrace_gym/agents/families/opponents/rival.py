@@ -61,6 +61,7 @@ _SLOWEST, _SPEED_RANGE = 2.2, 7.0  # on a circuit: it lifts off at the first plu
 _CAUTION = 0.25  # a novice there takes its speed to be this much higher than it is
 _CAR_LENGTHS = 80.0  # pixels of lead that count as a point
 _CIRCUIT_LEARNING = 0.0002  # of the level, for each step and each such point
+_CIRCUIT_GAIN = 4.0  # on its response and quickness, or it laps a slow car before it has eased off
 _ALONGSIDE, _CLEAR_ROAD = 80.0, 130.0  # pixels
 
 
@@ -81,9 +82,9 @@ def _begin(buffers: Buffers, lane: int, parameters: Floats) -> None:
 
 
 @inline
-def _move_skill(memory: Any, parameters: Floats, shortfall: float) -> None:
-    wanted = _within_range(memory[_LEVEL] + parameters[_RESPONSE] * shortfall)
-    memory[_SKILL] += clamp(wanted - memory[_SKILL], 1.0 * parameters[_QUICKNESS])
+def _move_skill(memory: Any, parameters: Floats, shortfall: float, gain: float) -> None:
+    wanted = _within_range(memory[_LEVEL] + gain * parameters[_RESPONSE] * shortfall)
+    memory[_SKILL] += clamp(wanted - memory[_SKILL], gain * parameters[_QUICKNESS])
 
 
 @inline
@@ -102,7 +103,7 @@ def _follow_the_score(obs: Any, lane: int, memory: Any, parameters: Floats) -> N
     lean = memory[_NOVELTY] * (_LEAN * beyond - _HEAD_START)
     # Aiming at level scores would draw too many races, so a coin has picked a side.
     margin = memory[_LOT] * parameters[_MARGIN] * min(memory[_STEPS] / _SETTLING_STEPS, 1.0) ** 2
-    _move_skill(memory, parameters, lean + margin - memory[_LEAD])
+    _move_skill(memory, parameters, lean + margin - memory[_LEAD], 1.0)
 
 
 @inline
@@ -118,7 +119,7 @@ def _follow_the_gap(obs: Any, lane: int, memory: Any, parameters: Floats) -> Non
     shortfall = (memory[_LOT] * _CLEAR_ROAD - memory[_LEAD]) / _CAR_LENGTHS
     memory[_LEVEL] = _within_range(memory[_LEVEL] + _CIRCUIT_LEARNING * shortfall)
     memory[_EVIDENCE] = 1
-    _move_skill(memory, parameters, shortfall)
+    _move_skill(memory, parameters, shortfall, _CIRCUIT_GAIN)
 
 
 @routine
