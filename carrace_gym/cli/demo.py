@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from carrace_gym.agents.compatibility import layouts_of
+from carrace_gym.agents.compatibility import layouts_of, race_for
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.cli.options import NO_FLAGS, AsJson, RaceFlags, Threads
 from carrace_gym.cli.output import progress_bar, remark, show
@@ -41,7 +41,7 @@ def command(
         seconds: For each run. Default: 10.
         quick: Check an installation. The agents will be poor.
     """
-    config, runs = race.config(), read_variants("demo")
+    config, runs = race_for([None], race.settings()), read_variants("demo")
     seconds = (
         seconds if seconds is not None else _QUICK_SECONDS if quick else runs["learned"]["seconds"]
     )
@@ -62,7 +62,9 @@ def command(
         name: BUILT_IN + name for name in (*config.ground.baselines, *config.ground.scripted)
     }
     fits = {
-        k: each for k, each in named_agents(bundled).items() if config.layout in layouts_of(each)
+        k: each
+        for k, each in named_agents(bundled).items()
+        if any(map(config.layout.begins_with, layouts_of(each)))
     }
     entries = named_entries(agents | fits)
     with progress_bar("race", races_in(entries, _RACES, False, config.ground)) as advance:

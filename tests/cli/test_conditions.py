@@ -79,7 +79,7 @@ def test_the_options_reach_the_races_of_a_users_file_and_are_reported(carrace):
 
 def test_on_a_circuit_the_reports_say_so(carrace):
     printed = carrace("evaluate follower --circuit bean --races 2 --json")
-    assert (printed["env"], printed["circuit"]) == ("CarRaceCircuit-v1", ["bean"])
+    assert (printed["env"], printed["circuit"]) == ("CarRaceCircuit-v2", ["bean"])
     carrace("compare follower --env CarRaceCircuit-v0 --races 2 --csv r.csv")
     (row,) = csv.DictReader(Path("r.csv").read_text("utf-8-sig").splitlines())
     assert (row["circuit"], row["max_episode_steps"]) == ("bean", "700")
