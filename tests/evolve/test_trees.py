@@ -137,11 +137,11 @@ def test_trees_learn_to_drive_in_the_open_field(tmp_path):
 def test_the_bundled_drivers_differ_as_their_names_say():
     race = {"circuit": ["oval", "bean", "eight", "horseshoe", "serpent"], "races": 200, "seed": 5}
     names = ("careful", "fast", "ramming")
-    careful, fast, ramming = (carrace_gym.behaviour(name, "follower", **race) for name in names)
+    careful, fast, ramming = (carrace_gym.behaviour(name, "follower-v0", **race) for name in names)
     assert ramming["car_collisions"].mean > 5 * careful["car_collisions"].mean
     assert 5 * careful["wall_collisions"].mean < fast["wall_collisions"].mean
     for name in names:
         assert (
-            np.mean(carrace_gym.evaluate(name, "follower", max_episode_steps=1000, **race).laps > 0)
+            np.mean(carrace_gym.evaluate(name, "follower-v0", max_episode_steps=1000, **race).laps > 0)
             > 0.9
         )

@@ -57,7 +57,7 @@ def test_pettingzoo_gives_the_duel_and_passes_its_checks():
 
 def test_sb3_reports_laps_and_its_zip_drives_as_the_model(tmp_path):
     envs = carrace_gym.make_sb3_vec_env(ENV, 4, seed=0, rangefinders=19, circuit="oval")
-    seen, follower = envs.reset(), load_agent("follower")
+    seen, follower = envs.reset(), load_agent("follower-v0")
     for _ in range(700):
         seen, _, _, infos = envs.step(follower.predict(seen)[0])
     assert [info["laps"] for info in infos] == [4] * 4
@@ -168,9 +168,9 @@ def test_a_car_off_the_road_is_refused_and_the_old_race_goes_on():
 
 
 def test_the_measures_are_what_a_bystander_counts():
-    result, agent = evaluate("ramming", "follower", 5, circuit="serpent"), load_agent("ramming")
+    result, agent = evaluate("ramming", "follower-v0", 5, circuit="serpent"), load_agent("ramming")
     env, shaped = (
-        gym.make(ENV, circuit="serpent", opponent="follower", reward=r) for r in ("score", "shaped")
+        gym.make(ENV, circuit="serpent", opponent="follower-v0", reward=r) for r in ("score", "shaped")
     )
     counted = []
     for seed in result.seeds.tolist():
@@ -195,7 +195,7 @@ def test_the_measures_are_what_a_bystander_counts():
                 "proximity": 500 - np.linalg.norm(own[:, :2] - other[:, :2], axis=1).mean(),
             }
         )
-    found = behaviour("ramming", "follower", 5, circuit="serpent")
+    found = behaviour("ramming", "follower-v0", 5, circuit="serpent")
     for name in counted[0]:
         assert found[name].mean == pytest.approx(np.mean([race[name] for race in counted]))
     assert found["progress_variance"].mean == pytest.approx(result.progress.std())
@@ -204,10 +204,10 @@ def test_the_measures_are_what_a_bystander_counts():
 
 def test_a_races_vector_rewards_sum_to_its_measures():
     env, agent = mo_gymnasium.make(MO, circuit="serpent"), load_agent("ramming")
-    seed = int(evaluate(agent, "follower", 1, circuit="serpent").seeds[0])
+    seed = int(evaluate(agent, "follower-v0", 1, circuit="serpent").seeds[0])
     _, rewards, _ = drive(env, agent, seed)
     assert all(map(env.unwrapped.reward_space.contains, rewards))
-    found = behaviour(agent, "follower", 1, circuit="serpent")
+    found = behaviour(agent, "follower-v0", 1, circuit="serpent")
     signs = [1, 1, 1, 1, -1, -1, -1, 1, 1, 1]
     expected = [sign * found[name].mean for sign, name in zip(signs, MEASURES, strict=True)]
     assert rewards.sum(axis=0, dtype=float) == pytest.approx(expected, abs=1e-3)
@@ -231,7 +231,7 @@ def test_the_variance_reward_spans_five_races_and_mo_gymnasiums_wrappers_work():
 
 @pytest.mark.parametrize("circuit", ["eight", "generated-0"])
 def test_the_car_stays_in_the_frame(circuit):
-    env, agent = gym.make(ENV, circuit=circuit, render_mode="rgb_array"), load_agent("circuit-ppo")
+    env, agent = gym.make(ENV, circuit=circuit, render_mode="rgb_array"), load_agent("follower")
     seen, _ = env.reset(seed=0)
     for step in range(300):
         seen = env.step(agent.predict(seen)[0])[0]

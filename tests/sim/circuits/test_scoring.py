@@ -63,7 +63,7 @@ def test_of_two_finishers_the_faster_scores_more_and_the_first_ends_the_race():
     )
     assert (quick.steps < slow.steps).all()
     assert (quick.scores > slow.scores).all()
-    duel = evaluate("follower:pace=0.7", "follower", 9, circuit="oval", laps=2, ghost_cars=True)
+    duel = evaluate("follower-v0:pace=0.7", "follower-v0", 9, circuit="oval", laps=2, ghost_cars=True)
     assert (duel.place == 2).all()
     assert (duel.laps == 1).all()
 
@@ -76,7 +76,7 @@ def test_a_crash_ends_the_agents_race_and_not_an_opponents():
         : touches.argmax() + 1
     ].tolist()
     result = evaluate(
-        "follower:pace=0.5", "circuit-ppo", 9, circuit="bean", end_on_crash=True, ghost_cars=True
+        "follower:pace=0.5", "fast", 9, circuit="bean", end_on_crash=True, ghost_cars=True
     )
     assert (result.steps == 700).all()
 
@@ -94,10 +94,10 @@ def test_in_pettingzoo_a_crashed_car_leaves_and_the_others_race_on():
 
 
 def test_ghost_cars_drive_as_if_alone():
-    alone = evaluate("follower", races=30, circuit="bean", seat=1).scores.tolist()
+    alone = evaluate("follower-v0", races=30, circuit="bean", seat=1).scores.tolist()
     for ghost_cars in (True, False):
         duel = evaluate(
-            "follower", "follower:pace=0.3", 30, circuit="bean", seat=1, ghost_cars=ghost_cars
+            "follower-v0", "follower-v0:pace=0.3", 30, circuit="bean", seat=1, ghost_cars=ghost_cars
         )
         assert (duel.scores.tolist() == alone) == ghost_cars
 
@@ -145,6 +145,6 @@ def test_racer_is_far_quicker_than_follower_and_clean_where_a_driver_for_free_wa
 
 
 def test_racer_overtakes_a_slower_car():
-    race = {"circuit": "generated-1000..1039", "seat": 1}
+    race = {"circuit": ["oval", "bean", "eight", "horseshoe", "serpent"], "seat": 1}
     result = carrace_gym.evaluate("racer", "follower:pace=0.6", 64, **race)
     assert np.mean(result.place == 1) > 0.9
