@@ -32,7 +32,7 @@ from carrace_gym.runtime.plugins import find
 from carrace_gym.sim.car.actions import STICKS
 from carrace_gym.sim.circuits.ground import Circuits
 from carrace_gym.sim.observation.layouts import described
-from carrace_gym.sim.presets import CIRCUIT_ENVS
+from carrace_gym.sim.presets import CIRCUIT_ENVS, DEFAULT_ENV, PLAIN_CIRCUIT_ENV
 from carrace_gym.validation.checks import between
 from carrace_gym.validation.settings import build, merged
 
@@ -63,6 +63,8 @@ class Evolution(RunSettings):
         on_a_circuit = self.race.get("circuit") or self.env in CIRCUIT_ENVS
         if self.family == Elman.name and on_a_circuit and self.race.get("rangefinders") is None:
             self._fill_in(race={**self.race, "rangefinders": Elman().layouts[0].rangefinders})
+        if self.family == Elman.name and on_a_circuit and self.env == DEFAULT_ENV:
+            self._fill_in(env=PLAIN_CIRCUIT_ENV)  # it reads none of the newer id's entries
         super().__post_init__()
         if self.supervised_seeding and self.family != Elman.name:
             raise ValueError("supervised_seeding is for the elman family.")

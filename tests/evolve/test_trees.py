@@ -142,6 +142,8 @@ def test_the_bundled_drivers_differ_as_their_names_say():
     assert 5 * careful["wall_collisions"].mean < fast["wall_collisions"].mean
     for name in names:
         assert (
-            np.mean(carrace_gym.evaluate(name, "follower-v0", max_episode_steps=1000, **race).laps > 0)
+            np.mean(
+                carrace_gym.evaluate(name, "follower-v0", max_episode_steps=1000, **race).laps > 0
+            )
             > 0.9
         )

@@ -170,7 +170,8 @@ def test_a_car_off_the_road_is_refused_and_the_old_race_goes_on():
 def test_the_measures_are_what_a_bystander_counts():
     result, agent = evaluate("ramming", "follower-v0", 5, circuit="serpent"), load_agent("ramming")
     env, shaped = (
-        gym.make(ENV, circuit="serpent", opponent="follower-v0", reward=r) for r in ("score", "shaped")
+        gym.make(ENV, circuit="serpent", opponent="follower-v0", reward=r)
+        for r in ("score", "shaped")
     )
     counted = []
     for seed in result.seeds.tolist():

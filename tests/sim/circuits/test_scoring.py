@@ -63,7 +63,9 @@ def test_of_two_finishers_the_faster_scores_more_and_the_first_ends_the_race():
     )
     assert (quick.steps < slow.steps).all()
     assert (quick.scores > slow.scores).all()
-    duel = evaluate("follower-v0:pace=0.7", "follower-v0", 9, circuit="oval", laps=2, ghost_cars=True)
+    duel = evaluate(
+        "follower-v0:pace=0.7", "follower-v0", 9, circuit="oval", laps=2, ghost_cars=True
+    )
     assert (duel.place == 2).all()
     assert (duel.laps == 1).all()
 
