@@ -154,7 +154,7 @@ def test_follower_laps_the_real_circuits_and_ppo_goes_further(real_circuit):
 def test_a_lap_is_counted_where_the_car_began():
     env = gym.make(ENV, circuit="oval")
     seen, info = env.reset(seed=0)
-    start, follower = env.unwrapped.cars[0, 0], load_agent("follower")
+    start, follower = env.unwrapped.cars[0, 0], load_agent("follower-v0")
     while not info["laps"]:
         before = env.unwrapped.cars[0, 0]
         seen, _, _, _, info = env.step(follower.predict(seen)[0])
