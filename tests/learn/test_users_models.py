@@ -23,7 +23,7 @@ from carrace_gym import Obs, evaluate, from_sb3, from_torch, load_agent, save_ag
 from tests.entries import plain_loop
 
 # On a circuit every difference in driving shows in the score, even that of an untrained model.
-CIRCUIT = {"circuit": "oval", "max_episode_steps": 60, "wall_penalty": 0}
+CIRCUIT = {"circuit": "oval", "max_episode_steps": 60, "wall_penalty": 0, "road_points": 0}
 ENV = "CarRaceCircuit-v1"
 SMALL = {"n_steps": 64, "batch_size": 64, "n_epochs": 1, "learning_rate": 0.01, "seed": 0}
 
