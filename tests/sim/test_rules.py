@@ -157,4 +157,4 @@ def test_any_driving_stays_finite_and_below_the_observations_speed_limit(seed, p
 
 def test_blocks_keep_vector_loads_aligned():
     batches = [RaceBatch(example_config(layout), 1) for layout in USUAL_LAYOUTS]
-    assert [batch._blocks.itemsize % 16 for batch in batches] == [0, 0, 0]
+    assert {batch._blocks.itemsize % 16 for batch in batches} == {0}
