@@ -18,9 +18,11 @@ from carrace_gym.agents.families.designed.tree import Trees
 from carrace_gym.agents.families.ensemble import Ensemble
 from carrace_gym.agents.families.networks.continuous import ContinuousMlp
 from carrace_gym.agents.families.networks.elman import Elman
+from carrace_gym.agents.families.networks.graph import Graph
 from carrace_gym.agents.families.networks.mlp import Mlp
 from carrace_gym.agents.families.networks.neural import Neural, Neural9
 from carrace_gym.agents.families.networks.normalised import Normalised
+from carrace_gym.agents.families.networks.rescued import Rescued
 from carrace_gym.agents.families.networks.yielding import Yielding
 from carrace_gym.agents.families.opponents.adaptive import Adaptive
 from carrace_gym.agents.families.opponents.matching import Matching
@@ -35,5 +37,7 @@ _SCRIPTED = (Random, Aimless, Greedy, Sensible, Combined, Planner, Follower, Fol
 SCRIPTED.update({one.name: one for one in _SCRIPTED})
 EVOLVABLE.update({one.name: one for one in _EVOLVABLE})
 FAMILIES.update(
-    SCRIPTED | EVOLVABLE | {one.name: one for one in (Rival, Matching, Ensemble, Normalised)}
+    SCRIPTED
+    | EVOLVABLE
+    | {one.name: one for one in (Rival, Matching, Ensemble, Normalised, Rescued, Graph)}
 )

@@ -1,5 +1,6 @@
 """`fast-ppo` as the learner of a training run."""
 
+import dataclasses
 import functools
 import math
 import weakref
@@ -11,6 +12,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.families.networks.rescued import Rescued
 from carrace_gym.io import migrations
 from carrace_gym.learn.fast.categorical import categorical
 from carrace_gym.learn.fast.gaussian import gaussian
@@ -34,6 +36,7 @@ class FastPpoSettings(PpoSettings):
     episode_steps: Count | None = None  # training races are cut to this, which frees a lost car
     scattered_starts: Fraction = 0.0  # the share of a circuit's races that begin anywhere on it
     all_seats: Fraction = 0.0  # the share of the groups in whose races it drives every car
+    rescued: bool = False  # whether its agent is of that family; the training is the same
 
 
 def fast_ppo_settings(training: NetworkTraining) -> FastPpoSettings:
@@ -41,8 +44,10 @@ def fast_ppo_settings(training: NetworkTraining) -> FastPpoSettings:
         raise ValueError(f"{name} is not in the table model.{migrations.advice_on(name)}")
     settings = build(FastPpoSettings, training.model, "fast-ppo")
     check_rollout_size(settings.n_steps, training.n_envs)
-    if settings.scattered_starts and not training.config.circuits:
-        raise ValueError("scattered_starts is for circuits.")
+    if (settings.scattered_starts or settings.rescued) and not training.config.circuits:
+        raise ValueError("scattered_starts and rescued are for circuits.")
+    if settings.rescued and training.family.actions is STICKS:
+        raise ValueError("rescued is for discrete actions.")
     return settings
 
 
@@ -53,6 +58,8 @@ class FastLearner(Learner):
         super().__init__(task)
         self._training, self._family = training, training.family
         settings, config = fast_ppo_settings(training), training.config
+        if settings.rescued:
+            self._family = Rescued(**dataclasses.asdict(self._family))
         if settings.episode_steps and settings.episode_steps < (config.max_episode_steps or 0):
             config = config.changed(max_episode_steps=settings.episode_steps)
         groups = math.ceil(training.n_envs / _GROUP)

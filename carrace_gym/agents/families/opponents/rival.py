@@ -18,6 +18,7 @@ from carrace_gym.agents.families.networks.mlp import (
     preferred_action,
     sampled_action,
 )
+from carrace_gym.agents.families.networks.rescued import rescued_action
 from carrace_gym.agents.families.opponents.failings import (
     INPUTS,
     SLOTS,
@@ -161,8 +162,9 @@ def _drive_on_a_circuit(buffers: Buffers, lane: int, parameters: Floats) -> None
         _follow_the_gap(obs, lane, memory, parameters)
     skill, speed = memory[_SKILL], obs[CircuitObs.SPEED, lane]
     obs[CircuitObs.SPEED, lane] = speed * (1 + _CAUTION * (1 - skill))
-    drive, steer = divmod(_networks_choice(buffers, lane, parameters, _ON_CIRCUITS), 3)
+    choice = _networks_choice(buffers, lane, parameters, _ON_CIRCUITS)
     obs[CircuitObs.SPEED, lane] = speed
+    drive, steer = divmod(rescued_action(buffers, lane, choice), 3)
     drive = lifted(drive, speed * SPEED_UNIT, _SLOWEST + _SPEED_RANGE * skill / (1.4 - skill))
     buffers.action[lane] = limited(memory, action_of(drive, steer), 0, int(3.5 - 2 * skill), 1)
 
@@ -176,7 +178,7 @@ class Rival(Family):
     to end `margin` points ahead or behind.
 
     The genome is the network for every skill in the open field; the symmetric `mlp` that takes
-    over from it towards the skill of 1; and the `mlp` for circuits.
+    over from it towards the skill of 1; and the `rescued` network for circuits.
     """
 
     name = "rival"
