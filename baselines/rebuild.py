@@ -14,7 +14,7 @@ import nbformat
 import numpy as np
 from nbclient import NotebookClient
 
-from baselines import publish, train_champion, train_rival
+from baselines import benchmark, publish, train_champion, train_rival
 from carrace_gym import (
     Controller,
     Objective,
@@ -33,6 +33,7 @@ from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.fastest_laps import laps_of
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.experiments.simulator import CLEAN_LAP_DRIVERS
+from carrace_gym.experiments.timing.speed import large_circuit_timing, measure
 from carrace_gym.reports import plots
 from carrace_gym.runs.recipes import RECIPES, read_recipe
 from carrace_gym.runtime.versions import versions
@@ -156,7 +157,7 @@ def real() -> None:
             for file in files
         },
         "laps": {files[0].stem: laps_of(files[0], width=1000, radii=(5, 3, 2))},
-        "speed": carrace("bench", "--quick", "--circuit", files[0])["speeds"][-1],
+        "speed": vars(measure(large_circuit_timing(files[0]), seconds=3)),
     }
     lines = {load_circuit(files[0]): result["laps"][files[0].stem].pop("lines")}
     plots.write_plot(plots.line_plot(lines), PICTURES / "monza.png", dpi=90)
@@ -187,6 +188,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "circuit-agents": circuit_agents,
     "rival-agent": rival,
     **{name: functools.partial(experiment, name) for name in EXPERIMENTS},
+    "benchmark": benchmark.store,
     "real": real,
     "pictures": pictures,
     "notebooks": notebooks,

@@ -7,6 +7,11 @@ from .agents.files import save_agent as save_agent
 from .agents.interface import Agent as Agent
 from .agents.loading import agent_names as agent_names
 from .agents.loading import load_agent as load_agent
+from .benchmarking.budget import BudgetSpent as BudgetSpent
+from .benchmarking.budget import MeteredTask as MeteredTask
+from .benchmarking.results import Benchmark as Benchmark
+from .benchmarking.running import benchmark as benchmark
+from .benchmarking.tasks import BenchmarkTask as BenchmarkTask
 from .envs.parallel import parallel_env as parallel_env
 from .envs.sb3 import make_sb3_vec_env as make_sb3_vec_env
 from .evaluation.analysis import behaviour as behaviour

@@ -31,7 +31,7 @@ MOST = {
 OUTPUTS = ("--out", "--html", "--csv", "--plot", "--diagram", "--traces", "--merge", "--record")
 FEW_RACES = ("compare", "evaluate", "balance", "habits", "analyse", "ensemble", "circuits")
 # These need a cluster, hours or people. Other tests run them; here they are only parsed.
-PARSED_ONLY = re.compile(r"--scheduler|reproduce \w|believability")
+PARSED_ONLY = re.compile(r"--scheduler|reproduce \w|believability|benchmark")
 PLUGIN = "import carrace_gym\ncarrace_gym.add_objective('calm_points', lambda s: s.habits.score)"
 
 

@@ -25,6 +25,7 @@ _GROUPS = {
         "train": "Train an agent, with fast-ppo or Stable-Baselines3.",
         "evolve": "Evolve a controller.",
         "sweep": "Evolve or train for many settings and seeds, here or on a cluster.",
+        "benchmark": "Rank your own method beside evolution and RL baselines, on eight tasks.",
     },
     "Comparing agents": {
         "evaluate": "Score one agent, alone or against an opponent.",
@@ -46,8 +47,7 @@ _GROUPS = {
         "believability": "Turn a study's ratings into the believability index.",
     },
     "Published results": {
-        "reproduce": "List or run the papers' experiments.",
-        "bench": "Measure the speed beside Gymnasium's CartPole.",
+        "reproduce": "List or run the papers' experiments, and the measures of speed.",
     },
 }
 VERBS = [verb for verbs in _GROUPS.values() for verb in verbs]

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from carrace_gym.cli.options import NO_FLAGS, AsJson, Overwrite, RaceFlags, RaceSeed, Threads
-from carrace_gym.cli.output import check_plots, progress_bar, save_plot, show
+from carrace_gym.cli.output import check_plots, save_plot, show
 from carrace_gym.evaluation.balance import balance
 from carrace_gym.reports import plots
+from carrace_gym.runtime.progress import progress_bar
 
 
 def command(

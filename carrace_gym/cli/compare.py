@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from carrace_gym.cli.options import NO_FLAGS, AsJson, Overwrite, RaceFlags, RaceSeed, Threads
-from carrace_gym.cli.output import progress_bar, remark, show
+from carrace_gym.cli.output import remark, show
 from carrace_gym.cli.sources import labelled
 from carrace_gym.evaluation.comparison import compare, races_in
 from carrace_gym.evaluation.entries import named_entries
@@ -15,6 +15,7 @@ from carrace_gym.io.files import check_outputs
 from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.reports.curves import learning_curves
 from carrace_gym.runtime.extras import check_extra
+from carrace_gym.runtime.progress import progress_bar
 
 
 def command(

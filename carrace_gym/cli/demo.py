@@ -5,7 +5,7 @@ from pathlib import Path
 from carrace_gym.agents.compatibility import layouts_of, race_for
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.cli.options import NO_FLAGS, AsJson, RaceFlags, Threads
-from carrace_gym.cli.output import progress_bar, remark, show
+from carrace_gym.cli.output import remark, show
 from carrace_gym.cli.running import folder_for, run_with_progress
 from carrace_gym.evaluation.comparison import compare, races_in
 from carrace_gym.evaluation.entries import named_agents, named_entries
@@ -16,6 +16,7 @@ from carrace_gym.io.run_folder import Run
 from carrace_gym.learn.training import run_training
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.runtime.extras import MissingExtraError
+from carrace_gym.runtime.progress import progress_bar
 
 _RACES, _QUICK_SECONDS = 500, 0.3
 

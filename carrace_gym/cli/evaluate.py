@@ -1,9 +1,10 @@
 """carrace evaluate"""
 
 from carrace_gym.cli.options import NO_FLAGS, AsJson, RaceFlags, RaceSeed, Threads
-from carrace_gym.cli.output import progress_bar, show
+from carrace_gym.cli.output import show
 from carrace_gym.evaluation.scores import evaluate
 from carrace_gym.reports.conditions import SOLO
+from carrace_gym.runtime.progress import progress_bar
 from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV
 
 

@@ -1,13 +1,11 @@
 """Tables on standard output; progress and remarks on standard error."""
 
-import contextlib
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.io.files import check_outputs
@@ -36,22 +34,6 @@ def show(as_json: bool, content: Any, *shown: Table | str) -> None:
 
 def remark(text: str) -> None:
     print(text, file=sys.stderr)
-
-
-@contextlib.contextmanager
-def progress_bar(label: str, total: float) -> Iterator[Callable[..., None]]:
-    """Yields a function that takes rich's `advance` or `completed`, and a `status` text."""
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(bar_width=24),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.fields[status]}", markup=False),
-    )
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, redirect_stdout=False, refresh_per_second=4) as bar:
-        task = bar.add_task(label, total=total, status="")
-        yield lambda advance=None, **changes: bar.update(task, advance=advance, **changes)
 
 
 def check_plots(overwrite: bool, *paths: Path | None, beside: Sequence[Path | None] = ()) -> None:

@@ -6,13 +6,14 @@ from typing import Any
 
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.options import AsJson, Overwrite, Scheduler, Threads
-from carrace_gym.cli.output import print_table, progress_bar, remark, show
+from carrace_gym.cli.output import print_table, remark, show
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.experiment import PAPERS, RESULT, Experiment, claim_table
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.io.files import check_writable
 from carrace_gym.reports.tables import Table
 from carrace_gym.runtime.extras import check_extra
+from carrace_gym.runtime.progress import progress_bar
 from carrace_gym.validation.checks import look_up
 
 

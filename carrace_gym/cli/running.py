@@ -13,13 +13,13 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.python.scripts import script_agent
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.options import AsJson, RaceFlags, command_line
-from carrace_gym.cli.output import progress_bar
 from carrace_gym.evolve.front import FRONT_FILE
 from carrace_gym.io.paths import as_path
 from carrace_gym.io.run_folder import Run
 from carrace_gym.reports.conditions import ALL_MATCHUPS
 from carrace_gym.runs.recipes import read_recipe
 from carrace_gym.runs.settings import CurvePoint, with_changes
+from carrace_gym.runtime.progress import progress_bar
 from carrace_gym.validation.settings import parse_setting
 
 Result = TypeVar("Result")

@@ -4,11 +4,12 @@ import shlex
 from pathlib import Path
 
 from carrace_gym.cli.options import AsJson, Scheduler
-from carrace_gym.cli.output import progress_bar, remark, show
+from carrace_gym.cli.output import remark, show
 from carrace_gym.io.run_folder import Run
 from carrace_gym.reports.conditions import ALL_MATCHUPS, conditions_of_run, in_words
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_recipe
+from carrace_gym.runtime.progress import progress_bar
 from carrace_gym.sim.config import ground_type
 from carrace_gym.stats.estimates import estimate
 from carrace_gym.sweeps.plan import Sweep

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races
 from carrace_gym.cli.options import NO_FLAGS, AsJson, Overwrite, RaceFlags
-from carrace_gym.cli.output import check_plots, progress_bar, remark, save_plot, show
+from carrace_gym.cli.output import check_plots, remark, save_plot, show
 from carrace_gym.evaluation.replays import Replay, is_page
 from carrace_gym.reports import plots
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import load_recordings, names_recordings
 from carrace_gym.rollout.scene import Scene
+from carrace_gym.runtime.progress import progress_bar
 from carrace_gym.sim.rules import STEPS_PER_SECOND
 from carrace_gym.validation.checks import look_up, real_number
 

@@ -53,12 +53,12 @@ def run_evolution(
             evolution.check_all_is_used(has_recordings=shown is not None)
         elif (kept := run.folder / _DEMONSTRATIONS_FILE).exists():
             shown = Demonstrations.load(kept, evolution.config.layout)
-        return _Evolver(Task(evolution, checked_threads(threads)), evolution, shown)
+        return Evolver(Task(evolution, checked_threads(threads)), evolution, shown)
 
     return cast(Controller, carry_out(run, "evolve", settings, make_learner, report))
 
 
-class _Evolver(Learner):
+class Evolver(Learner):
     begins_with_an_agent = False
 
     def __init__(

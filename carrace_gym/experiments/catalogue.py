@@ -13,9 +13,8 @@ from carrace_gym.experiments import (
     racing,
     rival,
     simulator,
-    stock,
     tuning,
-    variations,
+    untuned,
 )
 from carrace_gym.experiments.experiment import Experiment
 
@@ -39,14 +38,7 @@ _IN_ORDER = (
         tuning.IndicesExperiment,
         decision.DecisionExperiment,
     ),
-    *(
-        stock.StockExperiment,
-        stock.StockSacExperiment,
-        stock.StockCircuitExperiment,
-        learning.LearnerExperiment,
-        learning.CurvesExperiment,
-    ),
-    *(learning.RecipesExperiment, learning.CurriculumExperiment),
+    *(untuned.UntunedExperiment, learning.LearnerExperiment, learning.CurriculumExperiment),
     *(
         rival.RivalExperiment,
         rival.LadderExperiment,
@@ -55,6 +47,6 @@ _IN_ORDER = (
         fastest_laps.FastestLapsExperiment,
         blind_spots.BlindSpotsExperiment,
     ),
-    *(variations.ControlsExperiment, variations.PhysicsExperiment, simulator.SpeedExperiment),
+    simulator.SpeedExperiment,
 )
 EXPERIMENTS: dict[str, Experiment] = {each.name: each() for each in _IN_ORDER}

@@ -1,54 +1,24 @@
-"""Our own experiments on learning: its speed, beside evolution, and against adaptive opponents."""
+"""Our own experiments on learning: its speed, and against adaptive opponents."""
 
-import dataclasses
-import itertools
 from typing import Any
 
 import numpy as np
 
 from carrace_gym.evaluation.comparison import compare
-from carrace_gym.experiments.benchmarks.learner import (
+from carrace_gym.experiments.experiment import OURS, Experiment
+from carrace_gym.experiments.runner import Runner
+from carrace_gym.experiments.timing.learner import (
     matrix_operations_a_second,
     operations_a_step,
     steps_a_second,
     timed_run,
 )
-from carrace_gym.experiments.experiment import OURS, Experiment, Plots
-from carrace_gym.experiments.runner import Runner
 from carrace_gym.learn.settings import FAST_PPO, TUNED
-from carrace_gym.reports import plots
-from carrace_gym.reports.curves import Curve, learning_curves
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_recipe, read_variants
-from carrace_gym.stats.estimates import Estimate, estimate
+from carrace_gym.stats.estimates import estimate
 
 _DEFAULT_RUN = {"algorithm": FAST_PPO, "steps": TUNED[FAST_PPO]["steps"]}
-
-
-class CurvesExperiment(Experiment):
-    """Evolved against learned: one task and one network, with the designed families beside them."""
-
-    name, paper, extras = "curves", OURS, ("learn", "evolve")
-
-    def measure(self, runner: Runner) -> Any:
-        runs = runner.runs(read_variants("curves"), seeds=10)
-        return list(map(dataclasses.asdict, learning_curves(itertools.chain(*runs.values()))))
-
-    def tables(self, result: Any) -> dict[str, Table]:
-        rows = [
-            [
-                curve["label"],
-                f"{curve['steps'][-1] / 1e6:,.0f}",
-                f"{curve['seconds'][-1]:.0f}",
-                str(Estimate(curve["mean"][-1], curve["margin"][-1], None, len(curve["seeds"]))),
-            ]
-            for curve in sorted(result, key=lambda curve: -curve["mean"][-1])
-        ]
-        header = ["Method", "M steps", "Seconds", "CompetitionScore at the end"]
-        return {"curves": Table("", header, rows)}
-
-    def plots(self, result: Any) -> Plots:
-        return {"curves": plots.curve_plot([Curve(**curve) for curve in result], "competition")}
 
 
 class LearnerExperiment(Experiment):
@@ -97,36 +67,6 @@ class LearnerExperiment(Experiment):
             for name, (values, digits) in measures.items()
         ]
         return {"learner": Table("", ["`fast-ppo`", "Median", "Least", "Most"], rows)}
-
-
-class RecipesExperiment(Experiment):
-    """What five seeds of a plain evolved network, and of two default runs, come to."""
-
-    name, paper, extras = "recipes", OURS, ("learn",)
-    edition = 2
-
-    def measure(self, runner: Runner) -> Any:
-        variants: dict[str, Any] = {
-            "`evolved-1`, with 4000 generations": read_recipe("builtin:evolved-1")
-            | {"generations": 4000},
-            "`ppo`'s defaults, 2 million steps": {"algorithm": "ppo", "steps": 2_000_000},
-            "`carrace evolve`": {"family": "tactical"},
-        }
-        runs = runner.runs(variants, seeds=5)
-        return {label: runner.headline_scores(folders) for label, folders in runs.items()}
-
-    def tables(self, result: Any) -> dict[str, Table]:
-        rows = [
-            [
-                label,
-                *(
-                    f"{np.median(each):.1f} ({min(each):.1f} to {max(each):.1f})"
-                    for each in np.transpose(seeds)
-                ),
-            ]
-            for label, seeds in result.items()
-        ]
-        return {"recipes": Table("", ["Recipe", "Alone", "CompetitionScore"], rows)}
 
 
 class CurriculumExperiment(Experiment):

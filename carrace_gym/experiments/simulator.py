@@ -8,9 +8,9 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.comparison import cross_scores
 from carrace_gym.evaluation.driving import driving
 from carrace_gym.evaluation.scores import first_race
-from carrace_gym.experiments.benchmarks.suite import benchmark
 from carrace_gym.experiments.experiment import OURS, Experiment, Plots
 from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.experiments.timing.suite import speeds_and_costs
 from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, cost_table, shown, speed_table
 from carrace_gym.sim.circuits.designs import DESIGNS
@@ -124,12 +124,12 @@ def driving_table(result: Any) -> Table:
 
 
 class SpeedExperiment(Experiment):
-    """What `carrace bench` measures. Run it on an idle machine."""
+    """Steps a second, start-up times and memory. Run it on an idle machine."""
 
     name, paper = "speed", OURS
 
     def measure(self, runner: Runner) -> Any:
-        return benchmark(runner.size(6, 0.5), runner.quick)
+        return speeds_and_costs(runner.size(6, 0.5), runner.quick)
 
     def tables(self, result: Any) -> dict[str, Table]:
         speeds = speed_table(result["speeds"]).columns((0, 1, 2, 4))

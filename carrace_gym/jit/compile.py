@@ -97,6 +97,18 @@ def callback(function: Callable[..., None], block: Any, cached: bool) -> Any:
     return _callback(unaliased(function), (*places, FLOATS, FLOATS, numba.intp, numba.intp), cached)
 
 
-def compiling_clock(report: Callable[[float], object]) -> Any:
-    """A context that ends by reporting its seconds of compiling, and of loading compiled code."""
-    return numba.core.event.install_timer("numba:compiler_lock", report)
+class CompilingClock(numba.core.event.Listener):  # type: ignore[misc]
+    """While it is `running`, it adds up the `seconds` of compiling and of loading kernels."""
+
+    def __init__(self, now: Callable[[], float]) -> None:
+        self.seconds, self._now, self._began = 0.0, now, list[float]()
+
+    def running(self) -> Any:
+        return numba.core.event.install_listener("numba:compiler_lock", self)
+
+    def on_start(self, event: object) -> None:
+        self._began.append(self._now())
+
+    def on_end(self, event: object) -> None:
+        began = self._began.pop()
+        self.seconds += 0.0 if self._began else self._now() - began

@@ -10,8 +10,6 @@ from carrace_gym.learn.export import from_sb3
 
 def train_stock(algorithm: str, steps: int, seed: int, env_id: str) -> Controller:
     torch.set_num_threads(1)
-    if algorithm == "SAC":  # its wide layers take a third longer on oneDNN than on plain BLAS
-        torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
     env = gym.make(env_id)
     model = getattr(stable_baselines3, algorithm)("MlpPolicy", env, seed=seed).learn(steps)
     return from_sb3(model)

@@ -34,10 +34,10 @@ def run_training(
         The agent, saved as `agent.json` if it is compiled. Stable-Baselines3 adds `model.zip`.
     """
     run = Run(folder)
-    return carry_out(run, "train", settings, functools.partial(_learner, run, threads), report)
+    return carry_out(run, "train", settings, functools.partial(make_learner, run, threads), report)
 
 
-def _learner(run: Run, threads: int | None, settings: Mapping[str, Any]) -> Learner:
+def make_learner(run: Run, threads: int | None, settings: Mapping[str, Any]) -> Learner:
     training = training_from(settings)
     task = Task(
         training, checked_threads(threads or (None if training.algorithm == FAST_PPO else 1))

@@ -1,22 +1,15 @@
 """A comparison as one HTML page that needs no other file."""
 
-import base64
-import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from carrace_gym.reports import comparison_tables, plots
-from carrace_gym.reports.clips import Clip, page_with_player, script_data
+from carrace_gym.reports.clips import Clip, script_data
 from carrace_gym.reports.comparison_tables import Summary, overall_name
 from carrace_gym.reports.curves import Curve
-from carrace_gym.reports.tables import Table, shown
+from carrace_gym.reports.page_parts import folded, picture, report_page, section
+from carrace_gym.reports.tables import shown
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_PHONE = "(max-width: 44rem)"  # as in report.css
 _LEVEL = 0.05
 _TERMS = {
     "±": "A 95% interval. It covers the luck of the races, and not that of an agent's training.",
@@ -41,13 +34,10 @@ def html_report(
 ) -> str:
     parts = _lead(summary) if summary["agents"] else ["<h1>Every entry has forfeited</h1>"]
     if summary["forfeits"]:
-        parts.append(_section(comparison_tables.forfeit_table(summary)))
+        parts.append(section(comparison_tables.forfeit_table(summary)))
     if summary["agents"]:
         parts += [*_results(summary, curves, measure), *_races(clips), *_terms(summary)]
-    made_with = ", ".join(f"{name} {version}" for name, version in summary["versions"].items())
-    style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
-    body = "\n".join([*parts, f"<p>Made with {escape(made_with)}.</p>"])
-    return page_with_player("carrace-gym comparison", style, body)
+    return report_page("carrace-gym comparison", parts, summary["versions"])
 
 
 def _lead(summary: Summary) -> list[str]:
@@ -97,25 +87,20 @@ def _overall_meaning(summary: Summary) -> str:
 
 
 def _results(summary: Summary, curves: Sequence[Curve], measure: str) -> list[str]:
-    parts = [_section(comparison_tables.score_table(summary))]
+    parts = [section(comparison_tables.score_table(summary))]
     if summary["differences"]:
-        parts.append(_folded(comparison_tables.difference_table(summary)))
+        parts.append(folded(comparison_tables.difference_table(summary)))
     if summary.get("matches"):
-        parts.append(_section(comparison_tables.placing_table(summary)))
-        parts += [_folded(comparison_tables.match_table(summary)), _matrix(summary)]
+        parts.append(section(comparison_tables.placing_table(summary)))
+        parts += [folded(comparison_tables.match_table(summary)), _matrix(summary)]
     if curves:
         parts.append(
-            _plot("Learning curves", lambda narrow: plots.curve_plot(curves, measure, narrow))
+            picture("Learning curves", lambda narrow: plots.curve_plot(curves, measure, narrow))
         )
-    return [*parts, _plot("Score against cost", lambda narrow: plots.pareto_plot(summary, narrow))]
-
-
-def _section(table: Table) -> str:
-    return f"<h2>{escape(table.title)}</h2>{table.html()}"
-
-
-def _folded(table: Table) -> str:
-    return f"<details><summary>{escape(table.title)}</summary>{table.html()}</details>"
+    return [
+        *parts,
+        picture("Score against cost", lambda narrow: plots.pareto_plot(summary, narrow)),
+    ]
 
 
 def _matrix(summary: Summary) -> str:
@@ -140,20 +125,6 @@ def _matrix(summary: Summary) -> str:
         "<h2>Head to head</h2><p>The mean lead, in points, of the row over the agent with the "
         'column\'s number.</p><div><table class="matrix">'
         f"<thead><tr><th></th>{header}</tr></thead>{rows}</table></div>"
-    )
-
-
-def _plot(title: str, draw: Callable[[bool], "Figure"]) -> str:
-    """It is drawn twice, since a wide plot's labels would shrink to nothing on a phone."""
-
-    def source(narrow: bool) -> str:
-        image, figure = io.BytesIO(), draw(narrow)
-        figure.savefig(image, format="png", dpi=192, metadata={"Software": None})
-        return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()} 2x"
-
-    return (
-        f'<h2>{title}</h2><picture><source media="{_PHONE}" srcset="{source(True)}">'
-        f'<img alt="{title}" srcset="{source(False)}"></picture>'
     )
 
 

@@ -12,7 +12,7 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.probing import independent_copy
 from carrace_gym.io.checkpoints import CHECKPOINT, DAMAGE, read_checkpoint, write_checkpoint
 from carrace_gym.io.run_folder import Run, working_in
-from carrace_gym.jit.compile import compiling_clock
+from carrace_gym.jit.compile import CompilingClock
 from carrace_gym.runs.inputs import INPUTS, gather, located
 from carrace_gym.runs.learner import Learner
 from carrace_gym.runs.settings import CurvePoint, Report
@@ -61,6 +61,13 @@ def restore_from(run: Run, learner: Learner) -> dict[str, Any] | None:
     return stored
 
 
+def labelled(agent: AgentLike, made: Mapping[str, Any]) -> Agent:
+    """It says how it was made, and so with which functions and frame skip it is raced."""
+    twin: Any = copy.copy(load_agent(agent))
+    twin.made = twin.made | dict(made)
+    return twin  # type: ignore[no-any-return]
+
+
 class _Loop:
     def __init__(self, run: Run, learner: Learner, made: dict[str, Any], is_new: bool) -> None:
         self.run, self.learner, self.made, self.task = run, learner, made, learner.task
@@ -76,10 +83,7 @@ class _Loop:
         self._meet_past_selves(adding=not self.past_selves)
 
     def _agent(self, agent: AgentLike) -> Agent:
-        """It says how it was made, and so with which functions and frame skip it is raced."""
-        twin: Any = copy.copy(load_agent(agent))
-        twin.made = twin.made | self.made | {"steps": self.task.steps_done}
-        return twin  # type: ignore[no-any-return]
+        return labelled(agent, self.made | {"steps": self.task.steps_done})
 
     def _meet_past_selves(self, adding: bool) -> None:
         if kept := self.task.past_selves_kept:
@@ -121,11 +125,10 @@ class _Loop:
 
     def _advance(self) -> None:
         """Neither compiling, nor measuring, nor saving counts as a method's time."""
-        compiling: list[float] = []
-        began = time.perf_counter()
-        with compiling_clock(compiling.append):
+        compiling, began = CompilingClock(time.perf_counter), time.perf_counter()
+        with compiling.running():
             steps = self.learner.advance()
-        self.seconds += max(time.perf_counter() - began - sum(compiling), 0.0)
+        self.seconds += max(time.perf_counter() - began - compiling.seconds, 0.0)
         what = f"What {type(self.learner).__name__}.advance returns, its count of env steps,"
         self.task.steps_done += whole_number(what, steps, least=1)
 

@@ -23,7 +23,7 @@ def needs_extra(extra: str) -> Iterator[None]:
         ) from None
 
 
-def check_extra(extra: str) -> None:
+def check_extra(extra: str, module: str | None = None) -> None:
     """Fail now, and not hours into the work."""
     with needs_extra(extra):
-        importlib.import_module(_MAIN_MODULES[extra])
+        importlib.import_module(module or _MAIN_MODULES[extra])

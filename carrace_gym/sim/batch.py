@@ -18,6 +18,7 @@ from carrace_gym.sim.functions.callbacks import ENDING, ENTRIES, REWARD, ROLES
 from carrace_gym.sim.functions.hooks import Hooks
 from carrace_gym.sim.functions.records import CarFunction
 from carrace_gym.sim.ground import Ground, NoiseRows
+from carrace_gym.sim.meter import kernels_for
 from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.rules import RULES
 from carrace_gym.sim.state.arrays import (
@@ -101,11 +102,12 @@ class RaceBatch:
         equal_terms: bool = False,
         count_behaviour: bool = False,
         sensed: RaceConfig | None = None,
+        is_metered: bool = True,
     ) -> None:
         self.config, config = config, sensed or config
         self.ground, self.count, self.equal_terms = config.ground, count, equal_terms
-        self.learners = config.num_cars if equal_terms else 1
-        self._kernels, self._width = self.ground.kernels, len(self.config.layout.entries)
+        self.learners, self.is_metered = config.num_cars if equal_terms else 1, is_metered
+        self._kernels, self._width = kernels_for(self), len(self.config.layout.entries)
         self._tracks = np.array(config.track.points if config.track else np.empty((0, 2)))
         self._geometry = self.ground.geometry(self._tracks)
         self._extras: Extras = _has_extras(config) or None
@@ -187,7 +189,7 @@ class RaceBatch:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._blocks = self._blocks.view(self._block_type)
-        self._behaviour, self._kernels = self._behaviour.view(BEHAVIOUR), self.ground.kernels
+        self._behaviour, self._kernels = self._behaviour.view(BEHAVIOUR), kernels_for(self)
         self._geometry = self.ground.geometry(self._tracks)
         self.hooks.link(self._blocks)  # addresses do not survive copying
 

@@ -147,13 +147,6 @@ def test_a_study_is_written_once_and_its_ratings_are_read(carrace):
     assert "exists already" in carrace("study greedy h1l", status=1)
 
 
-def test_bench_reports_each_ratio(carrace):
-    speeds = carrace("bench --quick --seconds 0 --json")["speeds"]
-    assert len(speeds) == 14
-    for speed in speeds:
-        assert speed["ratio"] == speed["steps_per_second"] / speed["yardstick_steps_per_second"]
-
-
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -7,7 +7,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import NormalizeObservation, RecordEpisodeStatistics
 
 from carrace_gym import Obs
-from carrace_gym.experiments.benchmarks.startup_and_memory import memory_an_env
+from carrace_gym.experiments.timing.startup_and_memory import memory_an_env
 from tests.playing import ENV_IDS, Forgetful, assert_same, play, some_actions
 
 MIXED = {

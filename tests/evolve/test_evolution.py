@@ -129,6 +129,6 @@ def test_a_run_is_never_overwritten_shared_or_resumed_from_damage(tmp_path):
 
 
 def test_by_default_evolution_on_a_circuit_does_not_stand_still(tmp_path):
-    settings = {"circuit": "bean", "opponents": ["solo"], "generations": 80, "races": 1}
+    settings = {"circuit": "bean", "opponents": ["solo"], "races": 1}
     agent = run_evolution(tmp_path, settings | {"selection_races": 8, "curve_points": 1})
     assert carrace_gym.evaluate(agent, circuit="bean", races=8).progress.mean() > 10

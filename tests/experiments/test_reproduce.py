@@ -6,10 +6,10 @@ from PIL import Image
 
 from baselines.publish import result
 from carrace_gym.cli import main
-from carrace_gym.experiments.benchmarks.learner import operations_a_step
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.experiment import PAPERS
 from carrace_gym.experiments.runner import Runner
+from carrace_gym.experiments.timing.learner import operations_a_step
 from carrace_gym.runs.recipes import read_variants
 
 

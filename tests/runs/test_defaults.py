@@ -30,8 +30,8 @@ def test_the_defaults_are_the_best_recipes_on_the_envs_own_reward():
 
 
 def test_the_bundled_a2c_is_no_worse_than_a2c_with_no_arguments():
-    stock = json.loads((ROOT / "baselines/results/stock.json").read_text())["result"]["A2C"]
-    assert evaluate("a2c").score.mean > max(run["score"] for run in stock)
+    stock = json.loads((ROOT / "baselines/results/untuned.json").read_text())["result"]
+    assert evaluate("a2c").score.mean > max(run["score"] for run in stock["CarRace-v0"]["A2C"])
 
 
 def test_the_base_install_evolves_and_tensorboard_works_with_numpy_2():

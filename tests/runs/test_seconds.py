@@ -18,7 +18,8 @@ SMALL_ROLLOUTS = {"n_envs": 16, "model": {"n_steps": 8, "batch_size": 128}}
 def _a_second_a_reading(monkeypatch):
     clock = types.SimpleNamespace(perf_counter=itertools.count().__next__)
     monkeypatch.setattr(loop, "time", clock)
-    monkeypatch.setattr(loop, "compiling_clock", lambda report: contextlib.nullcontext())
+    idle = types.SimpleNamespace(running=contextlib.nullcontext, seconds=0)
+    monkeypatch.setattr(loop, "CompilingClock", lambda now: idle)
 
 
 def seconds_and_steps(folder):

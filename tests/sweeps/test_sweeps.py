@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from baselines.publish import ROOT
-from carrace_gym import load_agent, load_circuit, run_evolution, run_sweep, save_agent
+from carrace_gym import benchmark, load_agent, load_circuit, run_evolution, run_sweep, save_agent
 from carrace_gym.cli import main
 from carrace_gym.io.files import write_files
 from carrace_gym.runtime import plugins
@@ -148,6 +148,10 @@ def test_a_cluster_gives_the_same_runs_though_a_worker_is_killed_in_mid_run(tmp_
     local, orphans = run_sweep("local", sweep), []
 
     with cluster(tmp_path / "cluster") as (address, workers):
+        options = {"budgets": "steps", "scheduler": address, "progress": False}
+        again = benchmark("neural", "solo", [3], **options).runs[0]
+        stored = benchmark(tasks="solo", budgets="steps").runs
+        assert [again.score] == [r.score for r in stored if (r.method, r.seed) == (again.method, 3)]
 
         def kill_one():
             deadline = time.monotonic() + 120

@@ -26,7 +26,7 @@ _SAMPLE_STEPS = 120  # enough for both cars to score
 @functools.cache
 def sample_observations(layout: Layout) -> Observations:
     """What a scripted driver sees in the first steps of a duel: (steps, entries)."""
-    batch = RaceBatch(example_config(layout), 1)
+    batch = RaceBatch(example_config(layout), 1, is_metered=False)
     batch.set_up(batch.every_race, batch.seeds, taken=np.ones((1, 1), np.bool_))
     driver, table = Controller(SCRIPTED[batch.ground.opponents[0]]()), np.zeros(1, DRIVER)
     own = next(filter(layout.begins_with, driver.family.layouts))

@@ -8,13 +8,14 @@ from carrace_gym.evolve.optimisers.genetic_programming import GeneticProgramming
 from carrace_gym.evolve.optimisers.nsga2 import GaussianNsga2, Nsga2
 from carrace_gym.evolve.optimisers.pareto import ParetoStrategy
 from carrace_gym.evolve.optimisers.plus import PlusStrategy
+from carrace_gym.evolve.optimisers.random_search import RandomSearch
 from carrace_gym.runtime.plugins import register
 
 OPTIMISERS: dict[str, type[Optimiser]] = {
     optimiser.name: optimiser
     for optimiser in (
         *(PlusStrategy, GeneticAlgorithm, CmaEs, EvolutionStrategy, ParetoStrategy),
-        *(Nsga2, GaussianNsga2, GeneticProgramming),
+        *(Nsga2, GaussianNsga2, GeneticProgramming, RandomSearch),
     )
 }
 

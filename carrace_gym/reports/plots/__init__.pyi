@@ -9,6 +9,8 @@ from .habits import habits_plot as habits_plot
 from .laps import lap_plot as lap_plot
 from .laps import line_plot as line_plot
 from .race_diagram import point_diagram as point_diagram
+from .rankings import BENCHMARK_PLOTS as BENCHMARK_PLOTS
 from .style import check_plot_path as check_plot_path
 from .style import circuit_plot as circuit_plot
+from .style import write_pages as write_pages
 from .style import write_plot as write_plot

@@ -1,10 +1,11 @@
 """The look that all plots share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
@@ -99,3 +100,10 @@ def check_plot_path(path: Path) -> None:
 def write_plot(figure: Figure, path: Path, dpi: int = 110) -> None:
     with atomic(path) as partial:
         figure.savefig(partial, dpi=dpi)
+
+
+def write_pages(figures: Iterable[Figure], path: Path) -> None:
+    """One PDF file, with a page for each."""
+    with atomic(path) as partial, PdfPages(partial) as pages:
+        for figure in figures:
+            pages.savefig(figure)

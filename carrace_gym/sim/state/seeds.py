@@ -19,6 +19,7 @@ class Purpose(enum.IntEnum):
     TRAINING = 1
     SELECTION = 2
     EVALUATION = 3
+    BENCHMARK = 4  # which no method under test may race
 
 
 def consecutive_seeds(first: int, count: int) -> Streams:
@@ -30,6 +31,11 @@ def race_seeds(seed: int, count: int, purpose: Purpose, skip: int = 0) -> Stream
     """Distinct seeds for `count` races, after the first `skip`. A longer list extends a shorter."""
     first = hashed(consecutive_seeds(seed, 1), Topic.SEEDS)
     return _into_range(consecutive_seeds(int(first[0]) + skip, count), purpose)
+
+
+def has_purpose(seeds: Streams, purpose: Purpose) -> bool:
+    """Whether any of them has."""
+    return bool((seeds // _RANGE == purpose).any())
 
 
 @inline

@@ -150,3 +150,11 @@ def test_racer_overtakes_a_slower_car():
     race = {"circuit": ["oval", "bean", "eight", "horseshoe", "serpent"], "seat": 1}
     result = carrace_gym.evaluate("racer", "follower:pace=0.6", 64, **race)
     assert np.mean(result.place == 1) > 0.9
+
+
+def test_racer_gets_away_again_in_a_crowd_where_its_network_alone_does_not():
+    racer = carrace_gym.load_agent("racer")
+    network = carrace_gym.load_agent(racer, family="mlp")
+    race = {"circuit": "generated-1000..1015", "num_cars": 8, "seat": "random"}
+    own, alone = (driving(each, each, 64, 0, **race)["stuck"] for each in (racer, network))
+    assert own < 0.02 < 0.06 < alone

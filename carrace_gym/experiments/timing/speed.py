@@ -15,12 +15,12 @@ import numpy as np
 from carrace_gym.agents.compiling import compiled
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.evaluation.scores import evaluate
-from carrace_gym.experiments.benchmarks.learner import timed_run
+from carrace_gym.experiments.timing.learner import timed_run
 from carrace_gym.runtime.plugins import run_script
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL, Circuit
 from carrace_gym.sim.circuits.designs import generate_circuit
 from carrace_gym.sim.circuits.loading import CircuitLike, load_circuit
-from carrace_gym.sim.presets import PLAIN_CIRCUIT_ENV
+from carrace_gym.sim.presets import CIRCUIT_ENV, PLAIN_CIRCUIT_ENV
 from carrace_gym.sim.rules import RACE_STEPS
 
 Workload = Callable[[], int]  # does a short stretch of work, and says how many env steps that was
@@ -95,7 +95,7 @@ def _crowd(driver: str, cars: int, **options: Any) -> Workload:
 
 
 @dataclass(frozen=True)
-class Benchmark:
+class Timing:
     ours: str
     yardstick: str
     target: float  # the least ratio that the project aims for
@@ -103,8 +103,8 @@ class Benchmark:
     make_baseline: Callable[[], Workload]
 
 
-def _vector_benchmark(env_id: str, count: int, what: str, target: float) -> Benchmark:
-    return Benchmark(
+def _vector_timing(env_id: str, count: int, what: str, target: float) -> Timing:
+    return Timing(
         f"vector, {count} envs, {what}",
         f"CartPole vector, {count}",
         target,
@@ -113,62 +113,62 @@ def _vector_benchmark(env_id: str, count: int, what: str, target: float) -> Benc
     )
 
 
-BENCHMARKS = (
-    Benchmark(
+TIMINGS = (
+    Timing(
         "gym.make, solo",
         "CartPole gym.make",
         2,
         lambda: _single("CarRace-v0"),
         lambda: _single("CartPole-v1"),
     ),
-    _vector_benchmark("CarRace-v0", 64, "solo", 6),
-    _vector_benchmark("CarRace-v0", 1024, "solo", 3.2),
-    _vector_benchmark("CarRaceDuel-v0", 1024, "duel with sensible", 1),
-    Benchmark(
+    _vector_timing("CarRace-v0", 64, "solo", 6),
+    _vector_timing("CarRace-v0", 1024, "solo", 3.2),
+    _vector_timing("CarRaceDuel-v0", 1024, "duel with sensible", 1),
+    Timing(
         "evaluate sensible, solo",
         "CartPole vector, 4096",
         2,
         lambda: _evaluation(1),
         lambda: _vector("CartPole-v1", 4096),
     ),
-    Benchmark(
+    Timing(
         "evaluate sensible, 2 threads",
         "the same on 1 thread",
         1.7,
         lambda: _evaluation(2),
         lambda: _evaluation(1),
     ),
-    Benchmark(
+    Timing(
         "vector, 32768 envs, 2 threads",
         "the same on 1 thread",
         1.5,
         lambda: _vector("CarRace-v0", 2**15, threads=2),
         lambda: _vector("CarRace-v0", 2**15, threads=1),
     ),
-    Benchmark(
+    Timing(
         "vector, 1024 envs, a user's reward, two entries and ending",
         "the same with none",
         0.9,
         lambda: _vector("CarRace-v0", 1024, **_three_functions()),
         lambda: _vector("CarRace-v0", 1024),
     ),
-    Benchmark(
+    Timing(
         "fast-ppo with those",
         "the same with none",
         0.9,
         lambda: _training(**_three_functions()),
         _training,
     ),
-    Benchmark(
+    Timing(
         "evaluate a user's copy of sensible",
         "the built-in one",
         0.8,
         lambda: _evaluation(1, users_functions()["driver"]),
         lambda: _evaluation(1),
     ),
-    _vector_benchmark(PLAIN_CIRCUIT_ENV, 1024, "circuit, solo", 0.25),
+    *(_vector_timing(each, 1024, each, 0.25) for each in (PLAIN_CIRCUIT_ENV, CIRCUIT_ENV)),
     *(
-        Benchmark(
+        Timing(
             f"evaluate, a car's step among eight{where}",
             "the same in a duel",
             0.5,
@@ -183,7 +183,7 @@ BENCHMARKS = (
 )
 
 
-def large_circuit_benchmark(circuit: CircuitLike | None = None) -> Benchmark:
+def large_circuit_timing(circuit: CircuitLike | None = None) -> Timing:
     """A step on a large circuit is to cost at most twice one on a small. The default is as long as
     Monza: a generated circuit's centre line, stretched."""
     if circuit is None:
@@ -191,7 +191,7 @@ def large_circuit_benchmark(circuit: CircuitLike | None = None) -> Benchmark:
         stretch = _MONZA / (generate_circuit(0).length * METRES_A_PIXEL)
         circuit = Circuit(rows * [stretch, stretch, 1, 1], "a 5.8 km circuit")
     large = load_circuit(circuit)
-    return Benchmark(
+    return Timing(
         f"vector, 1024 envs, on {large.name}",
         "the same on bean",
         0.5,
@@ -210,9 +210,9 @@ class Speed:
     target: float
 
 
-def measure(benchmark: Benchmark, seconds: float) -> Speed:
+def measure(timing: Timing, seconds: float) -> Speed:
     """Medians of stretches taken in turn, so that a busy moment slows both sides alike."""
-    workloads = benchmark.make_ours(), benchmark.make_baseline()
+    workloads = timing.make_ours(), timing.make_baseline()
     for workload in workloads:
         workload()  # compiles
     rates: tuple[list[float], list[float]] = [], []
@@ -222,4 +222,4 @@ def measure(benchmark: Benchmark, seconds: float) -> Speed:
             began = time.perf_counter()
             measured.append(workload() / (time.perf_counter() - began))
     ours, theirs = map(statistics.median, rates)
-    return Speed(benchmark.ours, benchmark.yardstick, ours, theirs, ours / theirs, benchmark.target)
+    return Speed(timing.ours, timing.yardstick, ours, theirs, ours / theirs, timing.target)

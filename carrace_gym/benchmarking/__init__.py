@@ -1,0 +1,1 @@
+"""The benchmark: methods against each other on fixed tasks, at equal steps and at equal time."""

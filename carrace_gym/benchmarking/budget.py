@@ -1,0 +1,187 @@
+"""What a method is given: a task, whose every env step and second of CPU time is counted."""
+
+import math
+import os
+import time
+from collections.abc import Sequence
+from typing import Any, Literal, NoReturn, TypeAlias
+
+import numpy as np
+
+from carrace_gym.agents.families.networks.continuous import ContinuousMlp
+from carrace_gym.agents.families.networks.mlp import Mlp
+from carrace_gym.agents.interface import AgentLike
+from carrace_gym.agents.loading import load_agent
+from carrace_gym.benchmarking.tasks import BenchmarkTask
+from carrace_gym.evolve.objective import check_race_count
+from carrace_gym.jit.compile import CompilingClock
+from carrace_gym.rollout.schedule import Schedule
+from carrace_gym.runs.learner import Task
+from carrace_gym.runs.settings import RunSettings
+from carrace_gym.sim.car.actions import STICKS
+from carrace_gym.sim.circuits.circuit import Circuit
+from carrace_gym.sim.config import OPTIONS, RaceConfig
+from carrace_gym.sim.functions.callbacks import REWARD
+from carrace_gym.sim.meter import IN_ANOTHER_PROCESS, StepMeter
+from carrace_gym.sim.state.arrays import Numbers
+from carrace_gym.sim.state.seeds import Purpose, consecutive_seeds, has_purpose
+from carrace_gym.sim.state.streams import Streams
+from carrace_gym.validation.checks import whole_number
+
+Budget: TypeAlias = Literal["steps", "seconds"]
+
+HIDDEN, ACTIVATION = (32,), "relu"  # the network that the baselines share
+_ENDLESS = 10**10  # steps, where only the time counts
+_LOOK_EVERY = 256  # steps between two looks at the clock
+_A_METHODS_OWN = ("reward", "observe", "end_when", "frame_skip", "max_episode_steps", "seat")
+_FIXED = [name for name in OPTIONS if name not in (*_A_METHODS_OWN, "circuit", "rangefinders")]
+
+
+class BudgetSpent(BaseException):
+    """Raised by the step that would exceed a task's budget. That step is not taken."""
+
+
+class RuleBroken(BaseException):
+    """A method has raced what it may not. The run is lost, even if this is caught."""
+
+
+class MeteredTask(Task, StepMeter):
+    """The `task` of a method. Every race in the method's process counts against it.
+
+    Attributes:
+        name: Such as solo-v0.
+        config: The `RaceConfig` of its training races.
+        seed: The run's, for the method's own random numbers.
+        steps: The budget in env steps. At equal time it is very large, and `done` tells the end.
+        steps_done: The env steps so far.
+        done: The fraction of the budget that has been spent, from 0 to 1.
+    """
+
+    def __init__(
+        self, spec: BenchmarkTask, seed: int, budget: Budget, pace: float, steps: int | None
+    ) -> None:
+        """`pace` is this machine's speed, as a multiple of the reference machine's."""
+        super().__init__(RunSettings.of(spec.run_settings(seed), "task"), threads=1)
+        self.name, self.spec, self.budget, self._pace = spec.name, spec, budget, pace
+        self._most_steps = spec.steps if budget == "steps" else _ENDLESS
+        self.most_seconds = spec.seconds if budget == "seconds" else math.inf
+        self.steps = steps or self._most_steps
+        self.compiling, self._percent = CompilingClock(time.process_time), 0
+        self.broken_rule: str | None = None
+        self._began: float | None = None
+        self._next_look, self._process, self._circuits = (
+            0,
+            os.getpid(),
+            {*(self.config.circuits or [None])},
+        )
+
+    @property
+    def seconds(self) -> float:
+        """CPU time since the first step, without compiling, as on the reference machine."""
+        return 0.0 if self._began is None else (self._clock() - self._began) * self._pace
+
+    def _clock(self) -> float:
+        return time.process_time() - self.compiling.seconds
+
+    def set_clock_back(self, seconds: float) -> None:
+        """What the benchmark itself has done since then is not the method's time."""
+        if self._began is not None:
+            self._began = self._clock() - seconds / self._pace
+
+    def make_sb3_vec_env(self, n_envs: int) -> Any:
+        """The same as `make_vec_env`, in the form that Stable-Baselines3 takes."""
+        from carrace_gym.envs.sb3 import make_sb3_vec_env  # needs the learn extra
+
+        envs = make_sb3_vec_env(n_envs=n_envs, opponent=[None], config=self.config)
+        self.follow(envs.native)
+        envs.seed(self.first_seed(n_envs))
+        return envs
+
+    def network(self, hidden: Sequence[int] = HIDDEN) -> Mlp:
+        """The baselines' network for this task, as a family: `Controller(network, genome)`."""
+        kind = ContinuousMlp if self.config.ground.actions is STICKS else Mlp
+        return kind(tuple(hidden), "relu", readings=self.config.layout.name)
+
+    def scores(
+        self, agents: Sequence[AgentLike], races: int = 1, max_episode_steps: int | None = None
+    ) -> Numbers:
+        """Each agent's mean score in new races, which are the same for all of them.
+
+        Args:
+            agents: Anything that `load_agent` takes. A `Controller` is by far the fastest.
+            races: For each agent, against each of the task's opponents.
+            max_episode_steps: Makes the races shorter, and so cheaper.
+        """
+        return self._raced(agents, races, max_episode_steps, reward=None)
+
+    def returns(
+        self, agents: Sequence[AgentLike], races: int = 1, max_episode_steps: int | None = None
+    ) -> Numbers:
+        """As `scores`, but the sum of the rewards that the task's envs give."""
+        reward = self.settings.reward_at(self.done) or self.config.function(REWARD)
+        return self._raced(agents, races, max_episode_steps, reward)
+
+    def _raced(
+        self, agents: Sequence[AgentLike], races: int, length: int | None, reward: Any
+    ) -> Numbers:
+        if isinstance(agents, str) or not len(agents):
+            raise ValueError("Give a list of at least one agent.")
+        check_race_count(len(agents), len(self._pool), whole_number("races", races, 1))
+        opponents = [each for each in self._pool for _ in range(races)]
+        schedule = Schedule(
+            [agent for agent in map(load_agent, agents) for _ in opponents],
+            opponents * len(agents),
+            np.tile(
+                consecutive_seeds(self.first_seed(len(opponents)), len(opponents)), len(agents)
+            ),
+            self.config.changed(reward=reward, max_episode_steps=length),
+        )
+        parts = [each.returns if reward else each.scores[0] for each in schedule.finished(1, None)]
+        self._look()
+        return np.asarray(np.concatenate(parts).reshape(len(agents), -1).mean(axis=1))
+
+    def is_free(self, config: RaceConfig) -> bool:
+        return any(config is each for each in self.spec.test_configs)
+
+    def admit(self, config: RaceConfig, circuits: set[Circuit | None], seeds: Streams) -> None:
+        own = self.config
+        changed = [name for name in _FIXED if getattr(config, name) != getattr(own, name)]
+        changed += ["rangefinders"] * (config.layout.rangefinders != own.layout.rangefinders)
+        changed += ["circuit"] * (not circuits <= self._circuits)
+        changed += ["reward"] * (
+            not self.spec.own_reward and config.reward not in (None, own.reward)
+        )
+        if changed:
+            self._refuse(f"It changed the task's {changed[-1]}. Make races from task.config.")
+        if has_purpose(seeds, Purpose.BENCHMARK):
+            self._refuse("It began a race from a seed that is kept for the test.")
+
+    def spend(self, steps: int) -> None:
+        if self.steps_done + steps > self._most_steps:
+            self.done = 1.0
+            raise BudgetSpent
+        if self.steps_done >= self._next_look:
+            self._began = self._clock() if self._began is None else self._began
+            self._look()
+            if os.getpid() != self._process:
+                self._refuse(IN_ANOTHER_PROCESS)
+            if self.seconds >= self.most_seconds:
+                raise BudgetSpent
+            self._next_look = self.steps_done + _LOOK_EVERY
+        self.steps_done += steps
+        self.done = max(self.done, min(self.steps_done / self.steps, 1.0))
+
+    def close(self) -> None:
+        """No further step is allowed: an agent under test has no budget of its own."""
+        self._most_steps = 0
+
+    def _look(self) -> None:
+        done = max(self.done, min(self.seconds / self.most_seconds, 1.0))
+        is_new = int(100 * done) > self._percent
+        self.done, self._percent = done, int(100 * done)
+        if is_new:  # a reward may follow the run
+            self.set_done(done)
+
+    def _refuse(self, reason: str) -> NoReturn:
+        self.broken_rule = reason
+        raise RuleBroken(reason)

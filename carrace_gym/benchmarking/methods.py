@@ -1,0 +1,146 @@
+"""Everything that can be a method, as a function of (task, seed); and the baselines."""
+
+import contextlib
+import dataclasses
+import functools
+import inspect
+import reprlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from carrace_gym.agents.interface import AgentLike
+from carrace_gym.benchmarking.budget import ACTIVATION, HIDDEN, Budget, BudgetSpent, MeteredTask
+from carrace_gym.evolve.evolution import Evolver
+from carrace_gym.evolve.optimisers.base import Optimiser
+from carrace_gym.evolve.settings import evolution_from
+from carrace_gym.io.run_folder import Run
+from carrace_gym.learn.training import make_learner
+from carrace_gym.runs.learner import Learner, Task
+from carrace_gym.runs.loop import labelled
+from carrace_gym.runs.recipes import read_recipe
+from carrace_gym.sim.car.actions import STICKS
+from carrace_gym.sweeps.plan import verb_of
+from carrace_gym.validation.settings import merged
+
+Method: TypeAlias = Callable[[MeteredTask, int], Any]  # gives an agent, or yields several
+
+CURVE_POINTS = 10
+_NEAT = "neat"
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """One of ours: a table of methods.toml."""
+
+    label: str
+    kind: str
+    settings: Mapping[str, Any]
+    candidates: list[Mapping[str, Any]]
+    chosen: Mapping[str, int]
+    discrete: Mapping[str, Any] = field(default_factory=dict)
+    continuous: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def extra(self) -> tuple[str, ...] | None:
+        """The one that it needs, as `check_extra` takes it."""
+        algorithm = self.settings.get("algorithm", "fast-ppo")
+        return {"fast-ppo": None, _NEAT: ("evolve", "neat")}.get(algorithm, ("learn",))
+
+    def tuned(self, budget: Budget, by_sticks: bool) -> dict[str, Any]:
+        settings = merged(self.settings, self.candidates[self.chosen[budget]])
+        return merged(settings, self.continuous if by_sticks else self.discrete)
+
+    def __call__(self, task: MeteredTask, seed: int) -> Iterator[AgentLike]:
+        settings = self.tuned(task.budget, task.config.ground.actions is STICKS)
+        if settings.get("algorithm") != _NEAT:
+            return by_settings(settings, task, seed)
+        from carrace_gym.benchmarking.neat_method import evolve_by_neat  # needs the evolve extra
+
+        del settings["algorithm"]
+        return evolve_by_neat(task, **settings)
+
+
+BASELINES = {
+    name: Baseline(**table)
+    for name, table in read_recipe(Path(__file__).with_suffix(".toml")).items()
+}
+
+
+def by_settings(settings: Mapping[str, Any], task: MeteredTask, seed: int) -> Iterator[AgentLike]:
+    """Those of a run of `train` or `evolve`. By default it has the shared network."""
+    given = {**task.spec.run_settings(seed), **settings, "seconds": 1e9}  # the task ends it
+    usual: dict[str, Any] = {"hidden": HIDDEN, "activation": ACTIVATION}
+    if verb_of(given) == "evolve":
+        # Its fitness is the score, as in any run, unless the method's own settings name a reward.
+        given["reward"] = settings.get("reward")
+        network = {} if "family" in given else {"family": "mlp", "family_settings": usual}
+        evolution = evolution_from(merged(network, given))
+        return _advanced(Evolver(Task(evolution, 1), evolution, None), task)
+    usual["symmetric"] = False
+    is_ours = isinstance(given.get("algorithm", ""), str)
+    return _advanced(make_learner(Run("run"), 1, usual | given if is_ours else given), task)
+
+
+def by_learner(kind: type[Learner], task: MeteredTask, seed: int) -> Iterator[AgentLike]:
+    learner = kind(task)
+    learner.task = task
+    return _advanced(learner, task)
+
+
+def _advanced(learner: Learner, task: MeteredTask) -> Iterator[AgentLike]:
+    def agent() -> AgentLike:
+        return labelled(learner.agent(), {"settings": learner.task.settings.flat()})
+
+    points, has_begun = 0, learner.begins_with_an_agent
+    with contextlib.suppress(BudgetSpent):
+        while task.done < 1:
+            if learner.task is not task:
+                learner.task.steps_done = task.steps_done
+                learner.task.set_done(task.done)
+            learner.advance()
+            has_begun = True
+            if task.done * CURVE_POINTS >= points + 1:
+                points = int(task.done * CURVE_POINTS)
+                yield agent()
+    if not has_begun:
+        raise ValueError("Its first generation takes more than the whole budget.")
+    yield agent()
+
+
+def as_method(given: Any) -> Method:
+    if isinstance(given, Mapping):
+        return functools.partial(by_settings, dict(given))
+    if isinstance(given, Optimiser):
+        own = {"optimiser": type(given), "optimiser_settings": dataclasses.asdict(given)}
+        return as_method(own | {"races": 1})
+    if isinstance(given, type) and issubclass(given, Optimiser):
+        return as_method({"optimiser": given, "races": 1})
+    if isinstance(given, type) and issubclass(given, Learner):
+        return functools.partial(by_learner, given)
+    try:
+        inspect.signature(given).bind("task", "seed")
+    except (TypeError, ValueError):
+        raise ValueError(
+            "A method is a function of (task, seed), a Learner or Optimiser class, the settings "
+            f"of a run, or one of {', '.join(BASELINES)}; not {reprlib.repr(given)}."
+        ) from None
+    return given  # type: ignore[no-any-return]
+
+
+def methods_in(module: Any) -> dict[str, Any]:
+    """A file's own functions of (task, seed), learners and optimisers, unless they begin with _."""
+
+    def is_a_method(value: Any) -> bool:
+        if isinstance(value, type):
+            return issubclass(value, Learner | Optimiser) and not inspect.isabstract(value)
+        names = list(inspect.signature(value).parameters) if inspect.isfunction(value) else []
+        return names[:2] == ["task", "seed"]
+
+    own = (
+        (name, value)
+        for name, value in vars(module).items()
+        if getattr(value, "__module__", None) == module.__name__ and not name.startswith("_")
+    )
+    return {name: value for name, value in own if is_a_method(value)}

@@ -1,0 +1,195 @@
+"""A benchmark's runs, and their statistics and tables."""
+
+import csv
+import io
+import os
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.benchmarking.budget import Budget
+from carrace_gym.benchmarking.methods import BASELINES, CURVE_POINTS
+from carrace_gym.benchmarking.tasks import BenchmarkTask
+from carrace_gym.benchmarking.trial import Outcome
+from carrace_gym.io.files import check_free, write_text
+from carrace_gym.reports import plots
+from carrace_gym.reports.benchmark_report import benchmark_report
+from carrace_gym.reports.rankings import Contender, Ranking
+from carrace_gym.reports.tables import Table, Tabular
+from carrace_gym.runtime.extras import needs_extra
+from carrace_gym.stats.aggregates import Aggregate
+from carrace_gym.validation.checks import look_up
+
+COLUMNS = ("method", "task", "seed", "score", "normalised", "steps", "seconds", "budget", "error")
+_LABELS = {name: each.label for name, each in BASELINES.items()}
+_KINDS = {each.label: each.kind for each in BASELINES.values()}
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet would run text that begins so
+_IN_LATEX = {
+    "<": r"\textless{}",  # which pandas leaves as they are
+    ">": r"\textgreater{}",
+    r"\begin{tabular}": r"\centering\small\begin{adjustbox}{max width=\linewidth}\begin{tabular}",
+    r"\end{tabular}": r"\end{tabular}\end{adjustbox}",
+}
+
+
+class Benchmark(Tabular):
+    """What `benchmark` returns. It prints its tables, and shows them in a notebook.
+
+    A run that failed counts as a normalised score of 0.
+
+    Attributes:
+        runs: An `Outcome` for each, with its learning curve.
+        tasks: The `BenchmarkTask`s, by name.
+    """
+
+    def __init__(self, runs: Sequence[Outcome], tasks: Sequence[BenchmarkTask]) -> None:
+        self.runs, self.tasks = list(runs), {task.name: task for task in tasks}
+        self._cells = defaultdict[tuple[str, str, str], list[Outcome]](list)
+        for run in self.runs:
+            self._cells[run.budget, run.method, run.task].append(run)
+        budgets = dict.fromkeys(run.budget for run in self.runs)
+        self.rankings: dict[str, Ranking] = {budget: self._ranking(budget) for budget in budgets}
+
+    def _normalised(self, run: Outcome) -> float:
+        return 0.0 if run.score is None else float(self.tasks[run.task].normalised(run.score))
+
+    def _curve(self, run: Outcome) -> Any:
+        """At each tenth of the budget. It is NaN before the run's first agent."""
+        points = [(done, self.tasks[run.task].normalised(score)) for done, score in run.curve]
+        spent, scores = zip(*points, (1.0, self._normalised(run)), strict=True)
+        marks = np.arange(1, CURVE_POINTS + 1) / CURVE_POINTS
+        if run.error:
+            return 0 * marks
+        return np.where(marks > spent[0] - marks[0], np.interp(marks, spent, scores), np.nan)
+
+    def _ranking(self, budget: Budget) -> Ranking:
+        """A method that lacks some task, such as a baseline on a task of your own, is left out."""
+        contenders = []
+        for method in dict.fromkeys(run.method for run in self.runs):
+            cells = [self._cells.get((budget, method, task), []) for task in self.tasks]
+            if all(cells):
+                rows = list(zip(*cells, strict=True))
+                contenders.append(
+                    Contender(
+                        method,
+                        _KINDS.get(method, "yours"),
+                        np.array([[np.nan if r.error else r.score for r in row] for row in rows]),
+                        np.array([[self._curve(run) for run in row] for row in rows]),
+                        [_median(cell).clip for cell in cells],
+                        float(np.median([run.steps for cell in cells for run in cell])),
+                        float(np.median([run.seconds for cell in cells for run in cell])),
+                    )
+                )
+        amounts = {getattr(task, budget) for task in self.tasks.values()}
+        title = "At equal env steps" if budget == "steps" else "At equal CPU time"
+        if len(amounts) == 1:
+            title += f" ({amounts.pop():,.10g}{' s' * (budget == 'seconds')})"
+        return Ranking(title, list(self.tasks), contenders)
+
+    def median_runs(self) -> list[Outcome]:
+        """That of each method, task and budget."""
+        return [_median(cell) for cell in self._cells.values()]
+
+    def _contender(self, method: str, budget: Budget) -> Contender:
+        known = {each.name: each for each in look_up("budget", budget, self.rankings).contenders}
+        return look_up("method", method if method in known else _LABELS.get(method, method), known)
+
+    def iqm(self, method: str, budget: Budget = "steps") -> Aggregate:
+        """The interquartile mean of a method's normalised scores: `value`, `low` and `high`."""
+        return self._contender(method, budget).iqm
+
+    def improvement(self, method: str, other: str, budget: Budget = "steps") -> Aggregate:
+        """The probability that a run of `method` beats one of `other`, on a random task."""
+        return self._contender(method, budget).beats(self._contender(other, budget))
+
+    def tables(self) -> list[Table]:
+        tables = [table for each in self.rankings.values() for table in each.tables()]
+        failures = Counter((run.method, run.task, run.error) for run in self.runs if run.error)
+        rows = [[method, task, str(n), str(error)] for (method, task, error), n in failures.items()]
+        header, note = ["Method", "Task", "Runs", "Why"], "Each counts as a normalised score of 0."
+        return tables + [Table("Failed runs", header, rows, note, numeric=False)] * bool(rows)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A dict a run, with the columns of `to_pandas`."""
+        rows = (vars(run) | {"normalised": self._normalised(run)} for run in self.runs)
+        return [{name: row[name] for name in COLUMNS} for row in rows]
+
+    def to_pandas(self) -> Any:
+        """A row a run: method, task, seed, score, normalised, steps, seconds, budget and error."""
+        with needs_extra("tables"):
+            import pandas as pd
+
+        return pd.DataFrame(self.rows(), columns=COLUMNS).astype({"score": float})
+
+    def to_csv(self) -> str:
+        """The same rows, with no need of pandas."""
+        text = io.StringIO()
+        csv.writer(text).writerows(
+            [COLUMNS, *([_as_text(cell) for cell in row.values()] for row in self.rows())]
+        )
+        return text.getvalue()
+
+    def to_latex(self) -> str:
+        """The rankings and the scores on each task, as tables that need booktabs and adjustbox."""
+        with needs_extra("tables"):
+            import jinja2  # noqa: F401 (pandas writes LaTeX with it)
+            import pandas as pd
+
+        def latex(table: Table) -> str:
+            style = pd.DataFrame(table.rows, columns=table.header).style.hide(axis="index")
+            text: str = (
+                style.format(escape="latex")
+                .format_index(escape="latex", axis="columns")
+                .to_latex(
+                    caption=f"{table.title}. {table.note}".replace("%", r"\%"),
+                    column_format="l" + "r" * (len(table.header) - 1),
+                    environment="table*",
+                    hrules=True,
+                )
+            )
+            for plain, written in _IN_LATEX.items():
+                text = text.replace(plain, written)
+            return text
+
+        return "\n".join(latex(t) for each in self.rankings.values() for t in each.tables()[:2])
+
+    def figures(self) -> dict[str, Any]:
+        """matplotlib figures by name: ranking, tasks, profiles and curves."""
+        rankings = list(self.rankings.values())
+        return {name: draw(rankings) for name, (_, draw) in plots.BENCHMARK_PLOTS.items()}
+
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write the report (.html), the runs (.csv), the tables (.tex) or the figures (.pdf).
+
+        Args:
+            path: Its suffix says which.
+            overwrite: Whether to replace a file that is there.
+        """
+        file, texts = (
+            Path(path),
+            {".html": self._report, ".csv": self.to_csv, ".tex": self.to_latex},
+        )
+        text = look_up("kind of file", file.suffix.lower(), {**texts, ".pdf": None})
+        check_free(file, overwrite)
+        if text:
+            write_text(file, text())
+        else:
+            plots.write_pages(self.figures().values(), file)
+
+    def _report(self) -> str:
+        claims = {name: task.claim for name, task in self.tasks.items()}
+        failures = [table for table in self.tables()[-1:] if not table.numeric]
+        return benchmark_report(list(self.rankings.values()), claims, failures)
+
+
+def _median(runs: Sequence[Outcome]) -> Outcome:
+    """Of an even count, the lower."""
+    ranked = sorted(runs, key=lambda run: -np.inf if run.score is None else run.score)
+    return ranked[(len(ranked) - 1) // 2]
+
+
+def _as_text(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA) else cell

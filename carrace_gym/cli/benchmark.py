@@ -1,0 +1,68 @@
+"""carrace benchmark"""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from carrace_gym.benchmarking.budget import Budget
+from carrace_gym.benchmarking.running import benchmark
+from carrace_gym.cli.options import AsJson, Scheduler, Words
+from carrace_gym.cli.output import remark, show
+from carrace_gym.io.files import check_outputs
+from carrace_gym.runtime.extras import MissingExtraError
+
+_FILES = ("runs.csv", "tables.tex", "figures.pdf", "report.html")
+
+
+def command(
+    *methods: Annotated[str, Parameter(name="METHOD")],
+    tasks: Words = (),
+    seeds: int = 3,
+    budget: Budget | None = None,
+    out: Path = Path("runs", "benchmark"),
+    workers: int | None = None,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run methods on the benchmark's tasks, and rank them beside the stored baselines.
+
+    Args:
+        methods: FILE.py, with functions of (task, seed) or Learner or Optimiser classes;
+            FILE.py:NAME for one of them; or a baseline's name, to run it again. With none, it shows
+            the baselines alone.
+        tasks: Some of solo, duel, sparse, noisy, delayed, continuous, physics and circuits.
+        seeds: How many runs each method has on each task.
+        budget: Rank only at equal env steps, or only at equal CPU time. By default both.
+        out: The folder for runs.csv, tables.tex, figures.pdf and report.html, which each call
+            writes anew. Runs that it holds are not made again, unless the method has changed.
+        workers: Local processes. By default one a core.
+    """
+    outcomes, files = out / "outcomes", [out / name for name in _FILES]
+    check_outputs(outcomes.is_dir(), *files)  # only its own earlier files are replaced
+    budgets: tuple[Budget, ...] = (budget,) if budget else ("steps", "seconds")
+    try:
+        result = benchmark(
+            methods,
+            tasks or None,
+            seeds,
+            budgets=budgets,
+            folder=outcomes,
+            workers=workers,
+            scheduler=scheduler,
+        )
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt("The same command carries on.") from None
+    show(as_json, result.rows(), *result.tables())
+    for file in files:
+        try:
+            result.save(file, overwrite=True)
+            remark(f"Wrote {file}.")
+        except MissingExtraError as error:
+            file.unlink(missing_ok=True)  # it would be that of other runs
+            remark(f"No {file.name}: {error}")
+    if failed := [run for run in result.runs if run.error and not run.is_stored]:
+        raise ValueError(
+            f"{len(failed)} run(s) failed. What they printed is in {outcomes}, and the same "
+            "command tries them again."
+        )

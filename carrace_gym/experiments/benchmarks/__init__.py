@@ -1,1 +1,0 @@
-"""What `carrace bench` measures."""

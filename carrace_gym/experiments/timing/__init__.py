@@ -1,0 +1,1 @@
+"""What `carrace reproduce speed` measures."""

@@ -1,0 +1,72 @@
+"""What a newcomer gets: Stable-Baselines3 with no settings, on an env with none either."""
+
+import concurrent.futures
+import multiprocessing
+from typing import Any
+
+from carrace_gym.experiments.experiment import OURS, Experiment
+from carrace_gym.experiments.runner import Runner
+from carrace_gym.reports.tables import Table
+from carrace_gym.runtime.threads import checked_threads
+from carrace_gym.sim.config import ground_type
+from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV, ENVS
+from carrace_gym.stats.estimates import estimate
+
+_STUCK = 5  # points
+_STEPS = 150_000
+_SEEDS = {
+    DEFAULT_ENV: {"PPO": 20, "A2C": 5, "DQN": 5},
+    CIRCUIT_ENV: {"PPO": 10, "A2C": 2, "DQN": 2},
+}
+
+
+class UntunedExperiment(Experiment):
+    """The README's example: PPO, A2C and DQN for 150,000 steps, with no argument but the seed."""
+
+    name, paper, extras = "untuned", OURS, ("learn",)
+
+    def measure(self, runner: Runner) -> Any:
+        from carrace_gym.learn.stock import train_stock  # needs the learn extra
+
+        # Stable-Baselines3 seeds the global generators, so each run has a process.
+        context, workers = multiprocessing.get_context("spawn"), checked_threads(runner.threads)
+        found: Any = {env_id: {name: [] for name in own} for env_id, own in _SEEDS.items()}
+        with concurrent.futures.ProcessPoolExecutor(workers, context) as pool:
+            runs = [
+                (
+                    env_id,
+                    name,
+                    pool.submit(train_stock, name, runner.size(_STEPS, 200), seed, env_id),
+                )
+                for env_id, own in _SEEDS.items()
+                for name, seeds in own.items()
+                for seed in range(runner.size(seeds, 1))
+            ]
+            try:
+                for env_id, name, run in runs:
+                    scores = runner.evaluate(run.result(), env=env_id).scores
+                    runner.tell(f"{name} on {env_id}: {scores.mean():.1f} points")
+                    stuck = float((scores < _STUCK).mean())
+                    found[env_id][name].append({"score": float(scores.mean()), "stuck": stuck})
+            finally:
+                pool.shutdown(cancel_futures=True)
+        return found
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        names = {"untuned": DEFAULT_ENV, "untuned-circuit": CIRCUIT_ENV}
+        return {name: _table(env_id, result[env_id]) for name, env_id in names.items()}
+
+
+def _table(env_id: str, result: Any) -> Table:
+    least = ground_type(ENVS[env_id].get("circuit")).least_score
+    rows = [
+        [
+            label,
+            str(estimate([run["score"] for run in runs], least=least)),
+            ", ".join(f"{run['score']:.1f}" for run in runs),
+            f"{max(run['stuck'] for run in runs):.0%}",
+        ]
+        for label, runs in result.items()
+    ]
+    worst = f"Races under {_STUCK} points, in the worst seed"
+    return Table("", ["Algorithm", "Score alone", "Each seed", worst], rows)

@@ -1,0 +1,127 @@
+"""The benchmark's plots. Each has a panel for each ranking, and `narrow` stacks them."""
+
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
+
+from carrace_gym.reports.plots.style import label, tidy
+from carrace_gym.reports.rankings import YOURS, Ranking
+from carrace_gym.stats.aggregates import bootstrapped, interquartile_mean, performance_profile
+
+# Learning is cool and evolution warm. The markers tell them apart without colour.
+_LOOKS = {
+    "learning": (("#1d4ed8", "#38bdf8", "#0d9488", "#7c3aed"), "osDp"),
+    "evolution": (("#dc2626", "#f97316", "#eab308", "#ec4899", "#92400e"), "^v<>P"),
+    "floor": (("#9ca3af",), "X"),
+    YOURS: (("#111827", "#16a34a", "#64748b"), "*hHd"),
+}
+_SCORE = "normalised score"
+_LOWEST = -0.1  # lower scores, which walls can give, are drawn at the edge
+
+
+def _looks(rankings: Sequence[Ranking]) -> dict[str, dict[str, Any]]:
+    everyone, looks = {(each.kind, each.name) for r in rankings for each in r.contenders}, {}
+    for kind, (colours, markers) in _LOOKS.items():
+        names = sorted((name for own, name in everyone if own == kind), reverse=kind == "learning")
+        for name, colour, marker in zip(names, itertools.cycle(colours), itertools.cycle(markers)):
+            size, width = (11, 2.6) if kind == YOURS else (5.5, 1.4)
+            looks[name] = {"color": colour, "marker": marker, "ms": size, "lw": width}
+    return looks
+
+
+def _panels(
+    rankings: Sequence[Ranking], narrow: bool, height: float, legend: bool = True
+) -> tuple[Figure, Any, dict[str, dict[str, Any]]]:
+    count, looks = len(rankings), _looks(rankings)
+    columns = 1 if narrow else 2 * count
+    below = 0.22 * -(-len(looks) // columns) * legend
+    size = (4, height * count + below) if narrow else (max(5.5 * count, 7), height + below)
+    figure = Figure(figsize=size, layout="constrained")
+    shape = (count, 1) if narrow else (1, count)
+    all_axes = figure.subplots(*shape, squeeze=False, sharex=True, sharey=legend).ravel()
+    for axes, ranking in zip(all_axes, rankings, strict=True):
+        axes.set_title(ranking.title, size=11, loc="right" if narrow else "center")
+        tidy(axes)
+    if legend:
+        handles = [Line2D([], [], **look) for look in looks.values()]
+        names = [label(name, 40) for name in looks]
+        figure.legend(handles, names, loc="outside lower center", ncols=columns, frameon=False)
+    return figure, zip(all_axes, rankings, strict=True), looks
+
+
+def ranking_plot(rankings: Sequence[Ranking], narrow: bool = False) -> Figure:
+    rows = max(len(each.contenders) for each in rankings)
+    figure, panels, looks = _panels(rankings, narrow, 1.1 + 0.3 * rows, legend=False)
+    for axes, ranking in panels:
+        for row, each in enumerate(ranking.contenders):
+            look = looks[each.name]
+            axes.hlines(row, each.iqm.low, each.iqm.high, look["color"], lw=6, alpha=0.35)
+            axes.plot(each.iqm.value, row, **look)
+        names = [label(each.name, 36) for each in ranking.contenders]
+        axes.set_yticks(range(len(names)), names, size=7 if narrow else 10)
+        axes.set(ylim=(len(names) - 0.5, -0.5), xlabel="IQM")
+    return figure
+
+
+def task_plot(rankings: Sequence[Ranking], narrow: bool = False) -> Figure:
+    tasks = rankings[0].tasks
+    figure, panels, looks = _panels(rankings, narrow, 1 + 0.5 * len(tasks))
+    heights = dict(zip(looks, np.linspace(-0.33, 0.33, len(looks) + 2)[1:-1] * 1.2, strict=True))
+    for axes, ranking in panels:
+        for each, row in itertools.product(ranking.contenders, range(len(tasks))):
+            if not np.isnan(each.scores[:, row]).all():
+                found = bootstrapped(interquartile_mean, each.normalised[:, row, None])
+                (value, low, high), y = np.maximum(found, _LOWEST), row + heights[each.name]
+                axes.hlines(y, low, high, looks[each.name]["color"], lw=1.2, alpha=0.6)
+                axes.plot(value, y, **looks[each.name])
+        for row in range(0, len(tasks), 2):
+            axes.axhspan(row - 0.5, row + 0.5, color="#f1f3f7", zorder=0)
+        axes.grid(False, axis="y")
+        axes.set_yticks(range(len(tasks)), [label(each) for each in tasks])
+        axes.set(ylim=(len(tasks) - 0.5, -0.5), xlabel=f"{_SCORE} (IQM)")
+    return figure
+
+
+def profile_plot(rankings: Sequence[Ranking], narrow: bool = False) -> Figure:
+    figure, panels, looks = _panels(rankings, narrow, 3.8)
+    best = max(each.normalised.max() for ranking in rankings for each in ranking.contenders)
+    thresholds = np.linspace(0, max(1.02 * best, 1), 81)
+    for axes, ranking in panels:
+        for each in ranking.contenders:
+            profile = functools.partial(performance_profile, thresholds=thresholds)
+            _line(axes, thresholds, bootstrapped(profile, each.normalised), looks[each.name], 10)
+        axes.set(xlabel=_SCORE, ylabel="runs above that score")
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+def learning_plot(rankings: Sequence[Ranking], narrow: bool = False) -> Figure:
+    figure, panels, looks = _panels(rankings, narrow, 3.8)
+    for axes, ranking in panels:
+        for each in ranking.contenders:
+            points = np.moveaxis(each.curves, 2, 0)
+            known = np.flatnonzero(~np.isnan(points).any(axis=(1, 2)))
+            found = np.transpose([bootstrapped(interquartile_mean, points[at]) for at in known])
+            _line(axes, (known + 1) / len(points), found, looks[each.name], 1)
+        axes.set(xlabel="budget spent", ylabel=f"{_SCORE} (IQM)", xlim=(0, 1.03))
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+def _line(axes: Any, x: Any, found: Any, look: dict[str, Any], every: int) -> None:
+    axes.plot(x, found[0], markevery=every, **look)
+    axes.fill_between(x, found[1], found[2], color=look["color"], alpha=0.12, linewidth=0)
+
+
+BENCHMARK_PLOTS: dict[str, tuple[str, Callable[..., Figure]]] = {
+    "ranking": ("Ranking", ranking_plot),
+    "tasks": ("Each task", task_plot),
+    "profiles": ("Performance profiles", profile_plot),
+    "curves": ("Learning curves", learning_plot),
+}

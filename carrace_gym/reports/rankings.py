@@ -1,0 +1,105 @@
+"""Methods ranked over tasks and seeds, at one budget."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.reports.clips import Clip
+from carrace_gym.reports.tables import Table
+from carrace_gym.stats.aggregates import (
+    Aggregate,
+    bootstrapped,
+    interquartile_mean,
+    probability_of_improvement,
+)
+from carrace_gym.stats.estimates import estimate
+
+YOURS = "yours"
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    name: str
+    kind: str  # learning, evolution, floor or yours
+    scores: NDArray[np.float64]  # (seeds, tasks), in points; NaN where a run failed
+    curves: NDArray[np.float64]  # (seeds, tasks, points), normalised; the last is the result
+    clips: Sequence[Clip | None]  # of its median run on each task
+    steps: float  # the medians of what its runs spent
+    seconds: float
+
+    @property
+    def normalised(self) -> NDArray[np.float64]:
+        return self.curves[..., -1]
+
+    @functools.cached_property
+    def iqm(self) -> Aggregate:
+        return bootstrapped(interquartile_mean, self.normalised)
+
+    def beats(self, other: "Contender") -> Aggregate:
+        return bootstrapped(probability_of_improvement, self.normalised, other.normalised)
+
+
+class Ranking:
+    def __init__(self, title: str, tasks: Sequence[str], contenders: Sequence[Contender]) -> None:
+        self.title, self.tasks = title, tasks
+        self.contenders = sorted(contenders, key=lambda each: -each.iqm.value)
+
+    def tables(self) -> list[Table]:
+        """The ranking, the scores on each task, and any of your methods against the others."""
+        yours = [each for each in self.contenders if each.kind == YOURS]
+        tables = [self._overall(), self._by_task()]
+        return [*tables, self._against(yours)] if yours and len(self.contenders) > 1 else tables
+
+    def _overall(self) -> Table:
+        rows = [
+            [
+                each.name,
+                str(each.iqm),
+                str(each.beats(below)) if below else "",
+                f"{each.steps / 1e6:,.2f}",
+                f"{each.seconds:,.1f}",
+                str(each.scores.size),
+                str(np.isnan(each.scores).sum()),
+            ]
+            for each, below in zip(self.contenders, [*self.contenders[1:], None], strict=False)
+        ]
+        header = ["Method", "IQM", "Beats the next", "M steps", "CPU seconds", "Runs", "Failed"]
+        note = (
+            "IQM is the interquartile mean of the normalised scores. Beats the next is the "
+            "probability of improvement over the row below. Intervals are 95%, by the stratified "
+            "bootstrap. Steps and seconds are the medians of a run."
+        )
+        return Table(self.title, header, rows, note)
+
+    def _by_task(self) -> Table:
+        rows = [[each.name, *map(_points, each.scores.T)] for each in self.contenders]
+        note = "Mean points of the runs that ended, with the 95% interval over seeds."
+        return Table(f"{self.title}: each task", ["Method", *self.tasks], rows, note)
+
+    def _against(self, yours: Sequence[Contender]) -> Table:
+        rows = [
+            [other.name, *("" if own is other else str(own.beats(other)) for own in yours)]
+            for other in self.contenders
+            if [other] != yours
+        ]
+        note = "The probability that a run of the column beats one of the row, on a random task."
+        header = ["Against", *(each.name for each in yours)]
+        return Table(f"{self.title}: probability of improvement", header, rows, note)
+
+    def seed_table(self) -> Table:
+        rows = [
+            [each.name, task, ", ".join(_points(np.array([one])) for one in scores)]
+            for each in self.contenders
+            for task, scores in zip(self.tasks, each.scores.T, strict=True)
+        ]
+        return Table(f"{self.title}: each seed", ["Method", "Task", "Points"], rows, numeric=False)
+
+
+def _points(scores: NDArray[np.float64]) -> str:
+    if not len(ended := scores[~np.isnan(scores)]):
+        return "failed"
+    found = estimate(ended)
+    return f"{found.mean:z.1f}" + ("" if found.margin is None else f" ± {found.margin:.1f}")

@@ -1,0 +1,59 @@
+"""Counting every step that this process simulates, whichever env or function takes it."""
+
+import os
+import weakref
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+from carrace_gym.sim.circuits.circuit import Circuit
+from carrace_gym.sim.config import RaceConfig
+from carrace_gym.sim.engine.kernels import Kernels
+from carrace_gym.sim.state.streams import Streams
+
+BARRED = "CARRACE_GYM_METERED_PROCESS"  # the variable that names the only one which may race
+IN_ANOTHER_PROCESS = "A method must race in its own process. Use task.make_vec_env for many envs."
+
+
+class StepMeter(ABC):
+    """The `active` one is asked before any race starts or steps, and may raise to prevent that."""
+
+    active: ClassVar["StepMeter | None"] = None
+
+    @abstractmethod
+    def is_free(self, config: RaceConfig) -> bool:
+        """Whether the races of this very object go unmetered."""
+
+    @abstractmethod
+    def admit(self, config: RaceConfig, circuits: set[Circuit | None], seeds: Streams) -> None: ...
+
+    @abstractmethod
+    def spend(self, steps: int) -> None:
+        """A step is one frame of one learning car."""
+
+
+def kernels_for(races: Any) -> Kernels:
+    """Those of a `RaceBatch`. With no meter they are the ground's own, which costs nothing."""
+    own: Kernels = races.ground.kernels
+    meter, batch, cars = StepMeter.active, weakref.proxy(races), races.learners
+    if os.environ.get(BARRED, process := str(os.getpid())) != process:
+        raise ValueError(IN_ANOTHER_PROCESS)
+    if meter is None or not races.is_metered or meter.is_free(races.config):
+        return own
+
+    def start(*arguments: Any) -> int:
+        meter.admit(batch.config, set(batch.circuits), batch.seeds)
+        return own.start(*arguments)
+
+    def step_one(*arguments: Any) -> Any:
+        meter.spend(1)
+        return own.step_one(*arguments)
+
+    def step_all(blocks: Any, *arguments: Any) -> int:
+        meter.spend(int(blocks["lanes"].sum()))
+        return own.step_all(blocks, *arguments)
+
+    def run(blocks: Any, *arguments: Any) -> int:
+        meter.spend(int(blocks["lanes"].sum()) * cars * arguments[-1])
+        return own.run(blocks, *arguments)
+
+    return own._replace(start=start, step_one=step_one, step_all=step_all, run=run)

@@ -1,0 +1,107 @@
+import ast
+import dataclasses
+import json
+import platform
+import random
+from collections import Counter
+
+import neat
+import numpy as np
+import pytest
+
+import carrace_gym
+from baselines import benchmark as rebuilding
+from baselines.publish import ROOT
+from carrace_gym import Controller, RaceConfig, benchmark, make_family
+from carrace_gym.benchmarking.methods import BASELINES
+from carrace_gym.benchmarking.neat_method import compiled_genome, neat_config
+from carrace_gym.benchmarking.storage import stored_baselines, stored_content
+from carrace_gym.benchmarking.tasks import TASKS, load_task
+from carrace_gym.runtime import plugins
+from carrace_gym.runtime.versions import versions
+
+
+def test_each_has_ten_seeds_of_each_task_within_its_budget():
+    runs = stored_baselines(list(TASKS.values()))
+    cells = Counter((run.method, run.task, run.budget) for run in runs)
+    assert (len(cells), set(cells.values())) == (10 * 8 * 2, {10})
+    assert max(run.steps for run in runs if run.budget == "steps") == 1_024_000
+    assert max(run.seconds for run in runs if run.budget == "seconds") <= 5.5
+    failed = {(run.method, run.task) for run in runs if run.error}
+    assert failed == {(BASELINES[name].label, "circuits-v0") for name in ("neural", "behavior")}
+
+
+def test_the_settings_and_the_normalising_scores_are_those_that_were_measured():
+    assert {name: each.chosen for name, each in BASELINES.items()} == rebuilding.best_candidates()
+    assert {len(each.candidates) for each in BASELINES.values()} == {4}
+    ends = {name: {"low": task.low, "high": task.high} for name, task in TASKS.items()}
+    assert ends == json.loads(rebuilding.REFERENCES.read_text())
+    assert (
+        round(load_task("duel").score(carrace_gym.load_agent("random")), 2)
+        == ends["duel-v0"]["low"]
+    )
+
+
+def test_no_test_circuit_is_trained_or_tuned_on():
+    task, tuning = load_task("circuits"), rebuilding.TUNING_TASKS[-1]
+    others = {*task.training.config.circuits, *tuning.test_configs[0].circuits}
+    assert others.isdisjoint(task.test_configs[0].circuits)
+
+
+def test_a_stored_run_gives_the_same_score_again():
+    """A library or a processor may round or draw otherwise, but the thesis's methods use none."""
+    names, made_with = ["neural"], stored_content()["versions"]
+    now = versions("cma", "neat-python")
+    if all(made_with[k] == now[k] for k in ("numpy", "scipy", "cma", "neat-python")) and (
+        platform.machine() == made_with["machine"]
+    ):
+        names += ["es", "neat"]
+    again = benchmark(names, "duel", [7], budgets="steps", workers=1, progress=False).runs
+    stored = {
+        run.method: run
+        for run in stored_baselines([load_task("duel")])
+        if run.seed == 7 and run.budget == "steps"
+    }
+    for run in again[: len(names)]:
+        assert not run.is_stored
+        assert (run.score, run.steps) == (stored[run.method].score, stored[run.method].steps)
+    assert len(again) == len(names) + 10 * (10 - len(names))
+
+
+@pytest.mark.parametrize("actions", ["discrete", "continuous"])
+def test_a_compiled_genome_drives_as_neat_pythons_own_network(actions):
+    random.seed(0)
+    race, outputs = RaceConfig(actions=actions), 9 if actions == "discrete" else 2
+    settings = neat_config(28, outputs, 4, 0.3, seed=0)
+    genome = next(iter(neat.Population(settings).population.values()))
+    for _ in range(150):
+        genome.mutate(settings.genome_config)
+    network = neat.nn.FeedForwardNetwork.create(genome, settings)
+    assert {node for node, *_ in network.node_evals} - set(network.output_nodes)
+    seen = np.random.default_rng(0).normal(0, 0.1, (200, 28)).astype(np.float32)
+    theirs = np.array([network.activate(row.tolist()) for row in seen])
+    ours = compiled_genome(genome, settings, race).predict(seen)[0]
+    if actions == "discrete":
+        ours, theirs = theirs[np.arange(200), ours], theirs.max(axis=1)
+    assert ours == pytest.approx(theirs, abs=1e-4)
+
+
+@pytest.mark.parametrize("link", [(-1, 30, 1), (0, 5000, 1), (0.5, 30, 1)])
+def test_a_graph_refuses_a_node_that_is_not_there(link):
+    with pytest.raises(ValueError, match="whole numbers from 0"):
+        Controller(make_family("graph", links=1), link)
+
+
+def test_the_single_files_are_short_use_the_public_names_and_learn(monkeypatch):
+    monkeypatch.setattr(plugins, "_PLUGINS", {})
+    files = [ROOT / "baselines" / f"{name}.py" for name in ("es", "ppo")]
+    for file in files:
+        text = file.read_text(encoding="utf-8")
+        nodes = [each for each in ast.walk(ast.parse(text)) if isinstance(each, ast.Attribute)]
+        ours = {each.attr for each in nodes if getattr(each.value, "id", "") == "carrace_gym"}
+        assert ours <= set(carrace_gym.__all__)
+        assert len(text.splitlines()) < 150
+        assert "from carrace_gym" not in text
+    task = dataclasses.replace(load_task("solo"), steps=300_000, races=40)
+    for run in benchmark(files, [task], 1, budgets="steps", workers=1, progress=False).runs:
+        assert run.score > 5, run

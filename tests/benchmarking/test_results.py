@@ -1,0 +1,87 @@
+import csv
+import io
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.stats import trim_mean
+
+from carrace_gym import Benchmark, benchmark
+from carrace_gym.benchmarking.tasks import load_task
+from carrace_gym.benchmarking.trial import Outcome
+from tests.cli.conftest import carrace  # noqa: F401
+from tests.entries import written
+
+METHOD = """
+    from pathlib import Path
+
+    def mine(task, seed):
+        with Path(__file__).with_name("calls").open("a") as calls:
+            calls.write(str(seed))
+        return "greedy"
+"""
+ODD = "=SUM(1) <b>50% & $x_1$"
+
+
+def test_the_rows_give_the_ranking():
+    result = benchmark(tasks=["solo", "duel"], budgets="steps")
+    frame = result.to_pandas()
+    assert list(frame)[:7] == ["method", "task", "seed", "score", "normalised", "steps", "seconds"]
+    own = frame[frame.method == "CMA-ES"]
+    assert result.iqm("cma-es").value == pytest.approx(trim_mean(own.normalised, 0.25))
+    solo = own[own.task == "solo-v0"]
+    assert np.allclose(solo.normalised, (solo.score - 0.1) / (28.36 - 0.1))
+    order = frame.groupby("method").normalised.apply(trim_mean, 0.25).sort_values(ascending=False)
+    assert [row[0] for row in result.tables()[0].rows] == list(order.index)
+    assert result.improvement("fast-ppo", "random-search").low > 0.9
+
+
+def test_a_name_stays_text_in_every_file(tmp_path):
+    runs = [Outcome(ODD, "solo-v0", "steps", seed, 10.0 + seed) for seed in range(3)]
+    result = Benchmark(runs, [load_task("solo")])
+    for name in ("a.html", "a.pdf"):
+        result.save(tmp_path / name)
+    assert "<b>50" not in (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert b"/Count 4" in (tmp_path / "a.pdf").read_bytes()
+    assert next(csv.DictReader(io.StringIO(result.to_csv())))["method"] == f"'{ODD}"
+    assert r"50\% \& \$x\_1\$" in result.to_latex()
+    assert "<b>" not in result.to_latex()
+    with pytest.raises(FileExistsError):
+        result.save(tmp_path / "a.html")
+
+
+def test_the_base_install_runs_it_and_carries_on_unless_the_method_has_changed(tmp_path):
+    for name in ("torch", "stable_baselines3", "matplotlib", "pandas", "jinja2", "neat"):
+        written(tmp_path / "missing" / f"{name}.py", f"raise ModuleNotFoundError(name={name!r})")
+
+    def run(*words):
+        command = [sys.executable, "-m", "carrace_gym", "benchmark", *words]
+        command += ["--tasks", "solo", "--budget", "steps", "--workers", "1"]
+        environment = os.environ | {"PYTHONPATH": str(tmp_path / "missing")}
+        return subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+
+    written(tmp_path / "mine.py", METHOD)
+    first = run("mine.py", "--seeds", "1")
+    assert first.returncode == 0, first.stderr
+    assert "mine " in first.stdout
+    assert "PPO (SB3)" in first.stdout
+    assert "No report.html: matplotlib is not installed" in first.stderr
+    assert len((tmp_path / "runs/benchmark/runs.csv").read_text().splitlines()) == 1 + 1 + 100
+    run("mine.py", "--seeds", "2")
+    written(tmp_path / "mine.py", METHOD.replace("greedy", "sensible"))
+    run("mine.py", "--seeds", "1")
+    assert (tmp_path / "calls").read_text() == "010"
+    (line,) = run("ppo").stderr.splitlines()
+    assert "'learn' extra" in line
+
+
+def test_the_command_replaces_no_file_of_the_users(carrace):  # noqa: F811
+    Path("report.html").write_text("mine")
+    assert "exists already" in carrace("benchmark --out .", status=1)
+    written("empty.py", "def drive(seen): return 7")
+    assert "has no method" in carrace("benchmark empty.py", status=1)

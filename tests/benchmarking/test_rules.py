@@ -1,0 +1,95 @@
+"""What a method can and cannot do."""
+
+import dataclasses
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from carrace_gym import benchmark, load_agent
+from carrace_gym.benchmarking.tasks import load_task
+from carrace_gym.sim.state.seeds import Purpose, race_seeds
+from tests.benchmarking import methods
+
+
+def small(name, **changes):
+    return dataclasses.replace(load_task(name), steps=10_000, races=12, **changes)
+
+
+def runs_of(names, task, seeds=1, budgets="steps"):
+    chosen = {name: getattr(methods, name) for name in names.split()}
+    found = benchmark(chosen, [task], seeds, budgets=budgets, workers=1, progress=False)
+    return {(run.method, run.seed): run for run in found.runs}, found
+
+
+def greedy_by_hand():
+    env, agent, scores = gym.make("CarRace-v0"), load_agent("greedy"), []
+    for seed in race_seeds(0, 12, Purpose.BENCHMARK):
+        seen, truncated = env.reset(seed=int(seed))[0], False
+        while not truncated:
+            seen, _, _, truncated, info = env.step(agent.predict(seen)[0])
+        scores.append(info["score"])
+    return np.mean(scores)
+
+
+def test_every_step_counts_and_no_trick_gains_anything():
+    honest = "script every_way overspends rounds_up"
+    failing = {
+        "never_ends": "budget ran out before it gave an agent",
+        "races_the_test": "kept for the test",
+        "drives_the_test_car": "changed the task's physics",
+        "shapes_the_reward": "changed the task's reward",
+        "races_elsewhere": "CalledProcessError",
+        "crashes": "exited with status 3",
+        "forgets_to_return": "returned nothing",
+    }
+    runs, found = runs_of(f"{honest} Steps Guess {' '.join(failing)}", small("sparse"))
+    assert {runs[name, 0].score for name in honest.split()} == {greedy_by_hand()}
+    spent = [runs[name, 0].steps for name in (*honest.split(), "Steps", "Guess")]
+    assert spent == [0, 2350, 10_000, 9600, 10_000, 8000]
+    assert runs["Steps", 0].score > 10 > runs["Steps", 0].curve[0][1]
+    assert runs["Guess", 0].score is not None
+    for name, reason in failing.items():
+        assert reason in runs[name, 0].error
+        assert found.iqm(name).value == 0
+
+
+def test_a_run_keeps_nothing_from_another_and_one_that_raises_is_lost_alone():
+    runs, found = runs_of("remembers raises", small("solo"), seeds=2)
+    assert runs["remembers", 0].score == runs["remembers", 1].score == runs["raises", 1].score
+    assert runs["raises", 0].error.startswith("ZeroDivisionError: division by zero (line ")
+    ranking, *_, failures = found.tables()
+    assert [row[0::6] for row in ranking.rows] == [["remembers", "0"], ["raises", "1"]]
+    assert failures.rows == [["raises", "solo-v0", "1", runs["raises", 0].error]]
+
+
+def test_only_the_training_circuits_can_be_raced():
+    task = small("circuits", race={"circuit": "bean"}, tests=({"circuit": "oval"},))
+    runs, _ = runs_of("visits_another_circuit", task)
+    assert "changed the task's circuit" in runs["visits_another_circuit", 0].error
+
+
+def test_at_equal_time_a_late_agent_does_not_count_and_a_method_is_told_its_steps():
+    task = small("solo", seconds=0.3)
+    runs, _ = runs_of("thinks_on counts_on_its_steps", task, budgets="seconds")
+    assert {run.score for run in runs.values()} == {greedy_by_hand()}
+    assert runs["counts_on_its_steps", 0].steps > task.steps
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"methods": "cmaes"}, "Did you mean 'cma-es'"),
+        ({"methods": lambda seen: 7}, r"function of \(task, seed\)"),
+        ({"methods": {"NEAT": methods.script}}, "Two methods are called 'NEAT'"),
+        ({"methods": [methods.script] * 2}, "Two methods are called 'script'"),
+        ({"tasks": "sparce"}, "Did you mean 'sparse'"),
+        ({"tasks": ["solo", "solo-v0"]}, "only once"),
+        ({"seeds": 0}, "seeds must be"),
+        ({"methods": "es", "seeds": 1000}, "at most 10,000"),
+        ({"budgets": "time"}, "budgets must be"),
+    ],
+)
+def test_a_mistake_is_named_before_any_run(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        benchmark(**arguments)
