@@ -11,6 +11,7 @@ from carrace_gym.sim.config import DEFAULTS, LONGEST_SKIP, RaceConfig, race_conf
 from carrace_gym.sim.functions.hooks import entries_added_by
 from carrace_gym.sim.functions.records import CarFunction, stored_function
 from carrace_gym.sim.observation.layouts import Layout, described
+from carrace_gym.sim.pixels.frames import Pixels, checked_pixels
 from carrace_gym.sim.presets import CIRCUIT_SENSORS
 from carrace_gym.validation.checks import whole_number
 
@@ -32,10 +33,11 @@ def uses_sticks(agent: Agent | None) -> bool:
 class TrainedWith(NamedTuple):
     observe: CarFunction | None = None
     frame_skip: int = 1
+    pixels: Pixels | None = None
 
 
 def trained_with(agent: Agent | None) -> TrainedWith:
-    """The added entries and the frame skip in its `made`, with which it is raced."""
+    """The added entries, the frame skip and the pixels in its `made`, with which it is raced."""
     made = getattr(agent, "made", {})
     if "doubt" in made:
         raise ValueError(str(made["doubt"]))
@@ -44,7 +46,16 @@ def trained_with(agent: Agent | None) -> TrainedWith:
         return TrainedWith()
     observe, skip = stored_function(settings.get("observe"), "observe"), settings.get("frame_skip")
     skip = 1 if skip in (None, 1) else whole_number("frame_skip", skip, 1, LONGEST_SKIP)
-    return TrainedWith(observe and observe.found("observe"), skip)
+    return TrainedWith(
+        observe and observe.found("observe"), skip, checked_pixels(settings.get("pixels"))
+    )
+
+
+def pixels_for(agent: Agent | None, otherwise: Pixels | None) -> Pixels | None:
+    """The frames that it is shown: its own, or else the race's if it states no observation."""
+    if not isinstance(agent, PythonAgent) or not hasattr(agent.code, "predict"):
+        return None  # a function of `Readings` is given those
+    return trained_with(agent).pixels or (None if agent.layouts else otherwise)
 
 
 def _part_for(agent: Agent | None, layout: Layout) -> Layout | None:

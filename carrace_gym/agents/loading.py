@@ -110,7 +110,7 @@ def load_agent(agent: AgentLike, **settings: Any) -> Agent:
             torch module, a function from `Readings` to an action, a class, an object with
             `predict`, or "alice.py" or "alice.py:name" for one of those in a Python file.
         settings: Changes to its family's settings. A name can carry them: "auc:learning_rate=0.2".
-            `observe` and `frame_skip` say what any agent was trained with, and so is raced with.
+            `observe`, `frame_skip` and `pixels` say what any agent is to be raced with.
 
     Returns:
         An object with the `predict` of `Agent`.

@@ -35,6 +35,7 @@ Words = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
 # The options that are written as a table, each with an example.
 _TABLES = {
     "noise": "angle_std=0.3,speed_std=0.1, or on a circuit 0.05",
+    "pixels": "64, or size=84,grey=true",
     "physics": "mass=12,grip=[1,3]",
 }
 
@@ -63,6 +64,7 @@ class RaceFlags(_Flags):  # type: ignore[misc]
         env: The env id whose opponent, noise and view are the defaults. Default: CarRace-v0.
         waypoints: track-1 to track-5, or a CSV file with columns x and y, in place of random ones.
         noise: Fields of Noise, such as angle_std=0.3,speed_std=0.1. On a circuit, one deviation.
+        pixels: For Python agents that state no observation: frames, as 64 or size=84,grey=true.
         physics: Such as mass=12,grip=[1,3], where a pair is a range that each race draws from. The
             others are drag, engine, brakes and turning_radius.
     """

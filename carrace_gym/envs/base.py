@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box, Discrete, Space
+from gymnasium.spaces import Box, Dict, Discrete, Space
 from gymnasium.vector import AutoresetMode
 
 from carrace_gym.io import migrations
@@ -35,14 +35,18 @@ def metadata(**more: Any) -> dict[str, Any]:
     return {"render_modes": list(RENDER_MODES), "render_fps": STEPS_PER_SECOND, **more}
 
 
-def spaces_of(config: RaceConfig) -> tuple[Box[np.float32], Space[Any]]:
+def spaces_of(config: RaceConfig) -> tuple[Space[Any], Space[Any]]:
     """A new observation space and action space.
 
     Stable-Baselines3 stores a model's spaces and nothing else of its env. So each has a `race`,
     which is JSON text with all that a model must be raced with.
     """
-    spaces = Box(*config.layout.bounds, dtype=np.float32), action_space_of(config.ground.actions)
+    seen: Any = Box(*config.layout.bounds, dtype=np.float32)
     own = plain_options({name: getattr(config, name) for name in ("observe", "frame_skip")})
+    if pixels := config.frames:
+        seen = pixels.observation(Box(0, 255, pixels.shape, np.uint8), seen)
+        seen, own["pixels"] = Dict(seen) if pixels.sensors else seen, vars(pixels)
+    spaces = seen, action_space_of(config.ground.actions)
     length = None if config.can_end_early else config.max_episode_steps
     for space in spaces:
         vars(space)["race"] = json.dumps(
@@ -171,6 +175,11 @@ class RaceEnvBase:
     def _of_the_race(self, option: str, read: Callable[[Episodes], Any]) -> Any:
         """Before a reset there is no race. Wrappers read an option before they set it."""
         return read(self._episodes) if self._episodes.started else getattr(self.config, option)
+
+    def _seen(self, sensors: Any, car: int = 0) -> Any:
+        """One learner's observation, in a batch of one."""
+        pixels: Any = self._episodes.pixels
+        return pixels.observation(self._episodes.frames(pixels, range(car, car + 1))[0], sensors)
 
     def _show(self) -> None:
         """Follows each reset and step."""

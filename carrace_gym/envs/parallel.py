@@ -79,7 +79,7 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
         """All cars' observations, end to end, for a critic that sees the whole race."""
         return self._running("state").report(range(len(self._cars)))[0].ravel()
 
-    def observation_space(self, agent: str) -> Box[np.float32]:
+    def observation_space(self, agent: str) -> Space[Any]:
         return look_up("agent", agent, self.observation_spaces)
 
     def action_space(self, agent: str) -> Space[Any]:
@@ -99,34 +99,43 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
         return self._observe()
 
     def _observe(self) -> tuple[dict[str, Observations], Infos]:
-        report = self._episodes.report(range(len(self._cars)))
-        observations, *_, infos = self._results(report, self._cars)
+        episodes, cars = self._episodes, range(len(self._cars))
+        report, self.agents = episodes.report(cars), list(self._cars)
+        observations, *_, infos = self._results([episodes.step_result(report, car) for car in cars])
         shown = self.agents or self._cars
         return {name: observations[name] for name in shown}, {name: infos[name] for name in shown}
 
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[dict[str, Observations], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
-        if not self.agents:
+        episodes, racing = self._episodes, self.agents
+        if not racing:
             raise ResetNeeded("No race is running: call reset() before step.")
-        episodes, cars = self._episodes, {name: self._cars[name] for name in self.agents}
-        if (
-            not isinstance(actions, Mapping)
-            or not cars.keys() <= actions.keys() <= self._cars.keys()
-        ):
-            names = " and ".join(", ".join(cars).rsplit(", ", 1))
-            raise ValueError(f"Give a dict with an action for {names}, not {actions!r}.")
-        spec = episodes.ground.actions
-        chosen = [spec.checked(actions[name] if name in cars else _COASTING) for name in self._cars]
-        return self._results(episodes.step_all(np.array(chosen))[0], cars)  # type: ignore[no-any-return]
+        is_usual = type(actions) is dict and len(racing) == len(self._cars)
+        if not (is_usual and actions.keys() == self._cars.keys()):
+            actions = self._for_every_car(actions)
+        plain = episodes.ground.actions.plain
+        return self._results(episodes.step_cars([plain(actions[name]) for name in self._cars]))  # type: ignore[no-any-return]
 
-    def _results(self, report: Any, cars: Mapping[str, int]) -> Any:
-        """The five dicts of a step. It also notes which agents go on."""
-        results = {name: self._episodes.step_result(report, car) for name, car in cars.items()}
-        self.agents = [name for name, result in results.items() if not any(result[2:4])]
-        self._show()
-        parts = zip(*results.values(), strict=True)
-        return tuple(dict(zip(results, part, strict=True)) for part in parts)
+    def _for_every_car(self, actions: Any) -> dict[str, Any]:
+        if not isinstance(actions, Mapping) or not {*self.agents} <= {*actions} <= {*self._cars}:
+            names = " and ".join(", ".join(self.agents).rsplit(", ", 1))
+            raise ValueError(f"Give a dict with an action for {names}, not {actions!r}.")
+        return dict.fromkeys(self._cars, _COASTING) | {name: actions[name] for name in self.agents}
+
+    def _results(self, by_car: list[Any]) -> Any:
+        """The five dicts of a step, for the agents that were racing. It notes which go on."""
+        observations, rewards, terminated, truncated, infos, racing = {}, {}, {}, {}, {}, []
+        for name in self.agents:
+            seen, rewards[name], is_out, is_late, infos[name] = by_car[self._cars[name]]
+            seen = self._seen(seen, self._cars[name]) if self._episodes.pixels else seen
+            observations[name], terminated[name], truncated[name] = seen, is_out, is_late
+            if not (is_out or is_late):
+                racing.append(name)
+        vars(self)["agents"] = racing  # `__setattr__` would take a tenth of the step
+        if self._episodes.trails is not None:
+            self._show()
+        return observations, rewards, terminated, truncated, infos
 
     @property
     def cars(self) -> Numbers:

@@ -3,7 +3,6 @@
 from typing import Any, Unpack, cast
 
 import gymnasium as gym
-import numpy as np
 
 from carrace_gym.envs.base import BY_PRESET, RaceEnvBase, episodes_of, metadata, spaces_of
 from carrace_gym.rollout.episodes import OpponentLike, Snapshot
@@ -28,7 +27,8 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
     28 float32 entries of about unit size, named by `carrace_gym.Obs`. `carrace_gym.Readings`
     gives them in the thesis's units. On a circuit there are 32, or 60 with 19 rangefinders: see
     `carrace_gym.CircuitObs`. `road_points`, `nearest_cars`, `observe_physics` and
-    `observe` add entries at the end; `config.layout.entries` names them all.
+    `observe` add entries at the end; `config.layout.entries` names them all. With `pixels`, as in
+    CarRacePixels-v0, it is a uint8 frame of shape (64, 64, 3), centred on the car.
 
     ## Rewards
     `dense`, the default, is 1 for each waypoint, plus shaping for nearing it and for the speed
@@ -85,19 +85,18 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
 
     def _observe(self) -> tuple[Observations, dict[str, Any]]:
         observation, *_, info = self._episodes.step_result(self._episodes.report(), 0)
-        return observation, info
+        return self._seen(observation) if self._episodes.pixels else observation, info
 
     def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
-        if type(action) is not int or not 0 <= action < ACTIONS:
-            is_key = type(action) is np.int64 and 0 <= (key := int(action)) < ACTIONS
-            action = key if is_key else self._episodes.ground.actions.checked(action)
         episodes = self._episodes
+        if type(action) is not int or not 0 <= action < ACTIONS:
+            action = episodes.ground.actions.plain(action)
         if not episodes.started:
             self._running("step")
         result = episodes.step_one(action)
         if episodes.trails is not None:
             self._show()
-        return result
+        return (self._seen(result[0]), *result[1:]) if episodes.pixels else result
 
     @property
     def cars(self) -> Numbers:

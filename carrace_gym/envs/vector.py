@@ -1,7 +1,7 @@
 """Many races as one native Gymnasium vector env."""
 
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -15,6 +15,7 @@ from carrace_gym.runtime.threads import ThreadTeam, checked_threads
 from carrace_gym.sim.config import OPTIONS, RaceOptions, lists_options
 from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.observation.readings import ALWAYS_IN_INFO
+from carrace_gym.sim.pixels.frames import Pixels
 from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.state.arrays import (
     FILLED_IN,
@@ -30,14 +31,16 @@ from carrace_gym.sim.state.streams import Streams
 from carrace_gym.validation.checks import look_up, unknown, whole_number
 
 MOST_ENVS = 2**22
-_ENVS_A_THREAD = 4096  # with fewer, waking a thread costs most of what it saves
+# With fewer, waking a thread costs most of what it saves.
+_ENVS_A_THREAD, _FRAMES_A_THREAD = 4096, 64
 
 
 class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
     """Env i plays the races of a `CarRaceEnv` seeded with seed + i, and takes the same arguments.
 
-    `noise` may also be a sequence with an entry for each env. Each 4096 envs get a thread, up to
-    `threads`, which by default is one a core. The races do not depend on it.
+    `noise` may also be a sequence with an entry for each env. Each 4096 envs, or 64 with
+    pixels, get a thread, up to `threads`, which by default is one a core. The races do not
+    depend on it.
     """
 
     metadata = metadata(autoreset_mode=AutoresetMode.NEXT_STEP)
@@ -58,12 +61,15 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = {mode.value: mode for mode in AutoresetMode}
             autoreset_mode = look_up("autoreset_mode", autoreset_mode, modes)
-        threads = min(checked_threads(threads), self.num_envs // _ENVS_A_THREAD)
+        most = checked_threads(threads)
+        threads = min(most, self.num_envs // _ENVS_A_THREAD)
         more = {
             "autoreset": autoreset_mode.value,
             "team": ThreadTeam(threads) if threads > 1 else None,
         }
         super().__init__(episodes_of(self.num_envs, preset, opponent, options, **more), render_mode)
+        if self.config.frames and (threads := min(most, self.num_envs // _FRAMES_A_THREAD)) > 1:
+            self._episodes.painters = ThreadTeam(threads)
         self.autoreset_mode = self.metadata["autoreset_mode"] = autoreset_mode
         self.single_observation_space, self.single_action_space = spaces_of(self.config)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -94,7 +100,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
             super().reset(seed=seed)
         self._show()
         observations, *_, infos = self._result(episodes.report(chosen=mask))
-        return observations if mask.all() else episodes.observe(), infos
+        return self._observed(observations if mask.all() else episodes.observe()), infos
 
     def step(self, actions: Any) -> VectorStep:
         episodes = self._episodes
@@ -104,9 +110,18 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         if episodes.trails is not None:
             self._show()
         result = self._result(report)
+        if episodes.pixels:
+            seen, last_frames = episodes.shown(report[0], has_final=final is not None)
+            result = (seen, *result[1:])
         if final is not None:
             result[4].update(self._final_infos(*self._result(final)))
+            for race, frame in last_frames.items() if episodes.pixels else ():
+                ends = result[4]["final_obs"]
+                ends[race] = cast(Pixels, episodes.pixels).observation(frame, ends[race])
         return result
+
+    def _observed(self, sensors: Observations) -> Any:
+        return self._episodes.shown(sensors)[0] if self._episodes.pixels else sensors
 
     def _result(self, report: Report) -> VectorStep:
         """The usual names are written out, since a loop adds a fifth to a small batch's step."""
@@ -214,7 +229,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         """Go back to a snapshot. Returns what `reset` does."""
         self._restore(snapshot)
         observations, *_, infos = self._result(self._episodes.report())
-        return observations, infos
+        return self._observed(observations), infos
 
     def render(self) -> Any:
         """A frame for each env; or, for "human", the first env in a window."""

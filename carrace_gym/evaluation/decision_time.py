@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.agents.compatibility import own_layout, trained_with
+from carrace_gym.agents.compatibility import own_layout, pixels_for, trained_with
 from carrace_gym.agents.interface import Agent
 from carrace_gym.evaluation.scores import evaluation_schedule
 from carrace_gym.rollout.rollout import Progress
@@ -30,8 +30,13 @@ def decision_cost(
         else None
     )
     policy = driver.new_policy(layout, rollout.ground.actions) if schedule.in_turn else None
+    pixels = pixels_for(driver, schedule.config.frames)
     for _ in range(_TIMED_STEPS):
-        obs, began = rollout.observe_as(0, layout, observe)[0], time.perf_counter()
+        seen = rollout.observe_as(0, layout, observe)
+        obs = (pixels.rows(rollout.frames(pixels, range(1)), seen) if pixels and policy else seen)[
+            0
+        ]
+        began = time.perf_counter()
         if policy:
             action = policy(obs)
         else:

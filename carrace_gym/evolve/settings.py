@@ -66,6 +66,7 @@ class Evolution(RunSettings):
         if self.family == Elman.name and on_a_circuit and self.env == DEFAULT_ENV:
             self._fill_in(env=PLAIN_CIRCUIT_ENV)  # it reads none of the newer id's entries
         super().__post_init__()
+        self.refuse_pixels()
         if self.supervised_seeding and self.family != Elman.name:
             raise ValueError("supervised_seeding is for the elman family.")
         if self.start_from is not None and (self.supervised_seeding or self.family == Trees.name):

@@ -126,7 +126,8 @@ def driving_table(result: Any) -> Table:
 class SpeedExperiment(Experiment):
     """Steps a second, start-up times and memory. Run it on an idle machine."""
 
-    name, paper = "speed", OURS
+    name, paper, extras = "speed", OURS, ("pettingzoo",)
+    edition = 2
 
     def measure(self, runner: Runner) -> Any:
         return speeds_and_costs(runner.size(6, 0.5), runner.quick)

@@ -17,7 +17,7 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.probing import sample_observations
 from carrace_gym.learn.networks import TorchNetwork, network_of
 from carrace_gym.learn.sb3_models import actions_of, made_by, view_of
-from carrace_gym.learn.views import View
+from carrace_gym.learn.views import View, stated_race
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.car.actions import ACTIONS, KEYS, STICKS
 from carrace_gym.sim.config import example_config
@@ -44,6 +44,8 @@ def from_sb3(model: Any, made: Mapping[str, Any] | None = None) -> Controller:
     Returns:
         An agent that chooses as the model does.
     """
+    if stated_race(model.action_space).get("settings", {}).get("pixels"):
+        raise ValueError(f"A model that sees pixels cannot be compiled. {_AS_IT_IS}")
     view, told = view_of(model), made_by(model)
     # Whatever else it says, it must be raced with these.
     needed = {
@@ -143,7 +145,7 @@ def to_sb3(agent: AgentLike, env: Any = None) -> Any:
     family: Any = getattr(own, "family", None)
     if type(family) not in (Mlp, ContinuousMlp) or getattr(family, "squashed", False):
         raise ValueError(f"Only a plain mlp or continuous-mlp can become a PPO model, not {own}.")
-    observe, frame_skip = trained_with(own)
+    observe, frame_skip, _ = trained_with(own)
     race = example_config(family.layouts[0]).changed(observe=observe, frame_skip=frame_skip)
     policy = {"net_arch": list(family.hidden), "activation_fn": ACTIVATIONS[family.activation]}
     model = PPO(

@@ -47,7 +47,7 @@ POLICY_KINDS = {
         "QRDQN", "ReLU", r"(quantile_net\.quantile_net\.\d+)\.weight"
     ),
 }
-_ACTIVATION = re.compile(
+ACTIVATION_CLASS = re.compile(
     r"<class 'torch\.nn\.modules\.activation\."
     r"(Tanh|ReLU|LeakyReLU|ELU|SELU|GELU|SiLU|Mish|Sigmoid)'>"
 )
@@ -152,7 +152,7 @@ def network_of(
     kind = POLICY_KINDS[policy_module]
     activation = kind.activation
     if "activation_fn" in policy_kwargs:
-        if not (known := _ACTIVATION.fullmatch(str(policy_kwargs["activation_fn"]))):
+        if not (known := ACTIVATION_CLASS.fullmatch(str(policy_kwargs["activation_fn"]))):
             raise ValueError(f"its activation is {policy_kwargs['activation_fn']}")
         activation = known[1]
 

@@ -8,11 +8,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium import wrappers
+from gymnasium.utils.env_checker import data_equivalence
 
 from carrace_gym.agents.python.adapters import BatchAgent
 from carrace_gym.envs.base import action_space_of
 from carrace_gym.envs.sb3 import CarRaceVecEnv, make_sb3_vec_env
 from carrace_gym.envs.single import CarRaceEnv
+from carrace_gym.learn.pixel_models import pixel_agent
 from carrace_gym.learn.views import (
     WRAPPER_ADVICE,
     FrameStack,
@@ -22,6 +24,7 @@ from carrace_gym.learn.views import (
     known_from_spaces,
     model_agent,
     normalising_advice,
+    stated_race,
     view_by_space,
 )
 from carrace_gym.reports.conditions import conditions_of
@@ -51,6 +54,9 @@ _SETTLED_COUNT = 1000  # of observations: statistics from fewer than this are of
 
 
 def as_agent(model: Any) -> BatchAgent:
+    if (race := stated_race(model.action_space)).get("settings", {}).get("pixels"):
+        stack, name = _stack_of_frames(model), type(model).__name__
+        return pixel_agent(model, race, stack, actions_of(model), name, made_by(model))
     return model_agent(
         model, view_of(model), actions_of(model), type(model).__name__, made_by(model)
     )
@@ -165,6 +171,21 @@ def _view_through(env: Any, model: str) -> View | None:
     return view
 
 
+def _stack_of_frames(model: Any) -> FrameStack | None:
+    """That of a model which sees pixels. Any other wrapper may only rearrange them."""
+    layers, stack = list(_layers(model.get_env())), None
+    rearranging = (vec_env.VecTransposeImage, vec_env.DummyVecEnv, wrappers.ReshapeObservation)
+    for layer in layers[:-1]:
+        if stack is None and (stack := _stack_of(layer)):
+            continue
+        is_harmless = isinstance(layer, vec_env.VecNormalize) and not layer.norm_obs
+        if not (is_harmless or isinstance(layer, (*_WATCHERS, *rearranging))) and _changes(
+            layer, _config_of(model.get_env())
+        ):
+            raise _refusal(type(model).__name__, type(layer).__name__)
+    return stack
+
+
 def _refusal(model: str, wrapper: str) -> ValueError:
     return ValueError(
         f"This {model} model was trained through {wrapper}, which changes what it sees or does. "
@@ -203,9 +224,8 @@ def _changes(wrapper: Any, config: RaceConfig | None) -> bool:
         for step in range(min(_TRIED_STEPS, config.steps - 1)):
             key = (7 + step // 2 * 4) % ACTIONS
             action: Any = KEY_STICKS[key] * 0.8 if config.ground.actions is STICKS else key
-            obs.append(
-                np.copy(env.step(np.array([action] * env.num_envs) if is_vector else action)[0])
-            )
+            seen = env.step(np.array([action] * env.num_envs) if is_vector else action)[0]
+            obs.append(copy.deepcopy(seen))
         return obs
 
     try:
@@ -214,6 +234,6 @@ def _changes(wrapper: Any, config: RaceConfig | None) -> bool:
         listing = vars(wrapper).get("class_attributes")
         stand_ins = {id(inner): new_env(), id(wrapper): twin, id(listing): listing}
         vars(twin).update(copy.deepcopy(vars(wrapper), stand_ins))
-        return not np.array_equal(race(twin), race(new_env()))
+        return not data_equivalence(race(twin), race(new_env()), exact=True)
     except Exception:  # it cannot be copied, or needs the very env that it wraps
         return isinstance(wrapper, _CHANGERS)

@@ -17,6 +17,7 @@ import numpy as np
 from carrace_gym.agents.interface import Agent
 from carrace_gym.io.formats import LARGEST_FILE
 from carrace_gym.learn.networks import POLICY_KINDS, network_of
+from carrace_gym.learn.pixel_models import pixel_agent
 from carrace_gym.learn.views import (
     WRAPPER_ADVICE,
     View,
@@ -24,6 +25,7 @@ from carrace_gym.learn.views import (
     changed_observations,
     known_from_spaces,
     model_agent,
+    stated_race,
     view_by_space,
 )
 from carrace_gym.runtime.extras import needs_extra
@@ -31,6 +33,8 @@ from carrace_gym.sim.car.actions import KEYS, STICKS, ActionSpec
 
 with needs_extra("learn"):
     import torch
+
+    from carrace_gym.learn.pixel_policies import pixel_policy
 
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, json.JSONDecodeError, UnicodeDecodeError, EOFError),
@@ -53,13 +57,18 @@ def read_zip(path: Path) -> Agent:
 def _agent(path: Path, data: Mapping[str, Any], weights: bytes) -> Agent:
     module = data["policy_class"]["__module__"]
     algorithm = POLICY_KINDS[module].algorithm if module in POLICY_KINDS else "ALGORITHM"
-    view, actions = _view(path, data, algorithm), _actions(path, data["action_space"])
+    race, actions = stated_race(data["action_space"]), _actions(path, data["action_space"])
+    view = None if race.get("settings", {}).get("pixels") else _view(path, data, algorithm)
     steps, envs, lengths = data["num_timesteps"], data["n_envs"], _episode_lengths(data)
     races = [data[f"{kind}_space"].get("race") for kind in ("observation", "action")]
     made = {"method": "Stable-Baselines3", "steps": steps}
     made |= known_from_spaces(races, lengths, len(lengths) / envs, steps / envs)
     try:
         tensors = torch.load(io.BytesIO(weights), map_location="cpu", weights_only=True)
+        if view is None:
+            policy = pixel_policy(module, data["policy_kwargs"], tensors, race, actions)
+            _check_frames(data["observation_space"], policy.observation_space)
+            return pixel_agent(policy, race, None, actions, str(path), made)
         network = network_of(
             module, data["policy_kwargs"], tensors, actions, data.get("exploration_rate")
         )
@@ -78,6 +87,12 @@ def _agent(path: Path, data: Mapping[str, Any], weights: bytes) -> Agent:
         f"the algorithm that saved it, and pass the model as the agent: carrace_gym.evaluate("
         f"{algorithm}.load({str(path)!r})). For the command, put that in a .py file as agent = ..."
     )
+
+
+def _check_frames(stored: Mapping[str, Any], space: Any) -> None:
+    """A convolution's weights fit frames of several sizes."""
+    if space.shape and (tuple(stored["_shape"]), stored["dtype"]) != (space.shape, "uint8"):
+        raise ValueError("a wrapper has changed its frames")
 
 
 def _arrays_in(field: Mapping[str, Any]) -> list[bytes]:

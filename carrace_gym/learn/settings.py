@@ -55,6 +55,7 @@ class NetworkTraining(Training):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.refuse_pixels()
         is_continuous = self.config.ground.actions is STICKS
         if self.algorithm in (("dqn",) if is_continuous else _CONTINUOUS_ONLY):
             raise ValueError(f"{self.algorithm} cannot learn {self.config.actions} actions.")

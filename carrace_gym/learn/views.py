@@ -35,7 +35,7 @@ class FrameStack:
 
     def __call__(self, obs: Any, stack: Any, starting: NDArray[np.bool_]) -> tuple[Any, Any]:
         """What the model is shown, and the stack to pass in next time."""
-        earlier = np.repeat(obs[:, None] * np.float32(self.pads_with_first), self.frames - 1, 1)
+        earlier = np.repeat(obs[:, None] * self.pads_with_first, self.frames - 1, 1)
         if stack is not None:
             earlier[~starting] = stack[~starting, 1:]
         stack = np.concatenate([earlier, obs[:, None]], axis=1)
@@ -168,3 +168,9 @@ def changed_observations(subject: str, algorithm: str) -> str:
         f"VecNormalize: {normalising_advice(algorithm)} Under no wrapper: load it with no env, or "
         f"by {algorithm}.load(path, env=env, force_reset=False). Under another: {WRAPPER_ADVICE}"
     )
+
+
+def stated_race(space: Any) -> dict[str, Any]:
+    """What one of our envs has noted on its space, or on the stored form of that."""
+    race = space.get("race") if isinstance(space, dict) else getattr(space, "race", None)
+    return dict(json.loads(race or "{}"))

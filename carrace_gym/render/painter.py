@@ -1,103 +1,100 @@
-"""Drawing a scene."""
+"""Drawing a scene: its ground by the kernels, and its text by pygame."""
 
-import itertools
+import functools
 import math
-from collections.abc import Callable
 
 import numpy as np
 import pygame
 from numpy.typing import NDArray
 from pygame import Color, Vector2
 
-from carrace_gym.render.canvas import (
-    ASPHALT,
-    BACKGROUND,
-    CAR_COLOURS,
-    FAINT,
-    FRAME_SIZE,
-    GLASS,
-    LAMPS,
-    LINES,
-    OVERSAMPLING,
-    SCALE,
-    TEXT,
-    Camera,
-    Point,
-    at,
-    box,
-    size,
-)
-from carrace_gym.render.field import FieldView
-from carrace_gym.render.road import RoadView
-from carrace_gym.rollout.scene import TRAIL_STEPS, CarView, Scene, short_name, shown_score
-from carrace_gym.sim.car.collision import HALF_LENGTH, HALF_WIDTH
+from carrace_gym.render import ground, road
+from carrace_gym.render.canvas import FRAME_SIZE, Point, at, box, size
+from carrace_gym.render.ground import LINES, View
+from carrace_gym.rollout.scene import CarView, Scene, short_name, shown_score
+from carrace_gym.sim.pixels.raster import Colour
+from carrace_gym.sim.pixels.scene import ASPHALT, BACKGROUND, CAR_COLOURS, FAINT, TEXT
 from carrace_gym.sim.rules import FIELD_SIZE, STEPS_PER_SECOND
 
 _HEADER, _GRID, _BOARD = 56, 50, 140  # field pixels
+_HINTS = (173, 180, 196)
+_WHOLE_FIELD: View = (FIELD_SIZE / 2, FIELD_SIZE / 2, 1.0)
+_SQUARE = box(0, 0, FIELD_SIZE, FIELD_SIZE)
+
+
+@functools.cache
+def _font(height: int) -> pygame.Font:
+    pygame.font.init()
+    return pygame.Font(None, size(height))
+
+
+@functools.lru_cache(256)
+def _text_image(text: str, height: int, colour: Colour) -> pygame.Surface:
+    try:
+        return _font(height).render(text, True, colour)
+    except pygame.error:  # fonts do not survive a pygame.quit() elsewhere in the program
+        _font.cache_clear()
+        return _font(height).render(text, True, colour)
+
+
+def _on_field(view: View, point: Point) -> Vector2:
+    return (Vector2(point) - view[:2]) * view[2] + Vector2(FIELD_SIZE / 2)
 
 
 class Painter:
     def __init__(self) -> None:
-        pygame.font.init()
-        self._canvas = pygame.Surface(Vector2(FRAME_SIZE) * OVERSAMPLING, depth=32)
-        self._fonts: dict[int, pygame.Font] = {}
-        self._camera = Camera()
-        self._canvas.fill(BACKGROUND)
-        self._field()
-        self._backdrop = self._canvas.copy()
-
-    def paint(self, scene: Scene) -> pygame.Surface:
-        """The frame at twice its size. The surface is reused by the next call."""
-        canvas = self._canvas
-        canvas.blit(self._backdrop)
-        # Fonts do not survive a pygame.quit() elsewhere in the program.
-        pygame.font.init()
-        self._fonts = {}
-        view = FieldView(scene) if scene.circuit is None else RoadView(scene, scene.circuit)
-        self._camera = view.camera
-        self._header(scene, view.caption)
-        canvas.set_clip(box(0, 0, FIELD_SIZE, FIELD_SIZE))
-        view.draw(canvas)
-        cars = list(zip(scene.cars, CAR_COLOURS, strict=False))
-        for car, colour in cars:
-            self._trail(car, colour)
-        view.draw_over_trails(canvas)
-        for car, colour in reversed(cars):
-            if not all(0 <= each <= FIELD_SIZE for each in self._camera.on_field((car.x, car.y))):
-                self._marker(car, colour)
-            else:
-                self._car(car, view.colour(car, colour))
-        if scene.banner:
-            self._banner(scene, view.focus)
-        canvas.set_clip(None)
-        return canvas
-
-    def pixels(self, scene: Scene) -> NDArray[np.uint8]:
-        """A new array of shape (height, width, 3)."""
-        frame = pygame.transform.smoothscale(self.paint(scene), FRAME_SIZE)
-        flat = np.frombuffer(pygame.image.tobytes(frame, "RGB"), np.uint8)
-        return flat.reshape(FRAME_SIZE[1], FRAME_SIZE[0], 3).copy()
-
-    def _field(self) -> None:
-        field = box(0, 0, FIELD_SIZE, FIELD_SIZE)
-        pygame.draw.rect(self._canvas, ASPHALT, field, border_radius=size(4))
+        self._backdrop = np.full((*FRAME_SIZE[::-1], 3), BACKGROUND, np.uint8)
+        self._canvas = pygame.image.frombuffer(self._backdrop.data, FRAME_SIZE, "RGB")
+        pygame.draw.rect(self._canvas, ASPHALT, _SQUARE, border_radius=size(4))
         for line in range(_GRID, int(FIELD_SIZE), _GRID):
             pygame.draw.rect(self._canvas, LINES, box(line, 0, 0.6, FIELD_SIZE))
             pygame.draw.rect(self._canvas, LINES, box(0, line, FIELD_SIZE, 0.6))
 
-    def _text(self, text: str, height: int, colour: Color, anchor: str, point: Point) -> None:
-        if height not in self._fonts:
-            self._fonts[height] = pygame.Font(None, size(height))
-        image = self._fonts[height].render(text, True, colour)
+    def paint(self, scene: Scene) -> pygame.Surface:
+        self.pixels(scene)
+        return self._canvas
+
+    def pixels(self, scene: Scene) -> NDArray[np.uint8]:
+        """A new array of shape (height, width, 3)."""
+        frame, circuit, own = self._backdrop.copy(), scene.circuit, scene.cars[0]
+        self._canvas = pygame.image.frombuffer(frame.data, FRAME_SIZE, "RGB")
+        self._header(scene)
+        self._canvas.set_clip(_SQUARE)
+        view = _WHOLE_FIELD if circuit is None else road.view_of(circuit, own)
+        square = frame.ravel()[3 * (_SQUARE.top * FRAME_SIZE[0] + _SQUARE.left) :], view
+        if circuit is None:
+            following = scene.next_waypoint or (math.nan, math.nan)
+            ground.paint_waypoints(*square, scene.waypoint, following)
+        else:
+            ground.paint_road(*square, circuit.gates, circuit.cell_sizes, scene.waypoint)
+        cars = list(zip(scene.cars, CAR_COLOURS, strict=False))
+        for car, colour in cars:
+            ground.paint_trail(*square, car.trail, colour)
+        if circuit is not None and not scene.banner and not road.fits(circuit):
+            road.draw_map(self._canvas, circuit, scene.cars)
+        for car, colour in reversed(cars):
+            is_dimmed = circuit is not None and road.is_under_a_bridge(circuit, car)
+            shade = tuple(Color(colour).lerp(ASPHALT, 0.65))[:3] if is_dimmed else colour
+            ground.paint_car(*square, (car.x, car.y), car.heading, shade)
+            if not all(0 <= each <= FIELD_SIZE for each in _on_field(view, (car.x, car.y))):
+                self._marker(car, colour, view)
+        if scene.banner:
+            self._banner(scene, _on_field(view, (own.x, own.y) if circuit else scene.waypoint))
+        self._canvas.set_clip(None)
+        return frame
+
+    def _text(self, text: str, height: int, colour: Colour, anchor: str, point: Point) -> None:
+        image = _text_image(text, height, colour)
         self._canvas.blit(image, image.get_rect(**{anchor: at(point)}))
 
-    def _header(self, scene: Scene, caption: Callable[[CarView], str]) -> None:
+    def _header(self, scene: Scene) -> None:
         sides = (("midleft", 2), ("midright", FIELD_SIZE - 2))
         if len(scene.cars) > len(sides):
             self._leaderboard(scene)
         else:
             for car, colour, (anchor, x) in zip(scene.cars, CAR_COLOURS, sides, strict=False):
-                self._text(caption(car), 14, FAINT, anchor, (x, 7 - _HEADER))
+                lap = "" if scene.circuit is None else f", lap {car.laps + 1}"
+                self._text(short_name(car.name) + lap, 14, FAINT, anchor, (x, 7 - _HEADER))
                 self._text(shown_score(car.score), 38, colour, anchor, (x, 29 - _HEADER))
         limit = scene.step_limit
         steps = scene.steps if limit is None else max(0, limit - scene.steps)
@@ -121,68 +118,30 @@ class Painter:
             self._text(f"{place + 1}  {short_name(car.name)}", 14, colour, "midleft", (x, y))
             self._text(shown_score(car.score), 14, colour, "midright", (x + _BOARD, y))
 
-    def _banner(self, scene: Scene, focus: Point) -> None:
-        shunned = self._camera.on_field(focus)
+    def _banner(self, scene: Scene, shunned: Vector2) -> None:
         height = 52 + 17 * len(scene.hints)
         top = 22 if shunned.y > FIELD_SIZE / 2 else FIELD_SIZE - 22 - height
         panel = box(30, top, FIELD_SIZE - 60, height)
         veil = pygame.Surface(panel.size, pygame.SRCALPHA)
-        pygame.draw.rect(veil, (*BACKGROUND[:3], 215), veil.get_rect(), border_radius=size(8))
+        pygame.draw.rect(veil, (*BACKGROUND, 215), veil.get_rect(), border_radius=size(8))
         self._canvas.blit(veil, panel)
         self._text(scene.banner, 36, TEXT, "center", (FIELD_SIZE / 2, top + 25))
         for line, hint in enumerate(scene.hints):
-            self._text(
-                hint, 16, FAINT.lerp(TEXT, 0.4), "center", (FIELD_SIZE / 2, top + 52 + 17 * line)
-            )
+            self._text(hint, 16, _HINTS, "center", (FIELD_SIZE / 2, top + 52 + 17 * line))
 
-    def _trail(self, car: CarView, colour: Color) -> None:
-        points = [Vector2(x, y) for x, y in car.trail.tolist()]
-        for index, (start, end) in enumerate(itertools.pairwise(points)):
-            if start == end or max(map(abs, self._camera.on_field(end))) > 2 * FIELD_SIZE:
-                continue
-            freshness = 1 - (len(points) - 1 - index) / TRAIL_STEPS
-            shade, width = ASPHALT.lerp(colour, 0.75 * freshness), 0.4 + 1.2 * freshness
-            side = (end - start).normalize().rotate(90) * width
-            corners = (start + side, end + side, end - side, start - side)
-            pygame.draw.polygon(
-                self._canvas, shade, [self._camera.at(corner) for corner in corners]
-            )
-            pygame.draw.circle(
-                self._canvas, shade, self._camera.at(end), width * SCALE * self._camera.zoom
-            )
-
-    def _shape(self, colour: Color, origin: Point, heading: float, points: list[Point]) -> None:
-        corners = [self._camera.at(origin + Vector2(point).rotate_rad(heading)) for point in points]
-        pygame.draw.polygon(self._canvas, colour, corners)
-
-    def _car(self, car: CarView, colour: Color) -> None:
-        def panel(shade: Color, rear: float, front: float, left: float, right: float) -> None:
-            corners: list[Point] = [(rear, left), (front, left), (front, right), (rear, right)]
-            self._shape(shade, (car.x, car.y), car.heading, corners)
-
-        # The body is the rectangle that collides, and all else lies within it.
-        panel(colour, -HALF_LENGTH, HALF_LENGTH, -HALF_WIDTH, HALF_WIDTH)
-        panel(colour.lerp(GLASS, 0.45), -HALF_LENGTH, -8.2, -HALF_WIDTH, HALF_WIDTH)
-        cabin: list[Point] = [(-6, -3.2), (2.5, -3.9), (4.2, -2), (4.2, 2), (2.5, 3.9), (-6, 3.2)]
-        self._shape(GLASS, (car.x, car.y), car.heading, cabin)
-        panel(colour.lerp(TEXT, 0.25), -4.3, 0.6, -3, 3)
-        panel(LAMPS, 8.4, HALF_LENGTH, -4.4, -2)
-        panel(LAMPS, 8.4, HALF_LENGTH, 2, 4.4)
-
-    def _marker(self, car: CarView, colour: Color) -> None:
+    def _marker(self, car: CarView, colour: Colour, view: View) -> None:
         """An arrow at the edge that points to a car off the field, and how far off it is."""
-        place = self._camera.on_field((car.x, car.y))
+        place = _on_field(view, (car.x, car.y))
 
         def inside(inset: float) -> Vector2:
-            return Vector2(np.clip([place.x, place.y], inset, FIELD_SIZE - inset).tolist())
+            return Vector2([min(max(each, inset), FIELD_SIZE - inset) for each in place])
 
-        distance = place.distance_to(inside(0)) / self._camera.zoom
-        if distance < HALF_LENGTH:
-            self._car(car, colour)
         arrow = inside(10)
         outward = (place - arrow).normalize()
         outline: list[Point] = [(7, 0), (-5, 6), (-2, 0), (-5, -6)]
         turn = math.atan2(outward.y, outward.x)
         corners = [at(arrow + Vector2(point).rotate_rad(turn)) for point in outline]
         pygame.draw.polygon(self._canvas, colour, corners)
+        pygame.draw.aalines(self._canvas, colour, True, corners)
+        distance = place.distance_to(inside(0)) / view[2]
         self._text(f"{distance:.0f}", 14, colour, "center", inside(18) - outward * 12)

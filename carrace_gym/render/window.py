@@ -6,7 +6,8 @@ import time
 
 import pygame
 
-from carrace_gym.render.canvas import BACKGROUND, FRAME_SIZE
+from carrace_gym.render.canvas import FRAME_SIZE
+from carrace_gym.sim.pixels.scene import BACKGROUND
 
 _WAYS_TO_A_SCREEN = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
 _INVISIBLE_DRIVERS = ("offscreen", "dummy")

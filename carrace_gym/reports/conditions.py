@@ -29,7 +29,7 @@ SELF = "self"  # and: a run's own agents
 # An agent brings these along, or needs them only to learn. The others make its task.
 _OF_THE_AGENT = (
     *("rangefinders", "road_points", "nearest_cars", "observe_physics", "observe"),
-    *("actions", "frame_skip", "seat", "reward"),
+    *("actions", "frame_skip", "seat", "reward", "pixels"),
 )
 _OF_THE_TASK = [name for name in OPTIONS if name not in _OF_THE_AGENT]
 ALL_MATCHUPS = (SOLO, *Field.opponents, *Circuits.opponents)
@@ -79,6 +79,8 @@ def _phrase(name: str, value: Any) -> str:
         return f"{value:,} steps"
     if name in ROLES and value:
         return f"{name.replace('_', ' ')} {stored_function(value, name)}"
+    if name == "pixels" and value:
+        return f"{'grey ' * value['grey']}frames of {value['size']} pixels"
     if name == "physics" and value:
         changed = {k: each for k, each in value.items() if each != USUAL_PHYSICS[k]}
         return "physics " + " ".join(f"{k}={each}".replace(" ", "") for k, each in changed.items())

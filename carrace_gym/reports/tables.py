@@ -115,16 +115,21 @@ def speed_table(speeds: Sequence[Mapping[str, Any]]) -> Table:
     rows = [
         [
             each["ours"],
-            f"{each['steps_per_second'] / 1e6:.2f}",
+            _rate(each["steps_per_second"]),
             each["yardstick"],
-            f"{each['yardstick_steps_per_second'] / 1e6:.2f}",
-            f"{each['ratio']:.2f}",
+            _rate(each["yardstick_steps_per_second"]),
+            f"{each['ratio']:.{2 if each['ratio'] >= 0.1 else 3}f}",
             f"{each['target']:g}",
         ]
         for each in speeds
     ]
-    header = ["Ours", "M steps/s", "Against", "M steps/s", "Ratio", "Target"]
+    header = ["Ours", "Steps/s", "Against", "Steps/s", "Ratio", "Target"]
     return Table("Speed", header, rows, "On one thread unless it says otherwise.")
+
+
+def _rate(steps: float) -> str:
+    """To three digits."""
+    return f"{float(f'{steps:.3g}'):,.0f}"
 
 
 def cost_table(costs: Mapping[str, float]) -> Table:

@@ -8,7 +8,13 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.agents.compatibility import check_layout, own_layout, trained_with, uses_sticks
+from carrace_gym.agents.compatibility import (
+    check_layout,
+    own_layout,
+    pixels_for,
+    trained_with,
+    uses_sticks,
+)
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.family import Family, check_compiled_actions
 from carrace_gym.agents.interface import Agent
@@ -20,6 +26,7 @@ from carrace_gym.sim.functions.callbacks import ENTRIES
 from carrace_gym.sim.functions.hooks import entries_added_by
 from carrace_gym.sim.functions.records import CarFunction
 from carrace_gym.sim.observation.layouts import Layout
+from carrace_gym.sim.pixels.frames import Pixels
 from carrace_gym.sim.state.arrays import Integers, Observations
 from carrace_gym.sim.state.blocks import DRIVER, LANES, OUTSIDE, DriverTable
 
@@ -56,6 +63,7 @@ class _PythonDriver:
     actions: ActionSpec
     observe: CarFunction | None
     frame_skip: int
+    pixels: Pixels | None
     slots: Integers = field(default_factory=lambda: np.empty(0, np.int64))
     state: Any = None  # if it takes batches
     policies: dict[int, Policy] = field(default_factory=dict)  # if not, by slot
@@ -134,7 +142,7 @@ class Drivers:
     def _row(self, batch: RaceBatch, row: int, agent: Agent | None) -> tuple[int, ...]:
         if agent is None or row in self.python_drivers:
             return ()
-        layout, (observe, skip) = own_layout(agent, batch.layout), trained_with(agent)
+        layout, (observe, skip, _) = own_layout(agent, batch.layout), trained_with(agent)
         observe = (observe or batch.config.function(ENTRIES)) if layout.added else None
         if observe and entries_added_by(observe, layout) != layout.added:
             raise ValueError(
@@ -149,7 +157,8 @@ class Drivers:
         if not isinstance(agent, Controller):
             actions = STICKS if uses_sticks(agent) else batch.ground.actions
             own = cast(PythonAgent, agent)
-            self.python_drivers[row] = _PythonDriver(own, layout, actions, observe, skip)
+            pixels = pixels_for(own, batch.config.frames if self.cars[0] < batch.learners else None)
+            self.python_drivers[row] = _PythonDriver(own, layout, actions, observe, skip, pixels)
             return ()
         if observe is None and skip == 1:
             return agent.addresses(layout)
@@ -175,8 +184,10 @@ class Drivers:
         self.check(batch)
         for driver in (each for each in self.python_drivers.values() if len(each.slots)):
             steps = np.concatenate([batch.steps] * len(self.cars))
-            seen = (batch.observe_as(car, driver.layout, driver.observe) for car in self.cars)
-            obs, agent = np.concatenate(list(seen)), driver.agent
+            seen = [batch.observe_as(car, driver.layout, driver.observe) for car in self.cars]
+            obs, agent = np.concatenate(seen), driver.agent
+            if driver.pixels:
+                obs = driver.pixels.rows(batch.frames(driver.pixels, self.cars), obs)
             # A state's rows cannot be rearranged from outside, so an agent whose races may change
             # is shown all of them; and it cannot skip frames in some of them only.
             if (

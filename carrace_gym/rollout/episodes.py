@@ -4,6 +4,7 @@ The Gymnasium, Stable-Baselines3 and PettingZoo envs, and `fast-ppo`, only call 
 """
 
 import copy
+import functools
 import itertools
 import secrets
 from collections.abc import Callable, Mapping, Sequence
@@ -21,12 +22,12 @@ from carrace_gym.rollout.drivers import Lineup
 from carrace_gym.rollout.rollout import Rollout
 from carrace_gym.runtime.threads import ThreadTeam
 from carrace_gym.sim.batch import NEVER
-from carrace_gym.sim.car.actions import BY_STICKS, KEYS, STICKS, Action
+from carrace_gym.sim.car.actions import BY_STICKS, DRIVE, KEYS, STEER, STICKS, Action
 from carrace_gym.sim.car.physics import Physics
 from carrace_gym.sim.config import MOST_STEPS, SCALAR_OPTIONS, RaceConfig
-from carrace_gym.sim.engine import kernels
 from carrace_gym.sim.functions.callbacks import REWARD
 from carrace_gym.sim.functions.records import CarFunction
+from carrace_gym.sim.pixels.frames import Frames, Pixels
 from carrace_gym.sim.state.arrays import (
     TERMINATED,
     TRUNCATED,
@@ -56,9 +57,10 @@ _FIXED_OPTIONS = (
     "laps",
     "observe",
     "end_when",
+    "pixels",
     *SCALAR_OPTIONS,
 )
-_FLOAT32, _FIRST = np.dtype(np.float32), np.arange(1)  # so that a step need not make them
+_FLOAT32 = np.dtype(np.float32)  # so that a step need not make it
 RESET_OPTIONS = ("waypoints", "cars", "circuit")
 
 
@@ -104,6 +106,8 @@ class Episodes(Rollout):
         **options: Any,
     ) -> None:
         pool, sensed = load_pool(opponent), config
+        if config.frames:
+            config.frames.check_room(count * (config.num_cars if options.get("equal_terms") else 1))
         if any(each is not None for each in pool):
             sensed = suited_to(config, pool).changed(actions=config.actions)
         fits = sensed.ground.layout.begins_with(config.ground.layout)
@@ -114,6 +118,9 @@ class Episodes(Rollout):
                 "seats. To leave them empty until set_opponent, give opponent=[None]."
             )
         self.autoreset, self.team, self._opponents = autoreset, team, self.drivers[OPPONENT]
+        self.pixels = config.frames
+        self.painters: ThreadTeam | None = None  # who draw them
+        self._last_frames: dict[int, Frames] = {}  # by row: of episodes that ended in this step
         self.started = self.seeded = False  # the second: whether the user has ever given a seed
         self.ended: Flags | None = None
         self.earlier_progress: list[float] = []  # for the env whose reward spans several races
@@ -128,13 +135,15 @@ class Episodes(Rollout):
         self._watched = self.hooks.watched
         self._is_fused = self.learners == 1 and not self.hooks.in_python
         self._is_simple = (
-            self._is_fused
+            not self.hooks.in_python
             and self.config.frame_skip == 1
             and not (self._watched or self._behaviour.size)
         )
         # Otherwise the actions are checked before any race, or any opponent's memory, moves on.
         has_keys_alone = self.ground.actions is KEYS and not self._opponents.needs_python
-        self._is_direct = self._is_simple and has_keys_alone and self.team is None
+        self._is_direct = (
+            self._is_simple and self._is_fused and has_keys_alone and self.team is None
+        )
 
     def set_length(self, steps: int | None) -> None:
         """None means that no race is truncated."""
@@ -234,8 +243,8 @@ class Episodes(Rollout):
         if opponents.needs_python:
             opponents.ask_python_agents(self)
         if type(action) is not int:
-            kernels.put_sticks(self._blocks, OWN, _FIRST, action[None])
-            action = BY_STICKS
+            sticks = self._first_lane[1]
+            (sticks[OWN, DRIVE], sticks[OWN, STEER]), action = action, BY_STICKS
         observation = np.empty(self._width, _FLOAT32)
         reward, terminated, truncated, fault, standing = self._kernels.step_one(
             self._blocks, opponents.table, self._geometry, self._extras, action, observation
@@ -243,6 +252,36 @@ class Episodes(Rollout):
         if fault:
             raise self.hooks.fault(self._blocks)
         return observation, reward, terminated, truncated, self.ground.rules.step_info(standing)
+
+    def step_cars(self, actions: Sequence[Action]) -> list[tuple[Any, ...]]:
+        """The same with a checked action for each learner's car, and a result for each."""
+        if not self._is_simple:
+            rows = [self.ground.actions.checked(action) for action in actions]
+            report = self._frames(np.array(rows))[0]
+            return [self.step_result(report, car) for car in range(self.learners)]
+        keys, sticks = self._first_lane
+        for car, action in enumerate(actions):
+            if type(action) is not int:
+                (sticks[car, DRIVE], sticks[car, STEER]), action = action, BY_STICKS
+            keys[car] = action
+        results = [self.step_one(actions[OWN])]
+        read, info_of = self._kernels.read_car, self.ground.rules.step_info
+        for car in range(1, self.learners):
+            observation = np.empty(self._width, _FLOAT32)
+            reward, terminated, truncated, fault, standing = read(self._blocks, car, observation)
+            if fault:
+                raise self.hooks.fault(self._blocks)
+            results.append((observation, reward, terminated, truncated, info_of(standing)))
+        return results
+
+    @functools.cached_property
+    def _first_lane(self) -> tuple[Any, Any]:
+        """Each car's key and sticks in the first race. A memoryview is quicker to write to."""
+        buffers = self._blocks["buffers"][0]
+        return buffers["action"][:, 0].data, buffers["sticks"][..., 0].data
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: each for k, each in super().__getstate__().items() if k != "_first_lane"}
 
     def step_result(
         self, report: Report, row: int
@@ -275,14 +314,34 @@ class Episodes(Rollout):
             return report, None
         if waiting is not None and self.autoreset == "NextStep":
             self._restart(waiting, report)
+            self._last_frames = {k: v for k, v in self._last_frames.items() if not waiting[k]}
         ended: Any = endings(report).reshape(self.learners, -1).all(axis=0)
         self.ended = ended if ended.any() else None
         if self.ended is None or self.autoreset != "SameStep":
             return report, None
+        self._keep_last_frames(report)
         final, self.ended = cast(Report, tuple(each.copy() for each in cast(Any, report))), None
         self._restart(ended, report)
         report[1][:], report[4][TERMINATED:] = final[1], final[4][TERMINATED:]
         return report, final
+
+    def _keep_last_frames(self, report: Report) -> None:
+        """Before the cars of episodes that have ended move on, or begin again."""
+        if self.pixels:
+            ended = endings(report)
+            races = ended.reshape(self.learners, -1).any(axis=0)
+            frames = self.frames(self.pixels, range(self.learners), np.asarray(races))
+            for row in np.flatnonzero(ended).tolist():
+                self._last_frames.setdefault(row, frames[row])
+
+    def shown(self, sensors: Observations, has_final: bool = False) -> tuple[Any, dict[int, Any]]:
+        """With pixels, after a step or a reset: the learners' observations. If the step `has_final`
+        ones, because their races have begun again, then also those frames, by row."""
+        pixels, last, self._last_frames = cast(Pixels, self.pixels), self._last_frames, {}
+        frames = self.frames(pixels, range(self.learners), team=self.painters)
+        for row, frame in () if has_final else last.items():
+            frames[row] = frame
+        return pixels.observation(frames, sensors), last
 
     def _restart(self, ended: Flags, report: Report) -> None:
         races = np.flatnonzero(ended)
@@ -303,6 +362,8 @@ class Episodes(Rollout):
         for _ in range(self.config.frame_skip - 1):
             if ends == len(actions):
                 break
+            if ends:
+                self._keep_last_frames(report)
             earlier, had_ends, (report, ends) = report, ends, self._frame(actions)
             report[1][:] += earlier[1]
             if had_ends:
@@ -385,6 +446,7 @@ class Snapshot:
         episodes = self.episodes.copy()
         episodes.set_length(current.length)
         episodes.autoreset, episodes.team = current.autoreset, current.team
+        episodes.painters = current.painters
         episodes._plan_steps()
         ended = (episodes.steps >= episodes.last_step) | episodes.over
         episodes.ended = ended if ended.any() else None

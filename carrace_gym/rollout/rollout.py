@@ -90,7 +90,7 @@ class Rollout(RaceBatch):
             self.config.num_cars == 2
             and not self.config.can_end_early
             and all(
-                each.actions is KEYS and each.frame_skip == 1 and not each.observe
+                each.actions is KEYS and each.frame_skip == 1 and not (each.observe or each.pixels)
                 for each in in_python
             )
         )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from carrace_gym.agents.compatibility import pixels_for
 from carrace_gym.agents.interface import Agent
 from carrace_gym.rollout.drivers import Lineup, by_car, must_race_in_turn
 from carrace_gym.rollout.rollout import Progress, Rollout
@@ -16,7 +17,7 @@ from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.state.arrays import Integers, Scores
 from carrace_gym.sim.state.streams import Streams
 
-_RACES_AT_ONCE = 8192  # bounds the memory
+_RACES_AT_ONCE, _FRAMES_AT_ONCE = 8192, 128  # these bound the memory
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,20 @@ class Schedule:
     @functools.cached_property
     def in_turn(self) -> bool:
         """Whether the races go one after another, as in a loop over one env."""
-        opponents = by_car(self.opponents, self.config.num_cars - 1)
-        return must_race_in_turn([*self.agents, *opponents], self.config.layout)
+        return must_race_in_turn(self._drivers, self.config.layout)
+
+    @functools.cached_property
+    def _drivers(self) -> list[Agent | None]:
+        everyone = [*self.agents, *by_car(self.opponents, self.config.num_cars - 1)]
+        return list({id(each): each for each in everyone}.values())
 
     def started(
         self, count_behaviour: bool = False, taken: NDArray[np.bool_] | None = None
     ) -> Iterator[Rollout]:
         """The races before their first step, in order, as many at once as can run side by side."""
         config, size = self.config, 1 if self.in_turn else _RACES_AT_ONCE
+        if any(pixels_for(each, config.frames) for each in self._drivers):
+            size = min(size, _FRAMES_AT_ONCE)
         noise: Any = config.noise and config.ground.noise_rows(config.noise, len(self.seeds))
         options = {"equal_terms": self.equal_terms, "count_behaviour": count_behaviour}
         options |= {"has_reward": config.reward is not None, "fixed_drivers": True}

@@ -162,6 +162,13 @@ class RunSettings(Settings):
             else None
         )
 
+    def refuse_pixels(self) -> None:
+        if self.config.pixels:
+            raise ValueError(
+                "This method learns from the sensors. For pixels, train Stable-Baselines3's "
+                "CnnPolicy on make_sb3_vec_env, as baselines/train_pixels.py does."
+            )
+
     def fixed_opponents(self) -> dict[str, Agent | None]:
         fixed = (name for name in dict.fromkeys(self.opponents) if name != SELF)
         opponents = {name: None if name == SOLO else load_agent(name) for name in fixed}

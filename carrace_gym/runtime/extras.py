@@ -4,7 +4,12 @@ import contextlib
 import importlib
 from collections.abc import Iterator
 
-_MAIN_MODULES = {"learn": "stable_baselines3", "evolve": "pymoo", "render": "matplotlib"}
+_MAIN_MODULES = {
+    "learn": "stable_baselines3",
+    "evolve": "pymoo",
+    "render": "matplotlib",
+    "pettingzoo": "pettingzoo",
+}
 
 
 class MissingExtraError(ImportError):

@@ -20,6 +20,7 @@ from carrace_gym.sim.functions.records import CarFunction
 from carrace_gym.sim.ground import Ground, NoiseRows
 from carrace_gym.sim.meter import kernels_for
 from carrace_gym.sim.observation.layouts import Layout
+from carrace_gym.sim.pixels.frames import Frames, Pixels, draw_frames
 from carrace_gym.sim.rules import RULES
 from carrace_gym.sim.state.arrays import (
     CAR_COLUMNS,
@@ -344,6 +345,26 @@ class RaceBatch:
             return rows
         hook, everyone = self.hooks.adding(observe, layout), np.ones(self.count, np.bool_)
         return np.hstack([rows, hook.entries(self._blocks, car, everyone)], dtype=np.float32)
+
+    def frames(
+        self, pixels: Pixels, cars: range, chosen: Flags | None = None, team: Any = None
+    ) -> Frames:
+        """What some cars see, one after the other. Only the chosen races' frames are drawn."""
+        size, blocks = pixels.size, self._blocks
+        frames = np.empty((len(cars), self.count, size * size * pixels.shape[2]), np.uint8)
+        scene = self._every_flag if chosen is None else chosen, *self.ground.road, size, pixels.view
+
+        def draw(first: int, stop: int) -> None:
+            coverage = np.zeros((size + 1) * size * bool(self.config.circuit), np.int16)
+            for car, own in zip(cars, frames, strict=False):
+                draw_frames(blocks[first:stop], car, *scene, coverage, own)
+
+        team.share(draw, len(blocks)) if team else draw(0, len(blocks))
+        return frames.reshape(-1, *pixels.shape)
+
+    @functools.cached_property
+    def _every_flag(self) -> Flags:
+        return np.ones(self.count, np.bool_)
 
     def standings(self, car: int = 0) -> dict[str, NDArray[Any]]:
         """An env's info, with an entry a race."""

@@ -32,6 +32,7 @@ from carrace_gym.sim.functions.records import CarFunction, FunctionLike, as_func
 from carrace_gym.sim.ground import Ground
 from carrace_gym.sim.observation.circuit import MOST_RANGEFINDERS, MOST_ROAD_POINTS, RANGEFINDERS
 from carrace_gym.sim.observation.layouts import Layout, layout_of
+from carrace_gym.sim.pixels.frames import Pixels, PixelsLike, checked_pixels
 from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
 from carrace_gym.sim.rules import RulesName
 from carrace_gym.sim.state.blocks import LONGEST_DELAY, MOST_CARS
@@ -98,6 +99,8 @@ class RaceConfig(Settings):
         observe: A function of a car's `Readings`, or FILE.py:NAME, whose numbers are added at the
             end of the observation.
         end_when: A function of (before, after), or FILE.py:NAME, that ends the car's race.
+        pixels: Observe frames of this size, from 16 to 256, in place of the sensors. Or a dict of
+            size, grey, view, and sensors for a Dict observation that has both.
     """
 
     circuit: CircuitsLike = field(default=None, metadata={"convert": _loaded_pool})
@@ -124,6 +127,7 @@ class RaceConfig(Settings):
     reward: FunctionLike = field(default=None, metadata=_of_a_function("reward"))
     observe: FunctionLike = field(default=None, metadata=_of_a_function("observe"))
     end_when: FunctionLike = field(default=None, metadata=_of_a_function("end_when"))
+    pixels: PixelsLike = field(default=None, metadata={"convert": checked_pixels})
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -174,6 +178,11 @@ class RaceConfig(Settings):
     def circuits(self) -> tuple[Circuit, ...]:
         """The loaded circuits, of which each race draws one. The open field has none."""
         return cast(tuple[Circuit, ...], self.circuit or ())
+
+    @property
+    def frames(self) -> Pixels | None:
+        """The option `pixels`, in full."""
+        return cast(Pixels | None, self.pixels)
 
     @property
     def track(self) -> Track | None:
@@ -252,6 +261,7 @@ class RaceOptions(TypedDict, total=False):
     reward: FunctionLike
     observe: FunctionLike
     end_when: FunctionLike
+    pixels: PixelsLike
 
 
 OPTIONS = typing.get_type_hints(RaceConfig)  # the type of each, by name
@@ -297,7 +307,7 @@ def plain_option(value: Any) -> Any:
             return [plain_option(each) for each in value]
         case Mapping():
             return {name: plain_option(each) for name, each in value.items()}
-        case Noise() | Physics():
+        case Noise() | Physics() | Pixels():
             return plain_option(vars(value))
         case Circuit():
             return plain_circuit(value)

@@ -20,6 +20,8 @@ from carrace_gym.sim.tracks import Track
 Place: TypeAlias = tuple[Integers, Integers]  # some races' blocks and lanes
 NoiseRows: TypeAlias = NDArray[np.float32]  # (races, NOISE_FIELDS), as the kernels read them
 
+_NO_SIZES = np.zeros((0, 4))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Ground(ABC):
@@ -66,6 +68,11 @@ class Ground(ABC):
     @abstractmethod
     def grids(self) -> Numbers:
         """Shape (circuits or 1, seats, 3 or more): each seat's x, y and heading, and so on."""
+
+    @property
+    def road(self) -> tuple[Any, Numbers]:
+        """What `draw_frames` takes as `gates` and `sizes`."""
+        return None, _NO_SIZES
 
     def prepare(self, blocks: Blocks) -> None:  # noqa: B027
         """Fill in what is the same for every race."""

@@ -45,7 +45,7 @@ def kernels_for(races: Any) -> Kernels:
         return own.start(*arguments)
 
     def step_one(*arguments: Any) -> Any:
-        meter.spend(1)
+        meter.spend(cars)
         return own.step_one(*arguments)
 
     def step_all(blocks: Any, *arguments: Any) -> int:

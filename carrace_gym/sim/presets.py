@@ -17,6 +17,7 @@ ENVS: dict[str, dict[str, Any]] = {
     "CarRaceDuel-v0": {"opponent": "sensible"},
     "CarRaceNoisy-v0": {"noise": _NOISE, "next_waypoint_visible": False},
     CONTINUOUS_ENV: {"actions": "continuous"},
+    "CarRacePixels-v0": {"pixels": 64},
     FREE_WALLS_ENV: {"circuit": "bean", "wall_penalty": 0.0},
     PLAIN_CIRCUIT_ENV: {"circuit": "bean"},
     CIRCUIT_ENV: {"circuit": "bean", **CIRCUIT_SENSORS, "reward": "lapping"},

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from carrace_gym import evaluate, load_recordings
-from carrace_gym.render.canvas import CAR_COLOURS
+from carrace_gym.sim.pixels.scene import CAR_COLOURS
 
 CROWD = "--num-cars 8 --nearest-cars 3 --observe-physics"
 

@@ -26,6 +26,7 @@ from carrace_gym.sim.observation.layouts import (
     checked_observations,
     layouts_of_space,
 )
+from carrace_gym.sim.pixels.frames import as_observed
 from carrace_gym.sim.state.arrays import Observations
 
 _TRIED_BATCHES = 40
@@ -200,7 +201,7 @@ class ObjectAgent(PythonAgent):
 
         def call() -> tuple[Any, Any]:
             options = {"state": state, "episode_start": starting, "deterministic": True}
-            reply = self.code.predict(observations, **options)
+            reply = self.code.predict(as_observed(observations), **options)
             if not isinstance(reply, tuple) or len(reply) != 2:
                 raise ValueError(f"{method} must return (actions, state), not {type(reply)}.")
             actions = np.atleast_1d(reply[0])

@@ -9,6 +9,7 @@ import numpy as np
 from carrace_gym.sim.car.actions import ACTIONS, KEYS, Action, ActionSpec
 from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.observation.readings import Readings
+from carrace_gym.sim.pixels.frames import as_observed
 from carrace_gym.sim.state.arrays import Observations
 
 Policy: TypeAlias = Callable[[Observations], Action]  # drives one car through one race
@@ -57,7 +58,9 @@ class PredictPolicy:
 
     def __call__(self, observation: Observations) -> Action:
         options = self.options
-        reply = self.code.predict(np.array(observation, ndmin=1 + self._as_batch), **options)
+        reply = self.code.predict(
+            as_observed(np.asarray(observation)[None] if self._as_batch else observation), **options
+        )
         action, state = reply if isinstance(reply, tuple) and len(reply) == 2 else (reply, None)
         if "state" in options:
             options["state"] = state

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,32 +13,38 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+import carrace_gym
 from carrace_gym.agents.compiling import compiled
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.evaluation.scores import evaluate
+from carrace_gym.evolve.evolution import run_evolution
 from carrace_gym.experiments.timing.learner import timed_run
 from carrace_gym.runtime.plugins import run_script
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL, Circuit
 from carrace_gym.sim.circuits.designs import generate_circuit
 from carrace_gym.sim.circuits.loading import CircuitLike, load_circuit
-from carrace_gym.sim.presets import CIRCUIT_ENV, PLAIN_CIRCUIT_ENV
+from carrace_gym.sim.presets import CIRCUIT_ENV, CONTINUOUS_ENV, PLAIN_CIRCUIT_ENV
 from carrace_gym.sim.rules import RACE_STEPS
 
 Workload = Callable[[], int]  # does a short stretch of work, and says how many env steps that was
 
 _STRETCH = 2 * (RACE_STEPS + 1)  # steps: whole races, with their resets
-_EVALUATED_RACES = 8192
+_EVALUATED_RACES, _RENDERED_STEPS = 8192, 200
 _MONZA = 5793.0  # metres
 
 
 def _actions(space: Any, shape: tuple[int, ...]) -> Any:
-    return np.random.default_rng(0).integers(space.n, size=shape)
+    random = np.random.default_rng(0)
+    if space.shape:
+        return random.uniform(-1, 1, shape + space.shape).astype(np.float32)
+    return random.integers(space.n, size=shape)
 
 
 def _single(env_id: str) -> Workload:
     env = gym.make(env_id)
     env.reset(seed=0)
-    actions = _actions(env.action_space, (_STRETCH,)).tolist()
+    drawn = _actions(env.action_space, (_STRETCH,))
+    actions = drawn.tolist() if drawn.ndim == 1 else list(drawn)
 
     def workload() -> int:
         for action in actions:
@@ -58,6 +65,47 @@ def _vector(env_id: str, count: int, **arguments: Any) -> Workload:
         for row in itertools.islice(itertools.cycle(actions), _STRETCH):
             envs.step(row)
         return _STRETCH * count
+
+    return workload
+
+
+def _rendered(env_id: str, **arguments: Any) -> Workload:
+    env = gym.make(env_id, render_mode="rgb_array", **arguments)
+    env.reset(seed=0)
+    actions = _actions(env.action_space, (_RENDERED_STEPS,)).tolist()
+
+    def workload() -> int:
+        for action in actions:
+            if any(env.step(action)[2:4]):
+                env.reset()
+            env.render()
+        return len(actions)
+
+    return workload
+
+
+def _pettingzoo(cars: int) -> Workload:
+    env = carrace_gym.parallel_env(num_cars=cars)
+    drawn = _actions(env.action_space("car_0"), (RACE_STEPS, cars)).tolist()
+    actions = [dict(zip(env.possible_agents, row, strict=True)) for row in drawn]
+
+    def workload() -> int:
+        env.reset(seed=0)
+        for each in actions:
+            env.step(each)
+        return len(actions)
+
+    return workload
+
+
+def _evolution() -> Workload:
+    network = {"family": "mlp", "family_settings": {"hidden": [16]}, "optimiser": "es", "races": 4}
+    quiet = {"opponents": ["solo"], "curve_points": 1, "curve_races": 1, "selection_races": 1}
+
+    def workload() -> int:
+        with tempfile.TemporaryDirectory() as folder:
+            agent = run_evolution(folder, network | quiet | {"generations": 40}, threads=1)
+        return int(agent.made["steps"])
 
     return workload
 
@@ -103,12 +151,12 @@ class Timing:
     make_baseline: Callable[[], Workload]
 
 
-def _vector_timing(env_id: str, count: int, what: str, target: float) -> Timing:
+def _vector_timing(env_id: str, count: int, what: str, target: float, **options: Any) -> Timing:
     return Timing(
         f"vector, {count} envs, {what}",
         f"CartPole vector, {count}",
         target,
-        functools.partial(_vector, env_id, count),
+        functools.partial(_vector, env_id, count, threads=1, **options),
         functools.partial(_vector, "CartPole-v1", count),
     )
 
@@ -167,6 +215,58 @@ TIMINGS = (
         lambda: _evaluation(1),
     ),
     *(_vector_timing(each, 1024, each, 0.25) for each in (PLAIN_CIRCUIT_ENV, CIRCUIT_ENV)),
+    _vector_timing(
+        PLAIN_CIRCUIT_ENV, 1024, "eight cars on bean", 0.06, num_cars=8, opponent="builtin:follower"
+    ),
+    Timing(
+        "vector, 1024 envs, with noise",
+        "the same with none",
+        0.8,
+        lambda: _vector("CarRaceNoisy-v0", 1024),
+        lambda: _vector("CarRace-v0", 1024),
+    ),
+    *(
+        Timing(
+            f"gym.make, {env_id}",
+            "gym.make, solo",
+            target,
+            functools.partial(_single, env_id),
+            lambda: _single("CarRace-v0"),
+        )
+        for env_id, target in ((CONTINUOUS_ENV, 0.9), (PLAIN_CIRCUIT_ENV, 0.8), (CIRCUIT_ENV, 0.8))
+    ),
+    *(
+        Timing(
+            f"PettingZoo, {cars} cars",
+            "CartPole gym.make",
+            target,
+            functools.partial(_pettingzoo, cars),
+            lambda: _single("CartPole-v1"),
+        )
+        for cars, target in ((2, 1.0), (8, 0.35))
+    ),
+    *(
+        _vector_timing(env_id, count, f"{size} by {size} pixels{where}", target, pixels=size)
+        for env_id, where, share in (("CarRace-v0", "", 1), (CIRCUIT_ENV, " on bean", 0.5))
+        for count, size, target in ((64, 64, 0.18 * share), (8, 256, 0.08 * share))
+    ),
+    *(
+        Timing(
+            f"step and render{where}",
+            "the same in CartPole",
+            2,
+            functools.partial(_rendered, "CarRace-v0", circuit=circuit),
+            lambda: _rendered("CartPole-v1"),
+        )
+        for where, circuit in (("", None), (", on bean", "builtin:bean"))
+    ),
+    Timing(
+        "evolving a network of 16 neurons",
+        "evaluate sensible",
+        0.35,
+        _evolution,
+        lambda: _evaluation(1),
+    ),
     *(
         Timing(
             f"evaluate, a car's step among eight{where}",

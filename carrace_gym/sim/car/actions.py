@@ -20,7 +20,7 @@ DRIVE, STEER = range(2)  # the sticks
 BY_STICKS = ACTIONS  # in a driver's buffers, in place of a key: its action is in `sticks`
 KEY_STICKS = np.stack([DRIVES - COAST, STEERS - STRAIGHT], axis=1).astype(np.float32)
 
-_INT64 = np.dtype(np.int64)
+_INT64, _FLOAT32, _WHOLE = np.dtype(np.int64), np.dtype(np.float32), (np.int64, int)
 
 ActionsName: TypeAlias = Literal["discrete", "continuous"]
 Action: TypeAlias = Any  # a key as an int, or the sticks as an array of shape (2,)
@@ -55,6 +55,12 @@ class ActionSpec(ABC):
     @abstractmethod
     def checked_batch(self, actions: Any, races: int, what: str = "Actions") -> NDArray[Any]:
         """A plain array with an action a race."""
+
+    def plain(self, action: Any) -> Action:
+        """As `checked`, but quick for the usual types, and as an int or a pair of numbers."""
+        if type(action) in _WHOLE and 0 <= (key := int(action)) < ACTIONS:
+            return key
+        return self.checked(action)
 
     def __reduce__(self) -> str:
         return type(self).__name__.upper()  # there is one of each kind
@@ -103,6 +109,13 @@ class Sticks(ActionSpec):
 
     name, shape = "continuous", (2,)
     _allowed = "two finite numbers, (drive, steer), or a key from 0 to 8"
+
+    def plain(self, action: Any) -> Action:
+        if type(action) is np.ndarray and action.dtype is _FLOAT32 and action.shape == (2,):
+            pair = action.tolist()
+            if math.isfinite(pair[0] + pair[1]):
+                return pair
+        return self.checked(action)
 
     def checked(self, action: Any, what: str = "An action") -> NDArray[np.float32]:
         array = np.asarray(action, None if hasattr(action, "shape") else object)

@@ -1,5 +1,6 @@
 """A circuit: from a centre line and its widths, in metres, to walls in pixels."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, Self
@@ -76,6 +77,11 @@ class Circuit:
     def lap_score(self) -> float:
         """The progress that makes a lap."""
         return self.length / WAYPOINT_SPACING
+
+    @functools.cached_property
+    def cell_sizes(self) -> tuple[float, float]:
+        """The greatest length of a cell, down its middle, and the road's greatest width."""
+        return float(self.gates["span"].max()), float(sizes(self.left - self.right).max())
 
     def check_room_for(self, cars: int) -> None:
         """The grid must lie in the half of the lap that leads up to the start line."""

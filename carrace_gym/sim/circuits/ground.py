@@ -104,6 +104,10 @@ class Circuits(Ground):
     def grids(self) -> Numbers:
         return self._tables.grids
 
+    @property
+    def road(self) -> tuple[Gates, Numbers]:
+        return self._tables.gates, self._tables.sizes
+
     def prepare(self, blocks: Blocks) -> None:
         angles = ray_angles(self.layout.rangefinders)
         # Rounded, since the last bit of a cosine differs from machine to machine.
@@ -166,6 +170,7 @@ class _Tables(NamedTuple):
     gates: Gates
     firsts: Integers  # where its gates begin
     grids: Numbers  # for each seat: x, y, heading and cell; the lap, and two observed entries
+    sizes: Numbers  # its `cell_sizes`, and where its gates begin and end
 
 
 @functools.lru_cache(8)
@@ -178,4 +183,7 @@ def _tables_of(pool: tuple[Circuit, ...]) -> _Tables:
         return np.hstack([circuit.grid + np.array([0, 0, 0, first]), sizes])
 
     gates = np.concatenate([each.gates for each in pool]).view(GATE)
-    return _Tables(gates, firsts, np.array(list(map(grid, pool, firsts))))
+    sizes = np.column_stack([[each.cell_sizes for each in pool], firsts[:-1], firsts[1:]])
+    return _Tables(
+        gates, firsts, np.array(list(map(grid, pool, firsts))), np.array(sizes, order="C")
+    )

@@ -41,6 +41,8 @@ from carrace_gym.sim.state.blocks import (
 from carrace_gym.sim.state.seeds import following_seed
 from carrace_gym.sim.state.streams import Topic, numbered, open_stream
 
+CarStep = tuple[float, bool, bool, int, tuple[Any, ...]]  # reward, endings, any fault, standing
+
 WRONG_ACTION, FAULT = -1, -2  # in place of a count of endings
 _ADDING = 2  # the place of the added entries among a block's hooks
 _numbered = inline(numbered)
@@ -154,7 +156,8 @@ class Kernels(NamedTuple):
     draw: Callable[..., None]
     start: Callable[..., int]
     report: Callable[..., int]
-    step_one: Callable[..., tuple[float, bool, bool, int, tuple[Any, ...]]]
+    step_one: Callable[..., CarStep]
+    read_car: Callable[..., CarStep]
     step_all: Callable[..., int]
     run: Callable[..., int]
     count_behaviour: Callable[..., None]
@@ -269,6 +272,16 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
             fault |= block.fault
         return FAULT if fault else ends
 
+    @inline
+    def read_out(block: Block, index: int, obs: Observations) -> CarStep:
+        car, hook, width = block.cars[index], block.hooks[_ADDING], block.setup.width
+        for entry in range(width):
+            obs[entry] = block.buffers[index].observation[entry, 0]
+        if hook.code:
+            call_at(hook.code, (block, index, 0, 1, hook.kept, obs[width:].ctypes.data, 0, 1))
+        is_out, is_late = car.racing[0] <= block.over[0], block.steps[0] >= block.setup.last_step
+        return car.reward[0], is_out, is_late, block.fault, rules.standing(block, index, 0)
+
     def step_one(
         blocks: Blocks,
         opponents: DriverTable,
@@ -276,20 +289,18 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
         extras: Extras,
         action: int,
         obs: Observations,
-    ) -> tuple[float, bool, bool, int, tuple[Any, ...]]:
-        """Step a batch of one. Returns the reward, both endings, any fault and the standing."""
+    ) -> CarStep:
+        """Step a batch of one, and read out its first car."""
         block = blocks[0]
-        buffers, hook, width = block.buffers[OWN], block.hooks[_ADDING], block.setup.width
-        buffers.action[0] = action
+        block.buffers[OWN].action[0] = action
         _drive_opponents(block, opponents)
         rules.step(block, geometry, extras)
         observe(block, geometry, extras, 1)
-        for entry in range(width):
-            obs[entry] = buffers.observation[entry, 0]
-        if hook.code:
-            call_at(hook.code, (block, OWN, 0, 1, hook.kept, obs[width:].ctypes.data, 0, 1))
-        is_late, standing = block.steps[0] >= block.setup.last_step, rules.standing(block, OWN, 0)
-        return block.cars[OWN].reward[0], block.over[0] > 0, is_late, block.fault, standing
+        return read_out(block, OWN, obs)
+
+    def read_car(blocks: Blocks, index: int, obs: Observations) -> CarStep:
+        """Another learner's share of that step."""
+        return read_out(blocks[0], index, obs)
 
     def step_all(
         blocks: Blocks,
@@ -354,5 +365,5 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
             count_step(blocks[index], behaviour[index])
             rules.count_behaviour(blocks[index], behaviour[index])
 
-    functions: list[Any] = [draw, start, report, step_one, step_all, run, count_behaviour]
+    functions: list[Any] = [draw, start, report, step_one, read_car, step_all, run, count_behaviour]
     return Kernels(*(kernel(variant(name, function)) for function in functions))

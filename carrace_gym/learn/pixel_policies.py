@@ -1,0 +1,59 @@
+"""A stored policy that sees pixels, rebuilt from its weights and its plain settings."""
+
+import importlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Box, Dict
+
+from carrace_gym.envs.base import action_space_of
+from carrace_gym.learn.networks import ACTIVATION_CLASS
+from carrace_gym.sim.car.actions import ActionSpec
+from carrace_gym.sim.observation.layouts import layout_named
+from carrace_gym.sim.pixels.frames import Pixels
+
+# By the module that defines them: the policy for frames, and that for frames and sensors.
+_POLICIES = {
+    "stable_baselines3.common.policies": ("ActorCriticCnnPolicy", "MultiInputActorCriticPolicy"),
+    **dict.fromkeys(
+        (f"stable_baselines3.{each}.policies" for each in ("dqn", "sac", "td3")),
+        ("CnnPolicy", "MultiInputPolicy"),
+    ),
+}
+_PLAIN = ("net_arch", "features_extractor_kwargs", "share_features_extractor", "n_critics")
+_FOR_TRAINING = ("optimizer_class", "optimizer_kwargs", "ortho_init", "log_std_init")
+_MOST_CHANNELS = 255
+
+
+def pixel_policy(
+    module: str,
+    stored: Mapping[str, Any],
+    weights: Mapping[str, Any],
+    race: Mapping[str, Any],
+    actions: ActionSpec,
+) -> Any:
+    """`stored` are its `policy_kwargs`. Raises a ValueError that says why it cannot be rebuilt."""
+    firsts = [each for name, each in weights.items() if name.endswith("cnn.0.weight")]
+    if module not in _POLICIES or not firsts or firsts[0].shape[1] > _MOST_CHANNELS:
+        raise ValueError("its policy is not Stable-Baselines3's own CnnPolicy or MultiInputPolicy")
+    settings = {name: stored[name] for name in _PLAIN if name in stored}
+    if known := ACTIVATION_CLASS.fullmatch(str(stored.get("activation_fn"))):
+        settings["activation_fn"] = getattr(torch.nn, known[1])
+    for name in stored.keys() - {*settings, *_FOR_TRAINING, ":type:", ":serialized:"}:
+        if name != "use_sde" or stored[name]:
+            raise ValueError(f"its policy has the setting {name}")
+    pixels, channels = Pixels(**race["settings"]["pixels"]), firsts[0].shape[1]
+    space: Any = Box(0, 255, (channels, pixels.size, pixels.size), np.uint8)
+    if pixels.sensors:
+        entries = channels // pixels.shape[2] * len(layout_named(race["layout"]).entries)
+        space = Dict(pixels=space, sensors=Box(-np.inf, np.inf, (entries,)))
+    kind = getattr(importlib.import_module(module), _POLICIES[module][pixels.sensors])
+    with torch.random.fork_rng([]):  # its first weights must not disturb the user's draws
+        policy = kind(space, action_space_of(actions), lambda _: 0.0, **settings)
+    try:
+        policy.load_state_dict(weights)
+    except RuntimeError:
+        raise ValueError("its weights do not fit the env's own frames") from None
+    return policy

@@ -1,0 +1,1 @@
+"""Drawing races in compiled code: pixel observations, and the ground of `render`'s frames."""
