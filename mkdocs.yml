@@ -48,6 +48,8 @@ nav:
       - guides/stable-baselines3.md
       - guides/your-own-reward.md
       - guides/evolve.md
+      - guides/benchmark.md
+      - guides/pixels.md
       - guides/compare.md
       - guides/class-tournament.md
       - guides/circuits.md
@@ -73,6 +75,7 @@ nav:
       - reference/architecture.md
       - Changelog: repository/CHANGELOG.md
   - Results and the papers:
+      - results/benchmark.md
       - results/index.md
       - results/circuits.md
       - results/adaptive.md

@@ -2,7 +2,7 @@
 
 `references` and `tune` write to baselines/results. Copy their figures into tasks.toml and
 methods.toml, which a test checks. `tune` and `store` carry on after a stop, and may be followed by
-one budget: steps or seconds.
+one budget, steps or seconds, to make only those runs.
 """
 
 import dataclasses
@@ -64,12 +64,14 @@ def tune(*budgets: Any) -> None:
     print(best_candidates())
 
 
+def merit(scores: dict[str, float | None]) -> float:
+    """The mean normalised score. One below 0 counts as 0, or the walls alone would decide."""
+    return float(
+        np.mean([max(task.normalised(scores[task.name] or 0), 0) for task in TUNING_TASKS])
+    )
+
+
 def best_candidates() -> dict[str, dict[str, int]]:
-    """By the mean normalised score. One below 0 counts as 0, or the walls alone would decide."""
-
-    def merit(scores: dict[str, float | None]) -> float:
-        return sum(max(task.normalised(scores[task.name] or 0), 0) for task in TUNING_TASKS)
-
     found = json.loads(TUNING.read_text())
     return {
         name: {k: int(np.argmax([*map(merit, found[k][name].values())])) for k in found}
@@ -80,7 +82,8 @@ def best_candidates() -> dict[str, dict[str, int]]:
 def store(*budgets: Any) -> None:
     options = {"budgets": budgets or BUDGETS, "baselines": False, "folder": RUNS / "stored"}
     result = benchmark(list(BASELINES), seeds=SEEDS, **options)
-    store_baselines(result.runs, result.median_runs())
+    if not budgets:
+        store_baselines(result.runs, result.median_runs())
     print(result)
 
 

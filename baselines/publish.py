@@ -10,12 +10,17 @@ import re
 from pathlib import Path
 from typing import Any
 
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from baselines.benchmark_tables import benchmark_tables, stored
 from baselines.defaults import default_tables, with_defaults
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.experiment import RESULT, claim_table
 from carrace_gym.experiments.fastest_laps import lap_table
 from carrace_gym.experiments.simulator import driving_table
 from carrace_gym.reports import plots
+from carrace_gym.reports.plots.style import tidy
 from carrace_gym.reports.tables import Table, markdown, speed_table
 
 ROOT = Path(__file__).parents[1]
@@ -39,6 +44,30 @@ def _real_circuits() -> dict[str, str]:
     }
 
 
+def _pixel_results() -> dict[str, Any]:
+    names = ("field", "oval")
+    return {name: json.loads((RESULTS / f"pixels-{name}.json").read_text()) for name in names}
+
+
+def _pixel_table() -> dict[str, Table]:
+    rows = [
+        [name, f"{own['steps']:,}", f"{own['seconds'] / 60:.1f}", *own["tested"].values()]
+        for name, own in _pixel_results().items()
+    ]
+    header = ["Race", "Steps", "CPU minutes", "The CNN's score", "A script's", "Its fewest laps"]
+    return {"pixels": Table("", header, rows)}
+
+
+def _pixel_plot() -> Any:
+    figure = Figure(figsize=(9, 3), layout="constrained")
+    for axes, (name, own) in zip(figure.subplots(1, 2), _pixel_results().items(), strict=True):
+        axes.plot(*([point[k] for point in own["curve"]] for k in ("steps", "score")), marker=".")
+        axes.set(title=name, xlabel="steps, of four frames each", ylabel="score in training races")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        tidy(axes)
+    return figure
+
+
 def _headlines() -> dict[str, Table]:
     """The README's share of two tables."""
     league, speed = (EXPERIMENTS[name].tables(result(name))[name] for name in ("league", "speed"))
@@ -52,7 +81,8 @@ def _headlines() -> dict[str, Table]:
 @functools.cache
 def _blocks() -> dict[str, str]:
     blocks, papers = dict[str, str](), dict[str, list[str]]()
-    blocks |= {name: markdown(table) for name, table in (default_tables() | _headlines()).items()}
+    tables = default_tables() | _headlines() | benchmark_tables() | _pixel_table()
+    blocks |= {name: markdown(table) for name, table in tables.items()}
     for name, experiment in EXPERIMENTS.items():
         found = result(name)
         blocks |= {key: markdown(table) for key, table in experiment.tables(found).items()}
@@ -105,7 +135,10 @@ def write_docs() -> None:
     texts = {page: with_tables(page.read_text(encoding="utf-8")) for page in PAGES}
     for page, text in (texts | result_pages()).items():
         page.write_text(text, encoding="utf-8")
+    figures = {f"benchmark-{name}": figure for name, figure in stored().figures().items()}
+    figures["pixel-curves"] = _pixel_plot()
     for name, experiment in EXPERIMENTS.items():
-        for title, figure in experiment.plots(result(name)).items():
-            if any(f"pictures/{title}.png" in text for text in texts.values()):
-                plots.write_plot(figure, ROOT / "docs" / "pictures" / f"{title}.png", dpi=90)
+        figures |= experiment.plots(result(name))
+    for title, figure in figures.items():
+        if any(f"pictures/{title}.png" in text for text in texts.values()):
+            plots.write_plot(figure, ROOT / "docs" / "pictures" / f"{title}.png", dpi=90)

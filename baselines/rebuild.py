@@ -10,9 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
 import nbformat
 import numpy as np
 from nbclient import NotebookClient
+from PIL import Image
 
 from baselines import benchmark, publish, train_champion, train_rival
 from carrace_gym import (
@@ -20,6 +22,7 @@ from carrace_gym import (
     Objective,
     behaviour,
     evaluate,
+    load_agent,
     load_circuit,
     load_front,
     save_agent,
@@ -164,11 +167,28 @@ def real() -> None:
     (publish.RESULTS / "real.json").write_text(json.dumps(result) + "\n")
 
 
+def _draw_frames() -> None:
+    races = [("CarRace-v0", "champion", {}), ("CarRaceDuel-v0", "champion", {})]
+    races += [
+        ("CarRaceCircuit-v2", "racer", {"circuit": each, "opponent": "follower"})
+        for each in ("eight", "serpent")
+    ]
+    frames = []
+    for env_id, name, options in races:
+        env, agent = gym.make(env_id, pixels={"sensors": True}, **options), load_agent(name)
+        seen = env.reset(seed=SEED)[0]
+        for _ in range(60):
+            seen = env.step(agent.predict(seen["sensors"])[0])[0]
+        frames.append(np.pad(seen["pixels"], [(0, 0), (1, 1), (0, 0)], constant_values=255))
+    Image.fromarray(np.hstack(frames).repeat(3, 0).repeat(3, 1)).save(PICTURES / "frames.png")
+
+
 def pictures() -> None:
     race = ("--seed", SEED, "--overwrite", "--max-episode-steps")
     carrace("watch", "champion", "evolved", *race, 400, "--out", PICTURES / "duel.gif")
     pack = ("racer", "racer", "--circuit", "eight")
     carrace("watch", *pack, "--num-cars", 8, *race, 240, "--out", PICTURES / "circuit.gif")
+    _draw_frames()
     drawn = (*DESIGNS, "generated-0..4")
     carrace("circuits", *drawn, "--plot", PICTURES / "circuits.png", "--overwrite")
 

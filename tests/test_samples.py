@@ -66,9 +66,12 @@ def test_a_recording_replays_to_its_scores(path):
 
 @pytest.mark.parametrize("env_id", [*ENVS, "mo-carrace-circuit-v0"])
 def test_each_id_still_gives_its_recorded_race(env_id):
-    """The agent drives anew from the readings, so they and the id's defaults are pinned too."""
+    """The agent drives anew from the readings, so they and the id's defaults are pinned too.
+
+    `test_pixels.py` pins the frames.
+    """
     (path,) = SAMPLES.glob(f"*/{env_id}.race")
-    stored, env = json.loads(path.read_text()), gym.make(env_id)
+    stored, env = json.loads(path.read_text()), gym.make(env_id, pixels=None)
     name = stored["drivers"][0]["name"]
     # Those that are no longer built in under that name, or never were.
     moved = {"evolved": "tactical"} | {file.stem: file for file in SAMPLES.glob("drivers/*")}

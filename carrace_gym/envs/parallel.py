@@ -132,7 +132,7 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
             observations[name], terminated[name], truncated[name] = seen, is_out, is_late
             if not (is_out or is_late):
                 racing.append(name)
-        vars(self)["agents"] = racing  # `__setattr__` would take a tenth of the step
+        self.__dict__["agents"] = racing  # `__setattr__` would take a tenth of the step
         if self._episodes.trails is not None:
             self._show()
         return observations, rewards, terminated, truncated, infos

@@ -130,7 +130,7 @@ class SpeedExperiment(Experiment):
     edition = 2
 
     def measure(self, runner: Runner) -> Any:
-        return speeds_and_costs(runner.size(6, 0.5), runner.quick)
+        return speeds_and_costs(runner.size(3, 0), runner.quick)
 
     def tables(self, result: Any) -> dict[str, Table]:
         speeds = speed_table(result["speeds"]).columns((0, 1, 2, 4))

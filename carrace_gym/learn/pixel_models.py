@@ -32,11 +32,11 @@ class PixelModel:
         episode_start: Any = None,
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
-        parts = observation if isinstance(observation, dict) else {"pixels": observation}
+        parts: Any = observation if isinstance(observation, dict) else {"pixels": observation}
         shape = np.shape(parts.get("pixels"))
         if shape[-3:] != self.pixels.shape or ("sensors" in parts) != self.pixels.sensors:
             raise ValueError(f"This model sees only frames. Give pixels={vars(self.pixels)}.")
-        is_single, (stacks, memory) = len(shape) == 3, state or ({}, None)
+        is_single, (stacks, memory) = len(shape) == 3, state or (dict[str, Any](), None)
         starting = np.zeros(1 if is_single else shape[0], np.bool_)
         starting |= False if episode_start is None else np.ravel(episode_start).astype(bool)
         shown, kept = {}, {}

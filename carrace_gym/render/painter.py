@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 import pygame
@@ -74,7 +75,7 @@ class Painter:
             road.draw_map(self._canvas, circuit, scene.cars)
         for car, colour in reversed(cars):
             is_dimmed = circuit is not None and road.is_under_a_bridge(circuit, car)
-            shade = tuple(Color(colour).lerp(ASPHALT, 0.65))[:3] if is_dimmed else colour
+            shade: Any = tuple(Color(colour).lerp(ASPHALT, 0.65))[:3] if is_dimmed else colour
             ground.paint_car(*square, (car.x, car.y), car.heading, shade)
             if not all(0 <= each <= FIELD_SIZE for each in _on_field(view, (car.x, car.y))):
                 self._marker(car, colour, view)

@@ -1,5 +1,7 @@
 """Pixel observations, against geometry that is worked out here by brute force."""
 
+import zlib
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -156,6 +158,13 @@ def test_an_episode_that_ends_within_a_skip_keeps_its_last_frame():
         own, many = env.step(8), envs.step(np.full(2, 8))
     assert many[3].tolist() == [True, False]
     assert np.array_equal(many[0][0], own[0])
+
+
+@pytest.mark.parametrize(("circuit", "digest"), [(None, 2608501486), ("eight", 3233148313)])
+def test_the_frames_of_a_seed_do_not_change(circuit, digest):
+    env = gym.make(ENV, circuit=circuit, opponent="random")
+    frames = [env.reset(seed=0)[0], *(env.step(7 + step % 2)[0] for step in range(40))]
+    assert zlib.crc32(np.array(frames)) == digest
 
 
 def test_grey_is_the_luminance_and_a_dict_also_has_the_usual_sensors():

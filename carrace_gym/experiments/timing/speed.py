@@ -1,6 +1,7 @@
 """Measuring speed through the public API, beside Gymnasium's CartPole."""
 
 import functools
+import importlib.util
 import itertools
 import statistics
 import tempfile
@@ -69,8 +70,9 @@ def _vector(env_id: str, count: int, **arguments: Any) -> Workload:
     return workload
 
 
-def _rendered(env_id: str, **arguments: Any) -> Workload:
-    env = gym.make(env_id, render_mode="rgb_array", **arguments)
+def _drawn(env_id: str, render_mode: str | None = "rgb_array", **arguments: Any) -> Workload:
+    """A shorter stretch, for an env that draws."""
+    env = gym.make(env_id, render_mode=render_mode, **arguments)
     env.reset(seed=0)
     actions = _actions(env.action_space, (_RENDERED_STEPS,)).tolist()
 
@@ -78,7 +80,8 @@ def _rendered(env_id: str, **arguments: Any) -> Workload:
         for action in actions:
             if any(env.step(action)[2:4]):
                 env.reset()
-            env.render()
+            if render_mode:
+                env.render()
         return len(actions)
 
     return workload
@@ -255,8 +258,8 @@ TIMINGS = (
             f"step and render{where}",
             "the same in CartPole",
             2,
-            functools.partial(_rendered, "CarRace-v0", circuit=circuit),
-            lambda: _rendered("CartPole-v1"),
+            functools.partial(_drawn, "CarRace-v0", circuit=circuit),
+            lambda: _drawn("CartPole-v1"),
         )
         for where, circuit in (("", None), (", on bean", "builtin:bean"))
     ),
@@ -281,6 +284,25 @@ TIMINGS = (
         )
     ),
 )
+
+
+def peer_timings() -> list[Timing]:
+    """Beside those other envs with pixels that are installed, each at its own size."""
+    peers: dict[str, tuple[str, int, dict[str, Any]]] = {
+        "Box2D": ("CarRacing-v3", 96, {"continuous": False}),
+        "ale_py": ("ale_py:ALE/Pong-v5", 184, {}),  # as many pixels as its 210 by 160
+    }
+    return [
+        Timing(
+            f"gym.make, {size} by {size} pixels on bean",
+            env_id.rpartition(":")[2],
+            2,
+            functools.partial(_drawn, CIRCUIT_ENV, None, pixels=size),
+            functools.partial(_drawn, env_id, None, **arguments),
+        )
+        for module, (env_id, size, arguments) in peers.items()
+        if importlib.util.find_spec(module)
+    ]
 
 
 def large_circuit_timing(circuit: CircuitLike | None = None) -> Timing:

@@ -5,7 +5,12 @@ import time
 from typing import Any
 
 from carrace_gym.evolve.evolution import run_evolution
-from carrace_gym.experiments.timing.speed import TIMINGS, large_circuit_timing, measure
+from carrace_gym.experiments.timing.speed import (
+    TIMINGS,
+    large_circuit_timing,
+    measure,
+    peer_timings,
+)
 from carrace_gym.experiments.timing.startup_and_memory import startup_and_memory
 from carrace_gym.runs.recipes import read_recipe
 
@@ -25,7 +30,8 @@ def _run_seconds(settings: dict[str, Any]) -> float:
 
 def speeds_and_costs(seconds: float, quick: bool) -> dict[str, Any]:
     """`seconds` go to each ratio. `quick` leaves out the costs."""
-    speeds = [vars(measure(each, seconds)) for each in (*TIMINGS, large_circuit_timing())]
+    timings = (*TIMINGS, *peer_timings(), large_circuit_timing())
+    speeds = [vars(measure(each, seconds)) for each in timings]
     if quick:
         return {"speeds": speeds, "costs": {}}
     runs = {name: _run_seconds(own) for name, own in _THESIS_RUNS.items()}

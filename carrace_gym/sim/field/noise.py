@@ -15,7 +15,7 @@ from carrace_gym.jit.maths import clamp, cos_sin, length, single, wrap
 from carrace_gym.sim.observation.field import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT, SPIN_LIMIT, Obs
 from carrace_gym.sim.observation.sensors import distance_entry, speed_entry
 from carrace_gym.sim.state.blocks import LANES, NOISE_FIELDS, NOISE_VECTOR
-from carrace_gym.sim.state.streams import Streams, normals, uniform
+from carrace_gym.sim.state.streams import Streams, normal_radius, uniform
 from carrace_gym.validation.checks import between, finite_array
 from carrace_gym.validation.settings import Settings, build
 
@@ -25,7 +25,11 @@ _LARGEST = 1e3
 _Mean = Annotated[float, between(-_LARGEST, _LARGEST)]
 _Deviation = Annotated[float, between(0, _LARGEST)]
 
-_draws = stack_record(np.dtype([("values", np.float64, (len(_TERMS), LANES))], align=True))
+_scratch = stack_record(
+    np.dtype(
+        [("draws", np.float64, (len(_TERMS), LANES)), ("aim", np.float64, (3, LANES))], align=True
+    )
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,17 +96,17 @@ def as_noise(noise: NoiseLike) -> Noise:
 
 
 @inline
-def _term(noise: Any, first: int, term: int, draws: Any, lane: int) -> float:
-    mean, deviation = noise[first + 2 * term], noise[first + 2 * term + 1]
+def _term(noise: Any, first: Any, term: int, draws: Any, lane: int) -> float:
+    mean, deviation = noise[first + np.uintp(2 * term)], noise[first + np.uintp(2 * term + 1)]
     return float(mean + deviation * draws[term, lane])
 
 
 @inline
-def _misplace_waypoint(obs: Any, lane: int, distance_error: float, angle_error: float) -> None:
+def _misplace_waypoint(obs: Any, lane: int, distance_error: float, aim: Any) -> None:
+    """`aim` has the disturbed angle, its cosine and its sine."""
     distance = obs[Obs.WAYPOINT_DISTANCE, lane] * DISTANCE_UNIT + distance_error * DIAGONAL
     distance = distance if distance > 0 else 0.0
-    angle = wrap(obs[Obs.WAYPOINT_ANGLE, lane] * math.pi + angle_error)
-    cos, sin = cos_sin(angle)
+    angle, cos, sin = aim[0, lane], aim[1, lane], aim[2, lane]
     obs[Obs.WAYPOINT_DISTANCE, lane] = distance_entry(distance)
     obs[Obs.WAYPOINT_ANGLE, lane] = angle * (1 / math.pi)
     obs[Obs.WAYPOINT_COS, lane] = cos
@@ -121,29 +125,37 @@ def add_noise(obs: Any, start: int, stop: int, streams: Streams, noise: Any, str
 
     `noise` has the fields of `Noise` in order, from index `stride * lane` on.
     """
-    draws = _draws().values
+    scratch = _scratch()
+    draws, aim = scratch.draws, scratch.aim
     for lane in range(start, stop):
         for row in range(len(draws)):
             draws[row, lane] = uniform(streams, lane)
-    for row in range(0, len(draws), 2):  # a loop of its own, which vectorises
+    # The elementary functions have short loops of their own, which vectorise and overlap.
+    for row in range(0, len(draws), 2):
         for lane in range(start, stop):
-            draws[row, lane], draws[row + 1, lane] = normals(draws[row, lane], draws[row + 1, lane])
+            draws[row, lane] = normal_radius(draws[row, lane])
+        for lane in range(start, stop):
+            radius, (cos, sin) = draws[row, lane], cos_sin(2 * math.pi * draws[row + 1, lane])
+            draws[row, lane], draws[row + 1, lane] = radius * cos, radius * sin
 
     for lane in range(start, stop):
-        first = stride * int(lane)
+        first = np.uintp(stride) * np.uintp(lane)
         distance = obs[Obs.WAYPOINT_DISTANCE, lane] * (DISTANCE_UNIT / DIAGONAL)
         speed = obs[Obs.SPEED, lane] * SPEED_UNIT
-        by_distance = distance if noise[first + _GROWS_WITH_DISTANCE] else 1.0
-        by_speed = speed if noise[first + _GROWS_WITH_SPEED] else 1.0
-        distance_error = by_distance * _term(noise, first, _DISTANCE, draws, lane)
-        angle_error = by_distance * _term(noise, first, _ANGLE, draws, lane)
-        if distance_error != 0 or angle_error != 0:
-            _misplace_waypoint(obs, lane, distance_error, angle_error)
+        by_distance = distance if noise[first + np.uintp(_GROWS_WITH_DISTANCE)] else 1.0
+        by_speed = speed if noise[first + np.uintp(_GROWS_WITH_SPEED)] else 1.0
+        draws[_DISTANCE, lane] = by_distance * _term(noise, first, _DISTANCE, draws, lane)
+        draws[_ANGLE, lane] = by_distance * _term(noise, first, _ANGLE, draws, lane)
+        aim[0, lane] = wrap(obs[Obs.WAYPOINT_ANGLE, lane] * math.pi + draws[_ANGLE, lane])
         speed_error = by_speed * _term(noise, first, _SPEED, draws, lane)
         if speed_error != 0:
             obs[Obs.SPEED, lane] = speed_entry(speed + speed_error)
         spin_error = by_speed * _term(noise, first, _SPIN, draws, lane)
         if spin_error != 0:
-            obs[Obs.SPIN, lane] = clamp(
-                single(obs[Obs.SPIN, lane] + spin_error), single(SPIN_LIMIT)
-            )
+            spin = single(obs[Obs.SPIN, lane] + spin_error)
+            obs[Obs.SPIN, lane] = clamp(spin, single(SPIN_LIMIT))
+    for lane in range(start, stop):
+        aim[1, lane], aim[2, lane] = cos_sin(aim[0, lane])
+    for lane in range(start, stop):
+        if draws[_DISTANCE, lane] != 0 or draws[_ANGLE, lane] != 0:
+            _misplace_waypoint(obs, lane, draws[_DISTANCE, lane], aim)

@@ -36,7 +36,7 @@ def _grey(colour: Colour) -> int:
 
 
 @inline
-def _mixed(below: int, above: int, opacity: int) -> Any:
+def _mixed(below: int, above: int, opacity: Any) -> Any:
     """`opacity` is in 256ths."""
     return np.uint16(below * (256 - opacity) + above * opacity) >> 8
 

@@ -70,16 +70,16 @@ def uniform(streams: Streams, lane: int) -> float:
 
 
 @inline
-def normals(first: float, second: float) -> tuple[float, float]:
-    """Two independent standard normal draws from two uniform ones, by Box and Muller's method."""
-    radius = math.sqrt(-2 * log(first))
-    cosine, sine = cos_sin(2 * math.pi * second)
-    return radius * cosine, radius * sine
+def normal_radius(draw: float) -> float:
+    """Of two standard normal draws, from a uniform one, by Box and Muller's method."""
+    return math.sqrt(-2 * log(draw))
 
 
 @inline
 def normal_pair(streams: Streams, lane: int) -> tuple[float, float]:
-    return normals(uniform(streams, lane), uniform(streams, lane))
+    radius = normal_radius(uniform(streams, lane))
+    cosine, sine = cos_sin(2 * math.pi * uniform(streams, lane))
+    return radius * cosine, radius * sine
 
 
 @kernel
