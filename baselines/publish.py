@@ -74,7 +74,10 @@ def _headlines() -> dict[str, Table]:
     agents = [row for row in league.rows if row[0] in ("champion", "evolved", "ppo", "greedy")]
     return {
         "league-headlines": dataclasses.replace(league, rows=agents),
-        "speed-headlines": dataclasses.replace(speed, rows=speed.rows[:3]),
+        "speed-headlines": dataclasses.replace(
+            speed,
+            rows=[*speed.rows[:3], *(r for r in speed.rows if r[0].endswith("64 by 64 pixels"))],
+        ),
     }
 
 

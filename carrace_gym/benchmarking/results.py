@@ -72,6 +72,7 @@ class Benchmark(Tabular):
             cells = [self._cells.get((budget, method, task), []) for task in self.tasks]
             if all(cells):
                 rows = list(zip(*cells, strict=True))
+                ended = [run for cell in cells for run in cell if not run.error] or cells[0]
                 contenders.append(
                     Contender(
                         method,
@@ -79,8 +80,8 @@ class Benchmark(Tabular):
                         np.array([[np.nan if r.error else r.score for r in row] for row in rows]),
                         np.array([[self._curve(run) for run in row] for row in rows]),
                         [_median(cell).clip for cell in cells],
-                        float(np.median([run.steps for cell in cells for run in cell])),
-                        float(np.median([run.seconds for cell in cells for run in cell])),
+                        float(np.median([run.steps for run in ended])),
+                        float(np.median([run.seconds for run in ended])),
                     )
                 )
         amounts = {getattr(task, budget) for task in self.tasks.values()}

@@ -108,7 +108,7 @@ def _trained(method: Method, task: MeteredTask) -> tuple[Any, list[tuple[float, 
             raise BudgetSpent
         latest, began = agent, task.seconds
         if not earlier or int(task.done * CURVE_POINTS) > int(earlier[-1][0] * CURVE_POINTS):
-            loaded = load_agent(agent)
+            loaded = _loaded(agent)
             with contextlib.suppress(Exception):  # what cannot be copied has no curve
                 is_fixed = isinstance(loaded, Controller)
                 earlier.append((task.done, loaded if is_fixed else independent_copy(loaded)))
@@ -128,7 +128,16 @@ def _trained(method: Method, task: MeteredTask) -> tuple[Any, list[tuple[float, 
             take(given)
     if task.seconds > _LATEST * task.most_seconds:  # it may have changed its agent since
         latest = earlier[-1][1] if earlier else None
-    return latest if latest is None else load_agent(latest), earlier
+    return latest if latest is None else _loaded(latest), earlier
+
+
+def _loaded(agent: Any) -> Agent:
+    """Loading a model tries its wrappers in a few steps, which are not the method's."""
+    meter, StepMeter.active = StepMeter.active, None
+    try:
+        return load_agent(agent)
+    finally:
+        StepMeter.active = meter
 
 
 def _tested(trial: Trial, agent: Agent, earlier: list[tuple[float, Agent]]) -> dict[str, Any]:

@@ -53,6 +53,13 @@ def rounds_up(task, seed):
     return "greedy"
 
 
+def wrapped_sb3(task, seed):
+    from stable_baselines3 import A2C
+
+    env = gym.wrappers.NormalizeReward(task.make_env())
+    return A2C("MlpPolicy", env, seed=seed).learn(task.steps)
+
+
 def never_ends(task, seed):
     while True:
         task.scores(["greedy"])

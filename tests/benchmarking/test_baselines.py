@@ -52,7 +52,7 @@ def test_a_stored_run_gives_the_same_score_again():
     """A library or a processor may round or draw otherwise, but the thesis's methods use none."""
     names, made_with = ["neural"], stored_content()["versions"]
     now = versions("cma", "neat-python")
-    if all(made_with[k] == now[k] for k in ("numpy", "scipy", "cma", "neat-python")) and (
+    if all(made_with[k] == now[k] for k in ("numpy", "cma", "neat-python")) and (
         platform.machine() == made_with["machine"]
     ):
         names += ["es", "neat"]

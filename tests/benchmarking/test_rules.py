@@ -63,6 +63,11 @@ def test_a_run_keeps_nothing_from_another_and_one_that_raises_is_lost_alone():
     assert failures.rows == [["raises", "solo-v0", "1", runs["raises", 0].error]]
 
 
+def test_a_stable_baselines3_model_under_a_wrapper_can_spend_its_whole_budget():
+    runs, _ = runs_of("wrapped_sb3", dataclasses.replace(small("noisy"), steps=50))
+    assert (runs["wrapped_sb3", 0].steps, runs["wrapped_sb3", 0].error) == (50, None)
+
+
 def test_only_the_training_circuits_can_be_raced():
     task = small("circuits", race={"circuit": "bean"}, tests=({"circuit": "oval"},))
     runs, _ = runs_of("visits_another_circuit", task)
