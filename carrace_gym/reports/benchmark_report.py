@@ -52,7 +52,7 @@ def _verdict(ranking: Ranking) -> str:
 
 def _replays(rankings: Sequence[Ranking]) -> list[str]:
     parts, groups = (
-        ["<h2>How they drive</h2><p>Each method's median agent, in a test race.</p>"],
+        ["<h2>How they drive</h2><p>Each method's median agent, in one test race.</p>"],
         [],
     )
     for ranking in rankings:

@@ -25,7 +25,7 @@ def assert_drawn(svg, *labels):
 def test_help_lists_each_verb_under_a_heading(carrace):
     panels = carrace("--help").split("╭─ ")[1:]
     listed = {each.split(" ─")[0]: re.findall(r"^│ (\w+)", each, re.MULTILINE) for each in panels}
-    assert listed["Training and evolving"] == ["train", "evolve", "sweep"]
+    assert listed["Training and evolving"] == ["train", "evolve", "sweep", "benchmark"]
     assert [verb for verbs in listed.values() for verb in verbs] == VERBS
     assert len(VERBS) == 23
 
