@@ -13,6 +13,7 @@ from stable_baselines3 import DQN, PPO
 import carrace_gym
 from carrace_gym import load_agent, load_front, load_recording
 from carrace_gym.agents.files import agent_content
+from carrace_gym.benchmarking.storage import read_outcome
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.experiment import RESULT
 from carrace_gym.human.believability import believability
@@ -188,3 +189,10 @@ def test_a_profile_gives_rival_its_level(path):
     (level,) = drivers[1].agent.family.learned(race.rollout.memory[1]).values()
     stored = json.loads(path.read_text())["opponents"]["rival, field"]
     assert level == pytest.approx([stored["level"]])
+
+
+@samples("benchmark-run.json")
+def test_a_run_of_the_benchmark_opens_whole(path):
+    run, stored = read_outcome(path), json.loads(path.read_text())
+    assert (run.score, run.steps, run.clip) == (stored["score"], stored["steps"], stored["clip"])
+    assert list(map(list, run.curve)) == stored["curve"]
