@@ -17,7 +17,8 @@ from carrace_gym.benchmarking.trial import Outcome
 from carrace_gym.io.files import check_free, write_text
 from carrace_gym.reports import plots
 from carrace_gym.reports.benchmark_report import benchmark_report
-from carrace_gym.reports.rankings import Contender, Ranking
+from carrace_gym.reports.comparison_tables import spreadsheet_text
+from carrace_gym.reports.rankings import YOURS, Contender, Ranking
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.stats.aggregates import Aggregate
@@ -26,7 +27,6 @@ from carrace_gym.validation.checks import look_up
 COLUMNS = ("method", "task", "seed", "score", "normalised", "steps", "seconds", "budget", "error")
 _LABELS = {name: each.label for name, each in BASELINES.items()}
 _KINDS = {each.label: each.kind for each in BASELINES.values()}
-_FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet would run text that begins so
 _IN_LATEX = {
     "<": r"\textless{}",  # which pandas leaves as they are
     ">": r"\textgreater{}",
@@ -76,7 +76,7 @@ class Benchmark(Tabular):
                 contenders.append(
                     Contender(
                         method,
-                        _KINDS.get(method, "yours"),
+                        _KINDS.get(method, YOURS),
                         np.array([[np.nan if r.error else r.score for r in row] for row in rows]),
                         np.array([[self._curve(run) for run in row] for row in rows]),
                         [_median(cell).clip for cell in cells],
@@ -193,4 +193,4 @@ def _median(runs: Sequence[Outcome]) -> Outcome:
 
 
 def _as_text(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA) else cell
+    return spreadsheet_text(cell) if isinstance(cell, str) else cell

@@ -25,7 +25,7 @@ from carrace_gym.benchmarking.trial import (
     run_trial,
     warm_up,
 )
-from carrace_gym.runtime.extras import needs_extra
+from carrace_gym.runtime.cluster import ended_on_cluster
 from carrace_gym.runtime.processes import ending, follow_parent, scratch_for_children, start_child
 from carrace_gym.sim.meter import BARRED
 
@@ -36,7 +36,6 @@ _RETRIES = (0.95, 0.7)
 _FORKS = sys.platform == "linux"  # elsewhere numerical libraries do not survive a fork
 _ORDER, _REPLY, _LOG, _WORK = "order.pickle", "reply.json", "output.log", "work"
 _LONGEST_LOG = 100_000
-_CONNECTING_SECONDS = 10
 
 
 class Worker:
@@ -121,17 +120,11 @@ def _run_elsewhere(trial: Trial, version: str) -> tuple[Outcome, str]:
 
 
 def run_on_cluster(trials: Sequence[Trial], address: str) -> Ended:
-    with needs_extra("cluster"):
-        import distributed
-
-    with distributed.Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False) as client:
-        waiting = {
-            client.submit(_run_elsewhere, trial, carrace_gym.__version__, pure=False): trial
-            for trial in trials
-        }
-        for future in distributed.as_completed(list(waiting), loop=client.loop):
+    ended = ended_on_cluster(address, _run_elsewhere, trials, carrace_gym.__version__)
+    with contextlib.closing(ended):
+        for trial, future in ended:
             outcome, log = future.result()
-            yield waiting.pop(future), outcome, log
+            yield trial, outcome, log
 
 
 def _attempt_in(folder: Path, trial: Trial) -> None:

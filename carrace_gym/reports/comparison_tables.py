@@ -150,7 +150,7 @@ def _p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def _as_text(cell: str) -> str:
+def spreadsheet_text(cell: str) -> str:
     """The apostrophe keeps a spreadsheet from running it as a formula."""
     return "'" + cell if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
 
@@ -185,6 +185,7 @@ def comparison_csv(summary: Summary) -> str:
     writer = csv.DictWriter(text, list(rows[0]))
     writer.writeheader()
     writer.writerows(
-        {k: _as_text(v) if isinstance(v, str) else v for k, v in row.items()} for row in rows
+        {k: spreadsheet_text(v) if isinstance(v, str) else v for k, v in row.items()}
+        for row in rows
     )
     return "\ufeff" + text.getvalue()

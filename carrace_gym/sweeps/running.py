@@ -14,13 +14,11 @@ from typing import Any
 import carrace_gym
 from carrace_gym.io.files import check_writable, write_files
 from carrace_gym.io.run_folder import Run, working_in
-from carrace_gym.runtime.extras import needs_extra
+from carrace_gym.runtime.cluster import ended_on_cluster
 from carrace_gym.runtime.threads import checked_threads
 from carrace_gym.sweeps.plan import RunJob, Sweep, defaults_of
 from carrace_gym.sweeps.process import JobFailedError, run_elsewhere, run_in
 from carrace_gym.validation.settings import build
-
-_CONNECTING_SECONDS = 10
 
 Ended = Generator[tuple[RunJob, str | None], None, None]  # each with its error, as it ends
 
@@ -126,17 +124,9 @@ def _here(folder: Path, jobs: Sequence[RunJob], places: Mapping[str, Path], work
 def _on_cluster(
     folder: Path, jobs: Sequence[RunJob], places: Mapping[str, Path], address: str
 ) -> Ended:
-    """Dask gives the job of a worker that dies to another, which starts it afresh."""
-    with needs_extra("cluster"):
-        import distributed
-
-    with distributed.Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False) as client:
-        waiting = {
-            client.submit(run_elsewhere, job, carrace_gym.__version__, pure=False): job
-            for job in jobs
-        }
-        for future in distributed.as_completed(list(waiting), loop=client.loop):
-            job = waiting.pop(future)
+    ended = ended_on_cluster(address, run_elsewhere, jobs, carrace_gym.__version__)
+    with contextlib.closing(ended):
+        for job, future in ended:
             if future.status == "finished":
                 write_files(folder, dict(job.files))
                 _store(future.result(), places[job.digest])
@@ -145,7 +135,6 @@ def _on_cluster(
                 yield job, str(future.exception())
             else:
                 yield job, "The cluster lost or cancelled it."
-            future.release()
 
 
 def _store(files: dict[str, bytes], place: Path) -> None:
