@@ -72,6 +72,7 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
         episodes = episodes_of(1, preset, opponent, options, count_behaviour=self._counts_behaviour)
         super().__init__(episodes, render_mode)
         self.observation_space, self.action_space = spaces_of(self.config)
+        self._plain = self.config.ground.actions.plain
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -84,13 +85,13 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
         return self._observe()
 
     def _observe(self) -> tuple[Observations, dict[str, Any]]:
-        observation, *_, info = self._episodes.step_result(self._episodes.report(), 0)
+        observation, *_, info = self._episodes.read_car(0)
         return self._seen(observation) if self._episodes.pixels else observation, info
 
     def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         episodes = self._episodes
         if type(action) is not int or not 0 <= action < ACTIONS:
-            action = episodes.ground.actions.plain(action)
+            action = self._plain(action)
         if not episodes.started:
             self._running("step")
         result = episodes.step_one(action)

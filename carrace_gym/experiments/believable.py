@@ -19,7 +19,7 @@ from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.runs.recipes import read_recipe, read_variants
 from carrace_gym.sim.tracks import TRACKS
-from carrace_gym.stats.estimates import difference, estimate
+from carrace_gym.stats.estimates import estimate
 
 _RECIPE = read_recipe("builtin:thesis-front")
 COMPETENT = 15  # the lowest score of the thesis's player
@@ -76,7 +76,7 @@ class NoiseExperiment(Experiment):
     """Section 6.6: fronts with and without sensor noise, and their ends on unseen tracks."""
 
     name, paper, extras = "noise", THESIS, ("evolve",)
-    edition = 2
+    edition = 3
 
     def measure(self, runner: Runner) -> Any:
         variants = {
@@ -84,7 +84,9 @@ class NoiseExperiment(Experiment):
             for histogram in HISTOGRAMS
             for noise, own in _NOISES.items()
         }
-        runs = runner.runs(variants, seeds=6)
+        # The claim compares only these two.
+        compared = ("none", _FULL_NOISE)
+        runs = runner.runs(variants, {k: 16 if k.endswith(compared) else 6 for k in variants})
         fronts = {
             histogram: {
                 noise: [
@@ -168,7 +170,9 @@ class NoiseExperiment(Experiment):
         for histogram, runs in result["fronts"].items():
             volumes = ([run["hypervolume"] for run in runs[name]] for name in (_FULL_NOISE, "none"))
             what = f"The hypervolume that noise adds to a run's {histogram} front"
-            claims.append(within("Section 6.6", what, "some", difference(*volumes), least=0))
+            claims.append(
+                within("Section 6.6", what, "some", estimate(np.subtract(*volumes)), least=0)
+            )
         return claims + [
             apart(
                 "Table 6.5",

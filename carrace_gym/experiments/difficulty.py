@@ -19,6 +19,7 @@ RING_STAND_INS = tuple(name if name == "reverse" else f"ring-{name}" for name in
 _SERIES = 50  # races, for the agents that carry anything
 _CONTROL = "shuffled"
 _AGENTS = ("full", _CONTROL, "auc", "adc", "auc-carried", "adc-carried")
+_COMPARED = (_CONTROL, *TABLE_5_5)  # on closeness, where the differences are small
 # What each of the variant's two changes does alone, and whether more updates would help.
 _ABLATIONS = {
     "auc, genes carried": "auc:carries=['genes']",
@@ -47,24 +48,36 @@ def balances(
     return summaries
 
 
-def _against_stand_ins(runner: Runner, agent: str) -> dict[str, Any]:
+def _against_stand_ins(runner: Runner, agent: str, races: int = 5000) -> dict[str, Any]:
     series = runner.size(_SERIES, 2) if "carrie" in agent else 1
-    return balances(runner, agent, RING_STAND_INS, 5000, rules="ring", series=series)
+    return balances(runner, agent, RING_STAND_INS, races, rules="ring", series=series)
 
 
 def _win_gaps(summaries: Any) -> list[Estimate]:
     return [scaled(each["win_gap"], 100) for each in summaries.values()]
 
 
+def _gain_in_close_races(*summaries: Any) -> Estimate:
+    """In percentage points, over the thesis's five stand-ins. The interval is over races."""
+    shares = np.array([[each["within"][4] for each in own.values()] for own in summaries])
+    races = np.array([[each["score"]["count"] for each in own.values()] for own in summaries])
+    error = np.sqrt((shares * (1 - shares) / races).sum()) / shares.shape[1]
+    gain = np.subtract(*shares).mean()
+    return Estimate(100 * float(gain), 196 * float(error), None, int(races.sum()))
+
+
 class AdaptiveExperiment(Experiment):
     """The full and the adaptive controllers against five stand-ins for players."""
 
     name, paper = "adaptive", SCALING
-    edition = 2
+    edition = 3
 
     def measure(self, runner: Runner) -> Any:
         agents = {name: name for name in _AGENTS} | _ABLATIONS
-        return {label: _against_stand_ins(runner, agent) for label, agent in agents.items()}
+        return {
+            label: _against_stand_ins(runner, agent, 40_000 if agent in _COMPARED else 5000)
+            for label, agent in agents.items()
+        }
 
     def tables(self, result: Any) -> dict[str, Table]:
         gaps = [
@@ -113,13 +126,10 @@ class AdaptiveExperiment(Experiment):
                 most=0,
             ),
         ]
-        control = np.array([each["within"][4] for each in result[_CONTROL].values()])
         for agent in TABLE_5_5:
             what = f"`{agent}`'s widest win gap"
             claims.append(within("Conclusion", what, "even", extreme(agent, abs), -_EVEN, _EVEN))
-            gain = estimate(
-                100 * ([each["within"][4] for each in result[agent].values()] - control)
-            )
+            gain = _gain_in_close_races(result[agent], result[_CONTROL])
             what = f"Percentage points that `{agent}` adds to `shuffled`'s races within 4"
             claims.append(within("Thesis 5.4.2, table 5.5", what, "some", gain, least=0))
         genes = self._final_genes(result)

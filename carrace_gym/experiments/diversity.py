@@ -31,9 +31,10 @@ class FrontsExperiment(Experiment):
     """Section IV: four fronts of expression trees, and what their drivers go by."""
 
     name, paper, extras = "diversity", DIVERSITY, ("evolve",)
+    edition = 2
 
     def measure(self, runner: Runner) -> Any:
-        runs = runner.runs(_CASES, seeds=3)
+        runs = runner.runs(_CASES, seeds=7)
         return {
             case: [self._studied(runner, case, run) for run in own] for case, own in runs.items()
         }

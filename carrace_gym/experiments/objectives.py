@@ -15,7 +15,7 @@ from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_recipe
-from carrace_gym.stats.estimates import difference, estimate
+from carrace_gym.stats.estimates import estimate
 
 _RECIPE = read_recipe("builtin:thesis-front")
 _NOISES = {"no noise": False, "noise": True}
@@ -30,9 +30,10 @@ _PUBLISHED = {
 
 
 class ObjectivesExperiment(Experiment):
-    """Sections 6.5 and 6.6.1.1: ten runs on score, Histo1 and both, with and without noise."""
+    """Sections 6.5 and 6.6.1.1: runs on score, Histo1 and both, with and without noise."""
 
     name, paper = "objectives", THESIS
+    edition = 2
 
     def measure(self, runner: Runner) -> Any:
         def measured(agent: AgentLike) -> dict[str, float]:
@@ -46,7 +47,11 @@ class ObjectivesExperiment(Experiment):
                 (["score"], ["histo1"], _BOTH), _NOISES.items()
             )
         }
-        runs, fronts = runner.runs(variants, seeds=10), {}
+        # The thesis merges the fronts of ten runs.
+        runs, fronts = (
+            runner.runs(variants, {k: 40 if k in _PUBLISHED else 10 for k in variants}),
+            {},
+        )
         for label in _NOISES:  # merged by their selection races, and then measured on fresh ones
             own = (load_front(run).members for run in runs[f"score and histo1, {label}"])
             merged = front_of(list(itertools.chain(*own)), _BOTH)
@@ -79,7 +84,7 @@ class ObjectivesExperiment(Experiment):
         claims = []
         for section, aim in (("6.5.1", "score"), ("6.5.2", "histo1")):
             labels = [f"{aim}, {noise}" for noise in _NOISES]
-            cut = difference(*(self._values(result, each, "histo1") / 1000 for each in labels))
+            cut = estimate(np.subtract(*(self._values(result, k, "histo1") for k in labels)) / 1000)
             theirs = f"{(_PUBLISHED[labels[0]] - _PUBLISHED[labels[1]]) / 1000:.0f}"
             what = f"Evolved for {aim}: thousands by which noise cuts the Histo1 error"
             claims.append(within(f"Section {section}", what, theirs, cut, least=0))

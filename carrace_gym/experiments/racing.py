@@ -57,9 +57,10 @@ class ControllersExperiment(Experiment):
     """The neural and the behaviour-based controller, evolved anew as in tables 4.1 and 4.3."""
 
     name, paper = "controllers", THESIS
+    edition = 2
 
     def measure(self, runner: Runner) -> Any:
-        runs = runner.runs(read_variants("controllers"), seeds=5)
+        runs = runner.runs(read_variants("controllers"), seeds=24)
 
         def over_seeds(agents: Any, opponents: Any) -> dict[str, Any]:
             pairs = zip(agents, opponents, strict=False)

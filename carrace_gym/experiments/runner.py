@@ -1,6 +1,5 @@
 """Where an experiment runs, and at what size."""
 
-import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,21 +50,21 @@ class Runner:
     def runs(
         self,
         variants: Mapping[str, Variant | Callable[[int], Variant]],
-        seeds: int,
+        seeds: int | Mapping[str, int],
         recordings: Sequence[Path] = (),
     ) -> dict[str, list[Path]]:
         """For each variant, the folder of a finished run for each seed. Quick takes one seed.
 
-        A variant is its settings, or a function from the seed to them.
+        A variant is its settings, or a function from the seed to them. `seeds` may have a count for
+        each. Runs with the same seed meet the same races, so their differences can be paired.
         """
-        jobs = []
-        for (label, variant), seed in itertools.product(
-            variants.items(), range(self.size(seeds, 1))
-        ):
-            settings = variant(seed) if callable(variant) else variant
-            verb = verb_of(settings) or "train"
-            settings = merged(settings, self.size({}, _QUICK_RUNS[verb]) | {"seed": seed})
-            jobs.append(make_job(verb, label, settings, recordings))
+        jobs, counts = [], dict.fromkeys(variants, seeds) if isinstance(seeds, int) else seeds
+        for label, variant in variants.items():
+            for seed in range(self.size(counts[label], 1)):
+                settings = variant(seed) if callable(variant) else variant
+                verb = verb_of(settings) or "train"
+                settings = merged(settings, self.size({}, _QUICK_RUNS[verb]) | {"seed": seed})
+                jobs.append(make_job(verb, label, settings, recordings))
         outcomes = run_jobs(
             self.folder,
             jobs,

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.objective import Objective
 from carrace_gym.experiments.claims import Claim, within
@@ -9,12 +11,12 @@ from carrace_gym.experiments.experiment import DECISION, THESIS, Experiment
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_variants
-from carrace_gym.stats.estimates import difference, estimate
+from carrace_gym.stats.estimates import estimate
 
 _OPERATORS = read_variants("operators")
 _CHOSEN = "crossover 0.8, mutation 0.2"
 FRONTS = read_variants("indices")
-FINLEYS_CHOICE, FRONT_SEEDS = "crossover 10, mutation 100", 5
+FINLEYS_CHOICE, FRONT_SEEDS = "crossover 10, mutation 100", 24
 
 
 def _means_table(result: Any, measure: str) -> Table:
@@ -26,20 +28,22 @@ class OperatorsExperiment(Experiment):
     """Sections 4.3.1 and 4.3.2: the genetic algorithm by its crossover and mutation rates."""
 
     name, paper = "operators", THESIS
+    edition = 2
 
     def measure(self, runner: Runner) -> Any:
         return {
-            label: [runner.evaluate(run, "sensible", 500).score.mean for run in runs]
-            for label, runs in runner.runs(_OPERATORS, seeds=8).items()
+            label: [runner.evaluate(run, "sensible").score.mean for run in runs]
+            for label, runs in runner.runs(_OPERATORS, seeds=16).items()
         }
 
     def tables(self, result: Any) -> dict[str, Table]:
         return {self.name: _means_table(result, "Score against sensible")}
 
     def claims(self, result: Any) -> list[Claim]:
-        def pooled(start: str, without: tuple[str, ...]) -> list[float]:
+        def pooled(start: str, without: tuple[str, ...]) -> Any:
+            """A mean for each seed."""
             labels = [each for each in result if start in each and each not in without]
-            return [score for label in labels for score in result[label]]
+            return np.mean([result[label] for label in labels], axis=0)
 
         uncrossed, unmutated = "crossover 0, mutation 0.2", "crossover 0.8, mutation 0"
         crossed = pooled("mutation 0.2", (uncrossed,))
@@ -55,7 +59,7 @@ class OperatorsExperiment(Experiment):
             ("4.3.2", "Its lead over the higher rates", result[_CHOSEN], higher),
         )
         return [
-            within(f"Section {section}", what, "some", difference(*scores), least=0)
+            within(f"Section {section}", what, "some", estimate(np.subtract(*scores)), least=0)
             for section, what, *scores in leads
         ]
 
@@ -64,6 +68,7 @@ class IndicesExperiment(Experiment):
     """Section 4.1: NSGA-II's fronts by its distribution indices and its population."""
 
     name, paper, extras = "indices", DECISION, ("evolve",)
+    edition = 2
 
     def measure(self, runner: Runner) -> Any:
         from pymoo.indicators.hv import HV
@@ -92,7 +97,7 @@ class IndicesExperiment(Experiment):
                 "Section 4.1",
                 f"The lead in hypervolume of ({better}) over ({worse})",
                 "some",
-                difference(result[better], result[worse]),
+                estimate(np.subtract(result[better], result[worse])),
                 least=0,
             )
             for better, worse in pairs

@@ -45,7 +45,7 @@ def checked_inline(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a step that kernels share. Only kernels can call it."""
-    return _helper(function)
+    return _helper(function, forceinline=False)  # or it would inherit that from a caller
 
 
 def kernel(function: Function) -> Function:
@@ -95,6 +95,11 @@ def callback(function: Callable[..., None], block: Any, cached: bool) -> Any:
     """The same for `function(block, car, start, stop, floats, floats, stride, stride)`."""
     places = (numba.from_dtype(block), numba.intp, numba.uintp, numba.uintp)
     return _callback(unaliased(function), (*places, FLOATS, FLOATS, numba.intp, numba.intp), cached)
+
+
+def callback_of(function: Callable[..., None], block: Any, table: Any) -> Any:
+    """The same for one of our own `function(block, table, index)`. `table` is a numba type."""
+    return _callback(function, (numba.from_dtype(block), table, numba.intp), cached=True)
 
 
 class CompilingClock(numba.core.event.Listener):  # type: ignore[misc]

@@ -43,6 +43,19 @@ fma = cast(Callable[[float, float, float], float], _fma)
 
 
 @intrinsic
+def either(_context: Any, condition: Any, first: Any, _second: Any) -> Any:
+    """`first if condition else second`, which LLVM cannot turn back into a branch."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        width = ir.IntType(first.bitwidth)
+        one, other = (builder.bitcast(each, width) for each in arguments[1:])
+        change = builder.and_(builder.xor(one, other), builder.sext(arguments[0], width))
+        return builder.bitcast(builder.xor(other, change), arguments[1].type)
+
+    return first(condition, first, first), generate
+
+
+@intrinsic
 def _polynomial(_context: Any, x: Any, coefficients: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         power = arguments[0]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from carrace_gym.agents.compatibility import (
     check_layout,
+    layouts_of,
     own_layout,
     pixels_for,
     trained_with,
@@ -25,10 +26,10 @@ from carrace_gym.sim.car.actions import STICKS, ActionSpec
 from carrace_gym.sim.functions.callbacks import ENTRIES
 from carrace_gym.sim.functions.hooks import entries_added_by
 from carrace_gym.sim.functions.records import CarFunction
-from carrace_gym.sim.observation.layouts import Layout
+from carrace_gym.sim.observation.layouts import ANY_CIRCUIT, Layout
 from carrace_gym.sim.pixels.frames import Pixels
 from carrace_gym.sim.state.arrays import Integers, Observations
-from carrace_gym.sim.state.blocks import DRIVER, LANES, OUTSIDE, DriverTable
+from carrace_gym.sim.state.blocks import DRIVER, LANES, OPPONENT, OUTSIDE, DriverTable
 
 # A race's opponents: an agent for each of the other cars, or one for all. None leaves a seat empty.
 Lineup: TypeAlias = Agent | tuple[Agent | None, ...] | None
@@ -134,6 +135,9 @@ class Drivers:
         families = (each.family for each in self.members if isinstance(each, Controller))
         self._users_families = list({type(e): e for e in families if not e.is_built_in}.values())
         self._frozen = self._outside_values()
+        if self.cars[0] == OPPONENT:
+            needs = [ANY_CIRCUIT not in layouts_of(each) for each in self.members if each]
+            batch.sense_in_full(self.cars.stop if any(needs) or not needs else OPPONENT)
         self.needs_python = bool(self.python_drivers or self._users_families)
 
     def _outside_values(self) -> list[object]:
@@ -151,7 +155,7 @@ class Drivers:
         if batch.config.frame_skip > 1 and self.cars[0] < batch.learners:
             skip = batch.config.frame_skip
         if uses_sticks(agent):
-            batch.allow_sticks()
+            batch.need("sticks")
         if isinstance(agent, Controller) and observe and not observe.is_compiled:
             agent = BatchAgent(agent.seeing(layout), (layout,), agent.family.actions)
         if not isinstance(agent, Controller):

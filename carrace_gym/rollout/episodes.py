@@ -188,7 +188,7 @@ class Episodes(Rollout):
                 self._start(np.zeros(self.count, np.bool_), anew=True)
         if "physics" in options:
             blocks["setup"]["physics"] = cast(Physics, config.physics or Physics()).ranges
-            self._extras = True
+            self.need("sticks", "physics")
         if config.circuits != earlier.circuits:
             self.ground = self.ground.with_pool(blocks, config.circuits)
             self._geometry = self.ground.geometry(self._tracks)
@@ -242,12 +242,12 @@ class Episodes(Rollout):
         opponents = self._opponents
         if opponents.needs_python:
             opponents.ask_python_agents(self)
+        drive = steer = 0.0
         if type(action) is not int:
-            sticks = self._first_lane[1]
-            (sticks[OWN, DRIVE], sticks[OWN, STEER]), action = action, BY_STICKS
+            (drive, steer), action = action, BY_STICKS
         observation = np.empty(self._width, _FLOAT32)
         reward, terminated, truncated, fault, standing = self._kernels.step_one(
-            self._blocks, opponents.table, self._geometry, self._extras, action, observation
+            self._blocks, opponents.table, self._geometry, action, drive, steer, observation
         )
         if fault:
             raise self.hooks.fault(self._blocks)
@@ -264,15 +264,19 @@ class Episodes(Rollout):
             if type(action) is not int:
                 (sticks[car, DRIVE], sticks[car, STEER]), action = action, BY_STICKS
             keys[car] = action
-        results = [self.step_one(actions[OWN])]
-        read, info_of = self._kernels.read_car, self.ground.rules.step_info
-        for car in range(1, self.learners):
-            observation = np.empty(self._width, _FLOAT32)
-            reward, terminated, truncated, fault, standing = read(self._blocks, car, observation)
-            if fault:
-                raise self.hooks.fault(self._blocks)
-            results.append((observation, reward, terminated, truncated, info_of(standing)))
-        return results
+        return [self.step_one(actions[OWN]), *map(self.read_car, range(1, self.learners))]
+
+    def read_car(self, car: int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
+        """What `step_one` gives, for a car of a batch of one as it stands."""
+        if self.hooks.in_python:
+            return self.step_result(self.report(range(car, car + 1)), 0)
+        observation = np.empty(self._width, _FLOAT32)
+        reward, terminated, truncated, fault, standing = self._kernels.read_car(
+            self._blocks, car, observation
+        )
+        if fault:
+            raise self.hooks.fault(self._blocks)
+        return observation, reward, terminated, truncated, self.ground.rules.step_info(standing)
 
     @functools.cached_property
     def _first_lane(self) -> tuple[Any, Any]:
@@ -300,7 +304,7 @@ class Episodes(Rollout):
         waiting, rows = self.ended, self.count * self.learners
         if self._is_direct and waiting is None:
             keys, report = KEYS.as_array(actions, rows), self._new_report(rows)
-            shared = self._blocks, self._opponents.table, self._geometry, self._extras
+            shared = self._blocks, self._opponents.table, self._geometry
             if (ends := self._kernels.step_all(*shared, keys, *report)) < 0:
                 # The kernel has checked the range; this names the entry.
                 KEYS.checked_batch(keys, rows)
@@ -389,13 +393,9 @@ class Episodes(Rollout):
             actions = self._by_sticks
         report, step = self._new_report(self.count), self._kernels.step_all
         if self.team is None:
-            ends = step(
-                self._blocks, opponents.table, self._geometry, self._extras, actions, *report
-            )
+            ends = step(self._blocks, opponents.table, self._geometry, actions, *report)
         else:
-            ends = self._on_threads(
-                self.team, opponents.table, self._geometry, self._extras, actions, *report
-            )
+            ends = self._on_threads(self.team, opponents.table, self._geometry, actions, *report)
         self._checked(ends)
         if self._behaviour.size:
             self._kernels.count_behaviour(self._blocks, self._behaviour)

@@ -114,7 +114,6 @@ class Rollout(RaceBatch):
             arguments = (
                 *tables,
                 self._geometry,
-                self._extras,
                 self._behaviour[part],
                 self.config.steps,
             )
@@ -145,7 +144,7 @@ class Rollout(RaceBatch):
             for car, drivers in enumerate(self.drivers)
             for driver in drivers.python_drivers.values()
         ]
-        step = (self._blocks, *tables, self._geometry, self._extras, self._behaviour, 1)
+        step = (self._blocks, *tables, self._geometry, self._behaviour, 1)
         for _ in range(self.config.steps):
             for car, policy, observation in policies:
                 actions[car] = policy(observation)

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any, cast
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +14,7 @@ from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.config import DEFAULTS, SCALAR_OPTIONS, RaceConfig
 from carrace_gym.sim.engine import kernels
 from carrace_gym.sim.engine.behaviour import BEHAVIOUR
+from carrace_gym.sim.engine.extras import compiled_extra
 from carrace_gym.sim.functions.adapter import adapter_for
 from carrace_gym.sim.functions.callbacks import ENDING, ENTRIES, REWARD, ROLES
 from carrace_gym.sim.functions.hooks import Hooks
@@ -39,9 +41,10 @@ from carrace_gym.sim.state.blocks import (
     NOISE_VECTOR,
     OUTSIDE,
     DriverTable,
-    Extras,
     Records,
     block_type,
+    buffers_type,
+    room_for,
 )
 from carrace_gym.sim.state.streams import Streams
 from carrace_gym.sim.tracks import Track
@@ -59,6 +62,8 @@ _SETUP = np.dtype(
         ("track_length", np.int64),  # of the config's list of waypoints
         # Entries of the observation.
         *((name, np.int64) for name in ("width", "first_near_car", "first_physics")),
+        ("rays", np.int64),
+        ("sensed_in_full", np.int64),  # how many cars, from OWN on
         ("physics", np.float64, (len(USUAL_PHYSICS), 2)),  # the least and the most of each
         ("ring", np.bool_),
         ("by_sticks", np.bool_),  # whether the learner's actions are continuous
@@ -69,22 +74,21 @@ _SETUP = np.dtype(
 NEVER = 2**62  # as a last step
 _FLOAT32, _INT64, _BOOL = map(np.dtype, (np.float32, np.int64, np.bool_))  # quicker than types
 
-# The options whose code the kernels leave out, unless they are given `extras`.
-_EXTRAS = (
-    *("reaction_delay", "key_hold", "actions", "physics", "num_cars"),
-    *("nearest_cars", "road_points", "laps", "end_on_crash"),
-)
+# The options that need each of the extras.
+_NEEDED_BY = {
+    "sticks": ("reaction_delay", "key_hold", "actions", "physics"),
+    "physics": ("physics",),
+    "endings": ("laps", "end_on_crash"),
+    "nearest_cars": ("nearest_cars",),
+    "road_points": ("road_points",),
+}
 
 
 @functools.cache  # numba dispatches quickly only on the very dtype object that it has met before
-def _block_type(ground: type[Ground], layout: Layout, cars: int, limits: bool) -> np.dtype[np.void]:
+def _block_type(ground: type[Ground], room: int, cars: int, limits: bool) -> np.dtype[np.void]:
     return block_type(
-        cars, limits, ground.car_type, layout.buffers, ground.block_fields(layout), _SETUP
+        cars, limits, ground.car_type, buffers_type(room), ground.block_fields, _SETUP
     )
-
-
-def _has_extras(config: RaceConfig) -> bool:
-    return any(getattr(config, name) != DEFAULTS[name] for name in _EXTRAS)
 
 
 class RaceBatch:
@@ -111,7 +115,7 @@ class RaceBatch:
         self._kernels, self._width = kernels_for(self), len(self.config.layout.entries)
         self._tracks = np.array(config.track.points if config.track else np.empty((0, 2)))
         self._geometry = self.ground.geometry(self._tracks)
-        self._extras: Extras = _has_extras(config) or None
+        self._extras: set[str] = set()
         self._blocks = blocks = np.zeros(-(-count // LANES), self._block_type)
         self._behaviour = np.zeros((len(blocks), LANES * count_behaviour), BEHAVIOUR)
         self._score_type = blocks["cars"]["score"].dtype
@@ -149,6 +153,8 @@ class RaceBatch:
             "laps": config.laps or 0,
             "track_length": len(self._tracks),
             "width": len(self.config.layout.base.entries),
+            "rays": layout.rangefinders,
+            "sensed_in_full": config.num_cars,
             "first_near_car": layout.span("near_").start,
             "first_physics": layout.span("physics_").start,
             "physics": cast(Physics, config.physics or Physics()).ranges,
@@ -157,13 +163,14 @@ class RaceBatch:
         }.items():
             setup[name] = value
         self.ground.prepare(blocks)
+        for extra, options in _NEEDED_BY.items():
+            if any(getattr(config, name) != DEFAULTS[name] for name in options):
+                self.need(extra)
 
     @property
     def _block_type(self) -> np.dtype[np.void]:
-        ground = self.ground
-        return _block_type(
-            type(ground), ground.layout, ground.num_cars, self.config.has_human_limits
-        )
+        ground, room = self.ground, room_for(len(self.ground.layout.entries))
+        return _block_type(type(ground), room, ground.num_cars, self.config.has_human_limits)
 
     @property
     def layout(self) -> Layout:
@@ -179,9 +186,17 @@ class RaceBatch:
     def every_race(self) -> Integers:
         return np.arange(self.count)
 
-    def allow_sticks(self) -> None:
-        """Call this before a compiled driver sets any."""
-        self._extras = True
+    def need(self, *extras: str) -> None:
+        """Switch these parts of the rules on, such as "sticks" before a driver sets any."""
+        for name in set(extras) - self._extras:
+            types = self._block_type, numba.typeof(self._geometry)
+            extra = compiled_extra(self.ground.rules.EXTRAS[name], *types)
+            self._blocks["extras"][name] = extra.address
+            self._extras.add(name)
+
+    def sense_in_full(self, cars: int) -> None:
+        """On a circuit, those after the first `cars` sense only the entries of `ANY_CIRCUIT`."""
+        self._blocks["setup"]["sensed_in_full"] = max(cars, self.learners)
 
     def __getstate__(self) -> dict[str, Any]:
         # Copies share the ground's tables and kernels.
@@ -193,6 +208,8 @@ class RaceBatch:
         self._behaviour, self._kernels = self._behaviour.view(BEHAVIOUR), kernels_for(self)
         self._geometry = self.ground.geometry(self._tracks)
         self.hooks.link(self._blocks)  # addresses do not survive copying
+        self._extras = set()
+        self.need(*state["_extras"])
 
     @property
     def last_step(self) -> int:
@@ -203,7 +220,8 @@ class RaceBatch:
         """From the next start of each."""
         if rows[:, :NOISE_VECTOR].any():
             missing = max(car + 1 - len(self._noise), 0)
-            self._noise, self._extras = np.pad(self._noise, [(0, missing), (0, 0), (0, 0)]), True
+            self._noise = np.pad(self._noise, [(0, missing), (0, 0), (0, 0)])
+            self.need("noise")
         if car < len(self._noise):
             self._noise[car, races] = rows
 
@@ -253,10 +271,12 @@ class RaceBatch:
         self.ground, self._geometry = ground, ground.geometry(self._tracks)
         if self._behaviour.size:
             self._behaviour[place] = 0
+        if "others" not in self._extras and blocks["any_duel"].any():
+            self.need("others", "collisions")
         self._start(chosen)
 
     def _start(self, chosen: Flags, anew: bool = False) -> None:
-        arguments = self._geometry, self._extras, self.ground.grids, chosen, anew
+        arguments = self._geometry, self.ground.grids, chosen, anew
         self._checked(self._kernels.start(self._blocks, *arguments))
         self.hooks.remember(self.count)
 
@@ -268,7 +288,7 @@ class RaceBatch:
     def set_actions(self, car: int, races: Integers, actions: Any) -> None:
         """Set checked actions for the next step: keys, or the sticks as float32."""
         if getattr(actions, "dtype", None) == np.float32:
-            self._extras = True
+            self.need("sticks")
             kernels.put_sticks(self._blocks, car, races, actions.reshape(len(races), 2))
         else:
             self._blocks["buffers"]["action"][races // LANES, car, races % LANES] = actions
@@ -276,7 +296,7 @@ class RaceBatch:
     def advance(self, tables: tuple[DriverTable, DriverTable]) -> None:
         """Step every race. The compiled drivers of car 0, and of the others, choose as it goes."""
         racing = self.racing if self.hooks.judge_in_python else None
-        arguments = self._geometry, self._extras, self._behaviour, 1
+        arguments = self._geometry, self._behaviour, 1
         self._checked(self._kernels.run(self._blocks, *tables, *arguments))
         if racing is not None:
             self.hooks.judge(self._blocks, racing)

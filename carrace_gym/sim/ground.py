@@ -50,11 +50,7 @@ class Ground(ABC):
     rewards: ClassVar[Mapping[str, Callable[..., float]]]
     info_names: ClassVar[InfoNames]
     car_type: ClassVar[np.dtype[np.void]]
-
-    @staticmethod
-    @abstractmethod
-    def block_fields(layout: Layout) -> Sequence[Any]:
-        """What a block holds for its races, apart from the cars."""
+    block_fields: ClassVar[Sequence[Any]]  # what a block holds for its races, apart from the cars
 
     def seats_of_cars(self, seats: Integers) -> Integers:
         """Shape (races, cars), from the learner's seats. The other cars follow it round."""

@@ -221,3 +221,36 @@ def test_python_agents_take_any_seats_and_each_keeps_its_own_memory():
 def test_what_cannot_be_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         gym.make("CarRace-v0", **options)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "options"),
+    [
+        ("CarRace-v0", {"noise": {"angle_std": 0.3}, "nearest_cars": 1, "opponent": "greedy"}),
+        ("CarRace-v0", {"actions": "continuous", "physics": {"grip": (1, 3)}}),
+        ("CarRaceCircuit-v2", {"rangefinders": 3, "laps": 1, "noise": 0.1}),
+    ],
+)
+def test_options_compile_no_other_variant_of_the_kernels(env_id, options):
+    def variants(**options):
+        env = gym.make(env_id, **options)
+        env.reset(seed=0)
+        env.step(7)
+        return [len(kernel.signatures) for kernel in env.unwrapped.config.ground.kernels]
+
+    assert variants() == variants(**options)
+
+
+def test_an_opponent_that_senses_only_what_it_reads_drives_as_if_it_sensed_all():
+    def last_state(in_full):
+        envs = gym.make_vec("CarRaceCircuit-v2", 40, num_cars=3, opponent="follower")
+        envs.reset(seed=0)
+        if in_full:
+            envs.set_opponent("racer", envs=[0])  # who needs every sensor, from its next race
+        for _ in range(300):
+            envs.step(np.full(40, 7))
+        return envs.cars, envs.episodes.observe(1)
+
+    (cars, seen), (same_cars, all_seen) = last_state(in_full=False), last_state(in_full=True)
+    assert np.array_equal(cars, same_cars)
+    assert not np.array_equal(seen, all_seen)

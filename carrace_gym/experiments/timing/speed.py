@@ -173,7 +173,7 @@ TIMINGS = (
         lambda: _single("CartPole-v1"),
     ),
     _vector_timing("CarRace-v0", 64, "solo", 6),
-    _vector_timing("CarRace-v0", 1024, "solo", 3.2),
+    _vector_timing("CarRace-v0", 1024, "solo", 3.3),
     _vector_timing("CarRaceDuel-v0", 1024, "duel with sensible", 1),
     Timing(
         "evaluate sensible, solo",
@@ -217,9 +217,15 @@ TIMINGS = (
         lambda: _evaluation(1, users_functions()["driver"]),
         lambda: _evaluation(1),
     ),
-    *(_vector_timing(each, 1024, each, 0.25) for each in (PLAIN_CIRCUIT_ENV, CIRCUIT_ENV)),
+    _vector_timing(PLAIN_CIRCUIT_ENV, 1024, PLAIN_CIRCUIT_ENV, 0.67),
+    _vector_timing(CIRCUIT_ENV, 1024, CIRCUIT_ENV, 0.25),
     _vector_timing(
-        PLAIN_CIRCUIT_ENV, 1024, "eight cars on bean", 0.06, num_cars=8, opponent="builtin:follower"
+        PLAIN_CIRCUIT_ENV,
+        1024,
+        "eight cars on bean",
+        0.067,
+        num_cars=8,
+        opponent="builtin:follower",
     ),
     Timing(
         "vector, 1024 envs, with noise",

@@ -1,6 +1,7 @@
 """Measuring start-up time and memory."""
 
 import gc
+import json
 import os
 import statistics
 import subprocess
@@ -18,19 +19,27 @@ from carrace_gym.sim.presets import DEFAULT_ENV, PLAIN_CIRCUIT_ENV
 from carrace_gym.sim.rules import RACE_STEPS
 
 _FIRST_STEP = """
-import sys, time
+import json, sys, time
 began = time.perf_counter()
 import gymnasium, carrace_gym
-env = gymnasium.make(sys.argv[1])
-env.reset(seed=0)
-env.step(7)
-print(time.perf_counter() - began)
+for options in json.loads(sys.argv[2]):
+    env = gymnasium.make(sys.argv[1], **options)
+    env.reset(seed=0)
+    env.step(7)
+    seconds, began = time.perf_counter() - began, time.perf_counter()
+print(seconds)
 """
+_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
+    "noise": (DEFAULT_ENV, {"noise": {"angle_std": 0.3}}),
+    "nearest_cars=1": (DEFAULT_ENV, {"nearest_cars": 1}),
+    "rangefinders=7": (PLAIN_CIRCUIT_ENV, {"rangefinders": 7}),
+}
 
 
-def _first_step_seconds(cache: str, env_id: str = DEFAULT_ENV) -> float:
+def _first_step_seconds(cache: str, env_id: str = DEFAULT_ENV, **then: Any) -> float:
+    """In a new process. With options, it is the further time for a second env that has them."""
     environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-    command = [sys.executable, "-c", _FIRST_STEP, env_id]
+    command = [sys.executable, "-c", _FIRST_STEP, env_id, json.dumps([{}, then][: 1 + bool(then)])]
     return float(subprocess.check_output(command, env=environment, stderr=subprocess.PIPE))
 
 
@@ -74,10 +83,15 @@ def startup_and_memory() -> dict[str, float]:
         cold = _first_step_seconds(cache)
         circuit = _first_step_seconds(cache, PLAIN_CIRCUIT_ENV)
         warm = statistics.median(_first_step_seconds(cache) for _ in range(3))
+        further = {
+            f"a further env with {name}, cold cache (s)": _first_step_seconds(cache, env_id, **own)
+            for name, (env_id, own) in _OPTIONS.items()
+        }
     early, late = memory_an_env()
     return {
         "import to first step, cold cache (s)": cold,
         "the same for a circuit (s)": circuit,
+        **further,
         "import to first step, warm cache (s)": warm,
         "compiling a user's function, the slowest of four (s)": _longest_compiling(),
         "memory an env, after 1 race (bytes)": early,

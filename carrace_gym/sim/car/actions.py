@@ -20,7 +20,7 @@ DRIVE, STEER = range(2)  # the sticks
 BY_STICKS = ACTIONS  # in a driver's buffers, in place of a key: its action is in `sticks`
 KEY_STICKS = np.stack([DRIVES - COAST, STEERS - STRAIGHT], axis=1).astype(np.float32)
 
-_INT64, _FLOAT32, _WHOLE = np.dtype(np.int64), np.dtype(np.float32), (np.int64, int)
+_INT64, _WHOLE = np.dtype(np.int64), (np.int64, int)
 
 ActionsName: TypeAlias = Literal["discrete", "continuous"]
 Action: TypeAlias = Any  # a key as an int, or the sticks as an array of shape (2,)
@@ -111,11 +111,13 @@ class Sticks(ActionSpec):
     _allowed = "two finite numbers, (drive, steer), or a key from 0 to 8"
 
     def plain(self, action: Any) -> Action:
-        if type(action) is np.ndarray and action.dtype is _FLOAT32 and action.shape == (2,):
-            pair = action.tolist()
-            if math.isfinite(pair[0] + pair[1]):
+        try:  # quicker than asking for its type, dtype and shape
+            drive, steer = pair = action.tolist()
+            if type(drive) is type(steer) is float and -1e30 < drive + steer < 1e30:
                 return pair
-        return self.checked(action)
+        except (AttributeError, TypeError, ValueError):
+            pass
+        return self.checked(action).tolist()
 
     def checked(self, action: Any, what: str = "An action") -> NDArray[np.float32]:
         array = np.asarray(action, None if hasattr(action, "shape") else object)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import TypeAlias
 
-from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.compile import inline, routine, variant
 from carrace_gym.jit.intrinsics import trailing_zeros
 from carrace_gym.jit.maths import length
 from carrace_gym.sim.state.blocks import Block, Car, Geometry
@@ -107,7 +107,9 @@ def _within_reach(one: Car, other: Car, lane: int) -> bool:
     return bool(near & (one.racing[lane] & other.racing[lane] > 0))
 
 
-def collisions_by(collide_pair: Callable[..., bool]) -> Callable[[Block, Geometry], None]:
+def collisions_by(
+    name: str, collide_pair: Callable[..., bool]
+) -> Callable[[Block, Geometry, int], None]:
     """Make a ground's step of collisions, from one that is like `collide` but takes `geometry`."""
 
     @inline
@@ -126,8 +128,7 @@ def collisions_by(collide_pair: Callable[..., bool]) -> Callable[[Block, Geometr
                     one.touching[lane] |= 1 << second
                     other.touching[lane] |= 1 << first
 
-    @routine
-    def resolve_collisions(block: Block, geometry: Geometry) -> None:
+    def resolve_collisions(block: Block, geometry: Geometry, _: int) -> None:
         # Near misses are rare: mark them as bits in vector loops, and then visit only those lanes.
         near = 0
         for index in range(len(block.cars)):
@@ -143,4 +144,4 @@ def collisions_by(collide_pair: Callable[..., bool]) -> Callable[[Block, Geometr
                 resolve_lane(block, lane, geometry)
             near &= near - 1
 
-    return resolve_collisions
+    return variant(name, resolve_collisions)

@@ -17,6 +17,7 @@ Gates: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
 WAYPOINT_SPACING = 100.0  # pixels, and the unit of progress
 _WAYPOINT_LEAD = 50.0  # a waypoint counts as passed from about this far before it
 _NEIGHBOURS = 6
+_ROUNDING = 1e-6  # pixels: far more than a distance can be off by
 
 # A line is its unit normal, and the normal's dot product with any of its points.
 LINE = np.dtype([("x", np.float64), ("y", np.float64), ("offset", np.float64)], align=True)
@@ -29,7 +30,8 @@ GATE = np.dtype(
         ("right_wall", LINE),
         ("to_next", np.int32),  # how many rows further on its neighbours are
         ("to_previous", np.int32),
-        ("margin", np.float64),  # a car further than this from both walls' lines touches nothing
+        # Within a car's reach of the cell, no wall comes further than this inside each wall's line.
+        *((name, np.float64) for name in ("left_margin", "right_margin")),
         ("along", np.float64),  # from the start line, down the middle of the road
         ("span", np.float64),
         *((name, np.float64) for name in ("waypoint_x", "waypoint_y", "next_x", "next_y")),
@@ -39,7 +41,8 @@ GATE = np.dtype(
 
 
 def following(rows: NDArray[Any], steps: int = 1) -> NDArray[Any]:
-    return np.roll(rows, -steps, axis=0)
+    steps %= len(rows)
+    return np.concatenate([rows[steps:], rows[:steps]])  # far quicker than np.roll
 
 
 def sizes(vectors: Points) -> NDArray[np.float64]:
@@ -75,9 +78,8 @@ def gates_between(left: Points, right: Points) -> Gates:
         gates[name]["offset"] = dots(normal, point)
     rows = np.arange(len(gates))
     gates["to_next"], gates["to_previous"] = following(rows) - rows, following(rows, -1) - rows
-    gates["margin"] = HALF_DIAGONAL + np.maximum(
-        _intrusion(gates, "left_wall", left), _intrusion(gates, "right_wall", right)
-    )
+    for side, wall in (("left", left), ("right", right)):
+        gates[f"{side}_margin"] = _intrusion(gates, f"{side}_wall", wall) + _ROUNDING
     middle = (left + right) / 2
     gates["span"] = sizes(following(middle) - middle)
     gates["along"][1:] = np.cumsum(gates["span"])[:-1]

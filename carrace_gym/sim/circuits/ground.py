@@ -16,9 +16,8 @@ from carrace_gym.sim.circuits.rewards import CIRCUIT_REWARDS
 from carrace_gym.sim.circuits.scoring import SCORING_FIELDS
 from carrace_gym.sim.engine.kernels import InfoNames, kernels_of
 from carrace_gym.sim.ground import Ground, Place
-from carrace_gym.sim.observation.circuit import MOST_BEND, ray_angles
+from carrace_gym.sim.observation.circuit import MOST_BEND, MOST_RANGEFINDERS, ray_angles
 from carrace_gym.sim.observation.field import DISTANCE_UNIT
-from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.presets import CIRCUIT_ENV
 from carrace_gym.sim.rules import CIRCUIT_STEPS
 from carrace_gym.sim.state.arrays import Integers, Numbers
@@ -71,20 +70,16 @@ class Circuits(Ground):
         ],
         align=True,
     )
+    block_fields: ClassVar[Any] = (
+        ("rays", np.float64, (MOST_RANGEFINDERS, 2)),  # each one's parts ahead and to the left
+        *lane_fields(np.float64, "lap"),  # its length in pixels
+        *lane_fields(np.uint64, "start_stream"),
+    )
 
     def __post_init__(self) -> None:
         if self.num_cars > 2:
             for circuit in self._all:
                 circuit.check_room_for(self.num_cars)
-
-    @staticmethod
-    def block_fields(layout: Layout) -> Sequence[Any]:
-        return (
-            # Each one's parts ahead and to the left.
-            ("rays", np.float64, (layout.rangefinders, 2)),
-            *lane_fields(np.float64, "lap"),  # its length in pixels
-            *lane_fields(np.uint64, "start_stream"),
-        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_tables"}
@@ -111,7 +106,8 @@ class Circuits(Ground):
     def prepare(self, blocks: Blocks) -> None:
         angles = ray_angles(self.layout.rangefinders)
         # Rounded, since the last bit of a cosine differs from machine to machine.
-        blocks["rays"] = np.round(np.transpose([np.cos(angles), np.sin(angles)]), 12)
+        directions = np.round(np.transpose([np.cos(angles), np.sin(angles)]), 12)
+        blocks["rays"][:, : len(angles)] = directions
         blocks["setup"]["circuits"] = len(self.pool)
 
     def place(self, blocks: Blocks, place: Place, cars: Numbers) -> None:

@@ -3,8 +3,12 @@
 import math
 from typing import Any
 
-from carrace_gym.jit.compile import inline, routine
-from carrace_gym.jit.maths import at_most, clamp, cos_sin, wrap
+import numpy as np
+
+from carrace_gym.jit.compile import routine
+from carrace_gym.jit.intrinsics import stack_record
+from carrace_gym.jit.maths import at_most, cos_sin, wrap
+from carrace_gym.sim.circuits.gates import Gates
 from carrace_gym.sim.circuits.sensors import NOTHING_IN_RANGE
 from carrace_gym.sim.observation.circuit import (
     TRACK,
@@ -23,60 +27,80 @@ from carrace_gym.sim.observation.field import (
     WAYPOINT,
 )
 from carrace_gym.sim.observation.layouts import NEAR_CAR, ROAD_POINT
-from carrace_gym.sim.state.blocks import NOISE_FIELDS, Block
-from carrace_gym.sim.state.streams import normal_pair
+from carrace_gym.sim.observation.sensors import put_if
+from carrace_gym.sim.state.blocks import Block, lane_fields
+from carrace_gym.sim.state.streams import normal_pair, normal_pairs
 
 _ROAD_ENTRIES, _NEAR_ENTRIES = len(ROAD_POINT), len(NEAR_CAR)
-
-
-@inline
-def _jolt_distance(obs: Any, entry: int, lane: int, error: float, most: float) -> None:
-    obs[entry, lane] = at_most(max(obs[entry, lane] + error, 0.0), most)
-
-
-@inline
-def _jolt_bearing(obs: Any, point: int, lane: int, error: float) -> None:
-    angle = wrap((obs[point + ANGLE, lane] + error) * math.pi)
-    obs[point + ANGLE, lane] = angle * (1 / math.pi)
-    obs[point + COS, lane], obs[point + SIN, lane] = cos_sin(angle)
-
-
-@inline
-def _jolt_place(obs: Any, ahead: int, lane: int, size: float, noise: Any) -> None:
-    first, second = normal_pair(noise.stream, lane)
-    obs[ahead, lane] = clamp(obs[ahead, lane] + size * first, DISTANCE_LIMIT)
-    obs[ahead + 1, lane] = clamp(obs[ahead + 1, lane] + size * second, DISTANCE_LIMIT)
+_new_errors = stack_record(
+    np.dtype([*lane_fields(np.float64, "first", "second"), *lane_fields(np.float32, "chosen")])
+)
 
 
 @routine
-def add_noise(block: Block, obs: Any, noise: Any) -> None:
-    """A race's first noise field is the deviation of every reading, in that entry's own unit."""
-    rays = len(block.rays)
+def _draw(block: Block, noise: Any, errors: Any) -> None:
+    """Two errors for each lane. A race's first noise field is their deviation."""
+    normal_pairs(noise.stream, 0, block.lanes, errors.first, errors.second)
     for lane in range(block.lanes):
-        size = float(noise.fields[lane * NOISE_FIELDS])
-        if size == 0:
-            continue
-        first, second = normal_pair(noise.stream, lane)
-        for entry, draw in ((CircuitObs.SPEED, first), (CircuitObs.SPEED_LEFT, second)):
-            obs[entry, lane] = clamp(obs[entry, lane] + size * draw, SPEED_LIMIT)
-        first, _ = normal_pair(noise.stream, lane)
-        obs[CircuitObs.SPIN, lane] = clamp(obs[CircuitObs.SPIN, lane] + size * first, SPIN_LIMIT)
-        first, second = normal_pair(noise.stream, lane)
-        obs[CircuitObs.OFFSET, lane] = clamp(obs[CircuitObs.OFFSET, lane] + size * first, 1.0)
-        _jolt_bearing(obs, TRACK, lane, size * second)
-        for point in (WAYPOINT, NEXT, OTHER):
-            first, second = normal_pair(noise.stream, lane)
-            if obs[point + COS, lane] != 0 or obs[point + SIN, lane] != 0:  # it is in sight
-                _jolt_distance(obs, point, lane, size * first, DISTANCE_LIMIT)
-                _jolt_bearing(obs, point, lane, size * second)
-        for ray in range(WALLS, WALLS + rays):
-            first, second = normal_pair(noise.stream, lane)
-            _jolt_distance(obs, ray, lane, size * first, NOTHING_IN_RANGE)
-            if obs[ray + rays, lane] < NOTHING_IN_RANGE:
-                _jolt_distance(obs, ray + rays, lane, size * second, NOTHING_IN_RANGE)
-        for point in range(block.setup.road_points):
-            _jolt_place(obs, WALLS + 2 * rays + _ROAD_ENTRIES * point, lane, size, noise)
-        for near in range(block.setup.nearest_cars):
-            present = block.setup.first_near_car + _NEAR_ENTRIES * near
-            if obs[present, lane]:
-                _jolt_place(obs, present + 1, lane, size, noise)
+        errors.first[lane] *= noise.fields[0, lane]
+        errors.second[lane] *= noise.fields[0, lane]
+
+
+@routine
+def _jolt(obs: Any, entry: int, errors: Any, chosen: Any, least: float, most: float) -> None:
+    for lane in range(len(chosen)):
+        value = at_most(max(obs[entry, lane] + errors[lane], least), most)
+        put_if(chosen[lane] != 0, obs, entry, lane, value)
+
+
+@routine
+def _jolt_bearing(obs: Any, point: int, errors: Any, chosen: Any) -> None:
+    for lane in range(len(chosen)):
+        errors[lane] = wrap((obs[point + ANGLE, lane] + errors[lane]) * math.pi)
+        put_if(chosen[lane] != 0, obs, point + ANGLE, lane, errors[lane] * (1 / math.pi))
+    for lane in range(len(chosen)):
+        cos, sin = cos_sin(errors[lane])
+        put_if(chosen[lane] != 0, obs, point + COS, lane, cos)
+        put_if(chosen[lane] != 0, obs, point + SIN, lane, sin)
+
+
+def add_noise(block: Block, gates: Gates, index: int) -> None:
+    """Every reading has the same deviation, in its own unit."""
+    obs, noise, errors = block.buffers[index].observation, block.noise[index], _new_errors()
+    first, second, rays = errors.first, errors.second, block.setup.rays
+    noisy, chosen = noise.fields[0][: block.lanes], errors.chosen[: block.lanes]
+    _draw(block, noise, errors)
+    _jolt(obs, CircuitObs.SPEED.value, first, noisy, -SPEED_LIMIT, SPEED_LIMIT)
+    _jolt(obs, CircuitObs.SPEED_LEFT.value, second, noisy, -SPEED_LIMIT, SPEED_LIMIT)
+    _draw(block, noise, errors)
+    _jolt(obs, CircuitObs.SPIN.value, first, noisy, -SPIN_LIMIT, SPIN_LIMIT)
+    _draw(block, noise, errors)
+    _jolt(obs, CircuitObs.OFFSET.value, first, noisy, -1.0, 1.0)
+    _jolt_bearing(obs, TRACK, second, noisy)
+    for point in (WAYPOINT, NEXT, OTHER):
+        _draw(block, noise, errors)
+        for lane in range(block.lanes):
+            is_in_sight = (obs[point + COS, lane] != 0) | (obs[point + SIN, lane] != 0)
+            chosen[lane] = noisy[lane] * is_in_sight
+        _jolt(obs, point, first, chosen, 0.0, DISTANCE_LIMIT)
+        _jolt_bearing(obs, point, second, chosen)
+    for ray in range(WALLS, WALLS + rays):
+        _draw(block, noise, errors)
+        for lane in range(block.lanes):
+            chosen[lane] = noisy[lane] * (obs[ray + rays, lane] < NOTHING_IN_RANGE)
+        _jolt(obs, ray, first, noisy, 0.0, float(NOTHING_IN_RANGE))
+        _jolt(obs, ray + rays, second, chosen, 0.0, float(NOTHING_IN_RANGE))
+    for point in range(block.setup.road_points):
+        ahead = WALLS + 2 * rays + _ROAD_ENTRIES * point
+        _draw(block, noise, errors)
+        _jolt(obs, ahead, first, noisy, -DISTANCE_LIMIT, DISTANCE_LIMIT)
+        _jolt(obs, ahead + 1, second, noisy, -DISTANCE_LIMIT, DISTANCE_LIMIT)
+    for near in range(block.setup.nearest_cars):
+        present = block.setup.first_near_car + _NEAR_ENTRIES * near
+        for lane in range(block.lanes):  # a lane draws only for a car that it sees
+            chosen[lane] = size = noisy[lane] * obs[present, lane]
+            if size:
+                one, other = normal_pair(noise.stream, lane)
+                first[lane], second[lane] = size * one, size * other
+        _jolt(obs, present + 1, first, chosen, -DISTANCE_LIMIT, DISTANCE_LIMIT)
+        _jolt(obs, present + 2, second, chosen, -DISTANCE_LIMIT, DISTANCE_LIMIT)

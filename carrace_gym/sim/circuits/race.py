@@ -16,15 +16,16 @@ from carrace_gym.sim.circuits.scoring import (
 )
 from carrace_gym.sim.circuits.sensors import NOTHING_IN_RANGE, sense_road, sense_road_points
 from carrace_gym.sim.circuits.traffic import reaches, sense_nearest_cars, sense_others
-from carrace_gym.sim.circuits.walls import height, keep_inside, push_clear, shift
-from carrace_gym.sim.engine.race import cars_in, move_car, seat_of
+from carrace_gym.sim.circuits.walls import gate_of, height, keep_inside, push_clear, shift
+from carrace_gym.sim.engine.extras import Extra, run_extra
+from carrace_gym.sim.engine.race import cars_in, draw_physics, move_by_sticks, move_car, seat_of
 from carrace_gym.sim.observation.circuit import WALLS, CircuitObs
 from carrace_gym.sim.observation.field import OTHER
 from carrace_gym.sim.observation.sensors import hide
-from carrace_gym.sim.state.blocks import OWN, Block, Car, Extras
+from carrace_gym.sim.state.blocks import OWN, Block, Car
 from carrace_gym.sim.state.streams import Topic, open_seats_stream, uniform
 
-__all__ = ["add_noise", "standing", "step_info"]  # with what is defined here, a ground's rules
+__all__ = ["standing", "step_info"]  # with what is defined here, a ground's rules
 
 PLACE_JITTER, HEADING_JITTER = 1.5, 0.1  # pixels and radians, either way
 _CELL, _LAP, _WIDTH, _BEND = range(3, 7)  # the columns of a grid, after x, y and the heading
@@ -33,8 +34,8 @@ _CELL, _LAP, _WIDTH, _BEND = range(3, 7)  # the columns of a grid, after x, y an
 @inline
 def _find_place(car: Car, lane: int, gates: Gates) -> None:
     """How far round the lap the car is. Within a cell, that goes by its distance to each gate."""
-    x, y, gate = car.x[lane], car.y[lane], gates[car.cell[lane]]
-    far = gates[car.cell[lane] + gate.to_next].line
+    x, y, gate = car.x[lane], car.y[lane], gate_of(gates, car.cell[lane])
+    far = gate_of(gates, car.cell[lane] + gate.to_next).line
     behind, ahead = height(gate.line, x, y), -height(far, x, y)
     share = behind / (behind + ahead)
     car.along[lane] = gate.along + share * gate.span
@@ -74,21 +75,19 @@ def start_race(block: Block, lane: int, gates: Gates, grid: Any) -> None:
         obs[CircuitObs.OTHER_PRESENT, lane] = block.duel[lane]
         # These stay as they are unless the sensors have something to put there.
         hide(obs, OTHER, lane)
-        for entry in range(WALLS, WALLS + 2 * len(block.rays)):
+        for entry in range(WALLS, WALLS + 2 * block.setup.rays):
             obs[entry, lane] = NOTHING_IN_RANGE
 
 
 @routine
-def sense(block: Block, gates: Gates, extras: Extras) -> None:
+def sense(block: Block, gates: Gates) -> None:
     for index in range(cars_in(block)):
-        car, buffers = block.cars[index], block.buffers[index]
-        sense_road(block, car, buffers, gates)
+        sense_road(block, index, gates)
         if block.any_duel:
-            sense_others(block, index, gates, extras)
-        if extras is not None and block.setup.road_points:
-            sense_road_points(block, car, buffers.observation, gates)
-        if extras is not None and block.setup.nearest_cars:
-            sense_nearest_cars(block, index)
+            run_extra(block.extras.others, block, gates, index)
+        if index < block.setup.sensed_in_full:
+            run_extra(block.extras.road_points, block, gates, index)
+            run_extra(block.extras.nearest_cars, block, gates, index)
 
 
 @inline
@@ -111,7 +110,16 @@ def _collide(own: Car, opponent: Car, lane: int, first_touch: bool, gates: Gates
     return True
 
 
-_resolve_collisions = collisions_by(_collide)
+EXTRAS: dict[str, Extra] = {
+    "sticks": move_by_sticks,
+    "physics": draw_physics,
+    "noise": add_noise,
+    "endings": judge_race,
+    "collisions": collisions_by("circuit", _collide),
+    "others": sense_others,
+    "nearest_cars": sense_nearest_cars,
+    "road_points": sense_road_points,
+}
 
 
 @inline
@@ -140,21 +148,21 @@ def _move_on(block: Block, car: Car, lane: int, gates: Gates) -> None:
 
 
 @routine
-def step(block: Block, gates: Gates, extras: Extras) -> None:
+def step(block: Block, gates: Gates) -> None:
     """One step, with the actions that are in the buffers."""
     for index in range(cars_in(block)):
         car = block.cars[index]
         for lane in range(block.lanes):
             _remember_pose(car, lane)
             car.hit_wall[lane] = 0
-        move_car(block, index, extras)
+        move_car(block, gates, index)
         for lane in range(block.lanes):
             if _is_moving(block, car, lane):
                 keep_inside(car, lane, gates)
             else:
                 _stand_still(car, lane)
     if block.any_duel and not block.setup.ghost_cars:
-        _resolve_collisions(block, gates)
+        run_extra(block.extras.collisions, block, gates, 0)
     for index in range(cars_in(block)):
         for lane in range(block.lanes):
             if _is_moving(block, block.cars[index], lane):
@@ -162,8 +170,7 @@ def step(block: Block, gates: Gates, extras: Extras) -> None:
     for lane in range(block.lanes):
         if not block.over[lane]:
             block.steps[lane] += 1
-            if extras is not None and (block.setup.laps or block.setup.end_on_crash):
-                judge_race(block, lane)
+            run_extra(block.extras.endings, block, gates, lane)
 
 
 @routine

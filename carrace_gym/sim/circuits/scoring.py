@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.jit.compile import inline, routine
-from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING
+from carrace_gym.jit.compile import inline
+from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING, Gates
 from carrace_gym.sim.engine.race import best_other, end_car, end_race
 from carrace_gym.sim.state.blocks import Block, Car, lane_fields
 
@@ -48,7 +48,9 @@ def score_step(block: Block, car: Car, lane: int) -> None:
     car.touched_before[lane] = touches
     car.progress[lane] = (car.along[lane] - car.origin[lane]) * (1 / WAYPOINT_SPACING)
     car.score[lane] = car.progress[lane] - car.penalties[lane]
-    if _laps(block, car, lane) > car.timed_laps[lane]:
+    # The first test spares most steps two divisions.
+    to_go = (car.timed_laps[lane] + 1) * block.lap[lane] - (car.along[lane] - car.origin[lane])
+    if to_go < 1 and _laps(block, car, lane) > car.timed_laps[lane]:
         steps, best = block.steps[lane] + 1 - car.lap_began[lane], car.best_lap_steps[lane]
         car.last_lap_steps[lane] = steps
         car.best_lap_steps[lane] = best if 0 < best < steps else steps
@@ -56,8 +58,7 @@ def score_step(block: Block, car: Car, lane: int) -> None:
         car.timed_laps[lane] += 1
 
 
-@routine
-def judge_race(block: Block, lane: int) -> None:
+def judge_race(block: Block, gates: Gates, lane: int) -> None:
     """Follows a step's scoring. The race ends at the flag, or once those who can crash out have."""
     setup = block.setup
     distance = setup.laps * (block.lap[lane] / WAYPOINT_SPACING)

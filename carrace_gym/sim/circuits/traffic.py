@@ -24,7 +24,7 @@ from carrace_gym.sim.observation.sensors import (
     locate,
 )
 from carrace_gym.sim.observation.traffic import new_ranking, sense_nearest, show_first
-from carrace_gym.sim.state.blocks import OPPONENT, OWN, Block, Buffers, Car, Extras
+from carrace_gym.sim.state.blocks import OPPONENT, OWN, Block, Buffers, Car
 
 _BEHIND = 2.0  # a car behind matters as much as one that is this many times as far ahead
 
@@ -71,17 +71,21 @@ def _lead(block: Block, car: Car, other: Car, lane: int) -> float:
 @inline
 def _locate_other(block: Block, car: Car, other: Car, buffers: Buffers) -> None:
     locate(buffers, OTHER, car, other.x, other.y, block.lanes)
+    unseen = 0
     for lane in range(block.lanes):
         buffers.observation[CircuitObs.OTHER_PRESENT, lane] = other.racing[lane]
-        if not other.racing[lane] or abs(_lead(block, car, other, lane)) > RANGE:
-            hide(buffers.observation, OTHER, lane)
+        is_unseen = (other.racing[lane] == 0) | (abs(_lead(block, car, other, lane)) > RANGE)
+        unseen |= int(is_unseen) << lane
+    while unseen:
+        hide(buffers.observation, OTHER, trailing_zeros(unseen))
+        unseen &= unseen - 1
 
 
 @inline
 def _rank(block: Block, own: int, ranking: Any, furthest: float) -> None:
     for index in range(len(block.cars)):
         car, other = block.cars[own], block.cars[index]
-        for lane in range(block.lanes):
+        for lane in range(block.lanes if index != own else 0):
             lead = _lead(block, car, other, lane)
             seen = (other.racing[lane] > 0) & (abs(lead) <= furthest)
             gap = lead if lead >= 0 else -_BEHIND * lead
@@ -90,8 +94,7 @@ def _rank(block: Block, own: int, ranking: Any, furthest: float) -> None:
             ranking.gaps[index, lane] = gap if seen else math.inf
 
 
-@routine
-def sense_nearest_cars(block: Block, own: int) -> None:
+def sense_nearest_cars(block: Block, gates: Gates, own: int) -> None:
     ranking = new_ranking()
     _rank(block, own, ranking, RANGE)
     sense_nearest(block, own, ranking)
@@ -126,15 +129,14 @@ def _sense_by_ray(
         readings[lane], near = min(readings[lane], reading), near & (near - 1)
 
 
-@routine
-def sense_others(block: Block, own: int, gates: Gates, extras: Extras) -> None:
+def sense_others(block: Block, gates: Gates, own: int) -> None:
     """The entries about the other car that matters most, and the rays to whichever is first."""
-    car, buffers, rays = block.cars[own], block.buffers[own], len(block.rays)
+    car, buffers, rays = block.cars[own], block.buffers[own], block.setup.rays
     other = block.cars[OPPONENT if own == OWN else OWN]
-    if extras is not None and len(block.cars) > 2:
+    if len(block.cars) > 2:
         other = _rival_of(block, own)
     _locate_other(block, car, other, buffers)
-    for ray in range(rays):
+    for ray in range(rays if own < block.setup.sensed_in_full else 0):
         readings = buffers.observation[WALLS + rays + ray]
         for lane in range(block.lanes):
             readings[lane] = NOTHING_IN_RANGE

@@ -1,12 +1,16 @@
 """Casting rays at the walls, and keeping cars between them."""
 
-from typing import Any
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from carrace_gym.jit.compile import inline, routine
-from carrace_gym.jit.maths import cos_sin, length
+from carrace_gym.jit.maths import at_most, cos_sin, length
 from carrace_gym.sim.car.collision import HALF_DIAGONAL, HALF_LENGTH, HALF_WIDTH
 from carrace_gym.sim.circuits.gates import Gates
 from carrace_gym.sim.state.blocks import Car
+
+Ray: TypeAlias = tuple[float, ...]  # the x and y of its start, of its direction and of its end
 
 BOUNCE = 0.2  # the share of its speed into a wall that a car gets back
 SCRAPE = 0.7  # the share of its speed along the wall that it keeps
@@ -18,6 +22,11 @@ _CORNERS = ((1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0))
 
 
 @inline
+def gate_of(gates: Gates, cell: Any) -> Any:
+    return gates[np.uintp(cell)]  # an unsigned index needs no test for being negative
+
+
+@inline
 def height(line: Any, x: float, y: float) -> float:
     """A point's signed distance from a `gates.LINE`."""
     return float(line.x * x + line.y * y - line.offset)
@@ -26,9 +35,8 @@ def height(line: Any, x: float, y: float) -> float:
 @inline
 def _passes(gate: Any, x: float, y: float, dx: float, dy: float) -> bool:
     """Whether a line through the point goes forward between the gate's two ends."""
-    left = (gate.left_x - x) * dy - (gate.left_y - y) * dx
-    right = (gate.right_x - x) * dy - (gate.right_y - y) * dx
-    return bool((left > 0) & (right <= 0))
+    is_past_left = (gate.left_x - x) * dy > (gate.left_y - y) * dx
+    return bool(is_past_left & ((gate.right_x - x) * dy <= (gate.right_y - y) * dx))
 
 
 @inline
@@ -39,23 +47,39 @@ def _distance_to(wall: Any, x: float, y: float, dx: float, dy: float, limit: flo
 
 
 @inline
-def cast(
-    gates: Gates, cell: Any, x: float, y: float, dx: float, dy: float, limit: float
-) -> tuple[float, Any]:
-    """From a point in `cell`, along a unit vector: how far to a wall or `limit`, and which cell."""
-    end_x, end_y, start = x + limit * dx, y + limit * dy, cell
+def _last_cell(gates: Gates, cell: Any, ray: Ray) -> Any:
+    """Where a ray from within `cell` ends, or meets a wall."""
+    start, (x, y, dx, dy, end_x, end_y) = cell, ray
     while True:
-        ahead = cell + gates[cell].to_next
-        gate = gates[ahead]
+        ahead = cell + gate_of(gates, cell).to_next
+        gate = gate_of(gates, ahead)
         if not (_passes(gate, x, y, dx, dy) & (height(gate.line, end_x, end_y) > 0)):
             break
         cell = ahead
     if cell == start:
-        while _passes(gates[cell], x, y, -dx, -dy) & (height(gates[cell].line, end_x, end_y) < 0):
-            cell += gates[cell].to_previous
-    distance = _distance_to(gates[cell].left_wall, x, y, dx, dy, limit)
-    distance = _distance_to(gates[cell].right_wall, x, y, dx, dy, distance)
+        gate = gate_of(gates, cell)
+        while _passes(gate, x, y, -dx, -dy) & (height(gate.line, end_x, end_y) < 0):
+            cell += gate.to_previous
+            gate = gate_of(gates, cell)
+    return cell
+
+
+@inline
+def cast(
+    gates: Gates, cell: Any, x: float, y: float, dx: float, dy: float, limit: float
+) -> tuple[float, Any]:
+    """From a point in `cell`, along a unit vector: how far to a wall or `limit`, and which cell."""
+    cell = _last_cell(gates, cell, (x, y, dx, dy, x + limit * dx, y + limit * dy))
+    distance = _distance_to(gate_of(gates, cell).left_wall, x, y, dx, dy, limit)
+    distance = _distance_to(gate_of(gates, cell).right_wall, x, y, dx, dy, distance)
     return (distance if distance > 0 else 0.0), cell
+
+
+@inline
+def _room(gate: Any, x: float, y: float) -> tuple[float, float]:
+    """No left wall, and no right wall, is nearer to a point of the cell; up to `HALF_DIAGONAL`."""
+    left, right = height(gate.left_wall, x, y), height(gate.right_wall, x, y)
+    return left - gate.left_margin, right - gate.right_margin
 
 
 @routine
@@ -99,12 +123,31 @@ def shift(car: Car, lane: int, gates: Gates, dx: float, dy: float) -> None:
     car.x[lane], car.y[lane], car.cell[lane] = x + share * dx, y + share * dy, cell
 
 
+@inline
+def _tilt(wall: Any, cos: float, sin: float) -> tuple[float, float]:
+    """How much further from a wall's line than a car's centre are its nose, and its left side."""
+    return HALF_LENGTH * (wall.x * cos + wall.y * sin), HALF_WIDTH * (wall.x * sin - wall.y * cos)
+
+
+@inline
+def _reach(wall: Any, cos: float, sin: float) -> float:
+    nose, side = _tilt(wall, cos, sin)
+    return abs(nose) + abs(side)
+
+
 @routine
 def _overlap(car: Car, lane: int, gates: Gates) -> tuple[float, float, float]:
     """How deep the car's body is in a wall, and the way out. The depth is negative if it is not."""
     x, y, cos, sin, cell = car.x[lane], car.y[lane], car.cos[lane], car.sin[lane], car.cell[lane]
     depth, out_x, out_y = -1.0, 0.0, 0.0
+    gate = gate_of(gates, cell)
+    (left_room, right_room), on_left = _room(gate, x, y), _tilt(gate.left_wall, cos, sin)
+    on_right = _tilt(gate.right_wall, cos, sin)
     for front, left in _CORNERS:
+        if (left_room > max(-front * on_left[0] - left * on_left[1], 0.0)) & (
+            right_room > max(-front * on_right[0] - left * on_right[1], 0.0)
+        ):
+            continue
         dx = (front * HALF_LENGTH * cos + left * HALF_WIDTH * sin) * (1 / HALF_DIAGONAL)
         dy = (front * HALF_LENGTH * sin - left * HALF_WIDTH * cos) * (1 / HALF_DIAGONAL)
         distance, reached = cast(gates, cell, x, y, dx, dy, HALF_DIAGONAL)
@@ -117,9 +160,12 @@ def _overlap(car: Car, lane: int, gates: Gates) -> tuple[float, float, float]:
         return depth, out_x, out_y
     # On the inside of a bend, a corner of the wall can poke in between the car's corners.
     for _ in range(_NEARBY_GATES - 1):
-        cell += gates[cell].to_previous
+        cell += gate_of(gates, cell).to_previous
     for _ in range(2 * _NEARBY_GATES):
-        gate = gates[cell]
+        gate = gate_of(gates, cell)
+        cell += gate.to_next
+        if abs(height(gate.line, x, y)) > HALF_DIAGONAL + _SKIN:
+            continue
         for end_x, end_y in ((gate.left_x, gate.left_y), (gate.right_x, gate.right_y)):
             ahead = (end_x - x) * cos + (end_y - y) * sin
             left = (end_x - x) * sin - (end_y - y) * cos
@@ -128,16 +174,22 @@ def _overlap(car: Car, lane: int, gates: Gates) -> tuple[float, float, float]:
                 if lengthwise < sideways:
                     return (lengthwise, -cos, -sin) if ahead > 0 else (lengthwise, cos, sin)
                 return (sideways, -sin, cos) if left > 0 else (sideways, sin, -cos)
-        cell += gate.to_next
     return depth, out_x, out_y
+
+
+@inline
+def _is_clear(car: Car, lane: int, gates: Gates) -> bool:
+    """A quick test. A car that fails it may still be clear of the walls."""
+    gate, cos, sin = gate_of(gates, car.cell[lane]), car.cos[lane], car.sin[lane]
+    left, right = _room(gate, car.x[lane], car.y[lane])
+    return (left > _reach(gate.left_wall, cos, sin)) & (right > _reach(gate.right_wall, cos, sin))
 
 
 @routine
 def push_clear(car: Car, lane: int, gates: Gates) -> bool:
     """Push the car's body out of the walls. Returns whether that worked."""
     for _ in range(_MOST_PUSHES):
-        gate, x, y = gates[car.cell[lane]], car.x[lane], car.y[lane]
-        if min(height(gate.left_wall, x, y), height(gate.right_wall, x, y)) > gate.margin:
+        if _is_clear(car, lane, gates):
             return True
         depth, out_x, out_y = _overlap(car, lane, gates)
         if depth < 0:
@@ -151,9 +203,17 @@ def push_clear(car: Car, lane: int, gates: Gates) -> bool:
 def keep_inside(car: Car, lane: int, gates: Gates) -> None:
     """Make again, with the walls in the way, the move that the car made as if there were none."""
     dx, dy = car.x[lane] - car.last_x[lane], car.y[lane] - car.last_y[lane]
-    car.x[lane], car.y[lane], cell = car.last_x[lane], car.last_y[lane], car.cell[lane]
-    shift(car, lane, gates, dx, dy)
-    if not push_clear(car, lane, gates):  # it is wedged, and stops where it last fitted
+    car.x[lane], car.y[lane] = x, y = car.last_x[lane], car.last_y[lane]
+    cell = car.cell[lane]
+    left, right = _room(gate_of(gates, cell), x, y)
+    room = at_most(at_most(left, right), HALF_DIAGONAL)
+    if dx * dx + dy * dy < room * abs(room):  # no wall is in the way, as is usual
+        car.x[lane], car.y[lane] = x + dx, y + dy
+        car.cell[lane] = _last_cell(gates, cell, (x, y, dx, dy, x + dx, y + dy))
+    else:
+        shift(car, lane, gates, dx, dy)
+    if not (_is_clear(car, lane, gates) or push_clear(car, lane, gates)):
+        # It is wedged, and stops where it last fitted.
         car.x[lane], car.y[lane], car.cell[lane] = car.last_x[lane], car.last_y[lane], cell
         car.vx[lane] = car.vy[lane] = car.spin[lane] = 0
         car.heading[lane] = car.last_heading[lane]

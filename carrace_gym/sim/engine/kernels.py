@@ -12,7 +12,8 @@ from carrace_gym.jit.intrinsics import TILE, call_at, transpose_tile
 from carrace_gym.jit.views import column_of
 from carrace_gym.sim.car.actions import ACTIONS, BY_STICKS, DRIVE, STEER
 from carrace_gym.sim.engine.behaviour import count_step
-from carrace_gym.sim.engine.race import cars_in, draw_physics, drive, end_car, judge, line_up
+from carrace_gym.sim.engine.extras import run_extra
+from carrace_gym.sim.engine.race import cars_in, drive, end_car, judge, line_up
 from carrace_gym.sim.observation.readings import STANDING
 from carrace_gym.sim.state.arrays import (
     TERMINATED,
@@ -34,7 +35,6 @@ from carrace_gym.sim.state.blocks import (
     Block,
     Blocks,
     DriverTable,
-    Extras,
     Geometry,
     Records,
 )
@@ -144,9 +144,7 @@ def _draw_race(block: Block, lane: int, pool: Integers, noise: NDArray[np.float3
     for car in range(len(noise)):
         own = block.noise[car]
         for field in range(NOISE_FIELDS):
-            own.fields[lane * NOISE_FIELDS + field] = value = noise[
-                car, block.first_race + lane, field
-            ]
+            own.fields[field, lane] = value = noise[car, block.first_race + lane, field]
             own.any |= field < NOISE_VECTOR and value != 0
 
 
@@ -169,16 +167,15 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
     end = len(names.flags) + 3
 
     @routine
-    def observe(block: Block, geometry: Geometry, extras: Extras, has_moved: int) -> None:
-        rules.sense(block, geometry, extras)
+    def observe(block: Block, geometry: Geometry, has_moved: int) -> None:
+        rules.sense(block, geometry)
         judge(block, has_moved)  # on the true state, before any noise
-        if extras is not None:
-            for index in range(cars_in(block)):
-                noise = block.noise[index]
-                if noise.any:
-                    for lane in range(block.lanes):
-                        noise.last_stream[lane] = noise.stream[lane]
-                    rules.add_noise(block, block.buffers[index].observation, noise)
+        for index in range(cars_in(block) if block.extras.noise else 0):
+            noise = block.noise[index]
+            if noise.any:
+                for lane in range(block.lanes):
+                    noise.last_stream[lane] = noise.stream[lane]
+                run_extra(block.extras.noise, block, geometry, index)
 
     @routine
     @unaliased
@@ -231,7 +228,6 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
     def start(
         blocks: Blocks,
         geometry: Geometry,
-        extras: Extras,
         grids: Numbers,
         chosen: Flags,
         anew: bool,
@@ -246,13 +242,12 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
                 if chosen[block.first_race + lane]:
                     line_up(block, lane, grids[block.circuit[lane]])
                     rules.start_race(block, lane, geometry, grids[block.circuit[lane]])
-                    if extras is not None:
-                        draw_physics(block, lane)
-                elif extras is not None:  # a race that goes on draws the same noise again
+                    run_extra(block.extras.physics, block, geometry, lane)
+                else:  # a race that goes on draws the same noise again
                     for car in range(len(block.cars)):
                         block.noise[car].stream[lane] = block.noise[car].last_stream[lane]
             if has_changed:
-                observe(block, geometry, extras, 0)
+                observe(block, geometry, 0)
             fault |= block.fault
         return FAULT if fault else 0
 
@@ -286,27 +281,28 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
         blocks: Blocks,
         opponents: DriverTable,
         geometry: Geometry,
-        extras: Extras,
         action: int,
+        pedal: float,
+        wheel: float,
         obs: Observations,
     ) -> CarStep:
         """Step a batch of one, and read out its first car."""
         block = blocks[0]
-        block.buffers[OWN].action[0] = action
+        own = block.buffers[OWN]
+        own.action[0], own.sticks[DRIVE, 0], own.sticks[STEER, 0] = action, pedal, wheel
         _drive_opponents(block, opponents)
-        rules.step(block, geometry, extras)
-        observe(block, geometry, extras, 1)
+        rules.step(block, geometry)
+        observe(block, geometry, 1)
         return read_out(block, OWN, obs)
 
     def read_car(blocks: Blocks, index: int, obs: Observations) -> CarStep:
-        """Another learner's share of that step."""
+        """Read out a car of a batch of one."""
         return read_out(blocks[0], index, obs)
 
     def step_all(
         blocks: Blocks,
         opponents: DriverTable,
         geometry: Geometry,
-        extras: Extras,
         actions: Integers,
         observations: Observations,
         rewards: Numbers,
@@ -327,8 +323,8 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
             for lane in range(block.lanes):
                 block.buffers[OWN].action[lane] = chosen[lane]
             _drive_opponents(block, opponents)
-            rules.step(block, geometry, extras)
-            observe(block, geometry, extras, 1)
+            rules.step(block, geometry)
+            observe(block, geometry, 1)
             ends += report_lanes(block, OWN, 0, block.lanes, block.first_race, out)
             fault |= block.fault
         return FAULT if fault else ends
@@ -338,7 +334,6 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
         drivers: DriverTable,
         opponents: DriverTable,
         geometry: Geometry,
-        extras: Extras,
         behaviour: Records,
         steps: int,
     ) -> int:
@@ -350,8 +345,8 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
                     break
                 drive(block, OWN, drivers)
                 _drive_opponents(block, opponents)
-                rules.step(block, geometry, extras)
-                observe(block, geometry, extras, 1)
+                rules.step(block, geometry)
+                observe(block, geometry, 1)
                 if block.fault:
                     return FAULT
                 if behaviour.shape[1]:

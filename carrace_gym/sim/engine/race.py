@@ -11,6 +11,7 @@ from carrace_gym.sim.car.actions import BY_STICKS, COAST, DRIVE, STEER, STRAIGHT
 from carrace_gym.sim.car.human_limits import limited_stick
 from carrace_gym.sim.car.motion import move
 from carrace_gym.sim.car.physics import USUAL_PHYSICS
+from carrace_gym.sim.engine.extras import run_extra
 from carrace_gym.sim.state.blocks import (
     LANES,
     MEMORY,
@@ -18,7 +19,7 @@ from carrace_gym.sim.state.blocks import (
     Block,
     Buffers,
     DriverTable,
-    Extras,
+    Geometry,
 )
 from carrace_gym.sim.state.streams import Topic, numbered, open_seats_stream, open_stream
 
@@ -139,14 +140,19 @@ def key_of(buffers: Buffers, lane: int) -> int:
     return int(nearest if buffers.action[lane] == BY_STICKS else buffers.action[lane])
 
 
-@routine
-def move_car(block: Block, index: int, extras: Extras) -> None:
+def move_by_sticks(block: Block, geometry: Geometry, index: int) -> None:
+    """With the human limits, and each race's own physics. Keys give the same bits either way."""
+    _work_sticks(block, index)
+    move(block.cars[index], block.buffers[index], block.lanes, block.physics)
+
+
+@inline
+def move_car(block: Block, geometry: Geometry, index: int) -> None:
     """One step of one car in each race, with the actions that are in its buffers."""
-    if extras is None:
-        move(block.cars[index], block.buffers[index], block.lanes, None)
+    if block.extras.sticks:
+        run_extra(block.extras.sticks, block, geometry, index)
     else:
-        _work_sticks(block, index)
-        move(block.cars[index], block.buffers[index], block.lanes, block.physics)
+        move(block.cars[index], block.buffers[index], block.lanes, None)
 
 
 @inline
@@ -162,8 +168,7 @@ def best_other(block: Block, index: int, lane: int) -> Any:
     return best
 
 
-@routine
-def draw_physics(block: Block, lane: int) -> None:
+def draw_physics(block: Block, geometry: Geometry, lane: int) -> None:
     """Draw each parameter evenly from its range, and show it to the cars that observe it."""
     values, first = _physics_table(block.physics).values, block.setup.first_physics
     for row in range(len(values)):

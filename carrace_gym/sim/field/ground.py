@@ -12,7 +12,6 @@ from carrace_gym.sim.field import race
 from carrace_gym.sim.field.noise import Noise, as_noise
 from carrace_gym.sim.field.rewards import FIELD_REWARDS
 from carrace_gym.sim.ground import Ground, Place
-from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.rules import RACE_STEPS, RULES
 from carrace_gym.sim.state.arrays import Numbers
@@ -37,14 +36,12 @@ class Field(Ground):
     kernels = kernels_of(name, race, info_names)
     car_type = np.dtype([*CAR_FIELDS, *lane_fields(np.int64, "score")], align=True)
 
-    @staticmethod
-    def block_fields(layout: Layout) -> Sequence[Any]:
-        return (
-            *lane_fields(np.float64, "waypoint_x", "waypoint_y", "next_x", "next_y"),
-            *lane_fields(np.uint64, "waypoint_stream", "coin_stream"),
-            # A race's track is a span of the batch's stored waypoints; length 0 means none.
-            *lane_fields(np.int64, "track_start", "track_length", "track_cursor"),
-        )
+    block_fields: ClassVar[Any] = (
+        *lane_fields(np.float64, "waypoint_x", "waypoint_y", "next_x", "next_y"),
+        *lane_fields(np.uint64, "waypoint_stream", "coin_stream"),
+        # A race's track is a span of the batch's stored waypoints; length 0 means none.
+        *lane_fields(np.int64, "track_start", "track_length", "track_cursor"),
+    )
 
     def geometry(self, tracks: Numbers) -> Geometry:
         return tracks

@@ -13,21 +13,22 @@ from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import stack_record
 from carrace_gym.jit.maths import clamp, cos_sin, length, single, wrap
 from carrace_gym.sim.observation.field import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT, SPIN_LIMIT, Obs
-from carrace_gym.sim.observation.sensors import distance_entry, speed_entry
+from carrace_gym.sim.observation.sensors import distance_entry, put_if, speed_entry
 from carrace_gym.sim.state.blocks import LANES, NOISE_FIELDS, NOISE_VECTOR
-from carrace_gym.sim.state.streams import Streams, normal_radius, uniform
+from carrace_gym.sim.state.streams import Streams, normal_pairs
 from carrace_gym.validation.checks import between, finite_array
 from carrace_gym.validation.settings import Settings, build
 
 _TERMS = _DISTANCE, _SPEED, _ANGLE, _SPIN = range(4)
 _GROWS_WITH_DISTANCE, _GROWS_WITH_SPEED = range(NOISE_VECTOR, NOISE_FIELDS)
+_AWAY, _AIM, _COS, _SIN = range(4)  # of the waypoint, as it is seen
 _LARGEST = 1e3
 _Mean = Annotated[float, between(-_LARGEST, _LARGEST)]
 _Deviation = Annotated[float, between(0, _LARGEST)]
 
 _scratch = stack_record(
     np.dtype(
-        [("draws", np.float64, (len(_TERMS), LANES)), ("aim", np.float64, (3, LANES))], align=True
+        [("draws", np.float64, (len(_TERMS), LANES)), ("seen", np.float64, (4, LANES))], align=True
     )
 )
 
@@ -96,66 +97,58 @@ def as_noise(noise: NoiseLike) -> Noise:
 
 
 @inline
-def _term(noise: Any, first: Any, term: int, draws: Any, lane: int) -> float:
-    mean, deviation = noise[first + np.uintp(2 * term)], noise[first + np.uintp(2 * term + 1)]
-    return float(mean + deviation * draws[term, lane])
-
-
-@inline
-def _misplace_waypoint(obs: Any, lane: int, distance_error: float, aim: Any) -> None:
-    """`aim` has the disturbed angle, its cosine and its sine."""
-    distance = obs[Obs.WAYPOINT_DISTANCE, lane] * DISTANCE_UNIT + distance_error * DIAGONAL
-    distance = distance if distance > 0 else 0.0
-    angle, cos, sin = aim[0, lane], aim[1, lane], aim[2, lane]
-    obs[Obs.WAYPOINT_DISTANCE, lane] = distance_entry(distance)
-    obs[Obs.WAYPOINT_ANGLE, lane] = angle * (1 / math.pi)
-    obs[Obs.WAYPOINT_COS, lane] = cos
-    obs[Obs.WAYPOINT_SIN, lane] = sin
-    if obs[Obs.OTHER_PRESENT, lane]:
-        # Left as it was, this entry would give the waypoint's true place away.
-        other = obs[Obs.OTHER_DISTANCE, lane] * DISTANCE_UNIT
-        ahead = distance * cos - other * obs[Obs.OTHER_COS, lane]
-        left = distance * sin - other * obs[Obs.OTHER_SIN, lane]
-        obs[Obs.OTHER_TO_WAYPOINT, lane] = distance_entry(length(ahead, left))
+def _misplace_waypoint(obs: Any, start: int, stop: int, scratch: Any) -> None:
+    """It works in the scratch space, so that no loop has a branch that stops vectorisation."""
+    errors, seen = scratch.draws, scratch.seen
+    for lane in range(start, stop):
+        seen[_AIM, lane] = wrap(obs[Obs.WAYPOINT_ANGLE, lane] * math.pi + errors[_ANGLE, lane])
+        away = obs[Obs.WAYPOINT_DISTANCE, lane] * DISTANCE_UNIT + errors[_DISTANCE, lane] * DIAGONAL
+        seen[_AWAY, lane] = away if away > 0 else 0.0
+    for lane in range(start, stop):
+        seen[_COS, lane], seen[_SIN, lane] = cos_sin(seen[_AIM, lane])
+    others = 0
+    for lane in range(start, stop):
+        is_off = (errors[_DISTANCE, lane] != 0) | (errors[_ANGLE, lane] != 0)
+        put_if(is_off, obs, Obs.WAYPOINT_DISTANCE.value, lane, distance_entry(seen[_AWAY, lane]))
+        put_if(is_off, obs, Obs.WAYPOINT_ANGLE.value, lane, seen[_AIM, lane] * (1 / math.pi))
+        put_if(is_off, obs, Obs.WAYPOINT_COS.value, lane, seen[_COS, lane])
+        put_if(is_off, obs, Obs.WAYPOINT_SIN.value, lane, seen[_SIN, lane])
+        others |= int(obs[Obs.OTHER_PRESENT, lane] != 0)
+    # Left as it was, this entry would give the waypoint's true place away.
+    for lane in range(start, stop if others else start):
+        is_off = (errors[_DISTANCE, lane] != 0) | (errors[_ANGLE, lane] != 0)
+        if is_off and obs[Obs.OTHER_PRESENT, lane]:
+            other = obs[Obs.OTHER_DISTANCE, lane] * DISTANCE_UNIT
+            ahead = seen[_AWAY, lane] * seen[_COS, lane] - other * obs[Obs.OTHER_COS, lane]
+            left = seen[_AWAY, lane] * seen[_SIN, lane] - other * obs[Obs.OTHER_SIN, lane]
+            obs[Obs.OTHER_TO_WAYPOINT, lane] = distance_entry(length(ahead, left))
 
 
 @routine
-def add_noise(obs: Any, start: int, stop: int, streams: Streams, noise: Any, stride: int) -> None:
+def add_noise(obs: Any, start: int, stop: int, streams: Streams, noise: Any) -> None:
     """Disturb the observations in these lanes. A term that is zero leaves its entries as they are.
 
-    `noise` has the fields of `Noise` in order, from index `stride * lane` on.
+    `noise` has a row for each field of `Noise`, and a column for each lane.
     """
     scratch = _scratch()
-    draws, aim = scratch.draws, scratch.aim
-    for lane in range(start, stop):
-        for row in range(len(draws)):
-            draws[row, lane] = uniform(streams, lane)
-    # The elementary functions have short loops of their own, which vectorise and overlap.
+    draws = scratch.draws
     for row in range(0, len(draws), 2):
+        normal_pairs(streams, start, stop, draws[row], draws[row + 1])
+    for term in range(len(draws)):
         for lane in range(start, stop):
-            draws[row, lane] = normal_radius(draws[row, lane])
-        for lane in range(start, stop):
-            radius, (cos, sin) = draws[row, lane], cos_sin(2 * math.pi * draws[row + 1, lane])
-            draws[row, lane], draws[row + 1, lane] = radius * cos, radius * sin
-
+            draws[term, lane] = (
+                noise[2 * term, lane] + noise[2 * term + 1, lane] * draws[term, lane]
+            )
     for lane in range(start, stop):
-        first = np.uintp(stride) * np.uintp(lane)
         distance = obs[Obs.WAYPOINT_DISTANCE, lane] * (DISTANCE_UNIT / DIAGONAL)
+        by_distance = distance if noise[_GROWS_WITH_DISTANCE, lane] else 1.0
+        draws[_DISTANCE, lane] *= by_distance
+        draws[_ANGLE, lane] *= by_distance
+    for lane in range(start, stop):
         speed = obs[Obs.SPEED, lane] * SPEED_UNIT
-        by_distance = distance if noise[first + np.uintp(_GROWS_WITH_DISTANCE)] else 1.0
-        by_speed = speed if noise[first + np.uintp(_GROWS_WITH_SPEED)] else 1.0
-        draws[_DISTANCE, lane] = by_distance * _term(noise, first, _DISTANCE, draws, lane)
-        draws[_ANGLE, lane] = by_distance * _term(noise, first, _ANGLE, draws, lane)
-        aim[0, lane] = wrap(obs[Obs.WAYPOINT_ANGLE, lane] * math.pi + draws[_ANGLE, lane])
-        speed_error = by_speed * _term(noise, first, _SPEED, draws, lane)
-        if speed_error != 0:
-            obs[Obs.SPEED, lane] = speed_entry(speed + speed_error)
-        spin_error = by_speed * _term(noise, first, _SPIN, draws, lane)
-        if spin_error != 0:
-            spin = single(obs[Obs.SPIN, lane] + spin_error)
-            obs[Obs.SPIN, lane] = clamp(spin, single(SPIN_LIMIT))
-    for lane in range(start, stop):
-        aim[1, lane], aim[2, lane] = cos_sin(aim[0, lane])
-    for lane in range(start, stop):
-        if draws[_DISTANCE, lane] != 0 or draws[_ANGLE, lane] != 0:
-            _misplace_waypoint(obs, lane, draws[_DISTANCE, lane], aim)
+        by_speed = speed if noise[_GROWS_WITH_SPEED, lane] else 1.0
+        speed_error, spin_error = by_speed * draws[_SPEED, lane], by_speed * draws[_SPIN, lane]
+        spin = clamp(single(obs[Obs.SPIN, lane] + spin_error), single(SPIN_LIMIT))
+        put_if(speed_error != 0, obs, Obs.SPEED.value, lane, speed_entry(speed + speed_error))
+        put_if(spin_error != 0, obs, Obs.SPIN.value, lane, spin)
+    _misplace_waypoint(obs, start, stop, scratch)

@@ -8,19 +8,19 @@ from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.maths import cos_sin
 from carrace_gym.sim.car.actions import COAST, STRAIGHT
 from carrace_gym.sim.car.collision import collide, collisions_by
-from carrace_gym.sim.engine.race import best_other, cars_in, move_car
-from carrace_gym.sim.field.noise import add_noise as disturb
+from carrace_gym.sim.engine.extras import Extra, run_extra
+from carrace_gym.sim.engine.race import best_other, cars_in, draw_physics, move_by_sticks, move_car
+from carrace_gym.sim.field.noise import add_noise
 from carrace_gym.sim.field.sensors import (
     hide_other,
     sense_nearest_cars,
-    sense_other,
-    sense_rivals,
+    sense_others,
     sense_self,
 )
 from carrace_gym.sim.field.waypoints import advance_waypoints, give_points, squared_gap
 from carrace_gym.sim.observation.field import NEXT
 from carrace_gym.sim.observation.sensors import hide
-from carrace_gym.sim.state.blocks import NOISE_FIELDS, Block, Car, Extras, Geometry
+from carrace_gym.sim.state.blocks import Block, Car, Geometry
 from carrace_gym.sim.state.streams import Topic, open_stream
 
 # A car crawls when it is slower than this while further than that from both waypoints.
@@ -46,23 +46,19 @@ def start_race(block: Block, lane: int, geometry: Geometry, grid: Any) -> None:
 
 
 @routine
-def sense(block: Block, geometry: Geometry, extras: Extras) -> None:
-    if extras is not None and len(block.cars) > 2 and block.any_duel:
-        sense_rivals(block)
+def sense(block: Block, geometry: Geometry) -> None:
     for index in range(cars_in(block)):
-        car, buffers = block.cars[index], block.buffers[index]
-        sense_self(block, car, buffers)
-        if len(block.cars) == 2 and block.any_duel:
-            sense_other(block, car, block.cars[1 - index], buffers)
-        if extras is not None and block.setup.nearest_cars:
-            sense_nearest_cars(block, index)
+        sense_self(block, block.cars[index], block.buffers[index])
+        run_extra(block.extras.nearest_cars, block, geometry, index)
+    if block.any_duel:
+        run_extra(block.extras.others, block, geometry, 0)
 
 
-@inline
-def add_noise(block: Block, obs: Any, noise: Any) -> None:
+def _add_noise(block: Block, geometry: Geometry, index: int) -> None:
     first: Any = np.uintp(0)  # unsigned lanes need no test for negative indices
     lanes: Any = np.uintp(block.lanes)
-    disturb(obs, first, lanes, noise.stream, noise.fields, NOISE_FIELDS)
+    obs, noise = block.buffers[index].observation, block.noise[index]
+    add_noise(obs, first, lanes, noise.stream, noise.fields)
 
 
 @inline
@@ -70,11 +66,18 @@ def _collide(one: Car, other: Car, lane: int, first_touch: bool, geometry: Geome
     return collide(one, other, lane, first_touch)
 
 
-_resolve_collisions = collisions_by(_collide)
+EXTRAS: dict[str, Extra] = {
+    "sticks": move_by_sticks,
+    "physics": draw_physics,
+    "noise": _add_noise,
+    "collisions": collisions_by("field", _collide),
+    "others": sense_others,
+    "nearest_cars": sense_nearest_cars,
+}
 
 
 @routine
-def step(block: Block, geometry: Geometry, extras: Extras) -> None:
+def step(block: Block, geometry: Geometry) -> None:
     """One step, with the actions that are in the buffers."""
     for index in range(cars_in(block)):
         car = block.cars[index]
@@ -82,9 +85,9 @@ def step(block: Block, geometry: Geometry, extras: Extras) -> None:
             if car.racing[lane] <= block.over[lane]:  # it has been stopped, so it stands still
                 car.vx[lane] = car.vy[lane] = car.spin[lane] = 0
                 block.buffers[index].action[lane] = _COASTING
-        move_car(block, index, extras)
+        move_car(block, geometry, index)
     if block.any_duel and not block.setup.ghost_cars:
-        _resolve_collisions(block, geometry)
+        run_extra(block.extras.collisions, block, geometry, 0)
     give_points(block, geometry)
     for lane in range(block.lanes):
         block.steps[lane] += 1 - block.over[lane]

@@ -18,7 +18,7 @@ from carrace_gym.sim.observation.sensors import (
 )
 from carrace_gym.sim.observation.traffic import new_ranking, sense_nearest, show_first
 from carrace_gym.sim.rules import FIELD_SIZE
-from carrace_gym.sim.state.blocks import Block, Buffers, Car
+from carrace_gym.sim.state.blocks import Block, Buffers, Car, Geometry
 
 
 @routine
@@ -68,9 +68,12 @@ def hide_other(buffers: Buffers, lane: int) -> None:
     obs[Obs.OTHER_TO_WAYPOINT, lane] = ABSENT_DISTANCE
 
 
-@routine
-def sense_rivals(block: Block) -> None:
-    """With more than two cars, each sees the other that is nearest to the waypoint."""
+def sense_others(block: Block, geometry: Geometry, _: int) -> None:
+    """Each car sees the other that is nearest to the waypoint."""
+    if len(block.cars) == 2:
+        for own in range(2):
+            sense_other(block, block.cars[own], block.cars[1 - own], block.buffers[own])
+        return
     ranking = new_ranking()
     for index in range(len(block.cars)):
         car = block.cars[index]
@@ -81,8 +84,7 @@ def sense_rivals(block: Block) -> None:
         sense_other(block, block.cars[own], show_first(block, own, ranking), block.buffers[own])
 
 
-@routine
-def sense_nearest_cars(block: Block, own: int) -> None:
+def sense_nearest_cars(block: Block, geometry: Geometry, own: int) -> None:
     ranking, car = new_ranking(), block.cars[own]
     for index in range(len(block.cars)):
         other = block.cars[index]

@@ -21,7 +21,7 @@ from carrace_gym.sim.functions.callbacks import (
 )
 from carrace_gym.sim.functions.records import CarFunction
 from carrace_gym.sim.observation.layouts import ADDED_LIMIT, MOST_ADDED, Layout
-from carrace_gym.sim.observation.readings import Readings, sample_view
+from carrace_gym.sim.observation.readings import Readings, plainest_layout, sample_view
 from carrace_gym.sim.state.arrays import Flags, Numbers
 from carrace_gym.sim.state.blocks import LANES, Blocks
 
@@ -66,7 +66,9 @@ class Hook:
         code = None if self.in_python else self.function.code
         self._constants = None if is_ours(code) else constants_of(code)
         self._frozen = self._constants and self._constants()
-        fixed = self.role, code, self._frozen, self.layout, self._ground.rules, self._block_type
+        is_shared = code and is_ours(code) and self.role != ENTRIES  # so it compiles only once
+        layout = plainest_layout(code, self.layout) if is_shared else self.layout
+        fixed = self.role, code, self._frozen, layout, self._ground.rules, self._block_type
         make, values = functools.partial(callback_for, *fixed), self._values_of(self.function)
         self._callback = with_kinds_of_settings(code, values, make) if code else make(())
         self._view = Readings.maker(self.layout.base, has_info=True)

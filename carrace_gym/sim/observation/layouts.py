@@ -152,6 +152,7 @@ ANY_CIRCUIT = Layout(
 )
 
 
+@functools.cache
 def layout_named(name: str) -> Layout:
     """Take a `Layout.name`, such as circuit-7+road-8+cars-3+physics."""
     if match := _NAME.fullmatch(name):

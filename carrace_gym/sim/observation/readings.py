@@ -16,7 +16,13 @@ from carrace_gym.jit.functions import compilable, names_in, with_helpers
 from carrace_gym.jit.views import Attribute, ViewType
 from carrace_gym.sim.car.physics import USUAL_PHYSICS
 from carrace_gym.sim.observation.field import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT
-from carrace_gym.sim.observation.layouts import USUAL_LAYOUTS, Layout, checked_observations
+from carrace_gym.sim.observation.layouts import (
+    CIRCUIT_LAYOUTS,
+    FIELD_LAYOUT,
+    USUAL_LAYOUTS,
+    Layout,
+    checked_observations,
+)
 from carrace_gym.sim.rules import FIELD_SIZE
 from carrace_gym.validation.checks import unknown
 
@@ -236,6 +242,15 @@ def names_read_by(function: Any) -> set[str]:
     """The names that a function may read of a view, with those that they are derived from."""
     names = set().union(*(names_in(each.__code__) for each in with_helpers(function)))
     return names.union(*(names_read_by(_DERIVED[name]) for name in names & _DERIVED.keys()))
+
+
+@functools.cache
+def plainest_layout(function: Any, layout: Layout) -> Layout:
+    """The ground's usual one, unless the function reads something that options add or move."""
+    read = (_READINGS[name].source for name in names_read_by(function) & _READINGS.keys())
+    if any(source.endswith("*") or source.startswith("physics_") for source in read):
+        return layout
+    return CIRCUIT_LAYOUTS[0] if layout.rangefinders else FIELD_LAYOUT
 
 
 _compiled_derivation = functools.cache(lambda name: compilable(_DERIVED[name]))

@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 from carrace_gym.jit.compile import inline, routine
-from carrace_gym.jit.intrinsics import fma
+from carrace_gym.jit.intrinsics import either, fma
 from carrace_gym.jit.maths import TINY, at_most, clamp, half_angle_tangent, half_turns_from, single
 from carrace_gym.sim.observation.field import (
     ANGLE,
@@ -67,6 +67,12 @@ def locate(buffers: Buffers, point: int, car: Car, xs: Any, ys: Any, lanes: int)
         sin[lane] = clamp(left / (size + TINY), single(1))
     for lane in range(lanes):
         angle[lane] = half_turns_from(angle[lane], cos[lane])
+
+
+@inline
+def put_if(is_wanted: bool, obs: Any, entry: int, lane: int, value: float) -> None:
+    """It stores in either case, since a branch would stop vectorisation."""
+    obs[entry, lane] = either(is_wanted, single(value), obs[entry, lane])
 
 
 @inline

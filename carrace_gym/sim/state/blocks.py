@@ -30,10 +30,6 @@ Block: TypeAlias = Any
 Records: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
 Blocks: TypeAlias = Records
 DriverTable: TypeAlias = Records  # of `DRIVER`
-# True if a batch has noise, human limits, sticks, other physics, more than two cars or a longer
-# observation. With None, numba leaves their code out before it compiles, so
-# that only those who use them wait for it.
-Extras: TypeAlias = bool | None
 Geometry: TypeAlias = NDArray[Any]  # the open field's stored waypoints, or the circuits' gates
 
 
@@ -86,7 +82,7 @@ def buffers_type(entries: int) -> np.dtype[np.void]:
 
 NOISE = np.dtype(
     [
-        ("fields", np.float32, LANES * NOISE_FIELDS),  # lane after lane
+        ("fields", np.float32, (NOISE_FIELDS, LANES)),
         *lane_fields(np.uint64, "stream", "last_stream"),  # as it was before the last draws
         ("any", np.bool_),
         ("padding", np.uint8, 15),
@@ -97,6 +93,22 @@ NOISE = np.dtype(
 
 # A callback's address, or 0; and that of what it keeps for the block's first car, with its size.
 HOOK = np.dtype([("code", np.uintp), ("kept", np.uintp), ("size", np.uintp)])
+# The address of each part of the rules that `engine.extras` has compiled for the batch, or else 0.
+EXTRAS = np.dtype(
+    [
+        (name, np.uintp)
+        for name in (
+            *("sticks", "physics", "noise", "endings"),
+            *("collisions", "others", "nearest_cars", "road_points"),
+        )
+    ]
+)
+_ROOM = 72  # entries
+
+
+def room_for(entries: int) -> int:
+    """A block has room to spare, so that most observations share one type of block."""
+    return -(-entries // _ROOM) * _ROOM
 
 
 def block_type(
@@ -119,6 +131,7 @@ def block_type(
         *lane_fields(np.uint8, "duel"),  # 1 if any other seat is taken
         *lane_fields(np.uint8, "over"),  # 1 once the flag, a crash or an ending has ended the race
         ("setup", setup),
+        ("extras", EXTRAS),
         ("hooks", HOOK, 3),  # the reward, the ending and the added entries
         ("first_race", np.int64),
         ("lanes", np.int64),  # how many are in use

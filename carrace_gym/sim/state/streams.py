@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.jit.compile import inline, kernel
+from carrace_gym.jit.compile import inline, kernel, routine
 from carrace_gym.jit.maths import cos_sin, log
 
 Streams: TypeAlias = NDArray[np.uint64]
@@ -80,6 +80,19 @@ def normal_pair(streams: Streams, lane: int) -> tuple[float, float]:
     radius = normal_radius(uniform(streams, lane))
     cosine, sine = cos_sin(2 * math.pi * uniform(streams, lane))
     return radius * cosine, radius * sine
+
+
+@routine
+def normal_pairs(streams: Streams, start: int, stop: int, first: Any, second: Any) -> None:
+    """A `normal_pair` in each of these lanes. Short loops vectorise, and overlap."""
+    lanes = range(np.uintp(start), np.uintp(stop))  # unsigned ones need no test for being negative
+    for lane in lanes:
+        first[lane], second[lane] = uniform(streams, lane), uniform(streams, lane)
+    for lane in lanes:
+        first[lane] = normal_radius(first[lane])
+    for lane in lanes:
+        radius, (cosine, sine) = first[lane], cos_sin(2 * math.pi * second[lane])
+        first[lane], second[lane] = radius * cosine, radius * sine
 
 
 @kernel

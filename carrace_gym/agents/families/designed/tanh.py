@@ -14,7 +14,7 @@ from carrace_gym.sim.car.human_limits import LONGEST_HOLD, limited
 from carrace_gym.sim.field.noise import Noise, add_noise
 from carrace_gym.sim.observation.field import SPEED_UNIT, WAYPOINT, Obs
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT
-from carrace_gym.sim.state.blocks import LONGEST_DELAY, NOISE_VECTOR, Buffers
+from carrace_gym.sim.state.blocks import LONGEST_DELAY, NOISE, NOISE_FIELDS, NOISE_VECTOR, Buffers
 from carrace_gym.validation.checks import whole_number
 
 # `drive` is given a, b, c, d and n_d; e, f, g, h and n_s; and then the rest of these.
@@ -26,7 +26,7 @@ _NOISE_SCALES = (0.1, 0.1, 0.1, 0.1, 0.2, 0.2, 0.005, 0.005)
 _LIMIT_SCALES = (1, 2, 2, 0.05)
 _READINGS = (Obs.SPEED.value, Obs.SPIN.value, WAYPOINT, Obs.WAYPOINT_ANGLE.value)
 
-_scratch_buffers = stack_record(FIELD_LAYOUT.buffers)
+_scratch_buffers, _scratch_noise = stack_record(FIELD_LAYOUT.buffers), stack_record(NOISE)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,7 +90,11 @@ class Tanh(Family):
                 obs[entry, lane] = buffers.observation[entry, lane]
             obs[Obs.OTHER_PRESENT, lane] = 0
         if parameters[_NOISY]:
-            add_noise(obs, start, stop, buffers.stream, skip_floats(parameters, _NOISE), 0)
+            noise = _scratch_noise().fields
+            for field in range(NOISE_FIELDS):
+                for lane in range(start, stop):
+                    noise[field, lane] = parameters[_NOISE + field]
+            add_noise(obs, start, stop, buffers.stream, noise)
         for lane in range(start, stop):
             # Equation 6.2 is printed with its comparisons reversed.
             speed, margin = obs[Obs.SPEED, lane] * SPEED_UNIT, parameters[_SPEED_MARGIN]

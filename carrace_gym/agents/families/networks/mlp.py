@@ -33,7 +33,7 @@ Widths = Annotated[tuple[Annotated[int, between(1, WIDEST)], ...], Meta(max_leng
 _SAMPLES, _SYMMETRIC, _ACTIVATION, _DEPTH, _WIDTHS = range(5)
 
 
-@inline
+@routine
 def _activate(values: Floats, count: int, activation: float) -> None:
     if activation == _TANH:
         for unit in range(count):
