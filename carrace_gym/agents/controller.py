@@ -11,7 +11,7 @@ from carrace_gym.agents.family import Family, Genome, check_compiled_actions
 from carrace_gym.agents.interface import StateWatch, explored
 from carrace_gym.jit.compile import kernel
 from carrace_gym.jit.intrinsics import call_at
-from carrace_gym.sim.engine.race import key_of
+from carrace_gym.sim.car.actions import BY_STICKS, KEY_STICKS, nearest_key
 from carrace_gym.sim.observation.layouts import USUAL_LAYOUTS, Layout, checked_observations
 from carrace_gym.sim.state.blocks import LANES, MEMORY, MOST_CARS
 from carrace_gym.sim.state.seeds import consecutive_seeds
@@ -62,7 +62,7 @@ def _replay(
     parameters: NDArray[np.float32],
     scratch: Any,
     races: NDArray[np.float32],
-    actions: NDArray[np.int64],
+    sticks: NDArray[np.float32],
 ) -> None:
     for group in range(len(scratch)):
         buffers, first = scratch[group], group * LANES
@@ -73,7 +73,10 @@ def _replay(
                     buffers.observation[entry, lane] = races[first + lane, step, entry]
             call_at(code, (buffers, 0, lanes, parameters.ctypes.data))
             for lane in range(lanes):
-                actions[first + lane, step] = key_of(buffers, lane)
+                key, own = buffers.action[lane], sticks[first + lane, step]
+                for stick in range(len(own)):
+                    chosen = buffers.sticks[stick, lane]
+                    own[stick] = chosen if key == BY_STICKS else KEY_STICKS[key, stick]
 
 
 @final
@@ -160,13 +163,17 @@ class Controller:
 
     def replay(self, races: NDArray[np.float32]) -> NDArray[np.int64]:
         """Its key at each step of some races: (races, steps, entries), all finite."""
+        return np.asarray(nearest_key(*np.moveaxis(self.replay_sticks(races), -1, 0)))
+
+    def replay_sticks(self, races: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The same, as (drive, steer)."""
         _, layout = checked_observations(races[:, 0], self._layouts)
         scratch = np.zeros(-(-len(races) // LANES), layout.buffers)
-        actions = np.empty(races.shape[:2], np.int64)
+        sticks = np.empty((*races.shape[:2], 2), np.float32)
         obs = np.ascontiguousarray(races, np.float32)
-        _replay(self._family.code_address(layout), self._parameters[True], scratch, obs, actions)
+        _replay(self._family.code_address(layout), self._parameters[True], scratch, obs, sticks)
         check_compiled_actions(scratch, self._family.title)
-        return actions
+        return sticks.clip(-1, 1)
 
     def _states(self, state: Any, episode_start: Any, count: int) -> States:
         if state is None:

@@ -26,7 +26,7 @@ from carrace_gym.validation.checks import whole_number
 
 # Those of his section 4.3.
 _GENERATIONS = 100
-_GA = {"population": 100, "elites": 20, "crossover_rate": 0.9, "mutation_rate": 0.1}
+FINLEYS_GA = {"population": 100, "elites": 20, "crossover_rate": 0.9, "mutation_rate": 0.1}
 _RACES_A_GENERATION = 512
 _MOST_RACES = 100_000  # a generation of pickers takes 8 KB for each
 
@@ -83,7 +83,7 @@ def evolve_ensemble(
     def fitness(pickers: Any, sample: Any) -> Any:
         return scores[family.picks(pickers, first_seen[sample]), sample].mean(axis=1)
 
-    optimiser, random = GeneticAlgorithm(**_GA), np.random.default_rng(seed)  # type: ignore[arg-type]
+    optimiser, random = GeneticAlgorithm(**FINLEYS_GA), np.random.default_rng(seed)  # type: ignore[arg-type]
     optimiser.begin(family.picker_genes, seed)
     for _ in range(_GENERATIONS):
         pickers = optimiser.ask()

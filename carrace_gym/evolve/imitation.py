@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from carrace_gym.agents.compatibility import suited_to
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import save_agent
 from carrace_gym.evaluation.demonstrations import demonstrations
@@ -21,6 +22,7 @@ from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import Recording, subjects
 from carrace_gym.runs.recipes import read_recipe
 from carrace_gym.runs.settings import Report
+from carrace_gym.sim.car.actions import STICKS
 from carrace_gym.sim.circuits.ground import Circuits
 from carrace_gym.sim.circuits.loading import as_pool, plain_circuit
 from carrace_gym.sim.config import RaceConfig
@@ -105,6 +107,8 @@ def _by_commands(
     circuits = as_pool(changes.get("circuit") or sorted(set(map(str, recorded_on))))
     settings = read_recipe("builtin:imitator") | changes | {"circuit": circuits}
     settings["races"] *= min(len(circuits), 4)
+    if any(each.config.ground.actions is STICKS for each in races):
+        settings.setdefault("actions", STICKS.name)
     config = evolution_from(settings).test_config
     shown = demonstrations(races, config.layout)
     evolve(folder, settings, demonstrations=shown)
@@ -130,7 +134,7 @@ def _by_commands(
 def _beside_the_player(agent: Controller, races: list[Recording]) -> dict[str, Any]:
     """The agent's own driving, alone from the player's place in the first recorded race."""
     recording, car = subjects(races)[0]
-    config = recording.config.changed(**agent.family.layouts[0].options())
+    config = suited_to(recording.config.changed(**agent.family.layouts[0].options()), [agent])
     seat = config.seat if config.seat == "random" else (int(config.seat) + car) % config.num_cars
     own = lap_profile(LiveRace(config.changed(seat=seat), recording.seed, [Driver("", agent)]))
     players = lap_profile(recording.replay(), car)

@@ -111,6 +111,8 @@ class Evolution(RunSettings):
             self._fill_in(family=name)
         if self.config.ground.actions is STICKS and (is_default or self.family == Mlp.name):
             self._fill_in(family=ContinuousMlp.name)
+        if self.family == Elman.name:
+            defaults = {"continuous": self.config.ground.actions is STICKS}
         kind = find("family", self.family, EVOLVABLE)
         readings = {"readings": layout.name} if issubclass(kind, AnyLayoutFamily) else {}
         family = build(kind, {**defaults, **readings, **self.family_settings}, kind.name)

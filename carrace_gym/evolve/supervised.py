@@ -15,7 +15,7 @@ from carrace_gym.agents.families.networks.elman import (
     OUTPUTS,
     Elman,
 )
-from carrace_gym.evaluation.demonstrations import COMMANDS, NO_STEP, Demonstrations
+from carrace_gym.evaluation.demonstrations import NO_STEP, Demonstrations
 from carrace_gym.sim.state.arrays import Numbers
 
 _WINDOW = 25  # steps: the races are cut into pieces, each of which begins with an empty memory
@@ -31,7 +31,7 @@ def windows(demonstrations: Demonstrations) -> tuple[Numbers, Numbers, Numbers]:
     real = (actions != NO_STEP)[..., None]
     inputs, wanted, weights = (
         np.array(part.reshape(-1, _WINDOW, part.shape[-1]).swapaxes(0, 1), np.float64, order="C")
-        for part in (obs, COMMANDS[actions], real / real.sum())
+        for part in (obs, np.pad(demonstrations.commands, (*padding, (0, 0))), real / real.sum())
     )
     return inputs, wanted, weights
 

@@ -16,7 +16,7 @@ from carrace_gym.stats.estimates import estimate
 _OPERATORS = read_variants("operators")
 _CHOSEN = "crossover 0.8, mutation 0.2"
 FRONTS = read_variants("indices")
-FINLEYS_CHOICE, FRONT_SEEDS = "crossover 10, mutation 100", 24
+FINLEYS_CHOICE = "crossover 10, mutation 100"
 
 
 def _means_table(result: Any, measure: str) -> Table:
@@ -82,9 +82,7 @@ class IndicesExperiment(Experiment):
             agents = [member.agent for member in load_front(run).members]
             return float(volume(-judge.fresh_fitness(agents, runner.races(100)["races"]))) / 100
 
-        return {
-            label: list(map(of, runs)) for label, runs in runner.runs(FRONTS, FRONT_SEEDS).items()
-        }
+        return {label: list(map(of, runs)) for label, runs in runner.runs(FRONTS, seeds=24).items()}
 
     def tables(self, result: Any) -> dict[str, Table]:
         return {self.name: _means_table(result, "Hypervolume")}

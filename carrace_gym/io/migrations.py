@@ -70,6 +70,10 @@ def as_first_named(settings: Mapping[str, Any]) -> dict[str, Any]:
 def run_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Those of run formats 1 and 2, in which `fast-ppo` changed the reward itself."""
     settings = renamed(stored)
+    if settings.get("family") == "elman" and isinstance(
+        own := settings.get("family_settings"), dict
+    ):
+        settings["family_settings"] = {"continuous": False, **own}  # once it could not be
     if "frame_skip" in settings:
         return settings
     if isinstance(opponents := settings.get("opponents"), list):

@@ -8,6 +8,7 @@ from carrace_gym import (
     Controller,
     RaceConfig,
     demonstrations,
+    imitate,
     load_agent,
     load_circuit,
     load_front,
@@ -15,6 +16,7 @@ from carrace_gym import (
     merge_fronts,
     run_evolution,
 )
+from carrace_gym.evaluation.demonstrations import Demonstrations
 from carrace_gym.evaluation.laps import lap_profile
 from carrace_gym.evolve.supervised import loss_and_gradient, supervised_genome, windows
 from carrace_gym.rollout.live import Driver, LiveRace
@@ -133,3 +135,25 @@ def test_a_lap_profile_shows_a_slower_car_and_another_line():
     assert usual.gaps(usual) == (0, 0)
     assert usual.gaps(slow)[0] < usual.gaps(cutting)[0] / 2
     assert usual.gaps(slow)[1] == pytest.approx((usual.speed - slow.speed).mean(), rel=0.05)
+
+
+def test_continuous_driving_is_fitted_as_it_is_and_not_by_its_nearest_keys(tmp_path):
+    def gentle(seen):  # never far enough to press a steering key
+        return 0.3 if seen.speed < 2 else -0.1, float(np.clip(-seen.waypoint_angle, -0.45, 0.45))
+
+    config = RaceConfig(circuit="oval", actions="continuous", max_episode_steps=300)
+    race = LiveRace(config, 0, [Driver("gentle", load_agent(gentle))]).finish()
+    recordings = [load_recording(save_recording(race, tmp_path))]
+    shown, steering = demonstrations(recordings, 19), np.array(race.actions[0])[:, 1]
+    own, straight = shown.errors([load_agent(gentle), load_agent(lambda seen: 7)])[0]
+    assert (own, straight) == pytest.approx((0, np.mean(steering**2)))
+
+    small = {"generations": 2, "optimiser_settings": {"population": 8}, "selection_races": 2}
+    made = imitate(recordings, tmp_path / "run", small | {"curve_points": 1})
+    assert made.agent.family.continuous
+    assert shown.errors([Controller(ELMAN, supervised_genome(shown, 0))])[0][0] < straight / 4
+    kept = Demonstrations.load(tmp_path / "run" / "demonstrations.npz", shown.layout)
+    assert np.array_equal(kept.commands, shown.commands)
+    sticks = made.agent.replay_sticks(shown.observations)
+    outputs = made.agent.family.commands(made.agent.genome, shown.observations)
+    assert np.array_equal(sticks[..., 1], outputs[..., 0])

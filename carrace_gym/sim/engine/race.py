@@ -17,7 +17,6 @@ from carrace_gym.sim.state.blocks import (
     MEMORY,
     OUTSIDE,
     Block,
-    Buffers,
     DriverTable,
     Geometry,
 )
@@ -131,13 +130,6 @@ def _work_sticks(block: Block, index: int) -> None:
                 sticks[stick, lane] = limited_stick(state, sticks[stick, lane], delay, hold)
     for lane in range(block.lanes):
         actions[lane] = _nearest_key(sticks[DRIVE, lane], sticks[STEER, lane])
-
-
-@inline
-def key_of(buffers: Buffers, lane: int) -> int:
-    """The key that a driver has chosen, or the one that is nearest to its sticks."""
-    nearest = _nearest_key(buffers.sticks[DRIVE, lane], buffers.sticks[STEER, lane])
-    return int(nearest if buffers.action[lane] == BY_STICKS else buffers.action[lane])
 
 
 def move_by_sticks(block: Block, geometry: Geometry, index: int) -> None:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.agents.family import THRESHOLD, Family, Genome, control
+from carrace_gym.agents.family import THRESHOLD, Drive, Family, Genome, control
 from carrace_gym.jit.compile import inline, kernel
 from carrace_gym.jit.dense import dense
 from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
-from carrace_gym.jit.maths import tanh
-from carrace_gym.sim.car.actions import action_of
+from carrace_gym.jit.maths import clamp, single, tanh
+from carrace_gym.sim.car.actions import BY_STICKS, DRIVE, KEYS, STEER, STICKS, ActionSpec, action_of
 from carrace_gym.sim.observation.circuit import WALLS, CircuitObs
 from carrace_gym.sim.observation.layouts import Layout, layout_named
 from carrace_gym.sim.state.blocks import Buffers
@@ -25,7 +25,7 @@ INPUTS = (
 )
 INPUT_UNITS = (1.0, math.pi, *[1.0] * (len(INPUTS) - 2))  # the angle goes in as radians
 HIDDEN, OUTPUTS = 8, 3
-STEER, ACCELERATE, BRAKE = range(OUTPUTS)
+STEERING, ACCELERATE, BRAKE = range(OUTPUTS)
 FAN_IN = len(INPUTS) + HIDDEN
 HIDDEN_WEIGHTS = (FAN_IN + 1) * HIDDEN
 GENES = HIDDEN_WEIGHTS + (HIDDEN + 1) * OUTPUTS
@@ -61,15 +61,31 @@ def _replay(genome: Genome, races: NDArray[np.float32], commands: NDArray[np.flo
                 commands[race, step, output] = outputs[output]
 
 
+def _drive_continuously(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
+    outputs = stack_floats(OUTPUTS)
+    for lane in range(start, stop):
+        _step(buffers.observation, lane, parameters, buffers.memory[lane], outputs)
+        buffers.action[lane], buffers.sticks[STEER, lane] = BY_STICKS, outputs[STEERING]
+        buffers.sticks[DRIVE, lane] = clamp(outputs[ACCELERATE] - outputs[BRAKE], single(1))
+
+
 @dataclass(frozen=True)
 class Elman(Family):
-    """A recurrent network. It steers right above 0.3 and left below -0.3, and drives likewise.
+    """A recurrent network with three outputs: steering, accelerator and brake.
+
+    If it is `continuous`, they work the controls as they are. Otherwise it steers right above 0.3
+    and left below -0.3, and drives likewise.
 
     The genome has a row of weights for each input, for each hidden neuron's last value and for the
     bias; and then, for the outputs, a row for each hidden neuron and for the bias.
     """
 
     name = "elman"
+    continuous: bool = False
+
+    @property
+    def actions(self) -> ActionSpec:
+        return STICKS if self.continuous else KEYS
 
     @property
     def layouts(self) -> tuple[Layout, ...]:
@@ -90,6 +106,9 @@ class Elman(Family):
         _replay(genome, np.ascontiguousarray(races, np.float32), commands)
         return commands
 
+    def driver(self) -> Drive:
+        return _drive_continuously if self.continuous else self.drive
+
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
         outputs = stack_floats(OUTPUTS)
@@ -97,5 +116,5 @@ class Elman(Family):
             _step(buffers.observation, lane, parameters, buffers.memory[lane], outputs)
             buffers.action[lane] = action_of(
                 control(outputs[ACCELERATE] - outputs[BRAKE], -THRESHOLD, THRESHOLD),
-                control(outputs[STEER], -THRESHOLD, THRESHOLD),
+                control(outputs[STEERING], -THRESHOLD, THRESHOLD),
             )
