@@ -21,7 +21,7 @@ test-lowest:
 	.venv-lowest/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 docs: .venv/with-dev
-	$(BIN)/mkdocs build --strict
+	$(BIN)/python -m baselines.site
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

@@ -79,8 +79,16 @@ def default_tables() -> dict[str, Table]:
         "family-defaults": Table(
             "", ["Family", "Settings"], [row for row in families if row[1]], numeric=False
         ),
-        "optimiser-defaults": Table("", ["Optimiser", "Is", "Settings"], optimisers, numeric=False),
+        "optimiser-defaults": Table(
+            "",
+            ["Optimiser", "What it is", "Settings and their defaults"],
+            optimisers,
+            numeric=False,
+        ),
         "training-defaults": Table(
-            "", ["Algorithm", "Settings, and those in `model`"], algorithms, numeric=False
+            "",
+            ["Algorithm", "Its default settings, including those in `model`"],
+            algorithms,
+            numeric=False,
         ),
     }

@@ -183,12 +183,25 @@ def _draw_frames() -> None:
     Image.fromarray(np.hstack(frames).repeat(3, 0).repeat(3, 1)).save(PICTURES / "frames.png")
 
 
+def _draw_envs() -> None:
+    drivers = {"CarRace-v0": "champion", "CarRaceNoisy-v0": "humanlike"}
+    drivers |= {"CarRaceContinuous-v0": "continuous", "mo-carrace-circuit-v0": "fast"}
+    for env_id, name in drivers.items():
+        env, agent, state = gym.make(env_id, render_mode="rgb_array"), load_agent(name), None
+        seen = env.reset(seed=SEED)[0]
+        for _ in range(150):
+            action, state = agent.predict(seen, state)
+            seen = env.step(action)[0]
+        Image.fromarray(env.render()).reduce(2).save(PICTURES / f"{env_id}.png")
+
+
 def pictures() -> None:
     race = ("--seed", SEED, "--overwrite", "--max-episode-steps")
     carrace("watch", "champion", "evolved", *race, 400, "--out", PICTURES / "duel.gif")
     pack = ("racer", "racer", "--circuit", "eight")
     carrace("watch", *pack, "--num-cars", 8, *race, 240, "--out", PICTURES / "circuit.gif")
     _draw_frames()
+    _draw_envs()
     drawn = (*DESIGNS, "generated-0..4")
     carrace("circuits", *drawn, "--plot", PICTURES / "circuits.png", "--overwrite")
 

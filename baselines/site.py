@@ -1,46 +1,55 @@
-"""MkDocs's hooks: replays, the pages that come from the code, and files from outside `docs`."""
+"""Build the manual into site/, with Sphinx: python -m baselines.site
+
+The pages in docs/ are plain Markdown, which also reads well in the repository. This fills in what
+only the site has: replays, the pages that come from the code, and files from outside docs/.
+"""
 
 import contextlib
 import inspect
 import io
-import json
 import os
 import re
 import shlex
+import shutil
+import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
-from mkdocs.structure.files import File, Files
+from sphinx.cmd.build import build_main
 
 import carrace_gym
 from carrace_gym.cli import main, make_app
 
 ROOT = Path(__file__).resolve().parents[1]
-DOCS = ROOT / "docs"
+DOCS, SITE = ROOT / "docs", ROOT / "site"
 _LINK = re.compile(r"(?<=\]\()(?!https?:|#)[^)#]+")
-_WATCH = re.compile(r"<!-- watch (.+) -->")
+_MARK = re.compile(r"<!-- (watch|search|api|commands):? ?(.*?) ?-->")
 _LANGUAGES = {".py": "python", ".toml": "toml", "": "text"}  # shown as pages; others are downloads
+_CONTENTS = {
+    "": ["first-hour"],
+    "Guides": [
+        f"guides/{name}"
+        for name in (
+            *("stable-baselines3", "your-own-reward", "benchmark", "circuits", "pixels"),
+            *("class-tournament", "evolve", "compare", "opponents", "scale-out"),
+        )
+    ],
+    "Environments": ["envs/index", "envs/CarRace-v0", "envs/CarRace*", "envs/mo-*", "envs/options"],
+    "Results": ["results/*"],
+    "The papers": ["papers/index", "papers/*"],
+    "Reference": ["reference/*", "repository/CHANGELOG"],
+}
 
 
-def _place(path: Path) -> str:
-    """Where a file of the repository is in the site."""
+def _place(path: Path) -> Path:
+    """Where a file of the repository is among the site's sources."""
     if path.is_relative_to(DOCS):
-        return path.relative_to(DOCS).as_posix()
-    return f"repository/{path.relative_to(ROOT).as_posix()}{'.md' * (path.suffix in _LANGUAGES)}"
+        return path.relative_to(DOCS)
+    return Path("repository", f"{path.relative_to(ROOT)}{'.md' * (path.suffix in _LANGUAGES)}")
 
 
-def _printed(*arguments: str) -> str:
-    with contextlib.redirect_stdout(io.StringIO()) as text:
-        if main(list(arguments)):
-            raise ValueError(f"carrace {shlex.join(arguments)} failed.")
-    return text.getvalue()
-
-
-def _replay(arguments: str) -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        _printed("watch", *shlex.split(arguments), "--out", f"{folder}/race.html")
-        return Path(folder, "race.html").read_text(encoding="utf-8")
+def _directive(name: str, content: str) -> str:
+    return f"```{{{name}}}\n{content}\n```"
 
 
 def _api() -> str:
@@ -50,12 +59,17 @@ def _api() -> str:
         given = function.__annotations__["return"]
         if inspect.isclass(given) and given.__module__.startswith("carrace_gym"):
             public[given.__name__] = given
-    paths = [f"{public[name].__module__}.{name}" for name in sorted(public, key=str.lower)]
-    return "\n\n".join(f"::: {path}" for path in [*paths, "carrace_gym.figures"])
+    lines = [
+        f".. auto{'class' if inspect.isclass(public[name]) else 'function'}:: "
+        f"{'carrace_gym' if name in carrace_gym.__all__ else public[name].__module__}.{name}"
+        for name in sorted(public, key=str.lower)
+    ]
+    figures = _directive("eval-rst", ".. automodule:: carrace_gym.figures")
+    return "\n\n".join([_directive("eval-rst", "\n\n".join(lines)), "## Figures", figures])
 
 
 def _commands() -> str:
-    """The options of a race are the same for every verb, so they are listed once."""
+    """The options of a race are the same for every command, so they are listed once."""
     text = make_app().generate_docs(heading_level=1)
     text = text[text.index("## carrace ") :]
     options = re.findall(r"\*\*Race options\*\*:\n\n(.*?)\n\n", text, re.DOTALL)[0]
@@ -63,51 +77,56 @@ def _commands() -> str:
     return f"{text}\n\n## Race options\n\n{options}"
 
 
-def _search_worker(files: Files) -> str:
-    """A page that is opened from disk may not start a worker from a file, but may from text."""
-    (worker,) = (each for each in files.javascript_files() if "workers/search" in each.src_uri)
-    return (
-        'if (location.protocol == "file:") Worker = class extends Worker { constructor() {'
-        f"super(URL.createObjectURL(new Blob([{json.dumps(worker.content_string)}]))) }} }}"
-    )
+def _page(source: Path, staging: Path, linked: list[Path]) -> str:
+    """A page as Sphinx is to read it. The files that it links to are added to `linked`."""
+
+    def link(match: re.Match[str]) -> str:
+        linked.append(target := (source.parent / match[0]).resolve())
+        return Path(os.path.relpath(_place(target), _place(source).parent)).as_posix()
+
+    def fill(match: re.Match[str]) -> str:
+        if match[1] == "search":  # the search ranks a page first for its main index entries
+            return _directive("index", "\n".join(f"! {each}" for each in match[2].split(", ")))
+        if match[1] != "watch":
+            return _api() if match[1] == "api" else _commands()
+        place = _place(source).with_name(f"{source.stem}-{match.start()}.html")
+        arguments = ["watch", *shlex.split(match[2]), "--out", str(staging / "replays" / place)]
+        with contextlib.redirect_stdout(io.StringIO()):
+            if main(arguments):
+                raise ValueError(f"carrace {shlex.join(arguments)} failed.")
+        return f'<iframe title="A replay" loading="lazy" src="{place.name}"></iframe>'
+
+    text = _MARK.sub(fill, _LINK.sub(link, source.read_text(encoding="utf-8")))
+    for caption, pages in _CONTENTS.items() if source == DOCS / "index.md" else ():
+        options = [":hidden:", ":glob:", *[f":caption: {caption}"] * bool(caption)]
+        text += "\n" + _directive("toctree", "\n".join([*options, "", *pages])) + "\n"
+    return text
 
 
-def on_files(files: Files, config: Any) -> Files:
-    """Rewrite each page, and add each file that a page links to."""
-    waiting = [Path(page.abs_src_path or "") for page in files.documentation_pages()]
-    seen = set(waiting)
-
-    def add(place: str, content: str | bytes) -> None:
-        if earlier := files.get_file_from_path(place):
-            files.remove(earlier)
-        files.append(File.generated(config, place, content=content))
-
-    def page_of(source: Path) -> str:
-        def linked(match: re.Match[str]) -> str:
-            target = (source.parent / match[0]).resolve()
-            if target not in seen and not target.is_relative_to(DOCS):
-                seen.add(target)
-                waiting.append(target)
-            return Path(os.path.relpath(_place(target), Path(_place(source)).parent)).as_posix()
-
-        def framed(match: re.Match[str]) -> str:
-            name = f"{source.stem}-{match.start()}.html"
-            add(Path(_place(source)).with_name(name).as_posix(), _replay(match[1]))
-            return f'<iframe title="A replay" loading="lazy" src="{name}"></iframe>'
-
-        text = _WATCH.sub(framed, _LINK.sub(linked, source.read_text(encoding="utf-8")))
-        for mark, fill in (("<!-- api -->", _api), ("<!-- commands -->", _commands)):
-            text = text.replace(mark, fill()) if mark in text else text
-        return text
-
-    add("iframe-worker.js", _search_worker(files))
-    while waiting:
-        source = waiting.pop()
+def _stage(staging: Path) -> None:
+    shutil.copytree(DOCS, staging, dirs_exist_ok=True)
+    sources = sorted(DOCS.rglob("*.md"))
+    for done, source in enumerate(sources):  # the list grows as pages link to more
+        if source in sources[:done]:
+            continue
+        (place := staging / _place(source)).parent.mkdir(parents=True, exist_ok=True)
         if source.suffix == ".md":
-            add(_place(source), page_of(source))
+            place.write_text(_page(source, staging, sources), encoding="utf-8")
         elif language := _LANGUAGES.get(source.suffix):
             code = source.read_text(encoding="utf-8")
-            add(_place(source), f"# {source.name}\n\n````{language}\n{code}````\n")
+            place.write_text(f"# {source.name}\n\n````{language}\n{code}````\n", encoding="utf-8")
         else:
-            add(_place(source), source.read_bytes())
-    return files
+            shutil.copy(source, place)
+
+
+def build() -> int:
+    """A broken link, like any other warning, is a failure."""
+    shutil.rmtree(SITE, ignore_errors=True)
+    with tempfile.TemporaryDirectory() as folder:
+        _stage(staging := Path(folder, "manual"))
+        options = ["--quiet", "--fail-on-warning", "--doctree-dir", f"{folder}/trees"]
+        return build_main([*options, str(staging), str(SITE)])
+
+
+if __name__ == "__main__":
+    sys.exit(build())

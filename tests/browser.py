@@ -23,13 +23,19 @@ CAR_PIXELS = """canvas => {
 
 
 @contextlib.contextmanager
-def browsing(size=DESKTOP):
+def browsing(size=DESKTOP, program="chromium"):
     """Yields a context, whose pages must raise no error and ask no host for anything."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs Chromium")
+    if not (path := shutil.which(program)):
+        pytest.skip(f"needs {program}")
     with sync_playwright() as playwright:
-        browser, problems = playwright.chromium.launch(executable_path=chromium), []
-        context = browser.new_context(viewport=size)
+        if program == "chromium":
+            browser = playwright.chromium.launch(executable_path=path)
+        else:  # this channel drives an ordinary Firefox, by WebDriver BiDi
+            browser = playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+        problems = []
+        # Firefox's long-term release cannot emulate media features.
+        media = ("color_scheme", "reduced_motion", "forced_colors", "contrast")
+        context = browser.new_context(viewport=size, **dict.fromkeys(media, "null"))
         context.on("weberror", lambda error: problems.append(error.error))
         context.route("http*://**", lambda route: (problems.append(route.request), route.abort()))
         yield context

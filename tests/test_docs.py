@@ -5,6 +5,7 @@ from stable_baselines3 import PPO
 
 import carrace_gym
 from baselines.publish import PAGES, ROOT, result_pages, with_tables
+from carrace_gym.sim.presets import ENVS, MULTI_OBJECTIVE_ENV
 
 EXAMPLES = {
     page.relative_to(ROOT).as_posix(): blocks
@@ -48,3 +49,15 @@ def test_the_guides_are_short_and_hold_no_results():
 
 def test_the_script_from_a_reward_to_a_score_is_under_20_lines():
     assert len(EXAMPLES["docs/guides/your-own-reward.md"][0].splitlines()) < 20
+
+
+def test_each_env_id_has_a_page_in_gymnasiums_order():
+    headings = ["Description", "Action space", "Observation space", "Rewards", "Starting state"]
+    headings += ["Episode end", "Arguments", "Version history"]
+    for env_id in [*ENVS, MULTI_OBJECTIVE_ENV]:
+        name, _, version = env_id.rpartition("-")
+        (page,) = ROOT.glob(f"docs/envs/{name}-v*.md")
+        text = page.read_text(encoding="utf-8")
+        assert re.findall(r"^## (.*)", text, re.MULTILINE) == headings
+        assert text.splitlines()[2].startswith("![")
+        assert f"\n- {version}: " in text

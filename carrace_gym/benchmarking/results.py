@@ -42,7 +42,7 @@ class Benchmark(Tabular):
 
     Attributes:
         runs: An `Outcome` for each, with its learning curve.
-        tasks: The `BenchmarkTask`s, by name.
+        tasks: Each `BenchmarkTask`, by name.
     """
 
     def __init__(self, runs: Sequence[Outcome], tasks: Sequence[BenchmarkTask]) -> None:

@@ -56,12 +56,12 @@ def benchmark(
         methods: One method, a list, or a dict from names to methods. Each is a function of
             (task, seed) that returns an agent or yields one now and then; a `Learner` or
             `Optimiser` class; the settings of a run; FILE.py or FILE.py:NAME; or a baseline's name.
-        tasks: Names such as "solo", or `BenchmarkTask`s of your own. By default all eight.
+        tasks: Names such as "solo", or your own `BenchmarkTask` objects. By default all eight.
         seeds: How many runs each method has on each task, or a list of their seeds.
         budgets: "steps" for the ranking at equal env steps, "seconds" for that at equal CPU time.
         baselines: Whether to add the stored ones.
         folder: Keeps each finished run, so that the same call carries on after a stop.
-        workers: Local processes. By default one a core.
+        workers: Local processes. By default one for each core.
         scheduler: The address of a Dask cluster, to use in place of those.
         progress: Whether to show a progress bar.
 

@@ -31,11 +31,11 @@ _GROUPS = {
         "evaluate": "Score one agent, alone or against an opponent.",
         "compare": "Race several agents on the same seeds.",
         "balance": "Measure how evenly two agents are matched.",
-        "analyse": "Show how a driver behaves, and which readings it goes by.",
+        "analyse": "Show how a driver behaves, and which sensors it relies on.",
     },
     "Pareto fronts": {
         "front": "List, plot, merge or pick from Pareto fronts.",
-        "pool": "Pick unlike drivers from a front, as a pool of opponents.",
+        "pool": "Pick the most different drivers of a front, as a pool of opponents.",
         "ensemble": "Evolve a network that picks a front's best member for each race.",
     },
     "Human-like driving": {
@@ -57,8 +57,8 @@ def make_app() -> App:
     app = App(
         name="carrace",
         help="The point-to-point car race of the IEEE CEC 2007 competition.",
-        help_epilogue="Every verb takes --plugin FILE.py, which adds your own functions, families, "
-        "objectives, optimisers and learners. It can be repeated.",
+        help_epilogue="Every command takes --plugin FILE.py, which adds your own functions, "
+        "families, objectives, optimisers and learners. It can be repeated.",
         version=carrace_gym.__version__,
         default_parameter=Parameter(negative=()),
         result_action="return_none",

@@ -20,7 +20,7 @@ _FIRST_AGENTS = {
     "evolved": ("open field", "The best driver from evolution alone"),
     "ppo": ("open field", "Stable-Baselines3's PPO"),
     "behavior": ("open field", "The thesis's behaviour-based controller"),
-    "humanlike": ("open field", "Presses the keys as the thesis's player did"),
+    "humanlike": ("open field", "Uses the controls as the person in Tan's thesis did"),
     "combined": ("open field", "A script that leaves a lost waypoint to the other car"),
     "sensible": ("open field", "A script that keeps to a safe speed"),
     "greedy": ("open field", "A script at full throttle"),
@@ -57,7 +57,7 @@ def command(
     """List the main built-in agents, or those given. With --json, show in full how each was made.
 
     Args:
-        agents: Names, agent files, runs' folders, Stable-Baselines3 zips or .py files.
+        agents: Names, agent files, run folders, Stable-Baselines3 zips or .py files.
         lists_all: List every built-in agent.
     """
     built_in = agent_names() if lists_all else [] if agents else _FIRST_AGENTS

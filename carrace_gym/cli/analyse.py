@@ -32,15 +32,16 @@ def command(
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show a driver's ten behaviour measures, and how its commands go with each reading.
+    """Measure how a driver behaves, and how its steering and pedals correlate with each sensor.
 
-    For a tree, also its formulas and how often they name each input.
+    For an expression tree, it also prints the formulas and how often each input appears in them.
 
     Args:
-        agent: Any agent. For a front: its highest scorer, with the inputs counted over all members.
-        opponent: By default the env's own.
-        races: For the measures. The correlations take the first 50.
-        traces: Draw its first race to a .png, .svg or .pdf file: blue forward, and red in reverse.
+        agent: Any agent. For a Pareto front, its highest scorer is measured, and the inputs are
+            counted over all members.
+        opponent: Any agent. By default the env's own opponent.
+        races: How many races to measure. The correlations use the first 50.
+        traces: Plot its path in the first race to a .png, .svg or .pdf file.
     """
     check_plots(overwrite, plot, traces)
     is_a_front = not built_in_agent_name(agent) and holds_front(Path(agent))

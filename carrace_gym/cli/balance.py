@@ -23,15 +23,16 @@ def command(
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure how evenly two agents are matched, on equal terms and from each seat in turn.
+    """Measure how evenly two agents are matched. They swap seats from race to race.
 
     Args:
-        agent: Any agent, such as rival or auc:learning_rate=0.2. Gaps are its score less the
-            other's.
+        agent: Any agent, such as rival or auc:learning_rate=0.2. A gap is this agent's score minus
+            the opponent's.
         opponent: Any agent.
-        races: How many.
-        series: How many follow one another, with rival or auc-carried keeping their memory.
-        plot: Draw the gaps and the final genes to a .png, .svg or .pdf file.
+        races: How many races to run.
+        series: Run the races in series of this length, in which rival and auc-carried keep their
+            memory.
+        plot: Plot the gaps, and what the agents have learned, to a .png, .svg or .pdf file.
     """
     check_plots(overwrite, plot)
     with progress_bar("race", races) as advance:

@@ -25,18 +25,18 @@ def command(
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run methods on the benchmark's tasks, and rank them beside the stored baselines.
+    """Run your methods on the benchmark's tasks, and rank them against the stored baselines.
 
     Args:
-        methods: FILE.py, with functions of (task, seed) or Learner or Optimiser classes;
-            FILE.py:NAME for one of them; or a baseline's name, to run it again. With none, it shows
-            the baselines alone.
-        tasks: Some of solo, duel, sparse, noisy, delayed, continuous, physics and circuits.
+        methods: A Python file with functions of (task, seed), or with Learner or Optimiser classes.
+            Write FILE.py:NAME to pick one, or a baseline's name to run that baseline again. If you
+            give none, only the baselines are shown.
+        tasks: Any of solo, duel, sparse, noisy, delayed, continuous, physics and circuits.
         seeds: How many runs each method has on each task.
-        budget: Rank only at equal env steps, or only at equal CPU time. By default both.
-        out: The folder for runs.csv, tables.tex, figures.pdf and report.html, which each call
-            writes anew. Runs that it holds are not made again, unless the method has changed.
-        workers: Local processes. By default one a core.
+        budget: Rank only at equal env steps, or only at equal CPU time. By default it does both.
+        out: The folder for runs.csv, tables.tex, figures.pdf and report.html, which are rewritten
+            each time. Finished runs in it are reused, unless the method has changed.
+        workers: The number of local processes. By default one for each core.
     """
     outcomes, files = out / "outcomes", [out / name for name in _FILES]
     check_outputs(outcomes.is_dir(), *files)  # only its own earlier files are replaced

@@ -48,13 +48,13 @@ def command(
     """List, check, draw or save circuits, or score agents on each.
 
     Args:
-        circuits: Names, files, generated-7 or generated-0..9, each perhaps with
-            :scale=10 or :width=12. By default the bundled ones.
-        agents: Show each one's score, alone, on each circuit. Each also as LABEL=AGENT.
-        scale: Multiplies all lengths, for a track that was made for model cars.
-        width: The road's width in metres, in place of its own.
-        out: Save the one circuit as a centre-line CSV file.
-        races: For each agent and circuit.
+        circuits: Names, files, generated-7 or generated-0..9. Each may end in :scale=10, :width=12
+            or :reverse=true. By default the bundled circuits.
+        agents: Show these agents' solo scores on each circuit. Write LABEL=AGENT to rename one.
+        scale: Multiply all lengths, for a track that was made for model cars.
+        width: Set the road's width, in metres.
+        out: Save a single circuit as a centre-line CSV file.
+        races: How many races each agent drives on each circuit.
     """
     listed = [*circuits, *(race.circuit or ())] or [BUILT_IN + name for name in DESIGNS]
     options = dataclasses.replace(race, circuit=None)

@@ -37,20 +37,21 @@ def command(
 
     On a circuit, they race alone and against follower.
 
-    An entry from a .py file that raises, gives no action, exits or hangs forfeits, and the rest
-    goes on. This is not a sandbox: such a file can do all that you can.
+    An agent from a .py file forfeits if it raises, returns no action, exits or hangs, and the other
+    agents go on. This is not a sandbox: such a file runs with your permissions.
 
     Args:
-        agents: Names, agent files, runs' folders, Stable-Baselines3 zips or alice.py[:name], each
-            also as LABEL=AGENT. By default the bundled league, without the planner, which is
-            slow; or, with --circuit, the bundled drivers for circuits.
-        races: For each score. Default: 500, or fewer for each match among many .py files.
+        agents: Names, agent files, run folders, Stable-Baselines3 zips or alice.py[:name]. Write
+            LABEL=AGENT to rename one. By default the main bundled agents for the open field, or
+            with --circuit those for circuits.
+        races: How many races make each score. The default is 500, or fewer for each match of a
+            tournament among many .py files.
         tournament: Also play a round robin, from both seats. --html implies it.
-        curves: Folders of runs, whose learning curves go into the report and the JSON. Runs that
-            differ only in their seed make one curve.
+        curves: Run folders, whose learning curves go into the report and the JSON. Runs that differ
+            only in their seed are drawn as one curve.
         measure: What the curves show: competition (the default), solo, sensible, combined or
             follower.
-        time_limit: The seconds that a .py file's agent may spend on loading, or on one race.
+        time_limit: The seconds that an agent from a .py file may take to load, or for one race.
         html: Write a self-contained report to this file.
         csv: Write a row for each agent to this file.
     """

@@ -31,16 +31,16 @@ def command(
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train a network and evolve a controller, on one task and for the same time, and race them.
+    """Train a network and evolve a controller, each for the same time, and then compare them.
 
-    Beside them race the bundled Stable-Baselines3 agents and the scripted drivers. With the render
+    The bundled Stable-Baselines3 agents and the scripted drivers are compared too. With the render
     extra, it also writes a report.
 
     Args:
-        out: A folder for the two runs and the report. By default a free name under runs/.
-        seed: For both runs.
-        seconds: For each run. Default: 10.
-        quick: Check an installation. The agents will be poor.
+        out: A folder for the two runs and the report. By default an unused name under runs/.
+        seed: The seed of both runs.
+        seconds: How long each run takes. Default: 10.
+        quick: Only check that the installation works. The agents will be poor.
     """
     config, runs = race_for([None], race.settings()), read_variants("demo")
     seconds = (

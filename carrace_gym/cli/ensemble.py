@@ -34,18 +34,19 @@ def command(
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Evolve a network that picks a front's best member for each race, and test it.
+    """Evolve a network that picks the best member of a Pareto front for each race, and test it.
 
     Args:
-        front: The folder of a run on circuits with several objectives, or a front's file.
+        front: The folder of a run on circuits with several objectives, or its front.json.
         out: The agent file to save the ensemble in.
-        count: How many unlike members it picks from.
-        keep: They have at least this share of the front's best score.
-        test_circuit: To test it on. It is evolved on --circuit, by default generated-0..199.
-        opponents: Each race draws one. Agent names, files, and solo for none.
-        beside: More agents for the table, each also as LABEL=AGENT.
-        races: For evolving, and as many for testing.
-        seed: Picks the races and the picker's evolution.
+        count: How many members it picks from. The most different ones are taken.
+        keep: Take only members with at least this fraction of the front's best score.
+        test_circuit: The circuits to test on. It is evolved on --circuit, by default
+            generated-0..199.
+        opponents: Agent names, files, or solo for no opponent. Each race draws one of them.
+        beside: More agents to show in the table. Write LABEL=AGENT to rename one.
+        races: How many races to evolve on, and how many to test on.
+        seed: The seed of the races and of the evolution.
     """
     check_free(out, overwrite)
     seen, unseen = load_circuits(race.circuit or "generated-0..199"), load_circuits(test_circuit)

@@ -22,9 +22,9 @@ def command(
     """Score one agent, alone or against an opponent.
 
     Args:
-        agent: A name, an agent file, a run's folder, a Stable-Baselines3 zip, or alice.py[:name].
-        opponent: The same. By default the env's own.
-        races: How many.
+        agent: A name, an agent file, a run folder, a Stable-Baselines3 zip, or alice.py[:name].
+        opponent: Any agent. By default the env's own opponent.
+        races: How many races to run.
     """
     with progress_bar("race", races) as advance:
         options = {"threads": threads, "progress": advance, **race.settings()}

@@ -30,22 +30,24 @@ def command(
     race: RaceFlags = NO_FLAGS,
     threads: Threads = None,
 ) -> None:
-    """Evolve a controller: by default on the task that train has too.
+    """Evolve a controller. The default task is the same as that of carrace train.
 
     Args:
-        family: tactical (the default), neural, behavior, mlp, yielding, tanh, neural9, heuristic,
-            adaptive or tree. On a circuit: mlp (the default), tree or elman.
-        optimiser: cma (the default up to 200 genes), es (above that), plus or genetic; or, for
-            several objectives, nsga2 (the default), nsga2-gaussian or pareto. Trees take gp.
-        objectives: Any of score (the default), return (with --reward), histo1,
-            histo2, likeness, steering_error,
-            pedal_error and the behaviour measures, such as min:wall_collisions. Several give a
-            front.
-        target: The habits to come close to: human (the default), human-1 to human-5, or recordings.
-        recordings: Files or folders, for steering_error and pedal_error to compare with.
-        generations: Default: 200, or 500 for tactical by cma.
-        population: By default the optimiser's own.
-        races: For each genome and opponent in a generation. Default: 5.
+        family: The kind of controller: tactical (the default), neural, behavior, mlp, yielding,
+            tanh, neural9, heuristic, adaptive or tree. On a circuit: mlp (the default), tree or
+            elman.
+        optimiser: cma (CMA-ES, the default for up to 200 parameters), es (OpenAI-ES, the default
+            for more), plus or genetic. For several objectives: nsga2 (the default), nsga2-gaussian
+            or pareto. For trees: gp.
+        objectives: Any of score (the default), return (with --reward), histo1, histo2, likeness,
+            steering_error, pedal_error, and the behaviour measures, such as min:wall_collisions.
+            With several, the result is a Pareto front.
+        target: The action histograms to imitate: human (the default), human-1 to human-5, or
+            recordings.
+        recordings: The files or folders that steering_error and pedal_error compare with.
+        generations: The default is 200, or 500 for the family tactical under CMA-ES.
+        population: The number of genomes in a generation. The default depends on the optimiser.
+        races: How many races each genome drives against each opponent in a generation. Default: 5.
     """
     options = options or RunOptions()
     settings = options.settings(

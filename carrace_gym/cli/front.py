@@ -22,15 +22,15 @@ def command(
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """List, plot, merge or pick from Pareto fronts.
+    """List, plot or merge Pareto fronts, or pick a member from one.
 
     Args:
         fronts: Folders of runs with several objectives, or their front.json files.
-        merge: Race all their members anew, and save those that no other dominates in this file.
-        pick: best (the highest score), human (the lowest error), an objective such as
+        merge: Race all their members again, and save the non-dominated ones in this file.
+        pick: best (the highest score), human (the lowest imitation error), an objective such as
             min:wall_collisions, or a score to come nearest to.
-        keep: Pick among the members that have at least this share of the best score.
-        out: The agent file to save the pick in.
+        keep: Pick only among members with at least this fraction of the best score.
+        out: The agent file to save the picked member in.
     """
     if not fronts or (pick is None) != (out is None) or (out and len(fronts) > 1 and not merge):
         raise ValueError("Give one or more fronts; or one, with both --pick and --out.")

@@ -28,14 +28,14 @@ def command(
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the mean action histograms of agents or recordings, and their errors from a target.
+    """Show the action histograms of agents or recordings, and how far they are from a target's.
 
     Args:
-        drivers: Agents, by default alone; recordings, or folders of them. Each also as
-            LABEL=DRIVER.
-        target: human (the thesis's player), human-1 to human-5 (on each track), or recordings.
-        races: For each agent.
-        plot: Draw the histograms, laid out like the arrow keys, to a .png, .svg or .pdf file.
+        drivers: Agents, recordings, or folders of recordings. Write LABEL=DRIVER to rename one.
+        target: human (the player in Tan's thesis), human-1 to human-5 (that player on one track),
+            or recordings.
+        races: How many races each agent drives.
+        plot: Plot the histograms, laid out like the arrow keys, to a .png, .svg or .pdf file.
     """
     check_plots(overwrite, plot)
 

@@ -24,15 +24,15 @@ def command(
 ) -> None:
     """Evolve a driver that drives like your recordings.
 
-    In the open field it gets their score and key habits. On circuits it is an Elman network that
-    goes far, with commands near theirs; it drives the recordings' own circuits, or --circuit.
-    Its rules and its human limits are by default those of the recordings.
+    In the open field, it matches their score and their action histograms. On circuits, it is an
+    Elman network that matches their steering and pedals, and it trains on the recordings' own
+    circuits unless you give --circuit. By default it has the recordings' rules and human limits.
 
     Args:
-        recordings: Files or folders, from carrace play --record. Solo races fit best.
-        out: A new folder for the run. By default a free name under runs/.
-        generations: Of evolution. Default: 150.
-        seed: Another seed may fit better.
+        recordings: Files or folders from carrace play --record. Solo races work best.
+        out: A new folder for the run. By default an unused name under runs/.
+        generations: How many generations to evolve. Default: 150.
+        seed: The seed of the evolution. Another seed may give a closer fit.
     """
     job, settings = functools.partial(imitate, load_recordings(recordings)), race.settings()
     settings |= {"seed": seed} | ({} if generations is None else {"generations": generations})

@@ -20,9 +20,9 @@ from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV
 
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON in place of tables.")]
 Threads = Annotated[
-    int | None, Parameter(help="By default one a core. Results do not depend on it.")
+    int | None, Parameter(help="By default one for each core. Results do not depend on it.")
 ]
-RaceSeed = Annotated[int, Parameter(help="Picks the races. None of them is ever trained on.")]
+RaceSeed = Annotated[int, Parameter(help="The seed of the races. No agent ever trains on them.")]
 Overwrite = Annotated[bool, Parameter(help="Replace the files that it writes, if they exist.")]
 Plot = Annotated[Path | None, Parameter(help="Draw it to a .png, .svg or .pdf file.")]
 Scheduler = Annotated[
@@ -61,10 +61,11 @@ class RaceFlags(_Flags):  # type: ignore[misc]
     """The options of a race. The command line spells those below otherwise than Python does.
 
     Args:
-        env: The env id whose opponent, noise and view are the defaults. Default: CarRace-v0.
+        env: The env id whose defaults to use. Default: CarRace-v0.
         waypoints: track-1 to track-5, or a CSV file with columns x and y, in place of random ones.
-        noise: Fields of Noise, such as angle_std=0.3,speed_std=0.1. On a circuit, one deviation.
-        pixels: For Python agents that state no observation: frames, as 64 or size=84,grey=true.
+        noise: Sensor noise, such as angle_std=0.3,speed_std=0.1. On a circuit, one standard
+            deviation.
+        pixels: Give your own Python agents image observations, such as 64 or size=84,grey=true.
         physics: Such as mass=12,grip=[1,3], where a pair is a range that each race draws from. The
             others are drag, engine, brakes and turning_radius.
     """

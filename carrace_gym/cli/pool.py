@@ -25,13 +25,13 @@ def command(
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Pick the drivers of a front that are least like one another, as a pool of opponents.
+    """Pick the most different drivers of a Pareto front, to use as a pool of opponents.
 
     Args:
-        front: The folder of a run with several objectives, or a front's file.
+        front: The folder of a run with several objectives, or its front.json.
         out: The folder to save their agent files in.
-        count: How many.
-        keep: Pick among the members that have at least this share of the best score.
+        count: How many drivers to pick.
+        keep: Pick only among members with at least this fraction of the best score.
     """
     loaded = load_front(front)
     members = loaded.unlike(count, keep)

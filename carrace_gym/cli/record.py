@@ -19,13 +19,13 @@ def command(
     race: RaceFlags = NO_FLAGS,
     as_json: AsJson = False,
 ) -> None:
-    """Record agents' races, with no window.
+    """Record agents' races, without opening a window.
 
     Args:
         agent: Any agent.
-        others: Its opponents, by default the env's own. They fill any further seats in turn.
-        out: The folder to add them to.
-        races: How many.
+        others: Its opponents. By default the env's own. They are repeated to fill --num-cars.
+        out: The folder to add the recordings to.
+        races: How many races to record.
     """
     makers = live_races(drivers_of(agent, *(others or [race.opponent()])), race, seed)
     count, race_log = whole_number("races", races, least=1), RaceLog(out, as_json)

@@ -26,13 +26,14 @@ def command(
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the papers' experiments, or run some, and write their tables and plots.
+    """List the papers' experiments, or run some of them and write their tables and plots.
 
     Args:
-        experiments: Their names, or all. With none, it lists them.
-        quick: Take few races and short runs: minutes for all, in place of hours.
-        out: The folder for the results and the runs. By default results, or results-quick. What is
-            finished there is not done again, but --overwrite measures anew from the same runs.
+        experiments: Their names, or all. If you give none, they are listed.
+        quick: Use few races and short runs, only to check that the experiments work.
+        out: The folder for the results and the runs. The default is results, or results-quick.
+            Finished experiments in it are skipped. With --overwrite they are measured again, but
+            their finished runs are still reused.
     """
     if not experiments:
         _list(as_json)

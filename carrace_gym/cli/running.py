@@ -31,16 +31,15 @@ class RunOptions:
     """The options that `evolve` and `train` share.
 
     Args:
-        opponents: Any of: agent names, files, solo, and self for the run's own agents. By default
-            those that compare uses: solo, sensible and combined; or on a circuit, solo and
-            follower.
+        opponents: Agent names or files, solo for no opponent, and self for self-play. The default
+            is solo, sensible and combined; or on a circuit, solo and follower.
         seed: Default: 0.
         seconds: End the run after this much wall time, not counting its measurements.
         recipe: A TOML file of settings, or a built-in one's name, such as thesis-neural or
             racer. Other options override it.
         changes: Any setting of a recipe, as KEY=VALUE. Can be repeated.
-        out: A new folder for the run. By default a free name under runs/.
-        resume: The folder of an unfinished run, to carry on from its last checkpoint.
+        out: A new folder for the run. By default an unused name under runs/.
+        resume: The folder of an unfinished run, to continue from its last checkpoint.
     """
 
     opponents: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None
@@ -123,7 +122,7 @@ def print_outcome(folder: Path, agent: Controller, as_json: bool) -> None:
     run = Run(folder)
     if not as_json and (scores := agent.made.get("generalisation")):
         print(
-            f"Alone it scores {scores['trained_on']:.1f} where it trained, and "
+            f"Alone it scores {scores['trained_on']:.1f} on the circuits that it trained on, and "
             f"{scores['unseen']:.1f} on circuits that it never saw. For a driver that can race "
             "anywhere, give --circuit generated-0..499."
         )

@@ -29,10 +29,11 @@ def command(
     """Run evolve or train for each seed and each combination of settings in a TOML file.
 
     Args:
-        sweep: The file, with verb, seeds, and the tables settings, vary and variant.
-        out: The folder for the runs. Those finished in it are not made again. By default runs/ and
-            the file's name.
-        workers: Local processes. By default one a core.
+        sweep: The TOML file. It has the keys verb and seeds, and the tables settings, vary and
+            variant.
+        out: The folder for the runs. Finished runs in it are reused. By default it is under runs/,
+            and named after the file.
+        workers: The number of local processes. By default one for each core.
     """
     folder = out or Path("runs", sweep.stem)
     jobs = build(Sweep, read_recipe(sweep), "sweep").jobs(folder)

@@ -21,9 +21,9 @@ def command(
     Args:
         algorithm: fast-ppo (the default); Stable-Baselines3's ppo, a2c, dqn, sac or td3; or a
             learner from a plugin.
-        steps: Env steps. By default the algorithm's own.
+        steps: The budget in env steps. The default depends on the algorithm.
         tensorboard: Write TensorBoard logs into the run's folder.
-        threads: By default one a core for fast-ppo, and else one.
+        threads: By default, fast-ppo uses one for each core, and the other algorithms use one.
     """
     options = options or RunOptions()
     settings = options.settings(

@@ -43,12 +43,11 @@ def command(
 
     Args:
         agent: An agent, a recording, or a folder of recordings.
-        others: Its opponents, by default the env's own. They fill any further seats in turn.
+        others: Its opponents. By default the env's own. They are repeated to fill --num-cars.
         out: Write the first race to an .html page with a player, or to a .gif or .mp4 file, in
             place of the window.
-        diagram: Draw the first race point by point, to a .png, .svg or .pdf file, in place of the
-            window.
-        speed: Times the real speed, from 0.1 to 2.5.
+        diagram: Plot the first race, with a panel for each point, to a .png, .svg or .pdf file.
+        speed: The playback speed, as a multiple of real time, from 0.1 to 2.5.
         record: A folder in which to save each race as it ends.
     """
     fps = STEPS_PER_SECOND * real_number("speed", speed, 0.1, 2.5)

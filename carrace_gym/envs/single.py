@@ -25,7 +25,7 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
 
     ## Observation space
     28 float32 entries of about unit size, named by `carrace_gym.Obs`. `carrace_gym.Readings`
-    gives them in the thesis's units. On a circuit there are 32, or 60 with 19 rangefinders: see
+    gives them in the thesis's units. CarRaceCircuit-v2 has 69, and its earlier versions 32: see
     `carrace_gym.CircuitObs`. `road_points`, `nearest_cars`, `observe_physics` and
     `observe` add entries at the end; `config.layout.entries` names them all. With `pixels`, as in
     CarRacePixels-v0, it is a uint8 frame of shape (64, 64, 3), centred on the car.

@@ -54,7 +54,7 @@ def correlations(
     seed: int = 0,
     **options: Unpack[EvaluationOptions],
 ) -> dict[str, dict[str, float | None]]:
-    """Find how an agent's commands go with each entry of its observation.
+    """Correlate an agent's steering and pedals with each entry of its observation.
 
     Args:
         agent, opponent, races, seed, options: As for `evaluate`.

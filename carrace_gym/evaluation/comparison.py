@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.agents.compatibility import race_for
+from carrace_gym.agents.controller import Controller
 from carrace_gym.evaluation.decision_time import TIMED_RACES, decision_cost
 from carrace_gym.evaluation.entries import Agents, named_agents, named_entries
 from carrace_gym.evaluation.jobs import TIME_LIMIT, Entry, Job, JobRunner
@@ -32,7 +33,7 @@ from carrace_gym.reports.comparison_tables import (
     summary_of,
 )
 from carrace_gym.reports.conditions import Provenance, matchups_on
-from carrace_gym.reports.curves import learning_curves
+from carrace_gym.reports.curves import fingerprint, learning_curves
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.rollout import Progress
@@ -90,10 +91,11 @@ class Comparison(Tabular, list[Standing]):
         provenance: Provenance,
         forfeits: dict[str, str],
         clips: Mapping[str, Clip],
+        names: Mapping[str, str],
     ) -> None:
         super().__init__(sorted(standings, key=lambda standing: -standing.race_means.mean()))
         self.tournament, self.provenance, self.forfeits = tournament, provenance, forfeits
-        self._clips = clips
+        self._clips, self._names = clips, names
 
     def summary(self) -> Summary:
         """The results as plain data: what `carrace compare --json` prints."""
@@ -139,7 +141,7 @@ class Comparison(Tabular, list[Standing]):
 
         check_free(Path(path), overwrite)
         clips = {standing.name: self._clips[standing.name] for standing in self}
-        lines = learning_curves(curves, measure)
+        lines = learning_curves(curves, measure, self._names)
         write_text(Path(path), html_report(self.summary(), clips, lines, measure))
 
 
@@ -199,7 +201,8 @@ def compare(
     made = {name: found[name, "trace"][1] for name in names}
     provenance = Provenance.of(config, count, seed, made, matchups)
     clips = {name: found[name, "trace"][0] for name in names}
-    return Comparison(standings, played, provenance, runner.forfeits, clips)
+    compiled = {fingerprint(each): k for k, each in entries.items() if isinstance(each, Controller)}
+    return Comparison(standings, played, provenance, runner.forfeits, clips, compiled)
 
 
 def _race_counts(entries: dict[str, Entry], races: int | None, tournament: bool) -> tuple[int, int]:

@@ -133,12 +133,14 @@ class Demonstrations:
 def demonstrations(
     recordings: Iterable[Recording], rangefinders: int | Layout | None = None
 ) -> Demonstrations:
-    """Collect what each person in some recordings saw and did; among agents, the first car.
+    """Collect the observations and actions of each person in some recordings.
+
+    From a race that has only agents, it takes the first car's.
 
     Args:
         recordings: From `load_recordings`.
-        rangefinders: On a circuit, observe the races anew with this many. A config's `layout` also
-            gives its other sensors.
+        rangefinders: On a circuit, compute the observations again with this many. A config's
+            `layout` also gives its other sensors.
 
     Returns:
         `observations` (races, steps, entries) and `actions` (races, steps), padded with -1.

@@ -19,27 +19,27 @@ from carrace_gym.sim.config import lists_options
 from carrace_gym.validation.checks import real_number, whole_number
 
 _STYLE = "body { margin: 0; background: #0f1219 } #race { height: 100dvh }"
-_FRAME = "width: 100%; max-width: 560px; height: 560px; border: 0; border-radius: 8px"
+_FRAME = "width: 100%; max-width: 860px; height: 560px; border: 0; border-radius: 8px"
 
 
 class Replay:
     """A finished race. It plays in a notebook, and `save` writes it as a page.
 
     Attributes:
-        names: The drivers', with the red car first.
+        names: The drivers' names, with the red car's first. Names that are alike get numbers.
         scores: Their final scores, in the same order.
     """
 
     def __init__(self, race: LiveRace) -> None:
         self._clip = clip_of(race.scenes())
-        self.names, self.scores = [driver.name for driver in race.drivers], race.scores
+        self.names, self.scores = race.names, race.scores
 
     def __repr__(self) -> str:
         pairs = zip(self.names, map(shown_score, self.scores), strict=True)
         return "Replay: " + ", ".join(map(" ".join, pairs))
 
     def _page(self, speed: float, plays: bool) -> str:
-        arguments = f"{script_data(self._clip)}, {script_data({'speed': speed})}"
+        arguments = f"{script_data(self._clip)}, {script_data({'speed': speed, 'ownsKeys': True})}"
         script = f'const player = new Player(document.querySelector("#race"), {arguments});'
         script += 'if (!matchMedia("(prefers-reduced-motion)").matches) player.play();' * plays
         return page_with_player(

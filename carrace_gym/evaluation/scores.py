@@ -177,7 +177,7 @@ def evaluate(
         opponent: None to race alone, any agent, or a list of those from which each seat draws.
         races: How many races to run.
         seed: Picks the races. More races from one seed begin with the same ones.
-        threads: By default one a core. The results do not depend on it.
+        threads: By default one for each core. The results do not depend on it.
         progress: Is called with the count of races that have finished since its last call.
         equal_terms: Whether the noise and the human limits apply to the opponent too.
         purpose: The range of seeds to draw from, for code that picks or trains agents.

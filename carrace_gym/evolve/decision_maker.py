@@ -42,7 +42,7 @@ def evolve_ensemble(
 ) -> Controller:
     """Evolve a network that picks one of several drivers for each race on circuits.
 
-    It goes by the circuit's width and bends, whether there is another car, and any parameter of
+    It decides by the circuit's width and bends, whether there is another car, and any parameter of
     the physics that is a range.
 
     Args:

@@ -39,7 +39,7 @@ def run_evolution(
         folder: A new folder for the run; or, with no settings, that of a run to resume.
         settings: As in a recipe: `family`, `optimiser`, `generations`, the race's options and more.
         demonstrations: What `steering_error`, `pedal_error` and `supervised_seeding` go by.
-        threads: By default one a core.
+        threads: By default one for each core.
         report: Is called with the fraction done, and the learning curve's last point.
 
     Returns:

@@ -57,11 +57,12 @@ def imitate(
 ) -> Imitation:
     """Evolve a driver that drives like some recordings, as `carrace imitate` does.
 
-    In the open field it gets their score and key habits. On circuits it is an Elman network that
-    goes far with commands near theirs, on their own circuits unless `settings` has others.
+    In the open field, it matches their score and their action histograms. On circuits, it is an
+    Elman network that matches their steering and pedals. It trains on the recordings' own circuits,
+    unless `settings` names others.
 
     Args:
-        recordings: From `load_recordings`, all on one kind of ground. Solo races fit best.
+        recordings: From `load_recordings`, either all on circuits or all in the open field.
         folder: A new folder for the run.
         settings: Changes to the recipe `humanlike`, or on circuits `imitator`. The rules and the
             human limits are by default those of the recordings.

@@ -44,7 +44,7 @@ def merge_fronts(
     Args:
         fronts: From `load_front`, evolved under the same conditions and objectives.
         races: Against each opponent. By default the runs' `selection_races`.
-        threads: By default one a core.
+        threads: By default one for each core.
 
     Returns:
         The members that no other dominates, which are the "super-front" of van Hoorn et al.

@@ -43,7 +43,7 @@ def check_race_count(agents: int, opponents: int, races: int) -> None:
 
 
 class Objective:
-    """A fitness function. A call's agents all meet the same new races, in one threaded batch.
+    """A fitness function. In each call, all agents drive the same new races, in one batch.
 
     Where walls cost points, a race with progress p and penalties c counts p (p / (p + c))², and
     not p - c, so that standing still is never the fittest.
@@ -55,7 +55,7 @@ class Objective:
         objectives: Metrics by name, each perhaps as "max:NAME" or "min:NAME". By default the
             score; or, with a `reward`, the return.
         target, demonstrations: What the histograms, and the errors of imitation, compare with.
-        threads: By default one a core.
+        threads: By default one for each core.
         task: A run's settings of the race, such as `env`, `circuit` and `reward`, or a `config`.
     """
 

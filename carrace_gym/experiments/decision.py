@@ -17,13 +17,21 @@ from carrace_gym.experiments.tuning import FINLEYS_CHOICE, FRONTS
 from carrace_gym.reports.tables import Table, shown, trial_table
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.stats.estimates import Estimate, estimate
+from carrace_gym.validation.settings import merged
 
 _RUNS = read_variants("decision")
 *_CONTENDERS, _START = _RUNS
 *_SPECIALISTS, _GENERALIST = _CONTENDERS
 _SEEN, _PHYSICS = (_RUNS[_GENERALIST][name] for name in ("circuit", "physics"))
-_UNSEEN = "generated-1000..1199"
-_SEEDS, _MEMBERS, _KEPT_PROGRESS = 3, 6, 0.7
+_UNSEEN, _TEST_RACES = "generated-2000..2999", 10_000
+# Each round goes on from the generalist of the one before.
+_ROUNDS: dict[str, dict[str, Any]] = {
+    "first round": {},
+    "second round": {
+        "optimiser_settings": {"step": 0.06, "final_step": 0.03, "learning_rate": 0.015}
+    },
+}
+_SEEDS, _FRONT_SEEDS, _MEMBERS, _KEPT_PROGRESS = 3, 5, 6, 0.7
 # Table 5: the mean of its four decision makers, and two other rows.
 _PUBLISHED_PICKERS = (72128.2 + 70572.0 + 71795.0 + 68251.0) / 4
 _PUBLISHED = {"random pick": 68326.0, _GENERALIST: 65104.0}
@@ -48,8 +56,9 @@ def _best_runs(runner: Runner, variants: dict[str, dict[str, Any]]) -> dict[str,
 
 def _by_grip(runner: Runner, agents: dict[str, Path]) -> dict[str, Any]:
     """Each one's score on each third of the range, and a specialist's lead over the generalist."""
+    races = [{"physics": _RUNS[kind]["physics"], "circuit": _UNSEEN} for kind in _SPECIALISTS]
     results = [
-        [runner.evaluate(agent, physics=_RUNS[k]["physics"], circuit=_UNSEEN) for k in _SPECIALISTS]
+        [runner.evaluate(agent, None, _TEST_RACES, **race) for race in races]
         for agent in agents.values()
     ]
     leads = [
@@ -69,11 +78,13 @@ class DecisionExperiment(Experiment):
     edition = 3
 
     def measure(self, runner: Runner) -> Any:
-        start = {"start_from": str(_best_runs(runner, {_START: _RUNS[_START]})[_START])}
-        onward = _best_runs(runner, {label: _RUNS[label] | start for label in _CONTENDERS})
-        afresh = _best_runs(runner, {f"{k}, afresh": _afresh(k) for k in _CONTENDERS})
-        settings = FRONTS[FINLEYS_CHOICE] | {"start_from": str(onward[_GENERALIST])}
-        (fronts,) = runner.runs({"front": settings}, _SEEDS).values()
+        rounds = {"afresh": _best_runs(runner, {k: _afresh(k) for k in _CONTENDERS})}
+        start = _best_runs(runner, {_START: _RUNS[_START]})[_START]
+        for name, changes in _ROUNDS.items():
+            own = {k: merged(_RUNS[k], changes | {"start_from": str(start)}) for k in _CONTENDERS}
+            rounds[name] = _best_runs(runner, own)
+            start = rounds[name][_GENERALIST]
+        (fronts,) = runner.runs({"front": FRONTS[FINLEYS_CHOICE]}, _FRONT_SEEDS).values()
         front = merge_fronts(map(load_front, fronts), threads=runner.threads)
         keep = runner.size(_KEPT_PROGRESS, 0)
         unlike = front.unlike(min(_MEMBERS, len(front.competent(keep))), keep)
@@ -83,34 +94,52 @@ class DecisionExperiment(Experiment):
             picker = evolve_ensemble(
                 members, _SEEN, None, races, 0, runner.threads, physics=_PHYSICS
             )
-            race = {"circuit": _UNSEEN, "seat": "random", "physics": _PHYSICS} | runner.races()
+            race = {"circuit": _UNSEEN, "seat": "random", "physics": _PHYSICS} | runner.races(
+                _TEST_RACES
+            )
             return ensemble_trial(picker, {_GENERALIST: generalist}, **race)
 
-        *specialists, generalist = onward.values()
-        *weak_specialists, weak_generalist = afresh.values()
-        return {
-            "specialists": trial(specialists, generalist),
-            "afresh": trial(weak_specialists, weak_generalist),
-            "front": trial([member.agent for member in unlike], generalist),
-            "by grip": _by_grip(runner, onward) | _by_grip(runner, afresh),
-        }
+        results = {}
+        for name, agents in rounds.items():
+            *specialists, generalist = agents.values()
+            results[name] = {
+                "trial": trial(specialists, generalist),
+                "by grip": _by_grip(runner, agents),
+            }
+        members = [member.agent for member in unlike]
+        return {"rounds": results, "front": trial(members, rounds["afresh"][_GENERALIST])}
 
     def tables(self, result: Any) -> dict[str, Table]:
-        rows = [
-            [label, *map(shown, own["scores"]), shown(own["lead"]) if own["lead"] else ""]
-            for label, own in result["by grip"].items()
-        ]
-        header = ["Driver", *(f"On {kind} races" for kind in _SPECIALISTS)]
-        trials = {f"decision-{k}": trial_table(result[k]) for k in result if k != "by grip"}
-        return {"by-grip": Table("", [*header, "Lead on its own races"], rows), **trials}
+        leads, scores, trials = [], [], {"decision-front": trial_table(result["front"])}
+        for name, found in result["rounds"].items():
+            rows = {row["name"]: row for row in found["trial"]}
+            own = (shown(found["by grip"][kind]["lead"]) for kind in _SPECIALISTS)
+            generalist = rows[_GENERALIST]
+            leads.append([name, shown(generalist["score"]), *own, shown(generalist["lead"])])
+            scores += [
+                [f"{name}: {label}", *map(shown, each["scores"])]
+                for label, each in found["by grip"].items()
+            ]
+            trials[f"decision-{name.replace(' ', '-')}"] = trial_table(found["trial"])
+        header = ["Training", "The generalist's score"]
+        header += [f"Lead of the {kind} specialist" for kind in _SPECIALISTS]
+        return {
+            "specialists": Table("", [*header, "Lead of the decision maker"], leads),
+            "by-grip": Table("", ["Driver", *(f"On {k} races" for k in _SPECIALISTS)], scores),
+            **trials,
+        }
 
     def claims(self, result: Any) -> list[Claim]:
         def percent(row: Any) -> Estimate:
             return scaled(row["lead"], 100 / abs(row["score"]["mean"] or 1))
 
         claims = []
-        for kind, words in (("front", "a front's members"), ("specialists", "specialists")):
-            rows = {row["name"]: row for row in result[kind]}
+        *_, last = result["rounds"].values()
+        for trial, words in (
+            (result["front"], "a front's members"),
+            (last["trial"], "specialists"),
+        ):
+            rows = {row["name"]: row for row in trial}
             members = [row for name, row in rows.items() if name.startswith("member")]
             best = max(members, key=lambda row: row["score"]["mean"])
             what = f"Picking among {words} beats any one of them, by %"

@@ -67,7 +67,7 @@ def _gain_in_close_races(*summaries: Any) -> Estimate:
 
 
 class AdaptiveExperiment(Experiment):
-    """The full and the adaptive controllers against five stand-ins for players."""
+    """The full and the adaptive controllers against five simulated players."""
 
     name, paper = "adaptive", SCALING
     edition = 3

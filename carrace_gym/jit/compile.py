@@ -97,8 +97,11 @@ def callback(function: Callable[..., None], block: Any, cached: bool) -> Any:
     return _callback(unaliased(function), (*places, FLOATS, FLOATS, numba.intp, numba.intp), cached)
 
 
+type_of = numba.typeof
+
+
 def callback_of(function: Callable[..., None], block: Any, table: Any) -> Any:
-    """The same for one of our own `function(block, table, index)`. `table` is a numba type."""
+    """The same for one of our own `function(block, table, index)`. `table` is from `type_of`."""
     return _callback(function, (numba.from_dtype(block), table, numba.intp), cached=True)
 
 

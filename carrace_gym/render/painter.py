@@ -110,8 +110,9 @@ class Painter:
                     pygame.draw.rect(self._canvas, colour, box(0, -9, width, 3), 0, size(1.5))
 
     def _leaderboard(self, scene: Scene) -> None:
-        """The cars in order of score, in a column on each side of the clock."""
-        cars = sorted(zip(scene.cars, CAR_COLOURS, strict=False), key=lambda each: -each[0].score)
+        """The cars in order of place, in a column on each side of the clock."""
+        cars = list(zip(scene.cars, CAR_COLOURS, strict=False))
+        cars.sort(key=lambda each: -(each[0].distance if scene.circuit else each[0].score))
         rows = -(-len(cars) // 2)
         for place, (car, colour) in enumerate(cars):
             column, row = divmod(place, rows)

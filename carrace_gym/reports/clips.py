@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,12 +10,16 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carrace_gym.rollout.scene import Scene
+from carrace_gym.rollout.scene import CarView, Scene
 from carrace_gym.sim.car.collision import HALF_LENGTH, HALF_WIDTH
+from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
 from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
 from carrace_gym.sim.rules import FIELD_SIZE, STEPS_PER_SECOND
 
 Clip: TypeAlias = dict[str, Any]  # what player.js takes
+# What it has of each car at each step, and in how many parts of a unit.
+_PARTS = {"x": 10, "y": 10, "heading": 100, "score": 10}
+_PARTS_ON_A_CIRCUIT = {"distance": 100, "penalties": 10, "wall_contacts": 1}
 
 
 def _changes(values: ArrayLike, parts: int) -> list[int]:
@@ -29,29 +33,30 @@ def _rounded(points: Any) -> Any:
 
 def clip_of(scenes: Iterable[Scene]) -> Clip:
     """From a scene before the first step of a race, and one after each."""
-    rows, goals = [], []
+    views, goals = [], []
     for scene in scenes:
-        rows.append([(car.x, car.y, car.heading, car.score) for car in scene.cars])
+        views.append(scene.cars)
         goals.append((scene.waypoint, scene.next_waypoint))
+    parts = _PARTS | (_PARTS_ON_A_CIRCUIT if scene.circuit else {})
+
+    def series(steps: Sequence[CarView], name: str) -> list[int]:
+        values = [getattr(each, name) for each in steps]
+        return _changes(np.unwrap(values) if name == "heading" else values, parts[name])
+
     cars = [
-        {
-            "name": car.name,
-            "x": _changes(x, 10),
-            "y": _changes(y, 10),
-            "heading": _changes(np.unwrap(heading), 100),
-            "score": _changes(score, 10),
-        }
-        for car, (x, y, heading, score) in zip(
-            scene.cars, np.transpose(rows, (1, 2, 0)), strict=True
-        )
+        {"name": steps[0].name, **{name: series(steps, name) for name in parts}}
+        for steps in zip(*views, strict=True)
     ]
     clip = {
         "steps_a_second": STEPS_PER_SECOND,
         "car": [2 * HALF_LENGTH, 2 * HALF_WIDTH],
+        "parts": parts,
         "cars": cars,
     }
     if scene.circuit is not None:
-        return clip | {"walls": [_rounded(scene.circuit.left), _rounded(scene.circuit.right)]}
+        walls = [_rounded(scene.circuit.left), _rounded(scene.circuit.right)]
+        lap = {"lap": scene.circuit.length, "laps": scene.laps, "metres_a_pixel": METRES_A_PIXEL}
+        return clip | {"walls": walls, **lap}
     waypoints = [
         [next(steps), *map(_rounded, pair)]
         for pair, steps in itertools.groupby(range(len(goals)), goals.__getitem__)
@@ -66,11 +71,11 @@ def script_data(value: Any) -> str:
 
 def player_code() -> str:
     """The elements that define `Player`."""
-    style, script = (
-        Path(__file__).with_name(f"player.{kind}").read_text(encoding="utf-8")
-        for kind in ("css", "js")
+    style, *scripts = (
+        Path(__file__).with_name(name).read_text(encoding="utf-8")
+        for name in ("player.css", "standings.js", "picture.js", "player.js")
     )
-    return f"<style>{style}</style><script>{script}</script>"
+    return f"<style>{style}</style><script>{''.join(scripts)}</script>"
 
 
 def page_with_player(title: str, style: str, body: str) -> str:

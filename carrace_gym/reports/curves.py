@@ -9,8 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.files import read_agent
 from carrace_gym.io import migrations
 from carrace_gym.io.run_folder import Run
+from carrace_gym.jit.cache import digest
 from carrace_gym.reports.conditions import ALL_MATCHUPS, conditions_of_run, in_words, matchups_on
 from carrace_gym.sim.config import ground_type
 from carrace_gym.stats.estimates import estimate
@@ -19,6 +22,11 @@ from carrace_gym.validation.checks import unknown
 AXES = ("steps", "seconds")
 CURVE_MEASURES = (*ALL_MATCHUPS, "competition")  # the last is a run's mean
 _MAY_DIFFER = ("seed", "tensorboard")
+_METHOD_NAMES = {
+    **{name: name.upper() for name in ("ppo", "a2c", "dqn", "sac", "td3")},
+    **{"cma": "CMA-ES", "es": "OpenAI-ES", "plus": "(μ+λ)-ES", "nsga2": "NSGA-II"},
+    **{"genetic": "genetic algorithm", "gp": "genetic programming", "random": "random search"},
+}
 
 
 @dataclass(frozen=True)
@@ -34,10 +42,19 @@ class Curve:
     least: float | None = 0.0  # below which no score can lie
 
 
+def fingerprint(agent: Controller) -> str:
+    return digest(agent.family, agent.genome.tobytes())
+
+
 def learning_curves(
-    folders: Iterable[str | os.PathLike[str]], measure: str = "competition"
+    folders: Iterable[str | os.PathLike[str]],
+    measure: str = "competition",
+    names: Mapping[str, str] | None = None,
 ) -> list[Curve]:
-    """Group runs by their settings. `measure` is one of `CURVE_MEASURES`."""
+    """Group runs by their settings. `measure` is one of `CURVE_MEASURES`.
+
+    `names` are those of some agents, by `fingerprint`. The curve of one such run has its name too.
+    """
     if measure not in CURVE_MEASURES:
         raise unknown("measure", measure, CURVE_MEASURES)
     groups: dict[str, dict[int, Run]] = defaultdict(dict)
@@ -67,6 +84,10 @@ def learning_curves(
     )
     curves = []
     for group, label in zip(groups.values(), labels, strict=True):
+        (first, *others), named = group.values(), names or {}
+        if named and not others and first.agent_file.exists():
+            name = named.get(fingerprint(read_agent(first.agent_file)))
+            label = f"{name}: {label}" if name else label
         # Like runs have their points at the same stages, though some may be unfinished.
         stages = list(zip(*(run.history() for run in group.values()), strict=False))
         scores = [
@@ -84,9 +105,15 @@ def learning_curves(
 
 
 def _method(settings: Mapping[str, Any]) -> str:
-    if "algorithm" in settings:
-        return f"{'mlp by ' * ('hidden' in settings)}{settings['algorithm']}"
-    return f"{settings['family']} by {settings['optimiser']}"
+    """Such as "CMA-ES, 16-neuron MLP"."""
+    method, family = settings.get("algorithm") or settings["optimiser"], settings.get("family")
+    hidden = (settings.get("family_settings") or settings).get("hidden")
+    if hidden is not None and family in (None, "mlp", "continuous-mlp"):
+        sizes = "×".join(map(str, hidden)) + "-neuron" * (len(hidden) == 1)
+        family = f"{sizes} MLP" if hidden else "linear policy"
+    elif family:
+        family = f"{family} controller"
+    return ", ".join(filter(None, [_METHOD_NAMES.get(method, method), family]))
 
 
 def _labels(all_settings: Sequence[Mapping[str, Any]]) -> list[str]:

@@ -13,17 +13,20 @@ from carrace_gym.reports.tables import shown
 _LEVEL = 0.05
 _TERMS = {
     "±": "A 95% interval. It covers the luck of the races, and not that of an agent's training.",
-    "Solo, v": "The mean score alone, and against that scripted driver.",
+    "Solo, v": "Solo is the mean score with no other car. Each column v NAME is the mean score "
+    "against that scripted driver.",
+    "µs": "The microseconds that an agent takes for one decision.",
+    "Pareto": "1, plus the number of agents that are at least as good in both score and time, and "
+    "better in one.",
+}
+_ROUND_ROBIN_TERMS = {
     "Rating": "Strength from the races won in the round robin, on Elo's scale with a mean of 0. A "
     "lead of 400 means odds of ten to one.",
     "Won, drawn, lost": "In the round robin these count matches, and in a match races. A match is "
     "drawn unless its lead is significant.",
     "For, against": "The sums over an agent's matches of its mean score, and of its opponents'.",
-    "p": "The chance of a lead this large between equal agents, adjusted for the number of pairs.",
-    "µs": "The microseconds that an agent takes for one decision.",
-    "Pareto": "1, plus the number of agents that are at least as good in both score and time, and "
-    "better in one.",
 }
+_P = "The chance of a lead this large between equal agents, adjusted for the number of pairs."
 
 
 def html_report(
@@ -129,7 +132,10 @@ def _matrix(summary: Summary) -> str:
 
 
 def _races(clips: Mapping[str, Clip]) -> list[str]:
-    named = [clip | {"cars": [clip["cars"][0] | {"name": name}]} for name, clip in clips.items()]
+    named = [
+        clip | {"cars": [clip["cars"][0] | {"name": name}], "is_whole": False}
+        for name, clip in clips.items()
+    ]
     return [
         "<h2>How they drive</h2><p>Each agent's path at the start of the first solo race, with its "
         'score by then. Press Play to watch it.</p><div class="races"></div>',
@@ -141,6 +147,8 @@ def _races(clips: Mapping[str, Clip]) -> list[str]:
 def _terms(summary: Summary) -> list[str]:
     meaning = _overall_meaning(summary)
     terms = {overall_name(summary): f"For each agent, {meaning}", **_TERMS}
+    terms |= _ROUND_ROBIN_TERMS if summary.get("matches") else {}
+    terms |= {"p": _P} if summary["differences"] else {}
     entries = "".join(
         f"<dt>{escape(term)}</dt><dd>{escape(text)}</dd>" for term, text in terms.items()
     )

@@ -9,7 +9,7 @@ import numpy as np
 
 from carrace_gym.agents.compatibility import check_layout, race_for, suited_to
 from carrace_gym.agents.interface import Agent
-from carrace_gym.rollout.scene import Scene
+from carrace_gym.rollout.scene import Scene, distinct
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.sim.car.actions import BY_STICKS, KEY_STICKS, KEYS, Action
 from carrace_gym.sim.config import RaceConfig
@@ -59,6 +59,7 @@ class LiveRace:
         if len(drivers) > config.num_cars:
             raise ValueError(f"{len(drivers)} drivers need num_cars={len(drivers)}.")
         self.config, self.seed, self.drivers = config, seed, tuple(drivers)
+        self.names = distinct([driver.name for driver in drivers])
         own, *others = [driver.agent for driver in drivers] + [None] * (
             config.num_cars - len(drivers)
         )
@@ -113,7 +114,7 @@ class LiveRace:
         return self
 
     def scene(self) -> Scene:
-        return self.rollout.scene(0, [driver.name for driver in self.drivers])
+        return self.rollout.scene(0, self.names)
 
     def scenes(self) -> Iterator[Scene]:
         """Run to the end, with a scene before the first step and after each."""

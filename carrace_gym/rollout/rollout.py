@@ -12,6 +12,7 @@ from carrace_gym.rollout.drivers import Drivers, Lineup, by_car
 from carrace_gym.rollout.scene import TRAIL_STEPS, CarView, Scene
 from carrace_gym.sim.batch import NEVER, RaceBatch
 from carrace_gym.sim.car.actions import KEYS
+from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.engine import kernels
 from carrace_gym.sim.state.arrays import Flags, Integers
@@ -20,6 +21,15 @@ from carrace_gym.sim.state.streams import Streams
 
 Progress: TypeAlias = Callable[[int], object]  # told how many more races have finished
 _TASKS_A_THREAD = 8  # enough to even out the load, few enough to cost nothing
+
+
+def _on_the_road(car: Any, lane: int) -> tuple[Any, ...]:
+    """The fields of a `CarView` from `laps` on."""
+    laps, along, progress, head_start, penalties, contacts = (
+        car[name].item(lane)
+        for name in ("timed_laps", "along", "progress", "head_start", "penalties", "wall_contacts")
+    )
+    return laps, along, (progress + head_start) * WAYPOINT_SPACING, penalties, contacts
 
 
 class Rollout(RaceBatch):
@@ -173,7 +183,7 @@ class Rollout(RaceBatch):
                 car[name][lane].item() for name in ("x", "y", "heading", "score")
             )
             trail = self.trails[race, slots, index]
-            lap = (int(car["timed_laps"][lane]), car["along"][lane]) if circuit else (0, 0)
+            lap = _on_the_road(car, lane) if circuit else ()
             name = names[index] if names else f"car {(index + seat) % self.ground.num_cars}"
             cars.append(CarView(name, x, y, heading, score, trail[~np.isnan(trail[:, 0])], *lap))
         goals = self.ground.waypoint_records(block)
@@ -183,4 +193,4 @@ class Rollout(RaceBatch):
         visible = following if self.config.next_waypoint_visible else None
         # In a race of laps, the time taken is what counts.
         limit = None if self.config.laps or self.last_step == NEVER else self.last_step
-        return Scene(cars, goal, visible, steps, limit, circuit)
+        return Scene(cars, goal, visible, steps, limit, circuit, self.config.laps)

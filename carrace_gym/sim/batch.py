@@ -4,10 +4,10 @@ import functools
 from collections.abc import Sequence
 from typing import Any, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from carrace_gym.jit.compile import type_of
 from carrace_gym.sim.car.actions import STICKS
 from carrace_gym.sim.car.physics import USUAL_PHYSICS, Physics
 from carrace_gym.sim.circuits.circuit import Circuit
@@ -189,7 +189,7 @@ class RaceBatch:
     def need(self, *extras: str) -> None:
         """Switch these parts of the rules on, such as "sticks" before a driver sets any."""
         for name in set(extras) - self._extras:
-            types = self._block_type, numba.typeof(self._geometry)
+            types = self._block_type, type_of(self._geometry)
             extra = compiled_extra(self.ground.rules.EXTRAS[name], *types)
             self._blocks["extras"][name] = extra.address
             self._extras.add(name)

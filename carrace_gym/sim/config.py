@@ -59,12 +59,12 @@ def _of_a_function(option: str) -> dict[str, Any]:
 class RaceConfig(Settings):
     """The conditions of a race, apart from who drives in it.
 
-    Each field is also a keyword argument of `gym.make`, `evaluate` and the like, which take a whole
-    one as `config=`. Files are read and values are checked here, once.
+    Each field is also a keyword argument of `gym.make`, `evaluate` and similar functions. They also
+    take a whole `RaceConfig` as `config=`. Files are read and values are checked here, once.
 
     Args:
-        circuit: Race between the walls of a circuit, or draw each race's from several: names,
-            files, generated-7 or generated-0..99, each perhaps with :scale=10, :width=12 or
+        circuit: A walled circuit, or several from which each race draws one. Give names, files,
+            generated-7 or generated-0..99. Each may end in :scale=10, :width=12 or
             :reverse=true. By default the race is in the open field.
         rules: The open field's starting places and waypoints: cec2007 (the default) or ring.
         waypoints: In place of random waypoints: track-1 to track-5, a CSV file with columns x and
@@ -73,15 +73,16 @@ class RaceConfig(Settings):
             deviation from 0 to 1. A sequence gives each race, or each env, its own.
         next_waypoint_visible: Whether the waypoint after the current one is observed.
         reaction_delay: The steps before an action takes effect, from 0 (the default) to 20.
-        key_hold: The fewest steps for which the pedals, or the wheel, stay as they are. Default: 1.
-        max_episode_steps: The length of a race, in the agent's steps. By default it has 1000
-            frames, or 700 on a circuit, or enough to crawl through its laps.
+        key_hold: The fewest steps between two changes of the pedals, or of the steering.
+            Default: 1.
+        max_episode_steps: The length of a race, in the agent's steps. By default a race has 1000
+            frames, or 700 on a circuit. With laps, it has enough to finish at 29 km/h.
         frame_skip: The frames for which each of the agent's actions is repeated, from 1 (the
             default) to 100. Their rewards are summed.
-        actions: discrete (the default) for the nine keys, or continuous for (drive, steer).
+        actions: discrete (the default) for nine actions, or continuous for (drive, steer).
         physics: A `Physics`, or a dict of some of its fields. A pair is a range to draw from.
         observe_physics: Whether the observation ends with the race's physics.
-        num_cars: The seats of a race, from 2 (the default) to 8. Opponents take all but one.
+        num_cars: How many cars a race has room for, from 2 (the default) to 8.
         nearest_cars: How many other cars, up to 7, to add to the observation. Default: 0, or 2
             in CarRaceCircuit-v2.
         rangefinders: From 1 to 64, on a circuit. By default 5, or as many as the agents need.
@@ -99,7 +100,7 @@ class RaceConfig(Settings):
         observe: A function of a car's `Readings`, or FILE.py:NAME, whose numbers are added at the
             end of the observation.
         end_when: A function of (before, after), or FILE.py:NAME, that ends the car's race.
-        pixels: Observe frames of this size, from 16 to 256, in place of the sensors. Or a dict of
+        pixels: Observe images of this size, from 16 to 256, in place of the sensors. Or a dict of
             size, grey, view, and sensors for a Dict observation that has both.
     """
 

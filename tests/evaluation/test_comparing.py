@@ -99,7 +99,7 @@ def test_curves_of_one_method_are_labelled_by_what_differs(tmp_path):
         write_run(tmp_path / str(g), [0, 1], seed=0, model={"gamma": g, "n": 1}) for g in (0.5, 0.9)
     ]
     labels = [curve.label for curve in learning_curves(runs)]
-    assert labels == ["mlp by ppo, gamma=0.5", "mlp by ppo, gamma=0.9"]
+    assert labels == ["PPO, 8-neuron MLP, gamma=0.5", "PPO, 8-neuron MLP, gamma=0.9"]
 
 
 def test_curves_group_runs_that_differ_only_in_seed(tmp_path):
@@ -107,7 +107,7 @@ def test_curves_group_runs_that_differ_only_in_seed(tmp_path):
     other = write_run(tmp_path / "other", [1, 2], seed=0, algorithm="dqn")
     ppo, dqn = learning_curves([*runs, other])
     assert (ppo.label, ppo.seeds, ppo.steps, ppo.seconds) == (
-        "mlp by ppo",
+        "PPO, 8-neuron MLP",
         [0, 1, 2],
         [0, 10],
         [0, 5],

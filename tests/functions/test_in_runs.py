@@ -258,8 +258,8 @@ def test_one_sweep_holds_evolution_training_and_a_users_learner(mine):
     }
     curves = learning_curves([each.folder for each in outcomes])
     assert [curve.label for curve in curves] == [
-        "behavior by cma",
-        "mlp by fast-ppo",
+        "CMA-ES, behavior controller",
+        "fast-ppo, 64×64 MLP",
         "hill-climber",
     ]
 

@@ -10,7 +10,7 @@ from carrace_gym import RaceConfig, load_agent
 from carrace_gym.human.believability import believability
 from carrace_gym.human.study import KEY, make_study
 from carrace_gym.rollout.recording import load_recordings, save_recording
-from tests.browser import CAR_PIXELS, at_both_sizes, browsing, fits_the_width
+from tests.browser import CAR_PIXELS, PHONE, at_both_sizes, browsing, fits_the_width
 from tests.rollout.test_recordings import raced
 
 HEADER = "study,rater,experience,pair,clip,rating\n"
@@ -54,10 +54,10 @@ def test_a_visit_in_a_browser_gives_a_file_that_we_can_read(study, tmp_path, siz
         context.clock.install()
         page = context.new_page()
         page.goto((tmp_path / "study.html").as_uri())
-        page.get_by_text("Begin").click()
+        page.get_by_role("button", name="Begin").click()
         assert page.locator("#welcome").is_visible()  # it insists on an answer
         page.get_by_label("Once a week").check()
-        page.get_by_text("Begin").click()
+        page.get_by_role("button", name="Begin").click()
         for _ in range(2):
             assert fits_the_width(page)
             for canvas in page.locator("canvas").all():
@@ -89,7 +89,7 @@ def test_a_visit_in_a_browser_gives_a_file_that_we_can_read(study, tmp_path, siz
 def test_raters_who_share_a_browser_keep_apart_and_lose_nothing(study, tmp_path):
     def begin(page):
         page.get_by_label("Never").check()
-        page.get_by_text("Begin").click()
+        page.get_by_role("button", name="Begin").click()
         return page.evaluate("visit.rater")
 
     def rate(page, label):
@@ -133,6 +133,49 @@ def test_raters_who_share_a_browser_keep_apart_and_lose_nothing(study, tmp_path)
     given = {rater: "".join(row[5] for row in rows if row[1] == rater) for rater in (ann, bo, cy)}
     assert (list(given.values()), len(rows)) == (["1111", "55", "2222"], 10)
     assert believability(tmp_path / "key.json", [tmp_path / "all.csv"])["raters"] == 3
+
+
+@pytest.mark.parametrize("browser", ["chromium", "firefox-esr"])
+def test_a_rater_finds_their_answers_after_any_button_or_a_closed_tab(study, tmp_path, browser):
+    def opened():
+        page = context.new_page()
+        page.goto((tmp_path / "study.html").as_uri())
+        return page
+
+    def click(name):
+        page.get_by_role("button", name=name, exact=True).click()
+
+    def rate(label):
+        page.evaluate("players.forEach((each) => each.seek(each.last))")
+        for side in ("#left", "#right"):
+            page.locator(side).get_by_label(label, exact=True).check()
+        click("Next")
+
+    with browsing(PHONE, browser) as context:
+        page = opened()
+        assert page.locator("#earlier").is_hidden()
+        page.get_by_label("Never").check()
+        click("Begin")
+        rate("Human")
+        click("I am someone else")
+        assert "1 of 2 pairs rated, not saved" in page.locator("#earlier").inner_text()
+        page.reload()
+        click("Carry on")
+        page.close()
+        page = opened()
+        click("Carry on")
+        rate("A computer")
+        click("Next person")
+        assert fits_the_width(page)
+        click("Open to save")
+        with page.expect_download() as download:
+            click("Save the ratings")
+        download.value.save_as(tmp_path / "ratings.csv")
+        click("Next person")
+        assert "2 of 2 pairs rated, saved" in page.locator("#earlier li").inner_text()
+    rows = [line.split(",") for line in (tmp_path / "ratings.csv").read_text().split()[1:]]
+    assert [row[5] for row in rows] == list("1155")
+    assert believability(tmp_path / "key.json", [tmp_path / "ratings.csv"])["raters"] == 1
 
 
 @pytest.mark.parametrize("raters", [2, 5, 20])

@@ -4,10 +4,14 @@ import re
 import gymnasium as gym
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
 import carrace_gym
 from carrace_gym import figures, replay
 from carrace_gym.cli import main
+from carrace_gym.reports import plots
+from carrace_gym.reports.curves import learning_curves
+from carrace_gym.rollout.live import Driver, LiveRace, lined_up
 from tests.browser import CAR_PIXELS, PHONE, at_both_sizes, browsing, fits_the_width
 from tests.evaluation.test_comparing import write_run
 
@@ -89,6 +93,7 @@ def test_no_car_is_ever_off_the_edge(size, tmp_path):
         for race in races:
             race.save(tmp_path / "race.html", overwrite=True)
             page.goto((tmp_path / "race.html").as_uri())
+            page.keyboard.press("0")  # all cars, and not only the first
             for step in np.linspace(0, page.evaluate("player.last"), 6).astype(int):
                 page.get_by_label("Step").fill(str(step))
                 counts = page.locator("canvas").evaluate(CAR_PIXELS)
@@ -133,3 +138,97 @@ def test_a_plot_of_a_path_holds_all_of_it():
     points = np.concatenate(axes.collections[0].get_segments())
     assert np.abs(points).max() > 1000
     assert all(axes.viewLim.containsx(x) and axes.viewLim.containsy(y) for x, y in points)
+
+
+STANDINGS = """() => [...document.querySelectorAll("li button")]
+  .sort((one, other) => one.getBoundingClientRect().top - other.getBoundingClientRect().top)
+  .map((row) => [...row.querySelectorAll(":not(i)")].map((each) => each.textContent))"""
+BOXES = """() => [".view", ".board", ".controls"]
+  .map((each) => document.querySelector(each).getBoundingClientRect().toJSON())"""
+
+
+@at_both_sizes
+def test_the_standings_of_eight_are_the_simulators_at_any_moment_and_say_why(size, tmp_path):
+    options = {"circuit": "eight", "num_cars": 8, "laps": 2, "env": "CarRaceCircuit-v1"}
+    replay("fast", "follower", "ramming", **options).save(tmp_path / "race.html")
+    drivers = [
+        Driver(name, carrace_gym.load_agent(name)) for name in ("fast", "follower", "ramming")
+    ]
+    config, seated = lined_up(drivers, options)
+    race, places = LiveRace(config, 0, seated), set()
+    assert len(set(race.names)) == 8
+    with browsing(size) as context:
+        context.clock.install()
+        page = context.new_page()
+        page.goto((tmp_path / "race.html").as_uri())
+        boxes = page.evaluate(BOXES)
+        assert max(box["bottom"] for box in boxes) <= size["height"]
+        while not race.finished:
+            race.step()
+            if race.steps % 60 and not race.finished:
+                continue
+            page.get_by_label("Step").fill(str(race.steps))
+            truth = {name: race.rollout.standings(car) for car, name in enumerate(race.names)}
+            rows = page.evaluate(STANDINGS)
+            for rank, (place, name, _, _, penalty, score) in enumerate(rows, 1):
+                own = {key: values[0] for key, values in truth[name].items()}
+                assert int(place) == rank == own["place"]
+                assert float(score) == pytest.approx(own["score"], abs=0.051)
+                lost = own["progress"] - own["score"]
+                assert float(penalty[1:] or 0) == pytest.approx(lost, abs=0.051)
+            page.keyboard.press("3")
+            second, third = rows[1][1], rows[2][1]
+            reason = page.locator(".reason").inner_text()
+            assert re.match(rf"{third} is 3rd, [\d.]+ m behind {second}\. Its score", reason)
+            contacts = truth[third]["wall_contacts"][0]
+            assert (f"{contacts} wall contact" in reason) == (contacts > 0)
+            assert page.evaluate(BOXES) == boxes
+            places.add(third)
+        assert len(places) > 1
+        assert rows[0][2] == "2/2"
+        winner = race.names[int(np.argmax(race.scores))]
+        assert page.get_by_role("status").first.inner_text().startswith(f"{winner} wins with")
+
+
+@at_both_sizes
+def test_a_tap_follows_a_car_round_a_large_circuit_and_keys_need_no_focus(size, tmp_path):
+    race = {"circuit": "generated-3:scale=6:width=12", "max_episode_steps": 1500}
+    replay("follower", "follower:pace=0.5", **race).save(tmp_path / "race.html")
+    with browsing(size) as context:
+        context.clock.install()
+        page = context.new_page()
+        page.goto((tmp_path / "race.html").as_uri())
+        canvas, slider = page.locator("canvas"), page.get_by_label("Step")
+        page.keyboard.press("Space")
+        assert page.get_by_role("button", name="Play").is_visible()
+        for key, step in (("End", 1500), ("ArrowLeft", 1480), ("Home", 0), ("Shift+ArrowRight", 1)):
+            page.keyboard.press(key)
+            assert slider.input_value() == str(step)
+        x, y = page.evaluate(
+            """() => { const {picture} = player, [x, y] = picture.placeOf(player.cars[1]);
+            const at = picture.toCanvas.transformPoint({x, y}); return [at.x, at.y]; }"""
+        )
+        canvas.click(position={"x": x, "y": y})
+        for step in range(300, 1501, 400):
+            slider.fill(str(step))
+            first, followed = canvas.evaluate(CAR_PIXELS)[:2]
+            assert first < 30 < 100 < followed  # the first is only a dot on the map
+        page.get_by_role("button", name="follower:pace=0.5").click()
+        page.keyboard.press("Space")  # which must not press that button again
+        assert page.evaluate("[player.followed, player.playing]") == [None, True]
+
+
+def test_a_report_names_a_run_as_its_tables_do_and_explains_only_what_it_shows(tmp_path):
+    settings = {"family": "mlp", "family_settings": {"hidden": [4]}, "generations": 1, "races": 1}
+    settings |= {"curve_points": 1, "curve_races": 1, "selection_races": 1}
+    agent = carrace_gym.run_evolution(tmp_path / "run", settings)
+    result = carrace_gym.compare({"mine": agent, "twin": "sensible", "alike": "sensible"}, 2)
+    (curve,) = learning_curves([tmp_path / "run"], names=result._names)
+    assert curve.label == "mine: CMA-ES, 4-neuron MLP"
+    assert "interval" not in plots.curve_plot([curve], "solo").get_supylabel()
+    result.save_html(tmp_path / "r.html")
+    assert "Rating" not in (tmp_path / "r.html").read_text("utf-8")
+    figure = plots.pareto_plot(result.summary())
+    figure.draw_without_rendering()
+    boxes = [Text.get_window_extent(each) for each in figure.axes[0].texts]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1, 1, 1]

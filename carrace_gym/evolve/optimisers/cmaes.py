@@ -14,7 +14,7 @@ FULL_COVARIANCE_UP_TO = 200  # genes
 
 @dataclass(kw_only=True)
 class CmaEs(Optimiser):
-    """Starts around the zero genome. `diagonal` by default is on for more than 200 genes."""
+    """CMA-ES, from the zero genome. Above 200 parameters, its covariance is `diagonal`."""
 
     name = "cma"
     libraries = ("cma",)

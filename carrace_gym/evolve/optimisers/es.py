@@ -15,7 +15,7 @@ _MOST_TIES, _WIDENING, _WIDEST = 0.3, 1.05, 10.0
 
 @dataclass(kw_only=True)
 class EvolutionStrategy(Optimiser):
-    """It scores pairs of opposite steps from one mean, and moves the mean up their ranks.
+    """OpenAI-ES: antithetic samples around one mean, with rank-based fitness and Adam.
 
     The learning rate falls in a straight line to 0, and the step by a constant ratio to
     `final_step`. A policy that takes its best action can grow so sure that no step changes it. So

@@ -11,7 +11,7 @@ from carrace_gym.validation.checks import Fraction, between, whole_number
 
 @dataclass(kw_only=True)
 class GeneticAlgorithm(Optimiser):
-    """Elites pass unchanged. Each other child blends two parents gene by gene, and is mutated."""
+    """A genetic algorithm with elitism, blend crossover and Gaussian mutation."""
 
     name = "genetic"
     population: Annotated[int, between(2, LARGEST_POPULATION)] = 30

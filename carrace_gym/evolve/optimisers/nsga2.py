@@ -88,7 +88,7 @@ class NondominatedSorting(Optimiser):
 
 @dataclass(kw_only=True)
 class Nsga2(NondominatedSorting):
-    """Simulated binary crossover and polynomial mutation. Genes stay within +-`bound`.
+    """NSGA-II, with simulated binary crossover and polynomial mutation within +-`bound`.
 
     `mutation_schedule` is Finley's, of his section 3.7: from one gene at first to all at the end,
     in ever smaller steps.

@@ -11,7 +11,7 @@ from carrace_gym.validation.checks import between
 
 @dataclass(kw_only=True)
 class PlusStrategy(Optimiser):
-    """Each parent has one mutated child, and the better half of parents and children lives on."""
+    """A (mu + lambda) evolution strategy, in which each parent has one mutated child."""
 
     name = "plus"
     population: Annotated[int, between(2, LARGEST_POPULATION)] = 100

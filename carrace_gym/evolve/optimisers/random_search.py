@@ -9,7 +9,7 @@ from carrace_gym.evolve.optimisers.base import Fitness, Genomes, Optimiser
 
 @dataclass(kw_only=True)
 class RandomSearch(Optimiser):
-    """It draws new genomes in each generation, and keeps the one with the best score so far."""
+    """Random search: it draws new genomes in each generation, and keeps the best so far."""
 
     name = "random"
 

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.collections import LineCollection
@@ -30,6 +31,7 @@ from carrace_gym.sim.rules import STEPS_PER_SECOND
 
 _NARROW = 3.7  # inches: a phone's width
 _MOST_NAMED_POINTS = 12  # more names would cover one another
+_LINE_HEIGHT = 0.05  # of the axes
 _LARGE_CIRCUIT = 2500  # pixels across
 _KM_AN_HOUR = 3.6 * METRES_A_PIXEL * STEPS_PER_SECOND  # for a pixel a step
 _AXIS_LABELS = {"steps": "env steps", "seconds": "wall time (s)"}
@@ -56,9 +58,13 @@ def curve_plot(curves: Sequence[Curve], measure: str, narrow: bool = False) -> F
         axes.set_xlabel(_AXIS_LABELS[axis])
         logarithmic(axes.xaxis)
         tidy(axes)
-    figure.supylabel(f"{_MEASURE_LABELS[measure]}, with 95% interval over seeds", size=10)
+    has_bands = any(len(curve.seeds) > 1 for curve in curves)
+    figure.supylabel(_MEASURE_LABELS[measure] + ", with 95% interval" * has_bands, size=10)
     pair[0].set_ylim(bottom=0 if curves[0].least == 0 else None)
-    labels = [f"{label(curve.label, 120)}, n={len(curve.seeds)}" for curve in curves]
+    labels = [
+        label(each.label, 120) + f" ({len(each.seeds)} seeds)" * (len(each.seeds) > 1)
+        for each in curves
+    ]
     labels = [textwrap.fill(each, 36, max_lines=3) for each in labels] if narrow else labels
     columns = 1 if narrow else max(1, min(4, 130 // max(map(len, labels))))
     figure.legend(pair[0].lines, labels, loc="outside lower center", ncols=columns, frameon=False)
@@ -86,23 +92,31 @@ def matrix_plot(summary: Summary) -> Figure:
 def pareto_plot(summary: Summary, narrow: bool = False) -> Figure:
     figure = Figure(figsize=(_NARROW if narrow else 7, 4.4), layout="constrained")
     axes = figure.subplots()
-    for agent in summary["agents"]:
+    agents, names = summary["agents"], []
+    for agent in agents:
         place = agent["microseconds_a_decision"], agent["competition_score"]["mean"]
         axes.plot(*place, "o", color=BLUE if agent["pareto_rank"] == 1 else "grey")
-        if agent["pareto_rank"] == 1 or len(summary["agents"]) <= _MOST_NAMED_POINTS:
-            axes.annotate(
-                label(agent["name"], 14 if narrow else 32),
-                place,
-                (6, -3),
-                textcoords="offset points",
-                size=9,
-            )
-    axes.set(xlabel="µs a decision", ylabel=overall_name(summary))
+        if agent["pareto_rank"] == 1 or len(agents) <= _MOST_NAMED_POINTS:
+            names.append((label(agent["name"], 14 if narrow else 32), place))
+    axes.set(xlabel="microseconds a decision", ylabel=overall_name(summary))
     logarithmic(axes.xaxis)
-    axes.set_title("Blue has Pareto rank 1", size=11)
+    axes.set_title("No agent is both better and faster than a blue one", size=9 if narrow else 11)
     axes.margins(x=0.15)
     tidy(axes)
+    _name_points(axes, names)
     return figure
+
+
+def _name_points(axes: Any, names: Sequence[tuple[str, tuple[float, float]]]) -> None:
+    """In a column beside the axes, each at its point's height or just below the name before it."""
+    (bottom, top), height = axes.get_ylim(), 1.0
+    line = {"arrowstyle": "-", "color": "#c3c9d6", "linewidth": 0.6, "relpos": (0, 0.5)}
+    for rank, (name, place) in enumerate(sorted(names, key=lambda each: -each[1][1])):
+        room = _LINE_HEIGHT * (len(names) - 1 - rank)  # for those that follow
+        height = min(height, max((place[1] - bottom) / (top - bottom), room))
+        where = {"xytext": (1.02, height), "textcoords": "axes fraction", "va": "center"}
+        axes.annotate(name, place, size=9, arrowprops=line, zorder=1, **where)
+        height -= _LINE_HEIGHT
 
 
 def trace_plot(traces: Mapping[str, Trajectories]) -> Figure:

@@ -108,7 +108,7 @@ class Sticks(ActionSpec):
     """A key stands for its positions of the sticks. The simulator cuts each off at -1 and 1."""
 
     name, shape = "continuous", (2,)
-    _allowed = "two finite numbers, (drive, steer), or a key from 0 to 8"
+    _allowed = "two finite numbers, (drive, steer), or a discrete action from 0 to 8"
 
     def plain(self, action: Any) -> Action:
         try:  # quicker than asking for its type, dtype and shape

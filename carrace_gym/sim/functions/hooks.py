@@ -147,7 +147,7 @@ class Hook:
         except (TypeError, ValueError):
             wanted = f"{shape[1]} numbers" if shape[1:] > (1,) else "one number"
             raise ValueError(
-                f"{self.role}={self.function.name} must always return {wanted}, not the like of "
+                f"{self.role}={self.function.name} must always return {wanted}, but it returned "
                 f"{reprlib.repr(results[0])}."
             ) from None
         if not np.isfinite(array).all():  # None has become NaN

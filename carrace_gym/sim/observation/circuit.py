@@ -20,9 +20,10 @@ RANGE = 400.0  # pixels: enough to brake from top speed
 
 
 class CircuitObs(enum.IntEnum):
-    """Where each entry stands. From `WALLS` on come the walls' rangefinders, then the car's.
+    """The index of each entry of a circuit's observation: `obs[CircuitObs.OFFSET]`.
 
-    An entry that the open field has too stands in the same place.
+    The rangefinders for walls begin at `WALLS`, and those for cars follow them. Entries that the
+    open field also has keep the same index.
     """
 
     SPEED = 0

@@ -16,7 +16,7 @@ SPIN_LIMIT = 8.0
 
 
 class Obs(enum.IntEnum):
-    """Where each entry of the open field's observation stands: `obs[Obs.SPEED]`.
+    """The index of each entry of the open field's observation: `obs[Obs.SPEED]`.
 
     Distances are in units of 200 pixels, speeds of 10 pixels a step, and angles of pi radians.
     """

@@ -160,7 +160,7 @@ def layout_named(name: str) -> Layout:
         if _is_allowed(rays, road) and cars < MOST_CARS and added <= MOST_ADDED:
             return layout_of(rays, road, cars, bool(match[4]), added)
     usual = [layout.name for layout in USUAL_LAYOUTS]
-    raise unknown("readings", name, [*usual, "or the like of circuit-7+road-8+cars-3+physics"])
+    raise unknown("readings", name, [*usual, "or a name such as circuit-7+road-8+cars-3+physics"])
 
 
 def _is_allowed(rays: int, road: int) -> bool:
