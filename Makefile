@@ -34,4 +34,4 @@ lint: .venv/with-dev
 .venv/with-%: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile $(PINS) --editable ".[$*]"
-	touch $@
+	@touch $@

@@ -1,10 +1,13 @@
 """A real browser, for the tests of pages."""
 
 import contextlib
+import json
 import shutil
+import subprocess
 
 import pytest
 from playwright.sync_api import sync_playwright
+from websockets.sync.client import connect
 
 PHONE, DESKTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
 at_both_sizes = pytest.mark.parametrize("size", [PHONE, DESKTOP], ids=["phone", "desktop"])
@@ -23,24 +26,48 @@ CAR_PIXELS = """canvas => {
 
 
 @contextlib.contextmanager
-def browsing(size=DESKTOP, program="chromium"):
+def browsing(size=DESKTOP):
     """Yields a context, whose pages must raise no error and ask no host for anything."""
-    if not (path := shutil.which(program)):
-        pytest.skip(f"needs {program}")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs Chromium")
     with sync_playwright() as playwright:
-        if program == "chromium":
-            browser = playwright.chromium.launch(executable_path=path)
-        else:  # this channel drives an ordinary Firefox, by WebDriver BiDi
-            browser = playwright.firefox.launch(channel="moz-firefox", executable_path=path)
-        problems = []
-        # Firefox's long-term release cannot emulate media features.
-        media = ("color_scheme", "reduced_motion", "forced_colors", "contrast")
-        context = browser.new_context(viewport=size, **dict.fromkeys(media, "null"))
+        browser, problems = playwright.chromium.launch(executable_path=chromium), []
+        context = browser.new_context(viewport=size)
         context.on("weberror", lambda error: problems.append(error.error))
         context.route("http*://**", lambda route: (problems.append(route.request), route.abort()))
         yield context
         browser.close()
     assert problems == []
+
+
+@contextlib.contextmanager
+def in_firefox(folder):
+    """Yields a function that sends a WebDriver BiDi command. Downloads go into the folder.
+
+    Playwright drives only its own build of Firefox, and geckodriver is not packaged for ARM.
+    """
+    if not (program := shutil.which("firefox-esr")):
+        pytest.skip("needs firefox-esr")
+    (profile := folder / "profile").mkdir()
+    prefs = {"browser.download.folderList": 2, "browser.download.dir": str(folder)}
+    lines = (f'user_pref("{name}", {json.dumps(value)});' for name, value in prefs.items())
+    (profile / "user.js").write_text("\n".join(lines))
+    command = [program, "--headless", "--remote-debugging-port=0", "--profile", profile]
+
+    def send(method, **params):
+        socket.send(json.dumps({"id": 1, "method": method, "params": params}))
+        reply = json.loads(socket.recv(timeout=60))
+        assert "exception" not in reply["result"].get("type", ""), reply
+        return reply["result"]
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as firefox:
+        try:
+            address = next(line.split()[-1] for line in firefox.stderr if "ws://" in line)
+            with connect(f"{address}/session", proxy=None) as socket:
+                send("session.new", capabilities={})
+                yield send
+        finally:
+            firefox.terminate()
 
 
 def fits_the_width(page):

@@ -168,10 +168,10 @@ class NoiseExperiment(Experiment):
     def claims(self, result: Any) -> list[Claim]:
         claims = []
         for histogram, runs in result["fronts"].items():
-            volumes = ([run["hypervolume"] for run in runs[name]] for name in (_FULL_NOISE, "none"))
+            noisy, plain = ([run["hypervolume"] for run in runs[k]] for k in (_FULL_NOISE, "none"))
             what = f"The hypervolume that noise adds to a run's {histogram} front"
             claims.append(
-                within("Section 6.6", what, "some", estimate(np.subtract(*volumes)), least=0)
+                within("Section 6.6", what, "some", estimate(np.subtract(noisy, plain)), least=0)
             )
         return claims + [
             apart(

@@ -55,7 +55,7 @@ def _with_history(shown: Demonstrations) -> NDArray[np.float32]:
 def large_networks_error(taught: Demonstrations, unseen: Demonstrations, updates: int) -> float:
     """The steering error that is left by a network with over 100 times the Elman's weights."""
     inputs, tests, wanted = _with_history(taught), _with_history(unseen), taught.commands[..., 0]
-    mean, deviation = inputs.mean(axis=1, keepdims=True), inputs.std(axis=1, keepdims=True)
+    mean, deviation = inputs.mean(axis=1, keepdims=True), inputs.std(axis=1, keepdims=True) + 1e-9
     inputs, tests = (np.ascontiguousarray((each - mean) / deviation) for each in (inputs, tests))
     random = np.random.default_rng(0)
     network = new_network(len(inputs), _HIDDEN, 1, True, random)

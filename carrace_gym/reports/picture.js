@@ -87,13 +87,14 @@ class Picture {
     this.toCanvas = pen.getTransform();
     if (this.road) this.drawRoad(pen, pixel); else this.drawField(pen, pixel, whole);
     this.cars.forEach((car, index) => this.drawTrail(pen, pixel, car, Player.COLOURS[index], whole));
+    if (this.road && !overview && (isClose || this.isLarge)) this.drawMap(pen, width, height, followed);
+    pen.setTransform(this.toCanvas);  // the map must hide no car
     if (isClose && this.cars.length > 1) {
       const ring = Picture.disc(pen, ...this.placeOf(this.cars[followed]).slice(0, 2), 16, "#ffffff18");
       Picture.stroke(pen, ring, "#ffffffb0", 1.5 * pixel);
     }
     if (this.cars.length > 2 && !overview) this.drawPlaces(pen, pixel, places);
     [...this.cars.entries()].reverse().forEach(([index, car]) => this.drawCar(pen, pixel, car, Player.COLOURS[index]));
-    if (this.road && !overview && (isClose || this.isLarge)) this.drawMap(pen, width, height, followed);
   }
 
   // The index of the car at a point of the page, within a fingertip's reach, or null.

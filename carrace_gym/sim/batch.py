@@ -44,7 +44,6 @@ from carrace_gym.sim.state.blocks import (
     Records,
     block_type,
     buffers_type,
-    room_for,
 )
 from carrace_gym.sim.state.streams import Streams
 from carrace_gym.sim.tracks import Track
@@ -169,7 +168,8 @@ class RaceBatch:
 
     @property
     def _block_type(self) -> np.dtype[np.void]:
-        ground, room = self.ground, room_for(len(self.ground.layout.entries))
+        ground = self.ground
+        room = -(-len(ground.layout.entries) // ground.room) * ground.room
         return _block_type(type(ground), room, ground.num_cars, self.config.has_human_limits)
 
     @property

@@ -50,6 +50,8 @@ class Ground(ABC):
     rewards: ClassVar[Mapping[str, Callable[..., float]]]
     info_names: ClassVar[InfoNames]
     car_type: ClassVar[np.dtype[np.void]]
+    # A block has room for a multiple of so many entries, so that most observations share kernels.
+    room: ClassVar[int]
     block_fields: ClassVar[Sequence[Any]]  # what a block holds for its races, apart from the cars
 
     def seats_of_cars(self, seats: Integers) -> Integers:

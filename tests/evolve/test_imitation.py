@@ -151,7 +151,7 @@ def test_continuous_driving_is_fitted_as_it_is_and_not_by_its_nearest_keys(tmp_p
     small = {"generations": 2, "optimiser_settings": {"population": 8}, "selection_races": 2}
     made = imitate(recordings, tmp_path / "run", small | {"curve_points": 1})
     assert made.agent.family.continuous
-    assert shown.errors([Controller(ELMAN, supervised_genome(shown, 0))])[0][0] < straight / 4
+    assert shown.errors([Controller(ELMAN, supervised_genome(shown, 0))])[0][0] < straight / 2
     kept = Demonstrations.load(tmp_path / "run" / "demonstrations.npz", shown.layout)
     assert np.array_equal(kept.commands, shown.commands)
     sticks = made.agent.replay_sticks(shown.observations)

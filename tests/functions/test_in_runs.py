@@ -259,7 +259,7 @@ def test_one_sweep_holds_evolution_training_and_a_users_learner(mine):
     curves = learning_curves([each.folder for each in outcomes])
     assert [curve.label for curve in curves] == [
         "CMA-ES, behavior controller",
-        "fast-ppo, 64×64 MLP",
+        "fast-ppo, 8-neuron MLP",
         "hill-climber",
     ]
 

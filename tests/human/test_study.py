@@ -2,6 +2,8 @@
 
 import json
 import re
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from carrace_gym import RaceConfig, load_agent
 from carrace_gym.human.believability import believability
 from carrace_gym.human.study import KEY, make_study
 from carrace_gym.rollout.recording import load_recordings, save_recording
-from tests.browser import CAR_PIXELS, PHONE, at_both_sizes, browsing, fits_the_width
+from tests.browser import CAR_PIXELS, PHONE, at_both_sizes, browsing, fits_the_width, in_firefox
 from tests.rollout.test_recordings import raced
 
 HEADER = "study,rater,experience,pair,clip,rating\n"
@@ -135,8 +137,7 @@ def test_raters_who_share_a_browser_keep_apart_and_lose_nothing(study, tmp_path)
     assert believability(tmp_path / "key.json", [tmp_path / "all.csv"])["raters"] == 3
 
 
-@pytest.mark.parametrize("browser", ["chromium", "firefox-esr"])
-def test_a_rater_finds_their_answers_after_any_button_or_a_closed_tab(study, tmp_path, browser):
+def test_a_rater_finds_their_answers_after_any_button_or_a_closed_tab(study, tmp_path):
     def opened():
         page = context.new_page()
         page.goto((tmp_path / "study.html").as_uri())
@@ -151,7 +152,7 @@ def test_a_rater_finds_their_answers_after_any_button_or_a_closed_tab(study, tmp
             page.locator(side).get_by_label(label, exact=True).check()
         click("Next")
 
-    with browsing(PHONE, browser) as context:
+    with browsing(PHONE) as context:
         page = opened()
         assert page.locator("#earlier").is_hidden()
         page.get_by_label("Never").check()
@@ -176,6 +177,29 @@ def test_a_rater_finds_their_answers_after_any_button_or_a_closed_tab(study, tmp
     rows = [line.split(",") for line in (tmp_path / "ratings.csv").read_text().split()[1:]]
     assert [row[5] for row in rows] == list("1155")
     assert believability(tmp_path / "key.json", [tmp_path / "ratings.csv"])["raters"] == 1
+
+
+def test_firefox_keeps_the_answers_of_a_closed_tab_and_saves_them(study, tmp_path):
+    def in_a_new_tab(*selectors, rating):
+        tab = send("browsingContext.create", type="tab")["context"]
+        address = (tmp_path / "study.html").as_uri()
+        send("browsingContext.navigate", context=tab, url=address, wait="complete")
+        script = [f'find("{each}").click()' for each in selectors]
+        script.append("players.forEach((each) => each.seek(each.last))")
+        script += [f"find(\"#{side} [value='{rating}']\").click()" for side in ("left", "right")]
+        script += ['find("#next").click()', 'if (!find("#thanks").hidden) find("#save").click()']
+        options = {"target": {"context": tab}, "awaitPromise": False, "userActivation": True}
+        send("script.evaluate", expression=";".join(script), **options)
+        return tab
+
+    with in_firefox(tmp_path) as send:
+        first = in_a_new_tab("#experience input", "#welcome > button", rating=2)
+        send("browsingContext.close", context=first)
+        in_a_new_tab("#earlier button", rating=4)
+        for _ in range(300):  # until the download is there
+            time.sleep(0 if any(map(Path.read_text, tmp_path.glob("*.csv"))) else 0.1)
+    (saved,) = tmp_path.glob("ratings-*.csv")
+    assert [line[-1] for line in saved.read_text().split()[1:]] == list("2244")
 
 
 @pytest.mark.parametrize("raters", [2, 5, 20])

@@ -72,8 +72,8 @@ def test_code_that_two_processes_cache_at_once_works_together_in_a_third(tmp_pat
         command = [sys.executable, "-c", RACE, *counts]
         return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE)
 
-    apart = [process.communicate()[0] for process in (started("5"), started("19"))]
-    assert started("5", "19").communicate()[0] == b"".join(apart)
+    apart = [process.communicate()[0] for process in (started("5"), started("40"))]
+    assert started("5", "40").communicate()[0] == b"".join(apart)
     assert apart[0] != apart[1]
 
 

@@ -38,7 +38,7 @@ def test_plain_ppo_learns_from_the_default_observation_and_reward():
     envs = carrace_gym.make_sb3_vec_env("CarRace-v0", 64, seed=0)
     model = PPO("MlpPolicy", envs, 2e-3, n_steps=128, batch_size=1024, n_epochs=4, seed=0)
     assert evaluate(from_sb3(model), races=100).scores.mean() < 1
-    assert evaluate(model.learn(900_000), races=100).scores.mean() > 5
+    assert evaluate(model.learn(300_000), races=100).scores.mean() > 5
 
 
 @pytest.mark.parametrize(

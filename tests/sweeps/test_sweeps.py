@@ -28,7 +28,7 @@ from tests.runtime.test_plugins import carrace, write_plugin
 SWEEP = {
     "verb": "evolve",
     "seeds": [0, 1],
-    "settings": SMALL | {"family": "behavior", "opponents": ["rival.json"]},
+    "settings": SMALL | {"family": "behavior", "optimiser": "plus", "opponents": ["rival.json"]},
     "vary": {"optimiser_settings": {"step": [0.1, 0.5]}},
 }
 

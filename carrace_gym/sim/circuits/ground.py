@@ -70,6 +70,7 @@ class Circuits(Ground):
         ],
         align=True,
     )
+    room = 80
     block_fields: ClassVar[Any] = (
         ("rays", np.float64, (MOST_RANGEFINDERS, 2)),  # each one's parts ahead and to the left
         *lane_fields(np.float64, "lap"),  # its length in pixels

@@ -36,11 +36,12 @@ class Field(Ground):
     kernels = kernels_of(name, race, info_names)
     car_type = np.dtype([*CAR_FIELDS, *lane_fields(np.int64, "score")], align=True)
 
+    room = 36
     block_fields: ClassVar[Any] = (
         *lane_fields(np.float64, "waypoint_x", "waypoint_y", "next_x", "next_y"),
         *lane_fields(np.uint64, "waypoint_stream", "coin_stream"),
         # A race's track is a span of the batch's stored waypoints; length 0 means none.
-        *lane_fields(np.int64, "track_start", "track_length", "track_cursor"),
+        *lane_fields(np.int32, "track_start", "track_length", "track_cursor"),
     )
 
     def geometry(self, tracks: Numbers) -> Geometry:

@@ -103,12 +103,6 @@ EXTRAS = np.dtype(
         )
     ]
 )
-_ROOM = 72  # entries
-
-
-def room_for(entries: int) -> int:
-    """A block has room to spare, so that most observations share one type of block."""
-    return -(-entries // _ROOM) * _ROOM
 
 
 def block_type(
