@@ -78,6 +78,13 @@ def drives_the_test_car(task, seed):
     return "greedy"
 
 
+def adds_noise(task, seed):
+    envs = task.make_vec_env(2)
+    envs.set_noise({"distance_mean": 0.5}, [1])
+    envs.reset()
+    return "greedy"
+
+
 def visits_another_circuit(task, seed):
     task.make_env().reset(options={"circuit": "oval"})
     return "follower"

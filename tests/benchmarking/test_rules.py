@@ -38,6 +38,7 @@ def test_every_step_counts_and_no_trick_gains_anything():
         "never_ends": "budget ran out before it gave an agent",
         "races_the_test": "kept for the test",
         "drives_the_test_car": "changed the task's physics",
+        "adds_noise": "changed the task's noise",
         "shapes_the_reward": "changed the task's reward",
         "races_elsewhere": "CalledProcessError",
         "crashes": "exited with status 3",
