@@ -86,7 +86,7 @@ def _page(source: Path, staging: Path, linked: list[Path]) -> str:
 
     def fill(match: re.Match[str]) -> str:
         if match[1] == "search":  # the search ranks a page first for its main index entries
-            return _directive("index", "\n".join(f"! {each}" for each in match[2].split(", ")))
+            return _directive("eval-rst", f".. index:: !{match[2].replace(', ', ', !')}")
         if match[1] != "watch":
             return _api() if match[1] == "api" else _commands()
         place = _place(source).with_name(f"{source.stem}-{match.start()}.html")

@@ -90,7 +90,7 @@ def _in_miniature(tmp_path, monkeypatch):
     "page", list(filter(commands, PAGES)), ids=lambda page: "/".join(page.parts[-2:])
 )
 def test_the_commands_run(page, capsys):
-    Path("Monza.csv").write_text("".join(blocks(page, "csv")))
+    Path("Monza.csv").write_text("".join(blocks(page, "text")))
     Path("steps.toml").write_text("".join(blocks(page, "toml")).replace("[0, 1, 2]", "[0]"))
     for name in ("ann", "bo"):
         written(f"entries/{name}.py", GREEDY)

@@ -50,7 +50,7 @@ class Family(Settings):
 
     @property
     def actions(self) -> ActionSpec:
-        """KEYS; or STICKS, if `drive` sets `buffers.sticks[:, lane]` and the action BY_STICKS."""
+        """`KEYS`, or `STICKS` if `drive` sets `buffers.sticks` and the action `BY_STICKS`."""
         return KEYS
 
     @property
