@@ -1,7 +1,6 @@
 """Means with their 95% intervals, paired tests and Pareto ranks."""
 
 import math
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,19 +42,6 @@ def estimate(
     error, degrees = _standard_error(values, clusters)
     margin = float(scipy.stats.t.ppf(0.975, degrees)) * error
     return Estimate(float(values.mean()), margin, float(values.std(ddof=1)), len(values), least)
-
-
-def difference(first: ArrayLike, second: ArrayLike) -> Estimate:
-    """The first mean less the second, of independent samples, with Welch's interval."""
-    one, other = (np.asarray(each, np.float64) for each in (first, second))
-    gap, count = float(one.mean() - other.mean()), len(one) + len(other)
-    if min(len(one), len(other)) < 2:
-        return Estimate(gap, None, None, count)
-    if not (np.ptp(one) or np.ptp(other)):
-        return Estimate(gap, 0.0, None, count)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # if one never varies
-        high = scipy.stats.ttest_ind(one, other, equal_var=False).confidence_interval().high
-    return Estimate(gap, float(high) - gap, None, count)
 
 
 def independent_groups(count: int, clusters: ArrayLike | None) -> NDArray[np.int64]:

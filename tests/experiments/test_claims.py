@@ -1,11 +1,9 @@
-import numpy as np
 import pytest
-import scipy
 
 from baselines.publish import result
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.claims import AGREES, DIFFERS, UNSURE, near_value, sign
-from carrace_gym.stats.estimates import Estimate, difference
+from carrace_gym.stats.estimates import Estimate
 
 
 @pytest.mark.parametrize(
@@ -31,11 +29,3 @@ def test_every_verdict_states_its_test():
     for name, experiment in EXPERIMENTS.items():
         for claim in experiment.claims(result(name)):
             assert bool(claim.test) == (claim.verdict in (AGREES, DIFFERS, UNSURE))
-
-
-def test_a_difference_has_welchs_interval():
-    random = np.random.default_rng(0)
-    first, second = random.normal(1, 3, 5), random.normal(0, 1, 12)
-    found = difference(first, second)
-    expected = scipy.stats.ttest_ind(first, second, equal_var=False).confidence_interval()
-    assert (found.mean - found.margin, found.mean + found.margin) == pytest.approx(expected)
