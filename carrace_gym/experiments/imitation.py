@@ -34,7 +34,8 @@ from carrace_gym.stats.estimates import Estimate, estimate
 _CIRCUITS = ("bean", "eight", "horseshoe", "serpent")  # as in the paper, the last is not recorded
 _METHODS = read_variants("imitation")
 _DISTANCE, _COMMANDS, _THREE, _SEEDED = _METHODS
-_SEEDS = {_DISTANCE: 6, _COMMANDS: 8, _THREE: 3, _SEEDED: 1}  # on each circuit
+# On each circuit. The careful players' results lie near the claims' limits, so they get twice that.
+_SEEDS = {_DISTANCE: 12, _COMMANDS: 8, _THREE: 3, _SEEDED: 1}
 _LESSONS = 10  # races on each recorded circuit, for the large network
 _RECIPE = read_recipe("builtin:imitator")
 _RACE = {"env": _RECIPE["env"]}
@@ -48,7 +49,8 @@ _PUBLISHED = {
 }
 _PLAYERS_HEADER = [
     *("Player", "Steering changes a second", "Error of never steering", "Of a large network"),
-    *("Of an Elman, by backpropagation", "Of an Elman, evolved", "Share left, three objectives"),
+    *("Of an Elman, by backpropagation", "Of an Elman, evolved"),
+    *("Share left by the fastest member", "By the member at the player's pace"),
 ]
 _ERRORS_HEADER = ["Player: method", "Share of its progress", "Steering error", "Pedal error"]
 _DRIVING_HEADER = [
@@ -100,10 +102,10 @@ class ImitationExperiment(Experiment):
     edition = 3
 
     def measure(self, runner: Runner) -> Any:
-        distance = self._runs(runner, [_DISTANCE], ())
+        distance = self._runs(runner, [_DISTANCE], (), 1)
         return {
             "styles": {
-                style: self._imitated(runner, player, distance)
+                style: self._imitated(runner, player, distance, 2 if "careful" in style else 1)
                 for style, player in players(runner).items()
             },
             "across": [
@@ -116,7 +118,12 @@ class ImitationExperiment(Experiment):
         return runner.evaluate(agent, races=100, circuit=circuit, **_RACE).score.mean
 
     def _runs(
-        self, runner: Runner, methods: Sequence[str], recordings: Sequence[Path], **race: Any
+        self,
+        runner: Runner,
+        methods: Sequence[str],
+        recordings: Sequence[Path],
+        times: int,
+        **race: Any,
     ) -> Any:
         """By method and circuit, a folder a seed."""
         variants = {
@@ -132,15 +139,16 @@ class ImitationExperiment(Experiment):
             for circuit in (_CIRCUITS[:1] if method == _COMMANDS else _CIRCUITS)
         }
         labelled = {", ".join(key): own for key, own in variants.items()}
-        seeds = {", ".join(key): _SEEDS[key[0]] for key in variants}
+        seeds = {", ".join(key): times * _SEEDS[key[0]] for key in variants}
         return dict(zip(variants, runner.runs(labelled, seeds, recordings).values(), strict=True))
 
-    def _imitated(self, runner: Runner, player: Any, distance: Any) -> dict[str, Any]:
+    def _imitated(self, runner: Runner, player: Any, distance: Any, times: int) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as scratch:
             folder, lessons = Path(scratch), range(1, 1 + runner.size(_LESSONS, 1))
             unseen, taught = _shown(folder, player, [SEED]), _shown(folder, player, lessons)
             race = {} if unseen.sticks is None else {"actions": "continuous"}
-            runs = self._runs(runner, list(_METHODS)[1:], _recorded(folder, player, 0), **race)
+            recordings = _recorded(folder, player, 0)
+            runs = self._runs(runner, list(_METHODS)[1:], recordings, times, **race)
         own_laps = {circuit: _lap(player, circuit) for circuit in _CIRCUITS}
         own_progress = {circuit: self._progress(runner, player, circuit) for circuit in _CIRCUITS}
         drawn, drivers = {"the player": own_laps[_CIRCUITS[0]]}, dict[str, list[Any]]()
@@ -197,9 +205,24 @@ class ImitationExperiment(Experiment):
             least = (found[name] for name in ("straight on", "large network", "fitted"))
             drivers = found["drivers"]
             commands = self._mean(drivers[_COMMANDS], "steering")
-            share = str(self._share(drivers, _THREE, "furthest's steering"))
+            fastest = self._share(drivers, _THREE, "furthest's steering")
+            usual = self._usual(drivers, "furthest's steering")
+            picked = estimate(
+                [
+                    run["steering"] / (usual[k] or 1)
+                    for run in drivers[_THREE]
+                    for k in run["furthest"]
+                ]
+            )
             floors.append(
-                [style, f"{found['changes']:.1f}", *map("{:.3f}".format, least), commands, share]
+                [
+                    style,
+                    f"{found['changes']:.1f}",
+                    *map("{:.3f}".format, least),
+                    commands,
+                    str(fastest),
+                    str(picked),
+                ]
             )
             for method, runs in drivers.items():
                 label, names = f"{style}: {method}", ("of the player", "steering", "pedals")

@@ -33,7 +33,7 @@ class OperatorsExperiment(Experiment):
     def measure(self, runner: Runner) -> Any:
         return {
             label: [runner.evaluate(run, "sensible").score.mean for run in runs]
-            for label, runs in runner.runs(_OPERATORS, seeds=16).items()
+            for label, runs in runner.runs(_OPERATORS, seeds=10).items()
         }
 
     def tables(self, result: Any) -> dict[str, Table]:
