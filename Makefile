@@ -1,6 +1,7 @@
 # Each target sets up .venv first, if that is needed.
 PYTHON ?= python3
 BIN := .venv/bin
+TORCH := torch==2.13.0
 
 .PHONY: demo test test-lowest lint docs
 
@@ -16,7 +17,7 @@ test-lowest:
 	.venv-lowest/bin/pip install --quiet uv
 	.venv-lowest/bin/uv pip compile --quiet pyproject.toml --extra all --no-deps \
 		--resolution lowest-direct --output-file .venv-lowest/lowest.txt
-	.venv-lowest/bin/pip install --quiet --no-compile torch==2.13.0 --editable ".[dev]" \
+	.venv-lowest/bin/pip install --quiet --no-compile $(TORCH) --editable ".[dev]" \
 		--constraint .venv-lowest/lowest.txt
 	.venv-lowest/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
@@ -29,9 +30,15 @@ lint: .venv/with-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# torch is held at the version that the published results were made with.
-.venv/with-dev: PINS := torch==2.13.0
-.venv/with-%: pyproject.toml
+.venv/with-render: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile $(PINS) --editable ".[$*]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[render]"
+	@touch $@
+
+# torch is held at the version that the published results were made with. It comes through pip,
+# which may be set up to prefer a CPU build. uv installs the rest several times as fast.
+.venv/with-dev: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile --no-deps uv $(TORCH)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python $(TORCH) --editable ".[dev]"
 	@touch $@
