@@ -28,12 +28,11 @@ class OperatorsExperiment(Experiment):
     """Sections 4.3.1 and 4.3.2: the genetic algorithm by its crossover and mutation rates."""
 
     name, paper = "operators", THESIS
-    edition = 2
 
     def measure(self, runner: Runner) -> Any:
         return {
-            label: [runner.evaluate(run, "sensible").score.mean for run in runs]
-            for label, runs in runner.runs(_OPERATORS, seeds=10).items()
+            label: [runner.evaluate(run, "sensible", 500).score.mean for run in runs]
+            for label, runs in runner.runs(_OPERATORS, seeds=8).items()
         }
 
     def tables(self, result: Any) -> dict[str, Table]:
