@@ -206,11 +206,17 @@ def pictures() -> None:
     carrace("circuits", *drawn, "--plot", PICTURES / "circuits.png", "--overwrite")
 
 
+def _drop_compile_notices(notebook: Any) -> None:
+    for cell in (each for each in notebook.cells if "outputs" in each):
+        cell.outputs = [each for each in cell.outputs if "is compiling" not in each.get("text", "")]
+
+
 def notebooks() -> None:
     for path in sorted(Path("notebooks").glob("*.ipynb")):
         notebook = nbformat.read(path, as_version=4)
         here = {"metadata": {"path": "notebooks"}}
         NotebookClient(notebook, record_timing=False, resources=here).execute()
+        _drop_compile_notices(notebook)
         nbformat.write(notebook, path)
 
 
