@@ -60,7 +60,8 @@ class ControllersExperiment(Experiment):
     edition = 2
 
     def measure(self, runner: Runner) -> Any:
-        runs = runner.runs(read_variants("controllers"), seeds=24)
+        # The runs of `behavior` vary far more.
+        runs = runner.runs(read_variants("controllers"), {"neural": 24, "behavior": 80})
 
         def over_seeds(agents: Any, opponents: Any) -> dict[str, Any]:
             pairs = zip(agents, opponents, strict=False)
