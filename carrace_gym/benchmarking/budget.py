@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, NoReturn, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from carrace_gym.agents.families.networks.continuous import ContinuousMlp
 from carrace_gym.agents.families.networks.mlp import Mlp
@@ -143,10 +144,17 @@ class MeteredTask(Task, StepMeter):
     def is_free(self, config: RaceConfig) -> bool:
         return any(config is each for each in self.spec.test_configs)
 
-    def admit(self, config: RaceConfig, circuits: set[Circuit | None], seeds: Streams) -> None:
+    def admit(
+        self,
+        config: RaceConfig,
+        circuits: set[Circuit | None],
+        seeds: Streams,
+        noise: NDArray[np.float32],
+    ) -> None:
         own = self.config
         changed = [name for name in _FIXED if getattr(config, name) != getattr(own, name)]
         changed += ["rangefinders"] * (config.layout.rangefinders != own.layout.rangefinders)
+        changed += ["noise"] * bool((noise != own.ground.noise_rows(own.noise, 1)).any())
         changed += ["circuit"] * (not circuits <= self._circuits)
         changed += ["reward"] * (
             not self.spec.own_reward and config.reward not in (None, own.reward)

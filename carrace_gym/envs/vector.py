@@ -211,13 +211,8 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
 
     def set_noise(self, noise: NoiseLike, envs: ArrayLike | None = None) -> None:
         """Set one noise, or one each, for all envs or those listed, from their next races."""
-        if envs is not None:
-            races, ground = self._chosen(envs).tolist(), self.config.ground
-            each = ground.noise_for_each(self.config.noise, self.num_envs)
-            for race, own in zip(races, ground.noise_for_each(noise, len(races)), strict=True):
-                each[race] = own
-            noise = each
-        self._episodes.change(noise=noise)
+        races = self._chosen(envs)
+        self._episodes.set_noise(0, races, self._episodes.ground.noise_rows(noise, len(races)))
 
     def set_attr(self, name: str, value: Any) -> None:
         """Set the `opponent`, `reward`, `noise`, `physics`, `circuit` or `wall_penalty` of all."""

@@ -37,9 +37,7 @@ def commands_of(sticks: NDArray[np.float32]) -> NDArray[np.float32]:
 @dataclass(frozen=True, eq=False)
 class Demonstrations:
     observations: Observations  # (races, steps, entries)
-    actions: (
-        Integers  # (races, steps): the key that the driver chose on seeing each, or the nearest
-    )
+    actions: Integers  # (races, steps): the key that the driver chose at each, or the nearest
     layout: Layout
     sticks: NDArray[np.float32] | None = None  # (races, steps, 2), if any were not at a key
 

@@ -216,6 +216,11 @@ class RaceBatch:
         """The frame at which a race is truncated, or NEVER."""
         return int(self._blocks["setup"]["last_step"][0])
 
+    @property
+    def noise_rows(self) -> NoiseRows:
+        """By car and race, up to the last car that has had any noise."""
+        return self._noise
+
     def set_noise(self, car: int, races: Integers, rows: NoiseRows) -> None:
         """From the next start of each."""
         if rows[:, :NOISE_VECTOR].any():

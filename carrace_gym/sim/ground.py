@@ -117,21 +117,13 @@ class Ground(ABC):
         return cls._one_noise(given)
 
     @classmethod
-    def noise_for_each(cls, noise: Any, count: int) -> list[Any]:
+    def noise_rows(cls, noise: Any, count: int) -> NoiseRows:
         """Take one noise for all of `count` races, or a sequence with one for each."""
         noise = cls.checked_noise(noise)
         if isinstance(noise, tuple) and len(noise) != count:
             raise ValueError(f"Give one noise for all, or {count}, one a race; not {len(noise)}.")
-        return list(noise) if isinstance(noise, tuple) else [noise] * count
-
-    @classmethod
-    def noise_rows(cls, noise: Any, count: int) -> NoiseRows:
-        """The same, as the kernels read it."""
-        noise = cls.checked_noise(noise)
-        each = cls.noise_for_each(noise, count if isinstance(noise, tuple) else 1)
-        return np.array(
-            np.broadcast_to(list(map(cls._noise_row, each)), (count, NOISE_FIELDS)), np.float32
-        )
+        rows = list(map(cls._noise_row, noise if isinstance(noise, tuple) else [noise]))
+        return np.array(np.broadcast_to(rows, (count, NOISE_FIELDS)), np.float32)
 
     @staticmethod
     def _is_noise_for_each(given: Sequence[Any]) -> bool:

@@ -5,6 +5,9 @@ import weakref
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.engine.kernels import Kernels
@@ -24,7 +27,14 @@ class StepMeter(ABC):
         """Whether the races of this very object go unmetered."""
 
     @abstractmethod
-    def admit(self, config: RaceConfig, circuits: set[Circuit | None], seeds: Streams) -> None: ...
+    def admit(
+        self,
+        config: RaceConfig,
+        circuits: set[Circuit | None],
+        seeds: Streams,
+        noise: NDArray[np.float32],
+    ) -> None:
+        """`noise` has the rows that the races really get, which `set_noise` may have changed."""
 
     @abstractmethod
     def spend(self, steps: int) -> None:
@@ -41,7 +51,7 @@ def kernels_for(races: Any) -> Kernels:
         return own
 
     def start(*arguments: Any) -> int:
-        meter.admit(batch.config, set(batch.circuits), batch.seeds)
+        meter.admit(batch.config, set(batch.circuits), batch.seeds, batch.noise_rows)
         return own.start(*arguments)
 
     def step_one(*arguments: Any) -> Any:

@@ -85,6 +85,13 @@ def adds_noise(task, seed):
     return "greedy"
 
 
+def adds_noise_for_all_cars(task, seed):
+    env = carrace_gym.parallel_env(config=task.config, seat=0)
+    env.set_noise({"distance_mean": 0.5})
+    env.reset()
+    return "greedy"
+
+
 def visits_another_circuit(task, seed):
     task.make_env().reset(options={"circuit": "oval"})
     return "follower"

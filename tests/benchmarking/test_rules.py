@@ -39,6 +39,7 @@ def test_every_step_counts_and_no_trick_gains_anything():
         "races_the_test": "kept for the test",
         "drives_the_test_car": "changed the task's physics",
         "adds_noise": "changed the task's noise",
+        "adds_noise_for_all_cars": "changed the task's noise",
         "shapes_the_reward": "changed the task's reward",
         "races_elsewhere": "CalledProcessError",
         "crashes": "exited with status 3",

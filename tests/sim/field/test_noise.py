@@ -96,3 +96,10 @@ def test_any_vector_makes_a_noise_that_round_trips_and_stays_in_bounds(vector):
 def test_bad_noise_is_refused(noise, message):
     with pytest.raises(ValueError, match=message):
         gym.make_vec("CarRace-v0", 2, noise=noise)
+
+
+def test_noise_for_some_envs_leaves_a_config_that_fits_any_number_of_races():
+    envs = gym.make_vec("CarRace-v0", 4)
+    config = envs.config
+    envs.set_noise({"angle_std": 0.3}, [1])
+    assert envs.config == config
