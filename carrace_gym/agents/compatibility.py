@@ -8,8 +8,9 @@ from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.python.adapters import PythonAgent
 from carrace_gym.sim.car.actions import STICKS
 from carrace_gym.sim.config import DEFAULTS, LONGEST_SKIP, RaceConfig, race_config
-from carrace_gym.sim.functions.hooks import entries_added_by
-from carrace_gym.sim.functions.records import CarFunction, stored_function
+from carrace_gym.sim.functions.behaviour import found
+from carrace_gym.sim.functions.records import ENTRIES, CarFunction, Record, stored_function
+from carrace_gym.sim.functions.trials import entries_added_by
 from carrace_gym.sim.observation.layouts import Layout, described
 from carrace_gym.sim.pixels.frames import Pixels, checked_pixels
 from carrace_gym.sim.presets import CIRCUIT_SENSORS
@@ -42,13 +43,14 @@ def trained_with(agent: Agent | None) -> TrainedWith:
     if "doubt" in made:
         raise ValueError(str(made["doubt"]))
     settings = made.get("settings")
-    if not isinstance(settings, Mapping):
+    if not isinstance(settings, dict):
         return TrainedWith()
-    observe, skip = stored_function(settings.get("observe"), "observe"), settings.get("frame_skip")
+    observe, skip = stored_function(settings.get(ENTRIES), ENTRIES), settings.get("frame_skip")
+    if observe and observe.code is None:  # from now on, the agent holds the function that it found
+        observe = found(observe, ENTRIES)
+        settings[ENTRIES] = Record.holding(observe, settings[ENTRIES])
     skip = 1 if skip in (None, 1) else whole_number("frame_skip", skip, 1, LONGEST_SKIP)
-    return TrainedWith(
-        observe and observe.found("observe"), skip, checked_pixels(settings.get("pixels"))
-    )
+    return TrainedWith(observe, skip, checked_pixels(settings.get("pixels")))
 
 
 def pixels_for(agent: Agent | None, otherwise: Pixels | None) -> Pixels | None:

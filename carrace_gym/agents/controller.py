@@ -1,15 +1,16 @@
 """A family and a genome: an agent that also has a compiled form."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from carrace_gym.agents.family import Family, Genome, check_compiled_actions
+from carrace_gym.agents.family import RAISED, Family, Genome
 from carrace_gym.agents.interface import StateWatch, explored
 from carrace_gym.jit.compile import kernel
+from carrace_gym.jit.functions import Frozen
 from carrace_gym.jit.intrinsics import call_at
 from carrace_gym.sim.car.actions import BY_STICKS, KEY_STICKS, nearest_key
 from carrace_gym.sim.observation.layouts import USUAL_LAYOUTS, Layout, checked_observations
@@ -23,6 +24,7 @@ States: TypeAlias = Any  # an array of _STATE, an entry an observation
 _STATE = np.dtype([("stream", np.uint64), ("memory", np.float32, MEMORY)], align=True)
 _NO_STATES = np.empty(0, _STATE)
 _LARGEST_GENE = 1e9
+_MOST_SUSPECTS = 50  # of a population, that are tried for the line of an error
 
 
 @kernel
@@ -99,10 +101,17 @@ class Controller:
             )
         self._family = family
         self._genome = genes.astype(np.float32)
-        self._parameters = {True: family.parameters(self._genome, True)}
+        self._parameters = {True: self._checked_parameters(True)}
         self._layouts, self._streams_opened = family.layouts or USUAL_LAYOUTS, 0
         self._watch = StateWatch()
         self.made = dict(made or {})
+
+    def _checked_parameters(self, deterministic: bool) -> NDArray[np.float32]:
+        family = self._family
+        parameters = np.asarray(family.parameters(self._genome, deterministic), np.float32).ravel()
+        if not family.is_built_in and len(parameters) != family.parameter_count:
+            raise ValueError(f"The parameters of {family.title} must always have the same length.")
+        return parameters
 
     @property
     def family(self) -> Family:
@@ -147,12 +156,12 @@ class Controller:
         keys = np.empty(len(rows), np.int64)
         sticks = np.empty((len(rows), sum(spec.shape)), np.float32)
         if not deterministic and False not in self._parameters:
-            self._parameters[False] = self._family.parameters(self._genome, False)
+            self._parameters[False] = self._checked_parameters(False)
         code, parameters = self._family.code_address(layout), self._parameters[bool(deterministic)]
         scratch = np.zeros(1, layout.buffers)
         _decide(code, parameters, scratch, rows, states, keys, sticks)
         if not self._family.is_built_in:
-            check_compiled_actions(scratch, self._family.title)
+            check_compiled_actions(scratch, [(self, layout)])
         if has_state:
             self._watch.notice(state, episode_start, remembers=bool(states["memory"].any()))
         actions = sticks if spec.shape else keys
@@ -172,7 +181,7 @@ class Controller:
         sticks = np.empty((*races.shape[:2], 2), np.float32)
         obs = np.ascontiguousarray(races, np.float32)
         _replay(self._family.code_address(layout), self._parameters[True], scratch, obs, sticks)
-        check_compiled_actions(scratch, self._family.title)
+        check_compiled_actions(scratch, [(self, layout)])
         return sticks.clip(-1, 1)
 
     def _states(self, state: Any, episode_start: Any, count: int) -> States:
@@ -190,6 +199,26 @@ class Controller:
                 raise ValueError(f"episode_start needs a flag for each of {count} observation(s).")
             states["memory"][np.broadcast_to(np.ravel(episode_start).astype(bool), count)] = 0
         return states
+
+
+def check_compiled_actions(
+    buffers: NDArray[np.void], suspects: Sequence[tuple[Controller, Layout]]
+) -> None:
+    """Raise if one of these agents, each with its observation's layout, has left a fault."""
+    actions = buffers["wrong_action"][buffers["wrong_action"] != 0]
+    if not len(actions):
+        return
+    buffers["wrong_action"] = 0
+    names = " or ".join(dict.fromkeys(agent.family.title for agent, _ in suspects))
+    what = "failed, or gave no action" if actions[0] == RAISED else f"chose the action {actions[0]}"
+    errors = (
+        agent.family.trial(agent.genome, layout).first_error(Frozen(agent.family.code).files)
+        for agent, layout in suspects[:_MOST_SUSPECTS]
+    )
+    raise ValueError(
+        f"The compiled driver {names} {what}; each must be from 0 to 8, or a finite pair."
+        f"{next(filter(None, errors), '')}"
+    )
 
 
 def _fresh_states(first_seed: int, count: int, seat: int) -> States:

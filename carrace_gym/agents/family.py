@@ -1,18 +1,23 @@
 """A controller family says how a genome drives."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.agents.expressions import Grammar
-from carrace_gym.jit.compile import driver_callback, inline
-from carrace_gym.jit.intrinsics import Floats
+from carrace_gym.jit.compile import checked_inline, driver_callback, inline
+from carrace_gym.jit.functions import Frozen, is_ours, short_errors
+from carrace_gym.jit.intrinsics import Floats, array_at
 from carrace_gym.sim.car.actions import ACTIONS, BY_STICKS, KEYS, STICKS, ActionSpec
+from carrace_gym.sim.functions.samples import sample_values
+from carrace_gym.sim.functions.trials import Trial, quietly
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT, Layout, layout_named
+from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.sim.state.blocks import Buffers
 from carrace_gym.validation.settings import Settings
 
@@ -105,49 +110,77 @@ class Family(Settings):
     @property
     def is_built_in(self) -> bool:
         """Whether all the code that it drives by is the package's own."""
-        return str(self.drive.__module__).startswith("carrace_gym.")
+        return is_ours(self.code)
 
     @property
-    def outside_values(self) -> Callable[[], object] | None:
-        """Reads what its code was compiled for, if the user may change that."""
-        return None
+    def code(self) -> Callable[..., object]:
+        """The Python function that says how it drives."""
+        return self.drive
 
     def driver(self) -> Drive:
         """The function to compile: `drive`, unless the code depends on the settings."""
-        return self.drive
+        if self.is_built_in:
+            return self.drive
+        return _checked(Frozen(self.drive), self.parameter_count, self.actions)
+
+    @functools.cached_property
+    def parameter_count(self) -> int:
+        return np.size(self.parameters(self.gene_scales().astype(np.float32), True))
 
     def code_address(self, layout: Layout) -> int:
         """Where the kernels find `driver`, compiled for this observation."""
-        return int(_compiled(self.driver(), layout, self.is_built_in, self.actions).address)
+        if self.is_built_in:
+            return int(_compiled(self.driver(), layout, cached=True).address)
+        with short_errors(Frozen(self.code)):
+            return int(_compiled(self.driver(), layout, cached=False).address)
+
+    @property
+    def sample_layout(self) -> Layout:
+        """An observation that it can drive by."""
+        return (*self.layouts, FIELD_LAYOUT)[0]
+
+    def trial(self, genome: Genome, layout: Layout) -> Trial:
+        """Its key and its sticks in the sample races, as plain Python."""
+        races, parameters = sample_values(layout), np.ravel(self.parameters(genome, True))
+        record, results, errors = np.zeros((), layout.buffers), [], {}
+        buffers = SimpleNamespace(**{name: record[name] for name in record.dtype.names or ()})
+        with quietly():
+            for step, values in enumerate(races.transpose(1, 2, 0)):
+                buffers.observation[:, : len(races)] = values[: len(layout.entries)]
+                try:
+                    self.drive(buffers, 0, len(races), parameters.copy())
+                except Exception as error:
+                    errors[step] = error
+                results.append(np.vstack([buffers.action, buffers.sticks]).T[: len(races)])
+        return Trial(np.concatenate(results), errors)
+
+    def results(self, genomes: Iterable[Genome]) -> Numbers:
+        """What these genomes do in the sample races. A file knows a user's family by this."""
+        return np.hstack([self.trial(genome, self.sample_layout).results for genome in genomes])
 
 
 @functools.cache
-def _compiled(drive: Drive, layout: Layout, is_built_in: bool, actions: ActionSpec) -> Any:
-    body = drive if is_built_in else _with_checked_actions(drive, actions)
-    return driver_callback(body, layout.buffers, cached=is_built_in)
+def _compiled(drive: Drive, layout: Layout, cached: bool) -> Any:
+    return driver_callback(drive, layout.buffers, cached)
 
 
-def _with_checked_actions(drive: Drive, actions: ActionSpec) -> Drive:
-    """Kernels index arrays by the action. A wrong one is noted, for Python to raise."""
-    unchecked, limit = inline(drive), BY_STICKS + 1 if actions is STICKS else ACTIONS
+@functools.cache
+def _checked(drive: Frozen, parameter_count: int, actions: ActionSpec) -> Drive:
+    """A user's `drive`, with its indices checked, and its actions too: kernels index by those."""
+    unchecked = drive.compilable(checked_inline)
+    limit = BY_STICKS + 1 if actions is STICKS else ACTIONS
 
     def checked(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        unchecked(buffers, start, stop, parameters)
+        try:
+            unchecked(buffers, start, stop, array_at(parameters, parameter_count))
+        except Exception:
+            buffers.wrong_action = RAISED
         for lane in range(start, stop):
             if not 0 <= buffers.action[lane] < limit:
                 buffers.wrong_action = buffers.action[lane]
                 buffers.action[lane] = 0
 
     return checked
-
-
-def check_compiled_actions(buffers: NDArray[np.void], names: str) -> None:
-    for action in buffers["wrong_action"][buffers["wrong_action"] != 0][:1]:
-        buffers["wrong_action"] = 0
-        what = "failed, or gave no action" if action == RAISED else f"chose the action {action}"
-        raise ValueError(
-            f"The compiled driver {names} {what}; each must be from 0 to 8, or a finite pair."
-        )
 
 
 @dataclass(frozen=True)

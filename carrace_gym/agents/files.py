@@ -11,6 +11,7 @@ from carrace_gym.io import migrations
 from carrace_gym.io.files import check_free, write_text
 from carrace_gym.io.formats import Format
 from carrace_gym.runtime.plugins import find
+from carrace_gym.sim.functions.behaviour import fits, summary_of
 from carrace_gym.sim.observation.field import OBSERVATION_VERSION
 from carrace_gym.validation.settings import build
 
@@ -36,7 +37,7 @@ def save_agent(agent: Controller, path: str | os.PathLike[str], overwrite: bool 
 
 
 def agent_content(agent: Controller) -> dict[str, Any]:
-    return {
+    content = {
         "env_version": OBSERVATION_VERSION,
         "family": agent.family.name,
         "settings": dataclasses.asdict(agent.family),
@@ -44,6 +45,9 @@ def agent_content(agent: Controller) -> dict[str, Any]:
         # Each gene in the fewest digits that give its float32 back.
         "genome": [float(str(gene)) for gene in agent.genome],
     }
+    if not agent.family.is_built_in:
+        content["behaviour"] = summary_of(lambda: agent.family.results([agent.genome]))
+    return content
 
 
 def read_agent(path: Path) -> Controller:
@@ -63,6 +67,12 @@ def agent_from(content: dict[str, Any]) -> Controller:
     if not isinstance(content["made"], dict):
         raise ValueError('"made" must be a JSON object.')
     kind = find("family", migrations.family_name(content["family"], content["settings"]), FAMILIES)
-    return Controller(
-        build(kind, content["settings"], kind.name), content["genome"], content["made"]
-    )
+    family = build(kind, content["settings"], kind.name)
+    agent = Controller(family, content["genome"], content["made"])
+    if "behaviour" in content and not fits(family.results([agent.genome]), content["behaviour"]):
+        raise ValueError(
+            f"its family {family.name} has been changed since, and this genome now drives "
+            "otherwise. Give the family as it was. Or, to race the genome in the new one, make "
+            "Controller(family, genome) from the file's genome."
+        )
+    return agent

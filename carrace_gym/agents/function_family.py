@@ -14,15 +14,21 @@ from numpy.typing import NDArray
 from carrace_gym.agents.family import RAISED, Family, Genome
 from carrace_gym.jit.cache import digest
 from carrace_gym.jit.compile import driver_callback, inline, variant
-from carrace_gym.jit.functions import compilable, constants_of
 from carrace_gym.jit.intrinsics import Floats, array_at, skip_floats
-from carrace_gym.jit.views import numbers_as, settings_at, view_of
+from carrace_gym.jit.views import settings_at, view_of
 from carrace_gym.sim.car.actions import ACTIONS, BY_STICKS, DRIVE, KEYS, STEER, STICKS, ActionSpec
-from carrace_gym.sim.functions.callbacks import is_ours, with_kinds_of_settings
+from carrace_gym.sim.functions.compiling import (
+    CompiledFunction,
+    compiled_function,
+    plain_trial,
+    sample_genome,
+)
 from carrace_gym.sim.functions.records import CarFunction
+from carrace_gym.sim.functions.samples import sample_observations
+from carrace_gym.sim.functions.trials import Form, Trial, quietly
 from carrace_gym.sim.observation.circuit import MOST_ROAD_POINTS, RANGEFINDERS
-from carrace_gym.sim.observation.layouts import MOST_ADDED, Layout, layout_of
-from carrace_gym.sim.observation.readings import compiled_view, sample_view
+from carrace_gym.sim.observation.layouts import FIELD_LAYOUT, MOST_ADDED, Layout, layout_of
+from carrace_gym.sim.observation.readings import Readings
 from carrace_gym.sim.state.blocks import MOST_CARS, Buffers
 
 
@@ -33,44 +39,36 @@ class FunctionFamily(Family):
     function: ClassVar[Any]
 
     @property
-    def is_built_in(self) -> bool:
-        return is_ours(self.function)
+    def code(self) -> Callable[..., object]:
+        return self.function  # type: ignore[no-any-return]
 
-    @property
-    def _values(self) -> list[Any]:
-        return [getattr(self, field.name) for field in dataclasses.fields(self)]
+    @functools.cached_property
+    def _with_settings(self) -> CarFunction:
+        settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return CarFunction(self.title, settings, code=self.function)
+
+    def _form(self, layout: Layout) -> Form:
+        return Form(layout, views=1, has_info=False, count=2 if self.actions is STICKS else 1)
 
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
-        return np.concatenate([np.array(self._values, np.float64).view(np.float32), genome])
+        values = np.array(list(self._with_settings.settings.values()), np.float64)
+        return np.concatenate([values.view(np.float32), genome])
 
     def code_address(self, layout: Layout) -> int:
-        frozen = self.outside_values and self.outside_values()
-        fixed = self.function, frozen, layout, self.genes, self.actions
-        make = functools.partial(_compiled, *fixed)
-        return int(with_kinds_of_settings(self.function, self._values, make).address)
+        function, values = self._with_settings, list(self._with_settings.settings.values())
+        compiled = compiled_function(function, self._form(layout), values, self.genes)
+        return int(_driver(compiled, self.genes).address)
 
-    @property
-    def outside_values(self) -> Callable[[], object] | None:
-        return None if self.is_built_in else _constants_of(self.function)
-
-
-_constants_of = functools.cache(constants_of)
+    def trial(self, genome: Genome, layout: Layout) -> Trial:
+        return plain_trial(self._with_settings, self._form(layout), genome)
 
 
 @functools.cache
-def _compiled(
-    function: Any,
-    constants: object,
-    layout: Layout,
-    genes: int,
-    actions: ActionSpec,
-    kinds: tuple[type, ...],
-) -> Any:
-    read = view_of(compiled_view(function, layout, has_info=False), len(layout.entries))
-    call, settings_of, first_gene = compilable(function), settings_at(kinds), 2 * len(kinds)
-    by_sticks, is_checked = actions is STICKS, not is_ours(function)
-    wanted = "(drive, steer)" if by_sticks else "one action"
-    numbers = numbers_as(np.float64, 1 + by_sticks, f"It must always return {wanted}")
+def _driver(function: CompiledFunction, genes: int) -> Any:
+    layout, call, numbers = function.form.layout, function.call, function.numbers
+    by_sticks, is_checked = function.form.count == 2, not function.is_ours
+    read = view_of(function.view, len(layout.entries))
+    settings_of, first_gene = settings_at(function.kinds), 2 * len(function.kinds)
 
     def with_genome(floats: Floats) -> Any:
         return (array_at(skip_floats(floats, first_gene), genes),) + settings_of(floats)  # noqa: RUF005
@@ -79,7 +77,6 @@ def _compiled(
 
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
         arguments, wrong = arguments_at(parameters), buffers.wrong_action
-        buffers.wrong_action = RAISED  # it stays, if the function raises
         for lane in range(start, stop):
             chosen = numbers(call(read(buffers.observation, lane, ()), *arguments))
             if by_sticks:
@@ -94,19 +91,21 @@ def _compiled(
                 wrong = wrong if is_a_key or not is_checked else RAISED
         buffers.wrong_action = wrong
 
-    name = digest(function.__module__, function.__name__, layout.name)
+    code = function.frozen.function
+    name = digest(code.__module__, code.__name__, layout.name)
     return driver_callback(variant(name, drive), layout.buffers, cached=not is_checked)
 
 
 def family_of(driver: CarFunction, genes: int) -> FunctionFamily:
     """A user's function as a family, which takes any observation."""
     settings = driver.all_settings(1 + (genes > 0))
-    actions = _actions_of(driver, genes)
+    layout, actions = _first_use_of(driver, genes)
     namespace = {
         "name": driver.name,
         "function": staticmethod(driver.code),
         "genes": genes,
         "layouts": (),
+        "sample_layout": layout,
         "actions": actions,
     }
     for name in settings.keys() & {*namespace, *dir(FunctionFamily)}:
@@ -119,12 +118,13 @@ def family_of(driver: CarFunction, genes: int) -> FunctionFamily:
     return kind()  # type: ignore[no-any-return]
 
 
-def _actions_of(driver: CarFunction, genes: int) -> ActionSpec:
-    """By what it gives on the first observation that it can read."""
-    genome = [np.ones(genes, np.float32)] * (genes > 0)
+def _first_use_of(driver: CarFunction, genes: int) -> tuple[Layout, ActionSpec]:
+    """The first observation that it can read, and the kind of action that it gives there."""
+    genome = [sample_genome(genes)] if genes else []
     for added, rays in itertools.product(range(MOST_ADDED + 1), (0, *RANGEFINDERS)):
-        layout = layout_of(rays, MOST_ROAD_POINTS * (rays > 0), MOST_CARS - 1, True, added)
-        with contextlib.suppress(Exception), np.errstate(all="ignore"):
-            chosen = driver(sample_view(layout, has_info=False), *genome)
-            return STICKS if np.shape(chosen) == STICKS.shape else KEYS
-    return KEYS
+        layout = layout_of(rays, MOST_ROAD_POINTS if rays else 0, MOST_CARS - 1, True, added)
+        for observation in sample_observations(layout)[::-10]:
+            with contextlib.suppress(Exception), quietly():
+                chosen = driver(Readings(observation, layout), *genome)
+                return layout, STICKS if np.shape(chosen) == STICKS.shape else KEYS
+    return FIELD_LAYOUT, KEYS

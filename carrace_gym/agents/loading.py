@@ -7,24 +7,26 @@ import os
 import pkgutil
 import reprlib
 import sys
+import warnings
 from pathlib import Path
 from typing import Any, cast
 
-from carrace_gym.agents.compatibility import TrainedWith, trained_with
+from carrace_gym.agents.compatibility import TrainedWith, layouts_of, trained_with
 from carrace_gym.agents.compiling import as_controller
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.families.table import SCRIPTED, make_family
+from carrace_gym.agents.families.table import FAMILIES, SCRIPTED
 from carrace_gym.agents.files import AGENT, read_agent
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.python.adapters import ClassAgent, FunctionAgent, ObjectAgent, PythonAgent
 from carrace_gym.agents.python.scripts import ScriptAgent, ScriptGuard, script_agent
 from carrace_gym.io import migrations
 from carrace_gym.io.paths import built_in_name
-from carrace_gym.runtime.plugins import run_script
+from carrace_gym.runtime.plugins import find, run_script
 from carrace_gym.sim.config import plain_options
-from carrace_gym.sim.functions.records import CarFunction
+from carrace_gym.sim.functions.behaviour import behaves_as_recorded, recorded
+from carrace_gym.sim.functions.records import ENTRIES, CarFunction, stored_function
 from carrace_gym.validation.checks import unknown
-from carrace_gym.validation.settings import parse_setting
+from carrace_gym.validation.settings import build, parse_setting
 
 _BUNDLED = Path(__file__).parent / "bundled"
 
@@ -75,9 +77,10 @@ def built_in(name: str) -> Controller:
 def _changed(agent: Agent, changes: dict[str, Any]) -> Controller:
     if not isinstance(agent, Controller):
         raise ValueError(f"Only a Controller has settings to change, not a {type(agent).__name__}.")
-    settings = dataclasses.asdict(agent.family) | changes
-    family = make_family(settings.pop("family", agent.family.name), **settings)
-    return Controller(family, agent.genome, agent.made)
+    settings, kind = dataclasses.asdict(agent.family) | changes, type(agent.family)
+    if "family" in settings:
+        kind = find("family", settings.pop("family"), FAMILIES)
+    return Controller(build(kind, settings, kind.name), agent.genome, agent.made)
 
 
 def _stated(agent: Any, settings: dict[str, Any]) -> Agent:
@@ -85,8 +88,24 @@ def _stated(agent: Any, settings: dict[str, Any]) -> Agent:
     twin.made = agent.made | {"settings": {**agent.made.get("settings", {}), **settings}}
     if "frame_skip" in settings:
         twin.made.pop("doubt", None)
-    trained_with(twin)
+    if (observe := trained_with(twin).observe) and ENTRIES in settings:
+        _warn_if_edited(observe, agent.made.get("settings", {}).get(ENTRIES))
+        if layouts := layouts_of(twin):
+            twin.made["settings"][ENTRIES] = recorded(observe, ENTRIES, layouts[0])
     return cast(Agent, twin)
+
+
+def _warn_if_edited(observe: CarFunction, record: Any) -> None:
+    """The user has said which function to use, and may have meant to give the agent's own."""
+    earlier = stored_function(record, ENTRIES)
+    if earlier and not behaves_as_recorded(
+        dataclasses.replace(observe, behaviour=earlier.behaviour), ENTRIES
+    ):
+        warnings.warn(
+            f"observe={observe} gives other numbers than the {earlier} that this agent was made "
+            "with.",
+            stacklevel=4,
+        )
 
 
 def built_in_agent_name(agent: object) -> str | None:

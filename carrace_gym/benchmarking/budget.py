@@ -22,7 +22,7 @@ from carrace_gym.runs.settings import RunSettings
 from carrace_gym.sim.car.actions import STICKS
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.config import OPTIONS, RaceConfig
-from carrace_gym.sim.functions.callbacks import REWARD
+from carrace_gym.sim.functions.records import REWARD
 from carrace_gym.sim.meter import IN_ANOTHER_PROCESS, StepMeter
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.sim.state.seeds import Purpose, consecutive_seeds, has_purpose

@@ -16,11 +16,11 @@ import numpy as np
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.agents.python.probing import independent_copy
 from carrace_gym.benchmarking.budget import Budget, BudgetSpent, MeteredTask
 from carrace_gym.benchmarking.methods import CURVE_POINTS, Method
 from carrace_gym.benchmarking.tasks import BenchmarkTask
 from carrace_gym.benchmarking.yardstick import REFERENCE, yardstick
+from carrace_gym.runtime.copies import independent_copy
 from carrace_gym.runtime.plugins import failure, load_plugin
 from carrace_gym.sim.meter import StepMeter
 

@@ -15,7 +15,7 @@ from carrace_gym.reports.conditions import default_opponent
 from carrace_gym.runs.settings import RACE_DEFAULTS
 from carrace_gym.runtime.plugins import loaded_plugins
 from carrace_gym.sim.config import OPTIONS, RaceConfig, race_config
-from carrace_gym.sim.functions.callbacks import ROLES
+from carrace_gym.sim.functions.records import ROLES
 from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV
 
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON in place of tables.")]

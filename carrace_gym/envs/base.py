@@ -23,6 +23,7 @@ from carrace_gym.sim.config import (
     plain_options,
     race_config,
 )
+from carrace_gym.sim.functions.records import ROLES
 from carrace_gym.sim.presets import ENVS
 from carrace_gym.sim.rules import STEPS_PER_SECOND
 from carrace_gym.validation.checks import unknown, whole_number
@@ -42,7 +43,8 @@ def spaces_of(config: RaceConfig) -> tuple[Space[Any], Space[Any]]:
     which is JSON text with all that a model must be raced with.
     """
     seen: Any = Box(*config.layout.bounds, dtype=np.float32)
-    own = plain_options({name: getattr(config, name) for name in ("observe", "frame_skip")})
+    own: dict[str, Any] = {"observe": None, "frame_skip": config.frame_skip}
+    own |= config.records(["observe"])
     if pixels := config.frames:
         seen = pixels.observation(Box(0, 255, pixels.shape, np.uint8), seen)
         seen, own["pixels"] = Dict(seen) if pixels.sensors else seen, vars(pixels)
@@ -105,9 +107,10 @@ class RaceEnvBase:
         if changes := migrations.changes_for_spec(spec.id, spec.kwargs):
             self._episodes.change(**changes)
         self._take_over_time_limit(sys._getframe(2))  # that which called `__setattr__`
+        given = spec.kwargs.keys() & set(ROLES)
         spec.kwargs = {
             name: value.value if isinstance(value, AutoresetMode) else value
-            for name, value in plain_options(spec.kwargs).items()
+            for name, value in (plain_options(spec.kwargs) | self.config.records(given)).items()
             if name != "max_episode_steps"
         }
         spec.max_episode_steps = self._episodes.length

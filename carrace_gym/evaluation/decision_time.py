@@ -9,7 +9,7 @@ from carrace_gym.agents.compatibility import own_layout, pixels_for, trained_wit
 from carrace_gym.agents.interface import Agent
 from carrace_gym.evaluation.scores import evaluation_schedule
 from carrace_gym.rollout.rollout import Progress
-from carrace_gym.sim.functions.callbacks import ENTRIES
+from carrace_gym.sim.functions.records import ENTRIES
 
 TIMED_RACES = 256
 _TIMED_STEPS = 100

@@ -20,6 +20,8 @@ from carrace_gym.runs.learner import Learner, Task
 from carrace_gym.runs.loop import carry_out
 from carrace_gym.runs.settings import Report
 from carrace_gym.runtime.threads import checked_threads
+from carrace_gym.sim.config import plain_options
+from carrace_gym.sim.functions.behaviour import fits
 
 _FRESH_RACES = 12  # for each member of a population; fewer genomes get more each
 _DEMONSTRATIONS_FILE = "demonstrations.npz"
@@ -77,7 +79,9 @@ class Evolver(Learner):
         self.optimiser.begin(self.family.genes, evolution.seed, plan)
         self.libraries = self.optimiser.libraries
         # As opponents, its agents need to say what they see and how often they decide.
-        self._label = {"settings": {k: evolution.race[k] for k in ("observe", "frame_skip")}}
+        seen_with = {"observe": evolution.config.observe, "frame_skip": evolution.config.frame_skip}
+        self._label = {"settings": plain_options(seen_with)}
+        self._behaviour = evolution.family_behaviour()
         if demonstrations is not None:
             self.made = {"recordings": demonstrations.digest, "errors_of": "outputs"}
             self.files = {_DEMONSTRATIONS_FILE: demonstrations.as_bytes()}
@@ -153,8 +157,11 @@ class Evolver(Learner):
         return len(agents) * self.objective.races_an_agent * length
 
     def state(self) -> dict[str, Any]:
-        return {"optimiser": self.optimiser.state(), **self.optimiser.own_state()}
+        own = self.optimiser.own_state()
+        return {"optimiser": self.optimiser.state(), **own, "behaviour": self._behaviour}
 
     def restore(self, state: dict[str, Any]) -> None:
+        if state.get("behaviour") and not fits(self.evolution.family_results(), state["behaviour"]):
+            raise ValueError(f"the family {self.family.name} has been changed since.")
         self.optimiser.restore(state["optimiser"])
         self.optimiser.restore_own(state["attributes"], state["lost"])

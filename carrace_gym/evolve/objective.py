@@ -27,7 +27,7 @@ from carrace_gym.reports.conditions import SELF
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.runs.settings import RunSettings
 from carrace_gym.runtime.plugins import find
-from carrace_gym.sim.functions.callbacks import REWARD
+from carrace_gym.sim.functions.records import REWARD
 from carrace_gym.sim.measures import MEASURES
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.sim.state.seeds import Purpose, race_seeds

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, cast
 
+import numpy as np
+
 from carrace_gym.agents.families.designed.tree import Trees
 from carrace_gym.agents.families.networks.continuous import ContinuousMlp
 from carrace_gym.agents.families.networks.elman import Elman
@@ -31,8 +33,11 @@ from carrace_gym.runs.settings import RunSettings, spelled_out
 from carrace_gym.runtime.plugins import find
 from carrace_gym.sim.car.actions import STICKS
 from carrace_gym.sim.circuits.ground import Circuits
+from carrace_gym.sim.functions.behaviour import Summary, summary_of
+from carrace_gym.sim.functions.compiling import sample_genome
 from carrace_gym.sim.observation.layouts import described
 from carrace_gym.sim.presets import CIRCUIT_ENVS, DEFAULT_ENV, PLAIN_CIRCUIT_ENV
+from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.validation.checks import between
 from carrace_gym.validation.settings import build, merged
 
@@ -144,6 +149,16 @@ class Evolution(RunSettings):
 
     def make_family(self) -> Family:
         return build(EVOLVABLE[self.family], self.family_settings, self.family)
+
+    def family_results(self) -> Numbers:
+        """What some fixed genomes do in the sample races."""
+        family = self.make_family()
+        genomes = (family.gene_scales() * sample_genome(family.genes, which) for which in range(4))
+        return family.results(genome.astype(np.float32) for genome in genomes)
+
+    def family_behaviour(self) -> Summary | None:
+        """By this, a checkpoint and a sweep know a user's family."""
+        return None if self.make_family().is_built_in else summary_of(self.family_results)
 
     def make_coordinates(self) -> Coordinates:
         family: Any = self.make_family()

@@ -46,6 +46,17 @@ def family_name(name: Any, settings: Any) -> Any:
     return _OLD_FOLLOWER if is_old else name
 
 
+def function_record(record: Mapping[str, Any]) -> dict[str, Any]:
+    """0.3 stored a hash of a function's code. Such a function is now known by its name alone."""
+    return {name: value for name, value in record.items() if name != "digest"}
+
+
+def saw_flags_of_one_frame(made: Mapping[str, Any]) -> bool:
+    """Under a frame skip, an agent of 0.3 learned from flags that were the last frame's alone."""
+    versions = made.get("versions")
+    return isinstance(versions, Mapping) and str(versions.get("carrace-gym")).startswith("0.3.")
+
+
 def advice_on(setting: str) -> str:
     """For a recipe that has a setting which has moved."""
     if setting in _OF_THE_REWARD:

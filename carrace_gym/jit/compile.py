@@ -27,10 +27,16 @@ def _helper(function: Function, **own: Any) -> Function:
     return cast(Function, Helper(function, {}, options, HelperCompiler))
 
 
+def uncached_kernel(function: Function, **own: Any) -> Function:
+    """Compile an entry point for Python that calls a user's code."""
+    compile_it = numba.njit(pipeline_class=KernelCompiler, nogil=True, **_OPTIONS | own)
+    return cast(Function, compile_it(function))
+
+
 def _entry_point(function: Function, **own: Any) -> Function:
-    dispatcher = numba.njit(pipeline_class=KernelCompiler, nogil=True, **_OPTIONS | own)(function)
+    dispatcher = uncached_kernel(function, **own)
     attach_cache(dispatcher, function)
-    return cast(Function, dispatcher)
+    return dispatcher
 
 
 def inline(function: Function) -> Function:
@@ -41,6 +47,11 @@ def inline(function: Function) -> Function:
 def checked_inline(function: Function) -> Function:
     """The same for a user's code, in which an index out of range is an error."""
     return _helper(function, forceinline=True, boundscheck=True)
+
+
+def strict_inline(function: Function) -> Function:
+    """The same where a division by zero is an error too, as it is in Python."""
+    return _helper(function, forceinline=True, boundscheck=True, error_model="python")
 
 
 def routine(function: Function) -> Function:

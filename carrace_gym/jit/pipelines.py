@@ -103,5 +103,8 @@ class HelperCompiler(KernelCompiler):
 class Helper(CPUDispatcher):  # type: ignore[misc]
     """Is compiled once for a type of argument, where numba would do so for each constant."""
 
+    def __call__(self, *arguments: Any) -> Any:
+        raise TypeError("Only a kernel can call this, since it has no machine code of its own.")
+
     def get_call_template(self, args: Any, kws: Any) -> Any:
         return super().get_call_template([unliteral(each) for each in args], kws)

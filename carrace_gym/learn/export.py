@@ -14,13 +14,13 @@ from carrace_gym.agents.families.networks.continuous import ContinuousMlp
 from carrace_gym.agents.families.networks.mlp import Mlp
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.agents.python.probing import sample_observations
 from carrace_gym.learn.networks import TorchNetwork, network_of
 from carrace_gym.learn.sb3_models import actions_of, made_by, view_of
 from carrace_gym.learn.views import View, stated_race
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.car.actions import ACTIONS, KEYS, STICKS
 from carrace_gym.sim.config import example_config
+from carrace_gym.sim.functions.samples import sample_observations
 from carrace_gym.sim.observation.layouts import USUAL_LAYOUTS, Layout, described
 from carrace_gym.sim.presets import DEFAULT_ENV
 

@@ -15,8 +15,7 @@ from carrace_gym.sim.circuits.loading import contracted, expanded
 from carrace_gym.sim.config import OPTIONS, RaceConfig, ground_type, plain_option
 from carrace_gym.sim.field.ground import Field
 from carrace_gym.sim.field.noise import Noise
-from carrace_gym.sim.functions.callbacks import ROLES
-from carrace_gym.sim.functions.records import stored_function
+from carrace_gym.sim.functions.records import ROLES, stored_function
 from carrace_gym.sim.ground import Ground
 from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
 from carrace_gym.validation.checks import look_up

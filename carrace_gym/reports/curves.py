@@ -126,7 +126,7 @@ def _labels(all_settings: Sequence[Mapping[str, Any]]) -> list[str]:
             f"{name.rpartition('.')[2]}={value}"
             for name, value in own.items()
             if name not in _MAY_DIFFER
-            and not name.endswith(".digest")
+            and not {"digest", "behaviour"} & set(name.split("."))
             and any(each.get(name) != value for each in alike)
         ]
         labels.append(", ".join([method, *differing]))

@@ -16,16 +16,15 @@ from carrace_gym.agents.compatibility import (
     trained_with,
     uses_sticks,
 )
-from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.family import Family, check_compiled_actions
+from carrace_gym.agents.controller import Controller, check_compiled_actions
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.python.adapters import BatchAgent, ObjectAgent, PythonAgent
 from carrace_gym.agents.python.policies import Policy
+from carrace_gym.io import migrations
 from carrace_gym.sim.batch import RaceBatch
 from carrace_gym.sim.car.actions import STICKS, ActionSpec
-from carrace_gym.sim.functions.callbacks import ENTRIES
-from carrace_gym.sim.functions.hooks import entries_added_by
-from carrace_gym.sim.functions.records import CarFunction
+from carrace_gym.sim.functions.records import ENTRIES, CarFunction
+from carrace_gym.sim.functions.trials import entries_added_by
 from carrace_gym.sim.observation.layouts import ANY_CIRCUIT, Layout
 from carrace_gym.sim.pixels.frames import Pixels
 from carrace_gym.sim.state.arrays import Integers, Observations
@@ -85,7 +84,8 @@ class Drivers:
         self.members: list[Agent | None] = []  # by row
         self.python_drivers: dict[int, _PythonDriver] = {}
         self.table: DriverTable = np.zeros(0, DRIVER)
-        self._users_families: list[Family] = []
+        self.users_compiled: list[tuple[Controller, Layout]] = []  # with what each is shown
+        self._flag_frames: dict[int, int] = {}  # by row: how many frames its flags cover
         self.needs_python = False
 
     def rows_in_use(self, batch: RaceBatch) -> Integers:
@@ -132,16 +132,15 @@ class Drivers:
         self.table = np.array(
             [(*row, *[0] * (len(DRIVER.names or ()) - len(row))) for row in rows], DRIVER
         )
-        families = (each.family for each in self.members if isinstance(each, Controller))
-        self._users_families = list({type(e): e for e in families if not e.is_built_in}.values())
-        self._frozen = self._outside_values()
+        self.users_compiled = [
+            (each, own_layout(each, batch.layout))
+            for each in self.members
+            if isinstance(each, Controller) and not each.family.is_built_in
+        ]
         if self.cars[0] == OPPONENT:
             needs = [ANY_CIRCUIT not in layouts_of(each) for each in self.members if each]
             batch.sense_in_full(self.cars.stop if any(needs) or not needs else OPPONENT)
-        self.needs_python = bool(self.python_drivers or self._users_families)
-
-    def _outside_values(self) -> list[object]:
-        return [each.outside_values() for each in self._users_families if each.outside_values]
+        self.needs_python = bool(self.python_drivers or self.users_compiled)
 
     def _row(self, batch: RaceBatch, row: int, agent: Agent | None) -> tuple[int, ...]:
         if agent is None or row in self.python_drivers:
@@ -152,8 +151,11 @@ class Drivers:
             raise ValueError(
                 f"This agent needs {layout.added} added entries, which {observe} does not give."
             )
+        is_of_one_frame = skip > 1 and migrations.saw_flags_of_one_frame(getattr(agent, "made", {}))
         if batch.config.frame_skip > 1 and self.cars[0] < batch.learners:
             skip = batch.config.frame_skip
+        if skip > 1 or row in self._flag_frames:
+            self._flag_frames[row] = 1 if is_of_one_frame else skip
         if uses_sticks(agent):
             batch.need("sticks")
         if isinstance(agent, Controller) and observe and not observe.is_compiled:
@@ -174,14 +176,17 @@ class Drivers:
         for row, driver in self.python_drivers.items():
             driver.slots = np.flatnonzero(self.rows_in_use(batch) == row)
             driver.state = None if of_all else driver.state  # so a seed fixes the race
+        if self._flag_frames:
+            rows = self.rows_in_use(batch).reshape(len(self.cars), -1)
+            frames = np.array([self._flag_frames.get(row, 1) for row in range(len(self.members))])
+            for car, own in zip(self.cars, rows, strict=True):
+                races = np.flatnonzero(own != OUTSIDE)
+                batch.set_skip(car, races, frames[own[races]])
 
     def check(self, batch: RaceBatch) -> None:
-        """Raise if a user's family has chosen a wrong action, and follow a change in its values."""
-        for car in self.cars if self._users_families else ():
-            names = " or ".join(each.title for each in self._users_families)
-            check_compiled_actions(batch.buffers(car), names)
-        if self._users_families and self._outside_values() != self._frozen:
-            self.link(batch)
+        """Raise if a user's family has failed, or has chosen a wrong action."""
+        for car in self.cars if self.users_compiled else ():
+            check_compiled_actions(batch.buffers(car), self.users_compiled)
 
     def ask_python_agents(self, batch: RaceBatch) -> None:
         """Put the Python agents' actions into their buffers."""

@@ -25,8 +25,7 @@ from carrace_gym.sim.batch import NEVER
 from carrace_gym.sim.car.actions import BY_STICKS, DRIVE, KEYS, STEER, STICKS, Action
 from carrace_gym.sim.car.physics import Physics
 from carrace_gym.sim.config import MOST_STEPS, SCALAR_OPTIONS, RaceConfig
-from carrace_gym.sim.functions.callbacks import REWARD
-from carrace_gym.sim.functions.records import CarFunction
+from carrace_gym.sim.functions.records import REWARD, CarFunction
 from carrace_gym.sim.pixels.frames import Frames, Pixels
 from carrace_gym.sim.state.arrays import (
     TERMINATED,
@@ -55,8 +54,6 @@ _FIXED_OPTIONS = (
     "actions",
     "physics",
     "laps",
-    "observe",
-    "end_when",
     "pixels",
     *SCALAR_OPTIONS,
 )
@@ -132,13 +129,11 @@ class Episodes(Rollout):
 
     def _plan_steps(self) -> None:
         """Work out once what each step would otherwise have to ask."""
-        self._watched = self.hooks.watched
         self._is_fused = self.learners == 1 and not self.hooks.in_python
         self._is_simple = (
-            not self.hooks.in_python
-            and self.config.frame_skip == 1
-            and not (self._watched or self._behaviour.size)
+            not self.hooks.in_python and self.config.frame_skip == 1 and not self._behaviour.size
         )
+        self._has_users_code = bool(self.hooks.users_compiled or self._opponents.users_compiled)
         # Otherwise the actions are checked before any race, or any opponent's memory, moves on.
         has_keys_alone = self.ground.actions is KEYS and not self._opponents.needs_python
         self._is_direct = (
@@ -181,7 +176,8 @@ class Episodes(Rollout):
             raise ValueError("An env cannot move between the open field and circuits.")
         if "noise" in options:
             self.set_noise(OWN, self.every_race, self.ground.noise_rows(config.noise, self.count))
-        if "reward" in options and self.hooks.set(REWARD, config.function(REWARD), config.layout):
+        if "reward" in options:
+            self.hooks.set(REWARD, config.function(REWARD), config.layout)
             self.link()
             self._plan_steps()
             if self.started:  # the new function needs the state before its first step
@@ -211,6 +207,8 @@ class Episodes(Rollout):
         races, seeds = self.every_race if races is None else races, self._seeds(seed)
         track, cars, circuit = map(options.get, RESET_OPTIONS)
         seeds = None if seeds is None else seeds[races]
+        if self._has_users_code and len(races) == self.count:
+            self.link()
         self.set_up(races, seeds, track=load_track(track), cars=cars, circuit=circuit)
         self._opponents.follow_start(self, of_all=len(races) == self.count)
         self.started = True
@@ -360,8 +358,6 @@ class Episodes(Rollout):
 
     def _frames(self, actions: NDArray[Any]) -> tuple[Report, int]:
         """Repeat checked actions. A car's step is cut short by the end of its episode."""
-        if any(hook.is_stale for hook in self._watched):
-            self.link()
         report, ends = self._frame(actions)
         for _ in range(self.config.frame_skip - 1):
             if ends == len(actions):
@@ -414,6 +410,8 @@ class Episodes(Rollout):
         """What no reset changes, and so what a snapshot must share with an env."""
         fixed = {name: getattr(self.config, name) for name in _FIXED_OPTIONS}
         return fixed | {
+            "observe": str(self.config.observe),
+            "end_when": str(self.config.end_when),
             "rangefinders": self.ground.layout.rangefinders,
             "sensors": self.ground.layout.name,
             "num_envs": self.count,

@@ -22,7 +22,7 @@ from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.sim.car.actions import STICKS, Action, keys_of
 from carrace_gym.sim.circuits.loading import is_built_in
 from carrace_gym.sim.config import RaceConfig
-from carrace_gym.sim.functions.callbacks import ROLES
+from carrace_gym.sim.functions.records import ROLES
 from carrace_gym.sim.observation.field import OBSERVATION_VERSION
 from carrace_gym.sim.state.arrays import Integers, Numbers, Observations
 from carrace_gym.validation.checks import checked, finite_array, whole_number

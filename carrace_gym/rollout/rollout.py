@@ -52,7 +52,9 @@ class Rollout(RaceBatch):
         self.link()
 
     def link(self) -> None:
-        """Renew all addresses of compiled code."""
+        """Renew all addresses of compiled code, for the outside values that it reads now."""
+        for hook in self.hooks.users_compiled:
+            hook.link()
         self.hooks.link(self._blocks)
         for drivers in self.drivers:
             drivers.link(self)

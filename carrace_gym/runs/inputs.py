@@ -14,8 +14,8 @@ from carrace_gym.io.paths import BUILT_IN, built_in_name
 from carrace_gym.reports.conditions import SELF, SOLO
 from carrace_gym.runtime.plugins import Script, loaded_plugins, run_script
 from carrace_gym.sim.circuits.loading import is_built_in, split_sizes
-from carrace_gym.sim.functions.callbacks import ROLES
-from carrace_gym.sim.functions.records import CarFunction, as_function, stored_function
+from carrace_gym.sim.functions.behaviour import found
+from carrace_gym.sim.functions.records import ROLES, as_function, stored_function
 from carrace_gym.sim.tracks import TRACKS
 
 INPUTS = "inputs"  # the folder of copies, within a run's
@@ -84,12 +84,6 @@ def _is_built_in(setting: str, value: str) -> bool:
     )
 
 
-def functions_in(settings: Mapping[str, Any]) -> dict[str, CarFunction]:
-    """The user's own, with their code, by role."""
-    given = {role: as_function(settings.get(role), role) for role in ROLES}
-    return {role: each.found(role) for role, each in given.items() if each and each.digest}
-
-
 def gather(settings: Mapping[str, Any]) -> Inputs:
     """Read the files that the settings name. Their Python files are run, to find their imports."""
     inputs = Inputs()
@@ -111,9 +105,13 @@ def gather(settings: Mapping[str, Any]) -> Inputs:
         return value
 
     with_each_name(settings, add)
-    for role, function in functions_in(settings).items():
+    for role in ROLES:
+        function = as_function(settings.get(role), role)
+        if not (function and function.is_users):
+            continue
+        module = getattr(function.code or found(function, role).code, "__module__", None)
         for plugin in loaded_plugins():
-            if plugin.module.__name__ == getattr(function.code, "__module__", None):
+            if plugin.module.__name__ == module:
                 inputs.places[f"{role}={function.name}"] = inputs.add_script(plugin)
     return inputs
 

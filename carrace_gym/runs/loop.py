@@ -9,13 +9,13 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import read_agent, save_agent
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.agents.python.probing import independent_copy
 from carrace_gym.io.checkpoints import CHECKPOINT, DAMAGE, read_checkpoint, write_checkpoint
 from carrace_gym.io.run_folder import Run, working_in
 from carrace_gym.jit.compile import CompilingClock
 from carrace_gym.runs.inputs import INPUTS, gather, located
 from carrace_gym.runs.learner import Learner
 from carrace_gym.runs.settings import CurvePoint, Report
+from carrace_gym.runtime.copies import independent_copy
 from carrace_gym.runtime.versions import versions
 from carrace_gym.validation.checks import whole_number
 

@@ -26,8 +26,7 @@ from carrace_gym.sim.config import (
     plain_options,
     race_config,
 )
-from carrace_gym.sim.functions.callbacks import REWARD, ROLES
-from carrace_gym.sim.functions.records import CarFunction, as_function
+from carrace_gym.sim.functions.records import REWARD, ROLES, CarFunction, as_function
 from carrace_gym.sim.presets import (
     CIRCUIT_ENV,
     CIRCUIT_ENVS,
@@ -120,7 +119,8 @@ class RunSettings(Settings):
     def flat(self) -> dict[str, Any]:
         """The reverse of `of`: what a run's folder and its agent store."""
         settings = dataclasses.asdict(self)
-        return cast(dict[str, Any], as_stored({"env": self.env} | settings.pop("race") | settings))
+        stored: dict[str, Any] = as_stored({"env": self.env} | settings.pop("race") | settings)
+        return stored | self.config.records()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -156,11 +156,7 @@ class RunSettings(Settings):
     @functools.cached_property
     def _scheduled_reward(self) -> CarFunction | None:
         reward = cast(CarFunction, self.config.function(REWARD))
-        return (
-            reward
-            if "training_done" in reward.all_settings(2).keys() - reward.settings.keys()
-            else None
-        )
+        return reward if reward.follows_a_schedule(REWARD) else None
 
     def refuse_pixels(self) -> None:
         if self.config.pixels:

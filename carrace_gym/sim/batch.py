@@ -16,9 +16,8 @@ from carrace_gym.sim.engine import kernels
 from carrace_gym.sim.engine.behaviour import BEHAVIOUR
 from carrace_gym.sim.engine.extras import compiled_extra
 from carrace_gym.sim.functions.adapter import adapter_for
-from carrace_gym.sim.functions.callbacks import ENDING, ENTRIES, REWARD, ROLES
-from carrace_gym.sim.functions.hooks import Hooks
-from carrace_gym.sim.functions.records import CarFunction
+from carrace_gym.sim.functions.hooks import Hooks, Place
+from carrace_gym.sim.functions.records import ENDING, ENTRIES, REWARD, ROLES, CarFunction
 from carrace_gym.sim.ground import Ground, NoiseRows
 from carrace_gym.sim.meter import kernels_for
 from carrace_gym.sim.observation.layouts import Layout
@@ -77,6 +76,7 @@ _FLOAT32, _INT64, _BOOL = map(np.dtype, (np.float32, np.int64, np.bool_))  # qui
 _NEEDED_BY = {
     "sticks": ("reaction_delay", "key_hold", "actions", "physics"),
     "physics": ("physics",),
+    "flags": ("frame_skip",),
     "endings": ("laps", "end_on_crash"),
     "nearest_cars": ("nearest_cars",),
     "road_points": ("road_points",),
@@ -129,7 +129,7 @@ class RaceBatch:
         self._pools, self._pool_of = np.array([[1, OUTSIDE]]), np.zeros(count, np.int32)
         self._noise = np.zeros((0, count, NOISE_FIELDS), np.float32)
         self._fill_in(config)
-        self.hooks = Hooks(self.ground, blocks.dtype, (len(blocks), self.learners))
+        self.hooks = Hooks(Place(self.ground, blocks.dtype, count, self.learners, RaceBatch))
         for role in ROLES if has_reward else (ENDING, ENTRIES):
             self.hooks.set(role, self.config.function(role), self.config.layout)
         self.hooks.link(blocks)
@@ -140,6 +140,7 @@ class RaceBatch:
         blocks["lanes"] = np.minimum(self.count - blocks["first_race"], LANES)
         blocks["buffers"]["driver"] = OUTSIDE
         blocks["cars"]["entered"][:, : self.learners] = 1
+        blocks["skip"][:, : self.learners] = config.frame_skip
         for name, value in USUAL_PHYSICS.items():
             blocks["physics"][name] = value
         for name, value in {
@@ -193,6 +194,11 @@ class RaceBatch:
             extra = compiled_extra(self.ground.rules.EXTRAS[name], *types)
             self._blocks["extras"][name] = extra.address
             self._extras.add(name)
+
+    def set_skip(self, car: int, races: Integers, frames: Integers) -> None:
+        """Say how many frames a car's driver takes for a step, so that its flags cover them."""
+        self.need("flags")
+        self._blocks["skip"][races // LANES, car, races % LANES] = frames
 
     def sense_in_full(self, cars: int) -> None:
         """On a circuit, those after the first `cars` sense only the entries of `ANY_CIRCUIT`."""
@@ -283,7 +289,7 @@ class RaceBatch:
     def _start(self, chosen: Flags, anew: bool = False) -> None:
         arguments = self._geometry, self.ground.grids, chosen, anew
         self._checked(self._kernels.start(self._blocks, *arguments))
-        self.hooks.remember(self.count)
+        self.hooks.begin(chosen)
 
     def _checked(self, status: int) -> int:
         if status == kernels.FAULT:

@@ -11,7 +11,7 @@ import inspect
 import math
 import os
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self, TypeAlias, TypedDict, TypeVar, cast
 
@@ -26,9 +26,17 @@ from carrace_gym.sim.circuits.ground import Circuits
 from carrace_gym.sim.circuits.loading import CircuitsLike, load_circuits, plain_circuit
 from carrace_gym.sim.field.ground import Field
 from carrace_gym.sim.field.noise import Noise, NoiseLike
-from carrace_gym.sim.functions.callbacks import ENTRIES, REWARD, ROLES
-from carrace_gym.sim.functions.hooks import entries_added_by
-from carrace_gym.sim.functions.records import CarFunction, FunctionLike, as_function
+from carrace_gym.sim.functions.behaviour import found, recorded
+from carrace_gym.sim.functions.records import (
+    ENTRIES,
+    REWARD,
+    ROLES,
+    CarFunction,
+    FunctionLike,
+    Record,
+    as_function,
+)
+from carrace_gym.sim.functions.trials import entries_added_by
 from carrace_gym.sim.ground import Ground
 from carrace_gym.sim.observation.circuit import MOST_RANGEFINDERS, MOST_ROAD_POINTS, RANGEFINDERS
 from carrace_gym.sim.observation.layouts import Layout, layout_of
@@ -144,10 +152,11 @@ class RaceConfig(Settings):
         _ = self.layout  # which tries `observe`
 
     def _with_code(self, role: str, function: CarFunction) -> CarFunction:
-        if not function.digest:
+        if function.is_users:
+            function = dataclasses.replace(found(function, role), behaviour=None)
+        else:
             code = look_up(role, function.name, self.ground.rewards if role == REWARD else {})
             function = dataclasses.replace(function, code=code, is_compiled=True)
-        function = function.found(role)
         function.all_settings(1 if role == ENTRIES else 2)
         return function
 
@@ -155,6 +164,14 @@ class RaceConfig(Settings):
         """The `reward`, `observe` or `end_when`. Where none is given, the reward is "dense"."""
         given = cast(CarFunction | None, getattr(self, role))
         return given or (self._with_code(role, CarFunction("dense")) if role == REWARD else None)
+
+    def records(self, roles: Iterable[str] = ROLES) -> dict[str, Any]:
+        """The user's own functions by role, as a file is to hold them: with their behaviour now."""
+        return {
+            role: recorded(function, role, self.layout)
+            for role in roles
+            if (function := getattr(self, role)) and function.is_users
+        }
 
     @functools.cached_property
     def ground(self) -> Ground:
@@ -225,7 +242,7 @@ class RaceConfig(Settings):
         """Its fields in JSON's types, with no name of any file. They make the same races again."""
         pool = self.circuits[0] if len(self.circuits) == 1 else self.circuit
         spelled_out = {"circuit": pool, "rangefinders": self.layout.rangefinders or None}
-        return {name: plain_option(each) for name, each in (self.options() | spelled_out).items()}
+        return cast(dict[str, Any], plain_option(self.options() | spelled_out | self.records()))
 
     def changed(self, **options: Any) -> Self:
         """A copy with other values for these fields. A default length stays the default."""
@@ -306,6 +323,8 @@ def plain_option(value: Any) -> Any:
             return value.tolist()
         case list() | tuple():
             return [plain_option(each) for each in value]
+        case Record():
+            return value
         case Mapping():
             return {name: plain_option(each) for name, each in value.items()}
         case Noise() | Physics() | Pixels():

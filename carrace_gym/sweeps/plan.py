@@ -15,18 +15,19 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from carrace_gym.agents.python.scripts import script_agent
-from carrace_gym.evolve.settings import evolution_from
+from carrace_gym.evolve.settings import Evolution, evolution_from
 from carrace_gym.io import migrations
 from carrace_gym.io.run_folder import Run
 from carrace_gym.learn.fast.learner import fast_ppo_settings
 from carrace_gym.learn.settings import FAST_PPO, NetworkTraining, training_from
 from carrace_gym.rollout.recording import recording_files
-from carrace_gym.runs.inputs import FILE_SETTINGS, functions_in, gather, with_each_name
+from carrace_gym.runs.inputs import FILE_SETTINGS, gather, with_each_name
 from carrace_gym.runs.settings import RunSeed, RunSettings, spelled_out, with_changes
+from carrace_gym.runtime.copies import independent_copy
 from carrace_gym.runtime.extras import MissingExtraError, needs_extra
 from carrace_gym.runtime.plugins import loaded_plugins
-from carrace_gym.sim.functions.callbacks import ROLES
-from carrace_gym.sim.functions.records import CarFunction, stored_function
+from carrace_gym.sim.functions.behaviour import Summary
+from carrace_gym.sim.functions.records import ROLES, Record, stored_function
 from carrace_gym.validation.checks import checked
 from carrace_gym.validation.settings import Settings
 
@@ -45,16 +46,15 @@ class RunJob:
     recordings: tuple[str, ...]
     files: Mapping[str, bytes] = field(repr=False)
     plugins: tuple[str, ...] = ()  # the Python files that the user has named
-    functions: tuple[CarFunction, ...] = ()  # the code for the records among its settings
+    behaviour: Summary | None = None  # of its family, if that is the user's
     filled_in: Mapping[str, Any] = field(default_factory=dict)  # in place of today's defaults
 
     @property
     def digest(self) -> str:
-        """A hash that changes with any setting, and with the contents of any file."""
-        text = json.dumps(
-            [self.verb, migrations.as_first_named(self.settings), self.recordings, *self.plugins],
-            sort_keys=True,
-        )
+        """A hash that changes with any setting, any file, and the behaviour of any function."""
+        settings = migrations.as_first_named(self.settings)
+        parts = [self.verb, settings, self.recordings, *self.plugins, *(self.behaviour or ())]
+        text = json.dumps(parts, sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:10]
 
     @property
@@ -98,7 +98,6 @@ def make_job(
         tuple(f"{INPUTS}/{place}" for place in shown),
         {f"{INPUTS}/{place}": content for place, content in inputs.files.items()},
         tuple(f"{INPUTS}/{place}" for place in plugins),
-        tuple(functions_in(settings).values()),
     )
 
 
@@ -187,7 +186,18 @@ class Sweep(Settings):
                 raise
             task = _checked(verb, defaults_of(earlier.parent, verb) | settings, bool(recordings))
         # Spelled out, they count in the digest, so runs under another default are not mixed in.
-        return make_job(verb, label, {"opponents": list(task.opponents)} | settings, recordings)
+        settings = {"opponents": list(task.opponents)} | settings
+        settings |= {role: _as_it_is_now(record) for role, record in task.config.records().items()}
+        behaviour = task.family_behaviour() if isinstance(task, Evolution) else None
+        return dataclasses.replace(make_job(verb, label, settings, recordings), behaviour=behaviour)
+
+
+def _as_it_is_now(record: Any) -> Record:
+    """A copy goes to the run with its globals, where the function itself would be imported anew."""
+    function = record.function
+    with contextlib.suppress(Exception):  # then the run checks the behaviour of what it imports
+        function = dataclasses.replace(function, code=independent_copy(function.code))
+    return Record.holding(function, record)
 
 
 def _axes(vary: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Sequence[Any]]]:

@@ -1,6 +1,7 @@
 """A job in a process of its own, so that its crash or its global seeds touch no other job."""
 
 import contextlib
+import os
 import pickle
 import subprocess
 import sys
@@ -31,9 +32,13 @@ def run_in(folder: Path, name: str, job: RunJob, is_cancelled: Callable[[], bool
     """Make the run `name` in the sweep's folder, or carry it on."""
     write_files(folder, {k: v for k, v in job.files.items() if not (folder / k).exists()})
     order = {
-        key: getattr(job, key) for key in ("verb", "settings", "recordings", "plugins", "functions")
+        "verb": job.verb,
+        "recordings": job.recordings,
+        "plugins": job.plugins,
+        "path": [os.path.abspath(entry) for entry in sys.path],  # noqa: PTH100
+        # A user's functions may need the modules that the plugins import.
+        "settings": pickle.dumps(with_changes(job.filled_in, job.settings)),
     }
-    order["settings"] = with_changes(job.filled_in, job.settings)
     with scratch_for_children() as scratch, tempfile.TemporaryFile() as log:
         (scratch / _ORDER).write_bytes(pickle.dumps(order | {"name": name}))
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": log}
@@ -71,8 +76,9 @@ def make_run(order: Mapping[str, Any]) -> None:
     """Make or resume one run, in this process and in the working directory."""
     for plugin in order["plugins"]:
         load_plugin(plugin)
-    folder = Path(order["name"])
-    settings = None if (folder / "run.json").exists() else order["settings"]
+    sys.path += order["path"]
+    folder, given = Path(order["name"]), pickle.loads(order["settings"])
+    settings = None if (folder / "run.json").exists() else given
     if order["verb"] == "train":
         carrace_gym.run_training(folder, settings, threads=1)
         return

@@ -127,7 +127,9 @@ def test_a_frame_skip_repeats_the_action_and_sums_the_rewards():
         env.reset(seed=0)
     seen, rewards, truncated = play(skipping, actions := some_actions(334))
     expected = play(plain, np.repeat(actions, 3)[:1000])
-    assert np.array_equal(seen, expected[0][[*range(2, 1000, 3), 999]])
+    last, flags = expected[0][[*range(2, 1000, 3), 999]], [Obs.SCORED, Obs.OTHER_SCORED]
+    last[:, flags] = np.maximum.reduceat(expected[0][:, flags], range(0, 1000, 3))
+    assert np.array_equal(seen, last)
     assert rewards == pytest.approx(np.add.reduceat(expected[1], range(0, 1000, 3)))
     assert (np.flatnonzero(truncated).tolist(), skipping.spec.max_episode_steps) == ([333], 334)
     info = drive(skipping, load_agent("combined"), int(evaluate("greedy", races=1).seeds[0]))[0]
@@ -150,7 +152,7 @@ def test_a_setting_changes_in_mid_race_with_no_compiling():
     assert callback_for.cache_info().misses == compilations
 
 
-def test_an_outside_value_that_changes_takes_effect():
+def test_an_outside_value_that_changes_takes_effect_at_the_next_reset():
     bonus, key = 1.0, 7
     env = gym.make(
         "CarRace-v0",
@@ -160,6 +162,7 @@ def test_an_outside_value_that_changes_takes_effect():
     env.reset(seed=0)
     assert env.step(4)[1] == 1
     bonus, key = 2.5, 1
+    env.reset(seed=0)
     seen, rewards, _ = play(env, [4] * 9)
     assert rewards[0] == 2.5
     assert seen[-1, Obs.OTHER_SPEED_AHEAD] > 0  # it faces the other way

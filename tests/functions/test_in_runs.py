@@ -12,11 +12,9 @@ from stable_baselines3 import PPO
 
 import carrace_gym
 from carrace_gym import (
-    Controller,
     compiled,
     evaluate,
     load_agent,
-    make_family,
     run_evolution,
     run_training,
 )
@@ -28,29 +26,16 @@ from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import save_recording
 from carrace_gym.runs import loop
 from carrace_gym.runs.recipes import read_recipe
-from carrace_gym.runtime import plugins
-from carrace_gym.sim.functions import records
 from tests.evolve.test_evolution import stop_at
 from tests.functions import users
+from tests.functions.conftest import BRIEF, EVOLUTION, TRAINING, forget_functions, network
 from tests.functions.users import HillClimber, gaps, smooth, spun
 from tests.playing import assert_same, drive, play, some_actions
 
-BRIEF = {"curve_points": 2, "curve_races": 2}
-TRAINING = BRIEF | {"steps": 4096, "n_envs": 32, "hidden": [8]}
-EVOLUTION = BRIEF | {
-    "generations": 2,
-    "races": 1,
-    "selection_races": 2,
-    "optimiser_settings": {"population": 8},
-}
-
 
 @pytest.fixture
-def mine(tmp_path, monkeypatch):
+def mine():
     """The user's file, in a process that has not run it."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(plugins, "_PLUGINS", {})
-    monkeypatch.setattr(records, "_GIVEN", {})
     marker = (
         "\nimport carrace_gym\ncarrace_gym.add_learner(HillClimber)\nopen('ran', 'w').close()\n"
     )
@@ -59,16 +44,8 @@ def mine(tmp_path, monkeypatch):
 
 
 def forget_the_file():
-    plugins._PLUGINS.clear()
-    records._GIVEN.clear()
+    forget_functions()
     Path("ran").unlink()
-
-
-def network(observe=None, frame_skip=1, seed=0):
-    layout = carrace_gym.RaceConfig(observe=observe).layout
-    family = make_family("mlp", hidden=[], readings=layout.name)
-    genome = np.random.default_rng(seed).normal(size=family.genes)
-    return load_agent(Controller(family, genome), observe=observe, frame_skip=frame_skip)
 
 
 @pytest.mark.parametrize(

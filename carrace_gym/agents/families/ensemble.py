@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from carrace_gym.jit.maths import tanh
 from carrace_gym.runtime.plugins import find
 from carrace_gym.sim.car.actions import ActionSpec
 from carrace_gym.sim.car.physics import USUAL_PHYSICS
+from carrace_gym.sim.functions.trials import Trial
 from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.state.arrays import Integers, Observations
 from carrace_gym.sim.state.blocks import Buffers
@@ -127,8 +128,11 @@ class Ensemble(AnyLayoutFamily):
         return picker, rest.reshape(self.members, -1)
 
     @property
-    def is_built_in(self) -> bool:
-        return self.member.is_built_in
+    def code(self) -> Callable[..., object]:
+        return self.member.code
+
+    def trial(self, genome: Genome, layout: Layout) -> Trial:
+        return self.member.trial(self.parts(genome)[1][0], self.member.sample_layout)
 
     @property
     def actions(self) -> ActionSpec:
@@ -136,7 +140,7 @@ class Ensemble(AnyLayoutFamily):
 
     def driver(self) -> Drive:
         layout = next(filter(self.layouts[0].begins_with, self.member.layouts))
-        return _picking_among(self.member.drive, self.member_family, layout)
+        return _picking_among(self.member.driver(), self.member_family, layout)
 
     def has_state(self, deterministic: bool) -> bool:
         return self.member.has_state(deterministic)

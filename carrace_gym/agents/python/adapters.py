@@ -1,5 +1,6 @@
 """Agents that are users' Python code: a function, a class, or an object with `predict`."""
 
+import contextlib
 import functools
 import inspect
 from abc import ABC, abstractmethod
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import StateWatch
 from carrace_gym.agents.python.policies import (
     PREDICT_OPTIONS,
@@ -18,8 +20,9 @@ from carrace_gym.agents.python.policies import (
     ReadingsPolicy,
     options_of,
 )
-from carrace_gym.agents.python.probing import independent_copy, is_changed_by, sample_observations
+from carrace_gym.runtime.copies import independent_copy, is_changed_by
 from carrace_gym.sim.car.actions import KEYS, STICKS, ActionSpec
+from carrace_gym.sim.functions.samples import sample_observations
 from carrace_gym.sim.observation.layouts import (
     USUAL_LAYOUTS,
     Layout,
@@ -34,6 +37,16 @@ _TRIED_BATCHES = 40
 
 def _unguarded(call: Callable[..., Any]) -> Callable[..., Any]:
     return call
+
+
+def _keeps_its_memory_in_state(value: Any) -> bool:
+    """What else a call changes in these is only a cache."""
+    is_a_model = type(value).__module__.startswith(("stable_baselines3.", "sb3_contrib."))
+    return is_a_model or isinstance(value, Controller | StateWatch)
+
+
+def _remembers(drive: Callable[[Any], object], code: Any) -> bool:
+    return is_changed_by(drive, code, _keeps_its_memory_in_state)
 
 
 class PythonAgent(ABC):
@@ -108,7 +121,6 @@ class PythonAgent(ABC):
 
     def _found(self, question: str, layout: Layout, trial: Callable[[], bool]) -> bool:
         if (question, layout.name) not in self._findings:
-            sample_observations(layout)  # compiling for them is not the agent's time
             self._findings[question, layout.name] = self.guard(trial)()
         return self._findings[question, layout.name]
 
@@ -126,9 +138,12 @@ class FunctionAgent(PythonAgent):
 
     def own_copy(self, layout: Layout) -> PythonAgent:
         def drive(function: Any) -> None:
-            list(map(ReadingsPolicy(function, layout, STICKS), sample_observations(layout)))
+            policy = ReadingsPolicy(function, layout, STICKS)
+            for observation in sample_observations(layout):
+                with contextlib.suppress(Exception):  # its own races may have no such state
+                    policy(observation)
 
-        if self._found("remembers", layout, functools.partial(is_changed_by, drive, self.code)):
+        if self._found("remembers", layout, functools.partial(_remembers, drive, self.code)):
             return self._with_code(independent_copy(self.code))
         return self
 
@@ -178,7 +193,7 @@ class ObjectAgent(PythonAgent):
                 np.reshape(actions, (len(obs), -1))
 
         try:
-            self._findings["remembers", layout.name] = is_changed_by(drive, self.code)
+            self._findings["remembers", layout.name] = _remembers(drive, self.code)
         except Exception:  # if it fails on one observation too, the race will show that
             return False
         return True

@@ -19,6 +19,7 @@ from carrace_gym.sim.circuits.traffic import reaches, sense_nearest_cars, sense_
 from carrace_gym.sim.circuits.walls import gate_of, height, keep_inside, push_clear, shift
 from carrace_gym.sim.engine.extras import Extra, run_extra
 from carrace_gym.sim.engine.race import cars_in, draw_physics, move_by_sticks, move_car, seat_of
+from carrace_gym.sim.engine.skipping import CAR_CONTACT, WALL_CONTACT, add_flags
 from carrace_gym.sim.observation.circuit import WALLS, CircuitObs
 from carrace_gym.sim.observation.field import OTHER
 from carrace_gym.sim.observation.sensors import hide
@@ -110,10 +111,18 @@ def _collide(own: Car, opponent: Car, lane: int, first_touch: bool, gates: Gates
     return True
 
 
+def _gather_flags(block: Block, gates: Gates, index: int) -> None:
+    car = block.cars[index]
+    for lane in range(block.lanes):
+        flags = WALL_CONTACT * (car.hit_wall[lane] > 0) + CAR_CONTACT * (car.touching[lane] > 0)
+        add_flags(block, index, lane, flags)
+
+
 EXTRAS: dict[str, Extra] = {
     "sticks": move_by_sticks,
     "physics": draw_physics,
     "noise": add_noise,
+    "flags": _gather_flags,
     "endings": judge_race,
     "collisions": collisions_by("circuit", _collide),
     "others": sense_others,

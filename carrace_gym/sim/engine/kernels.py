@@ -14,6 +14,7 @@ from carrace_gym.sim.car.actions import ACTIONS, BY_STICKS, DRIVE, STEER
 from carrace_gym.sim.engine.behaviour import count_step
 from carrace_gym.sim.engine.extras import run_extra
 from carrace_gym.sim.engine.race import cars_in, drive, end_car, judge, line_up
+from carrace_gym.sim.engine.skipping import with_recent_flags
 from carrace_gym.sim.observation.readings import STANDING
 from carrace_gym.sim.state.arrays import (
     TERMINATED,
@@ -166,10 +167,16 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
     put_scores, put_counts, put_flags = (column_of(list(map(STANDING.index, k))) for k in names)
     end = len(names.flags) + 3
 
+    @inline
+    def shown_standing(block: Block, index: int, lane: int) -> tuple[Any, ...]:
+        return with_recent_flags(rules.standing(block, index, lane), block.recent[index, lane])
+
     @routine
     def observe(block: Block, geometry: Geometry, has_moved: int) -> None:
         rules.sense(block, geometry)
         judge(block, has_moved)  # on the true state, before any noise
+        for index in range(cars_in(block) if block.extras.flags else 0):
+            run_extra(block.extras.flags, block, geometry, index)
         for index in range(cars_in(block) if block.extras.noise else 0):
             noise = block.noise[index]
             if noise.any:
@@ -194,7 +201,7 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
         last_step, steps_left = block.setup.last_step, 0  # negative if any race has none
         for lane in lanes:
             rewards[column + lane] = car.reward[lane]
-            standing = rules.standing(block, index, lane)
+            standing = shown_standing(block, index, lane)
             put_scores(scores, column + lane, standing)
             put_counts(counts, column + lane, standing)
             put_flags(flags, column + lane, standing)
@@ -275,7 +282,7 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
         if hook.code:
             call_at(hook.code, (block, index, 0, 1, hook.kept, obs[width:].ctypes.data, 0, 1))
         is_out, is_late = car.racing[0] <= block.over[0], block.steps[0] >= block.setup.last_step
-        return car.reward[0], is_out, is_late, block.fault, rules.standing(block, index, 0)
+        return car.reward[0], is_out, is_late, block.fault, shown_standing(block, index, 0)
 
     def step_one(
         blocks: Blocks,

@@ -10,6 +10,13 @@ from carrace_gym.sim.car.actions import COAST, STRAIGHT
 from carrace_gym.sim.car.collision import collide, collisions_by
 from carrace_gym.sim.engine.extras import Extra, run_extra
 from carrace_gym.sim.engine.race import best_other, cars_in, draw_physics, move_by_sticks, move_car
+from carrace_gym.sim.engine.skipping import (
+    CAR_CONTACT,
+    NEW_WAYPOINT,
+    OTHER_SCORED,
+    SCORED,
+    add_flags,
+)
 from carrace_gym.sim.field.noise import add_noise
 from carrace_gym.sim.field.sensors import (
     hide_other,
@@ -18,7 +25,7 @@ from carrace_gym.sim.field.sensors import (
     sense_self,
 )
 from carrace_gym.sim.field.waypoints import advance_waypoints, give_points, squared_gap
-from carrace_gym.sim.observation.field import NEXT
+from carrace_gym.sim.observation.field import NEXT, Obs
 from carrace_gym.sim.observation.sensors import hide
 from carrace_gym.sim.state.blocks import Block, Car, Geometry
 from carrace_gym.sim.state.streams import Topic, open_stream
@@ -61,6 +68,17 @@ def _add_noise(block: Block, geometry: Geometry, index: int) -> None:
     add_noise(obs, first, lanes, noise.stream, noise.fields)
 
 
+def _gather_flags(block: Block, geometry: Geometry, index: int) -> None:
+    obs = block.buffers[index].observation
+    for lane in range(block.lanes):
+        flags = CAR_CONTACT * (block.cars[index].touching[lane] > 0)
+        flags += SCORED * (obs[Obs.SCORED, lane] > 0)
+        flags += OTHER_SCORED * (obs[Obs.OTHER_SCORED, lane] > 0)
+        flags = add_flags(block, index, lane, flags + NEW_WAYPOINT * has_new_waypoint(block, lane))
+        obs[Obs.SCORED, lane] = flags & SCORED > 0
+        obs[Obs.OTHER_SCORED, lane] = flags & OTHER_SCORED > 0
+
+
 @inline
 def _collide(one: Car, other: Car, lane: int, first_touch: bool, geometry: Geometry) -> bool:
     return collide(one, other, lane, first_touch)
@@ -70,6 +88,7 @@ EXTRAS: dict[str, Extra] = {
     "sticks": move_by_sticks,
     "physics": draw_physics,
     "noise": _add_noise,
+    "flags": _gather_flags,
     "collisions": collisions_by("field", _collide),
     "others": sense_others,
     "nearest_cars": sense_nearest_cars,

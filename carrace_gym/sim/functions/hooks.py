@@ -1,95 +1,75 @@
 """A batch's reward, ending and added entries: compiled, or called from Python after each step."""
 
-import functools
-import itertools
 import reprlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.jit.functions import constants_of
+from carrace_gym.jit.functions import is_ours
 from carrace_gym.sim.engine import kernels
-from carrace_gym.sim.functions.callbacks import (
-    ENDING,
-    ENTRIES,
-    REWARD,
-    ROLES,
-    callback_for,
-    is_ours,
-    with_kinds_of_settings,
-)
-from carrace_gym.sim.functions.records import CarFunction
-from carrace_gym.sim.observation.layouts import ADDED_LIMIT, MOST_ADDED, Layout
-from carrace_gym.sim.observation.readings import Readings, plainest_layout, sample_view
-from carrace_gym.sim.state.arrays import Flags, Numbers
+from carrace_gym.sim.functions.behaviour import found
+from carrace_gym.sim.functions.callbacks import callback_for
+from carrace_gym.sim.functions.compiling import compiled_function, frozen_now, plain_trial
+from carrace_gym.sim.functions.memory import Copies
+from carrace_gym.sim.functions.records import ENDING, ENTRIES, REWARD, ROLES, CarFunction
+from carrace_gym.sim.functions.trials import Form
+from carrace_gym.sim.observation.layouts import ADDED_LIMIT, Layout
+from carrace_gym.sim.observation.readings import Readings, plainest_layout
+from carrace_gym.sim.state.arrays import Flags, Integers, Numbers
 from carrace_gym.sim.state.blocks import LANES, Blocks
 
 if TYPE_CHECKING:
     from carrace_gym.sim.ground import Ground
 
 
-def entries_added_by(observe: CarFunction, layout: Layout) -> int:
-    with np.errstate(all="ignore"):
-        entries = observe(sample_view(layout.base, has_info=True))
-    array = np.asarray(entries, object)
-    if array.ndim > 1 or not 0 < array.size <= MOST_ADDED or entries is None:
-        raise ValueError(
-            f"observe={observe.name} must return a number, or a tuple of up to {MOST_ADDED}; not "
-            f"{reprlib.repr(entries)}."
-        )
-    return array.size
+class Place(NamedTuple):
+    """What a hook needs to know of its batch."""
+
+    ground: "Ground"
+    block_type: np.dtype[np.void]
+    count: int  # type: ignore[assignment]
+    learners: int
+    kind: type  # its class
 
 
 class Hook:
-    """One function, with what it keeps for each of `shape`, (blocks, cars), between steps."""
+    """One function, with what it keeps for each of the learners' cars between steps."""
 
-    def __init__(
-        self,
-        role: str,
-        function: CarFunction,
-        layout: Layout,
-        ground: "Ground",
-        block_type: np.dtype[np.void],
-        shape: tuple[int, int],
-    ) -> None:
-        self.role, self.function, self.layout = role, function, layout
-        self._ground, self._block_type = ground, block_type
-        self.in_python = not function.is_compiled
+    def __init__(self, role: str, function: CarFunction, layout: Layout, batch: Place) -> None:
+        self.role, self.function, self.layout, self._batch = role, function, layout, batch
+        self.in_python, self._form = not function.is_compiled, Form.of(role, layout)
+        if role != ENTRIES and not self.in_python and is_ours(function.code):  # it compiles once
+            self._form = Form(plainest_layout(frozen_now(function.code), layout.base), 2)
+        self._view = Readings.maker(layout.base, has_info=True)
+        self._copies = Copies(function, self._form, batch.count, batch.kind)
+        self._earlier: dict[int, list[Readings]] = {}  # by car, for a plain reward or ending
+        # By car, for plain added entries: the last ones, and the frames that they are of.
+        self._entries: dict[int, tuple[NDArray[np.float32], Integers]] = {}
+        self.kept: Any = None
         self.link()
-        self.kept = np.zeros(shape, self._callback.kept)
-        self._earlier: dict[int, list[Readings]] = {}  # by car, for a plain function
-        self.set_settings(function)
 
     def link(self) -> None:
-        """Compile it, for the values that it now reads from outside."""
-        code = None if self.in_python else self.function.code
-        self._constants = None if is_ours(code) else constants_of(code)
-        self._frozen = self._constants and self._constants()
-        is_shared = code and is_ours(code) and self.role != ENTRIES  # so it compiles only once
-        layout = plainest_layout(code, self.layout) if is_shared else self.layout
-        fixed = self.role, code, self._frozen, layout, self._ground.rules, self._block_type
-        make, values = functools.partial(callback_for, *fixed), self._values_of(self.function)
-        self._callback = with_kinds_of_settings(code, values, make) if code else make(())
-        self._view = Readings.maker(self.layout.base, has_info=True)
+        """Compile it, for the outside values that it reads now."""
+        batch, form, function = self._batch, self._form, self.function
+        values = self._values_of(function)
+        compiled = None if self.in_python else compiled_function(function, form, values)
+        self._callback = callback_for(
+            self.role, compiled, form.layout, batch.ground.rules, batch.block_type
+        )
+        if self.kept is None or self.kept.dtype != self._callback.kept:
+            self.kept = np.zeros((-(-batch.count // LANES), batch.learners), self._callback.kept)
+        self.set_settings(function)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_callback": None, "_constants": None}
+        return vars(self) | {"_callback": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self.link()
 
-    @property
-    def needs_watching(self) -> bool:
-        return self._constants is not None
-
-    @property
-    def is_stale(self) -> bool:
-        return self._constants is not None and self._constants() != self._frozen
-
     def _values_of(self, function: CarFunction) -> list[Any]:
-        return list(function.all_settings(1 if self.role == ENTRIES else 2).values())
+        return list(function.all_settings(self._form.views).values())
 
     def set_settings(self, function: CarFunction) -> None:
         values = self._values_of(function)
@@ -99,7 +79,9 @@ class Hook:
                     f"{function.name} was compiled for a {kind.__name__}, not {value}."
                 )
         self.function = function
-        if not self.in_python:
+        if self.in_python:
+            self._copies.set_settings(function)
+        else:
             self.kept["settings"] = values
 
     @property
@@ -107,22 +89,27 @@ class Hook:
         """Of its code, and of what it keeps, which begins with its settings."""
         return self._callback.compiled.address, self.kept.ctypes.data
 
-    def views(self, car: int, count: int) -> list[Readings]:
+    def _views(self, car: int) -> list[Readings]:
         """What the callback last kept of a car in each race."""
+        count = self._batch.count
         values = self.kept["values"][:, car].swapaxes(1, 2)[:, : min(count, LANES)]
         return list(map(self._view, values.copy().reshape(-1, values.shape[2])[:count]))
 
-    def remember(self, count: int) -> None:
-        """Follows each start of a race."""
-        self._earlier = {car: self.views(car, count) for car in range(self.kept.shape[1])}
+    def begin(self, races: Integers) -> None:
+        """Follows the start of these races, for a plain function."""
+        self._copies.renew(races)
+        for _, frames in self._entries.values():
+            frames[races] = -1
+        if self.role != ENTRIES:
+            self._earlier = {car: self._views(car) for car in range(self._batch.learners)}
 
     def judged(self, car: int, moved: Flags) -> Numbers:
         """A plain reward or ending for the last step of each race, and 0 where none was made."""
-        before, after = self._earlier[car], self.views(car, len(moved))
-        self._earlier[car], call = after, self._call
-        steps = zip(before, after, moved.tolist(), strict=True)
-        results = [call(one, other) if has_moved else 0.0 for one, other, has_moved in steps]
-        return self._checked(results, (len(moved),))
+        before, after = self._earlier[car], self._views(car)
+        self._earlier[car] = after
+        steps = zip(self._copies.of(car), before, after, moved.tolist(), strict=True)
+        results = [call(one, other) if has_moved else 0.0 for call, one, other, has_moved in steps]
+        return self._checked(results, (len(moved),), np.finfo(np.float64).max)
 
     def entries(self, blocks: Blocks, car: int, chosen: Flags) -> NDArray[Any]:
         """The added entries of one car in the chosen races."""
@@ -132,16 +119,16 @@ class Hook:
         if blocks["fault"].any():
             blocks["fault"] = 0
             raise self.fault()
-        if not self.in_python:
-            return rows[chosen]
-        results = list(map(self._call, itertools.compress(self.views(0, len(chosen)), chosen)))
-        return self._checked(results, (len(results), added)).clip(-ADDED_LIMIT, ADDED_LIMIT)
+        if self.in_python:  # it may remember, so it is called just once a frame
+            rows, frames = self._entries.setdefault(car, (rows, np.full(len(rows), -1)))
+            now = blocks["steps"].ravel()[: len(rows)]
+            due, calls, views = chosen & (frames != now), self._copies.of(car), self._views(0)
+            results = [calls[race](views[race]) for race in np.flatnonzero(due).tolist()]
+            rows[due] = self._checked(results, (len(results), added), ADDED_LIMIT)
+            frames[due] = now[due]
+        return rows[chosen]
 
-    @property
-    def _call(self) -> Any:
-        return functools.partial(self.function.code, **self.function.settings)
-
-    def _checked(self, results: list[Any], shape: tuple[int, ...]) -> Numbers:
+    def _checked(self, results: list[Any], shape: tuple[int, ...], limit: Any) -> Numbers:
         try:
             array = np.array(results, np.float64).reshape(shape)
         except (TypeError, ValueError):
@@ -150,53 +137,56 @@ class Hook:
                 f"{self.role}={self.function.name} must always return {wanted}, but it returned "
                 f"{reprlib.repr(results[0])}."
             ) from None
-        if not np.isfinite(array).all():  # None has become NaN
+        if not (np.abs(array) <= limit).all():  # None has become NaN
             raise self.fault()
         return array
 
     def fault(self) -> ValueError:
-        other = "None" if self.in_python else "an error"
-        return ValueError(f"{self.role}={self.function.name} gave NaN, infinity or {other}.")
+        large = f"a number beyond +-{ADDED_LIMIT:,.0f}" if self.role == ENTRIES else "infinity"
+        said = f"{self.role}={self.function.name} gave NaN, {large} or"
+        if self.in_python:
+            return ValueError(f"{said} None.")
+        files = frozen_now(self.function.code).files
+        line = plain_trial(self.function, self._form).first_error(files)
+        return ValueError(
+            f"{said} an error.{line or ' Without compiled(), an error shows its line.'}"
+        )
 
 
 class Hooks:
     """Those of a batch: its own by role, and the added entries of agents that have their own."""
 
-    def __init__(
-        self, ground: "Ground", block_type: np.dtype[np.void], shape: tuple[int, int]
-    ) -> None:
-        self._where = ground, block_type, shape
+    def __init__(self, batch: Place) -> None:
+        self._batch = batch
         self.by_role: dict[str, Hook] = {}
         self._of_agents: dict[tuple[CarFunction, Layout], Hook] = {}
 
-    def set(self, role: str, function: CarFunction | None, layout: Layout) -> bool:
-        """Returns whether it is another function, and not only other settings. Then call `link`."""
+    def set(self, role: str, function: CarFunction | None, layout: Layout) -> None:
+        """Then call `link`. The same function with other settings keeps its memory."""
         hook = self.by_role.get(role)
-        if (
-            hook
-            and function
-            and hook.function.code is function.code
-            and hook.in_python != function.is_compiled
-        ):
+        if hook and function and hook.function.is_the_same_code(function):
             hook.set_settings(function)
-            return False
-        if function:
-            self.by_role[role] = Hook(role, function, layout, *self._where)
-        return True
+        elif function:
+            self.by_role[role] = Hook(role, function, layout, self._batch)
 
     def adding(self, observe: CarFunction, layout: Layout) -> Hook:
+        """An agent's own function must still behave as it did when the agent was made."""
         if (observe, layout) not in self._of_agents:
-            self._of_agents[observe, layout] = Hook(ENTRIES, observe, layout, *self._where)
+            checked = found(observe, ENTRIES)
+            self._of_agents[observe, layout] = Hook(ENTRIES, checked, layout, self._batch)
         return self._of_agents[observe, layout]
 
     @property
     def _all(self) -> list[Hook]:
         return [*self.by_role.values(), *self._of_agents.values()]
 
+    @property
+    def users_compiled(self) -> list[Hook]:
+        """These hold the outside values that they read when they were last linked."""
+        return [hook for hook in self._all if hook.function.is_users and not hook.in_python]
+
     def link(self, blocks: Blocks) -> None:
-        """Tell the kernels where to find them, compiled for the values that they now read."""
-        for hook in (hook for hook in self._all if hook.is_stale):
-            hook.link()
+        """Tell the kernels where to find them."""
         for role, hook in self.by_role.items():
             if role != ENTRIES or not hook.in_python:
                 (code, first), slot = hook.addresses, blocks["hooks"][:, ROLES.index(role)]
@@ -208,14 +198,11 @@ class Hooks:
         ]
         self.judge_in_python = bool(self._judges)
 
-    @property
-    def watched(self) -> list[Hook]:
-        """Those that read outside values, which the user may change at any time."""
-        return [hook for hook in self._all if hook.needs_watching]
-
-    def remember(self, count: int) -> None:
-        for hook in self._judges:
-            hook.remember(count)
+    def begin(self, chosen: Flags) -> None:
+        """Follows the start of the chosen races."""
+        for hook in self._all:
+            if hook.in_python:
+                hook.begin(np.flatnonzero(chosen))
 
     def judge(self, blocks: Blocks, racing: Flags) -> None:
         """Call a plain ending and reward, after a step of the cars that were `racing`."""

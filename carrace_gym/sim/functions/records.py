@@ -1,16 +1,10 @@
-"""A function of a car's `Readings` with its settings, and how a file records one.
+"""A function of a car's `Readings` with its settings, and how a file records one."""
 
-A record is data: it finds only a function that the user has given in this process, or that is in
-a Python file which they have named.
-"""
-
-import ast
-import contextlib
+import collections
 import dataclasses
 import functools
 import inspect
 import reprlib
-import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from types import FunctionType
@@ -19,41 +13,77 @@ from typing import Any, Self, TypeAlias
 import cloudpickle
 import numpy as np
 
-from carrace_gym.jit.cache import digest
-from carrace_gym.jit.functions import CONSTANTS, constants_of, with_helpers
+from carrace_gym.io import migrations
 from carrace_gym.runtime.plugins import SCRIPT_SPELLING, load_plugin, loaded_plugins
 from carrace_gym.validation.checks import checked, real_number, unknown
 from carrace_gym.validation.settings import parse_setting
 
-_GIVEN: dict[tuple[str, str], Callable[..., Any]] = {}  # by name and digest
+REWARD, ENDING, ENTRIES = ROLES = ("reward", "end_when", "observe")
+
+# What the user has given in this process, by name and then by id. Only a file's record looks here.
+_GIVEN: dict[str, dict[int, Any]] = collections.defaultdict(dict)
 _LARGEST_SETTING = 1e300
 
 
-@dataclass(frozen=True)
+class Record(dict[str, Any]):
+    """A function as plain data. Until it is written to a file, it also holds the function."""
+
+    function: "CarFunction"
+
+    @classmethod
+    def holding(cls, function: "CarFunction", content: Mapping[str, Any]) -> Self:
+        record = cls(content)
+        record.function = function
+        return record
+
+
+@dataclass(frozen=True, eq=False)
 class CarFunction:
-    """A reward, an ending, added entries or a driver. With no digest, it is a built-in's name."""
+    """A reward, an ending, added entries or a driver: a user's, or a built-in one by its name.
+
+    Two are equal if they have the very same code object, with equal settings.
+    """
 
     name: str
-    digest: str = ""
-    settings: Mapping[str, Any] = field(default_factory=dict, hash=False)  # those that were given
-    is_compiled: bool = field(default=False, compare=False)
-    code: Any = field(default=None, compare=False, repr=False)  # None until a record is `found`
+    settings: Mapping[str, Any] = field(default_factory=dict)  # those that were given
+    is_users: bool = False
+    is_compiled: bool = False
+    code: Any = field(default=None, repr=False)  # None until a record has been `found`
+    behaviour: Mapping[str, Any] | None = field(default=None, repr=False)  # as its record says
 
     @classmethod
     def of(cls, code: Callable[..., Any], is_compiled: bool = False) -> Self:
-        """Take a function, a callable object, or a `functools.partial` that gives settings."""
-        if isinstance(code, CarFunction):
-            return cls(
-                code.name, code.digest, code.settings, is_compiled or code.is_compiled, code.code
-            )
+        """Take a function, a class, a callable object, or a `functools.partial` with settings."""
         if isinstance(code, functools.partial) and not code.args:
             return cls.of(code.func, is_compiled).changed(**code.keywords)
-        key = getattr(code, "__name__", type(code).__name__), _digest_of(code)
-        _GIVEN[key] = code
-        return cls(*key, {}, is_compiled, code)
+        if not isinstance(code, CarFunction):
+            name = getattr(code, "__name__", type(code).__name__)
+            code = CarFunction(name, is_users=True, code=code)
+        code._note_as_given()
+        fields: dict[str, Any] = vars(code) | {"is_compiled": is_compiled or code.is_compiled}
+        return cls(**fields)
+
+    def _note_as_given(self) -> None:
+        if self.is_users and self.code is not None:
+            _GIVEN[self.name][id(self.code)] = self.code
+
+    @property
+    def _identity(self) -> tuple[Any, ...]:
+        return (self.name, self.is_compiled, id(self.code)) if self.is_users else (self.name,)
+
+    def is_the_same_code(self, other: "CarFunction") -> bool:
+        return self._identity == other._identity
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, CarFunction):
+            return NotImplemented
+        return self.is_the_same_code(other) and self.settings == other.settings
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
 
     def __call__(self, *views: Any, **settings: Any) -> Any:
-        return self.code(*views, **{**self.settings, **settings})
+        return self.bound(*views, **settings)
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -64,20 +94,32 @@ class CarFunction:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, code=cloudpickle.loads(state["code"]))
-        if self.digest and self.code:
-            _GIVEN.setdefault((self.name, self.digest), self.code)
+        self._note_as_given()
 
     @property
-    def compiled_as(self) -> Any:
-        """For a compiled function that calls this one."""
-        return self if self.settings else self.code
+    def bound(self) -> "functools.partial[Any]":
+        """Its code with its settings."""
+        return functools.partial(self.code, **self.settings)
+
+    compiled_as = bound  # for a compiled function that calls this one
 
     def changed(self, /, **settings: Any) -> Self:
         """The same function with other values for some keyword arguments. Nothing is compiled."""
-        return dataclasses.replace(self, settings={**self.settings, **settings})
+        if not settings:
+            return self
+        return dataclasses.replace(self, settings={**self.settings, **settings}, behaviour=None)
+
+    def follows_a_schedule(self, role: str) -> bool:
+        """Whether it is a reward with the setting `training_done`, left for a run to set."""
+        left_open = self.all_settings(2).keys() - self.settings.keys() if role == REWARD else ()
+        return "training_done" in left_open
 
     def all_settings(self, views: int) -> dict[str, Any]:
-        """Each argument after the first `views`, with its value, checked."""
+        """Each argument after the first `views`, with its value, checked.
+
+        The settings of a class are the arguments of its constructor.
+        """
+        views = 0 if isinstance(self.code, type) else views
         try:
             signature = inspect.signature(self.code)
             named = [k for k, each in signature.parameters.items() if each.kind != each.VAR_KEYWORD]
@@ -86,9 +128,9 @@ class CarFunction:
                 raise unknown(f"setting of {self.name}:", name, named[views:])
             bound = signature.bind(*[None] * views, **self.settings)
         except TypeError as error:
-            form = "(before, after)" if views == 2 else "(car)"
+            first = ("", "(car), and then ", "(before, after), and then ")[views]
             raise ValueError(
-                f"{self.name} must take {form}, and then only settings with values: {error}."
+                f"{self.name} must take {first}only settings with values: {error}."
             ) from None
         bound.apply_defaults()
         values = dict(list(bound.arguments.items())[views:])
@@ -98,31 +140,27 @@ class CarFunction:
                 real_number(what, value, -_LARGEST_SETTING, _LARGEST_SETTING)
         return values
 
-    def plain(self) -> str | dict[str, Any]:
+    def plain(self) -> Record | str:
         """Its record."""
-        own = {"digest": self.digest, "compiled": self.is_compiled} if self.digest else {}
-        return (
-            {"function": self.name, **own, **self.settings} if own or self.settings else self.name
-        )
+        if not (self.is_users or self.settings):
+            return self.name
+        content: dict[str, Any] = {"function": self.name}
+        if self.is_users:
+            content["compiled"] = self.is_compiled
+        if self.behaviour:
+            content["behaviour"] = self.behaviour
+        return Record.holding(self, {**content, **self.settings})
 
     def __str__(self) -> str:
         return ":".join([self.name, *(f"{k}={each}" for k, each in self.settings.items())])
 
-    def found(self, option: str) -> Self:
-        """The same with its code, or an error that says how to give that."""
-        if self.code is not None:
-            return self
-        name, plugins = self.name, loaded_plugins()
-        named = [self.of(own) for each in plugins if callable(own := vars(each.module).get(name))]
-        if code := _GIVEN.get((name, self.digest)):
-            return dataclasses.replace(self, code=code)
-        differs = named or any(known == name for known, _ in _GIVEN)
-        state = "has been changed since" if differs else "has not been given"
-        raise ValueError(
-            f"This was made with {option}={self.name}, a function that {state}, and a stored file "
-            f"runs no code. Name the file that has it with --plugin or load_plugin; a run keeps a "
-            f"copy under inputs/. Or give an agent the function: load_agent(path, {option}={name})."
-        )
+
+def known_functions(name: str) -> list[Any]:
+    """All of this name that the user has given, or has in a plugin. The newest come first."""
+    for plugin in loaded_plugins():
+        for value in filter(callable, vars(plugin.module).values()):
+            CarFunction.of(value)
+    return list(reversed(_GIVEN[name].values()))
 
 
 FunctionLike: TypeAlias = CarFunction | Callable[..., Any] | str | Mapping[str, Any] | None
@@ -135,15 +173,17 @@ def as_function(given: Any, option: str) -> CarFunction | None:
     """
     if given is None or callable(given):
         return None if given is None else CarFunction.of(given)
-    if isinstance(given, Mapping) and option == "reward":
+    if isinstance(given, Mapping) and option == REWARD and "function" not in given:
         given = {"function": "dense", **given}
     if isinstance(given, Mapping) and isinstance(given.get("function"), str):
-        settings = dict(given)
-        name, own = settings.pop("function"), checked("digest", settings.pop("digest", ""), str)
+        settings = migrations.function_record(given)
+        name, is_users = settings.pop("function"), "compiled" in settings
         is_compiled = checked("compiled", settings.pop("compiled", False), bool)
-        if not (own or name.isidentifier()):  # or its record would be read as FILE.py:NAME
+        behaviour = checked("behaviour", settings.pop("behaviour", {}), dict) or None
+        if not (is_users or name.isidentifier()):  # or its record would be read as FILE.py:NAME
             raise ValueError(f"Unknown {option} {name!r}. A table or a stored file runs no code.")
-        return CarFunction(name, own, settings, is_compiled)
+        code = given.function.code if isinstance(given, Record) and is_users else None
+        return CarFunction(name, settings, is_users, is_compiled, code, behaviour)
     if not isinstance(given, str):
         raise ValueError(
             f"{option} must be a function, or its name, such as mine.py:smooth; not "
@@ -165,27 +205,3 @@ def as_function(given: Any, option: str) -> CarFunction | None:
 def stored_function(stored: Any, option: str) -> CarFunction | None:
     """Take what a file holds. It never leads to a Python file."""
     return as_function({"function": stored} if isinstance(stored, str) else stored, option)
-
-
-def _digest_of(code: Any) -> str:
-    """Of its source, that of the functions that it calls, and the outside values that they read."""
-    function = getattr(code, "__func__", code)
-    function = function if isinstance(function, FunctionType) else type(code).__call__
-    if not isinstance(function, FunctionType):
-        return digest(repr(code))
-    sources = [_source_of(each.__code__) for each in with_helpers(function)]
-    held = getattr(getattr(code, "__self__", code), "__dict__", {})  # by a callable object
-    own = {k: repr(each) for k, each in held.items() if isinstance(each, CONSTANTS)}
-    return digest(sources, (constants_of(function) or tuple)(), own)
-
-
-@functools.cache
-def _source_of(code: Any) -> str:
-    """Without its comments, layout and decorators. Code with no file has only its bytecode."""
-    with contextlib.suppress(OSError, SyntaxError):
-        definition = ast.parse(textwrap.dedent(inspect.getsource(code))).body[0]
-        if isinstance(definition, ast.FunctionDef) and definition.name == code.co_name:
-            definition.decorator_list = []
-            return ast.unparse(definition)
-    constants = [_source_of(each) if inspect.iscode(each) else each for each in code.co_consts]
-    return repr((code.co_code, code.co_names, constants))

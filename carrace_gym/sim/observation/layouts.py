@@ -36,7 +36,7 @@ _PHYSICS = {
 _NAME = re.compile(
     r"(?:field|circuit-(\d\d?))(?:\+road-(\d\d?))?(?:\+cars-(\d))?(\+physics)?(?:\+added-(\d\d?))?"
 )
-MOST_ADDED, ADDED_LIMIT = 32, 1e6  # the entries of `observe`: how many, and where each is cut off
+MOST_ADDED, ADDED_LIMIT = 32, 1e6  # the entries of `observe`: how many, and how large
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.jit.compile import inline
-from carrace_gym.jit.functions import compilable, names_in, with_helpers
+from carrace_gym.jit.functions import Frozen, pair
 from carrace_gym.jit.views import Attribute, ViewType
 from carrace_gym.sim.car.physics import USUAL_PHYSICS
 from carrace_gym.sim.observation.field import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT
@@ -34,6 +34,30 @@ STANDING = (
 ALWAYS_IN_INFO = ("score", "opponent_score", "place", "car_contact")
 INFO = (*STANDING, "steps", "drive", "steer", "waypoint_changed")
 _DIAGONALS, _PIXELS = DISTANCE_UNIT / DIAGONAL, DISTANCE_UNIT
+
+
+class Vector(np.ndarray[Any, np.dtype[np.float64]]):
+    """An array whose items are Python's own numbers, so that True + True is 2, as when compiled."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return _as_python(super().__getitem__(index))
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return _as_python(array[()] if return_scalar else array)
+
+
+def _as_python(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    return value.view(Vector) if isinstance(value, np.ndarray) else value
+
+
+class _derived(property):
+    """A reading that is worked out from others, in Python and in kernels alike."""
+
+    def __get__(self, car: Any, owner: type | None = None) -> Any:
+        value = super().__get__(car, owner)
+        return value if car is None or car._values.ndim > 1 else _as_python(value)
 
 
 class _Reading:
@@ -60,10 +84,14 @@ class _Reading:
             rows = car._rows[self.name]
         except KeyError:
             raise AttributeError(_why_not(car._layout, self.name)) from None
-        value = car._values[rows] if car._values.ndim == 1 else car._values[:, rows]
-        if self.kind is float:
-            return value * self.scale + self.shift if self.shift else value * self.scale
-        return value.astype(self.kind) if value.ndim else self.kind(value)
+        if car._values.ndim > 1:
+            return self._of(car._values[:, rows]).astype(self.kind, copy=False)
+        if type(rows) is int:
+            return self.kind(self._of(car._values.item(rows)))
+        return self._of(car._values[rows]).view(Vector)
+
+    def _of(self, entry: Any) -> Any:
+        return entry * self.scale + self.shift if self.shift else entry * self.scale
 
 
 def _reading(scale: Any = 1.0, source: str = "", shift: float = 0.0, kind: type = float) -> Any:
@@ -76,13 +104,6 @@ def _flag(source: str = "") -> Any:
 
 def _physics(name: str) -> Any:
     return _reading(USUAL_PHYSICS[name], f"physics_{name}", USUAL_PHYSICS[name])
-
-
-def _pair(x: Any, y: Any) -> Any:
-    return np.stack([x, y], axis=-1)
-
-
-vars(_pair)["compiled_as"] = inline(lambda x, y: (x, y))
 
 
 def _in_the_world(car: Any, ahead: Any, left: Any) -> tuple[Any, Any]:
@@ -98,7 +119,7 @@ def _direction(car: Any, ahead: Any, left: Any) -> Any:
 def _position(car: Any, distance: Any, cos: Any, sin: Any) -> Any:
     x, y = _in_the_world(car, cos, sin)
     pixels, is_seen = distance * DIAGONAL, (cos != 0) | (sin != 0)
-    return _pair((car.x + x * pixels) * is_seen, (car.y + y * pixels) * is_seen)
+    return pair((car.x + x * pixels) * is_seen, (car.y + y * pixels) * is_seen)
 
 
 class Readings:
@@ -167,42 +188,42 @@ class Readings:
         car._layout, car._rows, car._values = layout, rows, values
         return car
 
-    @property
+    @_derived
     def just_passed_waypoint(self) -> Any:
         """Whether this car or the other did, in the last step."""
         return self.just_scored | self.other_just_passed_waypoint
 
-    @property
+    @_derived
     def position(self) -> Any:
         """(x, y), with y pointing down."""
-        return _pair(self.x, self.y)
+        return pair(self.x, self.y)
 
-    @property
+    @_derived
     def velocity(self) -> Any:
-        return _pair(*_in_the_world(self, self.speed, self.speed_left))
+        return pair(*_in_the_world(self, self.speed, self.speed_left))
 
-    @property
+    @_derived
     def direction_of_movement(self) -> Any:
         """Measured like `orientation`, which is 0 along +x and rises to the right; 0 at rest."""
         return _direction(self, self.speed, self.speed_left)
 
-    @property
+    @_derived
     def other_position(self) -> Any:
         return _position(self, self.other_distance, self.other_cos, self.other_sin)
 
-    @property
+    @_derived
     def other_velocity(self) -> Any:
-        return _pair(*_in_the_world(self, self.other_speed_ahead, self.other_speed_left))
+        return pair(*_in_the_world(self, self.other_speed_ahead, self.other_speed_left))
 
-    @property
+    @_derived
     def other_orientation(self) -> Any:
         return _direction(self, self.other_heading_cos, self.other_heading_sin)
 
-    @property
+    @_derived
     def waypoint_position(self) -> Any:
         return _position(self, self.waypoint_distance, self.waypoint_cos, self.waypoint_sin)
 
-    @property
+    @_derived
     def next_position(self) -> Any:
         return _position(self, self.next_distance, self.next_cos, self.next_sin)
 
@@ -214,11 +235,7 @@ class Readings:
 
 CircuitReadings = Readings
 _READINGS = {name: each for name, each in vars(Readings).items() if isinstance(each, _Reading)}
-_DERIVED = {
-    name: each.fget
-    for name, each in vars(Readings).items()
-    if isinstance(each, property) and name != "physics"  # kernels have no dicts
-}
+_DERIVED = {name: each.fget for name, each in vars(Readings).items() if isinstance(each, _derived)}
 
 
 @functools.cache
@@ -238,14 +255,20 @@ def _why_not(layout: Layout, name: str) -> str:
     return str(unknown("reading", name, [*_READINGS, *_DERIVED])).partition(" Allowed")[0]
 
 
-def names_read_by(function: Any) -> set[str]:
+@functools.cache
+def _derivation(name: str) -> tuple[Frozen, Any]:
+    frozen = Frozen(_DERIVED[name])
+    return frozen, frozen.compilable(inline)
+
+
+def names_read_by(function: Frozen) -> set[str]:
     """The names that a function may read of a view, with those that they are derived from."""
-    names = set().union(*(names_in(each.__code__) for each in with_helpers(function)))
-    return names.union(*(names_read_by(_DERIVED[name]) for name in names & _DERIVED.keys()))
+    derived = function.names & _DERIVED.keys()
+    return function.names.union(*(names_read_by(_derivation(name)[0]) for name in derived))
 
 
 @functools.cache
-def plainest_layout(function: Any, layout: Layout) -> Layout:
+def plainest_layout(function: Frozen, layout: Layout) -> Layout:
     """The ground's usual one, unless the function reads something that options add or move."""
     read = (_READINGS[name].source for name in names_read_by(function) & _READINGS.keys())
     if any(source.endswith("*") or source.startswith("physics_") for source in read):
@@ -253,22 +276,12 @@ def plainest_layout(function: Any, layout: Layout) -> Layout:
     return CIRCUIT_LAYOUTS[0] if layout.rangefinders else FIELD_LAYOUT
 
 
-_compiled_derivation = functools.cache(lambda name: compilable(_DERIVED[name]))
-
-
-def compiled_view(function: Any, layout: Layout, has_info: bool) -> ViewType:
-    """The type of a view that holds only what the function reads; or, for None, everything."""
-    names = names_read_by(function) if function else _READINGS.keys()
+def compiled_view(names: set[str] | None, layout: Layout, has_info: bool) -> ViewType:
+    """The type of a view that holds only these names; or, for None, every entry."""
     attributes = {
         name: Attribute(rows, _READINGS[name].kind, _READINGS[name].scale, _READINGS[name].shift)
         for name, rows in _rows_of(layout, has_info).items()
-        if name in names
+        if names is None or name in names
     }
-    derived = {name: _compiled_derivation(name) for name in _DERIVED if name in names}
+    derived = {name: _derivation(name)[1] for name in _DERIVED if name in (names or ())}
     return ViewType(attributes, derived, functools.partial(_why_not, layout))
-
-
-def sample_view(layout: Layout, has_info: bool) -> Readings:
-    """Some car, to try a function on."""
-    values = np.linspace(0.3, 0.7, len(layout.entries))
-    return Readings.maker(layout, has_info)(np.append(values, np.ones(len(INFO))))

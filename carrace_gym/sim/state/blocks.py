@@ -98,7 +98,7 @@ EXTRAS = np.dtype(
     [
         (name, np.uintp)
         for name in (
-            *("sticks", "physics", "noise", "endings"),
+            *("sticks", "physics", "noise", "endings", "flags"),
             *("collisions", "others", "nearest_cars", "road_points"),
         )
     ]
@@ -124,6 +124,7 @@ def block_type(
         *lane_fields(np.uint8, "placed"),  # a bit for each car that a reset has put off the grid
         *lane_fields(np.uint8, "duel"),  # 1 if any other seat is taken
         *lane_fields(np.uint8, "over"),  # 1 once the flag, a crash or an ending has ended the race
+        *((name, np.uint8, (cars, LANES)) for name in ("skip", "recent")),  # see `engine.skipping`
         ("setup", setup),
         ("extras", EXTRAS),
         ("hooks", HOOK, 3),  # the reward, the ending and the added entries

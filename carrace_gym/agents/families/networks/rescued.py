@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from carrace_gym.agents.families.designed.follower import follow
 from carrace_gym.agents.families.networks.mlp import Mlp
-from carrace_gym.jit.compile import routine
-from carrace_gym.jit.functions import compilable
+from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.functions import Frozen
 from carrace_gym.jit.intrinsics import Floats
 from carrace_gym.jit.views import view_of
 from carrace_gym.sim.car.actions import FORWARD
 from carrace_gym.sim.observation.field import DIAGONAL
 from carrace_gym.sim.observation.layouts import ANY_CIRCUIT
-from carrace_gym.sim.observation.readings import Readings, compiled_view
+from carrace_gym.sim.observation.readings import Readings, compiled_view, names_read_by
 from carrace_gym.sim.state.blocks import Buffers
 
 _STALLED, _SLOW, _ASKEW, _BLOCKED = 1.0, 2.7, 1.2, 45.0  # pixels a step, radians and pixels
@@ -25,8 +25,8 @@ def rescue(seen: Readings, action: int) -> int:
     return follow(seen, 1.0) if is_stalled or is_askew else action
 
 
-_read = view_of(compiled_view(rescue, ANY_CIRCUIT, has_info=False), len(ANY_CIRCUIT.entries))
-_rescue = compilable(rescue)
+_view = compiled_view(names_read_by(Frozen(rescue)), ANY_CIRCUIT, has_info=False)
+_read, _rescue = view_of(_view, len(ANY_CIRCUIT.entries)), Frozen(rescue).compilable(inline)
 
 
 @routine
