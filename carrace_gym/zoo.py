@@ -18,4 +18,22 @@ _PPO: dict[str, Any] = {
     "ent_coef": 0.004,
 }
 
-hyperparams = {env_id: dict(_PPO) for env_id in ENVS}
+# Those of baselines/train_pixels.py.
+_PPO_ON_PIXELS: dict[str, Any] = {
+    "policy": "CnnPolicy",
+    "policy_kwargs": {"features_extractor_kwargs": {"features_dim": 64}},
+    "env_kwargs": {"frame_skip": 4},
+    "n_timesteps": 200_000,
+    "n_envs": 32,
+    "n_steps": 32,
+    "batch_size": 128,
+    "n_epochs": 2,
+    "learning_rate": "lin_8e-4",
+    "gamma": 0.93,
+    "gae_lambda": 0.8,
+    "ent_coef": 0.01,
+}
+
+hyperparams = {
+    env_id: dict(_PPO_ON_PIXELS if "pixels" in preset else _PPO) for env_id, preset in ENVS.items()
+}

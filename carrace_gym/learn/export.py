@@ -17,7 +17,7 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.probing import sample_observations
 from carrace_gym.learn.networks import TorchNetwork, network_of
 from carrace_gym.learn.sb3_models import actions_of, made_by, view_of
-from carrace_gym.learn.views import View, stated_race
+from carrace_gym.learn.views import View, view_of_frames
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.car.actions import ACTIONS, KEYS, STICKS
 from carrace_gym.sim.config import example_config
@@ -44,9 +44,10 @@ def from_sb3(model: Any, made: Mapping[str, Any] | None = None) -> Controller:
     Returns:
         An agent that chooses as the model does.
     """
-    if stated_race(model.action_space).get("settings", {}).get("pixels"):
+    if view_of_frames(model.action_space):
         raise ValueError(f"A model that sees pixels cannot be compiled. {_AS_IT_IS}")
-    view, told = view_of(model), made_by(model)
+    view = view_of(model)
+    told = made_by(model, view)
     # Whatever else it says, it must be raced with these.
     needed = {
         k: v

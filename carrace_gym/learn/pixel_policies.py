@@ -10,9 +10,8 @@ from gymnasium.spaces import Box, Dict
 
 from carrace_gym.envs.base import action_space_of
 from carrace_gym.learn.networks import ACTIVATION_CLASS
+from carrace_gym.learn.views import View
 from carrace_gym.sim.car.actions import ActionSpec
-from carrace_gym.sim.observation.layouts import layout_named
-from carrace_gym.sim.pixels.frames import Pixels
 
 # By the module that defines them: the policy for frames, and that for frames and sensors.
 _POLICIES = {
@@ -22,38 +21,48 @@ _POLICIES = {
         ("CnnPolicy", "MultiInputPolicy"),
     ),
 }
-_PLAIN = ("net_arch", "features_extractor_kwargs", "share_features_extractor", "n_critics")
+_PLAIN = (
+    *("net_arch", "features_extractor_kwargs", "share_features_extractor", "n_critics"),
+    *("use_sde", "full_std", "use_expln", "squash_output", "clip_mean"),
+)
 _FOR_TRAINING = ("optimizer_class", "optimizer_kwargs", "ortho_init", "log_std_init")
 _MOST_CHANNELS = 255
 
 
 def pixel_policy(
     module: str,
-    stored: Mapping[str, Any],
+    data: Mapping[str, Any],
     weights: Mapping[str, Any],
-    race: Mapping[str, Any],
+    view: View,
     actions: ActionSpec,
-) -> Any:
-    """`stored` are its `policy_kwargs`. Raises a ValueError that says why it cannot be rebuilt."""
+) -> tuple[Any, tuple[int, ...]]:
+    """The policy of a zip with this `data`, and the shape of its images.
+
+    Raises a ValueError that says why it cannot be rebuilt.
+    """
+    stored = data["policy_kwargs"] | ({"use_sde": True} if data.get("use_sde") else {})
     firsts = [each for name, each in weights.items() if name.endswith("cnn.0.weight")]
     if module not in _POLICIES or not firsts or firsts[0].shape[1] > _MOST_CHANNELS:
         raise ValueError("its policy is not Stable-Baselines3's own CnnPolicy or MultiInputPolicy")
     settings = {name: stored[name] for name in _PLAIN if name in stored}
     if known := ACTIVATION_CLASS.fullmatch(str(stored.get("activation_fn"))):
         settings["activation_fn"] = getattr(torch.nn, known[1])
-    for name in stored.keys() - {*settings, *_FOR_TRAINING, ":type:", ":serialized:"}:
-        if name != "use_sde" or stored[name]:
-            raise ValueError(f"its policy has the setting {name}")
-    pixels, channels = Pixels(**race["settings"]["pixels"]), firsts[0].shape[1]
-    space: Any = Box(0, 255, (channels, pixels.size, pixels.size), np.uint8)
+    if others := stored.keys() - {*settings, *_FOR_TRAINING, ":type:", ":serialized:"}:
+        raise ValueError(f"its policy has the setting {min(others)}")
+    pixels: Any = view.pixels
+    channels = firsts[0].shape[1]
+    shape = channels, pixels.size, pixels.size
+    space: Any = Box(0, 255, shape, np.uint8)
     if pixels.sensors:
-        entries = channels // pixels.shape[2] * len(layout_named(race["layout"]).entries)
+        entries = channels // pixels.shape[2] * len(view.layout.entries)
         space = Dict(pixels=space, sensors=Box(-np.inf, np.inf, (entries,)))
     kind = getattr(importlib.import_module(module), _POLICIES[module][pixels.sensors])
     with torch.random.fork_rng([]):  # its first weights must not disturb the user's draws
         policy = kind(space, action_space_of(actions), lambda _: 0.0, **settings)
-    try:
-        policy.load_state_dict(weights)
-    except RuntimeError:
-        raise ValueError("its weights do not fit the env's own frames") from None
-    return policy
+        try:
+            policy.load_state_dict(weights)
+        except RuntimeError:
+            raise ValueError("its weights do not fit that policy on the env's own frames") from None
+        if settings.get("use_sde"):
+            policy.reset_noise()  # as `load` does, with the deviations that it has learned
+    return policy, shape

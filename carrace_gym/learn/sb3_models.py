@@ -14,18 +14,17 @@ from carrace_gym.agents.python.adapters import BatchAgent
 from carrace_gym.envs.base import action_space_of
 from carrace_gym.envs.sb3 import CarRaceVecEnv, make_sb3_vec_env
 from carrace_gym.envs.single import CarRaceEnv
-from carrace_gym.learn.pixel_models import pixel_agent
 from carrace_gym.learn.views import (
     WRAPPER_ADVICE,
     FrameStack,
     View,
-    are_the_envs_own,
-    changed_observations,
+    check_last_seen,
     known_from_spaces,
     model_agent,
     normalising_advice,
-    stated_race,
     view_by_space,
+    view_of_frames,
+    with_stack_of,
 )
 from carrace_gym.reports.conditions import conditions_of
 from carrace_gym.runtime.extras import needs_extra
@@ -49,20 +48,18 @@ _CHANGERS: tuple[Any, ...] = (
     *(gym.ObservationWrapper, gym.ActionWrapper, MaxAndSkipEnv),
     *(wrappers.MaxAndSkipObservation, wrappers.FrameStackObservation),
 )
+# Of frames. The shape of the model's own images tells what these did.
+_REARRANGERS = (vec_env.VecTransposeImage, wrappers.ReshapeObservation)
 _TRIED_STEPS = 4 * ACTIONS
 _SETTLED_COUNT = 1000  # of observations: statistics from fewer than this are of no whole training
 
 
 def as_agent(model: Any) -> BatchAgent:
-    if (race := stated_race(model.action_space)).get("settings", {}).get("pixels"):
-        stack, name = _stack_of_frames(model), type(model).__name__
-        return pixel_agent(model, race, stack, actions_of(model), name, made_by(model))
-    return model_agent(
-        model, view_of(model), actions_of(model), type(model).__name__, made_by(model)
-    )
+    view = view_of(model)
+    return model_agent(model, view, actions_of(model), type(model).__name__, made_by(model, view))
 
 
-def made_by(model: Any) -> dict[str, Any]:
+def made_by(model: Any, view: View) -> dict[str, Any]:
     made = {"method": type(model).__name__, "steps": model.num_timesteps}
     config = _config_of(model.get_env())
     layers = list(_layers(model.get_env()))
@@ -78,7 +75,8 @@ def made_by(model: Any) -> dict[str, Any]:
     )
     if config is None:
         return made | known
-    if model._last_obs is not None:  # it has trained on this env, whose wrappers have been tried
+    # It has trained on this very env. `learn` gives a model its logger, and a zip holds none.
+    if view.is_tried and model._last_obs is not None and hasattr(model, "logger"):
         known = {}
     own = known.get("settings", {})
     return made | known | {"settings": conditions_of(config) | own}
@@ -115,26 +113,36 @@ def view_of(model: Any) -> View:
     """Raises a ValueError with advice if the model cannot be shown what it was trained on."""
     name, env = type(model).__name__, model.get_env()
     actions_of(model)
-    view = _view_through(env, name) if env is not None else _view_of_space(model.observation_space)
+    layers = list(_layers(env))
+    view = view_of_frames(model.action_space) or _view_of_space(
+        (layers[-1] if layers else model).observation_space
+    )
     if view is None:
         raise ValueError(
             f"This {name} model's observations, of shape {model.observation_space.shape}, are not "
             "those of these envs. If they were stacked, load it with the env that it was trained "
             f"on, {name}.load(path, env=env). If another wrapper changed them: {WRAPPER_ADVICE}"
         )
+    if env is not None:
+        _add_wrappers(view, env, name)
+    if view.pixels:
+        space = model.observation_space
+        image = getattr(space, "spaces", {}).get("pixels") if view.has_sensors else space
+        shape, dtype = getattr(image, "shape", None) or (), getattr(image, "dtype", None)
+        view = with_stack_of(view, shape, dtype, f"this {name} model")
+    last_seen = model._last_obs if view.normaliser is None else vars(view.normaliser).get("old_obs")
+    parts = {} if last_seen is None else view.parts_of(last_seen)
     if view.normaliser is not None:
-        if view.normaliser.obs_rms.count < min(model.num_timesteps, _SETTLED_COUNT):
+        parts.pop("pixels", None)  # they may be yet to be transposed
+        statistics = view.parts_of(view.normaliser.obs_rms).values()
+        if any(each.count < min(model.num_timesteps, _SETTLED_COUNT) for each in statistics):
             raise ValueError(
                 f"This {name} model's VecNormalize is a new one. {normalising_advice(name)}"
             )
-        last_seen = vars(view.normaliser).get("old_obs")
-    else:
-        last_seen = model._last_obs
-    # A zip holds no statistics. An on-policy model has this only if there were some; an off-policy
-    # one always has it, and without its last observation it cannot show that there were none.
-    lost_it = model._last_original_obs is not None and model.get_vec_normalize_env() is None
-    if lost_it if last_seen is None else not are_the_envs_own(last_seen, view.layout):
-        raise ValueError(changed_observations(f"This {name} model", name))
+    has_lost_statistics = (
+        model._last_original_obs is not None and model.get_vec_normalize_env() is None
+    )
+    check_last_seen(parts, has_lost_statistics, view, f"This {name} model", name)
     return view
 
 
@@ -149,11 +157,11 @@ def _view_of_space(space: Any) -> View | None:
     )
 
 
-def _view_through(env: Any, model: str) -> View | None:
+def _add_wrappers(view: View, env: Any, model: str) -> None:
+    """Note the env's stack and normaliser in the view, and refuse any other change."""
     *outer, base = _layers(env)
-    view, config = _view_of_space(base.observation_space), _config_of(env)
-    if view is None:
-        return None
+    config = _config_of(env)
+    view.is_tried = config is not None
     if isinstance(base, vec_env.SubprocVecEnv) and not base.closed:
         for kind in (kind for kind in _CHANGERS if any(base.env_is_wrapped(kind))):
             raise _refusal(model, kind.__name__)
@@ -166,24 +174,13 @@ def _view_through(env: Any, model: str) -> View | None:
             view.stack = stack
         elif isinstance(layer, wrappers.FlattenObservation):
             view.stack = view.stack and dataclasses.replace(view.stack, is_flat=True)
-        elif not isinstance(layer, (*_WATCHERS, vec_env.DummyVecEnv)) and _changes(layer, config):
-            raise _refusal(model, type(layer).__name__)
-    return view
-
-
-def _stack_of_frames(model: Any) -> FrameStack | None:
-    """That of a model which sees pixels. Any other wrapper may only rearrange them."""
-    layers, stack = list(_layers(model.get_env())), None
-    rearranging = (vec_env.VecTransposeImage, vec_env.DummyVecEnv, wrappers.ReshapeObservation)
-    for layer in layers[:-1]:
-        if stack is None and (stack := _stack_of(layer)):
+        elif view.pixels and isinstance(layer, _REARRANGERS):
             continue
-        is_harmless = isinstance(layer, vec_env.VecNormalize) and not layer.norm_obs
-        if not (is_harmless or isinstance(layer, (*_WATCHERS, *rearranging))) and _changes(
-            layer, _config_of(model.get_env())
-        ):
-            raise _refusal(type(model).__name__, type(layer).__name__)
-    return stack
+        elif not isinstance(layer, (*_WATCHERS, vec_env.DummyVecEnv)):
+            changes = _changes(layer, config)
+            if changes or (changes is None and isinstance(layer, _CHANGERS)):
+                raise _refusal(model, type(layer).__name__)
+            view.is_tried &= changes is not None
 
 
 def _refusal(model: str, wrapper: str) -> ValueError:
@@ -204,14 +201,17 @@ def _stack_of(layer: Any) -> FrameStack | None:
     return None
 
 
-def _changes(wrapper: Any, config: RaceConfig | None) -> bool:
-    """Whether a copy of the wrapper, around a new env, drives or sees otherwise than that env."""
+def _changes(wrapper: Any, config: RaceConfig | None) -> bool | None:
+    """Whether a copy of the wrapper, around a new env, drives or sees otherwise than that env.
+
+    None means that it cannot be tried.
+    """
     is_vector = isinstance(wrapper, vec_env.VecEnv)
     inner = vars(wrapper)["venv" if is_vector else "env"]
     if wrapper.observation_space != inner.observation_space:
         return True
     if config is None:
-        return isinstance(wrapper, _CHANGERS)
+        return None
     quiet = config.changed(noise=None)
 
     def new_env() -> Any:
@@ -236,4 +236,4 @@ def _changes(wrapper: Any, config: RaceConfig | None) -> bool:
         vars(twin).update(copy.deepcopy(vars(wrapper), stand_ins))
         return not data_equivalence(race(twin), race(new_env()), exact=True)
     except Exception:  # it cannot be copied, or needs the very env that it wraps
-        return isinstance(wrapper, _CHANGERS)
+        return None

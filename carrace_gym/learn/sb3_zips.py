@@ -1,6 +1,7 @@
 """Reading a Stable-Baselines3 zip with no unpickling, so that nothing in it can run."""
 
 import base64
+import contextlib
 import io
 import itertools
 import json
@@ -8,7 +9,7 @@ import pickle
 import pickletools
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +18,17 @@ import numpy as np
 from carrace_gym.agents.interface import Agent
 from carrace_gym.io.formats import LARGEST_FILE
 from carrace_gym.learn.networks import POLICY_KINDS, network_of
-from carrace_gym.learn.pixel_models import pixel_agent
 from carrace_gym.learn.views import (
     WRAPPER_ADVICE,
+    Parts,
     View,
-    are_the_envs_own,
-    changed_observations,
+    are_own_frames,
+    check_last_seen,
     known_from_spaces,
     model_agent,
-    stated_race,
     view_by_space,
+    view_of_frames,
+    with_stack_of,
 )
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.car.actions import KEYS, STICKS, ActionSpec
@@ -57,31 +59,49 @@ def read_zip(path: Path) -> Agent:
 def _agent(path: Path, data: Mapping[str, Any], weights: bytes) -> Agent:
     module = data["policy_class"]["__module__"]
     algorithm = POLICY_KINDS[module].algorithm if module in POLICY_KINDS else "ALGORITHM"
-    race, actions = stated_race(data["action_space"]), _actions(path, data["action_space"])
-    view = None if race.get("settings", {}).get("pixels") else _view(path, data, algorithm)
+    actions = _actions(path, data["action_space"])
     steps, envs, lengths = data["num_timesteps"], data["n_envs"], _episode_lengths(data)
     races = [data[f"{kind}_space"].get("race") for kind in ("observation", "action")]
     made = {"method": "Stable-Baselines3", "steps": steps}
     made |= known_from_spaces(races, lengths, len(lengths) / envs, steps / envs)
-    try:
+    with _or_advice_to_load(path, algorithm):
         tensors = torch.load(io.BytesIO(weights), map_location="cpu", weights_only=True)
-        if view is None:
-            policy = pixel_policy(module, data["policy_kwargs"], tensors, race, actions)
-            _check_frames(data["observation_space"], policy.observation_space)
-            return pixel_agent(policy, race, None, actions, str(path), made)
+    space = data["observation_space"]
+    if view := view_of_frames(data["action_space"]):
+        with _or_advice_to_load(path, algorithm):
+            model, shape = pixel_policy(module, data, tensors, view, actions)
+        # A convolution's weights fit frames of several sizes. A stored Dict states no shape.
+        shape = tuple(space.get("_shape") or shape)
+        view = with_stack_of(view, shape, space.get("dtype") or "uint8", str(path))
+    else:
+        model, shape = None, tuple(space.get("_shape") or ())
+        view = _view_of_sensors(path, space, shape, algorithm)
+    has_lost_statistics = bool(data.get("_last_original_obs"))
+    with _or_advice_to_load(path, algorithm):
+        last_seen = _last_seen(data, view, shape)
+    check_last_seen(last_seen, has_lost_statistics, view, str(path), algorithm)
+    if model is not None:
+        return model_agent(model, view, actions, str(path), made)
+    with _or_advice_to_load(path, algorithm):
         network = network_of(
             module, data["policy_kwargs"], tensors, actions, data.get("exploration_rate")
         )
         if view.stack is None and network.obstacle() is None:
             return network.compiled(view.layout, made)
+    agent = model_agent(network, view, actions, str(path), made)
+    agent.predict(np.zeros(len(view.layout.entries)))  # weights that do not fit fail now
+    return agent
+
+
+@contextlib.contextmanager
+def _or_advice_to_load(path: Path, algorithm: str) -> Iterator[None]:
+    try:
+        yield
+        return
     except pickle.UnpicklingError:
         reason = "its policy.pth holds more than weights"
     except ValueError as error:
         reason = str(error)
-    else:
-        agent = model_agent(network, view, actions, str(path), made)
-        agent.predict(np.zeros(len(view.layout.entries)))  # weights that do not fit fail now
-        return agent
     raise ValueError(
         f"Cannot read {path} without unpickling it: {reason}. If you trust the file, load it with "
         f"the algorithm that saved it, and pass the model as the agent: carrace_gym.evaluate("
@@ -89,10 +109,23 @@ def _agent(path: Path, data: Mapping[str, Any], weights: bytes) -> Agent:
     )
 
 
-def _check_frames(stored: Mapping[str, Any], space: Any) -> None:
-    """A convolution's weights fit frames of several sizes."""
-    if space.shape and (tuple(stored["_shape"]), stored["dtype"]) != (space.shape, "uint8"):
-        raise ValueError("a wrapper has changed its frames")
+def _last_seen(data: Mapping[str, Any], view: View, shape: tuple[int, ...]) -> Parts:
+    """`shape` is that of its images, if it sees any."""
+    if not data.get("_last_obs"):  # it was loaded with an env and saved again, or never trained
+        return {}
+    arrays = [each for each in _arrays_in(data["_last_obs"]) if len(each) > 1]
+    parts: Parts = {}
+    if view.has_sensors:
+        parts["sensors"] = np.frombuffer(arrays[-1], np.float32).reshape(data["n_envs"], -1)
+    if view.pixels:
+        images = np.frombuffer(arrays[0], np.uint8)
+        if images.size != data["n_envs"] * np.prod(shape):
+            raise ValueError("a wrapper has changed the size of its frames")
+        # Some versions of NumPy store a transposed array in its first order, with channels last.
+        parts["pixels"] = np.moveaxis(images.reshape(-1, *shape[1:], shape[0]), -1, 1)
+        if not are_own_frames(parts["pixels"], view.pixels):
+            parts["pixels"] = images.reshape(-1, *shape)
+    return parts
 
 
 def _arrays_in(field: Mapping[str, Any]) -> list[bytes]:
@@ -124,13 +157,12 @@ def _actions(path: Path, space: Mapping[str, Any]) -> ActionSpec:
     return STICKS
 
 
-def _view(path: Path, data: Mapping[str, Any], algorithm: str) -> View:
-    shape = tuple(data["observation_space"].get("_shape") or ())
-    stored = _arrays_in(data["observation_space"])
+def _view_of_sensors(
+    path: Path, space: Mapping[str, Any], shape: tuple[int, ...], algorithm: str
+) -> View:
+    stored = _arrays_in(space)
     view = view_by_space(
-        shape,
-        lambda *bounds: all(each.tobytes() in stored for each in bounds),
-        data["observation_space"].get("race"),
+        shape, lambda *bounds: all(each.tobytes() in stored for each in bounds), space.get("race")
     )
     if view is None:
         raise ValueError(
@@ -138,11 +170,4 @@ def _view(path: Path, data: Mapping[str, Any], algorithm: str) -> View:
             f"{shape}, or other bounds. If they were stacked, pass the model itself, from "
             f"{algorithm}.load(path, env=env). If another wrapper changed them: {WRAPPER_ADVICE}"
         )
-    if data.get("_last_obs"):
-        last = np.frombuffer(max(_arrays_in(data["_last_obs"]), key=len), np.float32)
-        is_true = are_the_envs_own(last.reshape(-1, *shape), view.layout)
-    else:  # it was loaded with an env and saved again, or was never trained
-        is_true = not data.get("_last_original_obs")
-    if not is_true:
-        raise ValueError(changed_observations(str(path), algorithm))
     return view

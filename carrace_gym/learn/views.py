@@ -1,5 +1,6 @@
 """Showing a model its observations as it saw them in training."""
 
+import dataclasses
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from carrace_gym.agents.interface import StateWatch
 from carrace_gym.agents.python.adapters import BatchAgent
+from carrace_gym.envs.single import CarRaceEnv
 from carrace_gym.sim.car.actions import ActionSpec
 from carrace_gym.sim.config import LONGEST_SKIP
 from carrace_gym.sim.observation.field import ANGLE, COS, SIN, WAYPOINT, Obs
@@ -19,12 +21,16 @@ from carrace_gym.sim.observation.layouts import (
     layout_named,
     layouts_of_width,
 )
+from carrace_gym.sim.pixels.frames import Pixels
 
 _WIDEST_STACK = 100_000  # entries
 WRAPPER_ADVICE = (
     "Give a class in its place, whose predict(self, observation) does what the wrapper did and "
     "then calls model.predict. Each race gets an instance of it."
 )
+_ASSUMED = "no wrapper changed or repeated its actions in training, or changed its observations"
+
+Parts = dict[str, Any]  # a batch of observations: its "pixels", its "sensors", or both
 
 
 @dataclass(frozen=True)
@@ -39,17 +45,49 @@ class FrameStack:
         if stack is not None:
             earlier[~starting] = stack[~starting, 1:]
         stack = np.concatenate([earlier, obs[:, None]], axis=1)
-        return stack.reshape(len(obs), -1) if self.is_flat else stack, stack
+        # Flat images have their channels first, and those of the oldest frame before the others.
+        flat = np.moveaxis(stack, -1, 2).reshape(len(obs), -1, *obs.shape[1:-1])
+        return flat if self.is_flat else stack, stack
 
 
 @dataclass
 class View:
-    """The wrappers between the env and a model that change what the model sees."""
+    """What the env gives a model, and the wrappers between the two that change it."""
 
     layout: Layout
     stack: FrameStack | None = None
     normaliser: Any = None  # a VecNormalize, with the statistics that it has at each moment
     stacks_first: bool = False
+    pixels: Pixels | None = None
+    is_tried: bool = False  # whether each wrapper that it trained through has been tried
+
+    @property
+    def has_sensors(self) -> bool:
+        return self.pixels is None or self.pixels.sensors
+
+    def parts_of(self, observation: Any) -> Parts:
+        if isinstance(observation, dict):
+            return dict(observation)
+        return {"pixels" if self.pixels else "sensors": observation}
+
+    def whole(self, parts: Parts) -> Any:
+        if self.pixels is None:
+            return parts["sensors"]
+        return self.pixels.observation(parts["pixels"], parts.get("sensors"))
+
+    def as_batch(self, observation: Any) -> tuple[Parts, bool]:
+        """The env's observation or batch, checked; and whether it was a single one."""
+        if self.pixels is None:
+            sensors = checked_observations(observation, [self.layout])[0]
+            return {"sensors": np.atleast_2d(sensors)}, sensors.ndim == 1
+        parts = self.parts_of(observation)
+        shape = np.shape(parts.get("pixels", ()))
+        if shape[-3:] != self.pixels.shape or ("sensors" in parts) != self.has_sensors:
+            raise ValueError(f"This model sees only frames. Give pixels={vars(self.pixels)}.")
+        is_single = len(shape) == 3
+        return {
+            k: np.asarray([part] if is_single else part) for k, part in parts.items()
+        }, is_single
 
 
 class ViewedModel:
@@ -65,32 +103,56 @@ class ViewedModel:
         episode_start: Any = None,
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
-        view, (stack, memory) = self.view, state or (None, None)
-        checked = checked_observations(observation, [view.layout])[0]
-        obs: Any = np.atleast_2d(checked)
+        view = self.view
+        earlier, memory = state or (Parts(), None)
+        parts, is_single = view.as_batch(observation)
         flags = False if episode_start is None else np.ravel(episode_start).astype(bool)
-        starting = np.zeros(len(obs), np.bool_) | flags
+        starting = np.zeros(len(next(iter(parts.values()))), np.bool_) | flags
         if view.normaliser is not None and not view.stacks_first:
-            obs = view.normaliser.normalize_obs(obs)
+            parts = view.parts_of(view.normaliser.normalize_obs(view.whole(parts)))
+        stacks = {}
         if view.stack is not None:
-            obs, stack = view.stack(obs, stack, starting)
+            for name, part in parts.items():
+                parts[name], stacks[name] = view.stack(part, earlier.get(name), starting)
+        seen = view.whole(parts)
         if view.normaliser is not None and view.stacks_first:
-            obs = view.normaliser.normalize_obs(obs)
-        actions, memory = self.model.predict(obs, memory, starting, deterministic=deterministic)
-        remembers = stack is not None or memory is not None
+            seen = view.normaliser.normalize_obs(seen)
+        actions, memory = self.model.predict(seen, memory, starting, deterministic=deterministic)
+        remembers = (view.stack is not None and view.stack.frames > 1) or memory is not None
         self._watch.notice(state, episode_start, remembers)
-        return actions.reshape(checked.shape[:-1] + actions.shape[1:]), (
-            stack,
-            memory,
-        ) if remembers else None
+        return actions[0, ...] if is_single else actions, (stacks, memory) if remembers else None
 
 
 def model_agent(
     model: Any, view: View, actions: ActionSpec, name: str, made: dict[str, Any]
 ) -> BatchAgent:
-    agent = BatchAgent(ViewedModel(model, view), (view.layout,), actions)
+    layouts = (view.layout,) if view.has_sensors else ()
+    agent = BatchAgent(ViewedModel(model, view), layouts, actions)
     agent.name, agent.made = name, made
     return agent
+
+
+def view_of_frames(action_space: Any) -> View | None:
+    """That of the env's own frames, if the race on a model's action space has any."""
+    race = stated_race(action_space)
+    pixels = race.get("settings", {}).get("pixels")
+    return View(layout_named(race["layout"]), pixels=Pixels(**pixels)) if pixels else None
+
+
+def with_stack_of(view: View, shape: tuple[int, ...], dtype: Any, subject: str) -> View:
+    """The view of frames that gives a model images of this shape, as Stable-Baselines3 has them."""
+    own: Any = view.pixels
+    is_flat = len(shape) != 4
+    frames = (shape or (0,))[0] // (own.shape[2] if is_flat else 1)
+    fitting = (frames * own.shape[2], own.size, own.size), (frames, *own.shape)
+    if shape not in fitting or str(dtype) != "uint8":
+        raise ValueError(
+            f"A wrapper has changed the frames of {subject}: their shape is {shape}, and their "
+            f"type {dtype}. The option pixels can make them grey or of another size. Otherwise: "
+            f"{WRAPPER_ADVICE}"
+        )
+    pads_with_first = view.stack.pads_with_first if view.stack else not is_flat
+    return dataclasses.replace(view, stack=FrameStack(frames, pads_with_first, is_flat))
 
 
 def view_by_space(
@@ -119,7 +181,7 @@ def known_from_spaces(
     `races` are those of its two spaces, and `lengths` those of its last episodes. A `doubt` stops
     it from being raced.
     """
-    made: dict[str, Any] = {"assumed": "no wrapper changed or repeated its actions in training"}
+    made: dict[str, Any] = {"assumed": _ASSUMED}
     if not any(races):
         return made
     race = json.loads(races[0] or races[1])
@@ -140,8 +202,38 @@ def known_from_spaces(
     return made
 
 
-def are_the_envs_own(observations: Any, layout: Layout) -> bool:
-    """Whether the newest frame of each is one that the env could have given."""
+def check_last_seen(
+    parts: Parts, has_lost_statistics: bool, view: View, subject: str, algorithm: str
+) -> None:
+    """Refuse a model unless the env could have given the last observations that it has kept.
+
+    A model that was loaded with an env has kept none. A zip holds no statistics, and an on-policy
+    model shows whether there were some. An off-policy one cannot show that there were none.
+    """
+    if (
+        (not parts and has_lost_statistics and view.has_sensors)
+        or ("sensors" in parts and not _are_own_sensors(parts["sensors"], view.layout))
+        or ("pixels" in parts and not are_own_frames(parts["pixels"], view.pixels))
+    ):
+        raise ValueError(
+            f"{subject} was trained on changed observations, or does not show that it was not. "
+            f"Under VecNormalize: {normalising_advice(algorithm)} Under no wrapper: load it with "
+            f"no env, or by {algorithm}.load(path, env=env, force_reset=False). Under another: "
+            f"{WRAPPER_ADVICE}"
+        )
+
+
+def are_own_frames(images: Any, pixels: Any) -> bool:
+    """The lowest gauge's bar grows to one side, so a corner at the bottom has its background."""
+    env = CarRaceEnv(pixels={"grey": pixels.grey})
+    background = env.reset(seed=0)[0][-1, 0]
+    is_flat = images.ndim == 4
+    newest = np.moveaxis(images[:, -len(background) :], 1, -1) if is_flat else images[:, -1]
+    return bool((newest[:, -1, [0, -1]] == background).all(-1).any(-1).all())
+
+
+def _are_own_sensors(observations: Any, layout: Layout) -> bool:
+    """Of a stack, the newest alone is looked at, since the others may be blank."""
     obs = np.reshape(observations, (len(observations), -1))[:, -len(layout.entries) :]
     low, high = layout.bounds
     # Each is an angle with its cosine and its sine. A circuit's noise is on each entry alone.
@@ -159,14 +251,6 @@ def normalising_advice(algorithm: str) -> str:
         'venv = VecNormalize.load("vecnormalize.pkl", carrace_gym.make_sb3_vec_env()); '
         f'model = {algorithm}.load("model.zip", env=venv). Then pass the model as the agent, or '
         "save from_sb3(model), which needs nothing else."
-    )
-
-
-def changed_observations(subject: str, algorithm: str) -> str:
-    return (
-        f"{subject} was trained on changed observations, or does not show that it was not. Under "
-        f"VecNormalize: {normalising_advice(algorithm)} Under no wrapper: load it with no env, or "
-        f"by {algorithm}.load(path, env=env, force_reset=False). Under another: {WRAPPER_ADVICE}"
     )
 
 

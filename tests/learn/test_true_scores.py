@@ -1,5 +1,7 @@
 """A model is scored as it was trained, or refused, or the result says what was assumed."""
 
+import threading
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -48,6 +50,17 @@ def test_a_remap_is_refused_where_it_shows_and_else_the_result_says_what_was_ass
     with pytest.raises(ValueError, match="actions went through a wrapper"):
         remapped(gym.spaces.Discrete(9))
     assert "(no wrapper changed or repeated its actions" in str(remapped(None).provenance)
+
+
+class Uncopyable(gym.Wrapper):
+    def __init__(self, env):
+        super().__init__(env)
+        self.lock = threading.Lock()
+
+
+def test_so_it_does_for_a_live_model_whose_wrapper_cannot_be_tried():
+    model = PPO("MlpPolicy", Uncopyable(short()), **QUICK).learn(128)
+    assert "or changed its observations" in str(evaluate(model, races=1).provenance)
 
 
 @pytest.mark.parametrize(
