@@ -31,6 +31,7 @@ MOST_POINTS = 100_000
 FARTHEST = 1e8  # allows map coordinates
 _CLOSEST_POINTS, _LONGEST_CELL = 3.0, 6.4
 _OPEN_GAP = 25.0
+_TRIED_GATES, _MOST_DOUBLED = 200, 0.25  # for a road that lies along itself; a share of its length
 
 _WIDTH = "width, as in FILE:width=8"
 _FOR_MODELS = "If it is for model cars, give it a scale, as in FILE:scale=10"
@@ -89,6 +90,24 @@ class Circuit:
             raise ValueError(
                 f"{self.name} is too short for {cars} cars: they need over "
                 f"{needed * METRES_A_PIXEL:.0f} m. Give it a scale, as in FILE:scale=2."
+            )
+
+    def check_is_one_lap(self) -> None:
+        """A road may cross itself or brush against itself, but not lie along itself for long."""
+        middle, widths = (self.left + self.right) / 2, sizes(self.left - self.right)
+        ways, along = leftward(self.right - self.left), self.gates["along"]
+        doubled = []
+        for gate in range(0, len(middle), math.ceil(len(middle) / _TRIED_GATES)):
+            aligned, width = ways @ ways[gate], (widths + widths[gate]) / 2
+            # The two sides of a hairpin may share a wall. Roads that run the same way never do.
+            is_near = sizes(middle - middle[gate]) < width * np.where(aligned > 0, 1.25, 0.5)
+            apart = np.abs(along - along[gate])
+            is_elsewhere = np.minimum(apart, self.length - apart) > 3 * width
+            doubled.append((is_near & is_elsewhere & (np.abs(aligned) > 0.9)).any())
+        if (share := np.mean(doubled)) > _MOST_DOUBLED:
+            raise ValueError(
+                f"The road lies along itself for {share:.0%} of its length. The points must be "
+                "one lap of the centre line, and not both edges, rows of cones or several laps."
             )
 
     def __eq__(self, other: object) -> bool:

@@ -48,8 +48,8 @@ def _csv(path: Path, has_width: bool) -> tuple[Numbers, list[int]]:
     if not any(row.cells.get(column) for row in rows for column in COLUMNS[2:]):
         if not has_width:
             raise ValueError(
-                f"{path} has no {COLUMNS[2]} and {COLUMNS[3]}. For a road of one width, give "
-                f"{path}:width=12."
+                f"{path} has no {COLUMNS[2]} and {COLUMNS[3]}. If its points are the centre line "
+                f"of a road of one width, give {path}:width=12."
             )
         points = [[row.number(column) for column in COLUMNS[:2]] for row in rows]
         return _with_usual_width(np.array(points)), [row.line for row in rows]

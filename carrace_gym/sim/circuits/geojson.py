@@ -45,8 +45,13 @@ def lap_in(text: bytes) -> Numbers:
     """The centre line, in metres. It is the only line, or the only loop beside areas and stubs."""
     try:
         lines = _joined([line for line in _lines_in(json.loads(text), "") if len(line.points) > 1])
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-        raise ValueError(f"It is not GeoJSON ({type(error).__name__}: {error}).") from None
+    except ValueError as error:
+        raise ValueError(f"It is not GeoJSON, nor any JSON: {error}.") from None
+    except (TypeError, LookupError, AttributeError, RecursionError):
+        raise ValueError(
+            'It is not GeoJSON, in which each object has a "type", and a LineString has '
+            '"coordinates" of longitude and latitude. Give points in metres as a CSV file.'
+        ) from None
     roads = [line for line in lines if not line.is_area]
     loops = [line for line in roads if line.is_closed]
     if len(lines) == 1 or (

@@ -112,9 +112,11 @@ def load_circuit(
         rows, lines = read_centre_line(path, has_width=width is not None)
         lines = lines[:1] + lines[:0:-1] if reverse else lines
         try:
-            return Circuit(_resized(rows, scale, width, reverse), path.stem, lines)
+            loaded = Circuit(_resized(rows, scale, width, reverse), path.stem, lines)
+            loaded.check_is_one_lap()  # not for rows, as which a recording holds its circuit
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
+        return loaded
     if path.suffix or len(path.parts) > 1:
         raise FileNotFoundError(f"There is no circuit file {path}.")
     raise unknown("circuit", str(circuit), [*DESIGNS, "generated-SEED", "street-SEED", "or a file"])

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from carrace_gym import evaluate, load_circuit
+from carrace_gym.sim.circuits.designs import DESIGNS
+from carrace_gym.sim.circuits.loading import circuit_csv
 
 TURNS = np.linspace(0, 2 * np.pi, 25)
 LAP = np.column_stack([10 + 0.009 * np.cos(TURNS), 50 + 0.004 * np.sin(TURNS)]).round(6).tolist()
@@ -99,3 +101,36 @@ def test_a_bad_cell_in_a_file_with_no_widths_is_named(tmp_path):
     (tmp_path / "line.csv").write_text("x_m,y_m\n0,0\n120,n/a\n120,80\n0,80")
     with pytest.raises(ValueError, match="line 3: y_m is 'n/a'"):
         load_circuit(f"{tmp_path}/line.csv:width=12")
+
+
+@pytest.mark.parametrize("apart", [3.5, 12])
+def test_rows_of_cones_are_not_taken_for_one_long_lap(apart, tmp_path):
+    turns = np.linspace(0, 2 * np.pi, 60, endpoint=False)
+    lines = ["kind,x,y"]
+    for kind, radius in (("blue", 80), ("yellow", 80 + apart)):
+        lines += [f"{kind},{radius * np.cos(a):.2f},{radius * np.sin(a):.2f}" for a in turns]
+    (tmp_path / "cones.csv").write_text("\n".join(lines))
+    with pytest.raises(ValueError, match="lies along itself"):
+        load_circuit(f"{tmp_path}/cones.csv:width=12")
+
+
+def test_nor_is_a_straight_that_is_driven_out_and_back(tmp_path):
+    points = "0,0 300,0 350,40 400,0 350,-40 300,0 0,0 -50,40 -100,0 -50,-40"
+    (tmp_path / "lap.csv").write_text("\n".join(["x,y", *points.split()]))
+    with pytest.raises(ValueError, match="lies along itself"):
+        load_circuit(f"{tmp_path}/lap.csv:width=12")
+
+
+@pytest.mark.parametrize("name", [*DESIGNS, "generated-0", "street-0"])
+def test_a_road_that_crosses_itself_or_runs_beside_itself_is_one_lap(name, tmp_path):
+    (tmp_path / "lap.csv").write_text(circuit_csv(load_circuit(name)))
+    assert load_circuit(tmp_path / "lap.csv") == load_circuit(name)
+
+
+@pytest.mark.parametrize(
+    "content", [{"points": [[0, 0]]}, [[0, 0], [9, 9]], {"type": "Feature"}, 3]
+)
+def test_json_that_is_not_geojson_is_told_so_in_plain_words(content, tmp_path):
+    (tmp_path / "lap.json").write_text(json.dumps(content))
+    with pytest.raises(ValueError, match=r'not GeoJSON, in which each object has a "type".*CSV'):
+        load_circuit(tmp_path / "lap.json")
