@@ -1,18 +1,15 @@
 """What the single, vector and PettingZoo envs have in common."""
 
-import ctypes
 import json
-import sys
 from collections.abc import Callable, Mapping
-from types import FrameType
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Dict, Discrete, Space
 from gymnasium.vector import AutoresetMode
 
+from carrace_gym.envs.time_limit import take_over_time_limit
 from carrace_gym.io import migrations
 from carrace_gym.render.viewer import Viewer
 from carrace_gym.rollout.episodes import Episodes, OpponentLike, Snapshot
@@ -25,7 +22,7 @@ from carrace_gym.sim.config import (
 )
 from carrace_gym.sim.presets import ENVS
 from carrace_gym.sim.rules import STEPS_PER_SECOND
-from carrace_gym.validation.checks import unknown, whole_number
+from carrace_gym.validation.checks import check_keywords, unknown, whole_number
 
 RENDER_MODES = ("human", "rgb_array")
 BY_PRESET: Any = ...  # as an opponent: the id's own
@@ -36,23 +33,29 @@ def metadata(**more: Any) -> dict[str, Any]:
 
 
 def spaces_of(config: RaceConfig) -> tuple[Space[Any], Space[Any]]:
-    """A new observation space and action space.
-
-    Stable-Baselines3 stores a model's spaces and nothing else of its env. So each has a `race`,
-    which is JSON text with all that a model must be raced with.
-    """
+    """A new observation space and action space."""
     seen: Any = Box(*config.layout.bounds, dtype=np.float32)
-    own = plain_options({name: getattr(config, name) for name in ("observe", "frame_skip")})
     if pixels := config.frames:
         seen = pixels.observation(Box(0, 255, pixels.shape, np.uint8), seen)
-        seen, own["pixels"] = Dict(seen) if pixels.sensors else seen, vars(pixels)
+        seen = Dict(seen) if pixels.sensors else seen
     spaces = seen, action_space_of(config.ground.actions)
-    length = None if config.can_end_early else config.max_episode_steps
     for space in spaces:
-        vars(space)["race"] = json.dumps(
-            {"settings": own, "layout": config.layout.name, "length": length}, default=repr
-        )
+        _note_race(space, config)
     return spaces
+
+
+def _note_race(space: Space[Any], config: RaceConfig) -> None:
+    """Stable-Baselines3 stores a model's spaces and nothing else of its env.
+
+    So each has a `race`, which is JSON text with all that a model must be raced with.
+    """
+    own = plain_options({name: getattr(config, name) for name in ("observe", "frame_skip")})
+    if pixels := config.frames:
+        own["pixels"] = vars(pixels)
+    length = None if config.can_end_early else config.max_episode_steps
+    vars(space)["race"] = json.dumps(
+        {"settings": own, "layout": config.layout.name, "length": length}, default=repr
+    )
 
 
 def action_space_of(actions: ActionSpec) -> Space[Any]:
@@ -68,6 +71,7 @@ def episodes_of(
     count: int, preset: str, opponent: OpponentLike, options: Mapping[str, Any], **more: Any
 ) -> Episodes:
     """An env's arguments are a preset, or a config in its place, and then changes to that."""
+    check_keywords("The env", options, [*OPTIONS, "config"])
     changes = dict(options)
     limit = changes.pop("max_episode_steps", None)  # it may be none, or more than a config allows
     config = race_config(preset, **changes)
@@ -83,6 +87,8 @@ class RaceEnvBase:
 
     metadata: dict[str, Any]
     render_mode: str | None
+    observation_space: Any
+    action_space: Any
 
     def __init__(self, episodes: Episodes, render_mode: str | None) -> None:
         if render_mode is not None and render_mode not in RENDER_MODES:
@@ -104,7 +110,11 @@ class RaceEnvBase:
             return
         if changes := migrations.changes_for_spec(spec.id, spec.kwargs):
             self._episodes.change(**changes)
-        self._take_over_time_limit(sys._getframe(2))  # that which called `__setattr__`
+        if (limit := take_over_time_limit(spec)) is not None:
+            self._episodes.set_length(checked_limit(limit))
+            for space in (self.observation_space, self.action_space):
+                if hasattr(space, "race"):  # a subclass's own space has none
+                    _note_race(space, self.config)
         spec.kwargs = {
             name: value.value if isinstance(value, AutoresetMode) else value
             for name, value in plain_options(spec.kwargs).items()
@@ -113,27 +123,6 @@ class RaceEnvBase:
         spec.max_episode_steps = self._episodes.length
         if spec.max_episode_steps is None:
             spec.kwargs["max_episode_steps"] = -1
-
-    def _take_over_time_limit(self, caller: FrameType) -> None:
-        """`gym.make` keeps `max_episode_steps` from an env, and has no hook to ask it by.
-
-        It would start a second clock, in a `TimeLimit`, just after it sets the spec. So the
-        argument is read there, and replaced by -1, which is its word for no `TimeLimit`.
-        """
-        given = caller.f_locals if caller.f_code is gym.make.__code__ else {}
-        if given.get("env") is self:
-            limit = given["max_episode_steps"]
-            if (
-                limit := given["env_spec"].max_episode_steps if limit is None else limit
-            ) is not None:
-                self._episodes.set_length(checked_limit(limit))
-                spaces = zip(
-                    ("observation_space", "action_space"), spaces_of(self.config), strict=True
-                )
-                vars(self).update(spaces)  # they state the length
-            given["max_episode_steps"] = -1
-            if sys.version_info < (3, 13):  # since when a frame's locals write through
-                ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(caller), 0)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """So `set_attr` and `set_wrapper_attr` either change the races or raise."""

@@ -132,6 +132,9 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
             observations[name], terminated[name], truncated[name] = seen, is_out, is_late
             if not (is_out or is_late):
                 racing.append(name)
+            elif not is_out:
+                # SuperSuit's bridge gives Stable-Baselines3 one flag for both endings, and this.
+                infos[name]["TimeLimit.truncated"] = True
         self.__dict__["agents"] = racing  # `__setattr__` would take a tenth of the step
         if self._episodes.trails is not None:
             self._show()

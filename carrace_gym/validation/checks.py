@@ -4,7 +4,7 @@ import difflib
 import reprlib
 import sys
 import typing
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Any, TypeVar, cast
 
 import msgspec
@@ -22,6 +22,14 @@ def unknown(what: str, name: object, allowed: Collection[str]) -> ValueError:
     hint = f" Did you mean {close[0]!r}?" if close else ""
     choices = ", ".join(allowed) or "none"
     return ValueError(f"Unknown {what} {reprlib.repr(name)}.{hint} Allowed: {choices}.")
+
+
+def check_keywords(taker: str, given: Iterable[str], allowed: Collection[str]) -> None:
+    """The error begins in Python's own words, by which TorchRL knows to try again without one."""
+    for name in given:
+        if name not in allowed:
+            reason = unknown("option", name, allowed)
+            raise TypeError(f"{taker} got an unexpected keyword argument {name!r}. {reason}")
 
 
 def look_up(what: str, name: object, table: Mapping[str, Entry]) -> Entry:

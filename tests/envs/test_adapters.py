@@ -69,6 +69,7 @@ def test_each_pettingzoo_car_meets_the_race_of_the_single_env(seat):
         for _ in range(1000):
             actions = {name: drivers[name].predict(seen[name])[0] for name in parallel.agents}
             result = parallel.step(actions)
+            result[4][own].pop("TimeLimit.truncated", None)  # which is for SuperSuit
             np.testing.assert_equal([part[own] for part in result], single.step(actions[own]))
             seen = result[0]
         assert parallel.agents == []

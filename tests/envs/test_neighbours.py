@@ -16,6 +16,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
 
 import carrace_gym
+from carrace_gym.sim.presets import ENVS
 from tests.playing import drive
 
 
@@ -34,6 +35,17 @@ def test_rl_zoo_trains_and_enjoys_and_its_zip_is_an_agent(tmp_path):
     assert reward == pytest.approx(score, abs=0.01)
 
 
+def test_rl_zoo_trains_a_cnn_on_the_pixel_id_and_its_zip_is_an_agent(tmp_path):
+    line = (
+        "-m rl_zoo3.train --algo ppo --env CarRacePixels-v0 --gym-packages carrace_gym -f logs "
+        "--conf-file carrace_gym.zoo --num-threads 1 --seed 0 -n 64 --hyperparams n_envs:4"
+    )
+    subprocess.check_output([sys.executable, *line.split()], cwd=tmp_path)
+    model = tmp_path / "logs/ppo/CarRacePixels-v0_1/CarRacePixels-v0.zip"
+    assert carrace_gym.evaluate(model, races=2, max_episode_steps=8).scores.shape == (2,)
+    assert carrace_gym.load_agent(model).made["settings"]["frame_skip"] == 4
+
+
 @pytest.mark.filterwarnings("ignore:The `render_mode` attribute")  # SuperSuit's vector has none
 def test_supersuit_skips_frames_and_its_copies_race_apart():
     env = carrace_gym.parallel_env(max_cycles=90, reward="score")
@@ -46,6 +58,39 @@ def test_supersuit_skips_frames_and_its_copies_race_apart():
     model = PPO("MlpPolicy", VecMonitor(copies), n_steps=128, n_epochs=1).learn(2000)
     assert {episode["l"] for episode in model.ep_info_buffer} == {30}
     assert all(abs(episode["r"] - round(episode["r"])) < 1e-4 for episode in model.ep_info_buffer)
+
+
+@pytest.mark.filterwarnings("ignore:The `render_mode` attribute")
+@pytest.mark.parametrize(
+    "end_when", [None, lambda before, after: after.steps >= 6], ids=["limit", "ending"]
+)
+@pytest.mark.parametrize("skip", [1, 3])
+def test_under_supersuit_sb3_can_tell_a_truncation_from_a_termination(end_when, skip):
+    env = supersuit.frame_skip_v0(carrace_gym.parallel_env(max_cycles=6, end_when=end_when), skip)
+    cars = supersuit.pettingzoo_env_to_vec_env_v1(env)
+    envs = supersuit.concat_vec_envs_v1(cars, 1, base_class="stable_baselines3")
+    envs.reset()
+    *before, (_, _, ended, infos) = (envs.step(np.array([7, 7])) for _ in range(6 // skip))
+    assert ended.all()
+    assert [info.get("TimeLimit.truncated", False) for info in infos] == [end_when is None] * 2
+    assert not any(info.get("TimeLimit.truncated") for step in before for info in step[3])
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_an_unknown_argument_is_refused_in_the_words_after_which_torchrl_tries_again(make):
+    with pytest.raises(TypeError, match=r"unexpected keyword argument 'frameskip'.*'frame_skip'"):
+        make("CarRace-v0", frameskip=1)
+
+
+@pytest.mark.parametrize("env_id", ENVS)
+def test_the_reward_threshold_is_nine_tenths_of_the_best_bundled_agents_return(env_id):
+    config = gym.make(env_id).unwrapped.config
+    best = "racer" if config.circuits else "continuous" if "Continuous" in env_id else "champion"
+    reward = ENVS[env_id].get("reward", "dense")
+    returns = carrace_gym.evaluate(best, races=100, seed=1000, env=env_id, reward=reward).returns
+    # It is rounded down, and comes from more races than these.
+    threshold = gym.make(env_id).spec.reward_threshold
+    assert threshold + 0.5 == pytest.approx(0.9 * returns.mean(), abs=1.5)
 
 
 def test_the_pettingzoo_env_has_a_state_and_each_cars_return_is_its_score():
