@@ -1,5 +1,6 @@
 """Rebuild the bundled agents and every published figure: python -m baselines.rebuild JOB..."""
 
+import dataclasses
 import functools
 import json
 import os
@@ -27,6 +28,7 @@ from carrace_gym import (
     load_front,
     save_agent,
 )
+from carrace_gym.agents.families.networks.rescued import Rescued
 from carrace_gym.agents.families.opponents.rival import Rival
 from carrace_gym.agents.files import read_agent
 from carrace_gym.evaluation.driving import driving
@@ -118,9 +120,23 @@ def front_agents() -> None:
             bundle(name, agent)
 
 
+def with_rescue(network: Controller) -> Controller:
+    """The same network under the family `rescued`. Its record of the training stays as it is."""
+    step = {
+        "step": "rescued: the script follower drives while the car is stalled",
+        "versions": versions(),
+    }
+    family = Rescued(**dataclasses.asdict(network.family))
+    return Controller(family, network.genome, network.made | {"after_training": step})
+
+
+def racer() -> None:
+    bundle("racer", with_rescue(read_agent(run("racer") / "agent.json")))
+
+
 def circuit_agents() -> None:
-    for name in ("racer", "circuit-ppo"):
-        bundle(name, run(name))
+    racer()
+    bundle("circuit-ppo", run("circuit-ppo"))
     fronts = [load_front(run(recipe)) for recipe in ("clean-front", "ramming-front")]
     race = {"circuit": list(DESIGNS), "races": 400, "seat": "random", "purpose": Purpose.SELECTION}
     race["wall_penalty"] = 0
@@ -224,6 +240,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "agents": agents,
     "stand-ins": stand_ins,
     "front-agents": front_agents,
+    "racer-agent": racer,
     "circuit-agents": circuit_agents,
     "rival-agent": rival,
     **{name: functools.partial(experiment, name) for name in EXPERIMENTS},
