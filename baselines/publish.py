@@ -15,8 +15,9 @@ from matplotlib.ticker import EngFormatter
 
 from baselines.benchmark_tables import benchmark_tables, stored
 from baselines.defaults import default_tables, with_defaults
+from carrace_gym.envs.registration import REWARD_THRESHOLDS
 from carrace_gym.experiments.catalogue import EXPERIMENTS
-from carrace_gym.experiments.experiment import RESULT, claim_table
+from carrace_gym.experiments.experiment import RESULT, claim_table, noted, notes_on
 from carrace_gym.experiments.fastest_laps import lap_table
 from carrace_gym.experiments.simulator import driving_table
 from carrace_gym.reports import plots
@@ -38,8 +39,8 @@ def result(name: str) -> Any:
 def _real_circuits() -> dict[str, str]:
     real = json.loads((RESULTS / "real.json").read_text())
     return {
-        "real": markdown(driving_table(real["driving"])),
-        "fastest-laps": markdown(lap_table(result("fastest-laps") | real["laps"])),
+        "real": noted(driving_table(real["driving"])),
+        "fastest-laps": noted(lap_table(result("fastest-laps") | real["laps"])),
         "real-speed": markdown(speed_table([real["speed"]]).columns((0, 1, 2, 4))),
     }
 
@@ -81,17 +82,49 @@ def _headlines() -> dict[str, Table]:
     }
 
 
+def _threshold_table() -> dict[str, Table]:
+    rows = [[f"`{env_id}`", f"{value:g}"] for env_id, value in REWARD_THRESHOLDS.items()]
+    return {"thresholds": Table("", ["Id", "Reward threshold"], rows)}
+
+
+def _added_seeds_table() -> dict[str, Table]:
+    """The claims that the seeds which were added after a first look do not bear out alone."""
+
+    def without(first: int, runs: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        return {label: own[first:] for label, own in runs.items()}
+
+    objectives, noise = result("objectives"), result("noise")
+    added = {
+        "objectives": objectives | {"alone": without(10, objectives["alone"])},
+        "noise": noise | {"fronts": {k: without(6, own) for k, own in noise["fronts"].items()}},
+        "diversity": without(3, result("diversity")),
+        "indices": without(5, result("indices")),
+    }
+    rows = [
+        [f"`{name}`", whole.what, whole.ours, whole.verdict, late.ours, late.verdict]
+        for name, runs in added.items()
+        for whole, late in zip(
+            EXPERIMENTS[name].claims(result(name)), EXPERIMENTS[name].claims(runs), strict=True
+        )
+        if whole.verdict != late.verdict
+    ]
+    header = ["Experiment", "What", "All seeds", "Verdict", "The added seeds", "Their verdict"]
+    return {"added-seeds": Table("", header, rows, numeric=False)}
+
+
 @functools.cache
 def _blocks() -> dict[str, str]:
     blocks, papers = dict[str, str](), dict[str, list[str]]()
     tables = default_tables() | _headlines() | benchmark_tables() | _pixel_table()
-    blocks |= {name: markdown(table) for name, table in tables.items()}
+    tables |= _threshold_table() | _added_seeds_table()
+    blocks |= {name: noted(table) for name, table in tables.items()}
+    blocks["racer-caption"] = "".join(notes_on("racer"))
     for name, experiment in EXPERIMENTS.items():
         found = result(name)
-        blocks |= {key: markdown(table) for key, table in experiment.tables(found).items()}
+        blocks |= {key: noted(table) for key, table in experiment.tables(found).items()}
         if claims := experiment.claims(found):
             lead = f"`carrace reproduce {name}`. {experiment.__doc__}"
-            papers.setdefault(experiment.paper, []).extend([lead, markdown(claim_table(claims))])
+            papers.setdefault(experiment.paper, []).extend([lead, noted(claim_table(claims))])
     blocks |= _real_circuits()  # one of whose tables has more rows than its experiment's
     blocks["papers"] = "\n\n".join(
         part for paper, parts in papers.items() for part in (f"## {paper}", *parts)

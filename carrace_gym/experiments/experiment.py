@@ -1,11 +1,14 @@
 """What an experiment is, and what running one leaves behind."""
 
 import dataclasses
+import re
 import time
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
 
+from carrace_gym.agents.families.networks.rescued import Rescued
+from carrace_gym.agents.loading import built_in
 from carrace_gym.experiments.claims import Claim
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.io.files import write_text
@@ -16,6 +19,11 @@ from carrace_gym.runtime.versions import versions
 
 Plots = dict[str, Any]  # matplotlib figures, by name
 RESULT = Format("result", 1, ("experiment", "quick", "result"))
+
+_HELP = (
+    "A script helps `racer`: `follower` drives whenever its car has stalled or is slow and askew."
+)
+_HELPED = {"racer": _HELP, "chattering": f"The chattering player is `racer`. {_HELP}"}
 
 THESIS, SCALING, DIVERSITY, IMITATION, DECISION, OURS = PAPERS = (
     "Tan, Enhancing Player Experience in Computer Games (2010)",
@@ -64,12 +72,25 @@ class Experiment(ABC):
             tables["beside the paper"] = claim_table(claims)
         parts = [f"# {self.name}", f"{self.__doc__} {self.paper}."]
         parts += ["**The quick form: these numbers only show that it runs.**"] * runner.quick
-        parts += [f"## {name}\n\n{markdown(table)}" for name, table in tables.items()]
+        parts += [f"## {name}\n\n{noted(table)}" for name, table in tables.items()]
         for name, figure in drawn.items():
             plots.write_plot(figure, folder / f"{name}.png", dpi=90)
             parts.append(f"![{name}]({name}.png)")
+            parts += notes_on(" ".join(str(each.get_label()) for each in figure.findobj()))
         write_text(folder / "README.md", "\n\n".join(parts) + "\n")
         return content
+
+
+def notes_on(text: str) -> list[str]:
+    """What must be said under a table or a picture that has these words."""
+    notes = [note for word, note in _HELPED.items() if re.search(rf"\b{word}\b", text)]
+    return notes if notes and isinstance(built_in("racer").family, Rescued) else []
+
+
+def noted(table: Table) -> str:
+    """The table in Markdown, with what must be said of its drivers."""
+    text = markdown(table)
+    return "\n\n".join([text, *notes_on(text)])
 
 
 def claim_table(claims: list[Claim]) -> Table:

@@ -101,7 +101,7 @@ class CleanLapsExperiment(Experiment):
         ]
         return {
             self.name: driving_table(result["driving"]),
-            "overtaking": Table("", ["Race", "Ends in front"], rows),
+            "overtaking": Table("", ["Race", "racer ends in front"], rows),
         }
 
 

@@ -1,4 +1,8 @@
-"""Every experiment's `measure`, on the fewest races and the shortest runs that it allows."""
+"""Every experiment's `measure`, on the fewest races and the shortest runs that it allows.
+
+Runs this short cannot give the published numbers, so only the form of the results is checked.
+`test_reproduce.py` checks the numbers of the experiments that are quick in full.
+"""
 
 import contextlib
 import math
@@ -51,7 +55,7 @@ def numbers(value):
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
-def test_it_gives_the_tables_claims_and_plots_that_are_published(name, tmp_path, monkeypatch):
+def test_it_runs_and_gives_finite_numbers_under_the_published_labels(name, tmp_path, monkeypatch):
     monkeypatch.setattr(runner_module, "_QUICK_RUNS", TINY_RUNS)
     for size in ("_STRETCH", "_EVALUATED_RACES", "_RENDERED_STEPS"):
         monkeypatch.setattr(speed, size, 8)
