@@ -122,6 +122,7 @@ def test_each_pettingzoo_car_is_the_learner_in_that_seat(config, seat):
         chosen.append(list(actions.values()))
         seen, rewards, _, _, infos = zoo.step(actions | {name: sticks})
         own, reward, _, _, info = env.step(sticks)
+        infos[name].pop("TimeLimit.truncated", None)  # which is for SuperSuit
         assert (rewards[name], infos[name]) == (reward, info)
     assert np.array_equal(zoo.cars, env.unwrapped.cars)
     assert len(np.unique(chosen, axis=1).T) == 8

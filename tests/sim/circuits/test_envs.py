@@ -50,7 +50,7 @@ def test_pettingzoo_gives_the_duel_and_passes_its_checks():
     seen, follower = both.reset(seed=3)[0], load_agent("follower")
     while both.agents:
         seen, _, _, _, infos = both.step({car: follower.predict(seen[car])[0] for car in seen})
-    assert infos["car_0"] == drive(duel, follower, 3)[0]
+    assert infos["car_0"] == drive(duel, follower, 3)[0] | {"TimeLimit.truncated": True}
     parallel_api_test(both, num_cycles=800)
     api_test(parallel_to_aec(carrace_gym.parallel_env(circuit="eight", noise=0.1)), num_cycles=100)
 
