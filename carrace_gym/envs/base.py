@@ -1,18 +1,16 @@
 """What the single, vector and PettingZoo envs have in common."""
 
-import ctypes
 import json
-import sys
-from collections.abc import Callable, Mapping
-from types import FrameType
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Dict, Discrete, Space
 from gymnasium.vector import AutoresetMode
 
+import carrace_gym
+from carrace_gym.envs.time_limit import take_over_time_limit
 from carrace_gym.io import migrations
 from carrace_gym.render.viewer import Viewer
 from carrace_gym.rollout.episodes import Episodes, OpponentLike, Snapshot
@@ -37,24 +35,28 @@ def metadata(**more: Any) -> dict[str, Any]:
 
 
 def spaces_of(config: RaceConfig) -> tuple[Space[Any], Space[Any]]:
-    """A new observation space and action space.
-
-    Stable-Baselines3 stores a model's spaces and nothing else of its env. So each has a `race`,
-    which is JSON text with all that a model must be raced with.
-    """
+    """A new observation space and action space."""
     seen: Any = Box(*config.layout.bounds, dtype=np.float32)
-    own: dict[str, Any] = {"observe": None, "frame_skip": config.frame_skip}
-    own |= config.records(["observe"])
     if pixels := config.frames:
         seen = pixels.observation(Box(0, 255, pixels.shape, np.uint8), seen)
-        seen, own["pixels"] = Dict(seen) if pixels.sensors else seen, vars(pixels)
+        seen = Dict(seen) if pixels.sensors else seen
     spaces = seen, action_space_of(config.ground.actions)
-    length = None if config.can_end_early else config.max_episode_steps
-    for space in spaces:
-        vars(space)["race"] = json.dumps(
-            {"settings": own, "layout": config.layout.name, "length": length}, default=repr
-        )
+    _note_race(spaces, config)
     return spaces
+
+
+def _note_race(spaces: Iterable[Space[Any]], config: RaceConfig) -> None:
+    """Stable-Baselines3 stores a model's spaces and nothing else of its env.
+
+    So each has a `race`, which is JSON text with all that a model must be raced with.
+    """
+    own = {"observe": config.records(["observe"]).get("observe"), "frame_skip": config.frame_skip}
+    if pixels := config.frames:
+        own["pixels"] = vars(pixels)
+    length = None if config.can_end_early else config.max_episode_steps
+    race = {"settings": own, "layout": config.layout.name, "length": length}
+    for space in spaces:
+        vars(space)["race"] = json.dumps(race | {"version": carrace_gym.__version__}, default=repr)
 
 
 def action_space_of(actions: ActionSpec) -> Space[Any]:
@@ -85,6 +87,8 @@ class RaceEnvBase:
 
     metadata: dict[str, Any]
     render_mode: str | None
+    observation_space: Any
+    action_space: Any
 
     def __init__(self, episodes: Episodes, render_mode: str | None) -> None:
         if render_mode is not None and render_mode not in RENDER_MODES:
@@ -106,7 +110,11 @@ class RaceEnvBase:
             return
         if changes := migrations.changes_for_spec(spec.id, spec.kwargs):
             self._episodes.change(**changes)
-        self._take_over_time_limit(sys._getframe(2))  # that which called `__setattr__`
+        if (limit := take_over_time_limit(spec)) is not None:
+            self._episodes.set_length(checked_limit(limit))
+            # A subclass's own space has no `race`.
+            spaces = self.observation_space, self.action_space
+            _note_race([space for space in spaces if hasattr(space, "race")], self.config)
         given = spec.kwargs.keys() & set(ROLES)
         spec.kwargs = {
             name: value.value if isinstance(value, AutoresetMode) else value
@@ -116,27 +124,6 @@ class RaceEnvBase:
         spec.max_episode_steps = self._episodes.length
         if spec.max_episode_steps is None:
             spec.kwargs["max_episode_steps"] = -1
-
-    def _take_over_time_limit(self, caller: FrameType) -> None:
-        """`gym.make` keeps `max_episode_steps` from an env, and has no hook to ask it by.
-
-        It would start a second clock, in a `TimeLimit`, just after it sets the spec. So the
-        argument is read there, and replaced by -1, which is its word for no `TimeLimit`.
-        """
-        given = caller.f_locals if caller.f_code is gym.make.__code__ else {}
-        if given.get("env") is self:
-            limit = given["max_episode_steps"]
-            if (
-                limit := given["env_spec"].max_episode_steps if limit is None else limit
-            ) is not None:
-                self._episodes.set_length(checked_limit(limit))
-                spaces = zip(
-                    ("observation_space", "action_space"), spaces_of(self.config), strict=True
-                )
-                vars(self).update(spaces)  # they state the length
-            given["max_episode_steps"] = -1
-            if sys.version_info < (3, 13):  # since when a frame's locals write through
-                ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(caller), 0)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """So `set_attr` and `set_wrapper_attr` either change the races or raise."""

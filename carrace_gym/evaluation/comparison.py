@@ -32,7 +32,7 @@ from carrace_gym.reports.comparison_tables import (
     comparison_tables,
     summary_of,
 )
-from carrace_gym.reports.conditions import Provenance, matchups_on
+from carrace_gym.reports.conditions import Provenance, is_helped, matchups_on
 from carrace_gym.reports.curves import fingerprint, learning_curves
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.rollout.live import Driver, LiveRace
@@ -234,7 +234,8 @@ def _jobs_of(entry: dict[str, Entry], config: RaceConfig, races: int, seed: int)
 
 
 def _trace(agent: Any, *, threads: Any, progress: Any, **options: Any) -> tuple[Clip, Any]:
-    made = types.SimpleNamespace(made=getattr(agent, "made", {}))
+    family = agent.family if is_helped(agent) else None
+    made = types.SimpleNamespace(made=getattr(agent, "made", {}), family=family)
     schedule = evaluation_schedule(agent, **options)
     race = LiveRace(schedule.config, int(schedule.seeds[0]), [Driver("", schedule.agents[0])])
     return clip_of(race.scenes()), made

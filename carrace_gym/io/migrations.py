@@ -51,6 +51,11 @@ def function_record(record: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in record.items() if name != "digest"}
 
 
+def version_of_race(race: Mapping[str, Any]) -> str:
+    """What 0.3 noted on a model's spaces does not say which version it is from."""
+    return str(race.get("version", "0.3.0"))
+
+
 def saw_flags_of_one_frame(made: Mapping[str, Any]) -> bool:
     """Under a frame skip, an agent of 0.3 learned from flags that were the last frame's alone."""
     versions = made.get("versions")

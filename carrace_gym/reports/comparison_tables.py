@@ -32,7 +32,7 @@ def summary_of(provenance: Provenance, forfeits: Mapping[str, str]) -> Summary:
 
 
 def _provenance(summary: Summary, races: int) -> Provenance:
-    notes = summary.get("trained_otherwise", {}), summary.get("assumed", {})
+    notes = (summary.get(name, {}) for name in ("trained_otherwise", "assumed", "helped"))
     return Provenance(races, summary["seed"], migrations.conditions_of_summary(summary), *notes)
 
 

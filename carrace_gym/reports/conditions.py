@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from carrace_gym.agents.families.networks.rescued import Rescued
 from carrace_gym.io import migrations
 from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.sim.car.physics import USUAL_PHYSICS, checked_physics
@@ -24,6 +25,7 @@ Conditions = dict[str, Any]  # a config's fields, with the waypoints and the cir
 
 SOLO = "solo"  # in a list of opponents: no other car
 SELF = "self"  # and: a run's own agents
+_HELP = "follower drives while its car is stalled"
 
 # An agent brings these along, or needs them only to learn. The others make its task.
 _OF_THE_AGENT = (
@@ -145,6 +147,10 @@ def trained_otherwise(
     return ", ".join(phrases) or None
 
 
+def is_helped(agent: object) -> bool:
+    return isinstance(getattr(agent, "family", None), Rescued)
+
+
 def _covers(name: str, trained: Any, raced: Any) -> bool:
     def bare(names: Any) -> set[str]:
         listed = [names] if isinstance(names, str) else names
@@ -164,6 +170,7 @@ class Provenance:
     conditions: Conditions
     trained_otherwise: Mapping[str, str]  # by agent: what was different in its training
     assumed: Mapping[str, str] = field(default_factory=dict)  # by agent: what nothing could tell
+    helped: Mapping[str, str] = field(default_factory=dict)  # by agent: when a script drives for it
 
     @classmethod
     def of(
@@ -184,10 +191,12 @@ class Provenance:
         differing = {name: how for name, how in found.items() if how}
         made = {name: getattr(each, "made", {}) for name, each in agents.items()}
         assumed = {name: str(each["assumed"]) for name, each in made.items() if "assumed" in each}
+        helped = {name: _HELP for name, each in agents.items() if is_helped(each)}
         return dataclasses.replace(
             self,
             trained_otherwise=differing | {**self.trained_otherwise},
             assumed=assumed | {**self.assumed},
+            helped=helped | {**self.helped},
         )
 
     def __str__(self) -> str:
@@ -202,6 +211,7 @@ class Provenance:
     def training_note(self) -> str:
         """What is to be said of the agents' training, after a space; or nothing."""
         notes = {"Trained under other conditions": self.trained_otherwise, "Assumed": self.assumed}
+        notes["Helped by a script"] = self.helped
         return "".join(
             f" {lead}: {'; '.join(f'{name} ({how})' for name, how in note.items())}."
             for lead, note in notes.items()

@@ -45,7 +45,7 @@ from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
 from carrace_gym.sim.rules import RulesName
 from carrace_gym.sim.state.blocks import LONGEST_DELAY, MOST_CARS
 from carrace_gym.sim.tracks import Track, WaypointsLike, load_track
-from carrace_gym.validation.checks import between, look_up, unknown
+from carrace_gym.validation.checks import between, check_keywords, look_up
 from carrace_gym.validation.settings import Settings, build
 
 Seat: TypeAlias = Literal[0, 1, 2, 3, 4, 5, 6, 7, "random"]
@@ -289,8 +289,7 @@ SCALAR_OPTIONS = {name: kind for name, kind in OPTIONS.items() if kind in (bool,
 
 def race_config(env: str | None = None, config: Any = None, **options: Any) -> RaceConfig:
     """A config, or else an env id's, changed by the options. None counts where it is a value."""
-    for name in options.keys() - OPTIONS.keys():
-        raise TypeError(str(unknown("race option", name, [*OPTIONS, "config"])))
+    check_keywords("The race", options, [*OPTIONS, "config"])
     preset = look_up("env", env or DEFAULT_ENV, ENVS)
     base = {name: value for name, value in preset.items() if name in OPTIONS}
     given = {
