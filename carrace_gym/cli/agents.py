@@ -24,7 +24,7 @@ _FIRST_AGENTS = {
     "combined": ("open field", "A script that leaves a lost waypoint to the other car"),
     "sensible": ("open field", "A script that keeps to a safe speed"),
     "greedy": ("open field", "A script at full throttle"),
-    "racer": ("circuits", "The best driver, trained by fast-ppo"),
+    "racer": ("circuits", "A network from fast-ppo, helped by a script when it stalls"),
     "follower": ("circuits", "A script that keeps to the middle of the road"),
     "rival": ("both", "An opponent that matches your skill"),
     "random": ("both", "Any action, with equal chances"),
