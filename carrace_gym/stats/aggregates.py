@@ -12,10 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 Table = NDArray[np.float64]
 
 RESAMPLES = 2000
+# The bootstrap needs this many runs, beyond the first two of each task, to cover about 95%.
+# Three runs of one task would cover 75%, and three of each of two tasks under 90%.
+_LEAST_FURTHER_RUNS = 8
 
 
 class Aggregate(NamedTuple):
-    """A statistic and its 95% interval, which is NaN where a task has only one run."""
+    """A statistic and its 95% interval, which is NaN where there are too few runs."""
 
     value: Any
     low: Any
@@ -32,8 +35,8 @@ def interquartile_mean(scores: Table) -> Any:
 
 def probability_of_improvement(first: Table, second: Table) -> Any:
     """That a run of the first beats one of the second, on a task drawn at random. A tie is half."""
-    signs = np.sign(first[..., :, None, :] - second[..., None, :, :])
-    return (signs.mean(axis=(-3, -2, -1)) + 1) / 2
+    own, other, axes = first[..., :, None, :], second[..., None, :, :], (-3, -2, -1)
+    return ((own > other).mean(axes) + (own >= other).mean(axes)) / 2
 
 
 def performance_profile(scores: Table, thresholds: ArrayLike) -> Any:
@@ -45,10 +48,11 @@ def bootstrapped(statistic: Callable[..., Any], *tables: Table, seed: int = 0) -
     """With the percentile interval of the stratified bootstrap, which redraws each task's runs.
 
     It draws one run fewer than there are (McCarthy and Snowden, 1985). Drawing them all
-    understates the variance, by a third with three runs.
+    understates the variance, by a third with three runs. And since a few runs give only a rough
+    variance, the percentiles are moved out as far as Student's interval is beyond the normal one.
     """
     value, random = statistic(*tables), np.random.default_rng(seed)
-    if min(map(len, tables)) < 2:
+    if any(each[2:].size < _LEAST_FURTHER_RUNS for each in tables):
         return Aggregate(value, value * np.nan, value * np.nan)
 
     def redrawn(table: Table, count: int) -> Table:
@@ -59,4 +63,6 @@ def bootstrapped(statistic: Callable[..., Any], *tables: Table, seed: int = 0) -
     values = [
         statistic(*(redrawn(each, batch) for each in tables)) for _ in range(RESAMPLES // batch)
     ]
-    return Aggregate(value, *np.percentile(np.concatenate(values), (2.5, 97.5), axis=0))
+    degrees = sum(each[1:].size for each in tables)
+    ends = scipy.stats.norm.cdf(scipy.stats.t.ppf((0.025, 0.975), degrees))
+    return Aggregate(value, *np.quantile(np.concatenate(values), ends, axis=0))

@@ -30,6 +30,17 @@ def test_they_are_what_rliable_1_2_0_gives_for_the_same_tables():
     assert probability_of_improvement(FIRST, SECOND) == pytest.approx(0.48571428571428577)
 
 
+@pytest.mark.parametrize(("enough", "tasks"), [(10, 1), (6, 2), (4, 4), (3, 8)])
+def test_the_fewest_runs_that_get_an_interval_are_covered_by_it(enough, tasks, monkeypatch):
+    monkeypatch.setattr(aggregates, "RESAMPLES", 1000)
+    means = np.linspace(-1, 1, tasks)  # by symmetry, their mean is the true IQM
+    tables = np.random.default_rng(0).normal(means, 1, (400, enough, tasks))
+    found = [bootstrapped(interquartile_mean, each, seed=at) for at, each in enumerate(tables)]
+    covered = [each.low <= means.mean() <= each.high for each in found]
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.03)
+    assert np.isnan(bootstrapped(interquartile_mean, tables[0, 1:]).low)
+
+
 def test_the_profile_counts_the_runs_strictly_above_each_score():
     assert performance_profile(SECOND, [-1, 0.5, 1.1]).tolist() == [1, 4 / 15, 0]
 
