@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 from websockets.sync.client import connect
 
 PHONE, DESKTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
+PHONE_ON_ITS_SIDE = {"width": 568, "height": 320}
 at_both_sizes = pytest.mark.parametrize("size", [PHONE, DESKTOP], ids=["phone", "desktop"])
 
 # How many pixels of a canvas have each car's colour.
@@ -27,13 +28,14 @@ CAR_PIXELS = """canvas => {
 
 @contextlib.contextmanager
 def browsing(size=DESKTOP):
-    """Yields a context, whose pages must raise no error and ask no host for anything."""
+    """Yields a context, whose pages must raise or log no error, and ask no host for anything."""
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs Chromium")
     with sync_playwright() as playwright:
         browser, problems = playwright.chromium.launch(executable_path=chromium), []
         context = browser.new_context(viewport=size)
         context.on("weberror", lambda error: problems.append(error.error))
+        context.on("console", lambda line: line.type == "error" and problems.append(line.text))
         context.route("http*://**", lambda route: (problems.append(route.request), route.abort()))
         yield context
         browser.close()

@@ -83,18 +83,21 @@ class Picture {
     const view = overview ? Picture.joined([...this.views, this.ground])
       : isClose ? Picture.around([this.placeOf(this.cars[followed])], Picture.FOLLOWING_MARGIN)
       : [0, 1, 2, 3].map((side) => this.blend((each) => this.views[each][side]));
-    const pixel = this.aim(pen, view, [0, 0, width, height], Picture.SHORTEST_CAR * devicePixelRatio / 2);
+    // The map lies on top, so a view of all the cars keeps clear of it.
+    const mapSide = this.road && !overview && (isClose || this.isLarge) ? Math.min(width, height) / 3.2 : 0;
+    const spared = isClose ? 0 : mapSide;
+    const room = width > height ? [0, 0, width - spared, height] : [0, spared, width, height - spared];
+    const pixel = this.aim(pen, view, room, Picture.SHORTEST_CAR * devicePixelRatio / 2);
     this.toCanvas = pen.getTransform();
     if (this.road) this.drawRoad(pen, pixel); else this.drawField(pen, pixel, whole);
     this.cars.forEach((car, index) => this.drawTrail(pen, pixel, car, Player.COLOURS[index], whole));
-    if (this.road && !overview && (isClose || this.isLarge)) this.drawMap(pen, width, height, followed);
-    pen.setTransform(this.toCanvas);  // the map must hide no car
     if (isClose && this.cars.length > 1) {
       const ring = Picture.disc(pen, ...this.placeOf(this.cars[followed]).slice(0, 2), 16, "#ffffff18");
       Picture.stroke(pen, ring, "#ffffffb0", 1.5 * pixel);
     }
     if (this.cars.length > 2 && !overview) this.drawPlaces(pen, pixel, places);
     [...this.cars.entries()].reverse().forEach(([index, car]) => this.drawCar(pen, pixel, car, Player.COLOURS[index]));
+    if (mapSide) this.drawMap(pen, [width - mapSide, 0, mapSide, mapSide], followed);
   }
 
   // The index of the car at a point of the page, within a fingertip's reach, or null.
@@ -187,13 +190,12 @@ class Picture {
     });
   }
 
-  drawMap(pen, width, height, followed) {
-    const side = Math.min(width, height) / 3.2, gap = 6 * devicePixelRatio, box = [width - side - gap, gap, side, side];
+  drawMap(pen, box, followed) {
     pen.resetTransform();
-    pen.fillStyle = "#0f1219e8";
+    pen.fillStyle = "#0f1219";
     pen.fillRect(...box);
-    const pixel = this.aim(pen, this.ground, box, gap);
-    Picture.stroke(pen, Picture.path([...this.clip.walls[0], this.clip.walls[0][0]]), "#848ea3", 1.5 * pixel);
+    const pixel = this.aim(pen, this.ground, box, 6 * devicePixelRatio);
+    for (const wall of this.clip.walls) Picture.stroke(pen, Picture.path([...wall, wall[0]]), "#848ea3", pixel);
     const dot = (index, radius, fill) => Picture.disc(pen, ...this.placeOf(this.cars[index]).slice(0, 2), radius * pixel, fill);
     this.cars.forEach((_, index) => dot(index, 3, Player.COLOURS[index]));
     if (followed !== null) Picture.stroke(pen, dot(followed, 3.5, Player.COLOURS[followed]), "white", 1.5 * pixel);

@@ -2,7 +2,7 @@
 class Player {
   static COLOURS = ["#ff635c", "#48b2ff", "#60d67a", "#ffa036", "#ba86ff", "#40e0d6", "#ff8ace", "#d6dae2"];
   static SPEEDS = [0.25, 0.5, 1, 2, 4, 8];
-  static KEYS = "Space: play. ← →: step. 1–8 or ↑ ↓: follow. 0: all cars.";
+  static KEYS = "Space: play. ← →: skip a second, or with Shift a step. 1–8 or ↑ ↓: follow. 0: all cars.";
 
   // Until it is played or scrubbed, it shows each car's whole path. Unless it `ownsKeys` on its
   // page, it takes them only while it is the last thing that was clicked.
@@ -22,7 +22,7 @@ class Player {
 
   build(element, controls) {
     element.classList.add("player");
-    for (const [name, isOn] of Object.entries({bare: !controls, field: !this.clip.walls, solo: this.cars.length === 1})) {
+    for (const [name, isOn] of Object.entries({bare: !controls, lapless: !this.clip.lap, solo: this.cars.length === 1})) {
       element.classList.toggle(name, isOn);
     }
     const cells = (place, name, lap, gap, penalties, score) => `<em class="place">${place}</em>${name}<em class="lap">${lap}</em>
@@ -32,13 +32,13 @@ class Player {
     element.innerHTML = `<div class="layout">
       <div class="view"><canvas role="img" aria-label="The race"></canvas><p class="result" role="status"></p></div>
       <div class="board"><div class="row head">${cells("", "<i></i><span>Driver</span>", "Lap", "Behind", "Penalty", '<em class="score">Score</em>')}</div>
-        <ol aria-label="Standings">${rows.join("")}</ol><p class="reason"></p><p class="shortcuts">${Player.KEYS}</p></div>
+        <ol aria-label="Standings">${rows.join("")}</ol><p class="rules"></p><p class="reason"></p><p class="shortcuts">${Player.KEYS}</p></div>
       <div class="controls"><button type="button">Play</button>
         <input type="range" min="0" max="${this.last}" aria-label="Step"><output></output>
         <select aria-label="Speed"></select></div></div>`;
     const find = (selector) => element.querySelector(selector);
-    [this.canvas, this.button, this.slider, this.clock, this.menu, this.result, this.reason] =
-      ["canvas", ".controls button", "input", "output", "select", ".result", ".reason"].map(find);
+    [this.canvas, this.button, this.slider, this.clock, this.menu, this.result, this.rules, this.reason] =
+      ["canvas", ".controls button", "input", "output", "select", ".result", ".rules", ".reason"].map(find);
     this.rows = [...element.querySelectorAll("li button")];
     this.rows.forEach((row, index) => {
       const {name} = this.clip.cars[index];
@@ -50,7 +50,8 @@ class Player {
   }
 
   listen(element, ownsKeys) {
-    const toggle = (index) => this.follow(index === this.followed ? null : index);
+    // A large circuit begins by following a car that nobody has chosen. A first tap must not undo that.
+    const toggle = (index) => this.follow(index === this.chosen ? null : index);
     this.menu.onchange = () => { this.speed = Number(this.menu.value); };
     this.button.onclick = () => this.playing ? this.pause() : this.play();
     this.slider.oninput = () => { const step = Number(this.slider.value); this.pause(); this.seek(step); };
@@ -118,7 +119,7 @@ class Player {
 
   // A car's index, or null for all of them.
   follow(index) {
-    Object.assign(this, {followed: index, overview: false});
+    Object.assign(this, {followed: index, chosen: index, overview: false});
     this.draw();
   }
 
@@ -134,7 +135,8 @@ class Player {
     });
     const explained = this.cars.length === 1 ? 0 : this.followed;
     write(this.reason, explained === null ? "Click or tap a driver to follow it, and to see why it is there." : standings.reason(explained));
-    write(this.result, whole === this.last && this.clip.is_whole !== false ? standings.result() : "");
+    write(this.rules, standings.rules());
+    write(this.result, standings.isFinal ? standings.result() : "");
     this.picture.draw(this.step, this.followed, this.overview, standings.rows.map((row) => row.place));
   }
 }

@@ -12,7 +12,14 @@ from carrace_gym.cli import main
 from carrace_gym.reports import plots
 from carrace_gym.reports.curves import learning_curves
 from carrace_gym.rollout.live import Driver, LiveRace, lined_up
-from tests.browser import CAR_PIXELS, PHONE, at_both_sizes, browsing, fits_the_width
+from tests.browser import (
+    CAR_PIXELS,
+    PHONE,
+    PHONE_ON_ITS_SIDE,
+    at_both_sizes,
+    browsing,
+    fits_the_width,
+)
 from tests.evaluation.test_comparing import write_run
 
 ODD_NAME = "</script><b>A & B</b>"
@@ -172,22 +179,29 @@ def test_the_standings_of_eight_are_the_simulators_at_any_moment_and_say_why(siz
             rows = page.evaluate(STANDINGS)
             for rank, (place, name, _, _, penalty, score) in enumerate(rows, 1):
                 own = {key: values[0] for key, values in truth[name].items()}
-                assert int(place) == rank == own["place"]
+                assert int(place) == rank
+                assert race.finished or rank == own["place"]
                 assert float(score) == pytest.approx(own["score"], abs=0.051)
                 lost = own["progress"] - own["score"]
                 assert float(penalty[1:] or 0) == pytest.approx(lost, abs=0.051)
             page.keyboard.press("3")
             second, third = rows[1][1], rows[2][1]
+            unit, rule = ("points", "are by score") if race.finished else ("m", "in road order")
             reason = page.locator(".reason").inner_text()
-            assert re.match(rf"{third} is 3rd, [\d.]+ m behind {second}\. Its score", reason)
+            assert re.match(rf"{third} is 3rd, [\d.]+ {unit} behind {second}\. Its score", reason)
+            assert rule in page.locator(".rules").inner_text()
             contacts = truth[third]["wall_contacts"][0]
             assert (f"{contacts} wall contact" in reason) == (contacts > 0)
             assert page.evaluate(BOXES) == boxes
             places.add(third)
         assert len(places) > 1
         assert rows[0][2] == "2/2"
-        winner = race.names[int(np.argmax(race.scores))]
-        assert page.get_by_role("status").first.inner_text().startswith(f"{winner} wins with")
+        assert "ends with its first finisher" in page.locator(".rules").inner_text()
+        by_score = [race.names[car] for car in np.argsort(race.scores)[::-1]]
+        assert [row[1] for row in rows] == by_score
+        (first,) = (name for name, own in truth.items() if own["place"][0] == 1)
+        result = page.get_by_role("status").first.inner_text()
+        assert re.fullmatch(f"{by_score[0]} wins with .*; {first} was first on the road", result)
 
 
 @at_both_sizes
@@ -216,6 +230,57 @@ def test_a_tap_follows_a_car_round_a_large_circuit_and_keys_need_no_focus(size, 
         page.get_by_role("button", name="follower:pace=0.5").click()
         page.keyboard.press("Space")  # which must not press that button again
         assert page.evaluate("[player.followed, player.playing]") == [None, True]
+
+
+@pytest.fixture(scope="module")
+def large_race(tmp_path_factory):
+    path = tmp_path_factory.mktemp("replay") / "race.html"
+    race = {"circuit": "generated-3:scale=3", "num_cars": 8, "max_episode_steps": 400}
+    replay("follower", "follower:pace=0.5", **race).save(path)
+    return path.as_uri()
+
+
+def test_a_first_tap_keeps_following_and_the_hint_says_what_the_arrows_do(large_race):
+    with browsing() as context:
+        page = context.new_page()
+        page.goto(large_race)
+        for followed in (0, None):
+            page.locator("li button").first.click()
+            assert page.evaluate("player.followed") == followed
+        assert "← →: skip a second" in page.locator(".shortcuts").inner_text()
+
+
+def test_a_phone_on_its_side_shows_the_picture_the_names_and_the_controls(large_race):
+    with browsing(PHONE_ON_ITS_SIDE) as context:
+        page = context.new_page()
+        page.goto(large_race)
+        assert page.locator("canvas").bounding_box()["height"] > 200
+        assert page.locator("li span").first.bounding_box()["width"] > 80
+        assert max(box["bottom"] for box in page.evaluate(BOXES)) <= PHONE_ON_ITS_SIDE["height"]
+
+
+# Whether the map's corner is the same when the cars are not drawn, with one put in its middle.
+MAP_IS_ON_TOP = """() => {
+  const {picture, canvas, cars} = player, side = Math.min(canvas.width, canvas.height) / 4;
+  const corner = () => {
+    player.seek(100);
+    return canvas.getContext("2d").getImageData(canvas.width - side, 0, side, side).data.join();
+  };
+  corner();
+  const toGround = picture.toCanvas.inverse();
+  const middle = toGround.transformPoint({x: canvas.width - side / 2, y: side / 2});
+  [cars[1].x[100], cars[1].y[100]] = [middle.x, middle.y];
+  const withCars = corner();
+  picture.drawCar = () => {};
+  return withCars === corner();
+}"""
+
+
+def test_no_car_is_drawn_over_the_map(large_race):
+    with browsing() as context:
+        page = context.new_page()
+        page.goto(large_race)
+        assert page.evaluate(MAP_IS_ON_TOP)
 
 
 def test_a_report_names_a_run_as_its_tables_do_and_explains_only_what_it_shows(tmp_path):
