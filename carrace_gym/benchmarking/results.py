@@ -18,6 +18,7 @@ from carrace_gym.io.files import check_free, write_text
 from carrace_gym.reports import plots
 from carrace_gym.reports.benchmark_report import benchmark_report
 from carrace_gym.reports.comparison_tables import spreadsheet_text
+from carrace_gym.reports.latex import latex
 from carrace_gym.reports.rankings import YOURS, Contender, Ranking
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.runtime.extras import needs_extra
@@ -27,18 +28,13 @@ from carrace_gym.validation.checks import look_up
 COLUMNS = ("method", "task", "seed", "score", "normalised", "steps", "seconds", "budget", "error")
 _LABELS = {name: each.label for name, each in BASELINES.items()}
 _KINDS = {each.label: each.kind for each in BASELINES.values()}
-_IN_LATEX = {
-    "<": r"\textless{}",  # which pandas leaves as they are
-    ">": r"\textgreater{}",
-    r"\begin{tabular}": r"\centering\small\begin{adjustbox}{max width=\linewidth}\begin{tabular}",
-    r"\end{tabular}": r"\end{tabular}\end{adjustbox}",
-}
 
 
 class Benchmark(Tabular):
     """What `benchmark` returns. It prints its tables, and shows them in a notebook.
 
-    A run that failed counts as a normalised score of 0.
+    A run that failed counts as a normalised score of 0, and no run counts as less. In the
+    probability of improvement, it loses to every run that ended.
 
     Attributes:
         runs: An `Outcome` for each, with its learning curve.
@@ -53,13 +49,14 @@ class Benchmark(Tabular):
         budgets = dict.fromkeys(run.budget for run in self.runs)
         self.rankings: dict[str, Ranking] = {budget: self._ranking(budget) for budget in budgets}
 
-    def _normalised(self, run: Outcome) -> float:
-        return 0.0 if run.score is None else float(self.tasks[run.task].normalised(run.score))
+    def _normalised(self, task: str, score: float | None) -> float:
+        """Walls can take a score far below 0, and a method must gain nothing by failing instead."""
+        return 0.0 if score is None else max(float(self.tasks[task].normalised(score)), 0.0)
 
     def _curve(self, run: Outcome) -> Any:
         """At each tenth of the budget. It is NaN before the run's first agent."""
-        points = [(done, self.tasks[run.task].normalised(score)) for done, score in run.curve]
-        spent, scores = zip(*points, (1.0, self._normalised(run)), strict=True)
+        spent, points = zip(*run.curve, (1.0, run.score), strict=True)
+        scores = [self._normalised(run.task, each) for each in points]
         marks = np.arange(1, CURVE_POINTS + 1) / CURVE_POINTS
         if run.error:
             return 0 * marks
@@ -108,14 +105,22 @@ class Benchmark(Tabular):
 
     def tables(self) -> list[Table]:
         tables = [table for each in self.rankings.values() for table in each.tables()]
-        failures = Counter((run.method, run.task, run.error) for run in self.runs if run.error)
-        rows = [[method, task, str(n), str(error)] for (method, task, error), n in failures.items()]
+        return tables + self._failures()
+
+    def _failures(self) -> list[Table]:
+        """Those of the stored baselines are nothing that a user could mend."""
+        failed = Counter(
+            (run.method, run.task, run.error)
+            for run in self.runs
+            if run.error and not run.is_stored
+        )
+        rows = [[method, task, str(n), error] for (method, task, error), n in failed.items()]
         header, note = ["Method", "Task", "Runs", "Why"], "Each counts as a normalised score of 0."
-        return tables + [Table("Failed runs", header, rows, note, numeric=False)] * bool(rows)
+        return [Table("Failed runs", header, rows, note, numeric=False)] if rows else []
 
     def rows(self) -> list[dict[str, Any]]:
         """A dict a run, with the columns of `to_pandas`."""
-        rows = (vars(run) | {"normalised": self._normalised(run)} for run in self.runs)
+        rows = (vars(r) | {"normalised": self._normalised(r.task, r.score)} for r in self.runs)
         return [{name: row[name] for name in COLUMNS} for row in rows]
 
     def to_pandas(self) -> Any:
@@ -135,26 +140,6 @@ class Benchmark(Tabular):
 
     def to_latex(self) -> str:
         """The rankings and the scores on each task, as tables that need booktabs and adjustbox."""
-        with needs_extra("tables"):
-            import jinja2  # noqa: F401 (pandas writes LaTeX with it)
-            import pandas as pd
-
-        def latex(table: Table) -> str:
-            style = pd.DataFrame(table.rows, columns=table.header).style.hide(axis="index")
-            text: str = (
-                style.format(escape="latex")
-                .format_index(escape="latex", axis="columns")
-                .to_latex(
-                    caption=f"{table.title}. {table.note}".replace("%", r"\%"),
-                    column_format="l" + "r" * (len(table.header) - 1),
-                    environment="table*",
-                    hrules=True,
-                )
-            )
-            for plain, written in _IN_LATEX.items():
-                text = text.replace(plain, written)
-            return text
-
         return "\n".join(latex(t) for each in self.rankings.values() for t in each.tables()[:2])
 
     def figures(self) -> dict[str, Any]:
@@ -182,8 +167,7 @@ class Benchmark(Tabular):
 
     def _report(self) -> str:
         claims = {name: task.claim for name, task in self.tasks.items()}
-        failures = [table for table in self.tables()[-1:] if not table.numeric]
-        return benchmark_report(list(self.rankings.values()), claims, failures)
+        return benchmark_report(list(self.rankings.values()), claims, self._failures())
 
 
 def _median(runs: Sequence[Outcome]) -> Outcome:

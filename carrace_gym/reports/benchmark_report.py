@@ -2,62 +2,78 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from html import escape
 
 from carrace_gym.reports import plots
-from carrace_gym.reports.clips import script_data
+from carrace_gym.reports.clips import excerpt, script_data
 from carrace_gym.reports.page_parts import folded, picture, report_page, section
-from carrace_gym.reports.rankings import YOURS, Ranking
+from carrace_gym.reports.rankings import YOURS, Contender, Ranking
 from carrace_gym.reports.tables import Table
 from carrace_gym.runtime.versions import versions
 
 # A section's players are made when it is first opened, since there can be some hundreds in all.
-_PLAYERS = """<script>for (const [index, clips] of %s.entries()) {
-  const races = document.querySelectorAll(".races")[index];
-  races.parentElement.addEventListener("toggle", () => {
-    for (const clip of clips) new Player(races.appendChild(document.createElement("div")), clip);
-  }, { once: true });
-}</script>"""
+# Each has its own listener, so that a clip which cannot be played stops no other.
+_PLAYERS = """<script>for (const [index, clip] of %s.entries()) {
+  const race = document.querySelectorAll(".races > div")[index];
+  race.closest("details").addEventListener("toggle", () => new Player(race, clip), {once: true});
+}
+document.querySelector("details:has(.races)")?.toggleAttribute("open");</script>"""
+_SCALE = """<p>IQM is the interquartile mean of a method's normalised scores. On the built-in tasks,
+1 is the score of the default run of carrace train, which takes twenty times the steps. 0 is that of
+a driver that has learned nothing, of any that is worse, and of a run that failed. Among the
+baselines, the thesis's two controllers fail on circuits, where they cannot drive.</p>"""
 
 
 def benchmark_report(
     rankings: Sequence[Ranking], claims: Mapping[str, str], failures: Sequence[Table]
 ) -> str:
-    parts = ["<h1>Benchmark</h1>", *(f"<p>{escape(_verdict(each))}</p>" for each in rankings)]
-    parts.append(
-        "<p>A normalised score is 0 for a driver that has learned nothing, and 1 for the default "
-        "run of carrace train, which takes twenty times the steps. In the plot of each task, a "
-        "score below -0.1 is drawn at the edge.</p>"
-    )
+    verdicts = [
+        f'<p class="verdict">{escape(_verdict(ranking, each))}</p>'
+        for ranking in rankings
+        for each in ranking.yours or ranking.contenders[:1]
+    ]
+    parts = ["<h1>Benchmark</h1>", *verdicts, _SCALE, *map(section, failures)]
     for title, draw in plots.BENCHMARK_PLOTS.values():
         parts.append(picture(title, functools.partial(draw, rankings)))
     for ranking in rankings:
-        first, *others = ranking.tables()
-        parts += [section(first), *map(folded, [*others, ranking.seed_table()])]
+        yours = [each.name for each in ranking.yours]
+        tables = [*ranking.tables(), ranking.seed_table()]
+        first, *others = (replace(table, marked=yours) for table in tables)
+        parts += [section(first), *map(folded, others)]
     rows = [[name, claim] for name, claim in claims.items()]
     tasks = Table("Tasks", ["Task", "The claim that it tests"], rows, numeric=False)
-    parts += [*map(section, [*failures, tasks]), *_replays(rankings)]
+    parts += [section(tasks), *_replays(rankings)]
     return report_page("carrace-gym benchmark", parts, versions())
 
 
-def _verdict(ranking: Ranking) -> str:
-    best, count = ranking.contenders[0], len(ranking.contenders)
-    places = [
-        f" {each.name} is number {place} of {count}, with {each.iqm}."
-        for place, each in enumerate(ranking.contenders, 1)
-        if each.kind == YOURS and each is not best
-    ]
-    return f"{ranking.title}, {best.name} has the highest IQM: {best.iqm}." + "".join(places)
+def _verdict(ranking: Ranking, own: Contender) -> str:
+    best, place = ranking.contenders[0], ranking.contenders.index(own) + 1
+    verdict = (
+        f"{ranking.title}, {own.name} is number {place} of {len(ranking.contenders)}, with an IQM "
+        f"of {own.iqm}."
+    )
+    if own is not best:
+        verdict += f" {best.name} is first, with {best.iqm.value:.2f}."
+    if own.failures:
+        verdict += f" {own.name} failed in {own.failures} of its {own.scores.size} runs."
+    return verdict
 
 
 def _replays(rankings: Sequence[Ranking]) -> list[str]:
-    parts, groups = (
-        ["<h2>How they drive</h2><p>Each method's median agent, in one test race.</p>"],
-        [],
-    )
+    parts = [
+        "<h2>How they drive</h2><p>Each method's median agent at the start of one test race, with "
+        "its score by then. Press Play to watch it.</p>"
+    ]
+    clips = []
     for ranking in rankings:
         for index, task in enumerate(ranking.tasks):
-            title = escape(f"{ranking.title}: {task}")
-            parts.append(f'<details><summary>{title}</summary><div class="races"></div></details>')
-            groups.append([clip for each in ranking.contenders if (clip := each.clips[index])])
-    return [*parts, _PLAYERS % script_data(groups)]
+            races = ""
+            for each in ranking.yours_first:
+                if clip := each.clips[index]:
+                    clips.append(excerpt(clip))
+                    races += '<div class="marked"></div>' if each.kind == YOURS else "<div></div>"
+            summary = f"<summary>{escape(ranking.title)}: {escape(task)}</summary>"
+            if races:
+                parts.append(f'<details>{summary}<div class="races">{races}</div></details>')
+    return [*parts, _PLAYERS % script_data(clips)]

@@ -64,6 +64,15 @@ def clip_of(scenes: Iterable[Scene]) -> Clip:
     return clip | {"field": FIELD_SIZE, "waypoint_radius": WAYPOINT_RADIUS, "waypoints": waypoints}
 
 
+def excerpt(clip: Clip) -> Clip:
+    """The start of a race, of which the player names no winner.
+
+    Stored benchmark runs keep their clips as they were made, and the oldest do not say which
+    `parts` they have.
+    """
+    return {"parts": _PARTS, **clip, "is_whole": False}
+
+
 def script_data(value: Any) -> str:
     """JSON for a script element, which no name within it can close."""
     return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from html import escape
 
 from carrace_gym.reports import comparison_tables, plots
-from carrace_gym.reports.clips import Clip, script_data
+from carrace_gym.reports.clips import Clip, excerpt, script_data
 from carrace_gym.reports.comparison_tables import Summary, overall_name
 from carrace_gym.reports.curves import Curve
 from carrace_gym.reports.page_parts import folded, picture, report_page, section
@@ -133,8 +133,7 @@ def _matrix(summary: Summary) -> str:
 
 def _races(clips: Mapping[str, Clip]) -> list[str]:
     named = [
-        clip | {"cars": [clip["cars"][0] | {"name": name}], "is_whole": False}
-        for name, clip in clips.items()
+        excerpt(clip) | {"cars": [clip["cars"][0] | {"name": name}]} for name, clip in clips.items()
     ]
     return [
         "<h2>How they drive</h2><p>Each agent's path at the start of the first solo race, with its "

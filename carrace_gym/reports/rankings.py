@@ -38,20 +38,29 @@ class Contender:
     def iqm(self) -> Aggregate:
         return bootstrapped(interquartile_mean, self.normalised)
 
+    @property
+    def failures(self) -> int:
+        return int(np.isnan(self.scores).sum())
+
     def beats(self, other: "Contender") -> Aggregate:
-        return bootstrapped(probability_of_improvement, self.normalised, other.normalised)
+        """By points, which tell apart the runs that are normalised to 0. A failure is lowest."""
+        points = (np.fmax(each.scores, -np.inf) for each in (self, other))
+        return bootstrapped(probability_of_improvement, *points)
 
 
 class Ranking:
     def __init__(self, title: str, tasks: Sequence[str], contenders: Sequence[Contender]) -> None:
         self.title, self.tasks = title, tasks
-        self.contenders = sorted(contenders, key=lambda each: -each.iqm.value)
+        self.contenders = sorted(
+            contenders, key=lambda each: (-each.iqm.value, each.failures, -np.nansum(each.scores))
+        )
+        self.yours = [each for each in self.contenders if each.kind == YOURS]
+        self.yours_first = sorted(self.contenders, key=lambda each: each.kind != YOURS)
 
     def tables(self) -> list[Table]:
         """The ranking, the scores on each task, and any of your methods against the others."""
-        yours = [each for each in self.contenders if each.kind == YOURS]
         tables = [self._overall(), self._by_task()]
-        return [*tables, self._against(yours)] if yours and len(self.contenders) > 1 else tables
+        return [*tables, self._against()] if self.yours and len(self.contenders) > 1 else tables
 
     def _overall(self) -> Table:
         rows = [
@@ -62,7 +71,7 @@ class Ranking:
                 f"{each.steps / 1e6:,.2f}",
                 f"{each.seconds:,.1f}",
                 str(each.scores.size),
-                str(np.isnan(each.scores).sum()),
+                str(each.failures),
             ]
             for each, below in zip(self.contenders, [*self.contenders[1:], None], strict=False)
         ]
@@ -70,29 +79,30 @@ class Ranking:
         note = (
             "IQM is the interquartile mean of the normalised scores. Beats the next is the "
             "probability of improvement over the row below. Intervals are 95%, by the stratified "
-            "bootstrap. Steps and seconds are the medians of a run."
+            "bootstrap, and are left out where there are too few runs. Steps and seconds are the "
+            "medians of a run."
         )
         return Table(self.title, header, rows, note)
 
     def _by_task(self) -> Table:
-        rows = [[each.name, *map(_points, each.scores.T)] for each in self.contenders]
+        rows = [[each.name, *map(_points, each.scores.T)] for each in self.yours_first]
         note = "Mean points of the runs that ended, with the 95% interval over seeds."
         return Table(f"{self.title}: each task", ["Method", *self.tasks], rows, note)
 
-    def _against(self, yours: Sequence[Contender]) -> Table:
+    def _against(self) -> Table:
         rows = [
-            [other.name, *("" if own is other else str(own.beats(other)) for own in yours)]
+            [other.name, *("" if own is other else str(own.beats(other)) for own in self.yours)]
             for other in self.contenders
-            if [other] != yours
+            if [other] != self.yours
         ]
-        note = "The probability that a run of the column beats one of the row, on a random task."
-        header = ["Against", *(each.name for each in yours)]
+        note = "The probability that a run of your method beats one of the other, on a random task."
+        header = ["Against", *(f"{each.name} beats it" for each in self.yours)]
         return Table(f"{self.title}: probability of improvement", header, rows, note)
 
     def seed_table(self) -> Table:
         rows = [
             [each.name, task, ", ".join(_points(np.array([one])) for one in scores)]
-            for each in self.contenders
+            for each in self.yours_first
             for task, scores in zip(self.tasks, each.scores.T, strict=True)
         ]
         return Table(f"{self.title}: each seed", ["Method", "Task", "Points"], rows, numeric=False)

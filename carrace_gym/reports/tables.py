@@ -3,7 +3,7 @@
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
 
@@ -25,22 +25,26 @@ class Table:
     rows: list[list[str]]
     note: str = ""
     numeric: bool = True  # whether all columns but the first are set to the right
+    marked: Sequence[str] = ()  # a report highlights the rows that begin with these
 
     def columns(self, kept: Sequence[int]) -> "Table":
         header, *rows = ([line[index] for index in kept] for line in (self.header, *self.rows))
-        return Table(self.title, header, rows, self.note, self.numeric)
+        return replace(self, header=header, rows=rows)
 
     def html(self) -> str:
         """The note and the grid, without the title."""
 
         def line(cells: Sequence[str]) -> str:
-            return "".join(
+            row = "".join(
                 f'<td data-label="{escape(heading)}">{escape(cell)}</td>'
                 for heading, cell in zip(self.header, cells, strict=True)
             )
+            return (
+                f'<tr class="marked">{row}</tr>' if cells[0] in self.marked else f"<tr>{row}</tr>"
+            )
 
         head = "".join(f"<th>{escape(heading)}</th>" for heading in self.header)
-        body = "\n".join(f"<tr>{line(row)}</tr>" for row in self.rows)
+        body = "\n".join(map(line, self.rows))
         kind = "" if self.numeric else ' class="words"'
         grid = f"<table{kind}><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
         return f"<p>{escape(self.note)}</p><div>{grid}</div>"

@@ -9,7 +9,11 @@ import numpy as np
 import pytest
 from scipy.stats import trim_mean
 
+from baselines.benchmark_tables import benchmark_tables
+from baselines.publish import ROOT
 from carrace_gym import Benchmark, benchmark
+from carrace_gym.benchmarking.methods import BASELINES
+from carrace_gym.benchmarking.storage import stored_baselines
 from carrace_gym.benchmarking.tasks import load_task
 from carrace_gym.benchmarking.trial import Outcome
 from tests.cli.conftest import carrace  # noqa: F401
@@ -33,10 +37,44 @@ def test_the_rows_give_the_ranking():
     own = frame[frame.method == "CMA-ES"]
     assert result.iqm("cma-es").value == pytest.approx(trim_mean(own.normalised, 0.25))
     solo = own[own.task == "solo-v0"]
-    assert np.allclose(solo.normalised, (solo.score - 0.1) / (28.36 - 0.1))
+    assert np.allclose(solo.normalised, (solo.score - 0.1).clip(0) / (28.36 - 0.1))
     order = frame.groupby("method").normalised.apply(trim_mean, 0.25).sort_values(ascending=False)
     assert [row[0] for row in result.tables()[0].rows] == list(order.index)
     assert result.improvement("fast-ppo", "random-search").low > 0.9
+
+
+def test_the_readme_and_the_results_page_say_what_the_tables_and_settings_do():
+    readme, page = (
+        (ROOT / name).read_text(encoding="utf-8").lower()
+        for name in ("README.md", "docs/results/benchmark.md")
+    )
+    tables = benchmark_tables()
+    first = tables["benchmark-seconds"].rows[0][0].lower()
+    assert f"with equal cpu time, the {first}, which is evolved, ranks first" in readme
+    sparse = {row[0]: row[-1] for row in tables["benchmark-steps-claims"].rows}["sparse-v0"]
+    assert f"at equal steps there is {sparse.lower()}" in readme
+    assert BASELINES["cma-es"].settings["standardised_inputs"]
+    assert "cma-es, the evolution strategy and random search have `standardised_inputs`" in page
+
+
+def test_no_honest_run_ranks_below_a_crash():
+    task = load_task("circuits")
+    honest = [run for run in stored_baselines([task]) if run.budget == "steps" and not run.error]
+    crashes = [Outcome("crash", task.name, "steps", seed, error="oops") for seed in range(3)]
+    result = Benchmark(crashes + honest, [task])
+    assert min(run.score for run in honest) < -100
+    assert min(row["normalised"] for row in result.rows()) == result.iqm("crash").value == 0
+    *others, last = (row[0] for row in result.tables()[0].rows)
+    assert (others[-1], last) == ("Random search", "crash")
+    assert {result.improvement("crash", other).value for other in others} == {0}
+
+
+def test_latex_takes_no_name_for_an_option_and_has_only_signs_that_it_knows():
+    names = ["[a]", "*b", "(μ+λ)-ES", "进化"]
+    runs = [Outcome(name, "solo-v0", "steps", 0, 10.0 - at) for at, name in enumerate(names)]
+    lines = Benchmark(runs, [load_task("solo")]).to_latex().splitlines()
+    written = [line.split(" & ")[0] for line in lines if " & " in line][1:5]
+    assert written == ["{}[a]", "{}*b", r"{}($\mu$+$\lambda$)-ES", "{}[U+8FDB][U+5316]"]
 
 
 def test_a_name_stays_text_in_every_file(tmp_path):

@@ -16,13 +16,12 @@ from carrace_gym.stats.aggregates import bootstrapped, interquartile_mean, perfo
 
 # Learning is cool and evolution warm. The markers tell them apart without colour.
 _LOOKS = {
+    YOURS: (("#111827", "#16a34a", "#64748b"), "*hHd"),
     "learning": (("#1d4ed8", "#38bdf8", "#0d9488", "#7c3aed"), "osDp"),
     "evolution": (("#dc2626", "#f97316", "#eab308", "#ec4899", "#92400e"), "^v<>P"),
     "floor": (("#9ca3af",), "X"),
-    YOURS: (("#111827", "#16a34a", "#64748b"), "*hHd"),
 }
 _SCORE = "normalised score"
-_LOWEST = -0.1  # lower scores, which walls can give, are drawn at the edge
 
 
 def _looks(rankings: Sequence[Ranking]) -> dict[str, dict[str, Any]]:
@@ -47,6 +46,7 @@ def _panels(
     all_axes = figure.subplots(*shape, squeeze=False, sharex=True, sharey=legend).ravel()
     for axes, ranking in zip(all_axes, rankings, strict=True):
         axes.set_title(ranking.title, size=11, loc="right" if narrow else "center")
+        axes.tick_params(labelbottom=True)  # which sharing the axis takes from an upper panel
         tidy(axes)
     if legend:
         handles = [Line2D([], [], **look) for look in looks.values()]
@@ -63,6 +63,8 @@ def ranking_plot(rankings: Sequence[Ranking], narrow: bool = False) -> Figure:
             look = looks[each.name]
             axes.hlines(row, each.iqm.low, each.iqm.high, look["color"], lw=6, alpha=0.35)
             axes.plot(each.iqm.value, row, **look)
+            if each.kind == YOURS:
+                axes.axhspan(row - 0.5, row + 0.5, color="#fef3c7", zorder=0)
         names = [label(each.name, 36) for each in ranking.contenders]
         axes.set_yticks(range(len(names)), names, size=7 if narrow else 10)
         axes.set(ylim=(len(names) - 0.5, -0.5), xlabel="IQM")
@@ -76,8 +78,8 @@ def task_plot(rankings: Sequence[Ranking], narrow: bool = False) -> Figure:
     for axes, ranking in panels:
         for each, row in itertools.product(ranking.contenders, range(len(tasks))):
             if not np.isnan(each.scores[:, row]).all():
-                found = bootstrapped(interquartile_mean, each.normalised[:, row, None])
-                (value, low, high), y = np.maximum(found, _LOWEST), row + heights[each.name]
+                value, low, high = bootstrapped(interquartile_mean, each.normalised[:, row, None])
+                y = row + heights[each.name]
                 axes.hlines(y, low, high, looks[each.name]["color"], lw=1.2, alpha=0.6)
                 axes.plot(value, y, **looks[each.name])
         for row in range(0, len(tasks), 2):

@@ -1,0 +1,45 @@
+"""A table as LaTeX that pdflatex compiles, whatever the names in it."""
+
+import re
+
+from carrace_gym.reports.tables import Table
+
+_SIGNS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ→≤≥\\"
+_COMMANDS = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega "
+    "to leq geq backslash"
+)
+_WRITTEN = (
+    {sign: rf"$\{command}$" for sign, command in zip(_SIGNS, _COMMANDS.split(), strict=True)}
+    | {sign: rf"\{sign}" for sign in "#$%&_{}"}
+    | {sign: f"${sign}$" for sign in "<>|"}
+    | {sign: rf"\{sign}{{}}" for sign in "^~"}
+)
+# All but the Latin letters, signs and dashes that pdflatex knows with no package.
+_UNKNOWN = re.compile(r"[^ -~\u00a1-\u017e\u2013\u2014]|[«»ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų]")
+_TABLE = r"""\begin{table*}
+\caption{%s}
+\centering\small\begin{adjustbox}{max width=\linewidth}\begin{tabular}{l%s}
+\toprule
+%s\midrule
+%s\bottomrule
+\end{tabular}\end{adjustbox}
+\end{table*}
+"""
+
+
+def _escaped(text: str) -> str:
+    written = text.translate(str.maketrans(_WRITTEN))
+    return _UNKNOWN.sub(lambda sign: f"[U+{ord(sign[0]):04X}]", written)
+
+
+def _line(cells: list[str]) -> str:
+    # Without the braces, the line before would take a leading [ or * for its own option.
+    return "{}" + " & ".join(map(_escaped, cells)) + " \\\\\n"
+
+
+def latex(table: Table) -> str:
+    """It needs the packages booktabs and adjustbox."""
+    caption, columns = _escaped(f"{table.title}. {table.note}"), "r" * (len(table.header) - 1)
+    return _TABLE % (caption, columns, _line(table.header), "".join(map(_line, table.rows)))
