@@ -159,7 +159,7 @@ def test_a_rater_finds_their_answers_after_any_button_or_a_closed_tab(study, tmp
         click("Begin")
         rate("Human")
         click("I am someone else")
-        assert "1 of 2 pairs rated, not saved" in page.locator("#earlier").inner_text()
+        assert "1 of 2 pairs rated." in page.locator("#earlier").inner_text()
         page.reload()
         click("Carry on")
         page.close()
@@ -173,10 +173,28 @@ def test_a_rater_finds_their_answers_after_any_button_or_a_closed_tab(study, tmp
             click("Save the ratings")
         download.value.save_as(tmp_path / "ratings.csv")
         click("Next person")
-        assert "2 of 2 pairs rated, saved" in page.locator("#earlier li").inner_text()
+        assert "2 of 2 pairs rated." in page.locator("#earlier li").inner_text()
     rows = [line.split(",") for line in (tmp_path / "ratings.csv").read_text().split()[1:]]
     assert [row[5] for row in rows] == list("1155")
     assert believability(tmp_path / "key.json", [tmp_path / "ratings.csv"])["raters"] == 1
+
+
+def test_the_page_never_says_what_became_of_a_download(study, tmp_path):
+    with browsing(PHONE) as context:
+        page = context.browser.new_context(accept_downloads=False).new_page()
+        address = (tmp_path / "study.html").as_uri()
+        page.goto(address)
+        page.evaluate("begin({...newVisit(), experience: 1, ratings: [1, 2, 3, 4]})")
+        for button in ("Save the ratings", "Save everyone's ratings"):
+            with page.expect_download() as download:
+                page.get_by_text(button).click()
+            assert download.value.failure()
+            asked = f"check that {download.value.suggested_filename} is among your downloads"
+            assert asked in page.locator("body").inner_text()
+            page.goto(f"{address}#all")
+        page.get_by_text("Back to the study").click()
+        page.get_by_text("Next person").click()
+        assert page.locator("#earlier li p").inner_text().endswith("2 of 2 pairs rated.")
 
 
 def test_firefox_keeps_the_answers_of_a_closed_tab_and_saves_them(study, tmp_path):
