@@ -5,6 +5,7 @@ only the site has: replays, the pages that come from the code, and files from ou
 """
 
 import contextlib
+import enum
 import inspect
 import io
 import os
@@ -18,12 +19,15 @@ from pathlib import Path
 from sphinx.cmd.build import build_main
 
 import carrace_gym
+from baselines.benchmark_tables import stored
 from carrace_gym.cli import main, make_app
+from carrace_gym.reports import plots
 
 ROOT = Path(__file__).resolve().parents[1]
 DOCS, SITE = ROOT / "docs", ROOT / "site"
 _LINK = re.compile(r"(?<=\]\()(?!https?:|#)[^)#]+")
-_MARK = re.compile(r"<!-- (watch|search|api|commands):? ?(.*?) ?-->")
+_MARK = re.compile(r"<!-- (watch|search|api|commands|install):? ?(.*?) ?-->")
+_BENCHMARK_PLOT = re.compile(r"!\[.*\]\(.*/benchmark-(\w+)\.png\)")
 _LANGUAGES = {".py": "python", ".toml": "toml", "": "text"}  # shown as pages; others are downloads
 _CONTENTS = {
     "": ["first-hour"],
@@ -62,6 +66,7 @@ def _api() -> str:
     lines = [
         f".. auto{'class' if inspect.isclass(public[name]) else 'function'}:: "
         f"{'carrace_gym' if name in carrace_gym.__all__ else public[name].__module__}.{name}"
+        + ("\n   :undoc-members:" if isinstance(public[name], enum.EnumType) else "")
         for name in sorted(public, key=str.lower)
     ]
     figures = _directive("eval-rst", ".. automodule:: carrace_gym.figures")
@@ -77,6 +82,12 @@ def _commands() -> str:
     return f"{text}\n\n## Race options\n\n{options}"
 
 
+def _install() -> str:
+    """The README's section, which lists the extras."""
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    return str(re.findall(r"^## Install\n.*?(?=^## )", readme, re.DOTALL | re.MULTILINE)[0])
+
+
 def _page(source: Path, staging: Path, linked: list[Path]) -> str:
     """A page as Sphinx is to read it. The files that it links to are added to `linked`."""
 
@@ -88,7 +99,7 @@ def _page(source: Path, staging: Path, linked: list[Path]) -> str:
         if match[1] == "search":  # the search ranks a page first for its main index entries
             return _directive("eval-rst", f".. index:: !{match[2].replace(', ', ', !')}")
         if match[1] != "watch":
-            return _api() if match[1] == "api" else _commands()
+            return {"api": _api, "commands": _commands, "install": _install}[match[1]]()
         place = _place(source).with_name(f"{source.stem}-{match.start()}.html")
         arguments = ["watch", *shlex.split(match[2]), "--out", str(staging / "replays" / place)]
         with contextlib.redirect_stdout(io.StringIO()):
@@ -96,7 +107,19 @@ def _page(source: Path, staging: Path, linked: list[Path]) -> str:
                 raise ValueError(f"carrace {shlex.join(arguments)} failed.")
         return f'<iframe title="A replay" loading="lazy" src="{place.name}"></iframe>'
 
+    def with_narrow_form(match: re.Match[str]) -> str:
+        """On a phone, the labels of panels that are side by side would shrink to nothing."""
+        place, (_, draw) = (
+            _place(source).with_name(f"{match[1]}.png"),
+            plots.BENCHMARK_PLOTS[match[1]],
+        )
+        figure = draw(list(stored().rankings.values()), narrow=True)
+        plots.write_plot(figure, staging / "replays" / place, dpi=192)
+        narrow = f'<source media="(max-width: 46em)" srcset="{place.name} 2x">'
+        return f"<picture>{narrow}{match[0]}</picture>"
+
     text = _MARK.sub(fill, _LINK.sub(link, source.read_text(encoding="utf-8")))
+    text = _BENCHMARK_PLOT.sub(with_narrow_form, text)
     for caption, pages in _CONTENTS.items() if source == DOCS / "index.md" else ():
         options = [":hidden:", ":glob:", *[f":caption: {caption}"] * bool(caption)]
         text += "\n" + _directive("toctree", "\n".join([*options, "", *pages])) + "\n"

@@ -23,7 +23,8 @@ class CircuitObs(enum.IntEnum):
     """The index of each entry of a circuit's observation: `obs[CircuitObs.OFFSET]`.
 
     The rangefinders for walls begin at `WALLS`, and those for cars follow them. Entries that the
-    open field also has keep the same index.
+    open field also has keep the same index. The manual's page for CarRaceCircuit-v2 says what each
+    entry means.
     """
 
     SPEED = 0

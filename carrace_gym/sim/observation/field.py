@@ -19,6 +19,7 @@ class Obs(enum.IntEnum):
     """The index of each entry of the open field's observation: `obs[Obs.SPEED]`.
 
     Distances are in units of 200 pixels, speeds of 10 pixels a step, and angles of pi radians.
+    The manual's page for CarRace-v0 says what each entry means.
     """
 
     SPEED = 0
