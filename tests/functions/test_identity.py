@@ -45,7 +45,7 @@ EDITS = {
     "class": ("class C:\n    sign = 1\ndef gaps(car):\n    return C.sign * car.speed", None),
     "module": (
         "import helpers\ndef gaps(car):\n    return helpers.angle(car)",
-        "def angle(car):\n    return 1 * car.waypoint_angle",
+        "def angle(car):\n    return 1 * car.speed",
     ),
     "compiled helper": (
         "import carrace_gym\n@carrace_gym.compiled\ndef own(car):\n    return 1 * car.speed\n"

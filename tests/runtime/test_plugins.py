@@ -70,7 +70,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_a_plugin_works_in_the_command_and_an_edit_to_what_it_imports_takes_effect():
+def test_a_plugin_works_in_the_command_and_an_edit_to_what_it_imports_is_noticed():
     write_plugin("code")
     evolved = carrace(
         "evolve steady --optimiser guessing --objectives doubled --generations 2 --population 6 "
@@ -81,7 +81,7 @@ def test_a_plugin_works_in_the_command_and_an_edit_to_what_it_imports_takes_effe
     line = "evaluate run --races 5 --json --plugin=code/mine.py"
     assert min(json.loads(carrace(line).stdout)["scores"]) > 0
     written("code/pedals.py", "PEDALS = 1\n")  # it now coasts, from rest
-    assert max(json.loads(carrace(line).stdout)["scores"]) == 0
+    assert "its family steady has been changed since" in carrace(line).stderr
 
 
 def test_an_installed_plugin_needs_no_option():
