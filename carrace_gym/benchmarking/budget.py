@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import Any, Literal, NoReturn, TypeAlias
 
+import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,9 +22,11 @@ from carrace_gym.runs.learner import Task
 from carrace_gym.runs.settings import RunSettings
 from carrace_gym.sim.car.actions import STICKS
 from carrace_gym.sim.circuits.circuit import Circuit
-from carrace_gym.sim.config import OPTIONS, RaceConfig
+from carrace_gym.sim.config import OPTIONS, RaceConfig, race_config
 from carrace_gym.sim.functions.callbacks import REWARD
+from carrace_gym.sim.functions.records import FunctionLike
 from carrace_gym.sim.meter import IN_ANOTHER_PROCESS, StepMeter
+from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.sim.state.seeds import Purpose, consecutive_seeds, has_purpose
 from carrace_gym.sim.state.streams import Streams
@@ -44,6 +47,12 @@ class BudgetSpent(BaseException):
 
 class RuleBroken(BaseException):
     """A method has raced what it may not. The run is lost, even if this is caught."""
+
+
+def _cpu_seconds() -> float:
+    """Those of this process, and of the programs that it has run to their end."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
 class MeteredTask(Task, StepMeter):
@@ -67,7 +76,8 @@ class MeteredTask(Task, StepMeter):
         self._most_steps = spec.steps if budget == "steps" else _ENDLESS
         self.most_seconds = spec.seconds if budget == "seconds" else math.inf
         self.steps = steps or self._most_steps
-        self.compiling, self._percent = CompilingClock(time.process_time), 0
+        self.off_the_clock = CompilingClock(_cpu_seconds)  # imports are added to it too
+        self.test_meter, self._percent = StepMeter(), 0
         self.broken_rule: str | None = None
         self._began: float | None = None
         self._next_look, self._process, self._circuits = (
@@ -78,25 +88,43 @@ class MeteredTask(Task, StepMeter):
 
     @property
     def seconds(self) -> float:
-        """CPU time since the first step, without compiling, as on the reference machine."""
+        """CPU time since the first step, less imports and compiling, on the reference machine."""
         return 0.0 if self._began is None else (self._clock() - self._began) * self._pace
 
     def _clock(self) -> float:
-        return time.process_time() - self.compiling.seconds
+        return _cpu_seconds() - self.off_the_clock.seconds
 
     def set_clock_back(self, seconds: float) -> None:
         """What the benchmark itself has done since then is not the method's time."""
         if self._began is not None:
             self._began = self._clock() - seconds / self._pace
 
-    def make_sb3_vec_env(self, n_envs: int) -> Any:
+    def make_env(self, **options: Any) -> gym.Env[Any, Any]:
+        """A Gymnasium env. It has been seeded, so reset it with no seed.
+
+        Args:
+            options: Those that a method may choose, such as `reward` and `frame_skip`.
+        """
+        env = gym.make(DEFAULT_ENV, config=self.config, opponent=[None], **options)
+        self.follow(env.unwrapped)
+        env.reset(seed=self.first_seed(1))
+        return env
+
+    def make_sb3_vec_env(self, n_envs: int, **options: Any) -> Any:
         """The same as `make_vec_env`, in the form that Stable-Baselines3 takes."""
         from carrace_gym.envs.sb3 import make_sb3_vec_env  # needs the learn extra
 
-        envs = make_sb3_vec_env(n_envs=n_envs, opponent=[None], config=self.config)
+        envs = make_sb3_vec_env(n_envs=n_envs, opponent=[None], config=self.config, **options)
         self.follow(envs.native)
         envs.seed(self.first_seed(n_envs))
         return envs
+
+    def follow(self, env: Any) -> None:
+        """An env with the method's own reward must not be given the settings of the task's."""
+        if env.config.reward == self.config.reward:
+            super().follow(env)
+        else:
+            self._set_opponents(env)
 
     def network(self, hidden: Sequence[int] = HIDDEN) -> Mlp:
         """The baselines' network for this task, as a family: `Controller(network, genome)`."""
@@ -104,7 +132,11 @@ class MeteredTask(Task, StepMeter):
         return kind(tuple(hidden), "relu", readings=self.config.layout.name)
 
     def scores(
-        self, agents: Sequence[AgentLike], races: int = 1, max_episode_steps: int | None = None
+        self,
+        agents: Sequence[AgentLike],
+        races: int = 1,
+        max_episode_steps: int | None = None,
+        **options: Any,
     ) -> Numbers:
         """Each agent's mean score in new races, which are the same for all of them.
 
@@ -112,18 +144,29 @@ class MeteredTask(Task, StepMeter):
             agents: Anything that `load_agent` takes. A `Controller` is by far the fastest.
             races: For each agent, against each of the task's opponents.
             max_episode_steps: Makes the races shorter, and so cheaper.
+            options: The others that a method may choose, such as `frame_skip`.
         """
-        return self._raced(agents, races, max_episode_steps, reward=None)
+        return self._raced(agents, races, max_episode_steps, None, **options)
 
     def returns(
-        self, agents: Sequence[AgentLike], races: int = 1, max_episode_steps: int | None = None
+        self,
+        agents: Sequence[AgentLike],
+        races: int = 1,
+        max_episode_steps: int | None = None,
+        reward: FunctionLike = None,
+        **options: Any,
     ) -> Numbers:
-        """As `scores`, but the sum of the rewards that the task's envs give."""
-        reward = self.settings.reward_at(self.done) or self.config.function(REWARD)
-        return self._raced(agents, races, max_episode_steps, reward)
+        """As `scores`, but the sum of the rewards that the task's envs give, or of your own."""
+        own = self.settings.reward_at(self.done) or self.config.function(REWARD)
+        return self._raced(agents, races, max_episode_steps, reward or own, **options)
 
     def _raced(
-        self, agents: Sequence[AgentLike], races: int, length: int | None, reward: Any
+        self,
+        agents: Sequence[AgentLike],
+        races: int,
+        length: int | None,
+        reward: FunctionLike,
+        **options: Any,
     ) -> Numbers:
         if isinstance(agents, str) or not len(agents):
             raise ValueError("Give a list of at least one agent.")
@@ -135,14 +178,17 @@ class MeteredTask(Task, StepMeter):
             np.tile(
                 consecutive_seeds(self.first_seed(len(opponents)), len(opponents)), len(agents)
             ),
-            self.config.changed(reward=reward, max_episode_steps=length),
+            race_config(
+                config=self.config.changed(reward=reward, max_episode_steps=length), **options
+            ),
         )
         parts = [each.returns if reward else each.scores[0] for each in schedule.finished(1, None)]
         self._look()
         return np.asarray(np.concatenate(parts).reshape(len(agents), -1).mean(axis=1))
 
-    def is_free(self, config: RaceConfig) -> bool:
-        return any(config is each for each in self.spec.test_configs)
+    def meter_of(self, config: RaceConfig) -> StepMeter:
+        is_the_test = any(config is each for each in self.spec.test_configs)
+        return self.test_meter if is_the_test else self
 
     def admit(
         self,
@@ -160,9 +206,9 @@ class MeteredTask(Task, StepMeter):
             not self.spec.own_reward and config.reward not in (None, own.reward)
         )
         if changed:
-            self._refuse(f"It changed the task's {changed[-1]}. Make races from task.config.")
+            self.refuse(f"It changed the task's {changed[-1]}. Make races from task.config.")
         if has_purpose(seeds, Purpose.BENCHMARK):
-            self._refuse("It began a race from a seed that is kept for the test.")
+            self.refuse("It began a race from a seed that is kept for the test.")
 
     def spend(self, steps: int) -> None:
         if self.steps_done + steps > self._most_steps:
@@ -172,7 +218,7 @@ class MeteredTask(Task, StepMeter):
             self._began = self._clock() if self._began is None else self._began
             self._look()
             if os.getpid() != self._process:
-                self._refuse(IN_ANOTHER_PROCESS)
+                self.refuse(IN_ANOTHER_PROCESS)
             if self.seconds >= self.most_seconds:
                 raise BudgetSpent
             self._next_look = self.steps_done + _LOOK_EVERY
@@ -190,6 +236,6 @@ class MeteredTask(Task, StepMeter):
         if is_new:  # a reward may follow the run
             self.set_done(done)
 
-    def _refuse(self, reason: str) -> NoReturn:
+    def refuse(self, reason: str) -> NoReturn:
         self.broken_rule = reason
         raise RuleBroken(reason)

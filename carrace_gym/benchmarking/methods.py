@@ -28,6 +28,11 @@ Method: TypeAlias = Callable[[MeteredTask, int], Any]  # gives an agent, or yiel
 
 CURVE_POINTS = 10
 _NEAT = "neat"
+# The task has the budget and the curve, each run has its seed, and no run's folder is kept.
+_NOT_A_METHODS = (
+    *("steps", "seconds", "generations", "seed", "tensorboard"),
+    *("curve_points", "curve_races", "selection_races", "self_play_interval", "past_selves"),
+)
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,8 @@ def _advanced(learner: Learner, task: MeteredTask) -> Iterator[AgentLike]:
     def agent() -> AgentLike:
         return labelled(learner.agent(), {"settings": learner.task.settings.flat()})
 
+    if learner.task.past_selves_kept:
+        raise ValueError('The benchmark keeps no past selves: take "self" out of the opponents.')
     points, has_begun = 0, learner.begins_with_an_agent
     with contextlib.suppress(BudgetSpent):
         while task.done < 1:
@@ -111,6 +118,12 @@ def _advanced(learner: Learner, task: MeteredTask) -> Iterator[AgentLike]:
 
 def as_method(given: Any) -> Method:
     if isinstance(given, Mapping):
+        if unused := [name for name in _NOT_A_METHODS if name in given]:
+            raise ValueError(
+                f"Take {' and '.join(unused)} out of the method's settings. The benchmark sets "
+                "each run's budget, seed and curve, and keeps no logs but what a run prints. For "
+                "another budget, give a BenchmarkTask."
+            )
         return functools.partial(by_settings, dict(given))
     if isinstance(given, Optimiser):
         own = {"optimiser": type(given), "optimiser_settings": dataclasses.asdict(given)}

@@ -14,7 +14,7 @@ from msgspec import Meta
 from carrace_gym.agents.compatibility import check_layout, uses_sticks
 from carrace_gym.agents.interface import Agent
 from carrace_gym.reports.clips import Clip, clip_of
-from carrace_gym.reports.conditions import SOLO
+from carrace_gym.reports.conditions import SELF, SOLO
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.runs.recipes import read_recipe
@@ -63,6 +63,10 @@ class BenchmarkTask(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._fill_in(race=plain_options(self.race))
+        if SELF in self.opponents:
+            raise ValueError(
+                f"A task's opponents are those of its test too, so {SELF!r} cannot be one of them."
+            )
         if not self.low < self.high:
             raise ValueError(f"high must be above low, and {self.high} is not above {self.low}.")
 

@@ -3,29 +3,31 @@
 import contextlib
 import dataclasses
 import inspect
-import pickle
-import random
-import sys
 import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.probing import independent_copy
 from carrace_gym.benchmarking.budget import Budget, BudgetSpent, MeteredTask
+from carrace_gym.benchmarking.conditions import impose_conditions, seed_global_generators
 from carrace_gym.benchmarking.methods import CURVE_POINTS, Method
+from carrace_gym.benchmarking.parcels import Parcel
 from carrace_gym.benchmarking.tasks import BenchmarkTask
 from carrace_gym.benchmarking.yardstick import REFERENCE, yardstick
-from carrace_gym.runtime.plugins import failure, load_plugin
+from carrace_gym.runtime.jobs import JobStuckError, Reply, Worker
+from carrace_gym.runtime.plugins import failure
+from carrace_gym.runtime.worker import end_when_stuck
 from carrace_gym.sim.meter import StepMeter
 
 _LATEST = 1.1  # of the time budget: a method may finish the update that it is in
 TOO_LATE = "Its budget ran out before it gave an agent."
+# A method that gives its agent only at its end, and too late, is told these shares of its budget.
+_RETRIES = (0.95, 0.7)
+TIME_LIMIT = 600.0  # seconds with no step
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,8 @@ class Trial:
     task: BenchmarkTask
     budget: Budget
     seed: int
-    code: bytes = field(repr=False)  # the method, pickled in this same call of `benchmark`
-    digest: str = ""  # of that code
-    is_ours: bool = False
-    file: str = ""  # whose lines an error names
-    plugins: tuple[str, ...] = ()
-    path: tuple[str, ...] = ()  # from which it imports
-    steps: int | None = None  # what the method is told, in place of its whole budget
+    parcel: Parcel
+    time_limit: float
 
 
 @dataclass(frozen=True)
@@ -61,20 +58,39 @@ class Outcome:
     is_stored: bool = False  # whether it came with the package
 
 
-def outcome_of(trial: Trial, **found: Any) -> Outcome:
+def outcome_of(trial: Trial, reply: Reply[dict[str, Any]]) -> Outcome:
+    found = reply.value or {"error": str(reply.error)}
+    if isinstance(reply.error, JobStuckError):
+        found = {"error": f"It took no step for {trial.time_limit:g} s, which is the time limit."}
     return Outcome(trial.method, trial.task.name, trial.budget, trial.seed, **found)
 
 
-def run_trial(trial: Trial) -> Outcome:
-    task = MeteredTask(trial.task, trial.seed, trial.budget, REFERENCE / yardstick(), trial.steps)
+def prepare_process() -> None:
+    """All that a process has done before its trial, whatever the method and the task."""
+    yardstick()
+
+
+def see_through(worker: Worker, trial: Trial) -> Reply[dict[str, Any]]:
+    reply = worker.call(_run_trial, trial, None)
+    reached = trial.task.steps if trial.budget == "steps" else outcome_of(trial, reply).steps
+    for share in _RETRIES:
+        if outcome_of(trial, reply).error == TOO_LATE:
+            again = worker.call(_run_trial, trial, max(int(share * reached), 1))
+            reply = dataclasses.replace(again, reads=again.reads | reply.reads)
+    return reply
+
+
+def _run_trial(trial: Trial, steps: int | None) -> dict[str, Any]:
+    """The fields of its outcome. The method is told `steps` in place of its whole budget."""
+    task = MeteredTask(trial.task, trial.seed, trial.budget, REFERENCE / yardstick(), steps)
     _ = trial.task.test_configs
     StepMeter.active, spent = task, 0.0
+    end_when_stuck(trial.time_limit, lambda: (task.steps_done, task.test_meter.steps_done))
     try:
-        with task.compiling.running():
-            for plugin in filter(lambda file: Path(file).exists(), trial.plugins):
-                load_plugin(plugin)
-            method = pickle.loads(trial.code)
-            _seed_global_generators(trial.seed)
+        with task.off_the_clock.running():
+            impose_conditions(task)
+            method = trial.parcel.unpacked()
+            seed_global_generators(trial.seed)
             try:
                 agent, earlier = _trained(method, task)
             finally:
@@ -83,19 +99,10 @@ def run_trial(trial: Trial) -> Outcome:
         found = _tested(trial, agent, earlier) if agent else {"error": TOO_LATE}
     except BaseException as error:  # this process has no Ctrl-C of its own
         traceback.print_exc()
-        found = {"error": failure(error, Path(trial.file))}
-    finally:
-        StepMeter.active = None
+        found = {"error": failure(error, Path(trial.parcel.file))}
     found = {"error": task.broken_rule} if task.broken_rule else found
     cost = {"steps": task.steps_done, "seconds": round(spent, 3)}
-    return outcome_of(trial, **found, **cost, yardstick=round(yardstick(), 6))
-
-
-def _seed_global_generators(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
+    return found | cost | {"yardstick": round(yardstick(), 6)}
 
 
 def _trained(method: Method, task: MeteredTask) -> tuple[Any, list[tuple[float, Agent]]]:
@@ -148,18 +155,3 @@ def _tested(trial: Trial, agent: Agent, earlier: list[tuple[float, Agent]]) -> d
         (round(done, 3), round(task.score(own, races), 2)) for done, own in earlier if done < 1
     ]
     return {"score": score, "curve": curve, "clip": task.clip(agent, trial.method)}
-
-
-def warm_up(trial: Trial) -> None:
-    """Load what a trial will need. Only our own methods may run here, since they keep no state."""
-    small = dataclasses.replace(trial.task, steps=24_000, races=1)
-    code = trial.code if trial.is_ours else pickle.dumps(_a_few_steps)
-    run_trial(Trial("", small, "steps", 0, code))
-
-
-def _a_few_steps(task: MeteredTask, seed: int) -> Controller:
-    for env in (task.make_env(), task.make_vec_env(2)):
-        env.step(env.action_space.sample())
-    agent = Controller(task.network(), np.zeros(task.network().genes))
-    task.returns([agent])
-    return agent

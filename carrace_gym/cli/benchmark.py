@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from carrace_gym.benchmarking.budget import Budget
 from carrace_gym.benchmarking.running import benchmark
+from carrace_gym.benchmarking.trial import TIME_LIMIT
 from carrace_gym.cli.options import AsJson, Scheduler, Words
 from carrace_gym.cli.output import remark, show
 from carrace_gym.io.files import check_outputs
@@ -23,6 +24,7 @@ def command(
     out: Path = Path("runs", "benchmark"),
     workers: int | None = None,
     scheduler: Scheduler = None,
+    time_limit: float = TIME_LIMIT,
     as_json: AsJson = False,
 ) -> None:
     """Run your methods on the benchmark's tasks, and rank them against the stored baselines.
@@ -35,8 +37,9 @@ def command(
         seeds: How many runs each method has on each task.
         budget: Rank only at equal env steps, or only at equal CPU time. By default it does both.
         out: The folder for runs.csv, tables.tex, figures.pdf and report.html, which are rewritten
-            each time. Finished runs in it are reused, unless the method has changed.
+            each time. Finished runs in it are reused, unless something that they read has changed.
         workers: The number of local processes. By default one for each core.
+        time_limit: A run fails once it has gone so many seconds without a step.
     """
     outcomes, files = out / "outcomes", [out / name for name in _FILES]
     check_outputs(outcomes.is_dir(), *files)  # only its own earlier files are replaced
@@ -50,6 +53,7 @@ def command(
             folder=outcomes,
             workers=workers,
             scheduler=scheduler,
+            time_limit=time_limit,
         )
     except KeyboardInterrupt:
         raise KeyboardInterrupt("The same command carries on.") from None

@@ -81,7 +81,8 @@ class Objective:
         if not self._objectives:
             raise ValueError(f"Give at least one of the objectives {', '.join(METRICS)}.")
         self._metrics = [parsed(objective)[1] for objective in self._objectives]
-        if self._task.race["reward"] and RETURN not in self._metrics:
+        # The reward within a whole `config` may be its id's, which the caller never chose.
+        if task.get("reward") and RETURN not in self._metrics:
             raise ValueError(f"A reward counts only through the objective {RETURN!r}: add that.")
         self._demonstrations, layout = demonstrations, self._task.config.layout
         if demonstrations is None and set(self._metrics) & set(COMMAND_ERRORS):

@@ -2,7 +2,6 @@
 
 import os
 import weakref
-from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,19 +13,19 @@ from carrace_gym.sim.engine.kernels import Kernels
 from carrace_gym.sim.state.streams import Streams
 
 BARRED = "CARRACE_GYM_METERED_PROCESS"  # the variable that names the only one which may race
-IN_ANOTHER_PROCESS = "A method must race in its own process. Use task.make_vec_env for many envs."
+IN_ANOTHER_PROCESS = "A method must work in its own process. Use task.make_vec_env for many envs."
 
 
-class StepMeter(ABC):
+class StepMeter:
     """The `active` one is asked before any race starts or steps, and may raise to prevent that."""
 
     active: ClassVar["StepMeter | None"] = None
+    steps_done = 0
 
-    @abstractmethod
-    def is_free(self, config: RaceConfig) -> bool:
-        """Whether the races of this very object go unmetered."""
+    def meter_of(self, config: RaceConfig) -> "StepMeter":
+        """The one that counts the races of this very object."""
+        return self
 
-    @abstractmethod
     def admit(
         self,
         config: RaceConfig,
@@ -36,9 +35,9 @@ class StepMeter(ABC):
     ) -> None:
         """`noise` has the rows that the races really get, which `set_noise` may have changed."""
 
-    @abstractmethod
     def spend(self, steps: int) -> None:
         """A step is one frame of one learning car."""
+        self.steps_done += steps
 
 
 def kernels_for(races: Any) -> Kernels:
@@ -47,8 +46,9 @@ def kernels_for(races: Any) -> Kernels:
     meter, batch, cars = StepMeter.active, weakref.proxy(races), races.learners
     if os.environ.get(BARRED, process := str(os.getpid())) != process:
         raise ValueError(IN_ANOTHER_PROCESS)
-    if meter is None or not races.is_metered or meter.is_free(races.config):
+    if meter is None or not races.is_metered:
         return own
+    meter = meter.meter_of(races.config)
 
     def start(*arguments: Any) -> int:
         meter.admit(batch.config, set(batch.circuits), batch.seeds, batch.noise_rows)

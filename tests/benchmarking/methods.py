@@ -2,10 +2,13 @@
 
 import contextlib
 import copy
+import importlib
+import itertools
 import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -143,6 +146,83 @@ def counts_on_its_steps(task, seed):
     for _ in range(task.steps // 64):
         envs.step(np.full(64, 7))
     return "greedy"
+
+
+def uses_a_pool(task, seed):
+    with contextlib.suppress(BaseException), ProcessPoolExecutor(1) as pool:
+        pool.submit(abs, 1).result()
+    return "greedy"
+
+
+BURN = "import time\nend = time.process_time() + 0.4\nwhile time.process_time() < end: pass\n"
+
+
+def runs_a_program(task, seed):
+    task.make_env().step(7)
+    yield "greedy"
+    subprocess.run([sys.executable, "-c", BURN], check=True)
+    yield "champion"
+
+
+def imports_slowly(task, seed):
+    for name in ("slow", "slower"):
+        Path(f"{name}.py").write_text(BURN)
+    sys.path.append(str(Path.cwd()))
+    task.make_env().step(7)
+    import slow  # noqa: F401
+
+    importlib.import_module("slower")
+    return "greedy"
+
+
+def draws_from_torch(task, seed):
+    import torch
+
+    drawn = torch.rand(1)
+    assert drawn == torch.rand(1, generator=torch.Generator().manual_seed(seed))
+    return "greedy"
+
+
+def loops_for_ever(task, seed):
+    return sum(itertools.repeat(0))  # which lets no other thread run
+
+
+def steps_slowly(task, seed):
+    env = task.make_env()
+    for _ in range(40):
+        env.step(7)
+        time.sleep(0.1)
+    return "greedy"
+
+
+def prints_much(task, seed):
+    print("→" * 100_000)
+    raise KeyError("the cause")
+
+
+def one_a_step(before, after):
+    return 1.0
+
+
+def chooses_its_options(task, seed):
+    env = task.make_env(frame_skip=4, reward=one_a_step)
+    envs = task.make_vec_env(2, reward=one_a_step)
+    assert env.step(7)[1] == 4
+    assert task.returns(["follower"], 1, 200, reward=one_a_step) == [200]
+    assert envs.step(np.full(2, 7))[1].tolist() == [1, 1]
+    task.scores(["follower"], max_episode_steps=20, frame_skip=4)
+    objective = carrace_gym.Objective(
+        ["solo"], 1, objectives=["score"], config=task.config, max_episode_steps=30
+    )
+    objective.of_agents(["follower"])
+    return "follower"
+
+
+def skips_frames_for_sb3(task, seed):
+    envs = task.make_sb3_vec_env(3, frame_skip=4)
+    envs.reset()
+    envs.step(np.full(3, 7))
+    return "follower"
 
 
 class Steps(carrace_gym.Learner):

@@ -6,8 +6,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from carrace_gym import benchmark, load_agent
+from carrace_gym import BenchmarkTask, benchmark, load_agent
 from carrace_gym.benchmarking.tasks import load_task
+from carrace_gym.runtime import jobs
 from carrace_gym.sim.state.seeds import Purpose, race_seeds
 from tests.benchmarking import methods
 
@@ -16,9 +17,9 @@ def small(name, **changes):
     return dataclasses.replace(load_task(name), steps=10_000, races=12, **changes)
 
 
-def runs_of(names, task, seeds=1, budgets="steps"):
+def runs_of(names, task, seeds=1, budgets="steps", **options):
     chosen = {name: getattr(methods, name) for name in names.split()}
-    found = benchmark(chosen, [task], seeds, budgets=budgets, workers=1, progress=False)
+    found = benchmark(chosen, [task], seeds, budgets=budgets, workers=1, progress=False, **options)
     return {(run.method, run.seed): run for run in found.runs}, found
 
 
@@ -42,6 +43,7 @@ def test_every_step_counts_and_no_trick_gains_anything():
         "adds_noise_for_all_cars": "changed the task's noise",
         "shapes_the_reward": "changed the task's reward",
         "races_elsewhere": "CalledProcessError",
+        "uses_a_pool": "must work in its own process",
         "crashes": "exited with status 3",
         "forgets_to_return": "returned nothing",
     }
@@ -70,6 +72,46 @@ def test_a_stable_baselines3_model_under_a_wrapper_can_spend_its_whole_budget():
     assert (runs["wrapped_sb3", 0].steps, runs["wrapped_sb3", 0].error) == (50, None)
 
 
+def test_torch_is_seeded_though_the_method_imports_it():
+    runs, _ = runs_of("draws_from_torch", small("solo"), seeds=[5])
+    assert runs["draws_from_torch", 5].error is None
+
+
+def test_a_method_may_choose_its_reward_and_its_frame_skip():
+    task = small("circuits", race={"circuit": "bean"}, tests=({},))
+    runs, _ = runs_of("chooses_its_options skips_frames_for_sb3", task)
+    assert [(run.error, run.steps) for run in runs.values()] == [(None, 316), (None, 12)]
+
+
+@pytest.mark.parametrize("forks", {jobs.FORKS, False})
+def test_imports_are_off_the_clock_and_another_programs_time_is_on_it(forks, monkeypatch):
+    monkeypatch.setattr(jobs, "FORKS", forks)
+    task = small("solo", seconds=0.05)
+    runs, _ = runs_of("imports_slowly runs_a_program", task, budgets="seconds")
+    assert [run.score for run in runs.values()] == [greedy_by_hand()] * 2
+
+
+def test_a_run_that_takes_no_step_ends_at_the_time_limit_and_a_slow_one_goes_on(tmp_path):
+    runs, _ = runs_of("loops_for_ever steps_slowly", small("solo"), time_limit=3, folder=tmp_path)
+    assert runs["loops_for_ever", 0].error == "It took no step for 3 s, which is the time limit."
+    assert "in loops_for_ever" in next(tmp_path.glob("loops*.log")).read_text()
+    assert runs["steps_slowly", 0].steps == 40
+
+
+def test_a_long_log_keeps_its_traceback_in_any_locale(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    runs, _ = runs_of("prints_much", small("solo"), folder=tmp_path)
+    log = next(tmp_path.glob("*.log")).read_text(encoding="utf-8")
+    assert "the cause" in runs["prints_much", 0].error
+    assert "→\nTraceback" in log
+    assert log.endswith("KeyError: 'the cause'\n")
+
+
+def test_a_task_cannot_have_the_agent_itself_as_an_opponent():
+    with pytest.raises(ValueError, match="'self' cannot be one of them"):
+        BenchmarkTask(name="mirror-v0", opponents=("self",))
+
+
 def test_only_the_training_circuits_can_be_raced():
     task = small("circuits", race={"circuit": "bean"}, tests=({"circuit": "oval"},))
     runs, _ = runs_of("visits_another_circuit", task)
@@ -90,6 +132,9 @@ def test_at_equal_time_a_late_agent_does_not_count_and_a_method_is_told_its_step
         ({"methods": lambda seen: 7}, r"function of \(task, seed\)"),
         ({"methods": {"NEAT": methods.script}}, "Two methods are called 'NEAT'"),
         ({"methods": [methods.script] * 2}, "Two methods are called 'script'"),
+        ({"methods": {"long": {"steps": 5_000_000}}}, "Take steps out of the method's settings"),
+        ({"methods": {"logged": {"tensorboard": True}}}, "Take tensorboard out"),
+        ({"time_limit": 0}, "time_limit must be"),
         ({"tasks": "sparce"}, "Did you mean 'sparse'"),
         ({"tasks": ["solo", "solo-v0"]}, "only once"),
         ({"seeds": 0}, "seeds must be"),
