@@ -166,6 +166,7 @@ class MeteredTask(Task, StepMeter):
         races: int,
         length: int | None,
         reward: FunctionLike,
+        /,
         **options: Any,
     ) -> Numbers:
         if isinstance(agents, str) or not len(agents):

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib.metadata
 import pickle
 import queue
 import subprocess
@@ -13,7 +14,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-import carrace_gym
 from carrace_gym.runtime.cluster import ended_on_cluster
 from carrace_gym.runtime.processes import ending, scratch_for_children, start_child
 from carrace_gym.runtime.reads import Reads
@@ -122,7 +122,8 @@ def run_jobs(
     if scheduler is None or not jobs:
         yield from _run_here(work, jobs, checked_threads(workers), prepare, lambda: False)
         return
-    ended = ended_on_cluster(scheduler, _run_there, jobs, work, prepare, carrace_gym.__version__)
+    version = importlib.metadata.version("carrace-gym")
+    ended = ended_on_cluster(scheduler, _run_there, jobs, work, prepare, version)
     with contextlib.closing(ended):
         for job, future in ended:
             if future.status == "finished":
@@ -174,8 +175,8 @@ def _run_there(
 ) -> Reply[Value] | None:
     import distributed
 
-    if version != carrace_gym.__version__:
-        raise ValueError(f"A worker has carrace-gym {carrace_gym.__version__}, not {version}.")
+    if version != (own := importlib.metadata.version("carrace-gym")):
+        raise ValueError(f"A worker has carrace-gym {own}, not {version}.")
     # When its client goes, Dask marks a running task as cancelled, but cannot stop it.
     host = distributed.get_worker()
     task = host.state.tasks[host.get_current_task()]

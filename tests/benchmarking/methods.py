@@ -154,6 +154,7 @@ def uses_a_pool(task, seed):
     return "greedy"
 
 
+meets_itself = {"algorithm": "fast-ppo", "opponents": ["self"]}
 BURN = "import time\nend = time.process_time() + 0.4\nwhile time.process_time() < end: pass\n"
 
 

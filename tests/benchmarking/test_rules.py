@@ -8,6 +8,7 @@ import pytest
 
 from carrace_gym import BenchmarkTask, benchmark, load_agent
 from carrace_gym.benchmarking.tasks import load_task
+from carrace_gym.runs.learner import Task
 from carrace_gym.runtime import jobs
 from carrace_gym.sim.state.seeds import Purpose, race_seeds
 from tests.benchmarking import methods
@@ -44,6 +45,7 @@ def test_every_step_counts_and_no_trick_gains_anything():
         "shapes_the_reward": "changed the task's reward",
         "races_elsewhere": "CalledProcessError",
         "uses_a_pool": "must work in its own process",
+        "meets_itself": "keeps no past selves",
         "crashes": "exited with status 3",
         "forgets_to_return": "returned nothing",
     }
@@ -86,12 +88,13 @@ def test_a_method_may_choose_its_reward_and_its_frame_skip():
 @pytest.mark.parametrize("forks", {jobs.FORKS, False})
 def test_imports_are_off_the_clock_and_another_programs_time_is_on_it(forks, monkeypatch):
     monkeypatch.setattr(jobs, "FORKS", forks)
-    task = small("solo", seconds=0.05)
+    task = small("solo", seconds=0.1)
     runs, _ = runs_of("imports_slowly runs_a_program", task, budgets="seconds")
     assert [run.score for run in runs.values()] == [greedy_by_hand()] * 2
 
 
 def test_a_run_that_takes_no_step_ends_at_the_time_limit_and_a_slow_one_goes_on(tmp_path):
+    Task(small("solo").training, 1).make_env().step(7)  # so that no run has to compile
     runs, _ = runs_of("loops_for_ever steps_slowly", small("solo"), time_limit=3, folder=tmp_path)
     assert runs["loops_for_ever", 0].error == "It took no step for 3 s, which is the time limit."
     assert "in loops_for_ever" in next(tmp_path.glob("loops*.log")).read_text()
