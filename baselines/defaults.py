@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from carrace_gym import Physics, RaceConfig
-from carrace_gym.agents.families import EVOLVABLE
 from carrace_gym.agents.families.opponents.rival import Rival
-from carrace_gym.evolve.optimisers.table import OPTIMISERS
+from carrace_gym.agents.families.table import EVOLVABLE, make_family
+from carrace_gym.evolve.optimisers.table import OPTIMISERS, optimiser_named
 from carrace_gym.evolve.settings import Evolution
 from carrace_gym.learn.settings import NetworkTraining
 from carrace_gym.reports.tables import Table
@@ -65,14 +65,14 @@ def _listed(settings: Mapping[str, Any]) -> str:
 
 
 def default_tables() -> dict[str, Table]:
-    families = [[f"`{name}`", _listed(_fields(kind))] for name, kind in EVOLVABLE.items()]
+    families = [[f"`{name}`", _listed(_fields(make_family(name)))] for name in EVOLVABLE]
     optimisers = [
         [
             f"`{name}`",
-            " ".join(str(inspect.getdoc(kind)).split("\n\n")[0].split()),
-            _listed(_fields(kind)),
+            " ".join(str(inspect.getdoc(optimiser_named(name))).split("\n\n")[0].split()),
+            _listed(_fields(optimiser_named(name))),
         ]
-        for name, kind in OPTIMISERS.items()
+        for name in OPTIMISERS
     ]
     algorithms = [[f"`{name}`", _listed(own)] for name, own in read_variants("train").items()]
     return {

@@ -16,7 +16,7 @@ from matplotlib.ticker import EngFormatter
 from baselines.benchmark_tables import benchmark_tables, stored
 from baselines.defaults import default_tables, with_defaults
 from carrace_gym.envs.registration import REWARD_THRESHOLDS
-from carrace_gym.experiments.catalogue import EXPERIMENTS
+from carrace_gym.experiments.catalogue import EXPERIMENTS, experiment_named
 from carrace_gym.experiments.experiment import RESULT, claim_table, noted, notes_on
 from carrace_gym.experiments.fastest_laps import lap_table
 from carrace_gym.experiments.simulator import driving_table
@@ -71,7 +71,9 @@ def _pixel_plot() -> Any:
 
 def _headlines() -> dict[str, Table]:
     """The README's share of two tables."""
-    league, speed = (EXPERIMENTS[name].tables(result(name))[name] for name in ("league", "speed"))
+    league, speed = (
+        experiment_named(name).tables(result(name))[name] for name in ("league", "speed")
+    )
     agents = [row for row in league.rows if row[0] in ("champion", "evolved", "ppo", "greedy")]
     return {
         "league-headlines": dataclasses.replace(league, rows=agents),
@@ -104,7 +106,9 @@ def _added_seeds_table() -> dict[str, Table]:
         [f"`{name}`", whole.what, whole.ours, whole.verdict, late.ours, late.verdict]
         for name, runs in added.items()
         for whole, late in zip(
-            EXPERIMENTS[name].claims(result(name)), EXPERIMENTS[name].claims(runs), strict=True
+            experiment_named(name).claims(result(name)),
+            experiment_named(name).claims(runs),
+            strict=True,
         )
         if whole.verdict != late.verdict
     ]
@@ -119,7 +123,8 @@ def _blocks() -> dict[str, str]:
     tables |= _threshold_table() | _added_seeds_table()
     blocks |= {name: noted(table) for name, table in tables.items()}
     blocks["racer-caption"] = "".join(notes_on("racer"))
-    for name, experiment in EXPERIMENTS.items():
+    for name in EXPERIMENTS:
+        experiment = experiment_named(name)
         found = result(name)
         blocks |= {key: noted(table) for key, table in experiment.tables(found).items()}
         if claims := experiment.claims(found):
@@ -130,8 +135,8 @@ def _blocks() -> dict[str, str]:
         part for paper, parts in papers.items() for part in (f"## {paper}", *parts)
     )
     listing = [
-        [f"`{name}`", each.paper.split(",")[0], str(each.__doc__)]
-        for name, each in EXPERIMENTS.items()
+        [f"`{each.name}`", each.paper.split(",")[0], str(each.__doc__)]
+        for each in map(experiment_named, EXPERIMENTS)
     ]
     blocks["experiments"] = markdown(
         Table("", ["Name", "After", "Experiment"], listing, numeric=False)
@@ -153,7 +158,8 @@ def with_tables(page: str) -> str:
 def result_pages() -> dict[Path, str]:
     """For each experiment that has any, the tables that are too long for the docs."""
     docs, pages = "".join(page.read_text(encoding="utf-8") for page in PAGES), {}
-    for name, experiment in EXPERIMENTS.items():
+    for name in EXPERIMENTS:
+        experiment = experiment_named(name)
         tables = experiment.tables(result(name))
         parts = [
             f"## {key}\n\n{_blocks()[key]}" for key in tables if f"table {key} -->" not in docs
@@ -173,7 +179,8 @@ def write_docs() -> None:
         page.write_text(text, encoding="utf-8")
     figures = {f"benchmark-{name}": figure for name, figure in stored().figures().items()}
     figures["pixel-curves"] = _pixel_plot()
-    for name, experiment in EXPERIMENTS.items():
+    for name in EXPERIMENTS:
+        experiment = experiment_named(name)
         figures |= experiment.plots(result(name))
     for title, figure in figures.items():
         if any(f"pictures/{title}.png" in text for text in texts.values()):

@@ -33,12 +33,12 @@ from carrace_gym.agents.families.opponents.rival import Rival
 from carrace_gym.agents.files import read_agent
 from carrace_gym.evaluation.driving import driving
 from carrace_gym.evolve.metrics import HISTOGRAMS
-from carrace_gym.experiments.believable import COMPETENT, front_ends
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.fastest_laps import laps_of
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.experiments.simulator import CLEAN_LAP_DRIVERS
 from carrace_gym.experiments.timing.speed import large_circuit_timing, measure
+from carrace_gym.papers.humanlike.experiments import COMPETENT, front_ends
 from carrace_gym.reports import plots
 from carrace_gym.runs.recipes import RECIPES, read_recipe
 from carrace_gym.runtime.versions import versions
@@ -62,7 +62,7 @@ def carrace(*arguments: object) -> Any:
 
 def run(recipe: str, seed: int | None = None) -> Path:
     """Make a run, or finish it, or find it done."""
-    file = RECIPES / f"{recipe}.toml"
+    file = RECIPES[recipe]
     folder = Path("runs", recipe if seed is None else f"{recipe}-{seed}")
     verb = verb_of(read_recipe(file))
     new = ("--recipe", file, "--seed", seed or 0, "--out", folder)

@@ -4,8 +4,9 @@ They need the render extra. `agents` is a list of any agents, or a dict from nam
 """
 
 import os
+import pkgutil
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import carrace_gym
 from carrace_gym.agents.interface import AgentLike
@@ -14,9 +15,15 @@ from carrace_gym.evaluation.scores import first_race
 from carrace_gym.evolve.front import Front
 from carrace_gym.reports import plots
 from carrace_gym.reports.curves import learning_curves
+from carrace_gym.runtime.extras import needs_extra
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+def _papers_plot(name: str, data: object) -> "Figure":
+    with needs_extra("render"):
+        return cast("Figure", pkgutil.resolve_name(f"carrace_gym.papers.{name}")(data))
 
 
 def traces(agents: Agents, opponent: AgentLike | None = None, **options: Any) -> "Figure":
@@ -39,14 +46,15 @@ def head_to_head(agents: Agents, **options: Any) -> "Figure":
 def balance(agent: AgentLike, opponent: AgentLike, **options: Any) -> "Figure":
     """Plot the score gaps of `carrace_gym.balance`, which takes the same arguments."""
     series = carrace_gym.balance(agent, opponent, **options)
-    return plots.balance_plot(series)
+    return _papers_plot("adaptive.plots:balance_plot", series)
 
 
 def habits(agents: Agents, **options: Any) -> "Figure":
     """Plot the action histograms of `carrace_gym.habits`, beside those of the thesis's player."""
     named = named_agents(agents).items()
     found = {name: carrace_gym.habits(agent, **options).mean() for name, agent in named}
-    return plots.habits_plot(found | {"human": carrace_gym.target_habits()})
+    found["human"] = carrace_gym.target_habits()
+    return _papers_plot("humanlike.plots:habits_plot", found)
 
 
 def fronts(named: Mapping[str, Front]) -> "Figure":

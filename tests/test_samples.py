@@ -14,10 +14,10 @@ import carrace_gym
 from carrace_gym import load_agent, load_front, load_recording
 from carrace_gym.agents.files import agent_content
 from carrace_gym.benchmarking.storage import read_outcome
-from carrace_gym.experiments.catalogue import EXPERIMENTS
+from carrace_gym.experiments.catalogue import experiment_named
 from carrace_gym.experiments.experiment import RESULT
-from carrace_gym.human.believability import believability
 from carrace_gym.io.run_folder import Run
+from carrace_gym.papers.humanlike.believability import believability
 from carrace_gym.reports.curves import learning_curves
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.profiles import Profile
@@ -165,7 +165,7 @@ def test_a_study_key_scores_its_ratings(tmp_path):
 
 def test_a_result_gives_its_table():
     result = RESULT.read(RELEASE / "result.json")["result"]
-    first = EXPERIMENTS["circuits"].tables(result)["circuits"].rows[0]
+    first = experiment_named("circuits").tables(result)["circuits"].rows[0]
     assert first[1].startswith(f"{result[first[0]][0]['mean']:.2f} ±")
 
 

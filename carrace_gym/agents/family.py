@@ -1,7 +1,7 @@
 """A controller family says how a genome drives."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any, ClassVar, TypeAlias
@@ -9,7 +9,6 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.agents.expressions import Grammar
 from carrace_gym.jit.compile import checked_inline, driver_callback, inline
 from carrace_gym.jit.functions import Frozen, is_ours, short_errors
 from carrace_gym.jit.intrinsics import Floats, array_at
@@ -43,6 +42,19 @@ class Family(Settings):
     """
 
     name: ClassVar[str]
+    own_optimiser: ClassVar[str] = ""  # the only one that can search it, if it has a `grammar`
+    # For `supervised_seeding`: "module:function", from demonstrations and a seed to a genome.
+    supervised_trainer: ClassVar[str] = ""
+
+    @classmethod
+    def suited_race(cls, env: str, race: Mapping[str, Any]) -> tuple[str, Mapping[str, Any]]:
+        """The env id and the race options to evolve it under, given those of the run."""
+        return env, race
+
+    @classmethod
+    def suited_settings(cls, layout: Layout, actions: ActionSpec) -> dict[str, Any]:
+        """Its default settings in a run with this observation and these actions."""
+        return {}
 
     @property
     def title(self) -> str:
@@ -59,8 +71,8 @@ class Family(Settings):
         return KEYS
 
     @property
-    def grammar(self) -> Grammar | None:
-        """Not None if its genes are the nodes of expression trees."""
+    def grammar(self) -> object:
+        """What `own_optimiser` must know of its genes, if they are not free numbers."""
         return None
 
     @property
@@ -192,6 +204,10 @@ class AnyLayoutFamily(Family):
     def __post_init__(self) -> None:
         super().__post_init__()
         layout_named(self.readings)
+
+    @classmethod
+    def suited_settings(cls, layout: Layout, actions: ActionSpec) -> dict[str, Any]:
+        return {"readings": layout.name}
 
     @property
     def layouts(self) -> tuple[Layout, ...]:

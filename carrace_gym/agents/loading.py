@@ -14,7 +14,7 @@ from typing import Any, cast
 from carrace_gym.agents.compatibility import TrainedWith, layouts_of, trained_with
 from carrace_gym.agents.compiling import as_controller
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.families.table import FAMILIES, SCRIPTED
+from carrace_gym.agents.families.table import FAMILIES, SCRIPTED, make_family
 from carrace_gym.agents.files import AGENT, read_agent
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.python.adapters import ClassAgent, FunctionAgent, ObjectAgent, PythonAgent
@@ -67,7 +67,7 @@ def is_agent_name(name: str) -> bool:
 def built_in(name: str) -> Controller:
     """The agent with one of `agent_names`, whatever files the working directory holds."""
     if name in SCRIPTED:
-        return Controller(SCRIPTED[name]())
+        return Controller(make_family(name))
     if name in VARIANTS:
         base, changes = VARIANTS[name]
         return _changed(built_in(base), changes)

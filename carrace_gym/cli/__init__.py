@@ -51,6 +51,17 @@ _GROUPS = {
     },
 }
 VERBS = [verb for verbs in _GROUPS.values() for verb in verbs]
+# Any other verb is the module of its name in this package.
+_IN_PAPERS = {
+    "balance": "carrace_gym.papers.adaptive.commands.balance",
+    "habits": "carrace_gym.papers.humanlike.commands.habits",
+    "study": "carrace_gym.papers.humanlike.commands.study",
+    "believability": "carrace_gym.papers.humanlike.commands.believability",
+    "analyse": "carrace_gym.papers.diversity.commands.analyse",
+    "pool": "carrace_gym.papers.diversity.commands.pool",
+    "imitate": "carrace_gym.papers.imitation.commands.imitate",
+    "ensemble": "carrace_gym.papers.decision.commands.ensemble",
+}
 
 
 def make_app() -> App:
@@ -68,8 +79,8 @@ def make_app() -> App:
         group = Group(title, sort_key=order)
         for verb, summary in verbs.items():
             # Named in a string, so that a verb loads only what it needs.
-            command, place = f"carrace_gym.cli.{verb}:command", VERBS.index(verb)
-            app.command(command, name=verb, help=summary, group=group, sort_key=place)
+            command = _IN_PAPERS.get(verb, f"carrace_gym.cli.{verb}") + ":command"
+            app.command(command, name=verb, help=summary, group=group, sort_key=VERBS.index(verb))
     return app
 
 

@@ -7,14 +7,13 @@ from typing import Any
 from carrace_gym.cli.json_output import print_json
 from carrace_gym.cli.options import AsJson, Overwrite, Scheduler, Threads
 from carrace_gym.cli.output import print_table, remark, show
-from carrace_gym.experiments.catalogue import EXPERIMENTS
+from carrace_gym.experiments.catalogue import EXPERIMENTS, experiment_named
 from carrace_gym.experiments.experiment import PAPERS, RESULT, Experiment, claim_table
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.io.files import check_writable
 from carrace_gym.reports.tables import Table
 from carrace_gym.runtime.extras import check_extra
 from carrace_gym.runtime.progress import progress_bar
-from carrace_gym.validation.checks import look_up
 
 
 def command(
@@ -39,7 +38,7 @@ def command(
         _list(as_json)
         return
     names = EXPERIMENTS if "all" in experiments else dict.fromkeys(experiments)
-    chosen = [look_up("experiment", name, EXPERIMENTS) for name in names]
+    chosen = [experiment_named(name) for name in names]
     for extra in dict.fromkeys(["render", *(extra for each in chosen for extra in each.extras)]):
         check_extra(extra)
     folder = out or Path("results-quick" if quick else "results")
@@ -100,9 +99,9 @@ def _finished(chosen: list[Experiment], folder: Path, quick: bool) -> dict[str, 
 def _list(as_json: bool) -> None:
     listing = [
         {"name": each.name, "paper": each.paper, "summary": each.__doc__, "extras": each.extras}
-        for each in EXPERIMENTS.values()
+        for each in map(experiment_named, EXPERIMENTS)
     ]
     tables = [Table(paper, ["Name", "Experiment"], [], numeric=False) for paper in PAPERS]
-    for each in EXPERIMENTS.values():
+    for each in map(experiment_named, EXPERIMENTS):
         tables[PAPERS.index(each.paper)].rows.append([each.name, str(each.__doc__)])
     show(as_json, listing, *tables)

@@ -4,19 +4,15 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from carrace_gym.agents.interface import AgentLike
-from carrace_gym.evaluation.scores import EvaluationOptions, evaluation_schedule
-from carrace_gym.rollout.episodes import OpponentLike
 from carrace_gym.rollout.recording import Recording, subjects
 from carrace_gym.rollout.rollout import Progress
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.sim.car.actions import ACTIONS, KEYS, keys_of
-from carrace_gym.sim.config import lists_options
 from carrace_gym.sim.engine.behaviour import TALLY_SHAPE
 from carrace_gym.sim.measures import race_measures
 from carrace_gym.sim.rules import RACE_STEPS
@@ -81,31 +77,6 @@ def measure_behaviour(
         tallies.append(rollout.behaviour["actions"])
     each = {name: np.concatenate([part[name] for part in measures]) for name in measures[0]}
     return each, _from_tallies(each["score"], np.concatenate(tallies))
-
-
-@lists_options
-def habits(
-    agent: AgentLike,
-    races: int = 200,
-    *,
-    threads: int | None = None,
-    opponent: OpponentLike = None,
-    seed: int = 0,
-    progress: Progress | None = None,
-    **options: Unpack[EvaluationOptions],
-) -> Habits:
-    """Count an agent's actions, as in section 6.3 of Tan's thesis.
-
-    Args:
-        agent, opponent, races, seed, threads, progress, options: As for `evaluate`.
-
-    Returns:
-        `score` (races,), `histo1` (races, 9) with the steps of each action, and `histo2`
-        (races, 9, 9) with the times that each followed each, all scaled to 1000 steps.
-    """
-    return measure_behaviour(
-        evaluation_schedule(agent, opponent, races, seed, **options), threads, progress
-    )[1]
 
 
 def _checked(fields: Any) -> Habits:

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import pkgutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
@@ -14,7 +15,6 @@ from carrace_gym.evaluation.demonstrations import Demonstrations
 from carrace_gym.evolve.front import FRONT_FILE
 from carrace_gym.evolve.optimisers.base import Fitness, Genomes, Optimiser, Plan
 from carrace_gym.evolve.settings import FINALISTS, Evolution, evolution_from
-from carrace_gym.evolve.supervised import supervised_genome
 from carrace_gym.io.run_folder import Run
 from carrace_gym.runs.learner import Learner, Task
 from carrace_gym.runs.loop import carry_out
@@ -102,7 +102,8 @@ class Evolver(Learner):
             return None
         if demonstrations is None:
             raise ValueError("supervised_seeding needs recordings to learn from.")
-        return self.coordinates.point_of(supervised_genome(demonstrations, evolution.seed))
+        train = pkgutil.resolve_name(self.family.supervised_trainer)
+        return self.coordinates.point_of(train(demonstrations, evolution.seed))
 
     def share_of_budget(self) -> float:
         return self.optimiser.generation / self.evolution.generations

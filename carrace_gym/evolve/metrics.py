@@ -15,7 +15,6 @@ from carrace_gym.validation.checks import look_up
 SCORE, RETURN = "score", "return"
 HISTOGRAMS = ("histo1", "histo2")
 COMMAND_ERRORS = ("steering_error", "pedal_error")
-_ERROR_OF_A_POINT = 5000.0  # what missing the target's score by one point counts as
 
 
 @dataclass(frozen=True)
@@ -28,30 +27,19 @@ class Metric:
     logarithmic: bool = False
 
 
-def _likeness(measured: Measurements) -> Numbers:
-    missed = measured.habits.score - measured.target.score
-    return np.asarray(
-        np.add(*measured.habits.errors(measured.target)) + _ERROR_OF_A_POINT * missed**2
-    )
-
-
 def _behaviour_metric(name: str) -> Metric:
     return Metric(lambda measured: measured.measures[name], MEASURES[name])
 
 
-METRICS: dict[str, Metric] = {
+METRICS: dict[str, Metric | str] = {
     SCORE: Metric(lambda measured: measured.measures[SCORE], "max"),
     RETURN: Metric(Measurements.mean_returns),
-    "histo1": Metric(
-        lambda measured: measured.habits.errors(measured.target)[0], "min", logarithmic=True
-    ),
-    "histo2": Metric(
-        lambda measured: measured.habits.errors(measured.target)[1], "min", logarithmic=True
-    ),
-    "likeness": Metric(_likeness, "min", logarithmic=True),
+    "histo1": "carrace_gym.papers.humanlike.habits:HISTO1",
+    "histo2": "carrace_gym.papers.humanlike.habits:HISTO2",
+    "likeness": "carrace_gym.papers.humanlike.habits:LIKENESS",
     **{name: _behaviour_metric(name) for name in MEASURES},
-    "steering_error": Metric(lambda measured: measured.command_errors[0], "min"),
-    "pedal_error": Metric(lambda measured: measured.command_errors[1], "min"),
+    "steering_error": "carrace_gym.papers.imitation.objectives:STEERING_ERROR",
+    "pedal_error": "carrace_gym.papers.imitation.objectives:PEDAL_ERROR",
 }
 
 
@@ -74,6 +62,10 @@ def add_objective(
     METRICS[name] = Metric(measure, direction)
 
 
+def metric_named(name: str) -> Metric:
+    return find("objective", name, METRICS)
+
+
 def uses(objectives: Sequence[str], metrics: Collection[str]) -> bool:
     """Whether any of them is one of these metrics, or is a user's, which could read anything."""
     names = map(metric_name, objectives)
@@ -82,10 +74,8 @@ def uses(objectives: Sequence[str], metrics: Collection[str]) -> bool:
 
 def parsed(objective: str) -> tuple[int, str]:
     """An objective's direction, as 1 or -1, and the name of its metric."""
-    find("objective", metric_name(objective), METRICS)
-    return direction_and_name(
-        objective, {name: objective.direction for name, objective in METRICS.items()}, "objective"
-    )
+    name = metric_name(objective)
+    return direction_and_name(objective, {name: metric_named(name).direction}, "objective")
 
 
 def metric_name(objective: str) -> str:
@@ -99,5 +89,5 @@ def fitness_of(metrics: Mapping[str, Any], objectives: Sequence[str]) -> Numbers
         values = np.asarray(metrics[name], np.float64)
         if not np.isfinite(values).all():
             raise ValueError(f"The objective {name} gave a value that is not a finite number.")
-        columns.append(sign * (np.log10(1 + values) if METRICS[name].logarithmic else values))
+        columns.append(sign * (np.log10(1 + values) if metric_named(name).logarithmic else values))
     return np.stack(columns, axis=-1)

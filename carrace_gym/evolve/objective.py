@@ -21,12 +21,12 @@ from carrace_gym.evolve.metrics import (
     RETURN,
     SCORE,
     fitness_of,
+    metric_named,
     parsed,
 )
 from carrace_gym.reports.conditions import SELF
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.runs.settings import RunSettings
-from carrace_gym.runtime.plugins import find
 from carrace_gym.sim.functions.records import REWARD
 from carrace_gym.sim.measures import MEASURES
 from carrace_gym.sim.state.arrays import Numbers
@@ -138,7 +138,7 @@ class Objective:
     ) -> dict[str, Numbers]:
         """Each named metric of each agent, on new races."""
         measured = self._finals(agents, races)
-        return {name: find("objective", name, METRICS).measure(measured) for name in names}
+        return {name: metric_named(name).measure(measured) for name in names}
 
     def front(self, agents: Sequence[Controller], races: int) -> Front:
         """The agents that no other dominates on new races."""
@@ -166,7 +166,7 @@ class Objective:
     def _fitness(self, measured: Measurements) -> Numbers:
         if self._objectives == (SCORE,):
             return measured.mean_scores()
-        metrics = {name: METRICS[name].measure(measured) for name in self._metrics}
+        metrics = {name: metric_named(name).measure(measured) for name in self._metrics}
         fitness = fitness_of(metrics, self._objectives)
         return fitness if len(self._objectives) > 1 else fitness[:, 0]
 

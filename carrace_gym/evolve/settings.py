@@ -7,12 +7,10 @@ from typing import Annotated, Any, cast
 
 import numpy as np
 
-from carrace_gym.agents.families.designed.tree import Trees
 from carrace_gym.agents.families.networks.continuous import ContinuousMlp
-from carrace_gym.agents.families.networks.elman import Elman
 from carrace_gym.agents.families.networks.mlp import Mlp
 from carrace_gym.agents.families.table import EVOLVABLE, add_family
-from carrace_gym.agents.family import AnyLayoutFamily, Family
+from carrace_gym.agents.family import Family
 from carrace_gym.evaluation.demonstrations import Demonstrations
 from carrace_gym.evolve.coordinates import Coordinates, StandardisedInputs
 from carrace_gym.evolve.metrics import (
@@ -27,7 +25,7 @@ from carrace_gym.evolve.metrics import (
 from carrace_gym.evolve.objective import Objective, check_race_count
 from carrace_gym.evolve.optimisers.base import Optimiser
 from carrace_gym.evolve.optimisers.cmaes import FULL_COVARIANCE_UP_TO
-from carrace_gym.evolve.optimisers.table import OPTIMISERS, add_optimiser
+from carrace_gym.evolve.optimisers.table import add_optimiser, optimiser_named
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.runs.settings import RunSettings, spelled_out
 from carrace_gym.runtime.plugins import find
@@ -36,7 +34,6 @@ from carrace_gym.sim.circuits.ground import Circuits
 from carrace_gym.sim.functions.behaviour import Summary, summary_of
 from carrace_gym.sim.functions.compiling import sample_genome
 from carrace_gym.sim.observation.layouts import described
-from carrace_gym.sim.presets import CIRCUIT_ENVS, DEFAULT_ENV, PLAIN_CIRCUIT_ENV
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.validation.checks import between
 from carrace_gym.validation.settings import build, merged
@@ -65,20 +62,19 @@ class Evolution(RunSettings):
     selection_races: _Amount = 200  # a finalist, against each fixed opponent
 
     def __post_init__(self) -> None:
-        on_a_circuit = self.race.get("circuit") or self.env in CIRCUIT_ENVS
-        if self.family == Elman.name and on_a_circuit and self.race.get("rangefinders") is None:
-            self._fill_in(race={**self.race, "rangefinders": Elman().layouts[0].rangefinders})
-        if self.family == Elman.name and on_a_circuit and self.env == DEFAULT_ENV:
-            self._fill_in(env=PLAIN_CIRCUIT_ENV)  # it reads none of the newer id's entries
+        if self.family:
+            env, race = find("family", self.family, EVOLVABLE).suited_race(self.env, self.race)
+            self._fill_in(env=env, race=race)
         super().__post_init__()
         self.refuse_pixels()
-        if self.supervised_seeding and self.family != Elman.name:
-            raise ValueError("supervised_seeding is for the elman family.")
-        if self.start_from is not None and (self.supervised_seeding or self.family == Trees.name):
-            raise ValueError("start_from works neither with trees nor with supervised_seeding.")
         self._fill_in_family()
+        family = self.make_family()
+        if self.supervised_seeding and not family.supervised_trainer:
+            raise ValueError("supervised_seeding is for the elman family.")
+        if self.start_from is not None and (self.supervised_seeding or family.grammar):
+            raise ValueError("start_from works neither with trees nor with supervised_seeding.")
         self._fill_in_optimiser()
-        is_a_network = isinstance(self.make_family(), Mlp)
+        is_a_network = isinstance(family, Mlp)
         if self.standardised_inputs is None and is_a_network and self.optimiser == "es":
             self._fill_in(standardised_inputs=True)
         if self.standardised_inputs and not is_a_network:
@@ -116,11 +112,9 @@ class Evolution(RunSettings):
             self._fill_in(family=name)
         if self.config.ground.actions is STICKS and (is_default or self.family == Mlp.name):
             self._fill_in(family=ContinuousMlp.name)
-        if self.family == Elman.name:
-            defaults = {"continuous": self.config.ground.actions is STICKS}
         kind = find("family", self.family, EVOLVABLE)
-        readings = {"readings": layout.name} if issubclass(kind, AnyLayoutFamily) else {}
-        family = build(kind, {**defaults, **readings, **self.family_settings}, kind.name)
+        suited = kind.suited_settings(layout, self.config.ground.actions)
+        family = build(kind, {**defaults, **suited, **self.family_settings}, kind.name)
         if family.layouts and not any(map(layout.begins_with, family.layouts)):
             raise ValueError(
                 f"The family {self.family} reads the observation of {described(family.layouts)}, "
@@ -132,9 +126,9 @@ class Evolution(RunSettings):
         several = len([parsed(each) for each in self.objectives]) > 1
         if not self.optimiser:
             # Where cma can keep a full covariance it does best, and es does on larger networks.
-            single = "cma" if self.make_family().genes <= FULL_COVARIANCE_UP_TO else "es"
-            suitable = "gp" if self.family == Trees.name else "nsga2" if several else single
-            self._fill_in(optimiser=suitable)
+            family = self.make_family()
+            single = "cma" if family.genes <= FULL_COVARIANCE_UP_TO else "es"
+            self._fill_in(optimiser=family.own_optimiser or ("nsga2" if several else single))
         optimiser = self.make_optimiser()
         if len(self.config.circuits) > 1 and hasattr(optimiser, "rescore_parents"):
             # Parents that once drew quick circuits would otherwise never be beaten.
@@ -148,7 +142,7 @@ class Evolution(RunSettings):
         self._fill_in(optimiser_settings=dataclasses.asdict(optimiser))
 
     def make_family(self) -> Family:
-        return build(EVOLVABLE[self.family], self.family_settings, self.family)
+        return build(find("family", self.family, EVOLVABLE), self.family_settings, self.family)
 
     def family_results(self) -> Numbers:
         """What some fixed genomes do in the sample races."""
@@ -170,8 +164,7 @@ class Evolution(RunSettings):
         return Objective(threads=threads, demonstrations=demonstrations, **settings)
 
     def make_optimiser(self) -> Optimiser:
-        kind = find("optimiser", self.optimiser, OPTIMISERS)
-        return build(kind, self.optimiser_settings, self.optimiser)
+        return build(optimiser_named(self.optimiser), self.optimiser_settings, self.optimiser)
 
 
 def evolution_from(settings: Mapping[str, Any]) -> Evolution:

@@ -1,52 +1,39 @@
-"""The table of experiments."""
+"""The experiments by name. Each is imported when it is first asked for."""
 
-from carrace_gym.experiments import (
-    believable,
-    blind_spots,
-    decision,
-    difficulty,
-    diversity,
-    fastest_laps,
-    imitation,
-    learning,
-    objectives,
-    racing,
-    rival,
-    simulator,
-    tuning,
-    untuned,
-)
+import pkgutil
+
 from carrace_gym.experiments.experiment import Experiment
+from carrace_gym.validation.checks import look_up
 
-_IN_ORDER = (
-    *(
-        racing.OriginalExperiment,
-        racing.ControllersExperiment,
-        tuning.OperatorsExperiment,
-        racing.PartsExperiment,
-    ),
-    *(racing.LeagueExperiment, difficulty.RatesExperiment, believable.HabitsExperiment),
-    *(
-        objectives.ObjectivesExperiment,
-        believable.NoiseExperiment,
-        difficulty.AdaptiveExperiment,
-        diversity.FrontsExperiment,
-    ),
-    *(
-        diversity.DriversExperiment,
-        imitation.ImitationExperiment,
-        tuning.IndicesExperiment,
-        decision.DecisionExperiment,
-    ),
-    *(untuned.UntunedExperiment, learning.LearnerExperiment, learning.CurriculumExperiment),
-    *(
-        rival.RivalExperiment,
-        rival.LadderExperiment,
-        simulator.CircuitsExperiment,
-        simulator.CleanLapsExperiment,
-        fastest_laps.FastestLapsExperiment,
-        blind_spots.BlindSpotsExperiment,
-    ),
-    simulator.SpeedExperiment,
-)
-EXPERIMENTS: dict[str, Experiment] = {each.name: each() for each in _IN_ORDER}
+EXPERIMENTS = {
+    "original": "carrace_gym.papers.controllers.experiments:OriginalExperiment",
+    "controllers": "carrace_gym.papers.controllers.experiments:ControllersExperiment",
+    "operators": "carrace_gym.papers.controllers.operators_experiment:OperatorsExperiment",
+    "parts": "carrace_gym.papers.controllers.experiments:PartsExperiment",
+    "league": "carrace_gym.papers.controllers.experiments:LeagueExperiment",
+    "rates": "carrace_gym.papers.adaptive.experiments:RatesExperiment",
+    "habits": "carrace_gym.papers.humanlike.experiments:HabitsExperiment",
+    "objectives": "carrace_gym.papers.humanlike.objectives_experiment:ObjectivesExperiment",
+    "noise": "carrace_gym.papers.humanlike.experiments:NoiseExperiment",
+    "adaptive": "carrace_gym.papers.adaptive.experiments:AdaptiveExperiment",
+    "diversity": "carrace_gym.papers.diversity.experiments:FrontsExperiment",
+    "drivers": "carrace_gym.papers.diversity.experiments:DriversExperiment",
+    "imitation": "carrace_gym.papers.imitation.experiment:ImitationExperiment",
+    "indices": "carrace_gym.papers.decision.indices_experiment:IndicesExperiment",
+    "decision": "carrace_gym.papers.decision.experiment:DecisionExperiment",
+    "untuned": "carrace_gym.experiments.untuned:UntunedExperiment",
+    "learner": "carrace_gym.experiments.learning:LearnerExperiment",
+    "curriculum": "carrace_gym.experiments.learning:CurriculumExperiment",
+    "rival": "carrace_gym.papers.adaptive.rival_experiments:RivalExperiment",
+    "ladder": "carrace_gym.papers.adaptive.rival_experiments:LadderExperiment",
+    "circuits": "carrace_gym.experiments.simulator:CircuitsExperiment",
+    "clean-laps": "carrace_gym.experiments.simulator:CleanLapsExperiment",
+    "fastest-laps": "carrace_gym.experiments.fastest_laps:FastestLapsExperiment",
+    "blind-spots": "carrace_gym.experiments.blind_spots:BlindSpotsExperiment",
+    "speed": "carrace_gym.experiments.simulator:SpeedExperiment",
+}
+
+
+def experiment_named(name: str) -> Experiment:
+    kind: type[Experiment] = pkgutil.resolve_name(look_up("experiment", name, EXPERIMENTS))
+    return kind()

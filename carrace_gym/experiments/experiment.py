@@ -4,6 +4,7 @@ import dataclasses
 import re
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -16,6 +17,7 @@ from carrace_gym.io.formats import Format, as_stored
 from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, markdown
 from carrace_gym.runtime.versions import versions
+from carrace_gym.stats.estimates import estimate
 
 Plots = dict[str, Any]  # matplotlib figures, by name
 RESULT = Format("result", 1, ("experiment", "quick", "result"))
@@ -98,3 +100,8 @@ def claim_table(claims: list[Claim]) -> Table:
     return Table(
         "", ["Source", "What", "Published", "Ours", "Agrees if", "Verdict"], rows, numeric=False
     )
+
+
+def means_table(result: Mapping[str, Sequence[float]], measure: str) -> Table:
+    rows = [[label, str(estimate(values, least=0))] for label, values in result.items()]
+    return Table("", ["Settings", measure], rows)

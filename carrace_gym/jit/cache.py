@@ -22,7 +22,7 @@ from numba.core.caching import FunctionCache
 from carrace_gym.io.files import atomic
 
 _PACKAGE = Path(__file__).parent.parent
-_KERNEL_PACKAGES = ("jit", "sim", "agents")
+_KERNEL_PACKAGES = ("jit", "sim", "agents", "papers")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 

@@ -1,4 +1,4 @@
-"""Recipes: the settings of runs, as TOML. The package keeps all of its own in `recipes/`."""
+"""Recipes: the settings of runs, as TOML. The package and each paper have a folder `recipes/`."""
 
 import re
 import tomllib
@@ -10,17 +10,18 @@ from carrace_gym.io.paths import built_in_name
 from carrace_gym.runtime.plugins import loaded_plugins
 from carrace_gym.validation.settings import merged
 
-RECIPES = Path(__file__).parents[1] / "recipes"
+_PACKAGE = Path(__file__).parents[1]
+_FOLDERS = [_PACKAGE / "recipes", *_PACKAGE.glob("papers/*/recipes")]
+RECIPES = {file.stem: file for folder in _FOLDERS for file in folder.glob("*.toml")}
+_VARIANTS = {file.stem: file for folder in _FOLDERS for file in folder.glob("variants/*.toml")}
 _NAMES_A_SCRIPT = re.compile(r"(.*\.py)(:|$)", re.IGNORECASE | re.DOTALL)
 _LARGEST_RECIPE = 2**20  # bytes
 
 
 def read_recipe(recipe: str | Path) -> dict[str, Any]:
     """The settings in a TOML file, or in the built-in recipe of that name."""
-    name = built_in_name(
-        "recipe", recipe, {file.stem for file in RECIPES.glob("*.toml")}.__contains__
-    )
-    path = RECIPES / f"{name}.toml" if name else Path(recipe)
+    name = built_in_name("recipe", recipe, RECIPES.__contains__)
+    path = RECIPES[name] if name else Path(recipe)
     if path.stat().st_size > _LARGEST_RECIPE:
         raise ValueError(f"{path} is too large for settings (over 1 MiB).")
     try:
@@ -52,7 +53,7 @@ def _python_files(value: Any) -> Iterator[str]:
 
 def read_variants(name: str) -> dict[str, dict[str, Any]]:
     """The variants in one of `recipes/variants`, each with the settings that they all share."""
-    settings = read_recipe(RECIPES / "variants" / f"{name}.toml")
+    settings = read_recipe(_VARIANTS[name])
     return {
         label: merged(settings.get("shared", {}), own) for label, own in settings["variant"].items()
     }

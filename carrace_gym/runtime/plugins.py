@@ -4,6 +4,7 @@ import functools
 import hashlib
 import importlib.metadata
 import os
+import pkgutil
 import re
 import sys
 import traceback
@@ -11,7 +12,7 @@ import types
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 
@@ -117,14 +118,18 @@ def load_installed_plugins() -> None:
             raise UserCodeError(f"The installed plugin {point.name} failed: {error!r}") from error
 
 
-def find(what: str, name: Any, table: Mapping[str, Entry]) -> Entry:
-    """Look a name up in a table that plugins can add to."""
+def find(what: str, name: Any, table: Mapping[str, Entry | str]) -> Entry:
+    """Look a name up in a table that plugins can add to.
+
+    An entry may be a string, "module:name", which is imported only now.
+    """
     if isinstance(name, str) and name not in table:
         load_installed_plugins()
     if not isinstance(name, str) or name not in table:
         advice = f" If it is a {what} of your own, name its file with --plugin or load_plugin."
         raise ValueError(f"{unknown(what, name, table)}{advice}")
-    return table[name]
+    entry = table[name]
+    return cast(Entry, pkgutil.resolve_name(entry)) if isinstance(entry, str) else entry
 
 
 def register(what: str, kind: Any, table: dict[str, Any]) -> None:
@@ -132,6 +137,6 @@ def register(what: str, kind: Any, table: dict[str, Any]) -> None:
     name = getattr(kind, "name", None)
     if not isinstance(name, str) or not name:
         raise ValueError(f'{kind.__name__} needs a name, such as: name = "mine".')
-    if table.get(name, kind).__module__ != kind.__module__:
+    if name in table and find(what, name, table).__module__ != kind.__module__:
         raise ValueError(f"Another {what} is called {name!r} already.")
     table[name] = kind

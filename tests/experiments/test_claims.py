@@ -1,7 +1,7 @@
 import pytest
 
 from baselines.publish import result
-from carrace_gym.experiments.catalogue import EXPERIMENTS
+from carrace_gym.experiments.catalogue import EXPERIMENTS, experiment_named
 from carrace_gym.experiments.claims import AGREES, DIFFERS, UNSURE, near_value, sign
 from carrace_gym.stats.estimates import Estimate
 
@@ -26,6 +26,7 @@ def test_a_sign_needs_the_whole_interval(mean, verdict):
 
 
 def test_every_verdict_states_its_test():
-    for name, experiment in EXPERIMENTS.items():
+    for name in EXPERIMENTS:
+        experiment = experiment_named(name)
         for claim in experiment.claims(result(name)):
             assert bool(claim.test) == (claim.verdict in (AGREES, DIFFERS, UNSURE))

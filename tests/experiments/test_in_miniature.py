@@ -11,7 +11,7 @@ import pytest
 
 from baselines.publish import result
 from carrace_gym.experiments import runner as runner_module
-from carrace_gym.experiments.catalogue import EXPERIMENTS
+from carrace_gym.experiments.catalogue import EXPERIMENTS, experiment_named
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.experiments.timing import speed
 from carrace_gym.io.files import write_files
@@ -60,7 +60,7 @@ def test_it_runs_and_gives_finite_numbers_under_the_published_labels(name, tmp_p
     for size in ("_STRETCH", "_EVALUATED_RACES", "_RENDERED_STEPS"):
         monkeypatch.setattr(speed, size, 8)
     monkeypatch.setattr(running, "run_in", run_here)
-    experiment, published = EXPERIMENTS[name], result(name)
+    experiment, published = experiment_named(name), result(name)
     found = as_stored(experiment.measure(TinyRunner(tmp_path, quick=True, threads=1)))
     assert all(map(math.isfinite, numbers(found)))
     assert max(numbers(found)) > 0

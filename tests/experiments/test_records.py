@@ -7,7 +7,7 @@ import pytest
 from baselines.publish import ROOT, result, with_tables
 from baselines.rebuild import with_rescue
 from carrace_gym import Controller, compare, evaluate, load_agent
-from carrace_gym.experiments.catalogue import EXPERIMENTS
+from carrace_gym.experiments.catalogue import experiment_named
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.runs.recipes import read_recipe
 from carrace_gym.stats.estimates import estimate
@@ -33,7 +33,7 @@ def test_each_published_table_that_has_racer_says_that_a_script_helps_it(page):
 
 
 def test_so_do_the_table_and_the_picture_that_an_experiment_writes(tmp_path, monkeypatch):
-    experiment = EXPERIMENTS["fastest-laps"]
+    experiment = experiment_named("fastest-laps")
     monkeypatch.setattr(experiment, "measure", lambda _: {"oval": result("fastest-laps")["oval"]})
     experiment.run(Runner(tmp_path), tmp_path)
     table, picture = (tmp_path / "README.md").read_text(encoding="utf-8").split("![racing-line]")

@@ -6,7 +6,7 @@ from PIL import Image
 
 from baselines.publish import result
 from carrace_gym.cli import main
-from carrace_gym.experiments.catalogue import EXPERIMENTS
+from carrace_gym.experiments.catalogue import experiment_named
 from carrace_gym.experiments.experiment import PAPERS
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.experiments.timing.learner import operations_a_step
@@ -42,7 +42,7 @@ def test_it_writes_tables_and_figures_and_keeps_what_is_done(tmp_path, monkeypat
 
 @pytest.mark.parametrize("name", ["original", "habits", "circuits"])
 def test_a_committed_result_is_what_the_code_gives_today(tmp_path, name):
-    found = json.dumps(EXPERIMENTS[name].measure(Runner(tmp_path)))
+    found = json.dumps(experiment_named(name).measure(Runner(tmp_path)))
     # Means are summed in an order that depends on the machine.
     rounded = {"parse_float": lambda text: pytest.approx(float(text))}
     assert result(name) == json.loads(found, **rounded)

@@ -11,7 +11,7 @@ from matplotlib.path import Path
 from scipy import stats
 
 import carrace_gym
-from carrace_gym.experiments.published import ORIGINAL_SCORES
+from carrace_gym.papers.controllers.published import ORIGINAL_SCORES
 from carrace_gym.sim.batch import RaceBatch
 from carrace_gym.sim.car.collision import outline
 from carrace_gym.sim.config import example_config

@@ -9,7 +9,6 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.agents.expressions import Grammar
 from carrace_gym.io.checkpoints import is_storable
 from carrace_gym.validation.checks import finite_array
 from carrace_gym.validation.settings import Settings
@@ -29,7 +28,7 @@ class Plan:
     """What an optimiser may know of the run, beyond the count of genes."""
 
     generations: int = 100
-    grammar: Grammar | None = None  # if the genes are the nodes of trees
+    grammar: object = None  # the family's, if the genes are the nodes of trees
     start: Genomes | None = None  # a genome for the first generation to lie around
     groups: NDArray[np.int64] | None = None  # of each gene, such as its neuron; -1 for none
 

@@ -1,23 +1,23 @@
 """The optimisers by name. A new one is a file, and an entry here."""
 
 from carrace_gym.evolve.optimisers.base import Optimiser
-from carrace_gym.evolve.optimisers.cmaes import CmaEs
-from carrace_gym.evolve.optimisers.es import EvolutionStrategy
-from carrace_gym.evolve.optimisers.genetic import GeneticAlgorithm
-from carrace_gym.evolve.optimisers.genetic_programming import GeneticProgramming
-from carrace_gym.evolve.optimisers.nsga2 import GaussianNsga2, Nsga2
-from carrace_gym.evolve.optimisers.pareto import ParetoStrategy
-from carrace_gym.evolve.optimisers.plus import PlusStrategy
-from carrace_gym.evolve.optimisers.random_search import RandomSearch
-from carrace_gym.runtime.plugins import register
+from carrace_gym.runtime.plugins import find, register
 
-OPTIMISERS: dict[str, type[Optimiser]] = {
-    optimiser.name: optimiser
-    for optimiser in (
-        *(PlusStrategy, GeneticAlgorithm, CmaEs, EvolutionStrategy, ParetoStrategy),
-        *(Nsga2, GaussianNsga2, GeneticProgramming, RandomSearch),
-    )
+OPTIMISERS: dict[str, type[Optimiser] | str] = {
+    "plus": "carrace_gym.evolve.optimisers.plus:PlusStrategy",
+    "genetic": "carrace_gym.evolve.optimisers.genetic:GeneticAlgorithm",
+    "cma": "carrace_gym.evolve.optimisers.cmaes:CmaEs",
+    "es": "carrace_gym.evolve.optimisers.es:EvolutionStrategy",
+    "pareto": "carrace_gym.papers.humanlike.optimiser:ParetoStrategy",
+    "nsga2": "carrace_gym.evolve.optimisers.nsga2:Nsga2",
+    "nsga2-gaussian": "carrace_gym.papers.imitation.optimiser:GaussianNsga2",
+    "gp": "carrace_gym.papers.diversity.genetic_programming:GeneticProgramming",
+    "random": "carrace_gym.evolve.optimisers.random_search:RandomSearch",
 }
+
+
+def optimiser_named(name: str) -> type[Optimiser]:
+    return find("optimiser", name, OPTIMISERS)
 
 
 def add_optimiser(optimiser: type[Optimiser]) -> None:

@@ -1,11 +1,9 @@
-from .balance import balance_plot as balance_plot
 from .comparisons import curve_plot as curve_plot
 from .comparisons import matrix_plot as matrix_plot
 from .comparisons import pareto_plot as pareto_plot
 from .comparisons import trace_plot as trace_plot
 from .fronts import front_plot as front_plot
 from .fronts import reliance_plot as reliance_plot
-from .habits import habits_plot as habits_plot
 from .laps import lap_plot as lap_plot
 from .laps import line_plot as line_plot
 from .race_diagram import point_diagram as point_diagram

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from carrace_gym.evolve.optimisers.base import Plan
-from carrace_gym.evolve.optimisers.table import OPTIMISERS
+from carrace_gym.evolve.optimisers.table import OPTIMISERS, optimiser_named
 from carrace_gym.io.checkpoints import CHECKPOINT, read_checkpoint, write_checkpoint
 
 TARGET = np.linspace(-2, 2, 6)
 
 
 def begun(name, seed=0, genes=6, **settings):
-    optimiser = OPTIMISERS[name](**settings)
+    optimiser = optimiser_named(name)(**settings)
     optimiser.begin(genes, seed)
     return optimiser
 
@@ -78,7 +78,9 @@ def test_the_genetic_algorithm_keeps_elites_blends_and_mutates_at_the_stated_rat
 
 def test_the_mutation_schedule_runs_from_one_gene_to_all_in_ever_smaller_steps():
     def changes(generation):
-        optimiser = OPTIMISERS["nsga2"](population=200, crossover_rate=0, mutation_schedule=True)
+        optimiser = optimiser_named("nsga2")(
+            population=200, crossover_rate=0, mutation_schedule=True
+        )
         optimiser.begin(50, 0, Plan(generations=100))
         optimiser.tell(np.zeros((200, 50)), np.zeros((200, 2)))
         optimiser.generation, optimiser.done = generation, generation / 100

@@ -1,4 +1,4 @@
-"""The thesis's two small networks: 10-6-2 and 9-6-2."""
+"""The thesis's small network, of 10, 6 and 2 units."""
 
 import math
 from dataclasses import dataclass
@@ -13,11 +13,9 @@ from carrace_gym.sim.observation.field import DIAGONAL, DISTANCE_UNIT, SPEED_UNI
 from carrace_gym.sim.state.blocks import LANES, Buffers
 
 INPUTS, HIDDEN, OUTPUTS = 10, 6, 2
-_STEERING, _DRIVING = range(OUTPUTS)
-# Which of `_inputs` each network reads.
-_TEN = tuple(range(INPUTS))
-_NINE = (8, 2, 9, 3, 4, 5, 6, 0, 1)
-_SCRATCH = INPUTS * LANES
+STEERING, DRIVING = range(OUTPUTS)
+_TEN = tuple(range(INPUTS))  # which of `_inputs` it reads
+SCRATCH = INPUTS * LANES
 
 _RADIANS = single(math.pi)
 _DIAGONALS = single(DISTANCE_UNIT / DIAGONAL)
@@ -62,11 +60,11 @@ def _layer(
 
 
 @inline
-def _run(
+def run_network(
     readings: Any, buffers: Buffers, start: int, stop: int, weights: Floats, to: Floats
 ) -> Floats:
     """Put the two outputs for each lane into `to`. Returns the genes that follow the weights."""
-    inputs, hidden, fan_in = stack_floats(_SCRATCH), stack_floats(_SCRATCH), len(readings)
+    inputs, hidden, fan_in = stack_floats(SCRATCH), stack_floats(SCRATCH), len(readings)
     for lane in range(start, stop):
         all_readings = _inputs(buffers.observation, lane)
         for unit in range(fan_in):
@@ -77,7 +75,7 @@ def _run(
     return skip_floats(output_weights, OUTPUTS * (HIDDEN + 1))
 
 
-def _weights(inputs: int) -> int:
+def weight_count(inputs: int) -> int:
     return HIDDEN * (inputs + 1) + OUTPUTS * (HIDDEN + 1)
 
 
@@ -90,35 +88,13 @@ class Neural(Family):
 
     @property
     def genes(self) -> int:
-        return _weights(len(_TEN)) + 4
+        return weight_count(len(_TEN)) + 4
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        outputs = stack_floats(_SCRATCH)
-        limits = _run(_TEN, buffers, start, stop, parameters, outputs)
+        outputs = stack_floats(SCRATCH)
+        limits = run_network(_TEN, buffers, start, stop, parameters, outputs)
         for lane in range(start, stop):
-            steer = control(outputs[_STEERING * LANES + int(lane - start)], limits[0], limits[1])
-            drive = control(outputs[_DRIVING * LANES + int(lane - start)], limits[2], limits[3])
-            buffers.action[lane] = action_of(drive, steer)
-
-
-@dataclass(frozen=True)
-class Neural9(Family):
-    """Section 5.3.5.2: without the direction of movement, and with one threshold for steering to
-    either side. 77 genes."""
-
-    name = "neural9"
-
-    @property
-    def genes(self) -> int:
-        return _weights(len(_NINE)) + 3
-
-    @staticmethod
-    def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        outputs = stack_floats(_SCRATCH)
-        limits = _run(_NINE, buffers, start, stop, parameters, outputs)
-        for lane in range(start, stop):
-            slack = abs(limits[0])
-            steer = control(outputs[_STEERING * LANES + int(lane - start)], -slack, slack)
-            drive = control(outputs[_DRIVING * LANES + int(lane - start)], limits[1], limits[2])
+            steer = control(outputs[STEERING * LANES + int(lane - start)], limits[0], limits[1])
+            drive = control(outputs[DRIVING * LANES + int(lane - start)], limits[2], limits[3])
             buffers.action[lane] = action_of(drive, steer)

@@ -1,0 +1,133 @@
+"""How well `rival` matches players, how it drives meanwhile, and its ladder of fixed skills."""
+
+from typing import Any
+
+from carrace_gym.evaluation.comparison import compare
+from carrace_gym.evaluation.habits import HUMAN
+from carrace_gym.experiments.experiment import OURS, Experiment
+from carrace_gym.experiments.runner import Runner
+from carrace_gym.papers.adaptive.experiments import STAND_INS, balances
+from carrace_gym.papers.humanlike.habits import habits
+from carrace_gym.reports import comparison_tables
+from carrace_gym.reports.tables import Table, shown
+from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
+from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING
+from carrace_gym.stats.estimates import estimate
+
+TUNED_ON = (*STAND_INS, "greedy", "sensible", "behavior", "humanlike", "heuristic:speed_limit=3")
+_UNSEEN = (
+    *("h1l", "h2l", "h2h", "neural", "ppo", "dqn", "tactical", "adc"),
+    *("reverse:speed_limit=3", "behavior:reversing=false"),
+)
+_CIRCUIT_PLAYERS = (
+    "rival:skill=0.3",
+    "rival:skill=0.6",
+    "careful",
+    "follower:pace=0.6",
+    "follower",
+)
+_CIRCUITS = "generated-1000..1199"
+_SKILLS = [f"rival:skill={step / 5:g}" for step in range(6)]
+_SEED = 2000  # no setting of `rival` was chosen by looking at these races
+_METRES_A_POINT = WAYPOINT_SPACING * METRES_A_PIXEL
+
+
+class RivalExperiment(Experiment):
+    """How evenly `rival` matches 20 players, and five on circuits."""
+
+    name, paper = "rival", OURS
+    edition = 2
+
+    def measure(self, runner: Runner) -> Any:
+        field = balances(runner, "rival", TUNED_ON + _UNSEEN, 3000, seed=_SEED)
+        for player, summary in field.items():
+            races: dict[str, Any] = runner.races(300) | {"seed": _SEED, "seat": "random"}
+            own = habits("rival", opponent=player, **races).mean()
+            summary["histo2"] = float(own.errors(HUMAN["human"])[1])
+            summary["alone"] = runner.evaluate(player, races=300).score.mean
+        circuits = {}
+        for player in _CIRCUIT_PLAYERS:
+            race = {"circuit": _CIRCUITS, "seat": "random", "max_episode_steps": 2000}
+            # With free walls a score is progress, so the gap is the one on the road.
+            found: Any = runner.evaluate("rival", player, 400, wall_penalty=0, **race)
+            gaps = (found.scores - found.opponent_scores) * _METRES_A_POINT
+            circuits[player] = {
+                "metres": float(found.opponent_score.mean * _METRES_A_POINT),
+                "gap": vars(estimate(abs(gaps), found.circuits)),
+                "first": float((found.place == 1).mean()),
+                "contacts": 1000
+                * found.wall_contacts.sum()
+                / (found.progress.sum() * _METRES_A_POINT),
+            }
+        return {"field": field, "circuits": circuits}
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        rows = [
+            [
+                player + " *" * (player in _UNSEEN),
+                f"{each['alone']:.1f}",
+                f"{each['score']['mean']:.1f} : {each['opponent_score']['mean']:.1f}",
+                f"{each['within'][4]:.1%}",
+                f"{each['won_of_decided'] or 0:.1%}",
+                f"{each['drawn']:.1%}",
+                f"{each['crawl'][0]:.1%}",
+                f"{each['histo2']:,.0f}",
+            ]
+            for player, each in result["field"].items()
+        ]
+        header = ["Player", "Alone", "Points", "Within 4", "Won, of decided", "Drawn", "Crawling"]
+        on_circuits = [
+            [
+                player,
+                f"{each['metres']:,.0f}",
+                shown(each["gap"]),
+                f"{each['first']:.0%}",
+                f"{each['contacts']:.2f}",
+            ]
+            for player, each in result["circuits"].items()
+        ]
+        return {
+            "rival": Table("", [*header, "Histo2 error"], rows),
+            "rival-on-circuits": Table(
+                "",
+                [
+                    "Player",
+                    "Its metres",
+                    "Metres apart at the end",
+                    "Rival first",
+                    "Rival's contacts a km",
+                ],
+                on_circuits,
+            ),
+        }
+
+
+class LadderExperiment(Experiment):
+    """The ratings of `rival` at six fixed skills, among four other agents."""
+
+    name, paper = "ladder", OURS
+
+    def measure(self, runner: Runner) -> Any:
+        agents = (*_SKILLS, "greedy", "humanlike", "behavior", "champion")
+        return {
+            "league": compare(agents, tournament=True, **runner.races(300)).summary(),
+            "circuits": {
+                name: vars(runner.evaluate(name, races=400, circuit=_CIRCUITS).score)
+                for name in _SKILLS
+            },
+        }
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        scores = {row[0]: row for row in comparison_tables.score_table(result["league"]).rows}
+        placings = comparison_tables.placing_table(result["league"])
+        at, named = placings.header.index("Rating"), placings.header.index("Agent")
+        rows = [
+            [
+                name := row[named],
+                row[at],
+                scores[name][1],
+                shown(result["circuits"][name]) if name in _SKILLS else "",
+            ]
+            for row in placings.rows
+        ]
+        return {"ladder": Table("", ["Agent", "Rating", "Alone", "Alone on circuits"], rows)}

@@ -1,0 +1,54 @@
+"""The thesis's study of its genetic algorithm's settings."""
+
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.experiments.claims import Claim, within
+from carrace_gym.experiments.experiment import THESIS, Experiment, means_table
+from carrace_gym.experiments.runner import Runner
+from carrace_gym.reports.tables import Table
+from carrace_gym.runs.recipes import read_variants
+from carrace_gym.stats.estimates import estimate
+
+_OPERATORS = read_variants("operators")
+_CHOSEN = "crossover 0.8, mutation 0.2"
+
+
+class OperatorsExperiment(Experiment):
+    """Sections 4.3.1 and 4.3.2: the genetic algorithm by its crossover and mutation rates."""
+
+    name, paper = "operators", THESIS
+
+    def measure(self, runner: Runner) -> Any:
+        return {
+            label: [runner.evaluate(run, "sensible", 500).score.mean for run in runs]
+            for label, runs in runner.runs(_OPERATORS, seeds=8).items()
+        }
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        return {self.name: means_table(result, "Score against sensible")}
+
+    def claims(self, result: Any) -> list[Claim]:
+        def pooled(start: str, without: tuple[str, ...]) -> Any:
+            """A mean for each seed."""
+            labels = [each for each in result if start in each and each not in without]
+            return np.mean([result[label] for label in labels], axis=0)
+
+        uncrossed, unmutated = "crossover 0, mutation 0.2", "crossover 0.8, mutation 0"
+        crossed = pooled("mutation 0.2", (uncrossed,))
+        higher = pooled("crossover 0.8", (unmutated, _CHOSEN))
+        leads = (
+            ("4.3.1", "Points that crossover adds", crossed, result[uncrossed]),
+            (
+                "4.3.2",
+                "Points that a mutation rate of 0.2 adds to none",
+                result[_CHOSEN],
+                result[unmutated],
+            ),
+            ("4.3.2", "Its lead over the higher rates", result[_CHOSEN], higher),
+        )
+        return [
+            within(f"Section {section}", what, "some", estimate(np.subtract(*scores)), least=0)
+            for section, what, *scores in leads
+        ]

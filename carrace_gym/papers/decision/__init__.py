@@ -1,0 +1,1 @@
+"""Finley (2015): a decision maker that picks a driver for each race."""

@@ -1,0 +1,1 @@
+"""This paper's verbs of the `carrace` command."""

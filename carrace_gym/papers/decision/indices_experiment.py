@@ -1,0 +1,55 @@
+"""Finley's study of the settings of NSGA-II."""
+
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.evolve.front import load_front
+from carrace_gym.evolve.objective import Objective
+from carrace_gym.experiments.claims import Claim, within
+from carrace_gym.experiments.experiment import DECISION, Experiment, means_table
+from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.reports.tables import Table
+from carrace_gym.runs.recipes import read_variants
+from carrace_gym.stats.estimates import estimate
+
+FRONTS = read_variants("indices")
+FINLEYS_CHOICE = "crossover 10, mutation 100"
+
+
+class IndicesExperiment(Experiment):
+    """Section 4.1: NSGA-II's fronts by its distribution indices and its population."""
+
+    name, paper, extras = "indices", DECISION, ("evolve",)
+    edition = 2
+
+    def measure(self, runner: Runner) -> Any:
+        from pymoo.indicators.hv import HV
+
+        shared = FRONTS[FINLEYS_CHOICE]
+        task = {name: shared[name] for name in ("objectives", "opponents", "physics")}
+        judge = Objective(circuit="generated-1000..1199", seed=SEED, threads=runner.threads, **task)
+        volume = HV(ref_point=[0, 100])  # no progress, and a hundred steps against the walls
+
+        def of(run: Any) -> float:
+            agents = [member.agent for member in load_front(run).members]
+            return float(volume(-judge.fresh_fitness(agents, runner.races(100)["races"]))) / 100
+
+        return {label: list(map(of, runs)) for label, runs in runner.runs(FRONTS, seeds=24).items()}
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        return {self.name: means_table(result, "Hypervolume")}
+
+    def claims(self, result: Any) -> list[Claim]:
+        *others, larger = (label for label in result if label != FINLEYS_CHOICE)
+        pairs = [*((FINLEYS_CHOICE, other) for other in others), (larger, FINLEYS_CHOICE)]
+        return [
+            within(
+                "Section 4.1",
+                f"The lead in hypervolume of ({better}) over ({worse})",
+                "some",
+                estimate(np.subtract(result[better], result[worse])),
+                least=0,
+            )
+            for better, worse in pairs
+        ]

@@ -1,0 +1,147 @@
+"""Diverse opponents, after Agapitos et al."""
+
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.evolve.front import load_front
+from carrace_gym.experiments.claims import Claim, sign, within
+from carrace_gym.experiments.experiment import DIVERSITY, Experiment, Plots
+from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.papers.diversity.analysis import behaviour, correlations, sensor_use
+from carrace_gym.papers.diversity.family import Trees
+from carrace_gym.reports import plots
+from carrace_gym.reports.tables import Table, behaviour_table
+from carrace_gym.runs.recipes import read_variants
+from carrace_gym.sim.circuits.designs import DESIGNS
+from carrace_gym.stats.estimates import estimate
+
+_CASES = read_variants("diversity")
+_RACE = {name: _CASES["fast"][name] for name in ("env", "circuit", "noise")}
+# How the member to study is picked from each case's front.
+_PICKS = {"careful": "min:wall_collisions", "fast": "best", "colliding": "max:car_collisions"}
+_PICKS["exploiting"] = "relative_progress"
+_KEPT_PROGRESS = 0.4
+_DRIVERS = ("careful", "fast", "ramming")
+_GROUNDS = {"bundled": list(DESIGNS), "unseen": "generated-1000..1199"}
+# Table I of Agapitos et al., "Generating Diverse Opponents with Multiobjective Evolution". For each
+# of its four cases: Pearson's r of steering with the waypoint's angle, and of driving with speed.
+CORRELATIONS = [(-0.431, -0.329), (-0.628, 0.568), (-0.570, -0.439), (-0.290, 0.773)]
+
+
+class FrontsExperiment(Experiment):
+    """Section IV: four fronts of expression trees, and what their drivers go by."""
+
+    name, paper, extras = "diversity", DIVERSITY, ("evolve",)
+    edition = 2
+
+    def measure(self, runner: Runner) -> Any:
+        runs = runner.runs(_CASES, seeds=7)
+        return {
+            case: [self._studied(runner, case, run) for run in own] for case, own in runs.items()
+        }
+
+    def _studied(self, runner: Runner, case: str, run: Any) -> dict[str, Any]:
+        front = load_front(run)
+        agent = front.pick(_PICKS[case], _KEPT_PROGRESS)
+        assert isinstance(agent.family, Trees)
+        measures = behaviour(agent, "follower-v0", **_RACE, **runner.races(200))
+        found = correlations(agent, "follower-v0", runner.size(50, 4), seed=SEED, **_RACE)
+        return {
+            "front": {
+                name: [round(m.figures[name], 1) for m in front.members]
+                for name in front.metric_names
+            },
+            "use": sensor_use(member.agent for member in front.members),
+            "formulas": agent.family.formulas(agent.genome),
+            "measures": {name: each.mean for name, each in measures.items()},
+            "correlations": {
+                command: {name: each[name] for name in agent.family.inputs}
+                for command, each in found.items()
+            },
+        }
+
+    def _correlation(self, runs: Any, command: str, reading: str) -> Any:
+        """The mean correlation over the runs. A command that never changes counts as 0."""
+        return estimate([run["correlations"][command][reading] or 0 for run in runs])
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        measures = {
+            case: {
+                name: vars(estimate([run["measures"][name] for run in runs]))
+                for name in runs[0]["measures"]
+            }
+            for case, runs in result.items()
+        }
+        commands = [(case, command) for case in result for command in ("drive", "steer")]
+        rows = [
+            [
+                reading,
+                *(
+                    f"{self._correlation(result[case], command, reading).mean:+.2f}"
+                    for case, command in commands
+                ),
+            ]
+            for reading in result["fast"][0]["use"]
+        ]
+        return {
+            "cases": behaviour_table(measures),
+            "correlations": Table("", ["Reading", *map(", ".join, commands)], rows),
+        }
+
+    def plots(self, result: Any) -> Plots:
+        drawn = {}
+        for case, runs in result.items():
+            fronts = {
+                f"seed {seed}": [
+                    dict(zip(run["front"], row, strict=True))
+                    for row in zip(*run["front"].values(), strict=True)
+                ]
+                for seed, run in enumerate(runs)
+            }
+            drawn[f"front-{case}"] = plots.front_plot(fronts, list(runs[0]["front"]))
+            drawn[f"readings-{case}"] = plots.reliance_plot(runs[0]["use"], runs[0]["correlations"])
+        return drawn
+
+    def claims(self, result: Any) -> list[Claim]:
+        claims, pairs = [], (("steer", "waypoint_angle"), ("drive", "speed"))
+        for (case, runs), published in zip(result.items(), CORRELATIONS, strict=True):
+            for (command, reading), theirs in zip(pairs, published, strict=True):
+                what = f"The sign of r for {command} and `{reading}`, {case}"
+                claims.append(
+                    sign("Table I", what, theirs, self._correlation(runs, command, reading))
+                )
+        # Each of these drivers is said to run into the other car, which takes a step in contact.
+        for section, case in (("IV-A", "colliding"), ("IV-B", "exploiting")):
+            contact = estimate([run["measures"]["car_collisions"] for run in result[case]])
+            what = f"Steps a race for which the {case} driver touches the other car"
+            claims.append(within(f"Section {section}", what, "most races", contact, least=0.5))
+        return claims
+
+
+class DriversExperiment(Experiment):
+    """The bundled `careful`, `fast` and `ramming`, against `follower-v0` on fresh races."""
+
+    name, paper = "drivers", DIVERSITY
+
+    def measure(self, runner: Runner) -> Any:
+        def found(agent: str, circuit: Any) -> dict[str, Any]:
+            race = {"circuit": circuit, "wall_penalty": 0, "seat": "random"}
+            measures = behaviour(agent, "follower-v0", **race, **runner.races())
+            laps = runner.evaluate(agent, "follower-v0", **race).laps
+            assert laps is not None
+            return {k: vars(v) for k, v in measures.items()} | {"lapped": float(np.mean(laps > 0))}
+
+        return {
+            ground: {agent: found(agent, own) for agent in _DRIVERS}
+            for ground, own in _GROUNDS.items()
+        }
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        tables = {}
+        for ground, drivers in result.items():
+            table = tables[f"drivers-{ground}"] = behaviour_table(drivers)
+            table.rows.append(
+                ["races with a lap", *(f"{each['lapped']:.1%}" for each in drivers.values())]
+            )
+        return tables

@@ -1,0 +1,75 @@
+"""From a study's ratings to the believability index."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.io.csv_files import Row, read_rows
+from carrace_gym.papers.humanlike.study import KEY
+from carrace_gym.stats.estimates import share_interval
+
+COLUMNS = ("study", "rater", "experience", "pair", "clip", "rating")
+
+
+def _one_to_five(row: Row, column: str) -> int:
+    if (value := row.number(column)) not in range(1, 6):
+        raise row.refusal(f"{column} must be 1, 2, 3, 4 or 5, not {row.cells[column]}.")
+    return int(value)
+
+
+def _read_key(path: Path) -> tuple[str, dict[str, Any]]:
+    key = KEY.read(path)
+    clips = key["clips"]
+    if not isinstance(clips, dict) or not all(
+        isinstance(clip, dict) and isinstance(clip.get("driver"), str) for clip in clips.values()
+    ):
+        raise KEY.refusal(path, "each of its clips must name a driver.")
+    return key["study"], clips
+
+
+def _read_ratings(
+    files: Iterable[Path], study: str, clips: dict[str, Any]
+) -> tuple[dict[str, int], dict[tuple[str, str], int]]:
+    """Each rater's experience, and each rating. A row that comes twice counts once."""
+    experience: dict[str, int] = {}
+    ratings: dict[tuple[str, str], int] = {}
+    for row in (row for file in files for row in read_rows(file, COLUMNS)):
+        of_study, rater, clip = (row.cells[name].lower() for name in ("study", "rater", "clip"))
+        if of_study != study:
+            raise row.refusal(f"it is from the study {of_study!r}, and the key is for {study!r}.")
+        if clip not in clips or not rater:
+            raise row.refusal(f"the key has no clip {clip!r}." if rater else "it has no rater.")
+        level, rating = _one_to_five(row, "experience"), _one_to_five(row, "rating")
+        if (experience.setdefault(rater, level), ratings.setdefault((rater, clip), rating)) != (
+            level,
+            rating,
+        ):
+            raise row.refusal(f"it contradicts an earlier row of the rater {rater!r}.")
+    if not ratings:
+        raise ValueError("Give at least one file of ratings.")
+    return experience, ratings
+
+
+def believability(key: Path, files: Iterable[Path]) -> dict[str, Any]:
+    """A rating r counts as (5 - r) / 4, weighted by its rater's experience.
+
+    The 95% intervals are by rater, since one person's ratings hang together.
+    """
+    study, clips = _read_key(key)
+    experience, ratings = _read_ratings(files, study, clips)
+    raters = sorted(experience)
+    rows = []
+    for driver in dict.fromkeys(clip["driver"] for clip in clips.values()):
+        own = [(who, r) for (who, clip), r in ratings.items() if clips[clip]["driver"] == driver]
+        index, interval = None, None
+        if own:
+            judges = [raters.index(who) for who, _ in own]
+            shares, weights = [(5 - r) / 4 for _, r in own], [experience[who] for who, _ in own]
+            index = float(np.average(shares, weights=weights))
+            interval = share_interval(shares, weights, judges)
+        rows.append({"driver": driver, "index": index, "interval": interval, "ratings": len(own)})
+    rows.sort(key=lambda row: (-(row["index"] or 0), row["driver"]))
+    confidence = sum(experience.values()) / len(raters) / 5
+    return {"raters": len(raters), "confidence": confidence, "drivers": rows}

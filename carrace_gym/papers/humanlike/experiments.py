@@ -1,0 +1,188 @@
+"""Human-like driving: chapter 6 of the thesis."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy
+
+from carrace_gym.agents.controller import Controller
+from carrace_gym.evaluation.habits import HUMAN, Habits, target_habits
+from carrace_gym.evolve.front import load_front
+from carrace_gym.evolve.metrics import HISTOGRAMS
+from carrace_gym.experiments.claims import Claim, apart, within
+from carrace_gym.experiments.experiment import THESIS, Experiment, Plots
+from carrace_gym.experiments.runner import Runner
+from carrace_gym.papers.humanlike.habits import habits
+from carrace_gym.reports import plots
+from carrace_gym.reports.tables import Table, shown
+from carrace_gym.runs.recipes import read_recipe, read_variants
+from carrace_gym.sim.tracks import TRACKS
+from carrace_gym.stats.estimates import estimate
+
+_RECIPE = read_recipe("builtin:thesis-front")
+COMPETENT = 15  # the lowest score of the thesis's player
+_FULL_NOISE = "both, with growth"
+_NOISES = read_variants("noise")
+TABLE_6_5 = {"h1l": 18.0, "h2l": 17.4, "h1h": 20.6, "h2h": 20.7}  # scores on the training track
+_WORST = np.array([0.0, 6.0])  # the hypervolume's corner: no points, and an error of a million
+
+
+def habits_on(track: str, agent: Any, races: dict[str, Any]) -> Habits:
+    """From both seats, as a run evolves it: with no noise, one seat is only one race."""
+    return habits(agent, waypoints=track, seat="random", **races)
+
+
+def front_ends(histogram: str, runs: Iterable[Path], least: float) -> dict[str, Controller]:
+    """The most human of the competent members, and the highest scorer, by their selection races."""
+    members = [member for run in runs for member in load_front(run).members]
+    best = max(members, key=lambda member: member.score)
+    competent = [member for member in members if member.score >= min(least, best.score)]
+    likest = min(competent, key=lambda member: member.figures[histogram])
+    return {f"h{histogram[-1]}l": likest.agent, f"h{histogram[-1]}h": best.agent}
+
+
+class HabitsExperiment(Experiment):
+    """The action histograms of the bundled drivers, beside those of the thesis's player."""
+
+    name, paper = "habits", THESIS
+
+    def measure(self, runner: Runner) -> Any:
+        drivers = ("h1l", "h1h", "h2l", "h2h", "humanlike", "sensible", "champion")
+        found = {name: habits(name, **runner.races(200)).mean() for name in drivers}
+        return {name: each.plain() for name, each in (found | {"human": HUMAN["human"]}).items()}
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        rows = [
+            [
+                name,
+                f"{each['score']:.1f}",
+                *(f"{e:,.0f}" for e in target_habits(each).errors(HUMAN["human"])),
+            ]
+            for name, each in result.items()
+        ]
+        return {"habits": Table("", ["Driver", "Score", "Histo1 error", "Histo2 error"], rows)}
+
+    def plots(self, result: Any) -> Plots:
+        from carrace_gym.papers.humanlike.plots import habits_plot  # needs the render extra
+
+        names = ("champion", "h2l", "humanlike", "human")
+        return {"habits": habits_plot({name: target_habits(result[name]) for name in names})}
+
+    def claims(self, result: Any) -> list[Claim]:
+        what = "Believability of H1L and H2L"
+        return [apart("Table 6.8", what, "0.63 and 0.58", "", "no one has rated our drivers")]
+
+
+class NoiseExperiment(Experiment):
+    """Section 6.6: fronts with and without sensor noise, and their ends on unseen tracks."""
+
+    name, paper, extras = "noise", THESIS, ("evolve",)
+    edition = 3
+
+    def measure(self, runner: Runner) -> Any:
+        variants = {
+            f"{histogram}, {noise}": _RECIPE | own | {"objectives": ["score", histogram]}
+            for histogram in HISTOGRAMS
+            for noise, own in _NOISES.items()
+        }
+        # The claim compares only these two.
+        compared = ("none", _FULL_NOISE)
+        runs = runner.runs(variants, {k: 16 if k.endswith(compared) else 6 for k in variants})
+        fronts = {
+            histogram: {
+                noise: [
+                    self._front(runner, histogram, run) for run in runs[f"{histogram}, {noise}"]
+                ]
+                for noise in _NOISES
+            }
+            for histogram in HISTOGRAMS
+        }
+        agents: dict[str, Any] = {}
+        for histogram in HISTOGRAMS:
+            agents |= front_ends(histogram, runs[f"{histogram}, {_FULL_NOISE}"], COMPETENT)
+        alone = runner.runs({"score only": _RECIPE | {"objectives": ["score"]}}, seeds=1)
+        agents["score only"] = alone["score only"][0]
+
+        def cell(agent: Any, track: str) -> list[dict[str, Any]]:
+            found = habits_on(track, agent, runner.races(200))
+            return [vars(estimate(each)) for each in (found.score, *found.errors(HUMAN["human"]))]
+
+        tracks = {name: [cell(agent, track) for track in TRACKS] for name, agent in agents.items()}
+        return {"fronts": fronts, "tracks": tracks}
+
+    def _front(self, runner: Runner, histogram: str, run: Path) -> dict[str, Any]:
+        """A front's (error, score) points, measured anew on its track, and its hypervolume."""
+        from pymoo.indicators.hv import HV
+
+        points = []
+        for member in load_front(run).members:
+            found = habits_on(TRACKS[0], member.agent, runner.races(50)).mean()
+            error = found.errors(HUMAN["human"])[HISTOGRAMS.index(histogram)]
+            points.append((round(float(error)), round(float(found.score), 2)))
+        errors, scores = np.transpose(points)
+        volume = HV(ref_point=_WORST)(np.c_[-scores, np.log10(1 + errors)])
+        return {"hypervolume": round(float(volume), 3), "points": points}
+
+    def _volumes(self, runs: Any, noise: str) -> tuple[Any, float]:
+        """The runs' mean hypervolume, and Mann and Whitney's p against no noise."""
+        own, plain = ([run["hypervolume"] for run in runs[name]] for name in (noise, "none"))
+        return estimate(own), scipy.stats.mannwhitneyu(own, plain).pvalue
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        volumes = [[noise] for noise in _NOISES]
+        for row in volumes:
+            for runs in result["fronts"].values():
+                volume, p = self._volumes(runs, row[0])
+                row += [str(volume), "" if row[0] == "none" else f"{p:.3f}"]
+        tracks = [
+            [
+                name,
+                *(
+                    f"{s['mean']:.1f}; {one['mean'] / 1e3:.0f}k, {two['mean'] / 1e3:.0f}k"
+                    for s, one, two in cells
+                ),
+            ]
+            for name, cells in result["tracks"].items()
+        ]
+        return {
+            "noise": Table("", ["Noise", "Histo1 front", "p", "Histo2 front", "p"], volumes),
+            "tracks": Table(
+                "", ["Driver", "Track 1 (training)", *(f"Track {n}" for n in range(2, 6))], tracks
+            ),
+        }
+
+    def plots(self, result: Any) -> Plots:
+        def members(histogram: str, noise: str) -> list[dict[str, float]]:
+            runs = result["fronts"][histogram][noise]
+            return [
+                {histogram: error, "score": score} for run in runs for error, score in run["points"]
+            ]
+
+        return {
+            f"fronts-{histogram}": plots.front_plot(
+                {f"noise: {noise}": members(histogram, noise) for noise in ("none", _FULL_NOISE)},
+                ["score", histogram],
+            )
+            for histogram in HISTOGRAMS
+        }
+
+    def claims(self, result: Any) -> list[Claim]:
+        claims = []
+        for histogram, runs in result["fronts"].items():
+            noisy, plain = ([run["hypervolume"] for run in runs[k]] for k in (_FULL_NOISE, "none"))
+            what = f"The hypervolume that noise adds to a run's {histogram} front"
+            claims.append(
+                within("Section 6.6", what, "some", estimate(np.subtract(noisy, plain)), least=0)
+            )
+        return claims + [
+            apart(
+                "Table 6.5",
+                f"Score of {name.upper()} on its training track",
+                f"{score:.1f}",
+                shown(result["tracks"][name][0][0]),
+                "its tracks are not published",
+            )
+            for name, score in TABLE_6_5.items()
+        ]

@@ -1,0 +1,285 @@
+"""Player imitation, after van Hoorn et al. The players are synthetic."""
+
+import dataclasses
+import functools
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from carrace_gym.agents.compatibility import suited_to
+from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.loading import load_agent
+from carrace_gym.evaluation.demonstrations import Demonstrations, demonstrations
+from carrace_gym.evaluation.scores import evaluate
+from carrace_gym.evolve.front import load_front
+from carrace_gym.experiments.claims import Claim, apart, within
+from carrace_gym.experiments.experiment import IMITATION, Experiment, Plots
+from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.papers.imitation.family import LAYOUT, Elman
+from carrace_gym.papers.imitation.laps import LapProfile, lap_profile
+from carrace_gym.papers.imitation.players import large_networks_error, players, steering_changes
+from carrace_gym.papers.imitation.supervised import supervised_genome
+from carrace_gym.reports import plots
+from carrace_gym.reports.tables import Table
+from carrace_gym.rollout.live import Driver, LiveRace
+from carrace_gym.rollout.recording import load_recordings, save_recording
+from carrace_gym.runs.recipes import read_recipe, read_variants
+from carrace_gym.sim.config import race_config
+from carrace_gym.sim.state.seeds import Purpose
+from carrace_gym.stats.estimates import Estimate, estimate
+
+_CIRCUITS = ("bean", "eight", "horseshoe", "serpent")  # as in the paper, the last is not recorded
+_METHODS = read_variants("imitation")
+_DISTANCE, _COMMANDS, _THREE, _SEEDED = _METHODS
+# On each circuit. The careful players' results lie near the claims' limits, so they get twice that.
+_SEEDS = {_DISTANCE: 12, _COMMANDS: 8, _THREE: 3, _SEEDED: 1}
+_LESSONS = 10  # races on each recorded circuit, for the large network
+_RECIPE = read_recipe("builtin:imitator")
+_RACE = {"env": _RECIPE["env"]}
+_KEPT_PROGRESS = 0.93  # a little over the aim of 0.9, since a picked member has been lucky
+_FORWARD = 7
+# On the paper's tracks 1 and 4, as shares of what a driver for distance alone has: the distance and
+# the steering error with three objectives, and the distance with commands alone.
+_PUBLISHED = {
+    "aggressive": ("0.91 to 1.00", "0.12 to 0.28", "0.12 to 0.30"),
+    "careful": ("0.86 to 0.90", "0.07 to 0.10", "0.14 to 0.26"),
+}
+_PLAYERS_HEADER = [
+    *("Player", "Steering changes a second", "Error of never steering", "Of a large network"),
+    *("Of an Elman, by backpropagation", "Of an Elman, evolved"),
+    *("Share left by the fastest member", "By the member at the player's pace"),
+]
+_ERRORS_HEADER = ["Player: method", "Share of its progress", "Steering error", "Pedal error"]
+_DRIVING_HEADER = [
+    *("Player", "Imitators that lap", "Lap time, as a share of the player's"),
+    *("Gap in line, in road widths", "Gap in speed, km/h"),
+]
+
+
+def _race(agent: Any, circuit: str, seed: int) -> LiveRace:
+    driver = Driver("driver", load_agent(agent))
+    config = suited_to(race_config(circuit=circuit, **_RACE), [driver.agent])
+    return LiveRace(config, seed, [driver])
+
+
+def _lap(agent: Any, circuit: str) -> LapProfile:
+    return lap_profile(_race(agent, circuit, SEED))
+
+
+def _recorded(folder: Path, player: Any, seed: int) -> list[Path]:
+    """One race on each recorded circuit, under names that are the same at every call."""
+    races = {each: _race(player, each, seed).finish() for each in _CIRCUITS[:-1]}
+    return [
+        save_recording(race, folder).rename(folder / f"{circuit}-{seed}.race")
+        for circuit, race in races.items()
+    ]
+
+
+def _shown(folder: Path, player: Any, seeds: Iterable[int]) -> Demonstrations:
+    files = [file for seed in seeds for file in _recorded(folder, player, seed)]
+    return demonstrations(load_recordings(files), LAYOUT)
+
+
+def _driver_of(method: str, run: Path, player: Any, circuit: str) -> Any:
+    """The pick goes by selection races, and by the recordings that the run was taught by."""
+    if method == _DISTANCE:
+        return load_agent(run)
+    front = load_front(run)
+    if method == _COMMANDS:
+        return front.pick("steering_error")
+    race: dict[str, Any] = _RACE | {"circuit": circuit, "seat": "random"}
+    own = evaluate(player, races=40, purpose=Purpose.SELECTION, **race).score.mean
+    return front.pick("steering_error", front.share(_KEPT_PROGRESS * own))
+
+
+class ImitationExperiment(Experiment):
+    """Tables II to VII: Elman networks evolved on distance, on a driver's commands, and on both."""
+
+    name, paper, extras = "imitation", IMITATION, ("evolve",)
+    edition = 3
+
+    def measure(self, runner: Runner) -> Any:
+        distance = self._runs(runner, [_DISTANCE], (), 1)
+        return {
+            "styles": {
+                style: self._imitated(runner, player, distance, 2 if "careful" in style else 1)
+                for style, player in players(runner).items()
+            },
+            "across": [
+                [[self._progress(runner, run, each) for each in _CIRCUITS] for run in runs]
+                for runs in distance.values()
+            ],
+        }
+
+    def _progress(self, runner: Runner, agent: Any, circuit: str) -> float:
+        return runner.evaluate(agent, races=100, circuit=circuit, **_RACE).score.mean
+
+    def _runs(
+        self,
+        runner: Runner,
+        methods: Sequence[str],
+        recordings: Sequence[Path],
+        times: int,
+        **race: Any,
+    ) -> Any:
+        """By method and circuit, a folder a seed."""
+        variants = {
+            (method, circuit): {
+                **_RECIPE,
+                **race,
+                **_METHODS[method],
+                "circuit": circuit,
+                "curve_points": 1,
+            }
+            for method in methods
+            # With no distance among its objectives, a run needs no circuit of its own.
+            for circuit in (_CIRCUITS[:1] if method == _COMMANDS else _CIRCUITS)
+        }
+        labelled = {", ".join(key): own for key, own in variants.items()}
+        seeds = {", ".join(key): times * _SEEDS[key[0]] for key in variants}
+        return dict(zip(variants, runner.runs(labelled, seeds, recordings).values(), strict=True))
+
+    def _imitated(self, runner: Runner, player: Any, distance: Any, times: int) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory() as scratch:
+            folder, lessons = Path(scratch), range(1, 1 + runner.size(_LESSONS, 1))
+            unseen, taught = _shown(folder, player, [SEED]), _shown(folder, player, lessons)
+            race = {} if unseen.sticks is None else {"actions": "continuous"}
+            recordings = _recorded(folder, player, 0)
+            runs = self._runs(runner, list(_METHODS)[1:], recordings, times, **race)
+        own_laps = {circuit: _lap(player, circuit) for circuit in _CIRCUITS}
+        own_progress = {circuit: self._progress(runner, player, circuit) for circuit in _CIRCUITS}
+        drawn, drivers = {"the player": own_laps[_CIRCUITS[0]]}, dict[str, list[Any]]()
+        for (method, circuit), folders in (distance | runs).items():
+            for run in folders:
+                agent = _driver_of(method, run, player, circuit)
+                lap, own = _lap(agent, circuit), own_laps[circuit]
+                drawn.setdefault(method, lap)
+                # The run's agent is its furthest member, which is what the paper's tables show.
+                (steering, furthest_steering), (pedals, _) = unseen.errors([agent, load_agent(run)])
+                driven_on = _CIRCUITS if method == _COMMANDS else [circuit]
+                progress = {each: self._progress(runner, agent, each) for each in driven_on}
+                found = {
+                    "progress": progress,
+                    "of the player": np.mean(
+                        [progress[k] / (own_progress[k] or 1) for k in progress]
+                    ),
+                    "steering": steering,
+                    "pedals": pedals,
+                    "furthest": {circuit: self._progress(runner, run, circuit)},
+                    "furthest's steering": {circuit: furthest_steering},
+                    "lap time": lap.seconds and own.seconds and lap.seconds / own.seconds,
+                    **dict(zip(("line", "speed"), lap.gaps(own), strict=True)),
+                }
+                drivers.setdefault(method, []).append(found)
+        fitted = Controller(Elman(), supervised_genome(taught, 0))
+        return {
+            "drivers": drivers,
+            "player": list(own_progress.values()),
+            "changes": steering_changes(unseen),
+            "straight on": unseen.errors([load_agent(lambda seen: _FORWARD)])[0][0],
+            "fitted": unseen.errors([fitted])[0][0],
+            "large network": large_networks_error(taught, unseen, runner.size(4000, 20)),
+            "laps": {name: _plain(drawn[name]) for name in ("the player", _DISTANCE, _SEEDED)},
+        }
+
+    def _mean(self, runs: Any, name: str) -> str:
+        values = [run[name] for run in runs if run[name] is not None]
+        return str(estimate(values, least=0)) if values else "no lap"
+
+    def _usual(self, drivers: Any, name: str) -> dict[str, float]:
+        """By circuit, the mean of the drivers that were evolved for distance there."""
+        found = [run[name] for run in drivers[_DISTANCE]]
+        return {k: float(np.mean([each[k] for each in found if k in each])) for k in _CIRCUITS}
+
+    def _share(self, drivers: Any, method: str, name: str) -> Estimate:
+        """Of `_usual`, with a sample for each run."""
+        usual, runs = self._usual(drivers, name), (run[name] for run in drivers[method])
+        return estimate([np.mean([run[k] / (usual[k] or 1) for k in run]) for run in runs])
+
+    def tables(self, result: Any) -> dict[str, Table]:
+        floors, errors, driving = [], [], []
+        for style, found in result["styles"].items():
+            least = (found[name] for name in ("straight on", "large network", "fitted"))
+            drivers = found["drivers"]
+            commands = self._mean(drivers[_COMMANDS], "steering")
+            fastest = self._share(drivers, _THREE, "furthest's steering")
+            usual = self._usual(drivers, "furthest's steering")
+            picked = estimate(
+                [
+                    run["steering"] / (usual[k] or 1)
+                    for run in drivers[_THREE]
+                    for k in run["furthest"]
+                ]
+            )
+            floors.append(
+                [
+                    style,
+                    f"{found['changes']:.1f}",
+                    *map("{:.3f}".format, least),
+                    commands,
+                    str(fastest),
+                    str(picked),
+                ]
+            )
+            for method, runs in drivers.items():
+                label, names = f"{style}: {method}", ("of the player", "steering", "pedals")
+                errors.append([label, *(self._mean(runs, name) for name in names)])
+                lapped = f"{sum(run['lap time'] is not None for run in runs)} of {len(runs)}"
+                gaps = (self._mean(runs, name) for name in ("lap time", "line", "speed"))
+                driving += [[style, lapped, *gaps]] * (method == _SEEDED)
+        across = [
+            [f"Evolved on {circuit}", *(f"{mean:.1f}" for mean in np.mean(runs, axis=0))]
+            for circuit, runs in zip(_CIRCUITS, result["across"], strict=True)
+        ]
+        across += [
+            [f"Player: {style}", *(f"{each:.1f}" for each in found["player"])]
+            for style, found in result["styles"].items()
+        ]
+        return {
+            "players": Table("", _PLAYERS_HEADER, floors),
+            "imitators": Table("", _ERRORS_HEADER, errors),
+            "own-driving": Table("", _DRIVING_HEADER, driving),
+            "train-on-one": Table("", ["Progress", *_CIRCUITS], across),
+        }
+
+    def plots(self, result: Any) -> Plots:
+        return {
+            f"lap-{style}": plots.lap_plot(result["styles"][f"{style}, held keys"]["laps"])
+            for style in _PUBLISHED
+        }
+
+    def claims(self, result: Any) -> list[Claim]:
+        claims = []
+        for player, found in result["styles"].items():
+            kept, steering, alone = _PUBLISHED[player.partition(",")[0]]
+            share = functools.partial(self._share, found["drivers"])
+            error = share(_THREE, "furthest's steering")
+            what = f"Three objectives: the share of the steering error that is left ({player})"
+            claims.append(within("Tables III, VII", what, steering, error, most=1 / 3))
+            if player.endswith("held keys"):  # as the paper's players did
+                what = f"Three objectives: the share of the distance that is kept ({player})"
+                claims.append(within("Tables II, VI", what, kept, share(_THREE, "furthest"), 0.85))
+                what = f"Commands alone: the share of the distance that is kept ({player})"
+                copied = share(_COMMANDS, "progress")
+                claims.append(within("Table IV", what, alone, copied, 0.1, 0.5))
+        table = np.array(result["across"])
+        shares = table / table.mean(axis=1).diagonal().clip(1)
+        away = estimate(shares.swapaxes(1, 2)[~np.eye(len(table), dtype=bool)].mean(axis=0))
+        what = "On another track: the share of the local driver's distance"
+        reason = "they are people in TORCS, and ours are programs"
+        return [
+            *claims,
+            within("Table II", what, "0.28 to 0.33", away, most=0.5),
+            apart("Table I", "The players' distances", "4,004 to 5,100 m", "", reason),
+        ]
+
+
+def _plain(lap: LapProfile) -> dict[str, Any]:
+    arrays = {name: each for name, each in dataclasses.asdict(lap).items() if name != "seconds"}
+    return {
+        name: [None if np.isnan(value) else round(value, 2) for value in each.tolist()]
+        for name, each in arrays.items()
+    }
