@@ -77,7 +77,8 @@ def built_in(name: str) -> Controller:
 def _changed(agent: Agent, changes: dict[str, Any]) -> Controller:
     if not isinstance(agent, Controller):
         raise ValueError(f"Only a Controller has settings to change, not a {type(agent).__name__}.")
-    settings, kind = dataclasses.asdict(agent.family) | changes, type(agent.family)
+    settings = dataclasses.asdict(agent.family) | changes
+    kind = type(agent.family)
     if "family" in settings:
         kind = find("family", settings.pop("family"), FAMILIES)
     return Controller(build(kind, settings, kind.name), agent.genome, agent.made)

@@ -23,7 +23,8 @@ _LEAST_DEVIATION = 0.1
 
 def _neurons(family: Mlp) -> Integers:
     """For each gene, the number of the neuron that it leads into, or -1."""
-    first, numbers = 0, []
+    first = 0
+    numbers = []
     for fan_in, fan_out in family.layers:
         numbers.append(np.tile(first + np.arange(fan_out), fan_in + 1))
         first += fan_out
@@ -40,7 +41,7 @@ class Coordinates:
     def genomes(self, points: Genomes) -> Genomes:
         return points * self._scales
 
-    def point_of(self, genome: NDArray[Any]) -> Genomes:
+    def point_of(self, genome: NDArray[np.floating]) -> Genomes:
         return np.asarray(genome / self._scales)
 
 
@@ -70,13 +71,14 @@ class StandardisedInputs(Coordinates):
         self._fan_in, self._fan_out = family.layers[0]
 
     def genomes(self, points: Genomes) -> Genomes:
-        genomes, size = super().genomes(points), (self._fan_in + 1) * self._fan_out
+        genomes = super().genomes(points)
+        size = (self._fan_in + 1) * self._fan_out
         first = genomes[:, :size].reshape(len(genomes), -1, self._fan_out)  # a view
         first[:, :-1] *= (self._varies / self._deviation)[:, None]
         first[:, -1] -= np.einsum("i,pio->po", self._mean, first[:, :-1])
         return genomes
 
-    def point_of(self, genome: NDArray[Any]) -> Genomes:
+    def point_of(self, genome: NDArray[np.floating]) -> Genomes:
         genome = np.array(genome, np.float64)
         first = genome[: (self._fan_in + 1) * self._fan_out].reshape(-1, self._fan_out)  # a view
         first[-1] += self._mean @ first[:-1]

@@ -50,7 +50,8 @@ def run_evolution(
     run = Run(folder)
 
     def make_learner(chosen: Mapping[str, Any]) -> Learner:
-        evolution, shown = evolution_from(chosen), demonstrations
+        evolution = evolution_from(chosen)
+        shown = demonstrations
         if settings is not None:
             evolution.check_all_is_used(has_recordings=shown is not None)
         elif (kept := run.folder / _DEMONSTRATIONS_FILE).exists():
@@ -67,15 +68,14 @@ class Evolver(Learner):
         self, task: Task, evolution: Evolution, demonstrations: Demonstrations | None
     ) -> None:
         super().__init__(task)
-        self.name, self.evolution, self.family = (
-            evolution.optimiser,
-            evolution,
-            evolution.make_family(),
-        )
-        self.optimiser, self.coordinates = evolution.make_optimiser(), evolution.make_coordinates()
+        self.name = evolution.optimiser
+        self.evolution = evolution
+        self.family = evolution.make_family()
+        self.optimiser = evolution.make_optimiser()
+        self.coordinates = evolution.make_coordinates()
         self.objective = evolution.make_objective(task.threads, demonstrations)
-        start, groups = self._start(demonstrations), self.coordinates.groups
-        plan = Plan(evolution.generations, self.family.grammar, start, groups)
+        start = self._start(demonstrations)
+        plan = Plan(evolution.generations, self.family.grammar, start, self.coordinates.groups)
         self.optimiser.begin(self.family.genes, evolution.seed, plan)
         self.libraries = self.optimiser.libraries
         # As opponents, its agents need to say what they see and how often they decide.
@@ -129,7 +129,8 @@ class Evolver(Learner):
 
     def curve_metrics(self) -> dict[str, float]:
         """What the optimiser adds to a point of the curve. Each point has the same races."""
-        evolution, calls = self.evolution, itertools.count()
+        evolution = self.evolution
+        calls = itertools.count()
 
         def fresh_fitness(genomes: Genomes) -> Fitness:
             share = _FRESH_RACES * self.optimiser.population // len(genomes)
@@ -142,7 +143,8 @@ class Evolver(Learner):
     def advance(self) -> int:
         optimiser = self.optimiser
         optimiser.done = self.objective.done = self.task.done
-        genomes, generation = np.asarray(optimiser.ask(), np.float64), optimiser.generation
+        genomes = np.asarray(optimiser.ask(), np.float64)
+        generation = optimiser.generation
         if genomes.ndim != 2 or not len(genomes) or genomes.shape[1] != self.family.genes:
             raise ValueError(
                 f"{type(optimiser).__name__}.ask must return shape (n, {self.family.genes}), not "

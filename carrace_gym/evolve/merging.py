@@ -22,7 +22,8 @@ def _task_settings(front: Front) -> dict[str, Any]:
 
 def _conditions(front: Front) -> dict[str, Any]:
     """Files count by their contents."""
-    task, made = RunSettings.of(_task_settings(front), "run"), front.members[0].agent.made
+    task = RunSettings.of(_task_settings(front), "run")
+    made = front.members[0].agent.made
     opponents = (
         made.get("inputs", {}).get(name, name) for name in made["settings"].get("opponents", ())
     )

@@ -83,7 +83,8 @@ class Objective:
         self._metrics = [parsed(objective)[1] for objective in self._objectives]
         if self._task.race["reward"] and RETURN not in self._metrics:
             raise ValueError(f"A reward counts only through the objective {RETURN!r}: add that.")
-        self._demonstrations, layout = demonstrations, self._task.config.layout
+        self._demonstrations = demonstrations
+        layout = self._task.config.layout
         if demonstrations is None and set(self._metrics) & set(COMMAND_ERRORS):
             raise ValueError("steering_error and pedal_error need recordings to compare with.")
         if demonstrations is not None and demonstrations.layout != layout:
@@ -93,7 +94,8 @@ class Objective:
             )
         self._target = target_habits(target)
         self._threads = threads
-        self.calls, self.done = 0, 0.0  # the second is the fraction of a run that has passed
+        self.calls = 0
+        self.done = 0.0  # the fraction of a run that has passed
 
     @property
     def races_an_agent(self) -> int:
@@ -143,8 +145,10 @@ class Objective:
     def front(self, agents: Sequence[Controller], races: int) -> Front:
         """The agents that no other dominates on new races."""
         kept = [SCORE, *MEASURES, *self._metrics]
-        kept += [] if self._task.config.circuits else HISTOGRAMS
-        kept += [] if self._demonstrations is None else COMMAND_ERRORS
+        if not self._task.config.circuits:
+            kept += HISTOGRAMS
+        if self._demonstrations is not None:
+            kept += COMMAND_ERRORS
         metrics = self.metrics(agents, races, kept)
         members = [
             Member(agent, {name: float(values[index]) for name, values in metrics.items()})

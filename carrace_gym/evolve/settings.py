@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -79,8 +79,9 @@ class Evolution(RunSettings):
             self._fill_in(standardised_inputs=True)
         if self.standardised_inputs and not is_a_network:
             raise ValueError("standardised_inputs is for the families mlp and yielding.")
-        optimiser, opponents = self.make_optimiser(), len(self.opponents)
-        asked = optimiser.population * (1 + getattr(optimiser, "rescore_parents", False))
+        optimiser = self.make_optimiser()
+        opponents = len(self.opponents)
+        asked = optimiser.population * (2 if getattr(optimiser, "rescore_parents", False) else 1)
         check_race_count(asked, opponents, self.races)
         finalists = optimiser.population if len(self.objectives) > 1 else FINALISTS
         check_race_count(min(finalists, optimiser.population), opponents, self.selection_races)
@@ -104,8 +105,10 @@ class Evolution(RunSettings):
 
     def _fill_in_family(self) -> None:
         """Spell the defaults out, so that a stored run does not depend on them."""
-        layout, defaults = self.config.layout, cast(Mapping[str, Any], {})
-        if is_default := not self.family:
+        layout = self.config.layout
+        defaults: Mapping[str, Any] = {}
+        is_default = not self.family
+        if is_default:
             name, defaults = self.config.ground.default_family
             if self.config.ground.actions is STICKS or self.config.observe:  # it needs a network
                 name, defaults = Circuits.default_family
@@ -159,7 +162,8 @@ class Evolution(RunSettings):
         return StandardisedInputs(family, self) if self.standardised_inputs else Coordinates(family)
 
     def make_objective(self, threads: int, demonstrations: Demonstrations | None) -> Objective:
-        shared, flat = [*RunSettings.names(), "races", "objectives", "target"], self.flat()
+        shared = [*RunSettings.names(), "races", "objectives", "target"]
+        flat = self.flat()
         settings = {name: flat[name] for name in shared}
         return Objective(threads=threads, demonstrations=demonstrations, **settings)
 

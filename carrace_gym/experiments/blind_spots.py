@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from carrace_gym.experiments.experiment import OURS, Experiment
+from carrace_gym.experiments.experiment import OURS, Experiment, table_of
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.runs.recipes import read_recipe
@@ -45,15 +45,16 @@ class BlindSpotsExperiment(Experiment):
         rows = [[kind, *map(shown, scores)] for kind, scores in result["idlers"].items()]
         won, drawn, lost = result["exploiter"]["outcomes"]
         share = estimate([100] * won + [0] * lost or [50], least=0)
-        duel = [
-            *map(shown, result["exploiter"]["scores"]),
-            f"{won:,}",
-            f"{drawn:,}",
-            f"{lost:,}",
-            str(share),
-        ]
-        header = ["Its score", "`champion`'s", "Won", "Drawn", "Lost", "% of the decided races won"]
+        own, champions = result["exploiter"]["scores"]
+        duel = {
+            "Its score": shown(own),
+            "`champion`'s": shown(champions),
+            "Won": f"{won:,}",
+            "Drawn": f"{drawn:,}",
+            "Lost": f"{lost:,}",
+            "% of the decided races won": str(share),
+        }
         return {
             self.name: Table("", ["The other car", *_AGENTS], rows),
-            "exploiter": Table("", header, [duel]),
+            "exploiter": table_of([duel]),
         }

@@ -9,7 +9,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from carrace_gym.stats.estimates import Estimate
+import numpy as np
+from numpy.typing import ArrayLike
+
+from carrace_gym.stats.estimates import Estimate, estimate
 
 Fields = Mapping[str, Any]  # of an `Estimate`
 AGREES, DIFFERS, UNSURE = "Agrees", "Differs", "Not enough evidence"
@@ -46,8 +49,12 @@ def within(
 ) -> Claim:
     """A claim that our value lies between `least` and `most`."""
     low, high = (f"{round(end, 2):,g}" for end in (least, most))
-    test = f"under {high}" if least == -math.inf else f"over {low}"
-    test = f"{low} to {high}" if math.isfinite(least + most) else test
+    if least == -math.inf:
+        test = f"under {high}"
+    elif most == math.inf:
+        test = f"over {low}"
+    else:
+        test = f"{low} to {high}"
     # A count has no interval to show.
     shown = f"{round(ours.mean, 2):,g}" if ours.margin == 0 else str(ours)
     return Claim(source, what, published, shown, test, verdict_on(ours, least, most))
@@ -56,6 +63,11 @@ def within(
 def near_value(source: str, what: str, published: float, ours: Fields) -> Claim:
     least, most = sorted(published * (1 + side * _ALLOWANCE) for side in (-1, 1))
     return within(source, what, f"{published:.2f}", Estimate(**ours), least, most)
+
+
+def lead(source: str, what: str, better: ArrayLike, worse: ArrayLike) -> Claim:
+    """A claim that one setting beats another. Each has a value for each of the same seeds."""
+    return within(source, what, "some", estimate(np.subtract(better, worse)), least=0)
 
 
 def sign(source: str, what: str, published: float, ours: Estimate) -> Claim:

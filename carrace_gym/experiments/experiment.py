@@ -6,10 +6,8 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from carrace_gym.agents.families.networks.rescued import Rescued
-from carrace_gym.agents.loading import built_in
 from carrace_gym.experiments.claims import Claim
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.io.files import write_text
@@ -19,7 +17,10 @@ from carrace_gym.reports.tables import Table, markdown
 from carrace_gym.runtime.versions import versions
 from carrace_gym.stats.estimates import estimate
 
-Plots = dict[str, Any]  # matplotlib figures, by name
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Plots = dict[str, "Figure"]
 RESULT = Format("result", 1, ("experiment", "quick", "result"))
 
 _HELP = (
@@ -64,18 +65,24 @@ class Experiment(ABC):
         """Write its result, a page of its tables, and its plots into the folder."""
         began = time.perf_counter()
         result = as_stored(self.measure(runner))
-        content = {"experiment": self.name, "edition": self.edition, "quick": runner.quick}
-        content |= {"versions": versions(), "seconds": round(time.perf_counter() - began, 1)}
-        content["result"] = result
+        content = {
+            "experiment": self.name,
+            "edition": self.edition,
+            "quick": runner.quick,
+            "versions": versions(),
+            "seconds": round(time.perf_counter() - began, 1),
+            "result": result,
+        }
         # The result comes first, so that nothing that follows can lose it.
         write_text(folder / "result.json", RESULT.text(content))
-        tables, drawn = self.tables(result), self.plots(result)
+        tables = self.tables(result)
         if claims := self.claims(result):
             tables["beside the paper"] = claim_table(claims)
         parts = [f"# {self.name}", f"{self.__doc__} {self.paper}."]
-        parts += ["**The quick form: these numbers only show that it runs.**"] * runner.quick
+        if runner.quick:
+            parts.append("**The quick form: these numbers only show that it runs.**")
         parts += [f"## {name}\n\n{noted(table)}" for name, table in tables.items()]
-        for name, figure in drawn.items():
+        for name, figure in self.plots(result).items():
             plots.write_plot(figure, folder / f"{name}.png", dpi=90)
             parts.append(f"![{name}]({name}.png)")
             parts += notes_on(" ".join(str(each.get_label()) for each in figure.findobj()))
@@ -85,8 +92,7 @@ class Experiment(ABC):
 
 def notes_on(text: str) -> list[str]:
     """What must be said under a table or a picture that has these words."""
-    notes = [note for word, note in _HELPED.items() if re.search(rf"\b{word}\b", text)]
-    return notes if notes and isinstance(built_in("racer").family, Rescued) else []
+    return [note for word, note in _HELPED.items() if re.search(rf"\b{word}\b", text)]
 
 
 def noted(table: Table) -> str:
@@ -100,6 +106,11 @@ def claim_table(claims: list[Claim]) -> Table:
     return Table(
         "", ["Source", "What", "Published", "Ours", "Agrees if", "Verdict"], rows, numeric=False
     )
+
+
+def table_of(rows: Sequence[Mapping[str, str]]) -> Table:
+    """Each row has its cells by their headings."""
+    return Table("", list(rows[0]), [list(row.values()) for row in rows])
 
 
 def means_table(result: Mapping[str, Sequence[float]], measure: str) -> Table:

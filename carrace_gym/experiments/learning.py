@@ -29,16 +29,18 @@ class LearnerExperiment(Experiment):
     def measure(self, runner: Runner) -> Any:
         seeds = []
         for seed in range(runner.size(5, 1)):
-            sprint, usual = (
-                {**settings, "seed": seed, "seconds": runner.size(seconds, 0.2)}
-                for settings, seconds in ((read_recipe("builtin:sprint"), 5), (_DEFAULT_RUN, 60))
-            )
-            sprinter, (agent, _, seconds) = timed_run(sprint, 1)[0], timed_run(usual, 1)
+            sprint = read_recipe("builtin:sprint") | {"seed": seed, "seconds": runner.size(5, 0.2)}
+            usual = _DEFAULT_RUN | {"seed": seed, "seconds": runner.size(60, 0.2)}
+            sprinter, _, _ = timed_run(sprint, 1)
+            agent, _, seconds = timed_run(usual, 1)
             (standing,) = compare([agent], **runner.races())
             seeds.append(
                 steps_a_second(runner.size(4, 0.2), seed)
-                | {"sprint": runner.evaluate(sprinter).score.mean, "seconds": seconds}
-                | {"competition": standing.competition_score.mean}
+                | {
+                    "sprint": runner.evaluate(sprinter).score.mean,
+                    "seconds": seconds,
+                    "competition": standing.competition_score.mean,
+                }
             )
             runner.tell(f"seed {seed}: done")
         peak = matrix_operations_a_second()

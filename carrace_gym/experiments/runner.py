@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from carrace_gym.evaluation.comparison import compare
+from carrace_gym.agents.interface import AgentLike
 from carrace_gym.evaluation.scores import Evaluation, evaluate
-from carrace_gym.reports.conditions import SOLO
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.sweeps.plan import make_job, verb_of
 from carrace_gym.sweeps.running import run_jobs
@@ -17,6 +16,7 @@ Size = TypeVar("Size")
 Variant = Mapping[str, Any]
 
 SEED = 1000  # no recipe or setting was chosen by looking at these races
+UNSEEN = "generated-1000..1199"  # no bundled agent was trained on these circuits
 _QUICK_RUNS = read_variants("quick")
 
 
@@ -38,33 +38,28 @@ class Runner:
         return {"races": self.size(full, min(full, 64)), "seed": SEED, "threads": self.threads}
 
     def evaluate(
-        self, agent: Any, opponent: Any = None, races: int = 2000, **options: Any
+        self, agent: AgentLike, opponent: AgentLike | None = None, races: int = 2000, **options: Any
     ) -> Evaluation:
         return evaluate(agent, opponent, **self.races(races), **options)
 
-    def headline_scores(self, runs: Sequence[Path]) -> list[list[float]]:
-        """For each run, its score alone and its CompetitionScore."""
-        standings = (compare([run], **self.races())[0] for run in runs)
-        return [[each.results[SOLO].score.mean, each.competition_score.mean] for each in standings]
-
     def runs(
         self,
-        variants: Mapping[str, Variant | Callable[[int], Variant]],
+        variants: Mapping[str, Variant],
         seeds: int | Mapping[str, int],
         recordings: Sequence[Path] = (),
     ) -> dict[str, list[Path]]:
         """For each variant, the folder of a finished run for each seed. Quick takes one seed.
 
-        A variant is its settings, or a function from the seed to them. `seeds` may have a count for
-        each. Runs with the same seed meet the same races, so their differences can be paired.
+        `seeds` may have a count for each variant. Runs with the same seed meet the same races, so
+        their differences can be paired.
         """
-        jobs, counts = [], dict.fromkeys(variants, seeds) if isinstance(seeds, int) else seeds
+        jobs = []
         for label, variant in variants.items():
-            for seed in range(self.size(counts[label], 1)):
-                settings = variant(seed) if callable(variant) else variant
-                verb = verb_of(settings) or "train"
-                settings = merged(settings, self.size({}, _QUICK_RUNS[verb]) | {"seed": seed})
-                jobs.append(make_job(verb, label, settings, recordings))
+            verb = verb_of(variant) or "train"
+            settings = merged(variant, _QUICK_RUNS[verb]) if self.quick else variant
+            count = seeds if isinstance(seeds, int) else seeds[label]
+            for seed in range(self.size(count, 1)):
+                jobs.append(make_job(verb, label, {**settings, "seed": seed}, recordings))
         outcomes = run_jobs(
             self.folder,
             jobs,

@@ -9,7 +9,7 @@ from carrace_gym.evaluation.comparison import cross_scores
 from carrace_gym.evaluation.driving import driving
 from carrace_gym.evaluation.scores import first_race
 from carrace_gym.experiments.experiment import OURS, Experiment, Plots
-from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.experiments.runner import SEED, UNSEEN, Runner
 from carrace_gym.experiments.timing.suite import speeds_and_costs
 from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, cost_table, shown, speed_table
@@ -17,7 +17,6 @@ from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.sim.circuits.ground import Circuits
 
 CLEAN_LAP_DRIVERS = ("racer", "follower", "circuit-ppo")
-_UNSEEN = "generated-1000..1199"
 _BOX = [[0, 0, 6, 6], [120, 0, 6, 6], [120, 80, 5, 7], [0, 80, 6, 6]]  # the docs' example
 
 
@@ -30,7 +29,7 @@ class CircuitsExperiment(Experiment):
         drivers = Circuits.league[:-1]
         scores = cross_scores(drivers, DESIGNS, **runner.races(200))
         for name, row in scores.items():
-            row.append(runner.evaluate(name, circuit=_UNSEEN).score)
+            row.append(runner.evaluate(name, circuit=UNSEEN).score)
         return {name: list(map(vars, row)) for name, row in scores.items()}
 
     def tables(self, result: Any) -> dict[str, Table]:
@@ -59,11 +58,11 @@ class CleanLapsExperiment(Experiment):
 
     def measure(self, runner: Runner) -> Any:
         settings: dict[str, dict[str, Any]] = {
-            "generated, alone": {"circuit": _UNSEEN},
+            "generated, alone": {"circuit": UNSEEN},
             "street, alone": {"circuit": "street-1000..1199"},
             "serpent, alone": {"circuit": "serpent"},
             "the example file, alone": {"circuit": _BOX},
-            "generated, eight cars": {"circuit": _UNSEEN, "num_cars": 8},
+            "generated, eight cars": {"circuit": UNSEEN, "num_cars": 8},
             "serpent, eight cars": {"circuit": "serpent", "num_cars": 8},
         }
         clean = {
@@ -83,7 +82,7 @@ class CleanLapsExperiment(Experiment):
 
     def _overtaking(self, runner: Runner) -> list[list[Any]]:
         """From behind a slower car: the share of races that `racer` ends in front."""
-        grounds = {"generated": _UNSEEN, "bundled": list(DESIGNS)}
+        grounds = {"generated": UNSEEN, "bundled": list(DESIGNS)}
         return [
             [
                 label,

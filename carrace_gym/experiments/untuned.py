@@ -4,7 +4,7 @@ import concurrent.futures
 import multiprocessing
 from typing import Any
 
-from carrace_gym.experiments.experiment import OURS, Experiment
+from carrace_gym.experiments.experiment import OURS, Experiment, table_of
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table
 from carrace_gym.runtime.threads import checked_threads
@@ -59,14 +59,14 @@ class UntunedExperiment(Experiment):
 
 def _table(env_id: str, result: Any) -> Table:
     least = ground_type(ENVS[env_id].get("circuit")).least_score
+    worst = f"Races under {_STUCK} points, in the worst seed"
     rows = [
-        [
-            label,
-            str(estimate([run["score"] for run in runs], least=least)),
-            ", ".join(f"{run['score']:.1f}" for run in runs),
-            f"{max(run['stuck'] for run in runs):.0%}",
-        ]
+        {
+            "Algorithm": label,
+            "Score alone": str(estimate([run["score"] for run in runs], least=least)),
+            "Each seed": ", ".join(f"{run['score']:.1f}" for run in runs),
+            worst: f"{max(run['stuck'] for run in runs):.0%}",
+        }
         for label, runs in result.items()
     ]
-    worst = f"Races under {_STUCK} points, in the worst seed"
-    return Table("", ["Algorithm", "Score alone", "Each seed", worst], rows)
+    return table_of(rows)

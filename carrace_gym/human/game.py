@@ -68,7 +68,8 @@ class Game:
             self._on_finish(self.race)
 
     def scene(self) -> Scene:
-        banner, hints = "", tuple[str, ...]()
+        banner = ""
+        hints: tuple[str, ...] = ()
         if self.race.finished:
             banner = self._result()
             hints = ("Enter: next race     R: this one again     Esc: quit",)

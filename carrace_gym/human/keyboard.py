@@ -27,7 +27,8 @@ class Keyboard:
 
     def actions(self, people: int) -> list[int]:
         """Each person's action. One may use either set of keys; of two, the first has WASD."""
-        down, self._tapped = self._held | self._tapped, set()
+        down = self._held | self._tapped
+        self._tapped.clear()
         key_sets: Sequence[Sequence[Sequence[int]]] = (
             [[WASD], [ARROWS]] if people == 2 else [[WASD, ARROWS]]
         )

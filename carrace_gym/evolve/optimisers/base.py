@@ -127,9 +127,9 @@ class Optimiser(Settings, ABC):
         return {"attributes": kept, "lost": sorted(own.keys() - kept.keys() - settings)}
 
     def restore_own(self, attributes: dict[str, Any], lost: list[str]) -> None:
-        for name in lost:
+        if lost:
             raise ValueError(
-                f"{type(self).__name__}.{name} is no plain data, so the class needs its own "
+                f"{type(self).__name__}.{lost[0]} is no plain data, so the class needs its own "
                 "state and restore methods to be resumed."
             )
         vars(self).update(attributes)

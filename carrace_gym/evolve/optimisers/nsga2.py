@@ -1,25 +1,25 @@
 """NSGA-II, on pymoo's survival. Its kinds differ in how they make children."""
 
-from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
 
-from carrace_gym.evolve.optimisers.base import LARGEST_RANKED, Fitness, Genomes, Optimiser, Plan
+from carrace_gym.evolve.optimisers.base import LARGEST_RANKED, Fitness, Genomes, Plan
+from carrace_gym.evolve.optimisers.elitist import Elitist
 from carrace_gym.runtime.extras import needs_extra
+from carrace_gym.sim.state.arrays import Integers
 from carrace_gym.validation.checks import Fraction, between, finite_array
 
 _MOST_MEASURED_OBJECTIVES = 5  # beyond that, a hypervolume takes too long
 
 
 @dataclass(kw_only=True)
-class NondominatedSorting(Optimiser):
+class NondominatedSorting(Elitist):
     libraries = ("pymoo",)
     many_objectives = True
     population: Annotated[int, between(4, LARGEST_RANKED)] = 100
-    # Off, a parent keeps the fitness that it once had, lucky or not; that halves the races.
     rescore_parents: bool = False
 
     def begin(self, genes: int, seed: int, plan: Plan | None = None) -> None:
@@ -46,21 +46,13 @@ class NondominatedSorting(Optimiser):
         winners = self.tournament_winners(random, self.population, size=tournament)
         return np.asarray(ranked.get("X")[order[winners]])
 
-    @abstractmethod
-    def children(self, random: np.random.Generator) -> Genomes: ...
-
-    def ask(self) -> Genomes:
-        if self.generation == 0:
-            return self.first_generation()
-        children = self.children(self.generator())
-        return np.vstack([children, self.members]) if self.rescore_parents else children
-
     def tell(self, genomes: Genomes, fitness: Fitness) -> None:
         if self._worst is None:
             self._worst = fitness.min(axis=0)
-        if not self.rescore_parents:
-            genomes, fitness = self.with_members(genomes, fitness)
-        self.keep(genomes, fitness, self._ranked(genomes, fitness, return_indices=True))
+        super().tell(genomes, fitness)
+
+    def survivors(self, genomes: Genomes, fitness: Fitness) -> Integers:
+        return np.asarray(self._ranked(genomes, fitness, return_indices=True))
 
     def best_genomes(self) -> Genomes:
         first = self.fitness.reshape(len(self.fitness), -1)[:, 0]
@@ -112,16 +104,17 @@ class Nsga2(NondominatedSorting):
         """This generation's settings of the mutation, as pymoo names them."""
         if not self.mutation_schedule:
             return {"eta": self.mutation_index}
-        done, one = self.done, 1 / self.genes
+        one = 1 / self.genes
         eta = self.mutation_index + self.generation
-        return {"eta": eta, "prob": 1.0, "prob_var": one + done * (1 - one)}
+        return {"eta": eta, "prob": 1.0, "prob_var": one + self.done * (1 - one)}
 
     def children(self, random: np.random.Generator) -> Genomes:
         from pymoo.algorithms.moo.nsga2 import NSGA2, PM, SBX
 
         crossover = SBX(eta=self.crossover_index, prob=self.crossover_rate)
         nsga2 = NSGA2(self.population, crossover=crossover, mutation=PM(**self.mutation()))
-        nsga2.random_state, parents = random, self._ranked(self.members, self.fitness)
+        nsga2.random_state = random
+        parents = self._ranked(self.members, self.fitness)
         children = nsga2.mating.do(
             self._problem, parents, self.population, algorithm=nsga2, random_state=random
         )

@@ -46,7 +46,8 @@ class Balance(Tabular):
 
     def summary(self) -> dict[str, Any]:
         """Plain data. Rates are shares of all races, but for `won_of_decided`."""
-        gaps, (wins, draws, losses) = self.gaps, self.result.outcomes
+        gaps = self.gaps
+        wins, draws, losses = self.result.outcomes
         whole = np.rint(gaps).astype(np.int64)
         values, counts = np.unique(whole, return_counts=True)
         return {

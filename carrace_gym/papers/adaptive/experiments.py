@@ -1,6 +1,6 @@
 """Adaptive opponents: chapter 5 of the thesis and its 2011 paper, under the rules `ring`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -107,7 +107,7 @@ class AdaptiveExperiment(Experiment):
         return {name: np.array([side[f"win: {name}"] for side in sides]) for name in BEHAVIOURS}
 
     def claims(self, result: Any) -> list[Claim]:
-        def extreme(agent: str, key: Any) -> Estimate:
+        def extreme(agent: str, key: Callable[[float], float]) -> Estimate:
             return max(_win_gaps(result[agent]), key=lambda gap: key(gap.mean))
 
         claims = [
@@ -156,6 +156,13 @@ class AdaptiveExperiment(Experiment):
         ]
 
 
+def _rates_cell(summary: dict[str, Any]) -> list[float]:
+    """Both mean scores and deviations, and the shares won and lost."""
+    sides = summary["score"], summary["opponent_score"]
+    figures = [side[part] for part in ("mean", "std") for side in sides]
+    return [round(figure, 4) for figure in (*figures, summary["won"], summary["lost"])]
+
+
 class RatesExperiment(Experiment):
     """Tables 5.1 to 5.4: the adaptive controllers by learning rate and mutation rate."""
 
@@ -163,34 +170,24 @@ class RatesExperiment(Experiment):
     edition = 2
 
     def measure(self, runner: Runner) -> Any:
-        def cell(summary: dict[str, Any]) -> list[float]:
-            """Both mean scores and deviations, and the shares won and lost."""
-            sides = summary["score"], summary["opponent_score"]
-            figures = [side[part] for part in ("mean", "std") for side in sides]
-            return [round(figure, 4) for figure in (*figures, summary["won"], summary["lost"])]
+        def cells(agent: str) -> list[list[float]]:
+            return list(map(_rates_cell, _against_stand_ins(runner, agent).values()))
 
-        control = list(map(cell, _against_stand_ins(runner, _CONTROL).values()))
-        return {_CONTROL: control} | {
-            table: [
-                list(map(cell, _against_stand_ins(runner, name.format(r)).values())) for r in _RATES
-            ]
-            for table, name in _SWEEPS.items()
+        return {_CONTROL: cells(_CONTROL)} | {
+            table: [cells(agent.format(rate)) for rate in _RATES]
+            for table, agent in _SWEEPS.items()
         }
 
     def tables(self, result: Any) -> dict[str, Table]:
-        def row(rate: float, ours: Any, published: Any) -> list[str]:
-            return [f"{rate:.1f}"] + [
-                f"{own:.1f} : {other:.1f}, {100 * (won - lost):+.0f} ({theirs:+.0f})"
-                for (own, other, _, _, won, lost), theirs in zip(ours, published, strict=True)
-            ]
+        def scores(cell: list[float]) -> str:
+            own, other, _, _, won, lost = cell
+            return f"{own:.1f} : {other:.1f}, {100 * (won - lost):+.0f}"
 
-        control = [
-            _CONTROL,
-            *(
-                f"{a:.1f} : {b:.1f}, {100 * (won - lost):+.0f}"
-                for a, b, _, _, won, lost in result[_CONTROL]
-            ),
-        ]
+        def row(rate: float, ours: list[list[float]], published: Sequence[float]) -> list[str]:
+            pairs = zip(ours, published, strict=True)
+            return [f"{rate:.1f}", *(f"{scores(cell)} ({theirs:+.0f})" for cell, theirs in pairs)]
+
+        control = [_CONTROL, *map(scores, result[_CONTROL])]
         return {
             f"rates-{table[-1]}": Table(
                 "", ["Rate", *STAND_INS], [*map(row, _RATES, result[table], gaps), control]
@@ -201,7 +198,8 @@ class RatesExperiment(Experiment):
     def claims(self, result: Any) -> list[Claim]:
         claims = []
         for table, gaps in WIN_GAPS.items():
-            ours = 100 * np.subtract(*np.array(result[table])[..., 4:].T).T
+            cells = np.array(result[table])
+            ours = 100 * (cells[..., 4] - cells[..., 5])  # won less lost
             near = counted((np.abs(ours - gaps) <= _EVEN).sum())
             what = f"Win gaps within {_EVEN} points of the published ones"
             claims.append(within(f"Table {table}", what, "50", near, least=40))

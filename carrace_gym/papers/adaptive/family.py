@@ -40,7 +40,8 @@ def _first_genes(buffers: Buffers, lane: int, parameters: Floats) -> None:
 @inline
 def _learn(buffers: Buffers, lane: int, parameters: Floats, won: bool) -> None:
     """Credit the behaviours that were in use, the more surely the more of a surprise it was."""
-    memory, two = buffers.memory[lane], parameters[_SELECTION] == _ADC
+    memory = buffers.memory[lane]
+    two = parameters[_SELECTION] == _ADC  # chromosomes
     chance = memory[_DIFFICULTY] if won else 1 - memory[_DIFFICULTY]
     chromosome = _LOSING if two and not won else _WINNING
     rate = parameters[_LEARNING_RATE] * (1 if won or two else -1)
@@ -55,7 +56,9 @@ def _learn(buffers: Buffers, lane: int, parameters: Floats, won: bool) -> None:
 
 @inline
 def _choose(buffers: Buffers, lane: int, parameters: Floats) -> int:
-    memory, selection, active = buffers.memory[lane], parameters[_SELECTION], 0
+    memory = buffers.memory[lane]
+    selection = parameters[_SELECTION]
+    active = 0
     for behaviour in range(_COUNT):
         chance = 1.0 * memory[_WINNING + behaviour]
         if selection == _FIXED:
@@ -92,8 +95,9 @@ class Adaptive(Family):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for behaviour in set(self.behaviours) - set(BEHAVIOURS):
-            raise unknown("behaviour", behaviour, BEHAVIOURS)
+        for behaviour in self.behaviours:
+            if behaviour not in BEHAVIOURS:
+                raise unknown("behaviour", behaviour, BEHAVIOURS)
 
     @property
     def genes(self) -> int:

@@ -57,12 +57,10 @@ class Matching(Mlp):
     usual_speed: Annotated[float, between(_SLOWEST, 20)] = 4.5
     response: Annotated[float, between(0, 10)] = 1.5
     patience: Annotated[float, between(1, 1e9)] = 400.0
-    tactical_speed: Annotated[float, between(0, 1e9)] = (
-        3.0  # only with a higher limit does it heed the other car
-    )
-    cushion: Annotated[float, between(0, 100)] = (
-        1.0  # points in hand for each unit of pace, early in the race
-    )
+    # Only with a higher limit does it heed the other car.
+    tactical_speed: Annotated[float, between(0, 1e9)] = 3.0
+    # Points in hand for each unit of pace, early in the race.
+    cushion: Annotated[float, between(0, 100)] = 1.0
     lean: Fraction = 0.075  # how much the pace loads the coin
 
     def __post_init__(self) -> None:

@@ -1,16 +1,15 @@
 """The plots of a series between two agents."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from carrace_gym.papers.adaptive.balance import Balance
 from carrace_gym.papers.adaptive.tables import CLOSE, WIDEST_GAP
 from carrace_gym.reports.plots.style import BLUE, RED, label, tidy
 
 
-def balance_plot(series: Any) -> Figure:
+def balance_plot(series: Balance) -> Figure:
     """Figures 5.8, 5.11 and 5.14 of the thesis, from what `carrace_gym.balance` returns."""
     names = series.result.names
     learners = [(name, genes) for name, genes in zip(names, series.learned, strict=True) if genes]

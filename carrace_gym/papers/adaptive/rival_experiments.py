@@ -4,8 +4,8 @@ from typing import Any
 
 from carrace_gym.evaluation.comparison import compare
 from carrace_gym.evaluation.habits import HUMAN
-from carrace_gym.experiments.experiment import OURS, Experiment
-from carrace_gym.experiments.runner import Runner
+from carrace_gym.experiments.experiment import OURS, Experiment, table_of
+from carrace_gym.experiments.runner import UNSEEN, Runner
 from carrace_gym.papers.adaptive.experiments import STAND_INS, balances
 from carrace_gym.papers.humanlike.habits import habits
 from carrace_gym.reports import comparison_tables
@@ -26,7 +26,6 @@ _CIRCUIT_PLAYERS = (
     "follower:pace=0.6",
     "follower",
 )
-_CIRCUITS = "generated-1000..1199"
 _SKILLS = [f"rival:skill={step / 5:g}" for step in range(6)]
 _SEED = 2000  # no setting of `rival` was chosen by looking at these races
 _METRES_A_POINT = WAYPOINT_SPACING * METRES_A_PIXEL
@@ -47,7 +46,7 @@ class RivalExperiment(Experiment):
             summary["alone"] = runner.evaluate(player, races=300).score.mean
         circuits = {}
         for player in _CIRCUIT_PLAYERS:
-            race = {"circuit": _CIRCUITS, "seat": "random", "max_episode_steps": 2000}
+            race = {"circuit": UNSEEN, "seat": "random", "max_episode_steps": 2000}
             # With free walls a score is progress, so the gap is the one on the road.
             found: Any = runner.evaluate("rival", player, 400, wall_penalty=0, **race)
             gaps = (found.scores - found.opponent_scores) * _METRES_A_POINT
@@ -62,44 +61,30 @@ class RivalExperiment(Experiment):
         return {"field": field, "circuits": circuits}
 
     def tables(self, result: Any) -> dict[str, Table]:
-        rows = [
-            [
-                player + " *" * (player in _UNSEEN),
-                f"{each['alone']:.1f}",
-                f"{each['score']['mean']:.1f} : {each['opponent_score']['mean']:.1f}",
-                f"{each['within'][4]:.1%}",
-                f"{each['won_of_decided'] or 0:.1%}",
-                f"{each['drawn']:.1%}",
-                f"{each['crawl'][0]:.1%}",
-                f"{each['histo2']:,.0f}",
-            ]
+        in_the_field = [
+            {
+                "Player": f"{player} *" if player in _UNSEEN else player,
+                "Alone": f"{each['alone']:.1f}",
+                "Points": f"{each['score']['mean']:.1f} : {each['opponent_score']['mean']:.1f}",
+                "Within 4": f"{each['within'][4]:.1%}",
+                "Won, of decided": f"{each['won_of_decided'] or 0:.1%}",
+                "Drawn": f"{each['drawn']:.1%}",
+                "Crawling": f"{each['crawl'][0]:.1%}",
+                "Histo2 error": f"{each['histo2']:,.0f}",
+            }
             for player, each in result["field"].items()
         ]
-        header = ["Player", "Alone", "Points", "Within 4", "Won, of decided", "Drawn", "Crawling"]
         on_circuits = [
-            [
-                player,
-                f"{each['metres']:,.0f}",
-                shown(each["gap"]),
-                f"{each['first']:.0%}",
-                f"{each['contacts']:.2f}",
-            ]
+            {
+                "Player": player,
+                "Its metres": f"{each['metres']:,.0f}",
+                "Metres apart at the end": shown(each["gap"]),
+                "Rival first": f"{each['first']:.0%}",
+                "Rival's contacts a km": f"{each['contacts']:.2f}",
+            }
             for player, each in result["circuits"].items()
         ]
-        return {
-            "rival": Table("", [*header, "Histo2 error"], rows),
-            "rival-on-circuits": Table(
-                "",
-                [
-                    "Player",
-                    "Its metres",
-                    "Metres apart at the end",
-                    "Rival first",
-                    "Rival's contacts a km",
-                ],
-                on_circuits,
-            ),
-        }
+        return {"rival": table_of(in_the_field), "rival-on-circuits": table_of(on_circuits)}
 
 
 class LadderExperiment(Experiment):
@@ -112,7 +97,7 @@ class LadderExperiment(Experiment):
         return {
             "league": compare(agents, tournament=True, **runner.races(300)).summary(),
             "circuits": {
-                name: vars(runner.evaluate(name, races=400, circuit=_CIRCUITS).score)
+                name: vars(runner.evaluate(name, races=400, circuit=UNSEEN).score)
                 for name in _SKILLS
             },
         }
@@ -120,14 +105,14 @@ class LadderExperiment(Experiment):
     def tables(self, result: Any) -> dict[str, Table]:
         scores = {row[0]: row for row in comparison_tables.score_table(result["league"]).rows}
         placings = comparison_tables.placing_table(result["league"])
-        at, named = placings.header.index("Rating"), placings.header.index("Agent")
+        ratings = placings.columns([placings.header.index(each) for each in ("Agent", "Rating")])
         rows = [
-            [
-                name := row[named],
-                row[at],
-                scores[name][1],
-                shown(result["circuits"][name]) if name in _SKILLS else "",
-            ]
-            for row in placings.rows
+            {
+                "Agent": name,
+                "Rating": rating,
+                "Alone": scores[name][1],
+                "Alone on circuits": shown(result["circuits"][name]) if name in _SKILLS else "",
+            }
+            for name, rating in ratings.rows
         ]
-        return {"ladder": Table("", ["Agent", "Rating", "Alone", "Alone on circuits"], rows)}
+        return {"ladder": table_of(rows)}

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from carrace_gym.experiments.claims import scaled
 from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.sim.field.race import CRAWL_DISTANCE, CRAWL_SPEED
-from carrace_gym.stats.estimates import Estimate
 
 CLOSE = 4  # points: the thesis takes a player to enjoy a race that ends within this
 WIDEST_GAP = 5  # that the thesis tabulates
@@ -15,8 +15,7 @@ WIDEST_GAP = 5  # that the thesis tabulates
 def balance_tables(
     summary: Mapping[str, Any], names: Sequence[str], provenance: Provenance
 ) -> list[Table]:
-    gap = summary["win_gap"]
-    win_gap = Estimate(100 * gap["mean"], gap["margin"] and 100 * gap["margin"], None, 0)
+    win_gap = scaled(summary["win_gap"], 100)
     sides = [
         ["Score", shown(summary["score"]), shown(summary["opponent_score"])],
         ["Won", f"{summary['won']:.1%}", f"{summary['lost']:.1%}"],

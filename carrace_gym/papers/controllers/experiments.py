@@ -2,11 +2,14 @@
 
 import dataclasses
 import itertools
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from carrace_gym.agents.families.designed.behavior import Behavior
+from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.comparison import compare
 from carrace_gym.experiments.claims import AGREES, Claim, apart, counted, near_value, within
@@ -18,10 +21,12 @@ from carrace_gym.papers.controllers.published import (
     TABLE_4_4,
     TABLE_4_7,
 )
-from carrace_gym.reports import comparison_tables, plots
+from carrace_gym.reports import plots
+from carrace_gym.reports.comparison_tables import match_table, placing_table, score_table
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.sim.field.ground import Field
+from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.stats.estimates import Estimate, estimate
 
 _SETTINGS = ("alone", "v `sensible`", "v `combined`")
@@ -68,7 +73,7 @@ class ControllersExperiment(Experiment):
         # The runs of `behavior` vary far more.
         runs = runner.runs(read_variants("controllers"), {"neural": 24, "behavior": 80})
 
-        def over_seeds(agents: Any, opponents: Any) -> dict[str, Any]:
+        def over_seeds(agents: list[Path], opponents: Iterable[AgentLike | None]) -> dict[str, Any]:
             pairs = zip(agents, opponents, strict=False)
             return vars(
                 estimate([runner.evaluate(*pair, 500, rules="ring").score.mean for pair in pairs])
@@ -77,7 +82,7 @@ class ControllersExperiment(Experiment):
         result = {}
         for (family, own), others in zip(runs.items(), reversed(runs.values()), strict=True):
             scripted = (None, "greedy", "sensible", "combined")
-            opponents = [*map(itertools.repeat, scripted), others]
+            opponents: list[Iterable[AgentLike | None]] = [*map(itertools.repeat, scripted), others]
             result[family] = [over_seeds(own, each) for each in opponents]
         return result
 
@@ -108,7 +113,7 @@ class PartsExperiment(Experiment):
         standings = sorted(compare(agents, **runner.races()), key=lambda each: each.name)
         return {each.name: [vars(r.score) for r in each.results.values()] for each in standings}
 
-    def _gains(self, result: Any) -> Any:
+    def _gains(self, result: Any) -> Numbers:
         """For each part and setting: our mean gain from switching it on, and the thesis's."""
         ours = [[each["mean"] for each in row] for row in result.values()]
         both = np.stack([ours, list(TABLE_4_7.values())], axis=-1)
@@ -117,15 +122,11 @@ class PartsExperiment(Experiment):
 
     def tables(self, result: Any) -> dict[str, Table]:
         header = ["Solo", "thesis", "v sensible", "thesis", "v combined", "thesis"]
-        rows = [
-            [
-                bits,
-                *itertools.chain(
-                    *((shown(o), f"{t:.2f}") for o, t in zip(ours, TABLE_4_7[bits], strict=True))
-                ),
-            ]
-            for bits, ours in result.items()
-        ]
+        rows = []
+        for bits, scores in result.items():
+            rows.append([bits])
+            for ours, theirs in zip(scores, TABLE_4_7[bits], strict=True):
+                rows[-1] += [shown(ours), f"{theirs:.2f}"]
         effects = [
             [part, *(f"{gain:+.2f}" for gain in gains.ravel())]
             for part, gains in zip(PARTS, self._gains(result), strict=True)
@@ -136,7 +137,7 @@ class PartsExperiment(Experiment):
         }
 
     def claims(self, result: Any) -> list[Claim]:
-        claims, gains = [], self._gains(result)
+        claims = []
         for column, setting in enumerate(_SETTINGS):
             cells = [(TABLE_4_7[bits][column], row[column]) for bits, row in result.items()]
             near = sum(near_value("", "", *cell).verdict == AGREES for cell in cells)
@@ -146,9 +147,10 @@ class PartsExperiment(Experiment):
         margins = (
             np.hypot.reduce([[each["margin"] for each in row] for row in result.values()]) / 16
         )
-        for part, own in zip(PARTS, gains, strict=True):
+        for part, own in zip(PARTS, self._gains(result), strict=True):
             for setting, (ours, theirs), margin in zip(_SETTINGS, own, margins, strict=True):
-                what, found = f"The gain from `{part}`, {setting}", Estimate(ours, margin, None, 32)
+                what = f"The gain from `{part}`, {setting}"
+                found = Estimate(ours, margin, None, 32)
                 claims.append(
                     within("Table 4.7", what, f"{theirs:+.2f}", found, theirs - 1, theirs + 1)
                 )
@@ -172,23 +174,17 @@ class LeagueExperiment(Experiment):
         }
 
     def tables(self, result: Any) -> dict[str, Table]:
-        scores = comparison_tables.score_table(result["league"])
-        matches = comparison_tables.match_table(result["league"])
-        planner = [
-            row
-            for row in comparison_tables.score_table(result["planner"]).rows
-            if row[0] == "planner"
-        ]
+        scores, matches = score_table(result["league"]), match_table(result["league"])
+        planner = [row for row in score_table(result["planner"]).rows if row[0] == "planner"]
         rows = sorted([*scores.rows, *planner], key=lambda row: -float(row[4].split()[0]))
+        league = Table("", scores.header, rows)
         champion = [row for row in matches.rows if "champion" in row[:2]]
         return {
-            "league": Table("", scores.header, rows).columns(range(5)),
-            "ring": comparison_tables.score_table(result["ring"]).columns(range(4)),
-            "placings": comparison_tables.placing_table(result["league"]),
-            "champion": Table(
-                "", matches.header, champion + comparison_tables.match_table(result["planner"]).rows
-            ),
-            "costs": Table("", scores.header, rows).columns((0, 5)),
+            "league": league.columns(range(5)),
+            "ring": score_table(result["ring"]).columns(range(4)),
+            "placings": placing_table(result["league"]),
+            "champion": Table("", matches.header, champion + match_table(result["planner"]).rows),
+            "costs": league.columns((0, 5)),
         }
 
     def plots(self, result: Any) -> Plots:

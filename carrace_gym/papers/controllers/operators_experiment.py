@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.experiments.claims import Claim, within
+from carrace_gym.experiments.claims import Claim, lead
 from carrace_gym.experiments.experiment import THESIS, Experiment, means_table
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_variants
-from carrace_gym.stats.estimates import estimate
 
 _OPERATORS = read_variants("operators")
 _CHOSEN = "crossover 0.8, mutation 0.2"
@@ -38,17 +37,14 @@ class OperatorsExperiment(Experiment):
         uncrossed, unmutated = "crossover 0, mutation 0.2", "crossover 0.8, mutation 0"
         crossed = pooled("mutation 0.2", (uncrossed,))
         higher = pooled("crossover 0.8", (unmutated, _CHOSEN))
-        leads = (
-            ("4.3.1", "Points that crossover adds", crossed, result[uncrossed]),
-            (
-                "4.3.2",
+        chosen = result[_CHOSEN]
+        return [
+            lead("Section 4.3.1", "Points that crossover adds", crossed, result[uncrossed]),
+            lead(
+                "Section 4.3.2",
                 "Points that a mutation rate of 0.2 adds to none",
-                result[_CHOSEN],
+                chosen,
                 result[unmutated],
             ),
-            ("4.3.2", "Its lead over the higher rates", result[_CHOSEN], higher),
-        )
-        return [
-            within(f"Section {section}", what, "some", estimate(np.subtract(*scores)), least=0)
-            for section, what, *scores in leads
+            lead("Section 4.3.2", "Its lead over the higher rates", chosen, higher),
         ]

@@ -110,7 +110,8 @@ class DecisionExperiment(Experiment):
         return {"rounds": results, "front": trial(members, rounds["afresh"][_GENERALIST])}
 
     def tables(self, result: Any) -> dict[str, Table]:
-        leads, scores, trials = [], [], {"decision-front": trial_table(result["front"])}
+        leads, scores = [], []
+        trials = {"decision-front": trial_table(result["front"])}
         for name, found in result["rounds"].items():
             rows = {row["name"]: row for row in found["trial"]}
             own = (shown(found["by grip"][kind]["lead"]) for kind in _SPECIALISTS)

@@ -89,8 +89,9 @@ class Ensemble(AnyLayoutFamily):
                 "An ensemble and its members must read the same circuit's observation."
             )
         known = [fact for fact in _FACTS if fact in layout.entries]
-        for fact in set(self.facts).difference(known):
-            raise unknown("fact", fact, known)
+        for fact in self.facts:
+            if fact not in known:
+                raise unknown("fact", fact, known)
         self._fill_in(facts=tuple(dict.fromkeys(self.facts)))
 
     @functools.cached_property

@@ -1,17 +1,15 @@
 """Finley's study of the settings of NSGA-II."""
 
+from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.objective import Objective
-from carrace_gym.experiments.claims import Claim, within
+from carrace_gym.experiments.claims import Claim, lead
 from carrace_gym.experiments.experiment import DECISION, Experiment, means_table
-from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.experiments.runner import SEED, UNSEEN, Runner
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_variants
-from carrace_gym.stats.estimates import estimate
 
 FRONTS = read_variants("indices")
 FINLEYS_CHOICE = "crossover 10, mutation 100"
@@ -28,10 +26,10 @@ class IndicesExperiment(Experiment):
 
         shared = FRONTS[FINLEYS_CHOICE]
         task = {name: shared[name] for name in ("objectives", "opponents", "physics")}
-        judge = Objective(circuit="generated-1000..1199", seed=SEED, threads=runner.threads, **task)
+        judge = Objective(circuit=UNSEEN, seed=SEED, threads=runner.threads, **task)
         volume = HV(ref_point=[0, 100])  # no progress, and a hundred steps against the walls
 
-        def of(run: Any) -> float:
+        def of(run: Path) -> float:
             agents = [member.agent for member in load_front(run).members]
             return float(volume(-judge.fresh_fitness(agents, runner.races(100)["races"]))) / 100
 
@@ -44,12 +42,11 @@ class IndicesExperiment(Experiment):
         *others, larger = (label for label in result if label != FINLEYS_CHOICE)
         pairs = [*((FINLEYS_CHOICE, other) for other in others), (larger, FINLEYS_CHOICE)]
         return [
-            within(
+            lead(
                 "Section 4.1",
                 f"The lead in hypervolume of ({better}) over ({worse})",
-                "some",
-                estimate(np.subtract(result[better], result[worse])),
-                least=0,
+                result[better],
+                result[worse],
             )
             for better, worse in pairs
         ]

@@ -20,13 +20,19 @@ from carrace_gym.runtime.versions import versions
 from carrace_gym.sim.car.physics import Physics, checked_physics
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.circuits.loading import CircuitsLike, load_circuits
+from carrace_gym.sim.state.arrays import Integers, Numbers
 from carrace_gym.sim.state.seeds import Purpose
 from carrace_gym.stats.estimates import estimate
 from carrace_gym.validation.checks import whole_number
 
 # Those of his section 4.3.
 _GENERATIONS = 100
-FINLEYS_GA = {"population": 100, "elites": 20, "crossover_rate": 0.9, "mutation_rate": 0.1}
+FINLEYS_GA: dict[str, Any] = {
+    "population": 100,
+    "elites": 20,
+    "crossover_rate": 0.9,
+    "mutation_rate": 0.1,
+}
 _RACES_A_GENERATION = 512
 _MOST_RACES = 100_000  # a generation of pickers takes 8 KB for each
 
@@ -55,8 +61,8 @@ def evolve_ensemble(
     """
     drivers = [each for each in map(load_agent, members) if isinstance(each, Controller)]
     if (
-        not drivers
-        or len(drivers) < len(members)
+        len(drivers) < len(members)
+        or not drivers
         or any(d.family != drivers[0].family for d in drivers)
     ):
         raise ValueError(
@@ -67,7 +73,8 @@ def evolve_ensemble(
     whole_number("races", races, 1, _MOST_RACES)
     physics = checked_physics(options.get("physics")) or Physics()
     varied = [f"physics_{name}" for name, each in vars(physics).items() if isinstance(each, tuple)]
-    options |= {"observe_physics": True} if varied else {}
+    if varied:
+        options["observe_physics"] = True
     schedules = [evaluation_schedule(each, opponent, races, seed, **options) for each in drivers]
     kind = drivers[0].family
     family = Ensemble(
@@ -80,10 +87,12 @@ def evolve_ensemble(
     scores = np.array([each.run(threads)[0] for each in schedules])
     first_seen = np.concatenate([each.observe() for each in schedules[0].started()])
 
-    def fitness(pickers: Any, sample: Any) -> Any:
-        return scores[family.picks(pickers, first_seen[sample]), sample].mean(axis=1)
+    def fitness(pickers: Numbers, sample: Integers) -> Numbers:
+        picked = scores[family.picks(pickers, first_seen[sample]), sample]
+        return np.asarray(picked.mean(axis=1))
 
-    optimiser, random = GeneticAlgorithm(**FINLEYS_GA), np.random.default_rng(seed)  # type: ignore[arg-type]
+    random = np.random.default_rng(seed)
+    optimiser = GeneticAlgorithm(**FINLEYS_GA)
     optimiser.begin(family.picker_genes, seed)
     for _ in range(_GENERATIONS):
         pickers = optimiser.ask()
@@ -106,8 +115,10 @@ def check_held_out(front: Front, circuits: Iterable[Circuit]) -> None:
         made = member.agent.made
         settings = {"circuit": made.get("settings", {}).get("circuit")}
         evolved_on = located(settings, made.get("inputs", {}), front.folder)["circuit"]
-        for shared in set(load_circuits(evolved_on)).intersection(circuits):
-            raise ValueError(f"The front was evolved on {shared.name}, so it is not held out.")
+        if shared := set(load_circuits(evolved_on)).intersection(circuits):
+            raise ValueError(
+                f"The front was evolved on {shared.pop().name}, so it is not held out."
+            )
 
 
 def ensemble_trial(

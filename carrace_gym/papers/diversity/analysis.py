@@ -66,7 +66,8 @@ def correlations(
     schedule = evaluation_schedule(agent, opponent, races, seed, **options)
     races_driven = record_trajectories(schedule)
     obs = races_driven.observations[:-1].astype(np.float64)
-    found, running = {}, races_driven.running[:-1, :, None]
+    found = {}
+    running = races_driven.running[:-1, :, None]
 
     def centred(values: Numbers) -> Numbers:
         from_first = (values - values[0]) * running  # so that what never changes is exactly 0

@@ -1,5 +1,6 @@
 """Diverse opponents, after Agapitos et al."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -7,14 +8,14 @@ import numpy as np
 from carrace_gym.evolve.front import load_front
 from carrace_gym.experiments.claims import Claim, sign, within
 from carrace_gym.experiments.experiment import DIVERSITY, Experiment, Plots
-from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.experiments.runner import SEED, UNSEEN, Runner
 from carrace_gym.papers.diversity.analysis import behaviour, correlations, sensor_use
 from carrace_gym.papers.diversity.family import Trees
 from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, behaviour_table
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.sim.circuits.designs import DESIGNS
-from carrace_gym.stats.estimates import estimate
+from carrace_gym.stats.estimates import Estimate, estimate
 
 _CASES = read_variants("diversity")
 _RACE = {name: _CASES["fast"][name] for name in ("env", "circuit", "noise")}
@@ -23,7 +24,7 @@ _PICKS = {"careful": "min:wall_collisions", "fast": "best", "colliding": "max:ca
 _PICKS["exploiting"] = "relative_progress"
 _KEPT_PROGRESS = 0.4
 _DRIVERS = ("careful", "fast", "ramming")
-_GROUNDS = {"bundled": list(DESIGNS), "unseen": "generated-1000..1199"}
+_GROUNDS = {"bundled": list(DESIGNS), "unseen": UNSEEN}
 # Table I of Agapitos et al., "Generating Diverse Opponents with Multiobjective Evolution". For each
 # of its four cases: Pearson's r of steering with the waypoint's angle, and of driving with speed.
 CORRELATIONS = [(-0.431, -0.329), (-0.628, 0.568), (-0.570, -0.439), (-0.290, 0.773)]
@@ -41,7 +42,7 @@ class FrontsExperiment(Experiment):
             case: [self._studied(runner, case, run) for run in own] for case, own in runs.items()
         }
 
-    def _studied(self, runner: Runner, case: str, run: Any) -> dict[str, Any]:
+    def _studied(self, runner: Runner, case: str, run: Path) -> dict[str, Any]:
         front = load_front(run)
         agent = front.pick(_PICKS[case], _KEPT_PROGRESS)
         assert isinstance(agent.family, Trees)
@@ -61,7 +62,7 @@ class FrontsExperiment(Experiment):
             },
         }
 
-    def _correlation(self, runs: Any, command: str, reading: str) -> Any:
+    def _correlation(self, runs: Any, command: str, reading: str) -> Estimate:
         """The mean correlation over the runs. A command that never changes counts as 0."""
         return estimate([run["correlations"][command][reading] or 0 for run in runs])
 
@@ -90,6 +91,8 @@ class FrontsExperiment(Experiment):
         }
 
     def plots(self, result: Any) -> Plots:
+        from carrace_gym.papers.diversity.plots import reliance_plot  # needs the render extra
+
         drawn = {}
         for case, runs in result.items():
             fronts = {
@@ -100,11 +103,12 @@ class FrontsExperiment(Experiment):
                 for seed, run in enumerate(runs)
             }
             drawn[f"front-{case}"] = plots.front_plot(fronts, list(runs[0]["front"]))
-            drawn[f"readings-{case}"] = plots.reliance_plot(runs[0]["use"], runs[0]["correlations"])
+            drawn[f"readings-{case}"] = reliance_plot(runs[0]["use"], runs[0]["correlations"])
         return drawn
 
     def claims(self, result: Any) -> list[Claim]:
-        claims, pairs = [], (("steer", "waypoint_angle"), ("drive", "speed"))
+        claims = []
+        pairs = (("steer", "waypoint_angle"), ("drive", "speed"))
         for (case, runs), published in zip(result.items(), CORRELATIONS, strict=True):
             for (command, reading), theirs in zip(pairs, published, strict=True):
                 what = f"The sign of r for {command} and `{reading}`, {case}"

@@ -32,7 +32,7 @@ def subtree_end(tree: Sequence[float], start: int = 0) -> int:
     """One past the last node of the subtree that begins at `start`."""
     wanted = 1
     for index in range(start, len(tree)):
-        wanted += _ARITIES.get(tree[index], 0) - 1
+        wanted += arity(tree[index]) - 1
         if wanted == 0:
             return index + 1
     raise ValueError("a function in a tree lacks an argument.")
@@ -82,7 +82,7 @@ class Grammar:
 
     def check(self, tree: Tree) -> None:
         symbols = {node for node in tree if node >= FIRST_FUNCTION} - _ARITIES.keys()
-        for node in symbols.difference(range(FIRST_INPUT, FIRST_INPUT + self.inputs)):
-            raise ValueError(f"the node {node:g} is no constant, function or input.")
+        if unknown := symbols.difference(range(FIRST_INPUT, FIRST_INPUT + self.inputs)):
+            raise ValueError(f"the node {unknown.pop():g} is no constant, function or input.")
         if depth(tree) > DEEPEST:
             raise ValueError(f"a tree is deeper than {DEEPEST} levels.")

@@ -100,8 +100,9 @@ class Trees(AnyLayoutFamily):
         entries = self.layouts[0].entries
         rays = tuple(each for each in entries if each.startswith(("wall_", "car_")))
         self._fill_in(inputs=self.inputs or _PAPERS_INPUTS + (rays or _FIELD_INPUTS))
-        for name in set(self.inputs) - set(entries):
-            raise unknown("input", name, entries)
+        for name in self.inputs:
+            if name not in entries:
+                raise unknown("input", name, entries)
 
     @property
     def grammar(self) -> ex.Grammar:

@@ -100,9 +100,8 @@ class GeneticProgramming(NondominatedSorting):
     name = "gp"
     for_trees = True
     population: int = 500
-    tournament: Annotated[int, between(1, 1000)] = (
-        7  # it grows by a fifth in each of the last ten generations
-    )
+    # It grows by a fifth in each of the last ten generations.
+    tournament: Annotated[int, between(1, 1000)] = 7
     first_depth: int = 8
     depth_limit: Annotated[int, between(2, ex.DEEPEST)] = ex.DEEPEST
     extra_mutations: Annotated[float, between(0, 100)] = 1.0

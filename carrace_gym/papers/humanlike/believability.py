@@ -42,10 +42,9 @@ def _read_ratings(
         if clip not in clips or not rater:
             raise row.refusal(f"the key has no clip {clip!r}." if rater else "it has no rater.")
         level, rating = _one_to_five(row, "experience"), _one_to_five(row, "rating")
-        if (experience.setdefault(rater, level), ratings.setdefault((rater, clip), rating)) != (
-            level,
-            rating,
-        ):
+        first_level = experience.setdefault(rater, level)
+        first_rating = ratings.setdefault((rater, clip), rating)
+        if level != first_level or rating != first_rating:
             raise row.refusal(f"it contradicts an earlier row of the rater {rater!r}.")
     if not ratings:
         raise ValueError("Give at least one file of ratings.")

@@ -8,10 +8,11 @@ import numpy as np
 import scipy
 
 from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.interface import AgentLike
 from carrace_gym.evaluation.habits import HUMAN, Habits, target_habits
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.metrics import HISTOGRAMS
-from carrace_gym.experiments.claims import Claim, apart, within
+from carrace_gym.experiments.claims import Claim, apart, lead
 from carrace_gym.experiments.experiment import THESIS, Experiment, Plots
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.papers.humanlike.habits import habits
@@ -29,7 +30,7 @@ TABLE_6_5 = {"h1l": 18.0, "h2l": 17.4, "h1h": 20.6, "h2h": 20.7}  # scores on th
 _WORST = np.array([0.0, 6.0])  # the hypervolume's corner: no points, and an error of a million
 
 
-def habits_on(track: str, agent: Any, races: dict[str, Any]) -> Habits:
+def habits_on(track: str, agent: AgentLike, races: dict[str, Any]) -> Habits:
     """From both seats, as a run evolves it: with no noise, one seat is only one race."""
     return habits(agent, waypoints=track, seat="random", **races)
 
@@ -75,6 +76,10 @@ class HabitsExperiment(Experiment):
         return [apart("Table 6.8", what, "0.63 and 0.58", "", "no one has rated our drivers")]
 
 
+def _volumes(runs: Iterable[dict[str, Any]]) -> list[float]:
+    return [run["hypervolume"] for run in runs]
+
+
 class NoiseExperiment(Experiment):
     """Section 6.6: fronts with and without sensor noise, and their ends on unseen tracks."""
 
@@ -99,13 +104,13 @@ class NoiseExperiment(Experiment):
             }
             for histogram in HISTOGRAMS
         }
-        agents: dict[str, Any] = {}
+        agents: dict[str, AgentLike] = {}
         for histogram in HISTOGRAMS:
             agents |= front_ends(histogram, runs[f"{histogram}, {_FULL_NOISE}"], COMPETENT)
         alone = runner.runs({"score only": _RECIPE | {"objectives": ["score"]}}, seeds=1)
         agents["score only"] = alone["score only"][0]
 
-        def cell(agent: Any, track: str) -> list[dict[str, Any]]:
+        def cell(agent: AgentLike, track: str) -> list[dict[str, Any]]:
             found = habits_on(track, agent, runner.races(200))
             return [vars(estimate(each)) for each in (found.score, *found.errors(HUMAN["human"]))]
 
@@ -125,17 +130,14 @@ class NoiseExperiment(Experiment):
         volume = HV(ref_point=_WORST)(np.c_[-scores, np.log10(1 + errors)])
         return {"hypervolume": round(float(volume), 3), "points": points}
 
-    def _volumes(self, runs: Any, noise: str) -> tuple[Any, float]:
-        """The runs' mean hypervolume, and Mann and Whitney's p against no noise."""
-        own, plain = ([run["hypervolume"] for run in runs[name]] for name in (noise, "none"))
-        return estimate(own), scipy.stats.mannwhitneyu(own, plain).pvalue
-
     def tables(self, result: Any) -> dict[str, Table]:
-        volumes = [[noise] for noise in _NOISES]
-        for row in volumes:
+        volumes = []
+        for noise in _NOISES:
+            volumes.append([noise])
             for runs in result["fronts"].values():
-                volume, p = self._volumes(runs, row[0])
-                row += [str(volume), "" if row[0] == "none" else f"{p:.3f}"]
+                own = _volumes(runs[noise])
+                p = scipy.stats.mannwhitneyu(own, _volumes(runs["none"])).pvalue
+                volumes[-1] += [str(estimate(own)), "" if noise == "none" else f"{p:.3f}"]
         tracks = [
             [
                 name,
@@ -171,11 +173,9 @@ class NoiseExperiment(Experiment):
     def claims(self, result: Any) -> list[Claim]:
         claims = []
         for histogram, runs in result["fronts"].items():
-            noisy, plain = ([run["hypervolume"] for run in runs[k]] for k in (_FULL_NOISE, "none"))
+            noisy, plain = _volumes(runs[_FULL_NOISE]), _volumes(runs["none"])
             what = f"The hypervolume that noise adds to a run's {histogram} front"
-            claims.append(
-                within("Section 6.6", what, "some", estimate(np.subtract(noisy, plain)), least=0)
-            )
+            claims.append(lead("Section 6.6", what, noisy, plain))
         return claims + [
             apart(
                 "Table 6.5",

@@ -55,7 +55,9 @@ class Tanh(Family):
         return len(self.gene_scales())
 
     def gene_scales(self) -> NDArray[np.float64]:
-        return np.array(_CONTROL_SCALES + _NOISE_SCALES * self.noise + _LIMIT_SCALES * self.limits)
+        noise = _NOISE_SCALES if self.noise else ()
+        limits = _LIMIT_SCALES if self.limits else ()
+        return np.array([*_CONTROL_SCALES, *noise, *limits])
 
     def noise_of(self, genome: Genome) -> Noise:
         if not self.noise:

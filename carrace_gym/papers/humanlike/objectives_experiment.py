@@ -15,6 +15,7 @@ from carrace_gym.papers.humanlike.experiments import habits_on
 from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_recipe
+from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.stats.estimates import estimate
 
 _RECIPE = read_recipe("builtin:thesis-front")
@@ -48,10 +49,8 @@ class ObjectivesExperiment(Experiment):
             )
         }
         # The thesis merges the fronts of ten runs.
-        runs, fronts = (
-            runner.runs(variants, {k: 40 if k in _PUBLISHED else 10 for k in variants}),
-            {},
-        )
+        runs = runner.runs(variants, {k: 40 if k in _PUBLISHED else 10 for k in variants})
+        fronts = {}
         for label in _NOISES:  # merged by their selection races, and then measured on fresh ones
             own = (load_front(run).members for run in runs[f"score and histo1, {label}"])
             merged = front_of(list(itertools.chain(*own)), _BOTH)
@@ -61,7 +60,7 @@ class ObjectivesExperiment(Experiment):
             "fronts": fronts,
         }
 
-    def _values(self, result: Any, label: str, metric: str) -> Any:
+    def _values(self, result: Any, label: str, metric: str) -> Numbers:
         return np.array([run[metric] for run in result["alone"][label]])
 
     def tables(self, result: Any) -> dict[str, Table]:

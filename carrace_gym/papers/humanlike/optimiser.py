@@ -5,13 +5,15 @@ from typing import Annotated
 
 import numpy as np
 
-from carrace_gym.evolve.optimisers.base import LARGEST_RANKED, Fitness, Genomes, Optimiser
+from carrace_gym.evolve.optimisers.base import LARGEST_RANKED, Fitness, Genomes
+from carrace_gym.evolve.optimisers.elitist import Elitist
+from carrace_gym.sim.state.arrays import Integers
 from carrace_gym.stats.estimates import pareto_ranks
 from carrace_gym.validation.checks import Fraction, between
 
 
 @dataclass(kw_only=True)
-class ParetoStrategy(Optimiser):
+class ParetoStrategy(Elitist):
     """A (mu + lambda) strategy on Pareto ranks, with tournaments for parents.
 
     With one objective it is the strategy of section 6.5.
@@ -22,21 +24,14 @@ class ParetoStrategy(Optimiser):
     population: Annotated[int, between(2, LARGEST_RANKED)] = 40
     step: Annotated[float, between(0, 100)] = 0.1
     mutation_rate: Fraction = 0.9
-    # Off, a parent keeps the fitness that it once had, lucky or not; that halves the races.
     rescore_parents: bool = False
 
-    def ask(self) -> Genomes:
-        random, shape = self.generator(), (self.population, self.genes)
-        if self.generation == 0:
-            return self.first_generation()
-        parents = self.members[self.tournament_winners(random, self.population, size=2)]
-        mutated = random.random(shape) < self.mutation_rate
-        children: Genomes = parents + self.step * mutated * random.standard_normal(shape)
-        return np.vstack([children, self.members]) if self.rescore_parents else children
+    def children(self, random: np.random.Generator) -> Genomes:
+        parents: Genomes = self.members[self.tournament_winners(random, self.population, size=2)]
+        mutated = random.random(parents.shape) < self.mutation_rate
+        return parents + self.step * mutated * random.standard_normal(parents.shape)
 
-    def tell(self, genomes: Genomes, fitness: Fitness) -> None:
+    def survivors(self, genomes: Genomes, fitness: Fitness) -> Integers:
         # The sort is stable, so among equal ranks children come before parents.
-        if not self.rescore_parents:
-            genomes, fitness = self.with_members(genomes, fitness)
         ranks = pareto_ranks(-fitness.reshape(len(fitness), -1))
-        self.keep(genomes, fitness, np.argsort(ranks, kind="stable")[: self.population])
+        return np.argsort(ranks, kind="stable")[: self.population]

@@ -1,16 +1,18 @@
 """The plots of driving habits."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from carrace_gym.evaluation.habits import Habits
 from carrace_gym.reports.plots.style import BLUE, label
 from carrace_gym.sim.rules import RACE_STEPS
+from carrace_gym.sim.state.arrays import Numbers
 
 
-def _keypad(axes: Any, counts: Any, size: int) -> None:
+def _keypad(axes: Axes, counts: Numbers, size: int) -> None:
     axes.imshow(np.sqrt(counts), cmap="Greys", vmin=0, vmax=np.sqrt(RACE_STEPS / 2))
     for (row, column), count in np.ndenumerate(counts):
         if count >= 0.5:
@@ -28,13 +30,13 @@ def _keypad(axes: Any, counts: Any, size: int) -> None:
     axes.tick_params(length=0)
 
 
-def keyboard_layout(habits: Any) -> tuple[Any, Any]:
+def keyboard_layout(habits: Habits) -> tuple[Numbers, Numbers]:
     """Histo1 as the arrow keys lie. Histo2 has such a keypad of next actions for each action."""
     nested = habits.histo2.reshape(3, 3, 3, 3)[::-1, :, ::-1]
     return habits.histo1.reshape(3, 3)[::-1], nested.transpose(0, 2, 1, 3).reshape(9, 9)
 
 
-def habits_plot(drivers: Mapping[str, Any]) -> Figure:
+def habits_plot(drivers: Mapping[str, Habits]) -> Figure:
     """Figures 6.2 to 6.6 of the thesis, from each driver's mean `Habits`."""
     figure = Figure(figsize=(3.1 * len(drivers) + 0.4, 6.5), layout="constrained")
     panels = figure.subplots(2, len(drivers), squeeze=False)

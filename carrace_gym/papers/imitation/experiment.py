@@ -11,18 +11,18 @@ import numpy as np
 
 from carrace_gym.agents.compatibility import suited_to
 from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.demonstrations import Demonstrations, demonstrations
 from carrace_gym.evaluation.scores import evaluate
 from carrace_gym.evolve.front import load_front
 from carrace_gym.experiments.claims import Claim, apart, within
-from carrace_gym.experiments.experiment import IMITATION, Experiment, Plots
+from carrace_gym.experiments.experiment import IMITATION, Experiment, Plots, table_of
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.papers.imitation.family import LAYOUT, Elman
 from carrace_gym.papers.imitation.laps import LapProfile, lap_profile
 from carrace_gym.papers.imitation.players import large_networks_error, players, steering_changes
 from carrace_gym.papers.imitation.supervised import supervised_genome
-from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import load_recordings, save_recording
@@ -47,29 +47,21 @@ _PUBLISHED = {
     "aggressive": ("0.91 to 1.00", "0.12 to 0.28", "0.12 to 0.30"),
     "careful": ("0.86 to 0.90", "0.07 to 0.10", "0.14 to 0.26"),
 }
-_PLAYERS_HEADER = [
-    *("Player", "Steering changes a second", "Error of never steering", "Of a large network"),
-    *("Of an Elman, by backpropagation", "Of an Elman, evolved"),
-    *("Share left by the fastest member", "By the member at the player's pace"),
-]
-_ERRORS_HEADER = ["Player: method", "Share of its progress", "Steering error", "Pedal error"]
-_DRIVING_HEADER = [
-    *("Player", "Imitators that lap", "Lap time, as a share of the player's"),
-    *("Gap in line, in road widths", "Gap in speed, km/h"),
-]
+_Runs = list[dict[str, Any]]  # what was measured of each run's driver
+_Folders = dict[tuple[str, str], list[Path]]  # by method and circuit, one for each seed
 
 
-def _race(agent: Any, circuit: str, seed: int) -> LiveRace:
+def _race(agent: AgentLike, circuit: str, seed: int) -> LiveRace:
     driver = Driver("driver", load_agent(agent))
     config = suited_to(race_config(circuit=circuit, **_RACE), [driver.agent])
     return LiveRace(config, seed, [driver])
 
 
-def _lap(agent: Any, circuit: str) -> LapProfile:
+def _lap(agent: AgentLike, circuit: str) -> LapProfile:
     return lap_profile(_race(agent, circuit, SEED))
 
 
-def _recorded(folder: Path, player: Any, seed: int) -> list[Path]:
+def _recorded(folder: Path, player: AgentLike, seed: int) -> list[Path]:
     """One race on each recorded circuit, under names that are the same at every call."""
     races = {each: _race(player, each, seed).finish() for each in _CIRCUITS[:-1]}
     return [
@@ -78,12 +70,12 @@ def _recorded(folder: Path, player: Any, seed: int) -> list[Path]:
     ]
 
 
-def _shown(folder: Path, player: Any, seeds: Iterable[int]) -> Demonstrations:
+def _shown(folder: Path, player: AgentLike, seeds: Iterable[int]) -> Demonstrations:
     files = [file for seed in seeds for file in _recorded(folder, player, seed)]
     return demonstrations(load_recordings(files), LAYOUT)
 
 
-def _driver_of(method: str, run: Path, player: Any, circuit: str) -> Any:
+def _driver_of(method: str, run: Path, player: AgentLike, circuit: str) -> Agent:
     """The pick goes by selection races, and by the recordings that the run was taught by."""
     if method == _DISTANCE:
         return load_agent(run)
@@ -114,7 +106,7 @@ class ImitationExperiment(Experiment):
             ],
         }
 
-    def _progress(self, runner: Runner, agent: Any, circuit: str) -> float:
+    def _progress(self, runner: Runner, agent: AgentLike, circuit: str) -> float:
         return runner.evaluate(agent, races=100, circuit=circuit, **_RACE).score.mean
 
     def _runs(
@@ -124,8 +116,7 @@ class ImitationExperiment(Experiment):
         recordings: Sequence[Path],
         times: int,
         **race: Any,
-    ) -> Any:
-        """By method and circuit, a folder a seed."""
+    ) -> _Folders:
         variants = {
             (method, circuit): {
                 **_RECIPE,
@@ -142,16 +133,20 @@ class ImitationExperiment(Experiment):
         seeds = {", ".join(key): times * _SEEDS[key[0]] for key in variants}
         return dict(zip(variants, runner.runs(labelled, seeds, recordings).values(), strict=True))
 
-    def _imitated(self, runner: Runner, player: Any, distance: Any, times: int) -> dict[str, Any]:
+    def _imitated(
+        self, runner: Runner, player: AgentLike, distance: _Folders, times: int
+    ) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as scratch:
-            folder, lessons = Path(scratch), range(1, 1 + runner.size(_LESSONS, 1))
+            folder = Path(scratch)
+            lessons = range(1, 1 + runner.size(_LESSONS, 1))
             unseen, taught = _shown(folder, player, [SEED]), _shown(folder, player, lessons)
             race = {} if unseen.sticks is None else {"actions": "continuous"}
             recordings = _recorded(folder, player, 0)
             runs = self._runs(runner, list(_METHODS)[1:], recordings, times, **race)
         own_laps = {circuit: _lap(player, circuit) for circuit in _CIRCUITS}
         own_progress = {circuit: self._progress(runner, player, circuit) for circuit in _CIRCUITS}
-        drawn, drivers = {"the player": own_laps[_CIRCUITS[0]]}, dict[str, list[Any]]()
+        drawn = {"the player": own_laps[_CIRCUITS[0]]}
+        drivers: dict[str, _Runs] = {}
         for (method, circuit), folders in (distance | runs).items():
             for run in folders:
                 agent = _driver_of(method, run, player, circuit)
@@ -161,6 +156,7 @@ class ImitationExperiment(Experiment):
                 (steering, furthest_steering), (pedals, _) = unseen.errors([agent, load_agent(run)])
                 driven_on = _CIRCUITS if method == _COMMANDS else [circuit]
                 progress = {each: self._progress(runner, agent, each) for each in driven_on}
+                line, speed = lap.gaps(own)
                 found = {
                     "progress": progress,
                     "of the player": np.mean(
@@ -171,7 +167,8 @@ class ImitationExperiment(Experiment):
                     "furthest": {circuit: self._progress(runner, run, circuit)},
                     "furthest's steering": {circuit: furthest_steering},
                     "lap time": lap.seconds and own.seconds and lap.seconds / own.seconds,
-                    **dict(zip(("line", "speed"), lap.gaps(own), strict=True)),
+                    "line": line,
+                    "speed": speed,
                 }
                 drivers.setdefault(method, []).append(found)
         fitted = Controller(Elman(), supervised_genome(taught, 0))
@@ -185,69 +182,38 @@ class ImitationExperiment(Experiment):
             "laps": {name: _plain(drawn[name]) for name in ("the player", _DISTANCE, _SEEDED)},
         }
 
-    def _mean(self, runs: Any, name: str) -> str:
-        values = [run[name] for run in runs if run[name] is not None]
-        return str(estimate(values, least=0)) if values else "no lap"
-
-    def _usual(self, drivers: Any, name: str) -> dict[str, float]:
-        """By circuit, the mean of the drivers that were evolved for distance there."""
-        found = [run[name] for run in drivers[_DISTANCE]]
-        return {k: float(np.mean([each[k] for each in found if k in each])) for k in _CIRCUITS}
-
-    def _share(self, drivers: Any, method: str, name: str) -> Estimate:
-        """Of `_usual`, with a sample for each run."""
-        usual, runs = self._usual(drivers, name), (run[name] for run in drivers[method])
-        return estimate([np.mean([run[k] / (usual[k] or 1) for k in run]) for run in runs])
-
     def tables(self, result: Any) -> dict[str, Table]:
-        floors, errors, driving = [], [], []
-        for style, found in result["styles"].items():
-            least = (found[name] for name in ("straight on", "large network", "fitted"))
-            drivers = found["drivers"]
-            commands = self._mean(drivers[_COMMANDS], "steering")
-            fastest = self._share(drivers, _THREE, "furthest's steering")
-            usual = self._usual(drivers, "furthest's steering")
-            picked = estimate(
-                [
-                    run["steering"] / (usual[k] or 1)
-                    for run in drivers[_THREE]
-                    for k in run["furthest"]
-                ]
-            )
-            floors.append(
-                [
-                    style,
-                    f"{found['changes']:.1f}",
-                    *map("{:.3f}".format, least),
-                    commands,
-                    str(fastest),
-                    str(picked),
-                ]
-            )
-            for method, runs in drivers.items():
-                label, names = f"{style}: {method}", ("of the player", "steering", "pedals")
-                errors.append([label, *(self._mean(runs, name) for name in names)])
-                lapped = f"{sum(run['lap time'] is not None for run in runs)} of {len(runs)}"
-                gaps = (self._mean(runs, name) for name in ("lap time", "line", "speed"))
-                driving += [[style, lapped, *gaps]] * (method == _SEEDED)
+        styles = result["styles"].items()
+        errors = [
+            {
+                "Player: method": f"{style}: {method}",
+                "Share of its progress": _mean(runs, "of the player"),
+                "Steering error": _mean(runs, "steering"),
+                "Pedal error": _mean(runs, "pedals"),
+            }
+            for style, found in styles
+            for method, runs in found["drivers"].items()
+        ]
         across = [
             [f"Evolved on {circuit}", *(f"{mean:.1f}" for mean in np.mean(runs, axis=0))]
             for circuit, runs in zip(_CIRCUITS, result["across"], strict=True)
         ]
         across += [
             [f"Player: {style}", *(f"{each:.1f}" for each in found["player"])]
-            for style, found in result["styles"].items()
+            for style, found in styles
         ]
         return {
-            "players": Table("", _PLAYERS_HEADER, floors),
-            "imitators": Table("", _ERRORS_HEADER, errors),
-            "own-driving": Table("", _DRIVING_HEADER, driving),
+            "players": table_of([_floors(style, found) for style, found in styles]),
+            "imitators": table_of(errors),
+            "own-driving": table_of([_own_driving(style, found) for style, found in styles]),
             "train-on-one": Table("", ["Progress", *_CIRCUITS], across),
         }
 
     def plots(self, result: Any) -> Plots:
+        from carrace_gym.papers.imitation.plots import lap_plot  # needs the render extra
+
         return {
-            f"lap-{style}": plots.lap_plot(result["styles"][f"{style}, held keys"]["laps"])
+            f"lap-{style}": lap_plot(result["styles"][f"{style}, held keys"]["laps"])
             for style in _PUBLISHED
         }
 
@@ -255,7 +221,7 @@ class ImitationExperiment(Experiment):
         claims = []
         for player, found in result["styles"].items():
             kept, steering, alone = _PUBLISHED[player.partition(",")[0]]
-            share = functools.partial(self._share, found["drivers"])
+            share = functools.partial(_share, found["drivers"])
             error = share(_THREE, "furthest's steering")
             what = f"Three objectives: the share of the steering error that is left ({player})"
             claims.append(within("Tables III, VII", what, steering, error, most=1 / 3))
@@ -275,6 +241,52 @@ class ImitationExperiment(Experiment):
             within("Table II", what, "0.28 to 0.33", away, most=0.5),
             apart("Table I", "The players' distances", "4,004 to 5,100 m", "", reason),
         ]
+
+
+def _mean(runs: _Runs, name: str) -> str:
+    values = [run[name] for run in runs if run[name] is not None]
+    return str(estimate(values, least=0)) if values else "no lap"
+
+
+def _usual(drivers: dict[str, _Runs], name: str) -> dict[str, float]:
+    """By circuit, the mean of the drivers that were evolved for distance there. Never 0."""
+    found = [run[name] for run in drivers[_DISTANCE]]
+    return {k: float(np.mean([each[k] for each in found if k in each])) or 1 for k in _CIRCUITS}
+
+
+def _share(drivers: dict[str, _Runs], method: str, name: str) -> Estimate:
+    """Of `_usual`, with a sample for each run."""
+    usual = _usual(drivers, name)
+    runs = (run[name] for run in drivers[method])
+    return estimate([np.mean([run[k] / usual[k] for k in run]) for run in runs])
+
+
+def _floors(style: str, found: dict[str, Any]) -> dict[str, str]:
+    """How much of one player's steering error each kind of fit leaves."""
+    drivers = found["drivers"]
+    usual = _usual(drivers, "furthest's steering")
+    at_its_pace = [run["steering"] / usual[k] for run in drivers[_THREE] for k in run["furthest"]]
+    return {
+        "Player": style,
+        "Steering changes a second": f"{found['changes']:.1f}",
+        "Error of never steering": f"{found['straight on']:.3f}",
+        "Of a large network": f"{found['large network']:.3f}",
+        "Of an Elman, by backpropagation": f"{found['fitted']:.3f}",
+        "Of an Elman, evolved": _mean(drivers[_COMMANDS], "steering"),
+        "Share left by the fastest member": str(_share(drivers, _THREE, "furthest's steering")),
+        "By the member at the player's pace": str(estimate(at_its_pace)),
+    }
+
+
+def _own_driving(style: str, found: dict[str, Any]) -> dict[str, str]:
+    runs = found["drivers"][_SEEDED]
+    return {
+        "Player": style,
+        "Imitators that lap": f"{sum(run['lap time'] is not None for run in runs)} of {len(runs)}",
+        "Lap time, as a share of the player's": _mean(runs, "lap time"),
+        "Gap in line, in road widths": _mean(runs, "line"),
+        "Gap in speed, km/h": _mean(runs, "speed"),
+    }
 
 
 def _plain(lap: LapProfile) -> dict[str, Any]:

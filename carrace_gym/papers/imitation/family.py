@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.agents.family import THRESHOLD, Drive, Family, Genome, control
+from carrace_gym.agents.family import THRESHOLD, Family, Genome, control
 from carrace_gym.jit.compile import inline, kernel
 from carrace_gym.jit.dense import dense
 from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
@@ -63,14 +63,6 @@ def _replay(genome: Genome, races: NDArray[np.float32], commands: NDArray[np.flo
                 commands[race, step, output] = outputs[output]
 
 
-def _drive_continuously(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-    outputs = stack_floats(OUTPUTS)
-    for lane in range(start, stop):
-        _step(buffers.observation, lane, parameters, buffers.memory[lane], outputs)
-        buffers.action[lane], buffers.sticks[STEER, lane] = BY_STICKS, outputs[STEERING]
-        buffers.sticks[DRIVE, lane] = clamp(outputs[ACCELERATE] - outputs[BRAKE], single(1))
-
-
 @dataclass(frozen=True)
 class Elman(Family):
     """A recurrent network with three outputs: steering, accelerator and brake.
@@ -122,15 +114,20 @@ class Elman(Family):
         _replay(genome, np.ascontiguousarray(races, np.float32), commands)
         return commands
 
-    def driver(self) -> Drive:
-        return _drive_continuously if self.continuous else self.drive
+    def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
+        return np.append(genome, np.float32(self.continuous))
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
         outputs = stack_floats(OUTPUTS)
         for lane in range(start, stop):
             _step(buffers.observation, lane, parameters, buffers.memory[lane], outputs)
-            buffers.action[lane] = action_of(
-                control(outputs[ACCELERATE] - outputs[BRAKE], -THRESHOLD, THRESHOLD),
-                control(outputs[STEERING], -THRESHOLD, THRESHOLD),
-            )
+            pedals, steering = outputs[ACCELERATE] - outputs[BRAKE], outputs[STEERING]
+            if parameters[GENES]:  # it is continuous
+                buffers.action[lane] = BY_STICKS
+                buffers.sticks[DRIVE, lane] = clamp(pedals, single(1))
+                buffers.sticks[STEER, lane] = steering
+            else:
+                buffers.action[lane] = action_of(
+                    control(pedals, -THRESHOLD, THRESHOLD), control(steering, -THRESHOLD, THRESHOLD)
+                )

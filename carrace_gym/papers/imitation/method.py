@@ -3,7 +3,7 @@
 import functools
 import os
 import statistics
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,6 @@ from carrace_gym.rollout.recording import Recording, subjects
 from carrace_gym.runs.recipes import read_recipe
 from carrace_gym.runs.settings import Report
 from carrace_gym.sim.car.actions import STICKS
-from carrace_gym.sim.circuits.ground import Circuits
 from carrace_gym.sim.circuits.loading import as_pool, plain_circuit
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.field.ground import Field
@@ -79,17 +78,23 @@ def imitate(
     ground, *kept = shared.pop()
     evolve = functools.partial(run_evolution, threads=threads, report=report)
     changes = dict(zip(_KEPT, kept, strict=True)) | dict(settings or {})
-    return _METHODS[str(ground)](races, Path(folder), changes, evolve, threads)
+    method = _by_habits if ground == Field.name else _by_commands
+    return method(races, Path(folder), changes, evolve, threads)
 
 
 def _by_habits(
-    races: list[Recording], folder: Path, changes: dict[str, Any], evolve: Any, threads: int | None
+    races: list[Recording],
+    folder: Path,
+    changes: dict[str, Any],
+    evolve: Callable[..., Controller],
+    threads: int | None,
 ) -> Imitation:
     if changes.get("circuit"):
         raise ValueError("These recordings are of the open field, so a circuit does not apply.")
     target = recorded_habits(races).mean()
     settings = read_recipe("builtin:humanlike") | changes | {"target": target.plain()}
-    agent, config = evolve(folder, settings), evolution_from(settings).test_config
+    agent = evolve(folder, settings)
+    config = evolution_from(settings).test_config
     found = habits(agent, threads=threads, config=config).mean()
     errors = [float(error) for error in found.errors(target)]
     results = {"habits": found.plain(), "target": target.plain(), "errors": errors}
@@ -101,7 +106,11 @@ def _by_habits(
 
 
 def _by_commands(
-    races: list[Recording], folder: Path, changes: dict[str, Any], evolve: Any, threads: int | None
+    races: list[Recording],
+    folder: Path,
+    changes: dict[str, Any],
+    evolve: Callable[..., Controller],
+    threads: int | None,
 ) -> Imitation:
     recorded_on = [plain_circuit(circuit) for each in races for circuit in each.config.circuits]
     if "circuit" not in changes and not all(isinstance(each, str) for each in recorded_on):
@@ -115,9 +124,11 @@ def _by_commands(
     shown = demonstrations(races, config.layout)
     evolve(folder, settings, demonstrations=shown)
     paces = [each.progress[car] / each.config.steps for each, car in subjects(races)]
-    front, recorded = load_front(folder), config.steps * statistics.fmean(paces)
+    front = load_front(folder)
+    recorded = config.steps * statistics.fmean(paces)
     agent = front.pick("human", front.share(_KEPT_PROGRESS * recorded))
-    save_agent(agent, file := folder / "imitator.json")
+    file = folder / "imitator.json"
+    save_agent(agent, file)
     score = evaluate(agent, threads=threads, config=config).score
     steering, pedals = (float(error[0]) for error in shown.errors([agent]))
     laps = _beside_the_player(agent, races)
@@ -142,6 +153,3 @@ def _beside_the_player(agent: Controller, races: list[Recording]) -> dict[str, A
     players = lap_profile(recording.replay(), car)
     line, speed = own.gaps(players)
     return {"lap_seconds": [own.seconds, players.seconds], "line_gap": line, "speed_gap": speed}
-
-
-_METHODS = {Field.name: _by_habits, Circuits.name: _by_commands}

@@ -47,7 +47,8 @@ def command(
     is_a_front = not built_in_agent_name(agent) and holds_front(Path(agent))
     front = load_front(agent) if is_a_front else None
     drivers = [each.agent for each in front.members] if front else [load_agent(agent)]
-    driver, other = drivers[0], None if opponent is None else load_agent(opponent)
+    driver = drivers[0]
+    other = None if opponent is None else load_agent(opponent)
     options: dict[str, Any] = race.settings() | {"seed": seed}
     estimates = behaviour(driver, other, races, threads=threads, **options)
     measures = {name: vars(each) for name, each in estimates.items()}
@@ -63,17 +64,23 @@ def command(
     content |= {"formulas": formulas, "sensor_use": use}
     show(as_json, content, table, _reliance_table(found, use), *lines)
     if plot:
-        save_plot(plots.reliance_plot(use, found), plot)
+        from carrace_gym.papers.diversity.plots import reliance_plot  # needs the render extra
+
+        save_plot(reliance_plot(use, found), plot)
     if traces:
         save_plot(plots.trace_plot({agent: first_race(driver, other, **options)}), traces)
 
 
 def _reliance_table(found: dict[str, dict[str, float | None]], use: dict[str, float]) -> Table:
     rows = [
-        [name, *("" if each[name] is None else f"{each[name]:+.2f}" for each in found.values())]
-        + ([f"{use[name]:.3g}" if name in use else ""] if use else [])
+        [
+            name,
+            *("" if each[name] is None else f"{each[name]:+.2f}" for each in found.values()),
+            f"{use[name]:.3g}" if name in use else "",
+        ]
         for name in found["drive"]
         if name in use or any(each[name] is not None for each in found.values())
     ]
     note = "Pearson's r, as a mean over races. Forward and right are positive."
-    return Table("Readings", ["Reading", "Drive", "Steer"] + ["Named"] * bool(use), rows, note)
+    table = Table("Readings", ["Reading", "Drive", "Steer", "Named"], rows, note)
+    return table if use else table.columns(range(3))

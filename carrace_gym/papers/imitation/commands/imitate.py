@@ -34,8 +34,10 @@ def command(
         generations: How many generations to evolve. Default: 150.
         seed: The seed of the evolution. Another seed may give a closer fit.
     """
-    job, settings = functools.partial(imitate, load_recordings(recordings)), race.settings()
-    settings |= {"seed": seed} | ({} if generations is None else {"generations": generations})
+    job = functools.partial(imitate, load_recordings(recordings))
+    settings = race.settings() | {"seed": seed}
+    if generations is not None:
+        settings["generations"] = generations
     with folder_for(out, "imitation") as folder:
         made = run_with_progress("evolve", job, folder, settings, threads)
     # In `play`, noise and limits would be the person's, and not the agent's.
