@@ -5,8 +5,10 @@ Each goes between `<!-- table NAME -->` or `<!-- defaults NAME -->`, and `<!-- e
 
 import dataclasses
 import functools
+import inspect
 import json
 import re
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -118,22 +120,22 @@ def _added_seeds_table() -> dict[str, Table]:
 
 @functools.cache
 def _blocks() -> dict[str, str]:
-    blocks, papers = dict[str, str](), dict[str, list[str]]()
     tables = default_tables() | _headlines() | benchmark_tables() | _pixel_table()
     tables |= _threshold_table() | _added_seeds_table()
-    blocks |= {name: noted(table) for name, table in tables.items()}
+    blocks = {name: noted(table) for name, table in tables.items()}
     blocks["racer-caption"] = "".join(notes_on("racer"))
+    verdicts: dict[str, list[str]] = defaultdict(list)
     for name in EXPERIMENTS:
         experiment = experiment_named(name)
         found = result(name)
         blocks |= {key: noted(table) for key, table in experiment.tables(found).items()}
         if claims := experiment.claims(found):
+            # A paper's page has the name of its folder, and all of that folder's claims.
+            paper = Path(inspect.getfile(type(experiment))).parent.name
             lead = f"`carrace reproduce {name}`. {experiment.__doc__}"
-            papers.setdefault(experiment.paper, []).extend([lead, noted(claim_table(claims))])
+            verdicts[f"claims-{paper}"] += [lead, noted(claim_table(claims))]
+    blocks |= {key: "\n\n".join(parts) for key, parts in verdicts.items()}
     blocks |= _real_circuits()  # one of whose tables has more rows than its experiment's
-    blocks["papers"] = "\n\n".join(
-        part for paper, parts in papers.items() for part in (f"## {paper}", *parts)
-    )
     listing = [
         [f"`{each.name}`", each.paper.split(",")[0], str(each.__doc__)]
         for each in map(experiment_named, EXPERIMENTS)
