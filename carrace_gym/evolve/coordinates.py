@@ -66,7 +66,8 @@ class StandardisedInputs(Coordinates):
         )
         observations = np.concatenate(record_trajectories(schedule).observations)
         inputs = (symmetric_views(observations) if family.symmetric else observations).astype(float)
-        self._mean, self._deviation = inputs.mean(0), np.maximum(inputs.std(0), _LEAST_DEVIATION)
+        self._mean = inputs.mean(0)
+        self._deviation = np.maximum(inputs.std(0), _LEAST_DEVIATION)
         self._varies = np.ptp(inputs, axis=0) > 0
         self._fan_in, self._fan_out = family.layers[0]
 

@@ -133,7 +133,8 @@ class Front:
             [[each.figures[name] for name in known or each.figures] for each in members]
         )
         table = table / np.where(table.std(axis=0) > 0, table.std(axis=0), 1)
-        chosen, gaps = [0], np.full(len(members), np.inf)
+        chosen = [0]
+        gaps = np.full(len(members), np.inf)
         while len(chosen) < count:
             gaps = np.minimum(gaps, np.linalg.norm(table - table[chosen[-1]], axis=1))
             gaps[chosen] = -1

@@ -20,7 +20,8 @@ def leniently(scores: Numbers, progress: Numbers) -> Numbers:
     Early drivers all hit walls. By the true score, one that stands still would beat them all.
     Without the square, some runs end by bouncing from wall to wall.
     """
-    penalties, gained = progress - scores, progress.clip(0)
+    penalties = progress - scores
+    gained = progress.clip(0)
     return np.where(
         progress > 0, gained * (gained / (gained + penalties).clip(1e-9)) ** 2, progress
     )

@@ -27,7 +27,8 @@ _IDLERS = {
 class BlindSpotsExperiment(Experiment):
     """Scores against parked, slow, circling and random cars, and a best response to `champion`."""
 
-    name, paper = "blind-spots", OURS
+    name = "blind-spots"
+    paper = OURS
 
     def measure(self, runner: Runner) -> Any:
         settings = read_recipe("builtin:exploiter") | {"opponents": ["builtin:champion"]}

@@ -60,7 +60,8 @@ def lap_table(laps: dict[str, Any]) -> Table:
 class FastestLapsExperiment(Experiment):
     """The drivers' speed over a lap, as a share of the fastest clean lap that a search finds."""
 
-    name, paper = "fastest-laps", OURS
+    name = "fastest-laps"
+    paper = OURS
 
     def measure(self, runner: Runner) -> Any:
         search: dict[str, Any] = runner.size({}, {"width": 500, "radii": ()})

@@ -24,7 +24,9 @@ _DEFAULT_RUN = {"algorithm": FAST_PPO, "steps": TUNED[FAST_PPO]["steps"]}
 class LearnerExperiment(Experiment):
     """`fast-ppo`'s speed, and its scores after 5 and 60 seconds. Run it on an idle machine."""
 
-    name, paper, extras = "learner", OURS, ("learn",)
+    name = "learner"
+    paper = OURS
+    extras = ("learn",)
 
     def measure(self, runner: Runner) -> Any:
         seeds = []
@@ -74,7 +76,9 @@ class LearnerExperiment(Experiment):
 class CurriculumExperiment(Experiment):
     """What PPO gains from training against adaptive opponents."""
 
-    name, paper, extras = "curriculum", OURS, ("learn",)
+    name = "curriculum"
+    paper = OURS
+    extras = ("learn",)
     edition = 2
 
     def measure(self, runner: Runner) -> Any:

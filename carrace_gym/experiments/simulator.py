@@ -23,7 +23,8 @@ _BOX = [[0, 0, 6, 6], [120, 0, 6, 6], [120, 80, 5, 7], [0, 80, 6, 6]]  # the doc
 class CircuitsExperiment(Experiment):
     """The bundled drivers' scores, alone, on the bundled circuits and unseen generated ones."""
 
-    name, paper = "circuits", OURS
+    name = "circuits"
+    paper = OURS
 
     def measure(self, runner: Runner) -> Any:
         drivers = Circuits.league[:-1]
@@ -54,7 +55,8 @@ class CircuitsExperiment(Experiment):
 class CleanLapsExperiment(Experiment):
     """How far, and how cleanly, `racer` drives: alone, and among copies of itself."""
 
-    name, paper = "clean-laps", OURS
+    name = "clean-laps"
+    paper = OURS
 
     def measure(self, runner: Runner) -> Any:
         settings: dict[str, dict[str, Any]] = {
@@ -125,7 +127,9 @@ def driving_table(result: Any) -> Table:
 class SpeedExperiment(Experiment):
     """Steps a second, start-up times and memory. Run it on an idle machine."""
 
-    name, paper, extras = "speed", OURS, ("pettingzoo",)
+    name = "speed"
+    paper = OURS
+    extras = ("pettingzoo",)
     edition = 2
 
     def measure(self, runner: Runner) -> Any:

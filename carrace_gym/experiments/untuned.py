@@ -23,13 +23,16 @@ _SEEDS = {
 class UntunedExperiment(Experiment):
     """The README's example: PPO, A2C and DQN for 150,000 steps, with no argument but the seed."""
 
-    name, paper, extras = "untuned", OURS, ("learn",)
+    name = "untuned"
+    paper = OURS
+    extras = ("learn",)
 
     def measure(self, runner: Runner) -> Any:
         from carrace_gym.learn.stock import train_stock  # needs the learn extra
 
         # Stable-Baselines3 seeds the global generators, so each run has a process.
-        context, workers = multiprocessing.get_context("spawn"), checked_threads(runner.threads)
+        context = multiprocessing.get_context("spawn")
+        workers = checked_threads(runner.threads)
         found: Any = {env_id: {name: [] for name in own} for env_id, own in _SEEDS.items()}
         with concurrent.futures.ProcessPoolExecutor(workers, context) as pool:
             runs = [

@@ -74,7 +74,8 @@ class Game:
             banner = self._result()
             hints = ("Enter: next race     R: this one again     Esc: quit",)
         elif self._paused:
-            banner, hints = "Paused", ("P: go on     R: restart     Esc: quit",)
+            banner = "Paused"
+            hints = ("P: go on     R: restart     Esc: quit",)
         elif self._countdown:
             banner = str(math.ceil(self._countdown / STEPS_PER_SECOND))
             goal = self.race.config.ground.goal
@@ -104,7 +105,8 @@ def show_races(
     fps: float = STEPS_PER_SECOND,
 ) -> None:
     """Returns when the user quits."""
-    game, painter = Game(races, on_finish), Painter()
+    game = Game(races, on_finish)
+    painter = Painter()
     # Any compiling happens now, and not in the first second of the race.
     LiveRace(game.race.config, game.race.seed, game.race.drivers).step([0, 0])
     window = Window()

@@ -58,7 +58,9 @@ class Optimiser(Settings, ABC):
                 f"A population of {self.population} with {genes:,} genes each is too large: their "
                 f"product may be at most {_MOST_NUMBERS:,}."
             )
-        self.genes, self.seed, self.generation = genes, seed, 0
+        self.genes = genes
+        self.seed = seed
+        self.generation = 0
         self.done = 0.0  # the fraction of the run's generations or seconds that has passed
         self.members: Genomes = np.empty((0, genes))  # the best first
         self.fitness: Fitness = np.empty(0)

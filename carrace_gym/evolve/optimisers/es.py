@@ -32,7 +32,8 @@ class EvolutionStrategy(Optimiser):
         super().begin(genes, seed, plan)
         drawn = np.random.default_rng([seed, 0, 1]).standard_normal(genes)
         self.mean = drawn if self.plan.start is None else self.plan.start.copy()
-        self.moments, self.widening = np.zeros((2, genes)), 1.0
+        self.moments = np.zeros((2, genes))
+        self.widening = 1.0
         self.sizes = 1.0 if self.plan.start is None else self._group_sizes()
 
     def ask(self) -> Genomes:
@@ -60,7 +61,8 @@ class EvolutionStrategy(Optimiser):
 
     def _climb(self, gradient: Genomes) -> None:
         """One step of Adam."""
-        count, rate = self.generation + 1, self.learning_rate * (1 - self.done)
+        count = self.generation + 1
+        rate = self.learning_rate * (1 - self.done)
         self.moments[0] += (1 - _BETA_1) * (gradient - self.moments[0])
         self.moments[1] += (1 - _BETA_2) * (gradient**2 - self.moments[1])
         slope, variance = self.moments / [[1 - _BETA_1**count], [1 - _BETA_2**count]]

@@ -69,7 +69,8 @@ def _gain_in_close_races(*summaries: Any) -> Estimate:
 class AdaptiveExperiment(Experiment):
     """The full and the adaptive controllers against five simulated players."""
 
-    name, paper = "adaptive", SCALING
+    name = "adaptive"
+    paper = SCALING
     edition = 3
 
     def measure(self, runner: Runner) -> Any:
@@ -166,7 +167,8 @@ def _rates_cell(summary: dict[str, Any]) -> list[float]:
 class RatesExperiment(Experiment):
     """Tables 5.1 to 5.4: the adaptive controllers by learning rate and mutation rate."""
 
-    name, paper = "rates", THESIS
+    name = "rates"
+    paper = THESIS
     edition = 2
 
     def measure(self, runner: Runner) -> Any:

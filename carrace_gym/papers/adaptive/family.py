@@ -132,7 +132,8 @@ class Adaptive(Family):
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
         obs: Any = buffers.observation
-        genes, limit = skip_floats(parameters, _GENES), 1.0 * parameters[_LIMIT]
+        genes = skip_floats(parameters, _GENES)
+        limit = 1.0 * parameters[_LIMIT]
         for lane in range(start, stop):
             memory = buffers.memory[lane]
             won, lost = obs[Obs.SCORED, lane], obs[Obs.OTHER_SCORED, lane]
@@ -147,6 +148,8 @@ class Adaptive(Family):
                 memory[_LEAD] += won - lost
                 memory[_DIFFICULTY] = gap / (gap + other_gap + TINY)
                 memory[_ACTIVE] = _choose(buffers, lane, parameters)
-            active, lead, steps = int(memory[_ACTIVE]), memory[_LEAD], memory[_STEPS]
+            active = int(memory[_ACTIVE])
+            lead = memory[_LEAD]
+            steps = memory[_STEPS]
             buffers.action[lane] = repertoire.act(obs, lane, genes, active, limit, lead, steps)
             memory[_STEPS] += 1

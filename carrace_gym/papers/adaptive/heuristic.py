@@ -59,8 +59,10 @@ class Heuristic(Family):
             goal = NEXT if parameters[_PREDICTION] and loses_the_waypoint(obs, lane) else WAYPOINT
             near = obs[goal + DISTANCE, lane] * DISTANCE_UNIT < _STOPPING_DISTANCE
             limit = _STOPPING_SPEED if parameters[_STOPPING] and near else parameters[_LIMIT]
-            excess, tolerance = obs[Obs.SPEED, lane] * SPEED_UNIT - limit, parameters[_TOLERANCE]
+            excess = obs[Obs.SPEED, lane] * SPEED_UNIT - limit
+            tolerance = parameters[_TOLERANCE]
             drive = FORWARD if excess < -tolerance else BACKWARD if excess > tolerance else COAST
-            angle, slack = obs[goal + ANGLE, lane] * math.pi, parameters[_STEERING_ANGLE]
+            angle = obs[goal + ANGLE, lane] * math.pi
+            slack = parameters[_STEERING_ANGLE]
             steer = LEFT if angle > slack else RIGHT if angle < -slack else STRAIGHT
             buffers.action[lane] = action_of(drive, steer)

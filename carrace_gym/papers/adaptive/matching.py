@@ -37,7 +37,8 @@ _scratch_buffers = stack_record(FIELD_LAYOUT.buffers)
 def _wanted_lead(memory: Any, parameters: Floats) -> float:
     # Points are easy to give to a fast driver and hard to win back, and the other way round with
     # a slow one. So it keeps a cushion until late, and loads the coin to make up for the rest.
-    pace, late = memory[_PACE], clamp(memory[_STEPS] / _SETTLING_STEPS, 1.0) ** 2
+    pace = memory[_PACE]
+    late = clamp(memory[_STEPS] / _SETTLING_STEPS, 1.0) ** 2
     loading = _BASE_LOADING + parameters[_LEAN] * pace * max(pace, _LEAST_SLOPE)
     side = 1 if memory[_LOT] < loading else -1
     return float(late * side * parameters[_MARGIN] + (1 - late) * parameters[_CUSHION] * pace)

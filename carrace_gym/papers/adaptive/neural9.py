@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from carrace_gym.agents.families.networks.neural import (
-    DRIVING,
-    SCRATCH,
-    STEERING,
-    run_network,
+    drive_by_network,
     weight_count,
 )
-from carrace_gym.agents.family import Family, control
-from carrace_gym.jit.intrinsics import Floats, stack_floats
-from carrace_gym.sim.car.actions import action_of
-from carrace_gym.sim.state.blocks import LANES, Buffers
+from carrace_gym.agents.family import Family, Genome
+from carrace_gym.jit.intrinsics import Floats
+from carrace_gym.sim.state.blocks import Buffers
 
 _NINE = (8, 2, 9, 3, 4, 5, 6, 0, 1)  # which inputs of `neural` it reads
 
@@ -28,12 +27,10 @@ class Neural9(Family):
     def genes(self) -> int:
         return weight_count(len(_NINE)) + 3
 
+    def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
+        slack = abs(genome[-3])
+        return np.concatenate([genome[:-3], [-slack, slack], genome[-2:]], dtype=np.float32)
+
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        outputs = stack_floats(SCRATCH)
-        limits = run_network(_NINE, buffers, start, stop, parameters, outputs)
-        for lane in range(start, stop):
-            slack = abs(limits[0])
-            steer = control(outputs[STEERING * LANES + int(lane - start)], -slack, slack)
-            drive = control(outputs[DRIVING * LANES + int(lane - start)], limits[1], limits[2])
-            buffers.action[lane] = action_of(drive, steer)
+        drive_by_network(_NINE, buffers, start, stop, parameters)

@@ -17,7 +17,8 @@ def balance_plot(series: Balance) -> Figure:
     spread, over_time, *boxes = figure.subplots(1, 2 + len(learners))
     figure.suptitle(f"{label(names[0])} against {label(names[1])}, {len(series.gaps):,} races")
     bars = series.summary()["distribution"]
-    gaps, shares = [bar["gap"] for bar in bars], [bar["races"] / len(series.gaps) for bar in bars]
+    gaps = [bar["gap"] for bar in bars]
+    shares = [bar["races"] / len(series.gaps) for bar in bars]
     spread.bar(
         gaps, 100 * np.array(shares), color=[BLUE if abs(g) <= CLOSE else "grey" for g in gaps]
     )

@@ -34,7 +34,8 @@ _METRES_A_POINT = WAYPOINT_SPACING * METRES_A_PIXEL
 class RivalExperiment(Experiment):
     """How evenly `rival` matches 20 players, and five on circuits."""
 
-    name, paper = "rival", OURS
+    name = "rival"
+    paper = OURS
     edition = 2
 
     def measure(self, runner: Runner) -> Any:
@@ -90,7 +91,8 @@ class RivalExperiment(Experiment):
 class LadderExperiment(Experiment):
     """The ratings of `rival` at six fixed skills, among four other agents."""
 
-    name, paper = "ladder", OURS
+    name = "ladder"
+    paper = OURS
 
     def measure(self, runner: Runner) -> Any:
         agents = (*_SKILLS, "greedy", "humanlike", "behavior", "champion")

@@ -36,7 +36,8 @@ PARTS = [field.name for field in dataclasses.fields(Behavior)]
 class OriginalExperiment(Experiment):
     """The scripted drivers, beside the competition's own simulator and table 4.2."""
 
-    name, paper = "original", THESIS
+    name = "original"
+    paper = THESIS
 
     def measure(self, runner: Runner) -> Any:
         played = [runner.evaluate(agent, other, 20_000) for agent, other, *_ in ORIGINAL_SCORES]
@@ -66,7 +67,8 @@ class OriginalExperiment(Experiment):
 class ControllersExperiment(Experiment):
     """The neural and the behaviour-based controller, evolved anew as in tables 4.1 and 4.3."""
 
-    name, paper = "controllers", THESIS
+    name = "controllers"
+    paper = THESIS
     edition = 2
 
     def measure(self, runner: Runner) -> Any:
@@ -101,7 +103,8 @@ class ControllersExperiment(Experiment):
 class PartsExperiment(Experiment):
     """Table 4.7: the bundled `behavior`, with each combination of its parts switched on."""
 
-    name, paper = "parts", THESIS
+    name = "parts"
+    paper = THESIS
 
     def measure(self, runner: Runner) -> Any:
         agents = {
@@ -160,7 +163,8 @@ class PartsExperiment(Experiment):
 class LeagueExperiment(Experiment):
     """Tables 4.8 to 4.11: scores, costs and a round robin, with the bundled agents."""
 
-    name, paper = "league", THESIS
+    name = "league"
+    paper = THESIS
 
     def measure(self, runner: Runner) -> Any:
         return {

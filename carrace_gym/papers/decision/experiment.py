@@ -74,7 +74,9 @@ def _by_grip(runner: Runner, agents: dict[str, Path]) -> dict[str, Any]:
 class DecisionExperiment(Experiment):
     """Table 5: a network that picks a driver for each race, on held-out circuits of any grip."""
 
-    name, paper, extras = "decision", DECISION, ("evolve",)
+    name = "decision"
+    paper = DECISION
+    extras = ("evolve",)
     edition = 3
 
     def measure(self, runner: Runner) -> Any:

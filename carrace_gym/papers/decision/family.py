@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from carrace_gym.agents.families.networks.mlp import largest
 from carrace_gym.agents.families.table import EVOLVABLE
 from carrace_gym.agents.family import AnyLayoutFamily, Drive, Family, Genome
 from carrace_gym.jit.compile import inline, routine, variant
@@ -42,7 +43,8 @@ def _members_parameters(obs: Any, lane: int, parameters: Floats) -> Floats:
     """Those of the member that the picker picks."""
     members, count = int(parameters[_MEMBERS]), int(parameters[_FACT_COUNT])
     facts, hidden = stack_floats(_MOST_FACTS), stack_floats(HIDDEN)
-    outputs, starts = stack_floats(MOST_MEMBERS), skip_floats(parameters, _FIRST_FACT + 3 * count)
+    outputs = stack_floats(MOST_MEMBERS)
+    starts = skip_floats(parameters, _FIRST_FACT + 3 * count)
     for index in range(count):
         fact = skip_floats(parameters, _FIRST_FACT + 3 * index)
         facts[index] = (obs[int(fact[0]), lane] - fact[1]) / fact[2]
@@ -52,16 +54,14 @@ def _members_parameters(obs: Any, lane: int, parameters: Floats) -> Floats:
         hidden[unit] = tanh(hidden[unit])
     # The thesis squashes the outputs, which does not change the largest.
     dense(hidden, HIDDEN, skip_floats(weights, (count + 1) * HIDDEN), members, outputs)
-    best = 0
-    for member in range(1, members):
-        best = member if outputs[member] > outputs[best] else best
-    return skip_floats(parameters, int(starts[best]))
+    return skip_floats(parameters, int(starts[largest(outputs, members, 1)]))
 
 
 @functools.cache
 def _picking_among(member_drive: Drive, name: str, layout: Layout) -> Drive:
     """The `drive` of an ensemble whose members have this one, and read this observation."""
-    member, as_the_members = routine(member_drive), record_as(layout.buffers)
+    member = routine(member_drive)
+    as_the_members = record_as(layout.buffers)
 
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
         for lane in range(start, stop):

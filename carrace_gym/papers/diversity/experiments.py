@@ -33,7 +33,9 @@ CORRELATIONS = [(-0.431, -0.329), (-0.628, 0.568), (-0.570, -0.439), (-0.290, 0.
 class FrontsExperiment(Experiment):
     """Section IV: four fronts of expression trees, and what their drivers go by."""
 
-    name, paper, extras = "diversity", DIVERSITY, ("evolve",)
+    name = "diversity"
+    paper = DIVERSITY
+    extras = ("evolve",)
     edition = 2
 
     def measure(self, runner: Runner) -> Any:
@@ -126,7 +128,8 @@ class FrontsExperiment(Experiment):
 class DriversExperiment(Experiment):
     """The bundled `careful`, `fast` and `ramming`, against `follower-v0` on fresh races."""
 
-    name, paper = "drivers", DIVERSITY
+    name = "drivers"
+    paper = DIVERSITY
 
     def measure(self, runner: Runner) -> Any:
         def found(agent: str, circuit: Any) -> dict[str, Any]:

@@ -71,13 +71,15 @@ def _run(program: Floats, obs: Any, start: Any, lanes: Any, stack: Floats) -> No
             for lane in range(lanes):
                 top[lane] = node
         elif node >= ex.FIRST_INPUT:
-            top, entry = skip_floats(top, LANES), obs[int(node) - ex.FIRST_INPUT]
+            top = skip_floats(top, LANES)
+            entry = obs[int(node) - ex.FIRST_INPUT]
             for lane in range(lanes):
                 top[lane] = entry[start + lane]
         elif node >= ex.SIN:
             _apply(int(node), top, lanes)
         else:
-            first, top = top, skip_floats(top, -LANES)
+            first = top
+            top = skip_floats(top, -LANES)
             _combine(int(node), first, top, lanes)
 
 
@@ -133,7 +135,9 @@ class Trees(AnyLayoutFamily):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        first, lanes, stack = np.intp(start), np.intp(stop - start), stack_floats(_STACK)
+        first = np.intp(start)
+        lanes = np.intp(stop - start)
+        stack = stack_floats(_STACK)
         _run(parameters, buffers.observation, first, lanes, stack)
         for lane in range(lanes):
             drive = control(stack[lane], -THRESHOLD, THRESHOLD)

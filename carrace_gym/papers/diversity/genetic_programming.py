@@ -72,7 +72,8 @@ class TreeBuilder:
 
     def grow(self, tree: Tree) -> Tree:
         """A new subtree takes the place of a node, which becomes one of its leaves."""
-        at, grown = self._below(len(tree)), self.tree(_GROWN_DEPTH, full=False)
+        at = self._below(len(tree))
+        grown = self.tree(_GROWN_DEPTH, full=False)
         leaf = self._place(grown, lambda node: ex.arity(node) == 0) or 0
         end = ex.subtree_end(tree, at)
         return [*tree[:at], *grown[:leaf], *tree[at:end], *grown[leaf + 1 :], *tree[end:]]
@@ -117,14 +118,16 @@ class GeneticProgramming(NondominatedSorting):
 
     def first_generation(self) -> Genomes:
         """Ramped half-and-half: as many of each depth, and half of those full."""
-        grammar, builder = self._grammar, TreeBuilder(self._grammar.inputs, self.generator())
+        grammar = self._grammar
+        builder = TreeBuilder(self._grammar.inputs, self.generator())
 
         def small_enough(depth: int, full: bool) -> Tree:
             tree = builder.tree(depth, full)
             return tree if len(tree) <= grammar.nodes else small_enough(depth - 1, full)
 
         def genome(index: int) -> Genomes:
-            depth, full = 2 + index // 2 % (self.first_depth - 1), index % 2 == 0
+            depth = 2 + index // 2 % (self.first_depth - 1)
+            full = index % 2 == 0
             return grammar.genome_of(small_enough(depth, full) for _ in range(grammar.trees))
 
         return np.array([genome(index) for index in range(self.population)])
@@ -134,7 +137,8 @@ class GeneticProgramming(NondominatedSorting):
         return round(self.tournament * _TOURNAMENT_GROWTH ** min(max(late, 0), _LAST_GENERATIONS))
 
     def children(self, random: np.random.Generator) -> Genomes:
-        grammar, builder = self._grammar, TreeBuilder(self._grammar.inputs, random)
+        grammar = self._grammar
+        builder = TreeBuilder(self._grammar.inputs, random)
 
         def child(parent: Genomes) -> Genomes:
             trees = grammar.trees_of(parent)

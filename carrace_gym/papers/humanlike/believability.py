@@ -65,7 +65,8 @@ def believability(key: Path, files: Iterable[Path]) -> dict[str, Any]:
         index, interval = None, None
         if own:
             judges = [raters.index(who) for who, _ in own]
-            shares, weights = [(5 - r) / 4 for _, r in own], [experience[who] for who, _ in own]
+            shares = [(5 - r) / 4 for _, r in own]
+            weights = [experience[who] for who, _ in own]
             index = float(np.average(shares, weights=weights))
             interval = share_interval(shares, weights, judges)
         rows.append({"driver": driver, "index": index, "interval": interval, "ratings": len(own)})

@@ -47,7 +47,8 @@ def front_ends(histogram: str, runs: Iterable[Path], least: float) -> dict[str, 
 class HabitsExperiment(Experiment):
     """The action histograms of the bundled drivers, beside those of the thesis's player."""
 
-    name, paper = "habits", THESIS
+    name = "habits"
+    paper = THESIS
 
     def measure(self, runner: Runner) -> Any:
         drivers = ("h1l", "h1h", "h2l", "h2h", "humanlike", "sensible", "champion")
@@ -83,7 +84,9 @@ def _volumes(runs: Iterable[dict[str, Any]]) -> list[float]:
 class NoiseExperiment(Experiment):
     """Section 6.6: fronts with and without sensor noise, and their ends on unseen tracks."""
 
-    name, paper, extras = "noise", THESIS, ("evolve",)
+    name = "noise"
+    paper = THESIS
+    extras = ("evolve",)
     edition = 3
 
     def measure(self, runner: Runner) -> Any:

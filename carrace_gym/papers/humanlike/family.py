@@ -99,14 +99,16 @@ class Tanh(Family):
             add_noise(obs, start, stop, buffers.stream, noise)
         for lane in range(start, stop):
             # Equation 6.2 is printed with its comparisons reversed.
-            speed, margin = obs[Obs.SPEED, lane] * SPEED_UNIT, parameters[_SPEED_MARGIN]
+            speed = obs[Obs.SPEED, lane] * SPEED_UNIT
+            margin = parameters[_SPEED_MARGIN]
             curve = skip_floats(parameters, _SPEED_CURVE)
             wanted = tanh_curve(diagonals(obs, lane, WAYPOINT), curve)
             slow, fast = speed < (1 - margin) * wanted, speed > (1 + margin) * wanted
             drive = FORWARD if slow else BACKWARD if fast else COAST
 
             # Equation 6.4 holds as printed, since steering left lowers the spin.
-            spin, margin = obs[Obs.SPIN, lane], parameters[_SPIN_MARGIN]
+            spin = obs[Obs.SPIN, lane]
+            margin = parameters[_SPIN_MARGIN]
             angle = obs[Obs.WAYPOINT_ANGLE, lane] * np.float32(math.pi)
             wanted = tanh_curve(angle, skip_floats(parameters, _SPIN_CURVE))
             high, low = spin > (1 + margin) * wanted, spin < (1 - margin) * wanted

@@ -33,7 +33,8 @@ _PUBLISHED = {
 class ObjectivesExperiment(Experiment):
     """Sections 6.5 and 6.6.1.1: runs on score, Histo1 and both, with and without noise."""
 
-    name, paper = "objectives", THESIS
+    name = "objectives"
+    paper = THESIS
     edition = 2
 
     def measure(self, runner: Runner) -> Any:

@@ -90,7 +90,9 @@ def _driver_of(method: str, run: Path, player: AgentLike, circuit: str) -> Agent
 class ImitationExperiment(Experiment):
     """Tables II to VII: Elman networks evolved on distance, on a driver's commands, and on both."""
 
-    name, paper, extras = "imitation", IMITATION, ("evolve",)
+    name = "imitation"
+    paper = IMITATION
+    extras = ("evolve",)
     edition = 3
 
     def measure(self, runner: Runner) -> Any:
@@ -150,7 +152,8 @@ class ImitationExperiment(Experiment):
         for (method, circuit), folders in (distance | runs).items():
             for run in folders:
                 agent = _driver_of(method, run, player, circuit)
-                lap, own = _lap(agent, circuit), own_laps[circuit]
+                lap = _lap(agent, circuit)
+                own = own_laps[circuit]
                 drawn.setdefault(method, lap)
                 # The run's agent is its furthest member, which is what the paper's tables show.
                 (steering, furthest_steering), (pedals, _) = unseen.errors([agent, load_agent(run)])

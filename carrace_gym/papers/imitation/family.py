@@ -122,7 +122,8 @@ class Elman(Family):
         outputs = stack_floats(OUTPUTS)
         for lane in range(start, stop):
             _step(buffers.observation, lane, parameters, buffers.memory[lane], outputs)
-            pedals, steering = outputs[ACCELERATE] - outputs[BRAKE], outputs[STEERING]
+            pedals = outputs[ACCELERATE] - outputs[BRAKE]
+            steering = outputs[STEERING]
             if parameters[GENES]:  # it is continuous
                 buffers.action[lane] = BY_STICKS
                 buffers.sticks[DRIVE, lane] = clamp(pedals, single(1))

@@ -29,7 +29,8 @@ class LapProfile:
         Each is a mean over the places that both cars reached.
         """
         both = ~np.isnan(self.line + other.line)
-        line, speed = (self.line - other.line)[both] / 2, (self.speed - other.speed)[both]
+        line = (self.line - other.line)[both] / 2
+        speed = (self.speed - other.speed)[both]
         return float(np.abs(line).mean()), float(np.abs(speed).mean())
 
 

@@ -47,22 +47,27 @@ def steering_changes(shown: Demonstrations) -> float:
 
 def _with_history(shown: Demonstrations) -> NDArray[np.float32]:
     """The Elman network's inputs and their recent changes, with a column a step."""
-    seen, steps = shown.observations[..., list(INPUTS)], np.arange(shown.actions.shape[1])
+    seen = shown.observations[..., list(INPUTS)]
+    steps = np.arange(shown.actions.shape[1])
     parts = [seen - seen[:, np.maximum(steps - lag, 0)] if lag else seen for lag in _LAGS]
     return np.concatenate(parts, axis=-1).reshape(shown.actions.size, -1).T
 
 
 def large_networks_error(taught: Demonstrations, unseen: Demonstrations, updates: int) -> float:
     """The steering error that is left by a network with over 100 times the Elman's weights."""
-    inputs, tests, wanted = _with_history(taught), _with_history(unseen), taught.commands[..., 0]
-    mean, deviation = inputs.mean(axis=1, keepdims=True), inputs.std(axis=1, keepdims=True) + 1e-9
+    inputs = _with_history(taught)
+    tests = _with_history(unseen)
+    wanted = taught.commands[..., 0]
+    mean = inputs.mean(axis=1, keepdims=True)
+    deviation = inputs.std(axis=1, keepdims=True) + 1e-9
     inputs, tests = (np.ascontiguousarray((each - mean) / deviation) for each in (inputs, tests))
     random = np.random.default_rng(0)
     network = new_network(len(inputs), _HIDDEN, 1, True, random)
     units = new_units(network, _BATCH)
     arrays: Any = np.zeros((3, len(network.parameters)), np.float32)  # a gradient, and two moments
     for update in range(updates):
-        batch, errors = random.integers(wanted.size, size=_BATCH), np.zeros_like(units)
+        batch = random.integers(wanted.size, size=_BATCH)
+        errors = np.zeros_like(units)
         own = inputs.take(batch, axis=1)
         errors[-2] = (forward(network, own, units)[0] - wanted.flat[batch]) / _BATCH
         backward(network, own, units, errors, arrays[0])

@@ -41,7 +41,8 @@ def loss_and_gradient(
 ) -> tuple[float, Numbers]:
     first = genome[:HIDDEN_WEIGHTS].reshape(FAN_IN + 1, HIDDEN)
     second = genome[HIDDEN_WEIGHTS:].reshape(HIDDEN + 1, OUTPUTS)
-    recurrent, driven = first[len(INPUTS) : FAN_IN], inputs @ first[: len(INPUTS)] + first[FAN_IN]
+    recurrent = first[len(INPUTS) : FAN_IN]
+    driven = inputs @ first[: len(INPUTS)] + first[FAN_IN]
     hidden = np.zeros((len(inputs) + 1, *driven.shape[1:]))
     for step in range(len(inputs)):
         hidden[step + 1] = np.tanh(driven[step] + hidden[step] @ recurrent)

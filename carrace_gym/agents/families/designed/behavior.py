@@ -164,7 +164,8 @@ class Behavior(Family):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        obs, genes = buffers.observation, skip_floats(parameters, _GENES)
+        obs = buffers.observation
+        genes = skip_floats(parameters, _GENES)
         for lane in range(start, stop):
             speed = obs[Obs.SPEED, lane] * SPEED_UNIT
             goal = NEXT if parameters[_PREDICTION] and loses_the_waypoint(obs, lane) else WAYPOINT

@@ -50,8 +50,11 @@ def _is_backing(seen: Readings, room: float, half: float) -> bool:
 
 
 def follow(seen: Readings, pace: float) -> int:
-    speed, room, half = seen.speed, seen.walls[0] * DIAGONAL, seen.mean_width / 2
-    side, drift = seen.offset * half, _left_of_the_road(seen, speed, seen.speed_left)
+    speed = seen.speed
+    room = seen.walls[0] * DIAGONAL
+    half = seen.mean_width / 2
+    side = seen.offset * half
+    drift = _left_of_the_road(seen, speed, seen.speed_left)
     near, far = seen.waypoint_distance * DIAGONAL, seen.next_distance * DIAGONAL
     near_aside = side + near * _left_of_the_road(seen, seen.waypoint_cos, seen.waypoint_sin)
     far_aside = side + far * _left_of_the_road(seen, seen.next_cos, seen.next_sin)
@@ -90,7 +93,8 @@ class Follower(FunctionFamily):
     and shunts away from walls. `pace` scales the speed that it judges safe.
     """
 
-    name, function = "follower", staticmethod(follow)
+    name = "follower"
+    function = staticmethod(follow)
     pace: Annotated[float, between(0, 3)] = 1.0
 
     @property

@@ -29,7 +29,9 @@ def _squared_corner_speed(seen: Readings, distance: float, cos: float, sin: floa
 
 
 def follow(seen: Readings, pace: float, slack: float) -> int:
-    speed, room, askew = seen.speed, seen.walls[0] * DIAGONAL, seen.track_angle
+    speed = seen.speed
+    room = seen.walls[0] * DIAGONAL
+    askew = seen.track_angle
     error = askew + _ANTICIPATION * min(max(seen.waypoint_angle - askew, -1.0), 1.0)
     error -= _CENTRING * seen.offset
     error += _DAMPING * seen.angular_velocity
@@ -55,7 +57,8 @@ class FollowerV0(FunctionFamily):
     `pace` scales the speed that it judges safe. It steers once it is `slack` radians off its line.
     """
 
-    name, function = "follower-v0", staticmethod(follow)
+    name = "follower-v0"
+    function = staticmethod(follow)
     pace: Annotated[float, between(0, 3)] = 1.0
     slack: Fraction = 0.04
 

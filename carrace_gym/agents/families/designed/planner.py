@@ -78,7 +78,9 @@ def _chase(car: Car, lane: int, x: float, y: float, order: float) -> int:
     x, y = x - single(car.x[lane]), y - single(car.y[lane])
     cos, sin = single(car.cos[lane]), single(car.sin[lane])
     speed = single(car.vx[lane]) * cos + single(car.vy[lane]) * sin
-    ahead, left, distance = x * cos + y * sin, x * sin - y * cos, length(x, y)
+    ahead = x * cos + y * sin
+    left = x * sin - y * cos
+    distance = length(x, y)
     wanted = single(0.09) * distance + (single(0) if order == _WAIT_AT_NEXT else single(3))
     wanted = at_most(wanted, single(8))
     free = (order != _CHASE_FORWARD) & (order != _CHASE_BACKWARD)
@@ -102,7 +104,9 @@ def _opponent_arrival(search: Any, obs: Any, lane: int) -> float:
     car.vx[0] = obs[Obs.OTHER_SPEED_AHEAD, lane] * SPEED_UNIT
     car.vy[0] = -obs[Obs.OTHER_SPEED_LEFT, lane] * SPEED_UNIT
     cos, sin = obs[Obs.OTHER_HEADING_COS, lane], -obs[Obs.OTHER_HEADING_SIN, lane]
-    car.cos[0], car.sin[0], car.heading[0] = cos, sin, math.pi * half_turns(cos, sin)
+    car.cos[0] = cos
+    car.sin[0] = sin
+    car.heading[0] = math.pi * half_turns(cos, sin)
     car.spin[0] = 0  # it cannot be seen
     for step in range(HORIZON):
         search.controls.action[0] = _chase(car, 0, search.goal_x, search.goal_y, single(_CHASE))
@@ -133,7 +137,8 @@ def _vary(search: Any, plan: Any, streams: Any, lane: int) -> None:
 @routine
 def _try_plans(search: Any, obs: Any, lane: int) -> None:
     """Drive every variant, and note when it reaches each waypoint."""
-    car, actions = search.car, search.controls.action
+    car = search.car
+    actions = search.controls.action
     won_at, next_at, lost_at = search.won_at, search.next_at, search.lost_at
     goal_x, goal_y, next_x, next_y = search.goal_x, search.goal_y, search.next_x, search.next_y
     for variant in range(LANES):
@@ -175,7 +180,9 @@ def _try_plans(search: Any, obs: Any, lane: int) -> None:
 
 @routine
 def _best_variant(search: Any, next_in_sight: bool) -> int:
-    car, best, most = search.car, 0, -1.0
+    car = search.car
+    best = 0
+    most = -1.0
     for variant in range(LANES):
         won_at, next_at = search.won_at[variant], search.next_at[variant]
         onward = abs(_gap(car, variant, search.next_x, search.next_y))
@@ -206,7 +213,8 @@ class Planner(Family):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        obs, search = buffers.observation, _search_space()
+        obs = buffers.observation
+        search = _search_space()
         for lane in range(start, stop):
             plan = buffers.memory[lane]
             search.goal_x, search.goal_y = _place(obs, lane, WAYPOINT)

@@ -54,7 +54,8 @@ def aimless(seen: Readings, speed: float, steer: int) -> int:
 class Aimless(FunctionFamily):
     """Holds a speed and a steering, where -1 is left. By default it is parked."""
 
-    name, function = "aimless", staticmethod(aimless)
+    name = "aimless"
+    function = staticmethod(aimless)
     speed: Annotated[float, between(0, 40)] = 0.0
     steer: Annotated[int, between(-1, 1)] = 0
 
@@ -86,18 +87,21 @@ class Random(Family):
 class Greedy(FunctionFamily):
     """Full throttle toward the current waypoint."""
 
-    name, function = "greedy", staticmethod(greedy)
+    name = "greedy"
+    function = staticmethod(greedy)
 
 
 @dataclass(frozen=True)
 class Sensible(FunctionFamily):
     """Toward the current waypoint, at a speed that the tyres can hold."""
 
-    name, function = "sensible", staticmethod(sensible)
+    name = "sensible"
+    function = staticmethod(sensible)
 
 
 @dataclass(frozen=True)
 class Combined(FunctionFamily):
     """As `Sensible`, but waits at the next waypoint when the other car is nearer the current."""
 
-    name, function = "combined", staticmethod(combined)
+    name = "combined"
+    function = staticmethod(combined)

@@ -27,7 +27,8 @@ _SQUASHED, _NETWORK = range(2)  # what `drive` is given
 
 @inline
 def _drive_lanes(samples: int, buffers: Buffers, first: int, parameters: Floats) -> None:
-    obs, network = buffers.observation, skip_floats(parameters, _NETWORK)
+    obs = buffers.observation
+    network = skip_floats(parameters, _NETWORK)
     values, spare = stack_floats(QUAD_SCRATCH), stack_floats(QUAD_SCRATCH)
     outputs = outputs_of_lanes(samples, obs, first, network, values, spare, _STICKS)
     for index in range(_STICKS * samples):

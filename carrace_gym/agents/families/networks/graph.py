@@ -6,8 +6,9 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
+from carrace_gym.agents.families.networks.mlp import largest
 from carrace_gym.agents.family import AnyLayoutFamily, Genome
-from carrace_gym.jit.intrinsics import Floats, stack_floats
+from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
 from carrace_gym.jit.maths import single, tanh
 from carrace_gym.sim.car.actions import ACTIONS, BY_STICKS, DRIVE, KEYS, STEER, STICKS, ActionSpec
 from carrace_gym.sim.state.blocks import Buffers
@@ -47,8 +48,10 @@ class Graph(AnyLayoutFamily):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        obs, sums = buffers.observation, stack_floats(_MOST_NODES)
-        constant, outputs = len(obs), len(obs) + 1
+        obs = buffers.observation
+        sums = stack_floats(_MOST_NODES)
+        constant = len(obs)
+        outputs = len(obs) + 1
         for lane in range(start, stop):
             for node in range(int(parameters[_NODES])):
                 sums[node] = obs[node, lane] if node < constant else single(node == constant)
@@ -56,9 +59,7 @@ class Graph(AnyLayoutFamily):
                 source = int(parameters[at])
                 value = tanh(sums[source]) if source > constant else sums[source]
                 sums[int(parameters[at + 1])] += parameters[at + 2] * value
-            best = 0
-            for action in range(1, ACTIONS):
-                best = action if sums[outputs + action] > sums[outputs + best] else best
+            best = largest(skip_floats(sums, outputs), ACTIONS, 1)
             buffers.action[lane] = BY_STICKS if parameters[_CONTINUOUS] else best
             buffers.sticks[DRIVE, lane] = tanh(sums[outputs + DRIVE])
             buffers.sticks[STEER, lane] = tanh(sums[outputs + STEER])

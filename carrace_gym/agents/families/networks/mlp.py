@@ -44,11 +44,12 @@ def _activate(values: Floats, count: int, activation: float) -> None:
 
 
 @inline
-def _largest(preferences: Floats, stride: int) -> int:
+def largest(preferences: Floats, count: int, stride: int) -> int:
+    """The index of the first of the largest."""
     best, most = 0, preferences[0]
-    for action in range(1, ACTIONS):
-        if preferences[action * stride] > most:
-            best, most = action, preferences[action * stride]
+    for index in range(1, count):
+        if preferences[index * stride] > most:
+            best, most = index, preferences[index * stride]
     return best
 
 
@@ -108,10 +109,12 @@ def sees_mirrored(obs: Any, lane: int, parameters: Floats) -> bool:
 @routine
 def _drive_four(buffers: Buffers, first: int, parameters: Floats) -> None:
     """Four lanes share each weight that is loaded, which is over twice as fast."""
-    obs, values, spare = buffers.observation, stack_floats(QUAD_SCRATCH), stack_floats(QUAD_SCRATCH)
+    obs = buffers.observation
+    values = stack_floats(QUAD_SCRATCH)
+    spare = stack_floats(QUAD_SCRATCH)
     preferences = outputs_of_lanes(QUAD, obs, first, parameters, values, spare, ACTIONS)
     for lane in range(first, first + FOUR_LANES):
-        action = _largest(skip_floats(preferences, lane - first), QUAD)
+        action = largest(skip_floats(preferences, lane - first), ACTIONS, QUAD)
         mirrored = sees_mirrored(obs, lane, parameters)
         buffers.action[lane] = MIRRORED_ACTIONS[action] if mirrored else action
 
@@ -140,14 +143,14 @@ def sampled_action(streams: Streams, lane: int, preferences: Floats, stride: int
     """The largest preference after adding Gumbel noise is a draw from the softmax."""
     for action in range(ACTIONS):
         preferences[action * stride] -= log(-log(uniform(streams, lane)))
-    return _largest(preferences, stride)
+    return largest(preferences, ACTIONS, stride)
 
 
 @inline
 def _chosen(streams: Streams, lane: int, parameters: Floats, preferences: Floats) -> int:
     if parameters[_SAMPLES]:
         return sampled_action(streams, lane, preferences, 1)
-    return _largest(preferences, 1)
+    return largest(preferences, ACTIONS, 1)
 
 
 @dataclass(frozen=True)
@@ -200,7 +203,9 @@ class Mlp(AnyLayoutFamily):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        obs, values, spare = buffers.observation, stack_floats(WIDEST), stack_floats(WIDEST)
+        obs = buffers.observation
+        values = stack_floats(WIDEST)
+        spare = stack_floats(WIDEST)
         while start + FOUR_LANES <= stop and not parameters[_SAMPLES]:
             _drive_four(buffers, start, parameters)
             start += FOUR_LANES

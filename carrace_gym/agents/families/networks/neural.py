@@ -13,9 +13,9 @@ from carrace_gym.sim.observation.field import DIAGONAL, DISTANCE_UNIT, SPEED_UNI
 from carrace_gym.sim.state.blocks import LANES, Buffers
 
 INPUTS, HIDDEN, OUTPUTS = 10, 6, 2
-STEERING, DRIVING = range(OUTPUTS)
+_STEERING, _DRIVING = range(OUTPUTS)
 _TEN = tuple(range(INPUTS))  # which of `_inputs` it reads
-SCRATCH = INPUTS * LANES
+_SCRATCH = INPUTS * LANES
 
 _RADIANS = single(math.pi)
 _DIAGONALS = single(DISTANCE_UNIT / DIAGONAL)
@@ -60,19 +60,25 @@ def _layer(
 
 
 @inline
-def run_network(
-    readings: Any, buffers: Buffers, start: int, stop: int, weights: Floats, to: Floats
-) -> Floats:
-    """Put the two outputs for each lane into `to`. Returns the genes that follow the weights."""
-    inputs, hidden, fan_in = stack_floats(SCRATCH), stack_floats(SCRATCH), len(readings)
+def drive_by_network(
+    readings: tuple[int, ...], buffers: Buffers, start: int, stop: int, weights: Floats
+) -> None:
+    """After the weights come a low and a high threshold for steering, and then two for driving."""
+    inputs, hidden, outputs = stack_floats(_SCRATCH), stack_floats(_SCRATCH), stack_floats(_SCRATCH)
+    fan_in = len(readings)
     for lane in range(start, stop):
         all_readings = _inputs(buffers.observation, lane)
         for unit in range(fan_in):
             inputs[unit * LANES + int(lane - start)] = all_readings[readings[unit]]
-    lanes, output_weights = int(stop - start), skip_floats(weights, HIDDEN * (fan_in + 1))
+    lanes = int(stop - start)
+    output_weights = skip_floats(weights, HIDDEN * (fan_in + 1))
     _layer(weights, inputs, fan_in, hidden, HIDDEN, lanes)
-    _layer(output_weights, hidden, HIDDEN, to, OUTPUTS, lanes)
-    return skip_floats(output_weights, OUTPUTS * (HIDDEN + 1))
+    _layer(output_weights, hidden, HIDDEN, outputs, OUTPUTS, lanes)
+    limits = skip_floats(output_weights, OUTPUTS * (HIDDEN + 1))
+    for lane in range(start, stop):
+        steer = control(outputs[_STEERING * LANES + int(lane - start)], limits[0], limits[1])
+        drive = control(outputs[_DRIVING * LANES + int(lane - start)], limits[2], limits[3])
+        buffers.action[lane] = action_of(drive, steer)
 
 
 def weight_count(inputs: int) -> int:
@@ -92,9 +98,4 @@ class Neural(Family):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        outputs = stack_floats(SCRATCH)
-        limits = run_network(_TEN, buffers, start, stop, parameters, outputs)
-        for lane in range(start, stop):
-            steer = control(outputs[STEERING * LANES + int(lane - start)], limits[0], limits[1])
-            drive = control(outputs[DRIVING * LANES + int(lane - start)], limits[2], limits[3])
-            buffers.action[lane] = action_of(drive, steer)
+        drive_by_network(_TEN, buffers, start, stop, parameters)

@@ -53,7 +53,9 @@ class Normalised(Mlp):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        obs, values, spare = buffers.observation, stack_floats(WIDEST), stack_floats(WIDEST)
+        obs = buffers.observation
+        values = stack_floats(WIDEST)
+        spare = stack_floats(WIDEST)
         network = skip_floats(parameters, 1 + _STATISTICS * len(obs))
         for lane in range(start, stop):
             for entry in range(len(obs)):

@@ -104,9 +104,11 @@ def symmetric_view(obs: Any, lane: int, features: Floats, stride: int) -> None:
 def symmetric_columns(observations: NDArray[np.float32], views: NDArray[np.float32]) -> None:
     """From checked observations (n, entries), fill `views` (FEATURES, n)."""
     # In scratch space of a fixed shape, the loop over lanes runs in vector instructions.
-    obs, features = _scratch_buffers().observation, stack_floats(_SCRATCH)
+    obs = _scratch_buffers().observation
+    features = stack_floats(_SCRATCH)
     for first in range(0, len(observations), LANES):
-        lanes, rows = min(LANES, len(observations) - first), observations[first:]
+        lanes = min(LANES, len(observations) - first)
+        rows = observations[first:]
         tiled = lanes - lanes % TILE
         for lane in range(0, tiled, TILE):
             for entry in range(0, len(obs), TILE):

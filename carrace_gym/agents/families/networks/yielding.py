@@ -52,7 +52,8 @@ class Yielding(Mlp):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        obs, current = buffers.observation, stack_floats(_SCRATCH)
+        obs = buffers.observation
+        current = stack_floats(_SCRATCH)
         for lane in range(start, stop):
             shown = NEXT if yields(obs, lane, parameters) else WAYPOINT
             for entry in range(_POINT):

@@ -57,7 +57,8 @@ def _misplace_waypoint(obs: Any, x: float, y: float) -> None:
     ahead = obs[Obs.WAYPOINT_DISTANCE, 0] * obs[Obs.WAYPOINT_COS, 0] + single(x * cos + y * sin)
     left = obs[Obs.WAYPOINT_DISTANCE, 0] * obs[Obs.WAYPOINT_SIN, 0] + single(x * sin - y * cos)
     gap = length(ahead, left) + TINY
-    obs[Obs.WAYPOINT_DISTANCE, 0], obs[Obs.WAYPOINT_ANGLE, 0] = gap, half_turns(ahead, left)
+    obs[Obs.WAYPOINT_DISTANCE, 0] = gap
+    obs[Obs.WAYPOINT_ANGLE, 0] = half_turns(ahead, left)
     obs[Obs.WAYPOINT_COS, 0], obs[Obs.WAYPOINT_SIN, 0] = ahead / gap, left / gap
 
 
@@ -68,7 +69,8 @@ def _own_keys(memory: Any, skill: float, side: float) -> tuple[float, ...]:
     for age in range(_delay(skill)):
         pedals += memory[_CHOICES + 2 * age] * single(1 / 3)
         wheels += memory[_CHOICES + 2 * age + 1] * single(1 / 3)
-    pedal, wheel = memory[_CHOICES], memory[_CHOICES + 1]
+    pedal = memory[_CHOICES]
+    wheel = memory[_CHOICES + 1]
     return (
         *(memory[_PEDAL], abs(memory[_PEDAL]), side * memory[_WHEEL], abs(memory[_WHEEL])),
         *(pedal, abs(pedal), side * wheel, abs(wheel), pedals, side * wheels),
@@ -127,8 +129,10 @@ def press(obs: Any, lane: int, memory: Any, skill: float, choice: int, mirrored:
     memory[_CHOICES], memory[_CHOICES + 1] = drive - COAST, steer - STRAIGHT
 
     # The delay changes with the skill, so it is taken here and not by `limited`.
-    at, hold = _CHOICES + 2 * _delay(skill), int(1.5 + (_LONGEST_HOLD - 1) * (1 - skill))
+    at = _CHOICES + 2 * _delay(skill)
+    hold = int(1.5 + (_LONGEST_HOLD - 1) * (1 - skill))
     arrived = action_of(COAST + int(memory[at]), STRAIGHT + int(memory[at + 1]))
     key = limited(memory, arrived, 0, hold, hold)
-    memory[_PEDAL], memory[_WHEEL] = key // 3 - COAST, key % 3 - STRAIGHT
+    memory[_PEDAL] = key // 3 - COAST
+    memory[_WHEEL] = key % 3 - STRAIGHT
     return key

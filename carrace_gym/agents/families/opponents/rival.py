@@ -133,34 +133,44 @@ def _networks_choice(buffers: Buffers, lane: int, parameters: Floats, which: int
 @routine
 def _drive_in_the_field(buffers: Buffers, first: int, stop: int, parameters: Floats) -> None:
     """Up to four lanes, which share each weight that is loaded."""
-    obs, network = buffers.observation, skip_floats(parameters, _NETWORK)
-    values, spare, mirrored = stack_floats(QUAD_SCRATCH), stack_floats(QUAD_SCRATCH), 0
+    obs = buffers.observation
+    network = skip_floats(parameters, _NETWORK)
+    values = stack_floats(QUAD_SCRATCH)
+    spare = stack_floats(QUAD_SCRATCH)
+    mirrored = 0
     for index in range(QUAD * INPUTS):
         values[index] = 0
     for lane in range(first, stop):
-        memory, place = buffers.memory[lane], np.intp(lane - first)
+        memory = buffers.memory[lane]
+        place = np.intp(lane - first)
         if obs[Obs.OTHER_PRESENT, lane] and not parameters[_IS_FIXED]:
             _follow_the_score(obs, lane, memory, parameters)
-        inputs, skill = skip_floats(values, place), 1.0 * memory[_SKILL]
+        inputs = skip_floats(values, place)
+        skill = 1.0 * memory[_SKILL]
         is_mirrored = perceive(obs, lane, memory, buffers.stream, skill, inputs, QUAD)
         mirrored |= int(is_mirrored) << int(place)
     preferences = network_outputs(QUAD, network, values, INPUTS, spare, ACTIONS)
     for lane in range(first, stop):
-        memory, place = buffers.memory[lane], np.intp(lane - first)
+        memory = buffers.memory[lane]
+        place = np.intp(lane - first)
         choice = sampled_action(buffers.stream, lane, skip_floats(preferences, place), QUAD)
-        is_mirrored, skill = (mirrored >> place) & 1 == 1, 1.0 * memory[_SKILL]
+        is_mirrored = (mirrored >> place) & 1 == 1
+        skill = 1.0 * memory[_SKILL]
         if is_flawless(memory, skill):
-            choice, is_mirrored = _networks_choice(buffers, lane, parameters, _FLAWLESS), False
+            choice = _networks_choice(buffers, lane, parameters, _FLAWLESS)
+            is_mirrored = False
         buffers.action[lane] = press(obs, lane, memory, skill, choice, is_mirrored)
 
 
 @routine
 def _drive_on_a_circuit(buffers: Buffers, lane: int, parameters: Floats) -> None:
     """With less skill it brakes earlier, lifts off sooner and holds its pedals longer."""
-    obs, memory = buffers.observation, buffers.memory[lane]
+    obs = buffers.observation
+    memory = buffers.memory[lane]
     if obs[CircuitObs.OTHER_PRESENT, lane] and not parameters[_IS_FIXED]:
         _follow_the_gap(obs, lane, memory, parameters)
-    skill, speed = memory[_SKILL], obs[CircuitObs.SPEED, lane]
+    skill = memory[_SKILL]
+    speed = obs[CircuitObs.SPEED, lane]
     obs[CircuitObs.SPEED, lane] = speed * (1 + _CAUTION * (1 - skill))
     choice = _networks_choice(buffers, lane, parameters, _ON_CIRCUITS)
     obs[CircuitObs.SPEED, lane] = speed

@@ -57,7 +57,8 @@ def command(
     provenance = Provenance.of(race.config(), races, seed, {agent: driver}, met)
     formulas, use = {}, {}
     if isinstance(driver, Controller) and isinstance(driver.family, Trees):
-        formulas, use = driver.family.formulas(driver.genome), sensor_use(drivers)
+        formulas = driver.family.formulas(driver.genome)
+        use = sensor_use(drivers)
     content = vars(provenance) | {"opponent": met[0], "measures": measures, "correlations": found}
     table = behaviour_table({agent: measures}, f"Opponent: {met[0]}; {provenance}")
     lines = (f"{name} = {formula}" for name, formula in formulas.items())

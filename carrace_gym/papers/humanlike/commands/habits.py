@@ -39,7 +39,8 @@ def command(
     """
     check_plots(overwrite, plot)
 
-    sources, config = labelled(drivers), race.config()
+    sources = labelled(drivers)
+    config = race.config()
     wanted = target_habits(target_setting(target))
     agents = {
         label: load_agent(source)
