@@ -21,12 +21,12 @@ from carrace_gym.evolve.metrics import (
     RETURN,
     SCORE,
     fitness_of,
+    metric_named,
     parsed,
 )
 from carrace_gym.reports.conditions import SELF
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.runs.settings import RunSettings
-from carrace_gym.runtime.plugins import find
 from carrace_gym.sim.functions.records import REWARD
 from carrace_gym.sim.measures import MEASURES
 from carrace_gym.sim.state.arrays import Numbers
@@ -84,7 +84,8 @@ class Objective:
         # The reward within a whole `config` may be its id's, which the caller never chose.
         if task.get("reward") and RETURN not in self._metrics:
             raise ValueError(f"A reward counts only through the objective {RETURN!r}: add that.")
-        self._demonstrations, layout = demonstrations, self._task.config.layout
+        self._demonstrations = demonstrations
+        layout = self._task.config.layout
         if demonstrations is None and set(self._metrics) & set(COMMAND_ERRORS):
             raise ValueError("steering_error and pedal_error need recordings to compare with.")
         if demonstrations is not None and demonstrations.layout != layout:
@@ -94,7 +95,8 @@ class Objective:
             )
         self._target = target_habits(target)
         self._threads = threads
-        self.calls, self.done = 0, 0.0  # the second is the fraction of a run that has passed
+        self.calls = 0
+        self.done = 0.0  # the fraction of a run that has passed
 
     @property
     def races_an_agent(self) -> int:
@@ -139,13 +141,15 @@ class Objective:
     ) -> dict[str, Numbers]:
         """Each named metric of each agent, on new races."""
         measured = self._finals(agents, races)
-        return {name: find("objective", name, METRICS).measure(measured) for name in names}
+        return {name: metric_named(name).measure(measured) for name in names}
 
     def front(self, agents: Sequence[Controller], races: int) -> Front:
         """The agents that no other dominates on new races."""
         kept = [SCORE, *MEASURES, *self._metrics]
-        kept += [] if self._task.config.circuits else HISTOGRAMS
-        kept += [] if self._demonstrations is None else COMMAND_ERRORS
+        if not self._task.config.circuits:
+            kept += HISTOGRAMS
+        if self._demonstrations is not None:
+            kept += COMMAND_ERRORS
         metrics = self.metrics(agents, races, kept)
         members = [
             Member(agent, {name: float(values[index]) for name, values in metrics.items()})
@@ -167,7 +171,7 @@ class Objective:
     def _fitness(self, measured: Measurements) -> Numbers:
         if self._objectives == (SCORE,):
             return measured.mean_scores()
-        metrics = {name: METRICS[name].measure(measured) for name in self._metrics}
+        metrics = {name: metric_named(name).measure(measured) for name in self._metrics}
         fitness = fitness_of(metrics, self._objectives)
         return fitness if len(self._objectives) > 1 else fitness[:, 0]
 

@@ -24,21 +24,25 @@ _DEFAULT_RUN = {"algorithm": FAST_PPO, "steps": TUNED[FAST_PPO]["steps"]}
 class LearnerExperiment(Experiment):
     """`fast-ppo`'s speed, and its scores after 5 and 60 seconds. Run it on an idle machine."""
 
-    name, paper, extras = "learner", OURS, ("learn",)
+    name = "learner"
+    paper = OURS
+    extras = ("learn",)
 
     def measure(self, runner: Runner) -> Any:
         seeds = []
         for seed in range(runner.size(5, 1)):
-            sprint, usual = (
-                {**settings, "seed": seed, "seconds": runner.size(seconds, 0.2)}
-                for settings, seconds in ((read_recipe("builtin:sprint"), 5), (_DEFAULT_RUN, 60))
-            )
-            sprinter, (agent, _, seconds) = timed_run(sprint, 1)[0], timed_run(usual, 1)
+            sprint = read_recipe("builtin:sprint") | {"seed": seed, "seconds": runner.size(5, 0.2)}
+            usual = _DEFAULT_RUN | {"seed": seed, "seconds": runner.size(60, 0.2)}
+            sprinter, _, _ = timed_run(sprint, 1)
+            agent, _, seconds = timed_run(usual, 1)
             (standing,) = compare([agent], **runner.races())
             seeds.append(
                 steps_a_second(runner.size(4, 0.2), seed)
-                | {"sprint": runner.evaluate(sprinter).score.mean, "seconds": seconds}
-                | {"competition": standing.competition_score.mean}
+                | {
+                    "sprint": runner.evaluate(sprinter).score.mean,
+                    "seconds": seconds,
+                    "competition": standing.competition_score.mean,
+                }
             )
             runner.tell(f"seed {seed}: done")
         peak = matrix_operations_a_second()
@@ -72,7 +76,9 @@ class LearnerExperiment(Experiment):
 class CurriculumExperiment(Experiment):
     """What PPO gains from training against adaptive opponents."""
 
-    name, paper, extras = "curriculum", OURS, ("learn",)
+    name = "curriculum"
+    paper = OURS
+    extras = ("learn",)
     edition = 2
 
     def measure(self, runner: Runner) -> Any:

@@ -4,7 +4,7 @@ import concurrent.futures
 import multiprocessing
 from typing import Any
 
-from carrace_gym.experiments.experiment import OURS, Experiment
+from carrace_gym.experiments.experiment import OURS, Experiment, table_of
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table
 from carrace_gym.runtime.threads import checked_threads
@@ -23,13 +23,16 @@ _SEEDS = {
 class UntunedExperiment(Experiment):
     """The README's example: PPO, A2C and DQN for 150,000 steps, with no argument but the seed."""
 
-    name, paper, extras = "untuned", OURS, ("learn",)
+    name = "untuned"
+    paper = OURS
+    extras = ("learn",)
 
     def measure(self, runner: Runner) -> Any:
         from carrace_gym.learn.stock import train_stock  # needs the learn extra
 
         # Stable-Baselines3 seeds the global generators, so each run has a process.
-        context, workers = multiprocessing.get_context("spawn"), checked_threads(runner.threads)
+        context = multiprocessing.get_context("spawn")
+        workers = checked_threads(runner.threads)
         found: Any = {env_id: {name: [] for name in own} for env_id, own in _SEEDS.items()}
         with concurrent.futures.ProcessPoolExecutor(workers, context) as pool:
             runs = [
@@ -59,14 +62,14 @@ class UntunedExperiment(Experiment):
 
 def _table(env_id: str, result: Any) -> Table:
     least = ground_type(ENVS[env_id].get("circuit")).least_score
+    worst = f"Races under {_STUCK} points, in the worst seed"
     rows = [
-        [
-            label,
-            str(estimate([run["score"] for run in runs], least=least)),
-            ", ".join(f"{run['score']:.1f}" for run in runs),
-            f"{max(run['stuck'] for run in runs):.0%}",
-        ]
+        {
+            "Algorithm": label,
+            "Score alone": str(estimate([run["score"] for run in runs], least=least)),
+            "Each seed": ", ".join(f"{run['score']:.1f}" for run in runs),
+            worst: f"{max(run['stuck'] for run in runs):.0%}",
+        }
         for label, runs in result.items()
     ]
-    worst = f"Races under {_STUCK} points, in the worst seed"
-    return Table("", ["Algorithm", "Score alone", "Each seed", worst], rows)
+    return table_of(rows)

@@ -6,16 +6,18 @@ Runs this short cannot give the published numbers, so only the form of the resul
 
 import contextlib
 import math
+import pickle
 
 import pytest
 
 from baselines.publish import result
 from carrace_gym.experiments import runner as runner_module
-from carrace_gym.experiments.catalogue import EXPERIMENTS
+from carrace_gym.experiments.catalogue import EXPERIMENTS, experiment_named
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.experiments.timing import speed
 from carrace_gym.io.files import write_files
 from carrace_gym.io.formats import as_stored
+from carrace_gym.runs.settings import with_changes
 from carrace_gym.sweeps import running
 from carrace_gym.sweeps.process import make_run
 
@@ -40,8 +42,9 @@ class TinyRunner(Runner):
 def run_here(folder, name, job, is_cancelled):
     """A process for each of sixty runs would take minutes."""
     write_files(folder, job.files)
+    settings = with_changes(job.filled_in, job.settings)
     with contextlib.chdir(folder):
-        make_run(vars(job) | {"name": name})
+        make_run(vars(job) | {"name": name, "path": [], "settings": pickle.dumps(settings)})
 
 
 def numbers(value):
@@ -60,7 +63,7 @@ def test_it_runs_and_gives_finite_numbers_under_the_published_labels(name, tmp_p
     for size in ("_STRETCH", "_EVALUATED_RACES", "_RENDERED_STEPS"):
         monkeypatch.setattr(speed, size, 8)
     monkeypatch.setattr(running, "run_in", run_here)
-    experiment, published = EXPERIMENTS[name], result(name)
+    experiment, published = experiment_named(name), result(name)
     found = as_stored(experiment.measure(TinyRunner(tmp_path, quick=True, threads=1)))
     assert all(map(math.isfinite, numbers(found)))
     assert max(numbers(found)) > 0

@@ -9,7 +9,6 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.agents.expressions import Grammar
 from carrace_gym.io.checkpoints import is_storable
 from carrace_gym.validation.checks import finite_array
 from carrace_gym.validation.settings import Settings
@@ -29,7 +28,7 @@ class Plan:
     """What an optimiser may know of the run, beyond the count of genes."""
 
     generations: int = 100
-    grammar: Grammar | None = None  # if the genes are the nodes of trees
+    grammar: object = None  # the family's, if the genes are the nodes of trees
     start: Genomes | None = None  # a genome for the first generation to lie around
     groups: NDArray[np.int64] | None = None  # of each gene, such as its neuron; -1 for none
 
@@ -59,7 +58,9 @@ class Optimiser(Settings, ABC):
                 f"A population of {self.population} with {genes:,} genes each is too large: their "
                 f"product may be at most {_MOST_NUMBERS:,}."
             )
-        self.genes, self.seed, self.generation = genes, seed, 0
+        self.genes = genes
+        self.seed = seed
+        self.generation = 0
         self.done = 0.0  # the fraction of the run's generations or seconds that has passed
         self.members: Genomes = np.empty((0, genes))  # the best first
         self.fitness: Fitness = np.empty(0)
@@ -128,9 +129,9 @@ class Optimiser(Settings, ABC):
         return {"attributes": kept, "lost": sorted(own.keys() - kept.keys() - settings)}
 
     def restore_own(self, attributes: dict[str, Any], lost: list[str]) -> None:
-        for name in lost:
+        if lost:
             raise ValueError(
-                f"{type(self).__name__}.{name} is no plain data, so the class needs its own "
+                f"{type(self).__name__}.{lost[0]} is no plain data, so the class needs its own "
                 "state and restore methods to be resumed."
             )
         vars(self).update(attributes)
