@@ -11,8 +11,10 @@ import hashlib
 import logging
 import pickle
 import shutil
+import uuid
 from collections.abc import Callable
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -44,6 +46,23 @@ def _announce_compiling() -> None:
     )
 
 
+def copy_of(function: Any) -> Any:
+    """For `name_uniquely`, since pickle finds the original by its name."""
+    code, defaults = function.__code__, function.__defaults__
+    copy = FunctionType(code, function.__globals__, None, defaults, function.__closure__)
+    copy.__qualname__ = function.__qualname__
+    return copy
+
+
+def name_uniquely(function: Callable[..., Any]) -> None:
+    """Give the code that is next compiled of it a symbol that no other code has.
+
+    numba makes a symbol from the name and from counts within the process. So code that two
+    processes cached could otherwise share a symbol, and one be linked in the other's place.
+    """
+    function.__qualname__ = f"{uuid.uuid4().hex}.{function.__name__}"
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     """A file for each variant of a function, named by all that went into it."""
 
@@ -61,6 +80,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             if hashlib.sha256(data).digest() == checksum:
                 return self._impl.rebuild(context, pickle.loads(data))
         _announce_compiling()
+        name_uniquely(self._py_func)
         return None
 
     def _save_overload(self, signature: object, compiled: Any) -> None:

@@ -1,42 +1,58 @@
-"""How kernels are compiled."""
+"""How kernels are compiled: by numba's own compiler, with these options.
+
+numba does not document the options `_nrt`, `no_cpython_wrapper` and `no_cfunc_wrapper`. Two more
+things here are private to it: `CPUDispatcher`, which `_Helper` extends, and `CFunc`, which is what
+`numba.cfunc` makes, but which can be given our cache before it compiles.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numba.core import event
 from numba.core.ccallback import CFunc
+from numba.core.registry import CPUDispatcher
 
-from carrace_gym.jit.cache import attach_cache
+from carrace_gym.jit.cache import attach_cache, copy_of, name_uniquely
+from carrace_gym.jit.indices import allow_enums_as_indices
 from carrace_gym.jit.intrinsics import FLOATS
-from carrace_gym.jit.pipelines import Helper, HelperCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A check for division by zero would stop vectorisation. Kernels allocate nothing, so they need
 # no reference counts. There is no fastmath: a seed must give the same race on every machine.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# A function would take any option that is left out from whichever caller compiled it first.
+_OPTIONS = {
+    "nopython": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "fastmath": False,
+    "forceinline": False,
+    "no_cfunc_wrapper": True,
+}
 
 if numba.config.DISABLE_JIT:
     raise ValueError(
         "NUMBA_DISABLE_JIT is set, and carrace-gym's simulator runs only compiled. Unset it."
     )
+allow_enums_as_indices()
 
 
-def _helper(function: Function, **own: Any) -> Function:
-    options = _OPTIONS | own | {"nopython": True, "no_cpython_wrapper": True}
-    return cast(Function, Helper(function, {}, options, HelperCompiler))
+class _Helper(CPUDispatcher):  # type: ignore[misc]
+    """Is compiled once for a type of argument, where `njit` would do so for each constant."""
+
+    def __call__(self, *arguments: object) -> None:
+        raise TypeError("Only a kernel can call this, since it has no wrapper for Python.")
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        name_uniquely(self.py_func)
+        return super().get_call_template(list(map(numba.types.unliteral, arguments)), keywords)
 
 
-def uncached_kernel(function: Function, **own: Any) -> Function:
-    """Compile an entry point for Python that calls a user's code."""
-    compile_it = numba.njit(pipeline_class=KernelCompiler, nogil=True, **_OPTIONS | own)
-    return cast(Function, compile_it(function))
-
-
-def _entry_point(function: Function, **own: Any) -> Function:
-    dispatcher = uncached_kernel(function, **own)
-    attach_cache(dispatcher, function)
-    return dispatcher
+def _helper(function: Function, **own: object) -> Function:
+    options = _OPTIONS | own | {"no_cpython_wrapper": True}
+    return cast(Function, _Helper(copy_of(function), targetoptions=options))
 
 
 def inline(function: Function) -> Function:
@@ -56,12 +72,20 @@ def strict_inline(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a step that kernels share. Only kernels can call it."""
-    return _helper(function, forceinline=False)  # or it would inherit that from a caller
+    return _helper(function)
 
 
-def kernel(function: Function) -> Function:
+def uncached_kernel(function: Function, **own: object) -> Function:
+    """Compile an entry point for Python that calls a user's code."""
+    return cast(Function, numba.jit(function, nogil=True, **_OPTIONS | own))
+
+
+def kernel(function: Function, **own: object) -> Function:
     """Compile an entry point for Python. It is cached on disk and releases the GIL."""
-    return _entry_point(function)
+    copy = copy_of(function)
+    compiled = uncached_kernel(copy, **own)
+    attach_cache(compiled, copy)
+    return compiled
 
 
 def array_kernel(function: Function) -> Function:
@@ -69,12 +93,10 @@ def array_kernel(function: Function) -> Function:
 
     It may allocate, call BLAS and reorder sums, so it may round otherwise on another processor.
     """
-    return _entry_point(function, _nrt=True, fastmath={"reassoc", "contract", "nsz"})
+    return kernel(function, _nrt=True, fastmath={"reassoc", "contract", "nsz"})
 
 
 def unaliased(function: Function) -> Function:
-    """Promise that no two arguments share memory. A loop over many fields then vectorises."""
-    vars(function)["is_unaliased"] = True
     return function
 
 
@@ -85,10 +107,10 @@ def variant(name: str, function: Function) -> Function:
 
 
 def _callback(function: Callable[..., None], arguments: tuple[Any, ...], cached: bool) -> Any:
-    options = _OPTIONS | {"no_cfunc_wrapper": False}
-    compiled = CFunc(function, (arguments, numba.void), {}, options, KernelCompiler)
+    copy = copy_of(function)
+    compiled = CFunc(copy, (arguments, numba.void), {}, _OPTIONS)
     if cached:
-        attach_cache(compiled, function)
+        attach_cache(compiled, copy)
     compiled.compile()
     return compiled
 
