@@ -3,6 +3,10 @@
 numba's own cache misses edits to a callee in another file. It numbers a function's variants, so
 two processes that compile different ones at once can exchange them. And it runs whatever a damaged
 file holds. Only the package's own functions use this one.
+
+numba has no public way to change its cache. So these private parts are used: the attribute `_cache`
+of a compiled function; `FunctionCache`, with its `_load_overload`, `_save_overload`, `_py_func` and
+`_impl`; a code generator's `magic_tuple`, which names the processor; and `serialize.dumps`.
 """
 
 import contextlib
@@ -48,8 +52,9 @@ def _announce_compiling() -> None:
 
 def copy_of(function: Any) -> Any:
     """For `name_uniquely`, since pickle finds the original by its name."""
-    code, defaults = function.__code__, function.__defaults__
-    copy = FunctionType(code, function.__globals__, None, defaults, function.__closure__)
+    copy = FunctionType(
+        function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
+    )
     copy.__qualname__ = function.__qualname__
     return copy
 
@@ -67,10 +72,12 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     """A file for each variant of a function, named by all that went into it."""
 
     def _file(self, signature: object, codegen: Any) -> Path:
-        name, stamp = self._impl.filename_base, self._impl.locator.get_source_stamp()
+        stamp = self._impl.locator.get_source_stamp()
         variant = digest(signature, codegen.magic_tuple(), stamp, numba.__version__)
         sources = _sources_digest(Path(self._py_func.__code__.co_filename).parent)
-        return Path(self.cache_path, f"kernels-{sources}", f"{name}.{variant}.nbc")
+        return Path(
+            self.cache_path, f"kernels-{sources}", f"{self._impl.filename_base}.{variant}.nbc"
+        )
 
     def _load_overload(self, signature: object, context: Any) -> Any:
         """None, which makes numba compile anew, unless the file is there and whole."""

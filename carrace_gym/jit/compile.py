@@ -1,12 +1,13 @@
 """How kernels are compiled: by numba's own compiler, with these options.
 
-numba does not document the options `_nrt`, `no_cpython_wrapper` and `no_cfunc_wrapper`. Two more
-things here are private to it: `CPUDispatcher`, which `_Helper` extends, and `CFunc`, which is what
-`numba.cfunc` makes, but which can be given our cache before it compiles.
+These are private to numba: the options `_nrt`, `no_cpython_wrapper` and `no_cfunc_wrapper`; the
+class that `njit` makes, of which `_Helper` extends one method; and the class that `cfunc` makes,
+since `cfunc` itself would compile before our cache could be attached.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from contextlib import AbstractContextManager
+from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
@@ -19,12 +20,12 @@ from carrace_gym.jit.indices import allow_enums_as_indices
 from carrace_gym.jit.intrinsics import FLOATS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+RecordType: TypeAlias = np.dtype[np.void]
 
 # A check for division by zero would stop vectorisation. Kernels allocate nothing, so they need
 # no reference counts. There is no fastmath: a seed must give the same race on every machine.
 # A function would take any option that is left out from whichever caller compiled it first.
 _OPTIONS = {
-    "nopython": True,
     "error_model": "numpy",
     "_nrt": False,
     "fastmath": False,
@@ -39,8 +40,18 @@ if numba.config.DISABLE_JIT:
 allow_enums_as_indices()
 
 
+class Callback(Protocol):
+    """Compiled code that kernels call by its address, for as long as this object is kept."""
+
+    address: int
+
+
 class _Helper(CPUDispatcher):  # type: ignore[misc]
-    """Is compiled once for a type of argument, where `njit` would do so for each constant."""
+    """Is compiled once for a type of argument, where `njit` would do so for each constant.
+
+    That saves a second of the first compile. A loop whose length must be known, so that the loop
+    around it vectorises, can take it from the length of a tuple.
+    """
 
     def __call__(self, *arguments: object) -> None:
         raise TypeError("Only a kernel can call this, since it has no wrapper for Python.")
@@ -51,7 +62,7 @@ class _Helper(CPUDispatcher):  # type: ignore[misc]
 
 
 def _helper(function: Function, **own: object) -> Function:
-    options = _OPTIONS | own | {"no_cpython_wrapper": True}
+    options = _OPTIONS | own | {"nopython": True, "no_cpython_wrapper": True}
     return cast(Function, _Helper(copy_of(function), targetoptions=options))
 
 
@@ -77,7 +88,7 @@ def routine(function: Function) -> Function:
 
 def uncached_kernel(function: Function, **own: object) -> Function:
     """Compile an entry point for Python that calls a user's code."""
-    return cast(Function, numba.jit(function, nogil=True, **_OPTIONS | own))
+    return cast(Function, numba.njit(function, nogil=True, **_OPTIONS | own))
 
 
 def kernel(function: Function, **own: object) -> Function:
@@ -96,26 +107,24 @@ def array_kernel(function: Function) -> Function:
     return kernel(function, _nrt=True, fastmath={"reassoc", "contract", "nsz"})
 
 
-def unaliased(function: Function) -> Function:
-    return function
-
-
 def variant(name: str, function: Function) -> Function:
     """Name a closure after what it closes over, since the disk cache goes by the name."""
     function.__qualname__ = f"{function.__name__}_{name}"
     return function
 
 
-def _callback(function: Callable[..., None], arguments: tuple[Any, ...], cached: bool) -> Any:
+def _callback(
+    function: Callable[..., None], arguments: tuple[object, ...], cached: bool
+) -> Callback:
     copy = copy_of(function)
     compiled = CFunc(copy, (arguments, numba.void), {}, _OPTIONS)
     if cached:
         attach_cache(compiled, copy)
     compiled.compile()
-    return compiled
+    return cast(Callback, compiled)
 
 
-def driver_callback(drive: Callable[..., None], buffers: Any, cached: bool) -> Any:
+def driver_callback(drive: Callable[..., None], buffers: RecordType, cached: bool) -> Callback:
     """Compile `drive(buffers, start, stop, floats)`, which kernels call by its `.address`.
 
     Only the package's own code may be `cached`: nothing tells which files a user's code reads.
@@ -124,32 +133,35 @@ def driver_callback(drive: Callable[..., None], buffers: Any, cached: bool) -> A
     return _callback(drive, (numba.from_dtype(buffers), numba.uintp, numba.uintp, FLOATS), cached)
 
 
-def callback(function: Callable[..., None], block: Any, cached: bool) -> Any:
+def callback(function: Callable[..., None], block: RecordType, cached: bool) -> Callback:
     """The same for `function(block, car, start, stop, floats, floats, stride, stride)`."""
     places = (numba.from_dtype(block), numba.intp, numba.uintp, numba.uintp)
-    return _callback(unaliased(function), (*places, FLOATS, FLOATS, numba.intp, numba.intp), cached)
+    return _callback(function, (*places, FLOATS, FLOATS, numba.intp, numba.intp), cached)
 
 
 type_of = numba.typeof
 
 
-def callback_of(function: Callable[..., None], block: Any, table: Any) -> Any:
+def callback_of(function: Callable[..., None], block: RecordType, table: object) -> Callback:
     """The same for one of our own `function(block, table, index)`. `table` is from `type_of`."""
     return _callback(function, (numba.from_dtype(block), table, numba.intp), cached=True)
 
 
-class CompilingClock(numba.core.event.Listener):  # type: ignore[misc]
+class CompilingClock(event.Listener):  # type: ignore[misc]
     """While it is `running`, it adds up the `seconds` of compiling and of loading kernels."""
 
     def __init__(self, now: Callable[[], float]) -> None:
-        self.seconds, self._now, self._began = 0.0, now, list[float]()
+        self.seconds = 0.0
+        self._now = now
+        self._began: list[float] = []  # one compilation can begin within another
 
-    def running(self) -> Any:
-        return numba.core.event.install_listener("numba:compiler_lock", self)
+    def running(self) -> AbstractContextManager[object]:
+        return event.install_listener("numba:compiler_lock", self)
 
-    def on_start(self, event: object) -> None:
+    def on_start(self, _event: object) -> None:
         self._began.append(self._now())
 
-    def on_end(self, event: object) -> None:
+    def on_end(self, _event: object) -> None:
         began = self._began.pop()
-        self.seconds += 0.0 if self._began else self._now() - began
+        if not self._began:
+            self.seconds += self._now() - began

@@ -71,7 +71,8 @@ class Frozen:
     """
 
     def __init__(self, function: Any, compile_each: Callable[[Any], Any] | None = None) -> None:
-        self.function, self._compile_each = function, compile_each
+        self.function = function
+        self._compile_each = compile_each
         self.names: set[str] = set()  # all that their code mentions
         self.files: set[str] = set()
         self._parts: list[object] = []

@@ -1,39 +1,33 @@
-"""The few machine operations that numba has no spelling for."""
+"""The few machine operations that numba has no spelling for, or only one that is much slower.
+
+They are written with `numba.extending.intrinsic`, as its manual shows. Two names here are private
+to numba: `trailing_zeros` and `populate_array`.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.cpython.unsafe import numbers
+from numba import extending, types
+from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros as trailing_zeros
 from numba.np.arrayobj import populate_array
 
 Floats: TypeAlias = Any  # a pointer to float32, indexed like an array
 
-FLOATS = numba.types.CPointer(numba.float32)
-trailing_zeros = numbers.trailing_zeros
+FLOATS = types.CPointer(types.float32)
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
-    return cast(Callable[..., Any], numba.extending.intrinsic(prefer_literal=True)(definition))
-
-
-def emit_fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    """Emit a * b + c with one rounding, for scalars or vectors."""
-    if isinstance(a.type, ir.VectorType):
-        suffix = f"v{a.type.count}{a.type.element.intrinsic_name}"
-    else:
-        suffix = a.type.intrinsic_name
-    signature = ir.FunctionType(a.type, [a.type] * 3)
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fma.{suffix}")
-    return builder.call(function, [a, b, c])
+    return cast(Callable[..., Any], extending.intrinsic(prefer_literal=True)(definition))
 
 
 @intrinsic
 def _fma(_context: Any, a: Any, _b: Any, _c: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return emit_fma(builder, *arguments)
+        return builder.fma(*arguments)
 
     return a(a, a, a), generate
 
@@ -43,30 +37,17 @@ fma = cast(Callable[[float, float, float], float], _fma)
 
 
 @intrinsic
-def either(_context: Any, condition: Any, first: Any, _second: Any) -> Any:
-    """`first if condition else second`, which LLVM cannot turn back into a branch."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        width = ir.IntType(first.bitwidth)
-        one, other = (builder.bitcast(each, width) for each in arguments[1:])
-        change = builder.and_(builder.xor(one, other), builder.sext(arguments[0], width))
-        return builder.bitcast(builder.xor(other, change), arguments[1].type)
-
-    return first(condition, first, first), generate
-
-
-@intrinsic
 def _polynomial(_context: Any, x: Any, coefficients: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        power = arguments[0]
+        power, given = arguments
         terms = [
             context.cast(builder, term, coefficients.dtype, x)
-            for term in reversed(cgutils.unpack_tuple(builder, arguments[1]))
+            for term in reversed(cgutils.unpack_tuple(builder, given))
         ]
         while len(terms) > 1:
             pairs = zip(terms[0::2], terms[1::2], strict=False)
             odd_one = terms[-1:] if len(terms) % 2 else []
-            terms = [emit_fma(builder, high, power, low) for low, high in pairs] + odd_one
+            terms = [builder.fma(high, power, low) for low, high in pairs] + odd_one
             power = builder.fmul(power, power)
         return terms[0]
 
@@ -87,7 +68,7 @@ def stack_floats(_context: Any, count: Any) -> Any:
     return FLOATS(count), generate
 
 
-def stack_record(dtype: Any) -> Callable[[], Any]:
+def stack_record(dtype: np.dtype[np.void]) -> Callable[[], Any]:
     """Make the operation that gives an uninitialised record, like `stack_floats`."""
     kind = numba.from_dtype(dtype)
 
@@ -115,8 +96,11 @@ def array_at(_context: Any, _floats: Any, _count: Any) -> Any:
     kind = types.Array(types.float32, 1, "C", readonly=True)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        array, size = context.make_array(kind)(context, builder), arguments[1].type(4)
-        populate_array(array, arguments[0], [arguments[1]], [size], size, None)
+        floats, count = arguments
+        array = context.make_array(kind)(context, builder)
+        populate_array(
+            array, floats, shape=[count], strides=[count.type(4)], itemsize=4, meminfo=None
+        )
         return array._getvalue()
 
     return kind(FLOATS, types.intp), generate
@@ -124,7 +108,10 @@ def array_at(_context: Any, _floats: Any, _count: Any) -> Any:
 
 @intrinsic
 def put_floats(_context: Any, _floats: Any, _stride: Any, values: Any, factor: Any) -> Any:
-    """Store a tuple, times a factor, `stride` apart. A loop over it would stop vectorisation."""
+    """Store a tuple, times a factor, `stride` apart.
+
+    A loop over it would stop vectorisation, and make the symmetric view nearly four times as slow.
+    """
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         floats, stride, items, scale = arguments
@@ -146,7 +133,10 @@ _TRANSPOSING_SHUFFLES = (
 
 @intrinsic
 def transpose_tile(_context: Any, source: Any, target: Any, _row: Any, _column: Any) -> Any:
-    """Copy the TILE x TILE float32 at source[row, column] to target[column, row], transposed."""
+    """Copy the TILE x TILE float32 at source[row, column] to target[column, row], transposed.
+
+    With plain loops in its place, a step of 1024 envs takes about 15% longer.
+    """
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         def vectors(kind: Any, value: Any, row: Any, column: Any) -> list[Any]:
@@ -174,14 +164,15 @@ def call_at(_context: Any, _code: Any, passed: Any) -> Any:
     """Call the callback at the address `code` with a tuple of arguments."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        values = cgutils.unpack_tuple(builder, arguments[1])
+        code, packed = arguments
+        values = cgutils.unpack_tuple(builder, packed)
         signature = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-        builder.call(builder.inttoptr(arguments[0], signature.as_pointer()), values)
+        builder.call(builder.inttoptr(code, signature.as_pointer()), values)
 
     return types.void(types.uintp, passed), generate
 
 
-def record_as(dtype: Any) -> Callable[[Any], Any]:
+def record_as(dtype: np.dtype[np.void]) -> Callable[[Any], Any]:
     """Make the operation that shows a record or a pointer as a record of this type."""
     kind = numba.from_dtype(dtype)
 

@@ -70,7 +70,8 @@ def _negate_if_second_bit(value: float, bits: Any) -> float:
 @inline
 def cos_sin(angle: float) -> tuple[float, float]:
     shifted = fma(angle, 1 / _HALF_PI, _ROUNDER)
-    quarters, quadrant = shifted - _ROUNDER, np.float64(shifted).view(np.int64)
+    quarters = shifted - _ROUNDER
+    quadrant = np.float64(shifted).view(np.int64)
     rest = fma(quarters, -_HALF_PI_REMAINDER, fma(quarters, -_HALF_PI, angle))
     square = rest * rest
     sine = fma(rest * square, polynomial(square, _SINE), rest)

@@ -1,7 +1,8 @@
 """Named views in compiled code, and the tuples that go in and out of a function of them.
 
 A view is a few float64 values in registers. So a loop that calls a function of it vectorises, as
-if it had been written over lanes by hand.
+if it had been written over lanes by hand. Of the names here, numba does not export
+`AttributeTemplate`, though `numba.extending.infer_getattr` takes nothing else.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -11,10 +12,11 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils, errors
-from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.core.typing.templates import AttributeTemplate
+from numpy.typing import NDArray
 
 from carrace_gym.jit.cache import digest
-from carrace_gym.jit.intrinsics import intrinsic
+from carrace_gym.jit.intrinsics import Floats, intrinsic
 
 _TYPES = {float: types.float64, int: types.int64, bool: types.boolean}
 
@@ -22,9 +24,9 @@ _TYPES = {float: types.float64, int: types.int64, bool: types.boolean}
 class Attribute(NamedTuple):
     """`kind(row * scale + shift)`. An array of rows gives a tuple, or a tuple of tuples."""
 
-    rows: Any
+    rows: int | NDArray[np.int64]
     kind: type = float
-    scale: Any = 1.0  # a number, or one for each column
+    scale: float | tuple[float, ...] = 1.0  # a number, or one for each column
     shift: float = 0.0
 
 
@@ -37,7 +39,9 @@ class ViewType(types.Type):  # type: ignore[misc]
         derived: Mapping[str, Any],
         explain: Callable[[str], str],
     ) -> None:
-        self.attributes, self.derived, self.explain = attributes, derived, explain
+        self.attributes = attributes
+        self.derived = derived
+        self.explain = explain
         self.rows = sorted(
             {int(row) for each in attributes.values() for row in np.ravel(each.rows)}
         )
@@ -62,7 +66,7 @@ def _derivation(typing: Any, view: ViewType, name: str) -> tuple[Any, Any]:
     return function, typing.resolve_function_type(function, (view,), {})
 
 
-@infer_getattr
+@extending.infer_getattr
 class _ViewAttributes(AttributeTemplate):  # type: ignore[misc]
     key = ViewType
 
@@ -71,7 +75,8 @@ class _ViewAttributes(AttributeTemplate):  # type: ignore[misc]
             return _derivation(self.context, view, name)[1].return_type
         if name not in view.attributes:
             raise errors.TypingError(view.explain(name))
-        return _type_of(*view.attributes[name][:2])
+        attribute = view.attributes[name]
+        return _type_of(attribute.rows, attribute.kind)
 
 
 @extending.lower_getattr_generic(ViewType)  # type: ignore[untyped-decorator]
@@ -133,41 +138,32 @@ def exchange_view(_context: Any, array: Any, _lane: Any, view: Any) -> Any:
     return view(array, types.intp, view), generate
 
 
-def settings_at(kinds: Sequence[type]) -> Callable[[Any], Any]:
+def settings_at(kinds: Sequence[type]) -> Callable[[Floats], tuple[Any, ...]]:
     """Make the operation that reads a tuple of these types from the float64 at a pointer."""
+    stored = types.UniTuple(types.float64, len(kinds))
     result = types.BaseTuple.from_types([_TYPES[kind] for kind in kinds])
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        first = builder.bitcast(arguments[0], ir.DoubleType().as_pointer())
-        values = (
-            builder.load(cgutils.gep(builder, first, at), align=4) for at in range(len(kinds))
-        )
-        cast = [
-            context.cast(builder, v, types.float64, k) for v, k in zip(values, result, strict=True)
-        ]
-        return context.make_tuple(builder, result, cast)
+        pointer = builder.bitcast(arguments[0], context.get_value_type(stored).as_pointer())
+        return context.cast(builder, builder.load(pointer, align=4), stored, result)
 
     return intrinsic(lambda _context, pointer: (result(pointer), generate))
 
 
-def numbers_as(dtype: type, count: int, refusal: str) -> Callable[[Any], Any]:
+def as_floats(count: int, refusal: str) -> Callable[[Any], tuple[float, ...]]:
     """Make the operation that takes a tuple of `count` numbers of any types, or one number."""
-    result = types.UniTuple(getattr(types, np.dtype(dtype).name), count)
+    result = types.UniTuple(types.float64, count)
 
     def define(_context: Any, given: Any) -> Any:
-        kinds = list(given) if isinstance(given, types.BaseTuple) else [given]
-        if len(kinds) != count or not all(
-            isinstance(k, types.Number | types.Boolean) for k in kinds
-        ):
+        is_tuple = isinstance(given, types.BaseTuple)
+        kinds = list(given) if is_tuple else [given]
+        are_numbers = all(isinstance(kind, types.Number | types.Boolean) for kind in kinds)
+        if len(kinds) != count or not are_numbers:
             raise errors.TypingError(f"{refusal}, not {types.unliteral(given)}.")
 
         def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            values = arguments if kinds == [given] else cgutils.unpack_tuple(builder, arguments[0])
-            cast = [
-                context.cast(builder, *each, result.dtype)
-                for each in zip(values, kinds, strict=True)
-            ]
-            return context.make_tuple(builder, result, cast)
+            values = arguments[0] if is_tuple else cgutils.pack_array(builder, arguments)
+            return context.cast(builder, values, types.Tuple(kinds), result)
 
         return result(given), generate
 

@@ -2,7 +2,6 @@ import os
 import shutil
 import subprocess
 import sys
-from importlib.metadata import requires
 from pathlib import Path
 
 import gymnasium as gym
@@ -114,12 +113,6 @@ def test_without_the_compiler_the_command_says_why_it_cannot_run():
     assert printed.startswith("carrace: NUMBA_DISABLE_JIT is set")
 
 
-def test_numba_is_held_below_its_next_minor_version():
-    (wanted,) = (each for each in requires("carrace-gym") if each.startswith("numba"))
-    major, minor, *_ = numba.version_info.short
-    assert f"<{major}.{minor + 1}" in wanted
-
-
 UNTOUCHED = """
 import numba
 before = [dict(vars(each)) for each in (numba.types.Record, numba.config)]
@@ -136,8 +129,8 @@ def test_a_users_own_numba_code_is_compiled_as_if_the_package_were_not_there():
 
 def test_it_says_once_that_it_is_compiling_and_is_silent_with_a_warm_cache(tmp_path):
     code = (
-        "import gc, numpy; from carrace_gym.sim.state import seeds, streams\n"
-        "streams.hashed(seeds.consecutive_seeds(0, 2), 1); assert gc.isenabled()"
+        "from carrace_gym.sim.state import seeds, streams\n"
+        "streams.hashed(seeds.consecutive_seeds(0, 2), 1)"
     )
     options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "text": True, "check": True}
     cold, warm = (

@@ -18,7 +18,8 @@ from carrace_gym.learn.fast.network import Matrix, Network, forward
 def _softmax(heads: Matrix) -> tuple[Matrix, Matrix]:
     """Each action's probability, and the logarithm of the sum that they were divided by."""
     actions, samples = len(heads) - 1, heads.shape[1]
-    chances, top = np.empty((actions, samples), np.float32), heads[0].copy()
+    chances = np.empty((actions, samples), np.float32)
+    top = heads[0].copy()
     total = np.zeros(samples, np.float32)
     for action in range(1, actions):
         for sample in range(samples):
@@ -43,7 +44,8 @@ def choose_actions(
     """Choose the actions of one slice, by uniform `draws`, and note their chances and values."""
     heads = forward(network, experience.inputs[at], units)
     chances, log_total = _softmax(heads)
-    left, chosen = draws.copy(), np.zeros(len(draws), np.int32)
+    left = draws.copy()
+    chosen = np.zeros(len(draws), np.int32)
     for action in range(len(chances) - 1):
         for sample in range(len(draws)):
             left[sample] -= chances[action, sample]
@@ -57,8 +59,11 @@ def choose_actions(
 @array_kernel
 def _errors_at_heads(heads: Matrix, experience: Experience, at: int, step: SliceStep) -> None:
     chances, log_total = _softmax(heads)
-    samples, actions, errors = heads.shape[1], experience.actions[at], step.errors
-    entropy, pull = np.zeros(samples, np.float32), np.empty(samples, np.float32)
+    samples = heads.shape[1]
+    actions = experience.actions[at]
+    errors = step.errors
+    entropy = np.zeros(samples, np.float32)
+    pull = np.empty(samples, np.float32)
     for action in range(len(chances)):
         for sample in range(samples):
             entropy[sample] -= chances[action, sample] * (heads[action, sample] - log_total[sample])
@@ -80,9 +85,9 @@ _loss_gradients = loss_gradients_by("categorical", _errors_at_heads)
 
 def categorical(actions: int) -> PolicyKind:
     return PolicyKind(
-        actions,
-        lambda slices, envs: np.zeros((slices, envs), np.int64),
-        lambda random, slices, envs: random.random((slices, envs), np.float32),
-        choose_actions,
-        _loss_gradients,
+        heads=actions,
+        new_actions=lambda slices, envs: np.zeros((slices, envs), np.int64),
+        draws=lambda random, slices, envs: random.random((slices, envs), np.float32),
+        choose_actions=choose_actions,
+        loss_gradients=_loss_gradients,
     )

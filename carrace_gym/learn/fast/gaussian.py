@@ -45,7 +45,8 @@ def choose_actions(
     logs = _log_deviations(heads)
     actions = experience.actions[at]
     densities = experience.log_probabilities[at]
-    densities[:], experience.values[at] = 0, heads[-1]
+    densities[:] = 0
+    experience.values[at] = heads[-1]
     for action in range(len(logs)):
         for sample in range(heads.shape[1]):
             draw, log_deviation = draws[action, sample], logs[action, sample]
@@ -55,7 +56,9 @@ def choose_actions(
 
 @array_kernel
 def _errors_at_heads(heads: Matrix, experience: Experience, at: int, step: SliceStep) -> None:
-    logs, actions, samples = _log_deviations(heads), experience.actions[at], heads.shape[1]
+    logs = _log_deviations(heads)
+    actions = experience.actions[at]
+    samples = heads.shape[1]
     densities, entropy = np.zeros(samples, np.float32), np.zeros(samples, np.float32)
     draws, precisions = np.empty_like(logs), np.empty_like(logs)
     for action in range(len(logs)):
@@ -68,10 +71,12 @@ def _errors_at_heads(heads: Matrix, experience: Experience, at: int, step: Slice
             entropy[sample] += single(0.5) + logs[action, sample] + _LOG_ROOT_TAU
     pull = densities - experience.log_probabilities[at]
     surrogate_pull(pull, entropy, heads, experience, at, step)
-    bonus, errors = single(step.weights.entropy * step.share), step.errors
+    bonus = single(step.weights.entropy * step.share)
+    errors = step.errors
     for action in range(len(logs)):
         for sample in range(samples):
-            draw, squashed = draws[action, sample], logs[action, sample] / _SPAN + single(1)
+            draw = draws[action, sample]
+            squashed = logs[action, sample] / _SPAN + single(1)
             errors[action, sample] = -pull[sample] * draw * precisions[action, sample]
             by_log = pull[sample] * (single(1) - draw * draw) - bonus
             errors[len(logs) + action, sample] = by_log * _SPAN * (single(1) - squashed * squashed)
@@ -82,9 +87,11 @@ _loss_gradients = loss_gradients_by("gaussian", _errors_at_heads)
 
 def gaussian(actions: int) -> PolicyKind:
     return PolicyKind(
-        2 * actions,
-        lambda slices, envs: np.zeros((slices, actions, envs), np.float32),
-        lambda random, slices, envs: random.standard_normal((slices, actions, envs), np.float32),
-        choose_actions,
-        _loss_gradients,
+        heads=2 * actions,
+        new_actions=lambda slices, envs: np.zeros((slices, actions, envs), np.float32),
+        draws=lambda random, slices, envs: random.standard_normal(
+            (slices, actions, envs), np.float32
+        ),
+        choose_actions=choose_actions,
+        loss_gradients=_loss_gradients,
     )

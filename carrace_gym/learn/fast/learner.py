@@ -40,8 +40,9 @@ class FastPpoSettings(PpoSettings):
 
 
 def fast_ppo_settings(training: NetworkTraining) -> FastPpoSettings:
-    for name in filter(migrations.advice_on, training.model):
-        raise ValueError(f"{name} is not in the table model.{migrations.advice_on(name)}")
+    for name in training.model:
+        if advice := migrations.advice_on(name):
+            raise ValueError(f"{name} is not in the table model.{advice}")
     settings = build(FastPpoSettings, training.model, "fast-ppo")
     check_rollout_size(settings.n_steps, training.n_envs)
     if (settings.scattered_starts or settings.rescued) and not training.config.circuits:
@@ -52,12 +53,15 @@ def fast_ppo_settings(training: NetworkTraining) -> FastPpoSettings:
 
 
 class FastLearner(Learner):
-    name, libraries = FAST_PPO, ("scipy",)
+    name = FAST_PPO
+    libraries = ("scipy",)
 
     def __init__(self, task: Task, training: NetworkTraining, folder: Path) -> None:
         super().__init__(task)
-        self._training, self._family = training, training.family
-        settings, config = fast_ppo_settings(training), training.config
+        self._training = training
+        self._family = training.family
+        settings = fast_ppo_settings(training)
+        config = training.config
         if settings.rescued:
             self._family = Rescued(**dataclasses.asdict(self._family))
         if settings.episode_steps and settings.episode_steps < (config.max_episode_steps or 0):
@@ -73,13 +77,17 @@ class FastLearner(Learner):
         for group in self._groups:
             task.follow(group)
         policy = (gaussian if self._family.actions is STICKS else categorical)(self._family.outputs)
-        shape = self._family.layers[0][0], training.hidden, policy.heads
         network = new_network(
-            *shape, training.activation == "relu", np.random.default_rng(task.seed)
+            inputs=self._family.layers[0][0],
+            hidden=training.hidden,
+            actions=policy.heads,
+            is_relu=training.activation == "relu",
+            random=np.random.default_rng(task.seed),
         )
         self._ppo = Ppo(network, policy, self._groups, self._size, settings, task.threads)
         self._random: np.random.Generator | None = None  # until the races begin
-        self._blas, self._logs = ThreadpoolController(), folder / "tensorboard"
+        self._blas = ThreadpoolController()
+        self._logs = folder / "tensorboard"
         if training.tensorboard:
             check_extra("learn")
 

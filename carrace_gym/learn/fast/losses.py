@@ -61,7 +61,8 @@ def estimate_advantages(
     experience: Experience, first: int, stop: int, last_values: Matrix, gamma: float, trace: float
 ) -> None:
     """Generalised advantage estimation over the slices of one group. `trace` is its lambda."""
-    next_values, following = last_values, np.zeros(len(last_values), np.float32)
+    next_values = last_values
+    following = np.zeros(len(last_values), np.float32)
     for at in range(stop - 1, first - 1, -1):
         values, advantages = experience.values[at], experience.advantages[at]
         for env in range(len(values)):
@@ -86,7 +87,8 @@ def surrogate_pull(
     clipped objective by that.
     """
     advantages, weights, share, errors, losses = step
-    samples, clip = heads.shape[1], single(weights.clip_range)
+    samples = heads.shape[1]
+    clip = single(weights.clip_range)
     policy = value = divergence = clipped = single(0)
     for sample in range(samples):
         ratio = single_exp(pull[sample])
@@ -120,10 +122,12 @@ def loss_gradients_by(name: str, errors_at_heads: Callable[..., None]) -> Callab
     ) -> None:
         """For the slices `batch[first:stop]`, fill those rows of the last two arrays."""
         envs = experience.values.shape[1]
-        count, total, squares = len(batch) * envs, 0.0, 0.0
+        count = len(batch) * envs
+        total = squares = 0.0
         for at in batch:
             for advantage in experience.advantages[at]:
-                total, squares = total + advantage, squares + np.float64(advantage) ** 2
+                total += advantage
+                squares += np.float64(advantage) ** 2
         mean = total / count
         deviation = math.sqrt(max(squares - total**2 / count, 0) / max(count - 1, 1))
         units = np.empty((network.widths[1:].sum(), envs), np.float32)
@@ -133,12 +137,8 @@ def loss_gradients_by(name: str, errors_at_heads: Callable[..., None]) -> Callab
             advantages = (experience.advantages[at] - single(mean)) * single(1 / (deviation + 1e-8))
             heads = forward(network, experience.inputs[at], units)
             at_heads = errors[len(units) - len(heads) :]
-            errors_at_heads(
-                heads,
-                experience,
-                at,
-                SliceStep(advantages, weights, 1 / count, at_heads, losses[row]),
-            )
+            step = SliceStep(advantages, weights, 1 / count, at_heads, losses[row])
+            errors_at_heads(heads, experience, at, step)
             backward(network, experience.inputs[at], units, errors, gradients[row])
 
     return array_kernel(variant(name, loss_gradients))
@@ -149,14 +149,16 @@ def adam_step(
     parameters: Matrix, gradients: Matrix, moments: Matrix, step: int, rate: float, longest: float
 ) -> None:
     """One step, counted from 1, along the sum of the rows of `gradients`, cut to `longest`."""
-    gradient, squares = gradients[0], single(0)
+    gradient = gradients[0]
+    squares = single(0)
     for row in range(1, len(gradients)):
         for index in range(len(gradient)):
             gradient[index] += gradients[row, index]
     for index in range(len(gradient)):
         squares += gradient[index] * gradient[index]
     cut = single(min(1.0, longest / (math.sqrt(squares) + 1e-6)))
-    size, correction = single(rate / (1 - _BETA_1**step)), single(1 / (1 - _BETA_2**step))
+    size = single(rate / (1 - _BETA_1**step))
+    correction = single(1 / (1 - _BETA_2**step))
     means, variances = moments[0], moments[1]
     for index in range(len(gradient)):
         slope = cut * gradient[index]

@@ -58,25 +58,25 @@ def new_units(network: Network, samples: int) -> Matrix:
 def forward(network: Network, inputs: Matrix, units: Matrix) -> Matrix:
     """Fill `units`, and return its last rows: the preferences, and then the value."""
     parameters, widths, is_relu = network
-    below, first_parameter, first_unit = inputs, 0, 0
+    below = inputs
+    first_parameter = first_unit = 0
     for layer in range(1, len(widths)):
         fan_in, fan_out = widths[layer - 1], widths[layer]
+        is_hidden = layer < len(widths) - 1
         size = (fan_in + 1) * fan_out
         weights = parameters[first_parameter : first_parameter + size].reshape(-1, fan_out)
         above = units[first_unit : first_unit + fan_out]
         np.dot(weights[:fan_in].T, below, above)
         for unit in range(fan_out):
             row, bias = above[unit], weights[fan_in, unit]
-            if layer == len(widths) - 1:
-                for sample in range(len(row)):
-                    row[sample] += bias
-            elif is_relu:
-                for sample in range(len(row)):
-                    row[sample] = max(row[sample] + bias, single(0))
-            else:
-                for sample in range(len(row)):
-                    row[sample] = tanh(row[sample] + bias)
-        below, first_parameter, first_unit = above, first_parameter + size, first_unit + fan_out
+            for sample in range(len(row)):
+                total = row[sample] + bias
+                if is_hidden:
+                    total = max(total, single(0)) if is_relu else tanh(total)
+                row[sample] = total
+        below = above
+        first_parameter += size
+        first_unit += fan_out
     return below
 
 
@@ -89,25 +89,22 @@ def backward(
     last_parameter, last_unit = len(parameters), len(units)
     for layer in range(len(widths) - 1, 0, -1):
         fan_in, fan_out = widths[layer - 1], widths[layer]
-        first_parameter, first_unit = last_parameter - (fan_in + 1) * fan_out, last_unit - fan_out
-        above, own = errors[first_unit:last_unit], gradient[first_parameter:last_parameter]
-        own = own.reshape(-1, fan_out)
+        is_hidden = layer < len(widths) - 1
+        first_parameter = last_parameter - (fan_in + 1) * fan_out
+        first_unit = last_unit - fan_out
+        above = errors[first_unit:last_unit]
+        own = gradient[first_parameter:last_parameter].reshape(-1, fan_out)
         for unit in range(fan_out):
-            row, output, total = above[unit], units[first_unit + unit], single(0)
-            if layer == len(widths) - 1:
-                for sample in range(len(row)):
-                    total += row[sample]
-            elif is_relu:
-                for sample in range(len(row)):
-                    error = row[sample]
-                    row[sample] = error = error if output[sample] > 0 else single(0)
-                    total += error
-            else:
-                for sample in range(len(row)):
-                    row[sample] = error = row[sample] * (
-                        single(1) - output[sample] * output[sample]
-                    )
-                    total += error
+            row, outputs = above[unit], units[first_unit + unit]
+            total = single(0)
+            for sample in range(len(row)):
+                error, output = row[sample], outputs[sample]
+                if is_hidden and is_relu:
+                    error = error if output > 0 else single(0)
+                elif is_hidden:
+                    error *= single(1) - output * output
+                row[sample] = error
+                total += error
             own[fan_in, unit] = total
         below = inputs if layer == 1 else units[first_unit - fan_in : first_unit]
         np.dot(below, above.T, own[:fan_in])

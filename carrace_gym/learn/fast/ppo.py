@@ -72,14 +72,18 @@ class Ppo:
         threads: int,
     ) -> None:
         """Each of the `groups` has `size` envs."""
-        self.network, self.groups, self.settings = network, groups, settings
+        self.network = network
+        self.groups = groups
+        self.settings = settings
         self._policy = policy
-        self.moments, self.adam_steps = np.zeros((2, len(network.parameters)), np.float32), 0
-        self._threads, shape = ThreadTeam(threads), (len(groups) * settings.n_steps, size)
-        inputs = np.zeros((shape[0], network.widths[0], size), np.float32)
-        others = np.zeros((5, *shape), np.float32)
-        self.experience = Experience(inputs, policy.new_actions(*shape), *others)
-        self._slices_a_batch = min(max(round(settings.batch_size / size), 1), shape[0])
+        self.moments = np.zeros((2, len(network.parameters)), np.float32)
+        self.adam_steps = 0
+        self._threads = ThreadTeam(threads)
+        slices = len(groups) * settings.n_steps
+        inputs = np.zeros((slices, network.widths[0], size), np.float32)
+        others = np.zeros((5, slices, size), np.float32)
+        self.experience = Experience(inputs, policy.new_actions(slices, size), *others)
+        self._slices_a_batch = min(max(round(settings.batch_size / size), 1), slices)
         self._gradients = np.empty((self._slices_a_batch, len(network.parameters)), np.float32)
         self._losses = np.zeros((self._slices_a_batch, len(LOSSES)), np.float32)
 
@@ -103,13 +107,20 @@ class Ppo:
                     functools.partial(self._differentiate, batch, weights), len(batch)
                 )
                 self.adam_steps += 1
-                step = self.moments, self.adam_steps, rate, settings.max_grad_norm
-                adam_step(self.network.parameters, self._gradients[: len(batch)], *step)
+                adam_step(
+                    self.network.parameters,
+                    self._gradients[: len(batch)],
+                    self.moments,
+                    self.adam_steps,
+                    rate,
+                    settings.max_grad_norm,
+                )
         return dict(zip(LOSSES, self._losses[: len(batch)].sum(axis=0).tolist(), strict=True))
 
     def _collect(self, draws: Matrix, first_group: int, stop_group: int) -> None:
         network, experience, settings = self.network, self.experience, self.settings
-        units, last = new_units(network, draws.shape[-1]), np.empty_like(experience.inputs[0])
+        units = new_units(network, draws.shape[-1])
+        last = np.empty_like(experience.inputs[0])
         for group in range(first_group, stop_group):
             envs = self.groups[group]
             first = group * settings.n_steps
@@ -131,7 +142,13 @@ class Ppo:
     def _differentiate(
         self, batch: NDArray[np.int64], weights: LossWeights, first: int, stop: int
     ) -> None:
-        results = self._gradients, self._losses
         self._policy.loss_gradients(
-            self.network, self.experience, batch, first, stop, weights, *results
+            self.network,
+            self.experience,
+            batch,
+            first,
+            stop,
+            weights,
+            self._gradients,
+            self._losses,
         )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.jit.compile import inline, kernel, routine, unaliased, variant
+from carrace_gym.jit.compile import inline, kernel, routine, variant
 from carrace_gym.jit.intrinsics import TILE, call_at, transpose_tile
 from carrace_gym.jit.views import column_of
 from carrace_gym.sim.car.actions import ACTIONS, BY_STICKS, DRIVE, STEER
@@ -185,7 +185,6 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
                 run_extra(block.extras.noise, block, geometry, index)
 
     @routine
-    @unaliased
     def report_lanes(
         block: Block, index: int, start: int, stop: int, first: int, out: Report
     ) -> int:

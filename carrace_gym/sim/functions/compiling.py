@@ -10,7 +10,7 @@ import numpy as np
 
 from carrace_gym.jit.compile import inline, strict_inline, uncached_kernel
 from carrace_gym.jit.functions import Frozen, is_ours, refusal, short_errors
-from carrace_gym.jit.views import ViewType, numbers_as, view_of
+from carrace_gym.jit.views import ViewType, as_floats, view_of
 from carrace_gym.sim.functions.records import CarFunction
 from carrace_gym.sim.functions.samples import sample_values
 from carrace_gym.sim.functions.trials import Form, Trial, trial_of
@@ -100,7 +100,7 @@ def _guarded(call: Any, numbers: Any, count: int) -> Any:
 def _compiled_for(frozen: Frozen, form: Form, kinds: tuple[type, ...]) -> CompiledFunction:
     view = compiled_view(names_read_by(frozen), form.layout, form.has_info)
     wanted = f"a tuple of {form.count} numbers" if form.count > 1 else "one number"
-    numbers = numbers_as(np.float64, form.count, f"It must always return {wanted}")
+    numbers = as_floats(form.count, f"It must always return {wanted}")
     if is_ours(frozen.function):
         call = frozen.compilable(inline)
     else:

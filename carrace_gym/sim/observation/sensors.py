@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 from carrace_gym.jit.compile import inline, routine
-from carrace_gym.jit.intrinsics import either, fma
+from carrace_gym.jit.intrinsics import fma
 from carrace_gym.jit.maths import TINY, at_most, clamp, half_angle_tangent, half_turns_from, single
 from carrace_gym.sim.observation.field import (
     ANGLE,
@@ -72,7 +72,8 @@ def locate(buffers: Buffers, point: int, car: Car, xs: Any, ys: Any, lanes: int)
 @inline
 def put_if(is_wanted: bool, obs: Any, entry: int, lane: int, value: float) -> None:
     """It stores in either case, since a branch would stop vectorisation."""
-    obs[entry, lane] = either(is_wanted, single(value), obs[entry, lane])
+    earlier = obs[entry, lane]
+    obs[entry, lane] = single(value) if is_wanted else earlier
 
 
 @inline

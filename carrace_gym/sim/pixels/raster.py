@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.jit.compile import inline, routine, unaliased
+from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.maths import at_most, single
 
 Colour: TypeAlias = tuple[int, int, int]
@@ -149,7 +149,6 @@ def add_edge(
 
 
 @routine
-@unaliased
 def fill_outline(canvas: Canvas, coverage: Coverage, outside: Colour, inside: Colour) -> None:
     """Paint the whole frame, and clear the coverage."""
     size, data = canvas.width, canvas.data

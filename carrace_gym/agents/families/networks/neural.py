@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from carrace_gym.agents.family import Family, control
 from carrace_gym.jit.compile import inline
@@ -12,11 +12,14 @@ from carrace_gym.sim.car.actions import action_of
 from carrace_gym.sim.observation.field import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT, Obs
 from carrace_gym.sim.state.blocks import LANES, Buffers
 
+Units: TypeAlias = tuple[int, ...]
+
 INPUTS, HIDDEN, OUTPUTS = 10, 6, 2
 _STEERING, _DRIVING = range(OUTPUTS)
 # Which of `_inputs` each network reads.
 _TEN = tuple(range(INPUTS))
 _NINE = (8, 2, 9, 3, 4, 5, 6, 0, 1)
+_HIDDEN_UNITS = tuple(range(HIDDEN))
 _SCRATCH = INPUTS * LANES
 
 _RADIANS = single(math.pi)
@@ -49,9 +52,10 @@ def _inputs(obs: Any, lane: int) -> tuple[float, ...]:
 
 @inline
 def _layer(
-    weights: Floats, inputs: Floats, fan_in: int, outputs: Floats, neurons: int, lanes: int
+    weights: Floats, inputs: Floats, units: Units, outputs: Floats, neurons: int, lanes: int
 ) -> None:
-    """`inputs` and `outputs` have a row of LANES for each unit."""
+    """`inputs` has a row of LANES for each of the `units`, and `outputs` for each neuron."""
+    fan_in = len(units)  # a tuple's length is a constant, so the loop over lanes vectorises
     for neuron in range(neurons):
         own = skip_floats(weights, neuron * (fan_in + 1))
         for lane in range(lanes):
@@ -63,7 +67,7 @@ def _layer(
 
 @inline
 def _run(
-    readings: Any, buffers: Buffers, start: int, stop: int, weights: Floats, to: Floats
+    readings: Units, buffers: Buffers, start: int, stop: int, weights: Floats, to: Floats
 ) -> Floats:
     """Put the two outputs for each lane into `to`. Returns the genes that follow the weights."""
     inputs, hidden, fan_in = stack_floats(_SCRATCH), stack_floats(_SCRATCH), len(readings)
@@ -72,8 +76,8 @@ def _run(
         for unit in range(fan_in):
             inputs[unit * LANES + int(lane - start)] = all_readings[readings[unit]]
     lanes, output_weights = int(stop - start), skip_floats(weights, HIDDEN * (fan_in + 1))
-    _layer(weights, inputs, fan_in, hidden, HIDDEN, lanes)
-    _layer(output_weights, hidden, HIDDEN, to, OUTPUTS, lanes)
+    _layer(weights, inputs, readings, hidden, HIDDEN, lanes)
+    _layer(output_weights, hidden, _HIDDEN_UNITS, to, OUTPUTS, lanes)
     return skip_floats(output_weights, OUTPUTS * (HIDDEN + 1))
 
 
