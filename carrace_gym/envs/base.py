@@ -1,5 +1,6 @@
 """What the single, vector and PettingZoo envs have in common."""
 
+import functools
 import json
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -94,9 +95,13 @@ class RaceEnvBase:
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise unknown("render_mode", render_mode, [*RENDER_MODES, "None"])
         self.render_mode, self.metadata = render_mode, dict(self.metadata)
-        self._episodes, self._viewer = episodes, Viewer()
+        self._episodes = episodes
         if render_mode is not None:
             episodes.record_trails()
+
+    @functools.cached_property  # older Gymnasiums close a vector env even if it was refused
+    def _viewer(self) -> Viewer:
+        return Viewer()
 
     @property
     def spec(self) -> Any:

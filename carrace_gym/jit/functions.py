@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import CellType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -122,10 +122,11 @@ class Frozen:
     def _copy_function(self, given: Any, function: Any, defaults: tuple[Any, ...]) -> Any:
         code = function.__code__
         self._parts.append(code)
-        self.names.update(code.co_names)
+        names = _names_in(code)
+        self.names.update(names)
         self.files.add(code.co_filename)
         # A print would wait for the GIL for ever, so numba is to find nothing that it can type.
-        namespace = {"__name__": function.__module__, "print": NotImplemented}
+        namespace = {"__name__": function.__module__, "print": object()}
         cells = tuple(CellType() for _ in code.co_freevars)
         count = code.co_argcount + code.co_kwonlyargcount
         twin = FunctionType(
@@ -135,10 +136,16 @@ class Frozen:
         copy = self._compile_each(twin) if self._compile_each else twin
         self._copies[id(given)] = copy
         for name in globals_of(function):
-            namespace[name] = self._copied(function.__globals__[name], code.co_names)
+            namespace[name] = self._copied(function.__globals__[name], names)
         for cell, original in zip(cells, function.__closure__ or (), strict=True):
-            cell.cell_contents = self._copied(original.cell_contents, code.co_names)
+            cell.cell_contents = self._copied(original.cell_contents, names)
         return copy
+
+
+def _names_in(code: CodeType) -> tuple[str, ...]:
+    """With those in the functions that are defined inside it."""
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return sum(map(_names_in, inner), code.co_names)
 
 
 def _is_plain(value: object) -> bool:
