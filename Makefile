@@ -1,6 +1,7 @@
 # Each target sets up .venv first, if that is needed.
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest/bin
 TORCH := torch==2.13.0
 
 .PHONY: demo test test-lowest lint docs
@@ -14,12 +15,12 @@ test: .venv/with-dev
 # The tests again, on the lowest version that pyproject.toml allows of each requirement.
 test-lowest:
 	$(PYTHON) -m venv --clear .venv-lowest
-	.venv-lowest/bin/pip install --quiet uv
-	.venv-lowest/bin/uv pip compile --quiet pyproject.toml --extra all --no-deps \
-		--resolution lowest-direct --output-file .venv-lowest/lowest.txt
-	.venv-lowest/bin/pip install --quiet --no-compile $(TORCH) --editable ".[dev]" \
+	$(LOWEST)/pip install --quiet --no-compile --no-deps uv $(TORCH)
+	$(LOWEST)/uv pip compile --quiet --python $(LOWEST)/python pyproject.toml --extra all \
+		--no-deps --resolution lowest-direct --output-file .venv-lowest/lowest.txt
+	$(LOWEST)/uv pip install --quiet --python $(LOWEST)/python $(TORCH) --editable ".[dev]" \
 		--constraint .venv-lowest/lowest.txt
-	.venv-lowest/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(LOWEST)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 docs: .venv/with-dev
 	$(BIN)/python -m baselines.site

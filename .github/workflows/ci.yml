@@ -28,6 +28,17 @@ jobs:
           python-version: "3.11"
       - run: make test-lowest
 
+  # numba has no upper bound, so this job also tells when a new release of it breaks something.
+  newest-versions:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.14"
+      - run: make test
+
   # This job has not been run yet: the project has been tested on Linux only.
   other-systems:
     strategy:

@@ -6,7 +6,6 @@ since `cfunc` itself would compile before our cache could be attached.
 """
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
 import numba
@@ -93,7 +92,7 @@ def uncached_kernel(function: Function, **own: object) -> Function:
 
 def kernel(function: Function, **own: object) -> Function:
     """Compile an entry point for Python. It is cached on disk and releases the GIL."""
-    copy = copy_of(function)
+    copy: Function = copy_of(function)
     compiled = uncached_kernel(copy, **own)
     attach_cache(compiled, copy)
     return compiled
@@ -114,7 +113,7 @@ def variant(name: str, function: Function) -> Function:
 
 
 def _callback(
-    function: Callable[..., None], arguments: tuple[object, ...], cached: bool
+    function: Callable[..., None], arguments: tuple[Any, ...], cached: bool
 ) -> Callback:
     copy = copy_of(function)
     compiled = CFunc(copy, (arguments, numba.void), {}, _OPTIONS)
@@ -155,7 +154,7 @@ class CompilingClock(event.Listener):  # type: ignore[misc]
         self._now = now
         self._began: list[float] = []  # one compilation can begin within another
 
-    def running(self) -> AbstractContextManager[object]:
+    def running(self) -> Any:
         return event.install_listener("numba:compiler_lock", self)
 
     def on_start(self, _event: object) -> None:

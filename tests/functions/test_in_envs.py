@@ -196,6 +196,22 @@ def test_what_is_not_finite_is_an_error_that_names_the_function(form, role, func
             api(0, options)
 
 
+def with_an_inner_function(before, after):
+    def gain(weight):
+        return weight * after.speed
+
+    return gain(2)
+
+
+def test_a_function_that_is_defined_inside_a_compiled_one_can_read_the_car():
+    rewards = []
+    for reward in (with_an_inner_function, compiled(with_an_inner_function)):
+        env = gym.make("CarRace-v0", reward=reward)
+        env.reset(seed=0)
+        rewards.append(env.step(7)[1])
+    assert rewards[0] == pytest.approx(rewards[1]) != 0
+
+
 def with_a_dict(before, after):
     table = {"speed": after.speed}
     return table["speed"]
