@@ -10,6 +10,9 @@ from carrace_gym.sweeps.plan import Sweep
 from tests.entries import written
 from tests.functions.conftest import forget_functions, network
 
+# Python 3.12 and later warn of ~ on a flag, which is one of the slips that are written here.
+pytestmark = pytest.mark.filterwarnings("ignore:Bitwise inversion:DeprecationWarning")
+
 WHOLE = ["car.place", "car.steps % 7", "int(car.score)", "car.just_scored", "COUNT"]
 REAL = [
     *("car.speed", "car.waypoint_angle", "car.next_distance", "car.velocity[1]", "car.steer"),
