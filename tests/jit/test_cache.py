@@ -7,6 +7,7 @@ from pathlib import Path
 import gymnasium as gym
 import numba
 import numpy as np
+import pytest
 
 import carrace_gym
 from carrace_gym.sim.field.ground import Field
@@ -74,6 +75,42 @@ def test_code_that_two_processes_cache_at_once_works_together_in_a_third(tmp_pat
     apart = [process.communicate()[0] for process in (started("5"), started("40"))]
     assert started("5", "40").communicate()[0] == b"".join(apart)
     assert apart[0] != apart[1]
+
+
+# Each child counts its functions and types as the other does. The helper is too long to inline.
+FORKS = f"""
+import multiprocessing
+import numpy as np
+from carrace_gym.jit.compile import kernel, routine
+
+@routine
+def helper(record, total):
+    {"total = total / 2 + record.value; " * 200}
+    return total
+
+@kernel
+def entry(records):
+    return helper(records[0], helper(records[1], 0.0))
+
+def read(names):
+    records = np.zeros(2, [(name, float) for name in names])
+    records["value"] = 1
+    return entry(records)
+
+orders = ("value", "other"), ("other", "value")
+for names in orders:
+    child = multiprocessing.get_context("fork").Process(target=read, args=[names])
+    child.start()
+    child.join()
+print(*map(read, orders), len(entry.stats.cache_hits))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="It needs fork.")
+def test_code_that_forked_children_cache_for_different_records_is_not_exchanged(tmp_path):
+    (tmp_path / "forks.py").write_text(FORKS)
+    output = subprocess.check_output([sys.executable, tmp_path / "forks.py"])
+    assert output.split() == [b"2.0", b"2.0", b"2"]
 
 
 def test_nothing_compiles_twice():
