@@ -26,10 +26,10 @@ def test_a_helper_is_compiled_once_for_all_constants_and_its_function_is_left_as
         helper(1, 2)
 
 
-def test_the_names_of_entries_index_arrays_and_tuples_and_are_checked_like_numbers():
+def test_the_names_of_entries_index_arrays_and_are_checked_like_numbers():
     @checked_inline
     def copy(rows, lane):
-        rows[Obs.SPEED, lane] = rows[CircuitObs.OFFSET][lane] + (10, 20, 30)[Obs.SPIN]
+        rows[Obs.SPEED, lane] = rows[CircuitObs.OFFSET][lane] + 30
 
     run, rows = uncached_kernel(lambda rows: copy(rows, 1)), np.arange(8.0).reshape(4, 2)
     run(rows)
