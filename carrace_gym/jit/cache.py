@@ -3,6 +3,10 @@
 numba's own cache misses edits to a callee in another file. It numbers a function's variants, so
 two processes that compile different ones at once can exchange them. And it runs whatever a damaged
 file holds. Only the package's own functions use this one.
+
+numba has no public way to change its cache. So these private parts are used: the attribute `_cache`
+of a compiled function; `FunctionCache`, with its `_load_overload`, `_save_overload`, `_py_func` and
+`_impl`; a code generator's `magic_tuple`, which names the processor; and `serialize.dumps`.
 """
 
 import contextlib
@@ -11,8 +15,10 @@ import hashlib
 import logging
 import pickle
 import shutil
+import uuid
 from collections.abc import Callable
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -44,14 +50,34 @@ def _announce_compiling() -> None:
     )
 
 
+def copy_of(function: Any) -> Any:
+    """For `name_uniquely`, since pickle finds the original by its name."""
+    copy = FunctionType(
+        function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
+    )
+    copy.__qualname__ = function.__qualname__
+    return copy
+
+
+def name_uniquely(function: Callable[..., Any]) -> None:
+    """Give the code that is next compiled of it a symbol that no other code has.
+
+    numba makes a symbol from the name and from counts within the process. So code that two
+    processes cached could otherwise share a symbol, and one be linked in the other's place.
+    """
+    function.__qualname__ = f"{uuid.uuid4().hex}.{function.__name__}"
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     """A file for each variant of a function, named by all that went into it."""
 
     def _file(self, signature: object, codegen: Any) -> Path:
-        name, stamp = self._impl.filename_base, self._impl.locator.get_source_stamp()
+        stamp = self._impl.locator.get_source_stamp()
         variant = digest(signature, codegen.magic_tuple(), stamp, numba.__version__)
         sources = _sources_digest(Path(self._py_func.__code__.co_filename).parent)
-        return Path(self.cache_path, f"kernels-{sources}", f"{name}.{variant}.nbc")
+        return Path(
+            self.cache_path, f"kernels-{sources}", f"{self._impl.filename_base}.{variant}.nbc"
+        )
 
     def _load_overload(self, signature: object, context: Any) -> Any:
         """None, which makes numba compile anew, unless the file is there and whole."""
@@ -61,6 +87,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             if hashlib.sha256(data).digest() == checksum:
                 return self._impl.rebuild(context, pickle.loads(data))
         _announce_compiling()
+        name_uniquely(self._py_func)
         return None
 
     def _save_overload(self, signature: object, compiled: Any) -> None:

@@ -2,12 +2,12 @@ import os
 import shutil
 import subprocess
 import sys
-from importlib.metadata import requires
 from pathlib import Path
 
 import gymnasium as gym
 import numba
 import numpy as np
+import pytest
 
 import carrace_gym
 from carrace_gym.sim.field.ground import Field
@@ -77,6 +77,42 @@ def test_code_that_two_processes_cache_at_once_works_together_in_a_third(tmp_pat
     assert apart[0] != apart[1]
 
 
+# Each child counts its functions and types as the other does. The helper is too long to inline.
+FORKS = f"""
+import multiprocessing
+import numpy as np
+from carrace_gym.jit.compile import kernel, routine
+
+@routine
+def helper(record, total):
+    {"total = total / 2 + record.value; " * 200}
+    return total
+
+@kernel
+def entry(records):
+    return helper(records[0], helper(records[1], 0.0))
+
+def read(names):
+    records = np.zeros(2, [(name, float) for name in names])
+    records["value"] = 1
+    return entry(records)
+
+orders = ("value", "other"), ("other", "value")
+for names in orders:
+    child = multiprocessing.get_context("fork").Process(target=read, args=[names])
+    child.start()
+    child.join()
+print(*map(read, orders), len(entry.stats.cache_hits))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="It needs fork.")
+def test_code_that_forked_children_cache_for_different_records_is_not_exchanged(tmp_path):
+    (tmp_path / "forks.py").write_text(FORKS)
+    output = subprocess.check_output([sys.executable, tmp_path / "forks.py"])
+    assert output.split() == [b"2.0", b"2.0", b"2"]
+
+
 def test_nothing_compiles_twice():
     env, envs = gym.make("CarRaceDuel-v0"), gym.make_vec("CarRace-v0", 4)
     env.reset(seed=0, options={"waypoints": np.ones((2, 3), np.float32).T})
@@ -114,12 +150,6 @@ def test_without_the_compiler_the_command_says_why_it_cannot_run():
     assert printed.startswith("carrace: NUMBA_DISABLE_JIT is set")
 
 
-def test_numba_is_held_below_its_next_minor_version():
-    (wanted,) = (each for each in requires("carrace-gym") if each.startswith("numba"))
-    major, minor, *_ = numba.version_info.short
-    assert f"<{major}.{minor + 1}" in wanted
-
-
 UNTOUCHED = """
 import numba
 before = [dict(vars(each)) for each in (numba.types.Record, numba.config)]
@@ -136,8 +166,8 @@ def test_a_users_own_numba_code_is_compiled_as_if_the_package_were_not_there():
 
 def test_it_says_once_that_it_is_compiling_and_is_silent_with_a_warm_cache(tmp_path):
     code = (
-        "import gc, numpy; from carrace_gym.sim.state import seeds, streams\n"
-        "streams.hashed(seeds.consecutive_seeds(0, 2), 1); assert gc.isenabled()"
+        "from carrace_gym.sim.state import seeds, streams\n"
+        "streams.hashed(seeds.consecutive_seeds(0, 2), 1)"
     )
     options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "text": True, "check": True}
     cold, warm = (

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from carrace_gym.agents.family import Family, control
 from carrace_gym.jit.compile import inline
@@ -12,9 +12,12 @@ from carrace_gym.sim.car.actions import action_of
 from carrace_gym.sim.observation.field import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT, Obs
 from carrace_gym.sim.state.blocks import LANES, Buffers
 
+Units: TypeAlias = tuple[int, ...]
+
 INPUTS, HIDDEN, OUTPUTS = 10, 6, 2
 _STEERING, _DRIVING = range(OUTPUTS)
 _TEN = tuple(range(INPUTS))  # which of `_inputs` it reads
+_HIDDEN_UNITS = tuple(range(HIDDEN))
 _SCRATCH = INPUTS * LANES
 
 _RADIANS = single(math.pi)
@@ -47,9 +50,10 @@ def _inputs(obs: Any, lane: int) -> tuple[float, ...]:
 
 @inline
 def _layer(
-    weights: Floats, inputs: Floats, fan_in: int, outputs: Floats, neurons: int, lanes: int
+    weights: Floats, inputs: Floats, units: Units, outputs: Floats, neurons: int, lanes: int
 ) -> None:
-    """`inputs` and `outputs` have a row of LANES for each unit."""
+    """`inputs` has a row of LANES for each of the `units`, and `outputs` for each neuron."""
+    fan_in = len(units)  # a tuple's length is a constant, so the loop over lanes vectorises
     for neuron in range(neurons):
         own = skip_floats(weights, neuron * (fan_in + 1))
         for lane in range(lanes):
@@ -61,7 +65,7 @@ def _layer(
 
 @inline
 def drive_by_network(
-    readings: tuple[int, ...], buffers: Buffers, start: int, stop: int, weights: Floats
+    readings: Units, buffers: Buffers, start: int, stop: int, weights: Floats
 ) -> None:
     """After the weights come a low and a high threshold for steering, and then two for driving."""
     inputs, hidden, outputs = stack_floats(_SCRATCH), stack_floats(_SCRATCH), stack_floats(_SCRATCH)
@@ -72,8 +76,8 @@ def drive_by_network(
             inputs[unit * LANES + int(lane - start)] = all_readings[readings[unit]]
     lanes = int(stop - start)
     output_weights = skip_floats(weights, HIDDEN * (fan_in + 1))
-    _layer(weights, inputs, fan_in, hidden, HIDDEN, lanes)
-    _layer(output_weights, hidden, HIDDEN, outputs, OUTPUTS, lanes)
+    _layer(weights, inputs, readings, hidden, HIDDEN, lanes)
+    _layer(output_weights, hidden, _HIDDEN_UNITS, outputs, OUTPUTS, lanes)
     limits = skip_floats(output_weights, OUTPUTS * (HIDDEN + 1))
     for lane in range(start, stop):
         steer = control(outputs[_STEERING * LANES + int(lane - start)], limits[0], limits[1])
