@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -11,10 +10,20 @@ from carrace_gym import Readings
 from carrace_gym.sim.batch import RaceBatch
 from carrace_gym.sim.state.arrays import CAR_COLUMNS
 from carrace_gym.sim.state.blocks import DRIVER, LANES
+from tests.sim.test_exactness import RACES, angle_gap, replay
 
 FOLDER = Path(__file__).parents[3] / "shared" / "reference" / "races"
 FILES = sorted(FOLDER.glob("*.csv.gz"))
 SCRIPTED = ("greedy", "sensible", "combined")
+READINGS = {  # our name for each, and its column
+    "speed": "speed",
+    "waypoint_angle": "angle_wp1",
+    "waypoint_distance": "dist_wp1",
+    "next_angle": "angle_wp2",
+    "next_distance": "dist_wp2",
+    "other_angle": "angle_other",
+    "other_distance": "dist_other",
+}
 
 pytestmark = pytest.mark.skipif(not FILES, reason="the recorded races are not distributed")
 
@@ -36,19 +45,29 @@ class Recording:
 
     def replay(self, seed):
         """States, observations and scores, with a row a step and a column a car."""
-        solo = len(self.drivers) == 1
-        env = gym.make("CarRace-v0").unwrapped if solo else carrace_gym.parallel_env()
-        seen, info = env.reset(seed=seed, options={"waypoints": self.waypoints})
-        rows = []
-        for actions in self.actions:
-            infos = [info] if solo else info.values()
-            views = [seen] if solo else list(seen.values())
-            rows.append((env.cars, views, [each["score"] for each in infos]))
-            if len(rows) < len(self.actions):
-                seen, *_, info = env.step(
-                    actions[0] if solo else dict(zip(env.agents, actions, strict=True))
-                )
-        return [np.array(column) for column in zip(*rows, strict=True)]
+        return replay(self.waypoints, self.actions[:-1], seed)
+
+    def figures(self):
+        """What `original_races.json` keeps of this race."""
+        collisions = np.flatnonzero(self.table["car0_collided"]).tolist()
+        around = {step + shift for step in collisions for shift in (-1, 0, 1)}
+        steps = sorted(around.union(range(0, len(self.table), 100)))
+        cars = [
+            {
+                "driver": driver,
+                "actions": "".join(map(str, self.actions[:-1, car])),
+                "scored_at": np.flatnonzero(self.of_cars("scored")[:, car]).tolist(),
+                "scores": self.scores[steps, car].astype(int).tolist(),
+                "states": self.states[steps, car].round(8).tolist(),
+                "readings": {
+                    ours: self.of_cars(theirs)[steps, car].round(8).tolist()
+                    for ours, theirs in READINGS.items()
+                },
+            }
+            for car, driver in enumerate(self.drivers)
+        ]
+        waypoints = self.waypoints.tolist()
+        return {"waypoints": waypoints, "collisions": collisions, "steps": steps, "cars": cars}
 
 
 @pytest.fixture(scope="module", params=FILES, ids=lambda path: path.name)
@@ -66,8 +85,9 @@ def replayed(recording):
     pytest.fail("No coin gives the recorded points")
 
 
-def angle_gap(one, other):
-    return np.abs(np.angle(np.exp(1j * (one - other))))
+@pytest.mark.parametrize("name", RACES)
+def test_the_figures_that_we_keep_are_those_of_the_recording(name):
+    assert RACES[name] == Recording(FOLDER / f"{name}.csv.gz").figures()
 
 
 def test_states_agree_over_the_whole_race(recording, replayed):
