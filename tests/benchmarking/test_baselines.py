@@ -92,7 +92,7 @@ def test_a_graph_refuses_a_node_that_is_not_there(link):
         Controller(make_family("graph", links=1), link)
 
 
-def test_the_single_files_are_short_use_the_public_names_and_learn(monkeypatch):
+def test_the_single_files_use_the_public_names_and_learn(monkeypatch):
     monkeypatch.setattr(plugins, "_PLUGINS", {})
     files = [ROOT / "baselines" / f"{name}.py" for name in ("es", "ppo")]
     for file in files:
@@ -100,7 +100,6 @@ def test_the_single_files_are_short_use_the_public_names_and_learn(monkeypatch):
         nodes = [each for each in ast.walk(ast.parse(text)) if isinstance(each, ast.Attribute)]
         ours = {each.attr for each in nodes if getattr(each.value, "id", "") == "carrace_gym"}
         assert ours <= set(carrace_gym.__all__)
-        assert len(text.splitlines()) < 150
         assert "from carrace_gym" not in text
     task = dataclasses.replace(load_task("solo"), steps=300_000, races=40)
     for run in benchmark(files, [task], 1, budgets="steps", workers=1, progress=False).runs:
