@@ -49,11 +49,12 @@ def use_quick_tanh(network: torch.nn.Module) -> None:
 @contextlib.contextmanager
 def torch_set_for_small_networks(threads: int) -> Iterator[None]:
     """oneDNN takes seconds to start, and is slower than plain BLAS on matrices of this size."""
-    before = torch.get_num_threads(), torch.backends.mkldnn.enabled
+    usual_threads = torch.get_num_threads()
+    used_onednn = torch.backends.mkldnn.enabled
     torch.set_num_threads(threads)
     torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
     try:
         yield
     finally:
-        torch.set_num_threads(before[0])
-        torch.backends.mkldnn.enabled = before[1]
+        torch.set_num_threads(usual_threads)
+        torch.backends.mkldnn.enabled = used_onednn

@@ -1,6 +1,5 @@
 """Turning Stable-Baselines3 models and torch modules into agents that need no torch, and back."""
 
-import contextlib
 import copy
 import itertools
 from collections.abc import Mapping
@@ -14,7 +13,7 @@ from carrace_gym.agents.families.networks.continuous import ContinuousMlp
 from carrace_gym.agents.families.networks.mlp import Mlp
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.learn.networks import TorchNetwork, network_of
+from carrace_gym.learn.networks import Layer, TorchNetwork, network_of
 from carrace_gym.learn.sb3_models import actions_of, made_by, view_of
 from carrace_gym.learn.views import View, view_of_frames
 from carrace_gym.runtime.extras import needs_extra
@@ -27,14 +26,20 @@ from carrace_gym.sim.presets import DEFAULT_ENV
 with needs_extra("learn"):
     import torch
     from stable_baselines3 import PPO
+    from stable_baselines3.common.base_class import BaseAlgorithm
+    from stable_baselines3.common.type_aliases import GymEnv
 
     from carrace_gym.learn.models import ACTIVATIONS
     from carrace_gym.learn.symmetric_policy import SymmetricPolicy
 
 _AS_IT_IS = "It is an agent as it is: pass the model itself, or its zip."
+_ANY_OTHER = (
+    "For any other network, give a function that calls it: "
+    "lambda seen: int(module(torch.tensor(seen.observation, dtype=torch.float32)).argmax())"
+)
 
 
-def from_sb3(model: Any, made: Mapping[str, Any] | None = None) -> Controller:
+def from_sb3(model: BaseAlgorithm, made: Mapping[str, Any] | None = None) -> Controller:
     """Compile a Stable-Baselines3 model into an agent that can be saved, and needs no torch.
 
     Args:
@@ -48,26 +53,30 @@ def from_sb3(model: Any, made: Mapping[str, Any] | None = None) -> Controller:
         raise ValueError(f"A model that sees pixels cannot be compiled. {_AS_IT_IS}")
     view = view_of(model)
     told = made_by(model, view)
+    if not made:
+        return compiled_policy(model, view, told)
     # Whatever else it says, it must be raced with these.
     needed = {
-        k: v
-        for k, v in told.get("settings", {}).items()
-        if k in TrainedWith._fields and v not in (None, 1)
+        name: value
+        for name, value in told.get("settings", {}).items()
+        if name in TrainedWith._fields and value not in (None, 1)
     }
-    return compiled_policy(
-        model, view, {**made, **({"settings": needed} if needed else {})} if made else told
-    )
+    return compiled_policy(model, view, {**made, "settings": needed} if needed else made)
 
 
-def compiled_policy(model: Any, view: View, made: Mapping[str, Any] | None = None) -> Controller:
+def compiled_policy(model: BaseAlgorithm, view: View, made: Mapping[str, Any]) -> Controller:
     try:
-        policy = model.policy
-        weights = policy.state_dict()
-        own = actions_of(model), getattr(model, "exploration_rate", None)
-        network = network_of(type(policy).__module__, model.policy_kwargs, weights, *own)
-        if reason := "it reads a stack of frames" if view.stack else network.obstacle():
-            raise ValueError(reason)
-        return network.compiled(view.layout, made or {}, view.normaliser)
+        network = network_of(
+            type(model.policy).__module__,
+            model.policy_kwargs,
+            model.policy.state_dict(),
+            actions_of(model),
+            epsilon=getattr(model, "exploration_rate", None),
+        )
+        obstacle = "it reads a stack of frames" if view.stack else network.obstacle()
+        if obstacle:
+            raise ValueError(obstacle)
+        return network.compiled(view.layout, made, view.normaliser)
     except ValueError as error:
         raise ValueError(f"This model cannot be compiled: {error}. {_AS_IT_IS}") from None
 
@@ -90,49 +99,56 @@ def from_torch(
         raise TypeError(f"from_torch takes a torch.nn.Module, not a {type(module).__name__}.")
     twin = copy.deepcopy(module).cpu().float().eval().requires_grad_(False)
     linears = [each for each in twin.modules() if isinstance(each, torch.nn.Linear)]
-    advice = (
-        "For any other network, give a function that calls it: "
-        "lambda seen: int(module(torch.tensor(seen.observation, dtype=torch.float32)).argmax())"
-    )
-    used: list[Any] = []  # in the order of their use, which need not be that of their definition
+    used: list[torch.nn.Linear] = []  # in the order of use, which need not be that of definition
     for linear in linears:
         linear.register_forward_hook(lambda layer, *_: used.append(layer))
-    inputs = [(each.in_features,) for each in linears]
-    layouts = [layout] if layout else list(USUAL_LAYOUTS)
-    for layout in (each for each in layouts if each.shape in inputs):
-        samples, used[:] = torch.tensor(sample_observations(layout)), []
-        with contextlib.suppress(RuntimeError):  # that was the width of a later layer
+    input_shapes = [(linear.in_features,) for linear in linears]
+    layouts = [layout] if layout else USUAL_LAYOUTS
+    for candidate in layouts:
+        if candidate.shape not in input_shapes:
+            continue
+        samples = torch.tensor(sample_observations(candidate))
+        used.clear()
+        try:
             outputs = twin(samples)
-            break
-    else:
-        raise ValueError(
-            "The module's first Linear layer must take the observation of "
-            f"{described(layouts)}. {advice}"
-        )
-    layers = [
-        (each.weight, torch.zeros(each.out_features) if each.bias is None else each.bias)
-        for each in used
-    ]
-    fits = all(one.out_features == two.in_features for one, two in itertools.pairwise(used))
-    shape: Any = getattr(outputs, "shape", None)
-    actions = {(len(samples), ACTIONS): KEYS, (len(samples), 2): STICKS}.get(shape)
-    if fits and actions:
-        for activation, squashes in itertools.product(("Tanh", "ReLU"), (False, True)):
-            network = TorchNetwork(layers, activation, [], actions=actions, squashes=squashes)
-            ours = network.preferences(samples)
-            forms = [ours.tanh() if squashes else ours]
-            forms += [ours.softmax(1), ours.log_softmax(1)] * (actions is KEYS)
-            if not network.obstacle() and any(
-                torch.allclose(each, outputs, atol=1e-6) for each in forms
-            ):
-                return network.compiled(layout, made or {"method": "torch"})
+        except RuntimeError:  # that was the width of a later layer
+            continue
+        network = _network_that_gives(outputs, samples, used)
+        return network.compiled(candidate, made or {"method": "torch"})
     raise ValueError(
-        f"The module is no plain network: a chain of Linear layers to {ACTIONS} outputs or 2, "
-        f"all with Tanh or all with ReLU between them. {advice}"
+        "The module's first Linear layer must take the observation of "
+        f"{described(layouts)}. {_ANY_OTHER}"
     )
 
 
-def to_sb3(agent: AgentLike, env: Any = None) -> Any:
+def _network_that_gives(
+    outputs: torch.Tensor, samples: torch.Tensor, linears: list[torch.nn.Linear]
+) -> TorchNetwork:
+    """Try each activation and each ending that a compiled agent can have, on these layers."""
+    layers: list[Layer] = [
+        (each.weight, torch.zeros(each.out_features) if each.bias is None else each.bias)
+        for each in linears
+    ]
+    is_chain = all(one.out_features == two.in_features for one, two in itertools.pairwise(linears))
+    shape = getattr(outputs, "shape", ())  # a user's module may return anything
+    if is_chain and shape in ((len(samples), ACTIONS), (len(samples), 2)):
+        actions = KEYS if outputs.shape[1] == ACTIONS else STICKS
+        for activation, squashes in itertools.product(("Tanh", "ReLU"), (False, True)):
+            network = TorchNetwork(layers, activation, actions=actions, squashes=squashes)
+            ours = network.preferences(samples)
+            endings = [ours.tanh() if squashes else ours]
+            if actions is KEYS:
+                endings += [ours.softmax(1), ours.log_softmax(1)]
+            agrees = any(torch.allclose(each, outputs, atol=1e-6) for each in endings)
+            if agrees and not network.obstacle():
+                return network
+    raise ValueError(
+        f"The module is no plain network: a chain of Linear layers to {ACTIONS} outputs or 2, "
+        f"all with Tanh or all with ReLU between them. {_ANY_OTHER}"
+    )
+
+
+def to_sb3(agent: AgentLike, env: GymEnv | None = None) -> PPO:
     """Make a Stable-Baselines3 PPO that chooses as one of our networks does, such as `fast-ppo`'s.
 
     Args:
@@ -142,12 +158,15 @@ def to_sb3(agent: AgentLike, env: Any = None) -> Any:
     Returns:
         The model. Its `save` writes an ordinary zip, which needs carrace-gym if it is symmetric.
     """
-    own: Any = load_agent(agent)
+    own = load_agent(agent)
     family: Any = getattr(own, "family", None)
-    if type(family) not in (Mlp, ContinuousMlp) or getattr(family, "squashed", False):
+    is_plain = type(family) in (Mlp, ContinuousMlp) and not getattr(family, "squashed", False)
+    if not (isinstance(own, Controller) and is_plain):
         raise ValueError(f"Only a plain mlp or continuous-mlp can become a PPO model, not {own}.")
-    observe, frame_skip, _ = trained_with(own)
-    race = example_config(family.layouts[0]).changed(observe=observe, frame_skip=frame_skip)
+    trained = trained_with(own)
+    race = example_config(family.layouts[0]).changed(
+        observe=trained.observe, frame_skip=trained.frame_skip
+    )
     policy = {"net_arch": list(family.hidden), "activation_fn": ACTIVATIONS[family.activation]}
     model = PPO(
         SymmetricPolicy if family.symmetric else "MlpPolicy",
@@ -158,8 +177,11 @@ def to_sb3(agent: AgentLike, env: Any = None) -> Any:
     genes = torch.split(
         torch.from_numpy(own.genome), [(fan_in + 1) * fan_out for fan_in, fan_out in family.layers]
     )
-    trunk: Any = model.policy.mlp_extractor.policy_net
-    layers: list[Any] = [*trunk[::2], model.policy.action_net]
+    layers = [
+        layer
+        for layer in (*model.policy.mlp_extractor.policy_net, model.policy.action_net)
+        if isinstance(layer, torch.nn.Linear)
+    ]
     for layer, values in zip(layers, genes, strict=True):
         rows = values.view(-1, layer.out_features)
         layer.load_state_dict({"weight": rows[:-1].T, "bias": rows[-1]})

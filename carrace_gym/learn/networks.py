@@ -3,23 +3,30 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.families.networks.continuous import ContinuousMlp
-from carrace_gym.agents.families.networks.mlp import ACTIVATIONS, DEEPEST, WIDEST, Mlp
+from carrace_gym.agents.families.networks.mlp import ACTIVATIONS, DEEPEST, WIDEST, Activation, Mlp
 from carrace_gym.agents.families.networks.normalised import Normalised, statistics_genes
 from carrace_gym.agents.interface import explored
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.car.actions import ACTIONS, KEYS, STICKS, ActionSpec
 from carrace_gym.sim.observation.layouts import Layout
+from carrace_gym.sim.state.arrays import Flags, Observations
 
 with needs_extra("learn"):
     import torch
 
+if TYPE_CHECKING:
+    from stable_baselines3.common.running_mean_std import RunningMeanStd
+    from stable_baselines3.common.vec_env import VecNormalize
+
 Layer = tuple[torch.Tensor, torch.Tensor]  # the weight and the bias of a torch.nn.Linear
+LstmState = tuple[torch.Tensor, ...]  # each layer's last output, and its cell
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,7 @@ class TorchNetwork:
 
     layers: list[Layer]
     activation: str  # its name in torch.nn
-    lstm: list[tuple[Layer, Layer]]  # each one's weights for its input, and for its last output
+    lstm: torch.nn.LSTM | None = None
     symmetric: bool = False
     actions: ActionSpec = KEYS
     squashes: bool = False
@@ -72,7 +79,7 @@ class TorchNetwork:
 
     def obstacle(self) -> str | None:
         """Why it cannot be a compiled agent, if it cannot."""
-        if self.lstm:
+        if self.lstm is not None:
             return "it is recurrent"
         if self.activation.lower() not in ACTIVATIONS:
             return f"its activation, {self.activation}, is not Tanh or ReLU"
@@ -81,27 +88,30 @@ class TorchNetwork:
         return None
 
     def compiled(
-        self, layout: Layout, made: Mapping[str, Any], normaliser: Any = None
+        self, layout: Layout, made: Mapping[str, Any], normaliser: "VecNormalize | None" = None
     ) -> Controller:
-        """`normaliser` is the `VecNormalize` that it saw its observations through."""
-        shape: tuple[Any, Any, bool] = (self.hidden, self.activation.lower(), self.symmetric)
-        family, genes = Mlp(*shape, readings=layout.name), []
-        if self.actions is STICKS and normaliser is not None:
-            raise ValueError("it has continuous actions, and reads normalised observations")
-        if self.actions is STICKS:
+        """`normaliser` is the one that it saw its observations through."""
+        shape = (self.hidden, cast(Activation, self.activation.lower()), self.symmetric)
+        if self.actions is KEYS:
+            family = Mlp(*shape, readings=layout.name)
+        elif normaliser is None:
             family = ContinuousMlp(*shape, self.squashes, readings=layout.name)
+        else:
+            raise ValueError("it has continuous actions, and reads normalised observations")
         if [tuple(weight.T.shape) for weight, _ in self.layers] != family.layers:
             raise ValueError(
                 f"its layers do not lead from {family.layers[0][0]} inputs to "
                 f"{family.outputs} outputs"
             )
+        genes = [torch.vstack([weight.T, bias]).numpy().ravel() for weight, bias in self.layers]
         if normaliser is not None:
             family = Normalised(*shape, clip=float(normaliser.clip_obs), readings=layout.name)
-            deviation = np.sqrt(normaliser.obs_rms.var + normaliser.epsilon)
-            genes.append(statistics_genes(normaliser.obs_rms.mean, deviation))
-        genes += [torch.vstack([weight.T, bias]).numpy().ravel() for weight, bias in self.layers]
-        own = {} if self.exploration is None else {"exploration": self.exploration}
-        return Controller(family, np.concatenate(genes), {**made, **own})
+            statistics = cast("RunningMeanStd", normaliser.obs_rms)  # the sensors are no Dict
+            deviation = np.sqrt(statistics.var + normaliser.epsilon)
+            genes.insert(0, statistics_genes(statistics.mean, deviation))
+        if self.exploration is not None:
+            made = {**made, "exploration": self.exploration}
+        return Controller(family, np.concatenate(genes), dict(made))
 
     def preferences(self, values: torch.Tensor) -> torch.Tensor:
         """The output for each action, from the dense layers' inputs."""
@@ -111,20 +121,20 @@ class TorchNetwork:
         return torch.nn.functional.linear(values, *self.layers[-1])
 
     def predict(
-        self, observation: Any, state: Any, episode_start: Any, deterministic: bool = True
-    ) -> tuple[Any, Any]:
-        """Choose actions for a batch. The state is each LSTM layer's output and cell."""
-        values = torch.from_numpy(np.array(observation, np.float32)).flatten(1)
-        kept, next_state = torch.from_numpy(~np.asarray(episode_start))[:, None], []
-        for index, (from_input, from_output) in enumerate(self.lstm):
-            empty = torch.zeros(len(values), from_output[0].shape[1])
-            output, cell = (kept * each for each in (state[index] if state else (empty, empty)))
-            gates = torch.nn.functional.linear(values, *from_input)
-            gates += torch.nn.functional.linear(output, *from_output)
-            admit, keep, candidate, show = gates.chunk(4, dim=1)
-            cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
-            values = show.sigmoid() * cell.tanh()
-            next_state.append((values, cell))
+        self,
+        observation: Observations,
+        state: LstmState | None,
+        episode_start: Flags,
+        deterministic: bool = True,
+    ) -> tuple[NDArray[Any], LstmState | None]:
+        """Choose actions for a batch."""
+        values = torch.tensor(observation, dtype=torch.float32).flatten(1)
+        if self.lstm is not None:
+            if state is not None:
+                goes_on = torch.from_numpy(~episode_start)[:, None]
+                state = tuple(goes_on * each for each in state)
+            outputs, state = self.lstm(values[None], state)
+            values = outputs[0]
         preferences = self.preferences(values)
         if self.actions is STICKS:
             actions = (preferences.tanh() if self.squashes else preferences).numpy()
@@ -134,7 +144,9 @@ class TorchNetwork:
             actions = torch.multinomial(preferences.softmax(1), 1)[:, 0].numpy()
         if not deterministic and self.exploration is not None:
             actions = explored(actions, self.exploration, np.random.default_rng())
-        return actions.clip(-1, 1) if self.actions is STICKS else actions, next_state or None
+        if self.actions is STICKS:
+            actions = actions.clip(-1, 1)
+        return actions, state
 
 
 def network_of(
@@ -152,17 +164,15 @@ def network_of(
     kind = POLICY_KINDS[policy_module]
     activation = kind.activation
     if "activation_fn" in policy_kwargs:
-        if not (known := ACTIVATION_CLASS.fullmatch(str(policy_kwargs["activation_fn"]))):
+        known = ACTIVATION_CLASS.fullmatch(str(policy_kwargs["activation_fn"]))
+        if not known:
             raise ValueError(f"its activation is {policy_kwargs['activation_fn']}")
         activation = known[1]
-
-    def layer(weight: str, bias: str) -> Layer:
-        return weights[weight].detach().cpu().float(), weights[bias].detach().cpu().float()
-
+    weights = {name: each.detach().cpu().float() for name, each in weights.items()}
     layers = [
-        layer(name, f"{match[1]}.bias")
+        (weights[name], weights[name.replace(".weight", ".bias")])
         for name in weights
-        if (match := re.fullmatch(kind.layers, name))
+        if re.fullmatch(kind.layers, name)
     ]
     if kind.algorithm == "QRDQN":  # an action's value is the mean of its quantiles
         weight, bias = layers[-1]
@@ -170,24 +180,43 @@ def network_of(
             weight.view(-1, ACTIONS, weight.shape[1]).mean(0),
             bias.view(-1, ACTIONS).mean(0),
         )
-    lstm = [
-        (
-            layer(f"lstm_actor.weight_ih_l{index}", f"lstm_actor.bias_ih_l{index}"),
-            layer(f"lstm_actor.weight_hh_l{index}", f"lstm_actor.bias_hh_l{index}"),
-        )
-        for index in range(sum(name.startswith("lstm_actor.weight_ih") for name in weights))
-    ]
     if kind.squashes and policy_kwargs.get("use_sde"):
         raise ValueError("its actor explores by gSDE")
-    outputs = sum(actions.shape) or ACTIONS
+    outputs = ACTIONS if actions is KEYS else 2
     if not layers or len(layers[-1][1]) != outputs:
         raise ValueError(f"its network does not have {outputs} outputs")
-    if any(re.match(r"lstm_actor\..*(_reverse|weight_hr)", name) for name in weights):
-        raise ValueError("its LSTM is not a plain one")
-    squashes = kind.squashes or bool(policy_kwargs.get("squash_output"))
-    exploration: Any = None if epsilon is None else {"epsilon": epsilon}
+    exploration: dict[str, Any] | None = None if epsilon is None else {"epsilon": epsilon}
     if actions is STICKS and kind.algorithm != "TD3":  # which draws nothing
         is_fixed = "log_std" in weights and weights["log_std"].shape == STICKS.shape
         exploration = {"deviations": weights["log_std"].exp().tolist()} if is_fixed else {}
-    symmetric = policy_module == _SYMMETRIC_POLICY
-    return TorchNetwork(layers, activation, lstm, symmetric, actions, squashes, exploration)
+    return TorchNetwork(
+        layers,
+        activation,
+        lstm=_lstm_of(weights),
+        symmetric=policy_module == _SYMMETRIC_POLICY,
+        actions=actions,
+        squashes=kind.squashes or bool(policy_kwargs.get("squash_output")),
+        exploration=exploration,
+    )
+
+
+def _lstm_of(weights: Mapping[str, torch.Tensor]) -> torch.nn.LSTM | None:
+    own = {
+        name.removeprefix("lstm_actor."): each
+        for name, each in weights.items()
+        if name.startswith("lstm_actor.")
+    }
+    if not own:
+        return None
+    # On the meta device it draws no first weights, which would disturb the user's own draws.
+    lstm = torch.nn.LSTM(
+        input_size=own["weight_ih_l0"].shape[1],
+        hidden_size=own["weight_hh_l0"].shape[1],
+        num_layers=len(own) // 4,  # each has two weights and two biases
+        device="meta",
+    )
+    try:
+        lstm.load_state_dict(own, assign=True)
+    except RuntimeError:
+        raise ValueError("its LSTM is not a plain one") from None
+    return lstm.requires_grad_(False)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box, Dict
+from gymnasium.spaces import Box, Dict, Space
+from stable_baselines3.common.policies import BasePolicy
 
 from carrace_gym.envs.base import action_space_of
 from carrace_gym.learn.networks import ACTIVATION_CLASS
@@ -16,14 +17,20 @@ from carrace_gym.sim.car.actions import ActionSpec
 # By the module that defines them: the policy for frames, and that for frames and sensors.
 _POLICIES = {
     "stable_baselines3.common.policies": ("ActorCriticCnnPolicy", "MultiInputActorCriticPolicy"),
-    **dict.fromkeys(
-        (f"stable_baselines3.{each}.policies" for each in ("dqn", "sac", "td3")),
-        ("CnnPolicy", "MultiInputPolicy"),
-    ),
+    "stable_baselines3.dqn.policies": ("CnnPolicy", "MultiInputPolicy"),
+    "stable_baselines3.sac.policies": ("CnnPolicy", "MultiInputPolicy"),
+    "stable_baselines3.td3.policies": ("CnnPolicy", "MultiInputPolicy"),
 }
 _PLAIN = (
-    *("net_arch", "features_extractor_kwargs", "share_features_extractor", "n_critics"),
-    *("use_sde", "full_std", "use_expln", "squash_output", "clip_mean"),
+    "net_arch",
+    "features_extractor_kwargs",
+    "share_features_extractor",
+    "n_critics",
+    "use_sde",
+    "full_std",
+    "use_expln",
+    "squash_output",
+    "clip_mean",
 )
 _FOR_TRAINING = ("optimizer_class", "optimizer_kwargs", "ortho_init", "log_std_init")
 _MOST_CHANNELS = 255
@@ -32,33 +39,37 @@ _MOST_CHANNELS = 255
 def pixel_policy(
     module: str,
     data: Mapping[str, Any],
-    weights: Mapping[str, Any],
+    weights: Mapping[str, torch.Tensor],
     view: View,
     actions: ActionSpec,
-) -> tuple[Any, tuple[int, ...]]:
+) -> tuple[BasePolicy, tuple[int, ...]]:
     """The policy of a zip with this `data`, and the shape of its images.
 
     Raises a ValueError that says why it cannot be rebuilt.
     """
-    stored = data["policy_kwargs"] | ({"use_sde": True} if data.get("use_sde") else {})
-    firsts = [each for name, each in weights.items() if name.endswith("cnn.0.weight")]
-    if module not in _POLICIES or not firsts or firsts[0].shape[1] > _MOST_CHANNELS:
+    stored = dict(data["policy_kwargs"])
+    if data.get("use_sde"):
+        stored["use_sde"] = True
+    first_layers = [each for name, each in weights.items() if name.endswith("cnn.0.weight")]
+    if module not in _POLICIES or not first_layers or first_layers[0].shape[1] > _MOST_CHANNELS:
         raise ValueError("its policy is not Stable-Baselines3's own CnnPolicy or MultiInputPolicy")
     settings = {name: stored[name] for name in _PLAIN if name in stored}
     if known := ACTIVATION_CLASS.fullmatch(str(stored.get("activation_fn"))):
         settings["activation_fn"] = getattr(torch.nn, known[1])
     if others := stored.keys() - {*settings, *_FOR_TRAINING, ":type:", ":serialized:"}:
         raise ValueError(f"its policy has the setting {min(others)}")
-    pixels: Any = view.pixels
-    channels = firsts[0].shape[1]
+    pixels = view.pixels
+    assert pixels is not None
+    channels = first_layers[0].shape[1]
     shape = channels, pixels.size, pixels.size
-    space: Any = Box(0, 255, shape, np.uint8)
+    space: Space[Any] = Box(0, 255, shape, np.uint8)
     if pixels.sensors:
         entries = channels // pixels.shape[2] * len(view.layout.entries)
         space = Dict(pixels=space, sensors=Box(-np.inf, np.inf, (entries,)))
-    kind = getattr(importlib.import_module(module), _POLICIES[module][pixels.sensors])
+    for_frames, for_both = _POLICIES[module]
+    kind = getattr(importlib.import_module(module), for_both if pixels.sensors else for_frames)
     with torch.random.fork_rng([]):  # its first weights must not disturb the user's draws
-        policy = kind(space, action_space_of(actions), lambda _: 0.0, **settings)
+        policy = kind(space, action_space_of(actions), lr_schedule=lambda _: 0.0, **settings)
         try:
             policy.load_state_dict(weights)
         except RuntimeError:

@@ -28,17 +28,19 @@ class Sb3Learner(Learner):
 
     def __init__(self, task: Task, training: NetworkTraining, folder: Path) -> None:
         super().__init__(task)
-        self.name, self._logs = training.algorithm, training.tensorboard and folder / "tensorboard"
+        self.name = training.algorithm
+        self._logs = folder / "tensorboard" if training.tensorboard else None
         self._env = make_sb3_vec_env(n_envs=training.n_envs, opponent=[None], config=task.config)
         task.follow(self._env.native)
         with torch_set_for_small_networks(task.threads):
-            self._model: Any = build_model(training, self._env)
+            self._model: Any = build_model(training, self._env)  # the algorithms differ in parts
         # Its schedules are to follow the run's budget, and not that of one call of `learn`.
         setattr(self._model, _OWN_PROGRESS, lambda *_: None)
 
     def advance(self) -> int:
-        model, task = self._model, self.task
-        if model._last_obs is None:
+        model = self._model
+        task = self.task
+        if model._last_obs is None:  # this is its first rollout, in a new run or a resumed one
             model.num_timesteps = task.steps_done
             if hasattr(model, "learning_starts"):  # a replay buffer must fill again
                 model.learning_starts += task.steps_done
@@ -53,7 +55,7 @@ class Sb3Learner(Learner):
         return int(model.num_timesteps - task.steps_done)
 
     def agent(self) -> Controller:
-        return compiled_policy(self._model, View(self.task.config.layout))
+        return compiled_policy(self._model, View(self.task.config.layout), made={})
 
     def state(self) -> dict[str, Any]:
         entropy = getattr(self._model, "log_ent_coef", None)

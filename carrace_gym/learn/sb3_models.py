@@ -2,8 +2,7 @@
 
 import copy
 import dataclasses
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
@@ -22,6 +21,7 @@ from carrace_gym.learn.views import (
     known_from_spaces,
     model_agent,
     normalising_advice,
+    stated_race,
     view_by_space,
     view_of_frames,
     with_stack_of,
@@ -31,75 +31,94 @@ from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.car.actions import ACTIONS, KEY_STICKS, KEYS, STICKS, ActionSpec
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.presets import DEFAULT_ENV
+from carrace_gym.sim.state.arrays import Observations
 
 with needs_extra("learn"):
     from stable_baselines3.common import vec_env
     from stable_baselines3.common.atari_wrappers import MaxAndSkipEnv
+    from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.common.monitor import Monitor
+
+# An env or a wrapper, of Gymnasium or of Stable-Baselines3.
+Layer: TypeAlias = gym.Env[Any, Any] | vec_env.VecEnv
 
 # These only watch, and some write files as they do, so they are not tried.
 _WATCHERS = (
-    *(Monitor, wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker),
-    *(wrappers.RecordVideo, wrappers.HumanRendering, wrappers.RenderCollection),
-    *(vec_env.VecMonitor, vec_env.VecCheckNan, vec_env.VecVideoRecorder),
+    Monitor,
+    wrappers.TimeLimit,
+    wrappers.OrderEnforcing,
+    wrappers.PassiveEnvChecker,
+    wrappers.RecordVideo,
+    wrappers.HumanRendering,
+    wrappers.RenderCollection,
+    vec_env.DummyVecEnv,
+    vec_env.VecMonitor,
+    vec_env.VecCheckNan,
+    vec_env.VecVideoRecorder,
 )
 # In other processes, a wrapper can only be known by its class.
-_CHANGERS: tuple[Any, ...] = (
-    *(gym.ObservationWrapper, gym.ActionWrapper, MaxAndSkipEnv),
-    *(wrappers.MaxAndSkipObservation, wrappers.FrameStackObservation),
+_CHANGERS: tuple[type[gym.Wrapper[Any, Any, Any, Any]], ...] = (
+    gym.ObservationWrapper,
+    gym.ActionWrapper,
+    MaxAndSkipEnv,
+    wrappers.MaxAndSkipObservation,
+    wrappers.FrameStackObservation,
 )
 # Of frames. The shape of the model's own images tells what these did.
 _REARRANGERS = (vec_env.VecTransposeImage, wrappers.ReshapeObservation)
 _TRIED_STEPS = 4 * ACTIONS
+_PADDINGS = ("reset", "zero")  # of a stack, at the start of a race
 _SETTLED_COUNT = 1000  # of observations: statistics from fewer than this are of no whole training
 
 
-def as_agent(model: Any) -> BatchAgent:
+def as_agent(model: BaseAlgorithm) -> BatchAgent:
     view = view_of(model)
     return model_agent(model, view, actions_of(model), type(model).__name__, made_by(model, view))
 
 
-def made_by(model: Any, view: View) -> dict[str, Any]:
+def made_by(model: BaseAlgorithm, view: View) -> dict[str, Any]:
     made = {"method": type(model).__name__, "steps": model.num_timesteps}
-    config = _config_of(model.get_env())
-    layers = list(_layers(model.get_env()))
+    layers = _layers(model.get_env())
     if any(isinstance(layer, wrappers.TimeLimit) for layer in layers):
         lengths = []  # they have another cause
     else:
         lengths = [episode["l"] for episode in model.ep_info_buffer or ()]
-    races = [
-        getattr(space, "race", None) for space in (model.observation_space, model.action_space)
-    ]
     known = known_from_spaces(
-        races, lengths, len(lengths) / model.n_envs, model.num_timesteps / model.n_envs
+        model.observation_space, model.action_space, lengths, model.num_timesteps, model.n_envs
     )
+    config = _config_of(layers)
     if config is None:
         return made | known
     # It has trained on this very env. `learn` gives a model its logger, and a zip holds none.
     if view.is_tried and model._last_obs is not None and hasattr(model, "logger"):
         known = {}
-    own = known.get("settings", {})
-    return made | known | {"settings": conditions_of(config) | config.records() | own}
+    settings = conditions_of(config) | config.records() | known.get("settings", {})
+    return made | known | {"settings": settings}
 
 
-def _layers(env: Any) -> Iterator[Any]:
+def _layers(env: Layer | None) -> list[Layer]:
     """An env's wrappers, from the outside in. Of several envs, the first stands for all."""
-    while env is not None:
-        yield env
-        if isinstance(env, vec_env.DummyVecEnv):
-            env = env.envs[0]
-        else:
-            env = vars(env).get("venv" if isinstance(env, vec_env.VecEnv) else "env")
+    if env is None:
+        return []
+    return [env, *_layers(_inside(env))]
 
 
-def _config_of(env: Any) -> RaceConfig | None:
-    for layer in _layers(env):
-        if isinstance(layer, CarRaceEnv | CarRaceVecEnv):
-            return (layer if isinstance(layer, CarRaceEnv) else layer.native).config
+def _inside(layer: Layer) -> Layer | None:
+    if isinstance(layer, vec_env.DummyVecEnv):
+        return layer.envs[0]
+    return vars(layer).get("venv" if isinstance(layer, vec_env.VecEnv) else "env")
+
+
+def _config_of(layers: list[Layer]) -> RaceConfig | None:
+    for layer in layers:
+        if isinstance(layer, CarRaceEnv):
+            return layer.config
+        if isinstance(layer, CarRaceVecEnv):
+            return layer.native.config
     return None
 
 
-def actions_of(model: Any) -> ActionSpec:
+def actions_of(model: BaseAlgorithm) -> ActionSpec:
     for actions in (KEYS, STICKS):
         if model.action_space == action_space_of(actions):
             return actions
@@ -109,27 +128,26 @@ def actions_of(model: Any) -> ActionSpec:
     )
 
 
-def view_of(model: Any) -> View:
+def view_of(model: BaseAlgorithm) -> View:
     """Raises a ValueError with advice if the model cannot be shown what it was trained on."""
-    name, env = type(model).__name__, model.get_env()
-    actions_of(model)
-    layers = list(_layers(env))
-    view = view_of_frames(model.action_space) or _view_of_space(
-        (layers[-1] if layers else model).observation_space
-    )
+    name = type(model).__name__
+    actions_of(model)  # refuses other actions than ours
+    layers = _layers(model.get_env())
+    innermost = layers[-1] if layers else model
+    view = view_of_frames(model.action_space) or _view_of_space(innermost.observation_space)
     if view is None:
         raise ValueError(
             f"This {name} model's observations, of shape {model.observation_space.shape}, are not "
             "those of these envs. If they were stacked, load it with the env that it was trained "
             f"on, {name}.load(path, env=env). If another wrapper changed them: {WRAPPER_ADVICE}"
         )
-    if env is not None:
-        _add_wrappers(view, env, name)
+    if layers:
+        _add_wrappers(view, layers, name)
     if view.pixels:
         space = model.observation_space
         image = getattr(space, "spaces", {}).get("pixels") if view.has_sensors else space
-        shape, dtype = getattr(image, "shape", None) or (), getattr(image, "dtype", None)
-        view = with_stack_of(view, shape, dtype, f"this {name} model")
+        shape = getattr(image, "shape", None) or ()
+        view = with_stack_of(view, shape, str(getattr(image, "dtype", None)), f"this {name} model")
     last_seen = model._last_obs if view.normaliser is None else vars(view.normaliser).get("old_obs")
     parts = {} if last_seen is None else view.parts_of(last_seen)
     if view.normaliser is not None:
@@ -146,37 +164,38 @@ def view_of(model: Any) -> View:
     return view
 
 
-def _view_of_space(space: Any) -> View | None:
-    def has_bounds(low: Any, high: Any) -> bool:
+def _view_of_space(space: gym.Space[Any]) -> View | None:
+    if not isinstance(space, gym.spaces.Box):
+        return None
+
+    def has_bounds(low: Observations, high: Observations) -> bool:
         return np.array_equal(space.low, low) and np.array_equal(space.high, high)
 
-    return (
-        view_by_space(space.shape, has_bounds, vars(space).get("race"))
-        if isinstance(space, gym.spaces.Box)
-        else None
-    )
+    return view_by_space(space.shape, has_bounds, stated_race(space))
 
 
-def _add_wrappers(view: View, env: Any, model: str) -> None:
+def _add_wrappers(view: View, layers: list[Layer], model: str) -> None:
     """Note the env's stack and normaliser in the view, and refuse any other change."""
-    *outer, base = _layers(env)
-    config = _config_of(env)
+    *outer, base = layers
+    config = _config_of(layers)
     view.is_tried = config is not None
     if isinstance(base, vec_env.SubprocVecEnv) and not base.closed:
-        for kind in (kind for kind in _CHANGERS if any(base.env_is_wrapped(kind))):
-            raise _refusal(model, kind.__name__)
+        for kind in _CHANGERS:
+            if any(base.env_is_wrapped(kind)):
+                raise _refusal(model, kind.__name__)
     for layer in reversed(outer):
         if isinstance(layer, vec_env.VecNormalize) and not layer.norm_obs:
             continue
         if isinstance(layer, vec_env.VecNormalize) and view.normaliser is None:
-            view.normaliser, view.stacks_first = layer, view.stack is not None
+            view.normaliser = layer
+            view.stacks_first = view.stack is not None
         elif view.stack is None and (stack := _stack_of(layer)):
             view.stack = stack
         elif isinstance(layer, wrappers.FlattenObservation):
             view.stack = view.stack and dataclasses.replace(view.stack, is_flat=True)
         elif view.pixels and isinstance(layer, _REARRANGERS):
             continue
-        elif not isinstance(layer, (*_WATCHERS, vec_env.DummyVecEnv)):
+        elif not isinstance(layer, _WATCHERS):
             changes = _changes(layer, config)
             if changes or (changes is None and isinstance(layer, _CHANGERS)):
                 raise _refusal(model, type(layer).__name__)
@@ -190,14 +209,12 @@ def _refusal(model: str, wrapper: str) -> ValueError:
     )
 
 
-def _stack_of(layer: Any) -> FrameStack | None:
+def _stack_of(layer: Layer) -> FrameStack | None:
     if isinstance(layer, vec_env.VecFrameStack):
         return FrameStack(layer.stacked_obs.n_stack)
-    if isinstance(layer, wrappers.FrameStackObservation) and layer.padding_type in (
-        "reset",
-        "zero",
-    ):
-        return FrameStack(layer.stack_size, layer.padding_type == "reset", is_flat=False)
+    if isinstance(layer, wrappers.FrameStackObservation) and layer.padding_type in _PADDINGS:
+        pads_with_first = layer.padding_type == "reset"
+        return FrameStack(layer.stack_size, pads_with_first, is_flat=False)
     return None
 
 
@@ -207,14 +224,14 @@ def _changes(wrapper: Any, config: RaceConfig | None) -> bool | None:
     None means that it cannot be tried.
     """
     is_vector = isinstance(wrapper, vec_env.VecEnv)
-    inner = vars(wrapper)["venv" if is_vector else "env"]
-    if wrapper.observation_space != inner.observation_space:
+    inner = _inside(wrapper)
+    if inner is None or wrapper.observation_space != inner.observation_space:
         return True
     if config is None:
         return None
     quiet = config.changed(noise=None)
 
-    def new_env() -> Any:
+    def new_env() -> Layer:
         if is_vector:
             return make_sb3_vec_env(n_envs=wrapper.num_envs, seed=0, opponent=[None], config=quiet)
         return gym.make(DEFAULT_ENV, disable_env_checker=True, opponent=[None], config=quiet)
@@ -222,7 +239,7 @@ def _changes(wrapper: Any, config: RaceConfig | None) -> bool | None:
     def race(env: Any) -> list[Any]:
         obs = [env.reset() if is_vector else env.reset(seed=0)[0]]
         for step in range(min(_TRIED_STEPS, config.steps - 1)):
-            key = (7 + step // 2 * 4) % ACTIONS
+            key = (7 + step // 2 * 4) % ACTIONS  # every key in turn, each for two steps
             action: Any = KEY_STICKS[key] * 0.8 if config.ground.actions is STICKS else key
             seen = env.step(np.array([action] * env.num_envs) if is_vector else action)[0]
             obs.append(copy.deepcopy(seen))

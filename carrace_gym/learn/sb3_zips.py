@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from carrace_gym.agents.interface import Agent
 from carrace_gym.io.formats import LARGEST_FILE
@@ -26,6 +27,7 @@ from carrace_gym.learn.views import (
     check_last_seen,
     known_from_spaces,
     model_agent,
+    stated_race,
     view_by_space,
     view_of_frames,
     with_stack_of,
@@ -39,8 +41,15 @@ with needs_extra("learn"):
     from carrace_gym.learn.pixel_policies import pixel_policy
 
 _DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, json.JSONDecodeError, UnicodeDecodeError, EOFError),
-    *(LookupError, TypeError, AttributeError, RuntimeError),
+    zipfile.BadZipFile,
+    zlib.error,
+    json.JSONDecodeError,
+    UnicodeDecodeError,
+    EOFError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
 )
 
 
@@ -59,29 +68,28 @@ def read_zip(path: Path) -> Agent:
 def _agent(path: Path, data: Mapping[str, Any], weights: bytes) -> Agent:
     module = data["policy_class"]["__module__"]
     algorithm = POLICY_KINDS[module].algorithm if module in POLICY_KINDS else "ALGORITHM"
+    space = data["observation_space"]
     actions = _actions(path, data["action_space"])
-    steps, envs, lengths = data["num_timesteps"], data["n_envs"], _episode_lengths(data)
-    races = [data[f"{kind}_space"].get("race") for kind in ("observation", "action")]
-    made = {"method": "Stable-Baselines3", "steps": steps}
-    made |= known_from_spaces(races, lengths, len(lengths) / envs, steps / envs)
+    steps = data["num_timesteps"]
+    made = {"method": "Stable-Baselines3", "steps": steps} | known_from_spaces(
+        space, data["action_space"], _episode_lengths(data), steps, data["n_envs"]
+    )
     with _or_advice_to_load(path, algorithm):
         tensors = torch.load(io.BytesIO(weights), map_location="cpu", weights_only=True)
-    space = data["observation_space"]
-    if view := view_of_frames(data["action_space"]):
+    shape = tuple(space.get("_shape") or ())
+    view = view_of_frames(data["action_space"]) or _view_of_sensors(path, space, shape, algorithm)
+    if view.pixels:
         with _or_advice_to_load(path, algorithm):
-            model, shape = pixel_policy(module, data, tensors, view, actions)
+            policy, fitting_shape = pixel_policy(module, data, tensors, view, actions)
         # A convolution's weights fit frames of several sizes. A stored Dict states no shape.
-        shape = tuple(space.get("_shape") or shape)
+        shape = shape or fitting_shape
         view = with_stack_of(view, shape, space.get("dtype") or "uint8", str(path))
-    else:
-        model, shape = None, tuple(space.get("_shape") or ())
-        view = _view_of_sensors(path, space, shape, algorithm)
     has_lost_statistics = bool(data.get("_last_original_obs"))
     with _or_advice_to_load(path, algorithm):
         last_seen = _last_seen(data, view, shape)
     check_last_seen(last_seen, has_lost_statistics, view, str(path), algorithm)
-    if model is not None:
-        return model_agent(model, view, actions, str(path), made)
+    if view.pixels:
+        return model_agent(policy, view, actions, str(path), made)
     with _or_advice_to_load(path, algorithm):
         network = network_of(
             module, data["policy_kwargs"], tensors, actions, data.get("exploration_rate")
@@ -136,9 +144,11 @@ def _arrays_in(field: Mapping[str, Any]) -> list[bytes]:
 
 def _episode_lengths(data: Mapping[str, Any]) -> list[int]:
     """In the pickle of its last episodes, each length is the number that follows the key "l"."""
-    stored = base64.b64decode((data.get("ep_info_buffer") or {}).get(":serialized:", "Lg=="))
-    memo: list[Any] = []
-    values: list[Any] = [None]
+    if not data.get("ep_info_buffer"):
+        return []
+    stored = base64.b64decode(data["ep_info_buffer"][":serialized:"])
+    memo: list[object] = []
+    values: list[object] = [None]
     for code, value, _ in pickletools.genops(stored):
         if code.name == "MEMOIZE":
             memo.append(values[-1])
@@ -161,9 +171,11 @@ def _view_of_sensors(
     path: Path, space: Mapping[str, Any], shape: tuple[int, ...], algorithm: str
 ) -> View:
     stored = _arrays_in(space)
-    view = view_by_space(
-        shape, lambda *bounds: all(each.tobytes() in stored for each in bounds), space.get("race")
-    )
+
+    def has_bounds(low: NDArray[np.float32], high: NDArray[np.float32]) -> bool:
+        return low.tobytes() in stored and high.tobytes() in stored
+
+    view = view_by_space(shape, has_bounds, stated_race(space))
     if view is None:
         raise ValueError(
             f"{path} is for another env, or for one under a wrapper: its observations have shape "

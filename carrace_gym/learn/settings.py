@@ -65,7 +65,8 @@ class NetworkTraining(Training):
     @property
     def family(self) -> Mlp:
         """The family of the agent that it makes."""
-        shape, readings = (self.hidden, self.activation, self.symmetric), self.config.layout.name
+        shape = (self.hidden, self.activation, self.symmetric)
+        readings = self.config.layout.name
         if self.config.ground.actions is STICKS:
             return ContinuousMlp(*shape, self.algorithm in _CONTINUOUS_ONLY, readings=readings)
         return Mlp(*shape, readings=readings)
@@ -99,22 +100,26 @@ def add_learner(learner: type[Learner]) -> None:
 
 
 def training_from(given: Mapping[str, Any]) -> Training:
-    settings, algorithm = spelled_out(given), given.get("algorithm", FAST_PPO)
+    settings = spelled_out(given)
+    algorithm = given.get("algorithm", FAST_PPO)
     if isinstance(algorithm, type):
         add_learner(algorithm)
         settings["algorithm"] = algorithm = algorithm.name  # type: ignore[attr-defined]
     budget = {"steps": _ENDLESS} if settings.get("seconds") is not None else {}
-    if isinstance(kind := find("algorithm", algorithm, ChainMap[str, Any](LEARNERS, TUNED)), type):
+    find("algorithm", algorithm, ChainMap[str, Any](LEARNERS, TUNED))  # it may be a plugin's
+    if algorithm in LEARNERS:
         training = Training.of(budget | settings, "training")
+        learner = LEARNERS[algorithm]
         try:
-            inspect.signature(kind).bind(None, **training.model)
+            inspect.signature(learner).bind(None, **training.model)
         except TypeError as error:
-            raise ValueError(f"The table model does not fit {kind.__name__}: {error}.") from None
+            raise ValueError(f"The table model does not fit {learner.__name__}: {error}.") from None
         return training
-    race = look_up("env", settings.get("env", DEFAULT_ENV), ENVS) | {
-        k: v for k, v in settings.items() if v
-    }
-    tuned = kind | {"symmetric": False} if any(map(race.get, _SENSORS)) else kind
+    preset = look_up("env", settings.get("env", DEFAULT_ENV), ENVS)
+    race = preset | {name: value for name, value in settings.items() if value}
+    tuned = dict(TUNED[algorithm])
+    if any(race.get(name) for name in _SENSORS):
+        tuned["symmetric"] = False
     if race.get("actions") == STICKS.name:
         tuned = merged(tuned, _CONTINUOUS.get(algorithm, {}))
     return NetworkTraining.of(merged(tuned | budget, settings), "training")

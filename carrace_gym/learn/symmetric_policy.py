@@ -31,12 +31,10 @@ class SymmetricPolicy(ActorCriticPolicy):
 
     def _get_action_dist_from_latent(self, latent_pi: torch.Tensor) -> Distribution:
         assert isinstance(self.features_extractor, SymmetricView)
+        mirrored = self.features_extractor.mirrored
         logits = self.action_net(latent_pi)
         if isinstance(self.action_dist, DiagGaussianDistribution):  # they are the mean pair
-            mean = torch.where(
-                self.features_extractor.mirrored, logits * torch.tensor([1, -1]), logits
-            )
+            mean = torch.where(mirrored, logits * torch.tensor([1, -1]), logits)
             return self.action_dist.proba_distribution(mean, self.log_std)
-        flipped = logits[:, list(MIRRORED_ACTIONS)]
-        chosen = torch.where(self.features_extractor.mirrored, flipped, logits)
+        chosen = torch.where(mirrored, logits[:, list(MIRRORED_ACTIONS)], logits)
         return self.action_dist.proba_distribution(action_logits=chosen)

@@ -39,9 +39,8 @@ def run_training(
 
 def make_learner(run: Run, threads: int | None, settings: Mapping[str, Any]) -> Learner:
     training = training_from(settings)
-    task = Task(
-        training, checked_threads(threads or (None if training.algorithm == FAST_PPO else 1))
-    )
+    usual_threads = None if training.algorithm == FAST_PPO else 1
+    task = Task(training, checked_threads(threads or usual_threads))
     if not isinstance(training, NetworkTraining):
         learner = LEARNERS[training.algorithm](task, **training.model)
         learner.task = task
@@ -57,12 +56,13 @@ def make_learner(run: Run, threads: int | None, settings: Mapping[str, Any]) -> 
 
 
 def _take_over(earlier: Run, training: Training, learner: Learner) -> None:
-    theirs, own = earlier.settings("train"), training.flat()
-    # The networks of Stable-Baselines3's algorithms may fit each other.
-    names = ["algorithm"] * bool(
-        {FAST_PPO, *LEARNERS} & {theirs.get("algorithm"), training.algorithm}
-    )
-    for name in (*names, "hidden", "activation", "symmetric"):
+    theirs = earlier.settings("train")
+    own = training.flat()
+    must_agree = ["hidden", "activation", "symmetric"]
+    # Only the networks of Stable-Baselines3's algorithms may fit each other.
+    if {FAST_PPO, *LEARNERS} & {theirs.get("algorithm"), training.algorithm}:
+        must_agree.insert(0, "algorithm")
+    for name in must_agree:
         if theirs.get(name) != own.get(name):
             raise ValueError(
                 f"To start from {earlier.folder}, set {name} to its {theirs.get(name)!r}."

@@ -2,11 +2,13 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from gymnasium import Space
 from numpy.typing import NDArray
 
 from carrace_gym.agents.interface import StateWatch
@@ -22,7 +24,11 @@ from carrace_gym.sim.observation.layouts import (
     layout_named,
     layouts_of_width,
 )
-from carrace_gym.sim.pixels.frames import Pixels
+from carrace_gym.sim.pixels.frames import Frames, Pixels
+from carrace_gym.sim.state.arrays import Flags, Observations
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.vec_env import VecNormalize
 
 _WIDEST_STACK = 100_000  # entries
 WRAPPER_ADVICE = (
@@ -31,7 +37,8 @@ WRAPPER_ADVICE = (
 )
 _ASSUMED = "no wrapper changed or repeated its actions in training, or changed its observations"
 
-Parts = dict[str, Any]  # a batch of observations: its "pixels", its "sensors", or both
+Parts: TypeAlias = dict[str, Any]  # a batch of observations: its "pixels", its "sensors", or both
+AnySpace: TypeAlias = Space[Any] | Mapping[str, Any]  # a space, or its stored form in a zip
 
 
 @dataclass(frozen=True)
@@ -40,15 +47,19 @@ class FrameStack:
     pads_with_first: bool = False  # or else with zeros
     is_flat: bool = True
 
-    def __call__(self, obs: Any, stack: Any, starting: NDArray[np.bool_]) -> tuple[Any, Any]:
+    def __call__(
+        self, obs: NDArray[Any], stack: NDArray[Any] | None, starting: Flags
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
         """What the model is shown, and the stack to pass in next time."""
-        earlier = np.repeat(obs[:, None] * self.pads_with_first, self.frames - 1, 1)
+        padding = obs if self.pads_with_first else np.zeros_like(obs)
+        earlier = np.repeat(padding[:, None], self.frames - 1, axis=1)
         if stack is not None:
             earlier[~starting] = stack[~starting, 1:]
         stack = np.concatenate([earlier, obs[:, None]], axis=1)
+        if not self.is_flat:
+            return stack, stack
         # Flat images have their channels first, and those of the oldest frame before the others.
-        flat = np.moveaxis(stack, -1, 2).reshape(len(obs), -1, *obs.shape[1:-1])
-        return flat if self.is_flat else stack, stack
+        return np.moveaxis(stack, -1, 2).reshape(len(obs), -1, *obs.shape[1:-1]), stack
 
 
 @dataclass
@@ -57,7 +68,7 @@ class View:
 
     layout: Layout
     stack: FrameStack | None = None
-    normaliser: Any = None  # a VecNormalize, with the statistics that it has at each moment
+    normaliser: "VecNormalize | None" = None  # with the statistics that it has at each moment
     stacks_first: bool = False
     pixels: Pixels | None = None
     is_tried: bool = False  # whether each wrapper that it trained through has been tried
@@ -66,7 +77,7 @@ class View:
     def has_sensors(self) -> bool:
         return self.pixels is None or self.pixels.sensors
 
-    def parts_of(self, observation: Any) -> Parts:
+    def parts_of(self, observation: object) -> Parts:
         if isinstance(observation, dict):
             return dict(observation)
         return {"pixels" if self.pixels else "sensors": observation}
@@ -79,23 +90,24 @@ class View:
     def as_batch(self, observation: Any) -> tuple[Parts, bool]:
         """The env's observation or batch, checked; and whether it was a single one."""
         if self.pixels is None:
-            sensors = checked_observations(observation, [self.layout])[0]
+            sensors, _ = checked_observations(observation, [self.layout])
             return {"sensors": np.atleast_2d(sensors)}, sensors.ndim == 1
         parts = self.parts_of(observation)
         shape = np.shape(parts.get("pixels", ()))
         if shape[-3:] != self.pixels.shape or ("sensors" in parts) != self.has_sensors:
             raise ValueError(f"This model sees only frames. Give pixels={vars(self.pixels)}.")
         is_single = len(shape) == 3
-        return {
-            k: np.asarray([part] if is_single else part) for k, part in parts.items()
-        }, is_single
+        batch = {name: np.asarray([part] if is_single else part) for name, part in parts.items()}
+        return batch, is_single
 
 
 class ViewedModel:
     """A model's `predict`, for the env's own observations."""
 
     def __init__(self, model: Any, view: View) -> None:
-        self.model, self.view, self._watch = model, view, StateWatch()
+        self.model = model
+        self.view = view
+        self._watch = StateWatch()
 
     def predict(
         self,
@@ -105,10 +117,12 @@ class ViewedModel:
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
         view = self.view
-        earlier, memory = state or (Parts(), None)
+        earlier, memory = state or (Parts(), None)  # our stacks, and the model's own state
         parts, is_single = view.as_batch(observation)
-        flags = False if episode_start is None else np.ravel(episode_start).astype(bool)
-        starting = np.zeros(len(next(iter(parts.values()))), np.bool_) | flags
+        count = len(next(iter(parts.values())))
+        starting = np.zeros(count, np.bool_)
+        if episode_start is not None:
+            starting[:] = np.ravel(episode_start)
         if view.normaliser is not None and not view.stacks_first:
             parts = view.parts_of(view.normaliser.normalize_obs(view.whole(parts)))
         stacks = {}
@@ -121,7 +135,8 @@ class ViewedModel:
         actions, memory = self.model.predict(seen, memory, starting, deterministic=deterministic)
         remembers = (view.stack is not None and view.stack.frames > 1) or memory is not None
         self._watch.notice(state, episode_start, remembers)
-        return actions[0, ...] if is_single else actions, (stacks, memory) if remembers else None
+        next_state = (stacks, memory) if remembers else None
+        return (actions[0, ...] if is_single else actions), next_state
 
 
 def model_agent(
@@ -129,24 +144,30 @@ def model_agent(
 ) -> BatchAgent:
     layouts = (view.layout,) if view.has_sensors else ()
     agent = BatchAgent(ViewedModel(model, view), layouts, actions)
-    agent.name, agent.made = name, made
+    agent.name = name
+    agent.made = made
     return agent
 
 
-def view_of_frames(action_space: Any) -> View | None:
+def view_of_frames(action_space: AnySpace) -> View | None:
     """That of the env's own frames, if the race on a model's action space has any."""
     race = stated_race(action_space)
     pixels = race.get("settings", {}).get("pixels")
     return View(layout_named(race["layout"]), pixels=Pixels(**pixels)) if pixels else None
 
 
-def with_stack_of(view: View, shape: tuple[int, ...], dtype: Any, subject: str) -> View:
+def with_stack_of(view: View, shape: tuple[int, ...], dtype: str, subject: str) -> View:
     """The view of frames that gives a model images of this shape, as Stable-Baselines3 has them."""
-    own: Any = view.pixels
+    assert view.pixels is not None
+    height, width, channels = view.pixels.shape
     is_flat = len(shape) != 4
-    frames = (shape or (0,))[0] // (own.shape[2] if is_flat else 1)
-    fitting = (frames * own.shape[2], own.size, own.size), (frames, *own.shape)
-    if shape not in fitting or str(dtype) != "uint8":
+    if is_flat:
+        frames = shape[0] // channels if shape else 0
+        fitting: tuple[int, ...] = (frames * channels, height, width)
+    else:
+        frames = shape[0]
+        fitting = (frames, height, width, channels)
+    if shape != fitting or dtype != "uint8":
         raise ValueError(
             f"A wrapper has changed the frames of {subject}: their shape is {shape}, and their "
             f"type {dtype}. The option pixels can make them grey or of another size. Otherwise: "
@@ -157,51 +178,67 @@ def with_stack_of(view: View, shape: tuple[int, ...], dtype: Any, subject: str) 
 
 
 def view_by_space(
-    shape: tuple[int, ...], has_bounds: Callable[[Any, Any], bool], race: Any
+    shape: tuple[int, ...],
+    has_bounds: Callable[[Observations, Observations], bool],
+    race: Mapping[str, Any],
 ) -> View | None:
     """The view whose observation space this is: the env's own, or that of `VecFrameStack`.
 
     `VecFrameStack` repeats each bound in place, where every other stack repeats them all in turn.
     """
-    size = shape[0] if len(shape) == 1 and shape[0] <= _WIDEST_STACK else 0
-    stated = [layout_named(json.loads(race)["layout"])] if race else []
-    for frames in (frames for frames in range(1, size) if size % frames == 0):
-        for layout in (*stated, *layouts_of_width(size // frames)):
-            if layout.shape == (size // frames,) and has_bounds(
-                *(np.repeat(bound, frames) for bound in layout.bounds)
-            ):
+    if len(shape) != 1 or shape[0] > _WIDEST_STACK:
+        return None
+    stated = [layout_named(race["layout"])] if race else []
+    for frames in range(1, shape[0]):
+        width, rest = divmod(shape[0], frames)
+        if rest:
+            continue
+        for layout in (*stated, *layouts_of_width(width)):
+            low, high = np.repeat(layout.bounds, frames, axis=1)
+            if layout.shape == (width,) and has_bounds(low, high):
                 return View(layout, FrameStack(frames) if frames > 1 else None)
     return None
 
 
 def known_from_spaces(
-    races: Sequence[Any], lengths: Sequence[int], episodes_an_env: float, steps_an_env: float
+    observation_space: AnySpace,
+    action_space: AnySpace,
+    lengths: Sequence[int],
+    steps: int,
+    envs: int,
 ) -> dict[str, Any]:
     """What a model with no env can be told to have trained with, as part of its `made`.
 
-    `races` are those of its two spaces, and `lengths` those of its last episodes. A `doubt` stops
-    it from being raced.
+    `lengths` are those of its last episodes. A `doubt` stops it from being raced.
     """
     made: dict[str, Any] = {"assumed": _ASSUMED}
-    if not any(races):
+    race = stated_race(observation_space) or stated_race(action_space)
+    if not race:
         return made
-    race = json.loads(races[0] or races[1])
-    made["settings"], length = race["settings"], race["length"]
+    made["settings"] = race["settings"]
     made["versions"] = {"carrace-gym": migrations.version_of_race(race)}
-    if not races[1]:
+    if not stated_race(action_space):
         made["doubt"] = f"This model's actions went through a wrapper. {WRAPPER_ADVICE}"
-    if length and len(set(lengths)) == 1:
-        # A monitor may lie outside the wrapper, and count short episodes; or inside, and too many.
-        skips = [skip for skip in range(2, LONGEST_SKIP + 1) if -(-length // skip) == lengths[0]]
-        if lengths[0] == length and steps_an_env < episodes_an_env * length:
-            skips = [max(round(episodes_an_env * length / max(steps_an_env, 1)), 2)]
-        for skip in skips[:1]:
-            made["doubt"] = (
-                f"This model's episodes were shorter than the env's {length} steps, as if a "
-                f"wrapper repeated each action about {skip} times. Say how often: load_agent(model,"
-                f" frame_skip={skip}), or frame_skip=1 if a time limit cut them short."
-            )
+    if skip := _apparent_skip(race["length"], lengths, steps, envs):
+        made["doubt"] = (
+            f"This model's episodes were shorter than the env's {race['length']} steps, as if a "
+            f"wrapper repeated each action about {skip} times. Say how often: load_agent(model,"
+            f" frame_skip={skip}), or frame_skip=1 if a time limit cut them short."
+        )
     return made
+
+
+def _apparent_skip(length: int | None, lengths: Sequence[int], steps: int, envs: int) -> int | None:
+    """How often a wrapper seems to have repeated each action, in races of this `length`."""
+    if not length or len(set(lengths)) != 1:
+        return None
+    # A monitor inside the wrapper counts more frames than the model has taken steps.
+    frames = len(lengths) * length
+    if lengths[0] == length and steps < frames:
+        return max(round(frames / max(steps, envs)), 2)
+    # One outside it counts short episodes.
+    skips = range(2, LONGEST_SKIP + 1)
+    return next((skip for skip in skips if math.ceil(length / skip) == lengths[0]), None)
 
 
 def check_last_seen(
@@ -215,7 +252,7 @@ def check_last_seen(
     if (
         (not parts and has_lost_statistics and view.has_sensors)
         or ("sensors" in parts and not _are_own_sensors(parts["sensors"], view.layout))
-        or ("pixels" in parts and not are_own_frames(parts["pixels"], view.pixels))
+        or (view.pixels and "pixels" in parts and not are_own_frames(parts["pixels"], view.pixels))
     ):
         raise ValueError(
             f"{subject} was trained on changed observations, or does not show that it was not. "
@@ -225,22 +262,25 @@ def check_last_seen(
         )
 
 
-def are_own_frames(images: Any, pixels: Any) -> bool:
+def are_own_frames(images: Frames, pixels: Pixels) -> bool:
     """The lowest gauge's bar grows to one side, so a corner at the bottom has its background."""
     env = CarRaceEnv(pixels={"grey": pixels.grey})
-    background = env.reset(seed=0)[0][-1, 0]
+    frame, _ = env.reset(seed=0)
+    background = frame[-1, 0]
     is_flat = images.ndim == 4
     newest = np.moveaxis(images[:, -len(background) :], 1, -1) if is_flat else images[:, -1]
-    return bool((newest[:, -1, [0, -1]] == background).all(-1).any(-1).all())
+    corners = newest[:, -1, [0, -1]]
+    return bool((corners == background).all(-1).any(-1).all())
 
 
-def _are_own_sensors(observations: Any, layout: Layout) -> bool:
+def _are_own_sensors(observations: Observations, layout: Layout) -> bool:
     """Of a stack, the newest alone is looked at, since the others may be blank."""
     obs = np.reshape(observations, (len(observations), -1))[:, -len(layout.entries) :]
     low, high = layout.bounds
     # Each is an angle with its cosine and its sine. A circuit's noise is on each entry alone.
     bearings = [(WAYPOINT + ANGLE, WAYPOINT + COS, WAYPOINT + SIN)]
-    bearings += [(Obs.HEADING, Obs.HEADING_COS, Obs.HEADING_SIN)] * ("heading" in layout.entries)
+    if "heading" in layout.entries:
+        bearings.append((Obs.HEADING, Obs.HEADING_COS, Obs.HEADING_SIN))
     return bool(((low <= obs) & (obs <= high)).all()) and all(
         np.allclose(np.exp(1j * np.pi * obs[:, angle]), obs[:, cos] + 1j * obs[:, sin], atol=1e-3)
         for angle, cos, sin in bearings
@@ -256,7 +296,7 @@ def normalising_advice(algorithm: str) -> str:
     )
 
 
-def stated_race(space: Any) -> dict[str, Any]:
+def stated_race(space: AnySpace) -> dict[str, Any]:
     """What one of our envs has noted on its space, or on the stored form of that."""
-    race = space.get("race") if isinstance(space, dict) else getattr(space, "race", None)
+    race = getattr(space, "race", None) if isinstance(space, Space) else space.get("race")
     return dict(json.loads(race or "{}"))
