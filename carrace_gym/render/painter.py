@@ -2,7 +2,6 @@
 
 import functools
 import math
-from typing import Any
 
 import numpy as np
 import pygame
@@ -17,9 +16,12 @@ from carrace_gym.sim.pixels.raster import Colour
 from carrace_gym.sim.pixels.scene import ASPHALT, BACKGROUND, CAR_COLOURS, FAINT, TEXT
 from carrace_gym.sim.rules import FIELD_SIZE, STEPS_PER_SECOND
 
-_HEADER, _GRID, _BOARD = 56, 50, 140  # field pixels
+# In field pixels.
+_HEADER = 56  # its height
+_GRID = 50  # between its lines
+_BOARD = 140  # the width of a column of the leaderboard
 _HINTS = (173, 180, 196)
-_WHOLE_FIELD: View = (FIELD_SIZE / 2, FIELD_SIZE / 2, 1.0)
+_WHOLE_FIELD = View(FIELD_SIZE / 2, FIELD_SIZE / 2, zoom=1.0)
 _SQUARE = box(0, 0, FIELD_SIZE, FIELD_SIZE)
 
 
@@ -39,7 +41,7 @@ def _text_image(text: str, height: int, colour: Colour) -> pygame.Surface:
 
 
 def _on_field(view: View, point: Point) -> Vector2:
-    return (Vector2(point) - view[:2]) * view[2] + Vector2(FIELD_SIZE / 2)
+    return (Vector2(point) - (view.x, view.y)) * view.zoom + Vector2(FIELD_SIZE / 2)
 
 
 class Painter:
@@ -57,26 +59,30 @@ class Painter:
 
     def pixels(self, scene: Scene) -> NDArray[np.uint8]:
         """A new array of shape (height, width, 3)."""
-        frame, circuit, own = self._backdrop.copy(), scene.circuit, scene.cars[0]
+        circuit = scene.circuit
+        own = scene.cars[0]
+        frame = self._backdrop.copy()
         self._canvas = pygame.image.frombuffer(frame.data, FRAME_SIZE, "RGB")
         self._header(scene)
         self._canvas.set_clip(_SQUARE)
         view = _WHOLE_FIELD if circuit is None else road.view_of(circuit, own)
-        square = frame.ravel()[3 * (_SQUARE.top * FRAME_SIZE[0] + _SQUARE.left) :], view
+        square = frame[_SQUARE.top :].ravel()[3 * _SQUARE.left :]
         if circuit is None:
             following = scene.next_waypoint or (math.nan, math.nan)
-            ground.paint_waypoints(*square, scene.waypoint, following)
+            ground.paint_waypoints(square, view, scene.waypoint, following)
         else:
-            ground.paint_road(*square, circuit.gates, circuit.cell_sizes, scene.waypoint)
+            ground.paint_road(square, view, circuit.gates, circuit.cell_sizes, scene.waypoint)
         cars = list(zip(scene.cars, CAR_COLOURS, strict=False))
         for car, colour in cars:
-            ground.paint_trail(*square, car.trail, colour)
+            ground.paint_trail(square, view, car.trail, colour)
         if circuit is not None and not scene.banner and not road.fits(circuit):
             road.draw_map(self._canvas, circuit, scene.cars)
         for car, colour in reversed(cars):
-            is_dimmed = circuit is not None and road.is_under_a_bridge(circuit, car)
-            shade: Any = tuple(Color(colour).lerp(ASPHALT, 0.65))[:3] if is_dimmed else colour
-            ground.paint_car(*square, (car.x, car.y), car.heading, shade)
+            shade = colour
+            if circuit is not None and road.is_under_a_bridge(circuit, car):
+                dimmed = Color(colour).lerp(ASPHALT, 0.65)
+                shade = dimmed.r, dimmed.g, dimmed.b
+            ground.paint_car(square, view, (car.x, car.y), car.heading, shade)
             if not all(0 <= each <= FIELD_SIZE for each in _on_field(view, (car.x, car.y))):
                 self._marker(car, colour, view)
         if scene.banner:
@@ -113,10 +119,11 @@ class Painter:
         """The cars in order of place, in a column on each side of the clock."""
         cars = list(zip(scene.cars, CAR_COLOURS, strict=False))
         cars.sort(key=lambda each: -(each[0].distance if scene.circuit else each[0].score))
-        rows = -(-len(cars) // 2)
+        rows = math.ceil(len(cars) / 2)
         for place, (car, colour) in enumerate(cars):
             column, row = divmod(place, rows)
-            x, y = 2 + column * (FIELD_SIZE - _BOARD - 4), 4 + 11 * row - _HEADER
+            x = 2 + column * (FIELD_SIZE - _BOARD - 4)
+            y = 4 + 11 * row - _HEADER
             self._text(f"{place + 1}  {short_name(car.name)}", 14, colour, "midleft", (x, y))
             self._text(shown_score(car.score), 14, colour, "midright", (x + _BOARD, y))
 
@@ -145,5 +152,5 @@ class Painter:
         corners = [at(arrow + Vector2(point).rotate_rad(turn)) for point in outline]
         pygame.draw.polygon(self._canvas, colour, corners)
         pygame.draw.aalines(self._canvas, colour, True, corners)
-        distance = place.distance_to(inside(0)) / view[2]
+        distance = place.distance_to(inside(0)) / view.zoom
         self._text(f"{distance:.0f}", 14, colour, "center", inside(18) - outward * 12)

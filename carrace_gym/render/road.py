@@ -16,8 +16,10 @@ from carrace_gym.sim.rules import FIELD_SIZE
 
 _LARGEST_WHOLE = 500.0  # pixels: the camera follows the car on a circuit that is larger
 _FOLLOWING_ZOOM = 0.7
-_LEAD_STEPS, _LONGEST_LEAD = 14, 180.0  # it looks as far ahead as the car has just come
-_MAP, _MAP_INSET = 84.0, 8.0
+_LEAD_STEPS = 14  # it looks as far ahead as the car has come in this many steps
+_LONGEST_LEAD = 180.0
+_MAP = 84.0  # its longer side
+_MAP_INSET = 8.0
 _BRIDGE_GAP = 150.0  # pixels along the road, beyond which a cell is on another level
 
 
@@ -28,11 +30,11 @@ def fits(circuit: Circuit) -> bool:
 def view_of(circuit: Circuit, car: CarView) -> View:
     if fits(circuit):
         x, y = (circuit.size / 2).tolist()
-        return x, y, min(1.0, FIELD_SIZE / (2 * max(x, y) + 4 * KERB))
+        return View(x, y, zoom=min(1.0, FIELD_SIZE / (2 * max(x, y) + 4 * KERB)))
     place = Vector2(car.x, car.y)
     lead = place - car.trail[-_LEAD_STEPS:][0].tolist() if len(car.trail) else Vector2()
     centre = place.move_towards(place + lead, _LONGEST_LEAD)
-    return centre.x, centre.y, _FOLLOWING_ZOOM
+    return View(centre.x, centre.y, _FOLLOWING_ZOOM)
 
 
 def is_under_a_bridge(circuit: Circuit, car: CarView) -> bool:
@@ -53,7 +55,8 @@ def _empty_map(circuit: Circuit) -> pygame.Surface:
 
 def draw_map(frame: pygame.Surface, circuit: Circuit, cars: Sequence[CarView]) -> None:
     """The whole of a large circuit, in a corner."""
-    panel, zoom = _empty_map(circuit), ZOOM * _MAP / circuit.size.max()
+    panel = _empty_map(circuit)
+    zoom = ZOOM * _MAP / circuit.size.max()
     corner = at(Vector2(FIELD_SIZE - _MAP_INSET / 2)) - panel.get_size()
     frame.blit(panel, corner)
     for car, colour in reversed(list(zip(cars, CAR_COLOURS, strict=False))):

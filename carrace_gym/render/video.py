@@ -29,26 +29,18 @@ def _gif(path: Path, frames: Frames, fps: float) -> None:
     colours = Image.new("P", (1, 1))
     colours.putpalette(palette())
     images = (
-        Image.fromarray(f).quantize(palette=colours, dither=Image.Dither.NONE) for f in frames
+        Image.fromarray(frame).quantize(palette=colours, dither=Image.Dither.NONE)
+        for frame in frames
     )
     next(images).save(path, save_all=True, append_images=images, duration=1000 / fps, loop=0)
 
 
 def _mp4(path: Path, frames: Frames, fps: float) -> None:
     """imageio-ffmpeg's own writer does not look at how ffmpeg ends."""
-    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-f", "rawvideo"]
-    command += ["-pix_fmt", "rgb24", "-s", "{}x{}".format(*FRAME_SIZE), "-r", f"{fps:.3f}"]
-    command += [
-        "-i",
-        "-",
-        "-vcodec",
-        "libx264",
-        "-pix_fmt",
-        "yuv420p",
-        "-crf",
-        "15",
-        path.absolute(),
-    ]
+    width, height = FRAME_SIZE
+    reading = f"-v error -f rawvideo -pix_fmt rgb24 -s {width}x{height} -r {fps:.3f} -i -"
+    writing = "-vcodec libx264 -pix_fmt yuv420p -crf 15"
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), *reading.split(), *writing.split(), path.absolute()]
     encoder = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
     assert encoder.stdin is not None
     try:

@@ -28,12 +28,15 @@ MEASURES: dict[str, str | None] = {
 DIRECTIONS = {"max": 1, "min": -1}
 _FAR = 500.0  # pixels: proximity is this less the mean distance to the other car
 
-_DRIVING_CHANGES, _STEERING_CHANGES = (each[:, None] != each for each in (DRIVES, STEERS))
+# For each pair of actions in a row, whether that control has changed.
+_DRIVING_CHANGES = DRIVES[:, None] != DRIVES
+_STEERING_CHANGES = STEERS[:, None] != STEERS
 
 
 def race_measures(batch: RaceBatch, steps: int | None = None) -> dict[str, Numbers]:
     """A race's score so far, and nine of its measures. `steps` is its length, if it is not over."""
-    behaviour, done = batch.behaviour, batch.steps
+    behaviour = batch.behaviour
+    done = batch.steps
     own, other = batch.with_best_other(batch.car_progress)
     pairs = behaviour["actions"][:, :ACTIONS]
     measures = {

@@ -75,7 +75,8 @@ def _rebound(car: Car, lane: int, contact_x: float, contact_y: float, first_touc
     if not first_touch:
         return
     corners = _corners(car, lane)
-    nearest, least = 0, 0
+    nearest = 0
+    least = 0
     for index in range(len(corners)):
         distance = int(length(corners[index][0] - contact_x, corners[index][1] - contact_y))
         if index == 0 or distance < least:

@@ -1,6 +1,7 @@
 """A person's limits at the keyboard: slow to react, and unable to flicker a key."""
 
-from typing import Any
+import numpy as np
+from numpy.typing import NDArray
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.sim.car.actions import COAST, STRAIGHT, action_of
@@ -13,7 +14,7 @@ _QUEUE_LENGTH = CONTROL_STATE - _QUEUE
 
 
 @routine
-def limited_stick(state: Any, wanted: float, delay: int, hold: int) -> float:
+def limited_stick(state: NDArray[np.float32], wanted: float, delay: int, hold: int) -> float:
     """Where one control stands now, from -1 to 1. Until the first choice arrives, it is let go.
 
     A choice arrives `delay` steps after it is made. Once the control has moved, it stays so for
@@ -30,7 +31,9 @@ def limited_stick(state: Any, wanted: float, delay: int, hold: int) -> float:
 
 
 @inline
-def limited(state: Any, action: int, delay: int, pedal_hold: int, wheel_hold: int) -> int:
+def limited(
+    state: NDArray[np.float32], action: int, delay: int, pedal_hold: int, wheel_hold: int
+) -> int:
     """The key that reaches the car now. `state` has room for both controls."""
     drive, steer = divmod(action, 3)
     pedals = limited_stick(state[:CONTROL_STATE], drive - COAST, delay, pedal_hold)

@@ -1,7 +1,7 @@
 """Moving a car by one step. Lengths are pixels, time is steps, angles are radians."""
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import fma
@@ -23,24 +23,27 @@ SPIN_TRACTION = 0.2  # the largest spin error that the tyres act on
 SPIN_RESPONSE = 0.5
 SLIP_TANGENT = 0.198912367379658  # tan(pi / 16): the car skids beyond that angle
 
+LanePhysics: TypeAlias = Any  # a record of `state.PHYSICS`, or None for the competition's car
+
 
 @inline
-def _controls(buffers: Buffers, lane: int, physics: Any) -> tuple[float, float, float]:
+def _controls(buffers: Buffers, lane: int, physics: LanePhysics) -> tuple[float, float, float]:
     """The engine's force; and the drive and the steering, each from -1 to 1."""
     if physics is not None:
         drive = buffers.sticks[DRIVE, lane]
         forward, backward = physics.engine[lane], physics.brakes[lane]
         return drive * (forward if drive > 0 else backward), drive, buffers.sticks[STEER, lane]
     code = single(buffers.action[lane])
-    forward, coasting = code >= action_of(FORWARD, LEFT), code >= action_of(COAST, LEFT)
+    forward = code >= action_of(FORWARD, LEFT)
+    coasting = code >= action_of(COAST, LEFT)
     engine = single(ENGINE) if forward else single(0) if coasting else single(-BRAKES)
     drive = single(1) if forward else single(0) if coasting else single(-1)
     return engine, drive, code - fma(single(3), drive, action_of(COAST, STRAIGHT))
 
 
 @routine
-def move(car: Car, buffers: Buffers, lanes: int, physics: Any) -> None:
-    """By the sticks and a record of `state.PHYSICS`; or with None, the usual car by its keys.
+def move(car: Car, buffers: Buffers, lanes: int, physics: LanePhysics) -> None:
+    """By the sticks and each lane's `physics`; or with None, the usual car by its keys.
 
     Three short loops run faster than one long one, whose steps wait on each other.
     """
@@ -63,10 +66,12 @@ def move(car: Car, buffers: Buffers, lanes: int, physics: Any) -> None:
 
     for lane in range(lanes):
         vx, vy, cos, sin = car.vx[lane], car.vy[lane], car.cos[lane], car.sin[lane]
-        speed, mass = car.entry_speed[lane], MASS if physics is None else physics.mass[lane]
+        speed = car.entry_speed[lane]
+        mass = MASS if physics is None else physics.mass[lane]
         # The old velocity, seen from the nose at the new heading, or from the tail in reverse.
         facing = math.copysign(1.0, speed)
-        along, across = facing * fma(vx, cos, vy * sin), facing * fma(vy, cos, -vx * sin)
+        along = facing * fma(vx, cos, vy * sin)
+        across = facing * fma(vy, cos, -vx * sin)
         # The cap is on the signed speed, as in the original: grip is unlimited in reverse.
         grip = math.copysign(1.0, across) * at_most(
             speed, GRIP if physics is None else physics.grip[lane]

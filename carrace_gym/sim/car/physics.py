@@ -48,7 +48,8 @@ class Physics:
     def __post_init__(self) -> None:
         vars(self).update({name: _checked(name, value) for name, value in vars(self).items()})
         for force in ("engine", "brakes"):
-            if (speed := np.max(getattr(self, force)) / np.min(self.drag)) > TOP_SPEED:
+            speed = np.max(getattr(self, force)) / np.min(self.drag)
+            if speed > TOP_SPEED:
                 raise ValueError(
                     f"These physics allow {speed:g} pixels a step, which is {force} / drag; "
                     f"the most is {TOP_SPEED:g}."
@@ -60,17 +61,18 @@ class Physics:
         return [each if isinstance(each, tuple) else (each, each) for each in vars(self).values()]
 
 
-def _checked(name: str, value: Any) -> Parameter:
+def _checked(name: str, value: object) -> Parameter:
     if not isinstance(value, list | tuple | np.ndarray):
         return real_number(name, value, *LIMITS[name])
     ends = [real_number(name, end, *LIMITS[name]) for end in value]
     if len(ends) != 2 or ends[0] > ends[1]:
         raise ValueError(f"A range for {name} is (least, most), not {reprlib.repr(value)}.")
-    return ends[0] if ends[0] == ends[1] else (ends[0], ends[1])
+    least, most = ends
+    return least if least == most else (least, most)
 
 
 PhysicsLike: TypeAlias = Physics | Mapping[str, Any] | None
-USUAL_PHYSICS: dict[str, Any] = vars(Physics())
+USUAL_PHYSICS: dict[str, float] = vars(Physics())
 
 
 def checked_physics(physics: PhysicsLike) -> Physics | None:

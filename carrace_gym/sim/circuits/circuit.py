@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -29,9 +29,12 @@ NARROWEST, WIDEST = 5.0, 100.0
 SHORTEST, LONGEST = 60.0, 100_000.0
 MOST_POINTS = 100_000
 FARTHEST = 1e8  # allows map coordinates
-_CLOSEST_POINTS, _LONGEST_CELL = 3.0, 6.4
+_CLOSEST_POINTS = 3.0
+_LONGEST_CELL = 6.4
 _OPEN_GAP = 25.0
-_TRIED_GATES, _MOST_DOUBLED = 200, 0.25  # for a road that lies along itself; a share of its length
+# For a road that lies along itself.
+_TRIED_GATES = 200
+_MOST_DOUBLED = 0.25  # a share of its length
 
 _WIDTH = "width, as in FILE:width=8"
 _FOR_MODELS = "If it is for model cars, give it a scale, as in FILE:scale=10"
@@ -42,7 +45,8 @@ _TOO_TIGHT = (
 
 _SHORTEST_WALL = 0.5  # pixels
 _NARROWING = 0.01  # of the width, at a time
-_GRID_STAGGER, _GRID_SIDE = 13.0, 0.2  # pixels from the start line; share of the width
+_GRID_STAGGER = 13.0  # pixels from the start line
+_GRID_SIDE = 0.2  # a share of the width
 
 
 class Circuit:
@@ -86,7 +90,8 @@ class Circuit:
 
     def check_room_for(self, cars: int) -> None:
         """The grid must lie in the half of the lap that leads up to the start line."""
-        if (needed := 2 * (2 * cars - 3) * _GRID_STAGGER) >= self.length:
+        needed = 2 * (2 * cars - 3) * _GRID_STAGGER
+        if needed >= self.length:
             raise ValueError(
                 f"{self.name} is too short for {cars} cars: they need over "
                 f"{needed * METRES_A_PIXEL:.0f} m. Give it a scale, as in FILE:scale=2."
@@ -94,17 +99,21 @@ class Circuit:
 
     def check_is_one_lap(self) -> None:
         """A road may cross itself or brush against itself, but not lie along itself for long."""
-        middle, widths = (self.left + self.right) / 2, sizes(self.left - self.right)
-        ways, along = leftward(self.right - self.left), self.gates["along"]
+        middle = (self.left + self.right) / 2
+        widths = sizes(self.left - self.right)
+        ways = leftward(self.right - self.left)
+        along = self.gates["along"]
         doubled = []
         for gate in range(0, len(middle), math.ceil(len(middle) / _TRIED_GATES)):
-            aligned, width = ways @ ways[gate], (widths + widths[gate]) / 2
+            aligned = ways @ ways[gate]
+            width = (widths + widths[gate]) / 2
             # The two sides of a hairpin may share a wall. Roads that run the same way never do.
             is_near = sizes(middle - middle[gate]) < width * np.where(aligned > 0, 1.25, 0.5)
             apart = np.abs(along - along[gate])
             is_elsewhere = np.minimum(apart, self.length - apart) > 3 * width
             doubled.append((is_near & is_elsewhere & (np.abs(aligned) > 0.9)).any())
-        if (share := np.mean(doubled)) > _MOST_DOUBLED:
+        share = np.mean(doubled)
+        if share > _MOST_DOUBLED:
             raise ValueError(
                 f"The road lies along itself for {share:.0%} of its length. The points must be "
                 "one lap of the centre line, and not both edges, rows of cones or several laps."
@@ -116,14 +125,14 @@ class Circuit:
     def __hash__(self) -> int:
         return hash(self._key)
 
-    def __deepcopy__(self, _memo: Any) -> Self:
+    def __deepcopy__(self, _memo: object) -> Self:
         return self
 
     def __repr__(self) -> str:
         return f"<Circuit {self.name}: {self.length * METRES_A_PIXEL:,.0f} m>"
 
-    def _refusal(self, row: Any, reason: str) -> ValueError:
-        place = f"line {self._lines[row]}" if self._lines else f"row {row + 1}"
+    def _refusal(self, row: int | np.intp, reason: str) -> ValueError:
+        place = f"line {self._lines[int(row)]}" if self._lines else f"row {row + 1}"
         return ValueError(f"At {place}, {reason}.")
 
     def _check_rows(self) -> None:
@@ -133,10 +142,13 @@ class Circuit:
                 f"A circuit needs 3 to {MOST_POINTS:,} rows of ({', '.join(COLUMNS)}), and this "
                 f"has shape {rows.shape}."
             )
+        is_negative = (rows[:, 2:] < 0).any(axis=1)
+        if is_negative.any():
+            raise self._refusal(is_negative.argmax(), "a width is negative")
         widths = rows[:, 2] + rows[:, 3]
-        for row in np.flatnonzero((rows[:, 2:] < 0).any(axis=1)):
-            raise self._refusal(row, "a width is negative")
-        for row in np.flatnonzero((widths < NARROWEST) | (widths > WIDEST)):
+        is_unfit = (widths < NARROWEST) | (widths > WIDEST)
+        if is_unfit.any():
+            row = is_unfit.argmax()
             is_a_model = widths.max() < NARROWEST / 2
             raise self._refusal(
                 row,
@@ -159,7 +171,8 @@ class Circuit:
 
     def _respaced(self) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """The rows, thinned where they crowd and filled in where sparse; and where each is from."""
-        points, kept = self.rows[:, :2].tolist(), [0]
+        points = self.rows[:, :2].tolist()
+        kept = [0]
 
         def apart(one: int, other: int) -> bool:
             x, y = points[one][0] - points[other][0], points[one][1] - points[other][1]
@@ -182,8 +195,10 @@ class Circuit:
     def _walls(self, rows: NDArray[np.float64], source: NDArray[np.int64]) -> tuple[Points, Points]:
         centre = (rows[:, :2] - rows[0, :2]) * [1, -1] / METRES_A_PIXEL
         sides = leftward(following(centre) - centre)
-        for row in source[dots(sides, following(sides, -1)) < -0.75]:
-            raise self._refusal(row, "the centre line doubles back. Is a point out of place?")
+        doubling_back = source[dots(sides, following(sides, -1)) < -0.75]
+        if doubling_back.size:
+            reason = "the centre line doubles back. Is a point out of place?"
+            raise self._refusal(doubling_back[0], reason)
         across = sides + following(sides, -1)
         across /= sizes(across)[:, None]
         left = centre + across * rows[:, 3:] / METRES_A_PIXEL
@@ -191,18 +206,21 @@ class Circuit:
         # In a bend that is tighter than the road is wide, the inner wall would fold over itself.
         ahead = -leftward(across)
         while True:
-            folds = [_folds(wall, ahead) for wall in (left, right)]
-            if not np.any(folds):
+            left_folds, right_folds = _folds(left, ahead), _folds(right, ahead)
+            folds = left_folds | right_folds
+            if not folds.any():
                 return left, right
             inward = _NARROWING * (right - left)
-            left, right = left + folds[0][:, None] * inward, right - folds[1][:, None] * inward
-            pinched = np.any(folds, axis=0) & (sizes(left - right) * METRES_A_PIXEL < NARROWEST)
-            for row in source[pinched]:
-                raise self._refusal(row, _TOO_TIGHT)
+            left = left + left_folds[:, None] * inward
+            right = right - right_folds[:, None] * inward
+            pinched = source[folds & (sizes(left - right) * METRES_A_PIXEL < NARROWEST)]
+            if pinched.size:
+                raise self._refusal(pinched[0], _TOO_TIGHT)
 
     def _starting_place(self, seat: int) -> tuple[float, float, float, int]:
         """x, y, heading and cell. The seats are staggered, so that they fit on any road."""
-        gates, side = self.gates, -1 if seat % 2 else 1
+        gates = self.gates
+        side = -1 if seat % 2 else 1
         along = ((1 - 2 * seat) * _GRID_STAGGER) % self.length
         cell = int(np.searchsorted(gates["along"], along, side="right")) - 1
         share = (along - gates["along"][cell]) / gates["span"][cell]
@@ -216,7 +234,9 @@ class Circuit:
 
     def cells_at(self, x: float, y: float) -> NDArray[np.bool_]:
         """Which cells hold the point."""
-        gates, point, slack = self.gates, np.array([[x, y]]), -1e-9
+        gates = self.gates
+        point = np.array([[x, y]])
+        slack = -1e-9
         inside = -heights(following(gates["line"]), point) >= slack
         for side in ("line", "left_wall", "right_wall"):
             inside &= heights(gates[side], point) >= slack
@@ -224,10 +244,11 @@ class Circuit:
 
     def cell_of(self, x: float, y: float, heading: float) -> int:
         """Where the road passes over itself, the car is on the level that it points along."""
-        gates, inside = self.gates, self.cells_at(x, y)
+        inside = self.cells_at(x, y)
         if not inside.any():
             raise ValueError(f"A car at ({x:g}, {y:g}) is not on the road of {self.name}.")
-        aligned = gates["line"]["x"] * math.cos(heading) + gates["line"]["y"] * math.sin(heading)
+        lines = self.gates["line"]
+        aligned = lines["x"] * math.cos(heading) + lines["y"] * math.sin(heading)
         return int(np.where(inside, np.abs(aligned), -1).argmax())
 
 

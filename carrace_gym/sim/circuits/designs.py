@@ -30,19 +30,19 @@ DESIGNS: dict[str, tuple[float, list[tuple[float, float, float]]]] = {
     "horseshoe": (
         52,
         [
-            *((0, 335, 60), (335, 335, 60), (335, 0, 50), (225, 0, 50)),
-            *((225, 210, 50), (110, 210, 50), (110, 0, 50), (0, 0, 50)),
+            (0, 335, 60), (335, 335, 60), (335, 0, 50), (225, 0, 50),
+            (225, 210, 50), (110, 210, 50), (110, 0, 50), (0, 0, 50),
         ],
     ),
     "serpent": (
         42,
         [
-            *((0, 345, 45), (345, 345, 36), (345, 270, 36), (130, 255, 36), (130, 178, 36)),
-            *((345, 170, 40), (345, 0, 36), (255, 0, 36), (225, 90, 32), (140, 90, 32)),
-            *((110, 0, 36), (0, 0, 45)),
+            (0, 345, 45), (345, 345, 36), (345, 270, 36), (130, 255, 36), (130, 178, 36),
+            (345, 170, 40), (345, 0, 36), (255, 0, 36), (225, 90, 32), (140, 90, 32),
+            (110, 0, 36), (0, 0, 45),
         ],
     ),
-}
+}  # fmt: skip
 
 
 Corner: TypeAlias = tuple[int, int, int]  # x, y and radius
@@ -54,7 +54,8 @@ def rounded(corners: ArrayLike, width: float) -> NDArray[np.float64]:
     table = np.array(corners, np.float64)
     points, radii = table[:, :2], table[:, 2]
     edges = following(points) - points
-    out, room = edges / sizes(edges)[:, None], sizes(edges)
+    room = sizes(edges)
+    out = edges / room[:, None]
     into = following(out, -1)
     half_cos = np.sqrt((1 + dots(into, out)) / 2)
     reach = radii * np.sqrt(np.maximum(1 - half_cos * half_cos, 0)) / half_cos
@@ -102,8 +103,10 @@ def generate_circuit(seed: int, street: bool = False) -> Circuit:
         return float(least * (most / least) ** next(draws))
 
     while True:
-        size, width = between(900 if street else 350, 2500), round(between(36, 90))
-        count, squash = int(between(6, 9 + size / 150)), between(0.5, 1)
+        size = between(900 if street else 350, 2500)
+        width = round(between(36, 90))
+        count = int(between(6, 9 + size / 150))
+        squash = between(0.5, 1)
         corners = []
         for corner in range(count):
             angle = 2 * math.pi * (corner + 0.9 * next(draws)) / count
@@ -113,7 +116,9 @@ def generate_circuit(seed: int, street: bool = False) -> Circuit:
             corners.append((round(x), round(y), round(radius)))
         if street:
             corners = list(_with_chicanes(corners, width, between))
-        table = np.array(corners[:: 1 if next(draws) < 0.5 else -1], np.float64)
+        if next(draws) >= 0.5:
+            corners.reverse()
+        table = np.array(corners, np.float64)
         edges = following(table[:, :2]) - table[:, :2]
         if sizes(edges).min() < width:
             continue
@@ -133,10 +138,12 @@ def _with_chicanes(
         if length > _CHICANE_STRAIGHT and between(1, 4) < 2:
             way_x, way_y = (next_x - x) / length, (next_y - y) / length
             aside = between(1, 2.5) * width * (1 if between(1, 4) < 2 else -1)
-            at, longer = between(0.5, 0.7) * length, between(0.6, 2.5) * width
+            at = between(0.5, 0.7) * length
+            longer = between(0.6, 2.5) * width
             for ahead, left in ((at, -aside / 2), (at + longer, aside / 2)):
-                place = x + ahead * way_x + left * way_y, y + ahead * way_y - left * way_x
-                yield round(place[0]), round(place[1]), round(between(0.7, 1.5) * width)
+                new_x = x + ahead * way_x + left * way_y
+                new_y = y + ahead * way_y - left * way_x
+                yield round(new_x), round(new_y), round(between(0.7, 1.5) * width)
 
 
 def _is_roomy(centre: Points, width: float) -> bool:

@@ -45,16 +45,19 @@ def _csv(path: Path, has_width: bool) -> tuple[Numbers, list[int]]:
             rows = rows_of(COLUMNS[:2])
         except ValueError:
             raise error from None
-    if not any(row.cells.get(column) for row in rows for column in COLUMNS[2:]):
-        if not has_width:
-            raise ValueError(
-                f"{path} has no {COLUMNS[2]} and {COLUMNS[3]}. If its points are the centre line "
-                f"of a road of one width, give {path}:width=12."
-            )
-        points = [[row.number(column) for column in COLUMNS[:2]] for row in rows]
-        return _with_usual_width(np.array(points)), [row.line for row in rows]
-    numbers = [[row.number(column) for column in COLUMNS] for row in rows]
-    return np.array(numbers), [row.line for row in rows]
+    lines = [row.line for row in rows]
+    if any(row.cells.get(column) for row in rows for column in COLUMNS[2:]):
+        return _numbers(rows, COLUMNS), lines
+    if not has_width:
+        raise ValueError(
+            f"{path} has no {COLUMNS[2]} and {COLUMNS[3]}. If its points are the centre line "
+            f"of a road of one width, give {path}:width=12."
+        )
+    return _with_usual_width(_numbers(rows, COLUMNS[:2])), lines
+
+
+def _numbers(rows: list[Row], columns: Sequence[str]) -> Numbers:
+    return np.array([[row.number(column) for column in columns] for row in rows])
 
 
 def _with_usual_width(points: Numbers) -> Numbers:
@@ -73,7 +76,8 @@ def _deepracer(path: Path) -> Numbers:
             f"border and of the outer; this has shape {table.shape}."
         )
     centre = table[:, :2]
-    inner, outer, way = table[:, 2:4] - centre, table[:, 4:] - centre, following(centre) - centre
+    inner, outer = table[:, 2:4] - centre, table[:, 4:] - centre
+    way = following(centre) - centre
     inner_is_left = dots(way[:, ::-1] * [-1, 1], inner - outer).sum() > 0
     right, left = (outer, inner) if inner_is_left else (inner, outer)
     return np.column_stack([centre, sizes(right), sizes(left)])

@@ -13,6 +13,9 @@ from carrace_gym.sim.car.collision import HALF_DIAGONAL
 
 Points: TypeAlias = NDArray[np.float64]  # rows of (x, y), in pixels
 Gates: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
+# numba's records have no static types; these names say which dtype below is meant.
+Gate: TypeAlias = Any
+Line: TypeAlias = Any
 
 WAYPOINT_SPACING = 100.0  # pixels, and the unit of progress
 _WAYPOINT_LEAD = 50.0  # a waypoint counts as passed from about this far before it
@@ -91,15 +94,18 @@ def _intrusion(gates: Gates, name: str, wall: Points) -> NDArray[np.float64]:
     """How far its neighbours' walls come inside a cell's wall line, within a car's reach."""
     most = np.zeros(len(gates))
     for way, first in ((1, 1), (-1, 0)):
-        line, near = following(gates["line"], first), np.ones(len(gates), np.bool_)
+        line = following(gates["line"], first)
+        near = np.ones(len(gates), np.bool_)
         for step in range(_NEIGHBOURS):
-            start, end = (following(wall, first + way * each) for each in (step, step + 1))
+            start = following(wall, first + way * step)
+            end = following(wall, first + way * (step + 1))
             before, after = way * heights(line, start), way * heights(line, end)
             leaves = near & (after > HALF_DIAGONAL)
             share = np.ones(len(gates))
             np.divide(HALF_DIAGONAL - before, after - before, out=share, where=leaves)
             reached = heights(gates[name], start + share[:, None] * (end - start))
-            most, near = np.where(near, np.maximum(most, reached), most), near & ~leaves
+            most = np.where(near, np.maximum(most, reached), most)
+            near &= ~leaves
     return most
 
 

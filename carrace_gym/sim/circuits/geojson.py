@@ -12,13 +12,15 @@ from carrace_gym.sim.circuits.circuit import FARTHEST
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.validation.checks import finite_array
 
-_EARTH_RADIUS, _ECCENTRICITY_SQUARED = 6_378_137.0, 6.69437999014e-3  # WGS 84
+# Of WGS 84.
+_EARTH_RADIUS = 6_378_137.0
+_ECCENTRICITY_SQUARED = 6.69437999014e-3
 _MOST_LISTED = 8
 
 
 class _Line(NamedTuple):
     name: str
-    points: list[tuple[Any, ...]]
+    points: list[tuple[float, ...]]
     is_area: bool = False
 
     @property
@@ -54,19 +56,20 @@ def lap_in(text: bytes) -> Numbers:
         ) from None
     roads = [line for line in lines if not line.is_area]
     loops = [line for line in roads if line.is_closed]
-    if len(lines) == 1 or (
-        len(loops) == 1 and loops[0] is max(roads, key=lambda each: each.length)
-    ):
+    is_the_longest = len(loops) == 1 and loops[0] is max(roads, key=lambda each: each.length)
+    if len(lines) == 1 or is_the_longest:
         return (loops or lines)[0].metres
-    listed = "; ".join(map(str, sorted(lines, key=lambda each: -each.length)[:_MOST_LISTED]))
+    longest = sorted(lines, key=lambda each: -each.length)[:_MOST_LISTED]
+    listed = ": " + "; ".join(map(str, longest)) if lines else ""
     raise ValueError(
         f"It must have one closed LineString, and has {len(lines)} that could be the circuit"
-        f"{': ' * bool(lines)}{listed}. Delete all but the lap, whose pieces must meet end to end."
+        f"{listed}. Delete all but the lap, whose pieces must meet end to end."
     )
 
 
 def _lines_in(part: Any, name: str) -> Iterator[_Line]:
-    kind, coordinates = part["type"], part.get("coordinates") or []
+    kind = part["type"]
+    coordinates = part.get("coordinates") or []
     match kind:
         case "FeatureCollection" | "GeometryCollection":
             for each in part.get("features") or part.get("geometries", ()):
@@ -86,22 +89,31 @@ def _joined(lines: list[_Line]) -> list[_Line]:
     """Open lines are joined wherever exactly two of them end, in the direction of the first."""
     ends = defaultdict(list)
     for index, line in enumerate(lines):
-        for end in () if line.is_closed or line.is_area else (line.points[0], line.points[-1]):
-            ends[end].append(index)
-    waiting, chains = dict(enumerate(lines)), []
-    for first in range(len(lines)):
-        if chain := waiting.pop(first, None):
-            points = list(chain.points)
-            for _ in range(2):  # onward from its end, and then back from its start
-                while (
-                    not chain.is_area
-                    and len(meeting := ends[points[-1]]) == 2
-                    and (left := waiting.keys() & set(meeting))
-                ):
-                    piece = waiting.pop(min(left)).points
-                    points += (piece if piece[0] == points[-1] else piece[::-1])[1:]
-                points.reverse()
-            chains.append(chain._replace(points=points))
+        if not line.is_closed and not line.is_area:
+            ends[line.points[0]].append(index)
+            ends[line.points[-1]].append(index)
+    waiting = dict(enumerate(lines))
+
+    def extended(points: list[tuple[float, ...]]) -> list[tuple[float, ...]]:
+        """The points, and then those of the waiting lines that lead on from the last."""
+        points = list(points)
+        while True:
+            meeting = ends[points[-1]]
+            unused = [index for index in meeting if index in waiting]
+            if len(meeting) != 2 or not unused:
+                return points
+            piece = waiting.pop(unused[0]).points
+            points += piece[1:] if piece[0] == points[-1] else piece[-2::-1]
+
+    chains = []
+    for index, line in enumerate(lines):
+        if waiting.pop(index, None) is None:
+            continue  # it is part of an earlier chain
+        points = line.points
+        if not line.is_area:
+            onward = extended(points)
+            points = extended(onward[::-1])[::-1]  # and back from its start
+        chains.append(line._replace(points=points))
     return chains
 
 

@@ -1,9 +1,10 @@
 """Sensor noise on a circuit."""
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from carrace_gym.jit.compile import routine
 from carrace_gym.jit.intrinsics import stack_record
@@ -28,6 +29,7 @@ from carrace_gym.sim.observation.field import (
 )
 from carrace_gym.sim.observation.layouts import NEAR_CAR, ROAD_POINT
 from carrace_gym.sim.observation.sensors import put_if
+from carrace_gym.sim.state.arrays import Numbers, Observations
 from carrace_gym.sim.state.blocks import Block, lane_fields
 from carrace_gym.sim.state.streams import normal_pair, normal_pairs
 
@@ -36,9 +38,13 @@ _new_errors = stack_record(
     np.dtype([*lane_fields(np.float64, "first", "second"), *lane_fields(np.float32, "chosen")])
 )
 
+_Errors: TypeAlias = Any  # the record that `_new_errors` makes
+_CarNoise: TypeAlias = Any  # a record of `block.noise`
+_Chosen: TypeAlias = NDArray[np.float32]  # not zero in each lane that is to change
+
 
 @routine
-def _draw(block: Block, noise: Any, errors: Any) -> None:
+def _draw(block: Block, noise: _CarNoise, errors: _Errors) -> None:
     """Two errors for each lane. A race's first noise field is their deviation."""
     normal_pairs(noise.stream, 0, block.lanes, errors.first, errors.second)
     for lane in range(block.lanes):
@@ -47,14 +53,16 @@ def _draw(block: Block, noise: Any, errors: Any) -> None:
 
 
 @routine
-def _jolt(obs: Any, entry: int, errors: Any, chosen: Any, least: float, most: float) -> None:
+def _jolt(
+    obs: Observations, entry: int, errors: Numbers, chosen: _Chosen, least: float, most: float
+) -> None:
     for lane in range(len(chosen)):
         value = at_most(max(obs[entry, lane] + errors[lane], least), most)
         put_if(chosen[lane] != 0, obs, entry, lane, value)
 
 
 @routine
-def _jolt_bearing(obs: Any, point: int, errors: Any, chosen: Any) -> None:
+def _jolt_bearing(obs: Observations, point: int, errors: Numbers, chosen: _Chosen) -> None:
     for lane in range(len(chosen)):
         errors[lane] = wrap((obs[point + ANGLE, lane] + errors[lane]) * math.pi)
         put_if(chosen[lane] != 0, obs, point + ANGLE, lane, errors[lane] * (1 / math.pi))
@@ -66,9 +74,13 @@ def _jolt_bearing(obs: Any, point: int, errors: Any, chosen: Any) -> None:
 
 def add_noise(block: Block, gates: Gates, index: int) -> None:
     """Every reading has the same deviation, in its own unit."""
-    obs, noise, errors = block.buffers[index].observation, block.noise[index], _new_errors()
-    first, second, rays = errors.first, errors.second, block.setup.rays
-    noisy, chosen = noise.fields[0][: block.lanes], errors.chosen[: block.lanes]
+    obs = block.buffers[index].observation
+    noise = block.noise[index]
+    errors = _new_errors()
+    first, second = errors.first, errors.second
+    rays = block.setup.rays
+    noisy = noise.fields[0][: block.lanes]
+    chosen = errors.chosen[: block.lanes]
     _draw(block, noise, errors)
     _jolt(obs, CircuitObs.SPEED.value, first, noisy, -SPEED_LIMIT, SPEED_LIMIT)
     _jolt(obs, CircuitObs.SPEED_LEFT.value, second, noisy, -SPEED_LIMIT, SPEED_LIMIT)

@@ -4,7 +4,8 @@ from carrace_gym.sim.field.rewards import margin, score
 from carrace_gym.sim.observation.readings import Readings
 
 _BRISK = 2.5  # pixels a step: from this speed on, a car is not crawling
-_RACING_SPEED, _LEAST_SHARE = 8.0, 0.03  # from this speed on, `lapping` pays in full for walls
+_RACING_SPEED = 8.0  # from this speed on, `lapping` pays in full for walls
+_LEAST_SHARE = 0.03  # and it always pays this share
 
 
 def _slowness(car: Readings) -> float:

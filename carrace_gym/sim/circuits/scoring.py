@@ -30,7 +30,7 @@ def start_scoring(block: Block, car: Car, lane: int) -> None:
 
 
 @inline
-def _laps(block: Block, car: Car, lane: int) -> Any:
+def _laps(block: Block, car: Car, lane: int) -> np.int64:
     laps = car.progress[lane] / (block.lap[lane] / WAYPOINT_SPACING)
     return np.int64(laps if laps > 0 else 0.0)
 
@@ -51,7 +51,8 @@ def score_step(block: Block, car: Car, lane: int) -> None:
     # The first test spares most steps two divisions.
     to_go = (car.timed_laps[lane] + 1) * block.lap[lane] - (car.along[lane] - car.origin[lane])
     if to_go < 1 and _laps(block, car, lane) > car.timed_laps[lane]:
-        steps, best = block.steps[lane] + 1 - car.lap_began[lane], car.best_lap_steps[lane]
+        steps = block.steps[lane] + 1 - car.lap_began[lane]
+        best = car.best_lap_steps[lane]
         car.last_lap_steps[lane] = steps
         car.best_lap_steps[lane] = best if 0 < best < steps else steps
         car.lap_began[lane] += steps
@@ -76,7 +77,8 @@ def judge_race(block: Block, gates: Gates, lane: int) -> None:
 @inline
 def standing(block: Block, index: int, lane: int) -> tuple[Any, ...]:
     """The values of `readings.STANDING`, for one car."""
-    car, place = block.cars[index], 1
+    car = block.cars[index]
+    place = 1
     reached = car.progress[lane] + car.head_start[lane]
     for other in range(len(block.cars)):
         rival = block.cars[other]

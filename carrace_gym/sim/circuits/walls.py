@@ -1,13 +1,13 @@
 """Casting rays at the walls, and keeping cars between them."""
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.maths import at_most, cos_sin, length
 from carrace_gym.sim.car.collision import HALF_DIAGONAL, HALF_LENGTH, HALF_WIDTH
-from carrace_gym.sim.circuits.gates import Gates
+from carrace_gym.sim.circuits.gates import Gate, Gates, Line
 from carrace_gym.sim.state.blocks import Car
 
 Ray: TypeAlias = tuple[float, ...]  # the x and y of its start, of its direction and of its end
@@ -22,34 +22,35 @@ _CORNERS = ((1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0))
 
 
 @inline
-def gate_of(gates: Gates, cell: Any) -> Any:
+def gate_of(gates: Gates, cell: int) -> Gate:
     return gates[np.uintp(cell)]  # an unsigned index needs no test for being negative
 
 
 @inline
-def height(line: Any, x: float, y: float) -> float:
-    """A point's signed distance from a `gates.LINE`."""
+def height(line: Line, x: float, y: float) -> float:
+    """A point's signed distance from the line."""
     return float(line.x * x + line.y * y - line.offset)
 
 
 @inline
-def _passes(gate: Any, x: float, y: float, dx: float, dy: float) -> bool:
+def _passes(gate: Gate, x: float, y: float, dx: float, dy: float) -> bool:
     """Whether a line through the point goes forward between the gate's two ends."""
     is_past_left = (gate.left_x - x) * dy > (gate.left_y - y) * dx
     return bool(is_past_left & ((gate.right_x - x) * dy <= (gate.right_y - y) * dx))
 
 
 @inline
-def _distance_to(wall: Any, x: float, y: float, dx: float, dy: float, limit: float) -> float:
+def _distance_to(wall: Line, x: float, y: float, dx: float, dy: float, limit: float) -> float:
     closing = -(wall.x * dx + wall.y * dy)
     distance = height(wall, x, y) / closing
     return float(distance if (closing > 0) & (distance < limit) else limit)
 
 
 @inline
-def _last_cell(gates: Gates, cell: Any, ray: Ray) -> Any:
+def _last_cell(gates: Gates, cell: int, ray: Ray) -> int:
     """Where a ray from within `cell` ends, or meets a wall."""
-    start, (x, y, dx, dy, end_x, end_y) = cell, ray
+    start = cell
+    x, y, dx, dy, end_x, end_y = ray
     while True:
         ahead = cell + gate_of(gates, cell).to_next
         gate = gate_of(gates, ahead)
@@ -66,8 +67,8 @@ def _last_cell(gates: Gates, cell: Any, ray: Ray) -> Any:
 
 @inline
 def cast(
-    gates: Gates, cell: Any, x: float, y: float, dx: float, dy: float, limit: float
-) -> tuple[float, Any]:
+    gates: Gates, cell: int, x: float, y: float, dx: float, dy: float, limit: float
+) -> tuple[float, int]:
     """From a point in `cell`, along a unit vector: how far to a wall or `limit`, and which cell."""
     cell = _last_cell(gates, cell, (x, y, dx, dy, x + limit * dx, y + limit * dy))
     distance = _distance_to(gate_of(gates, cell).left_wall, x, y, dx, dy, limit)
@@ -76,14 +77,14 @@ def cast(
 
 
 @inline
-def _room(gate: Any, x: float, y: float) -> tuple[float, float]:
+def _room(gate: Gate, x: float, y: float) -> tuple[float, float]:
     """No left wall, and no right wall, is nearer to a point of the cell; up to `HALF_DIAGONAL`."""
     left, right = height(gate.left_wall, x, y), height(gate.right_wall, x, y)
     return left - gate.left_margin, right - gate.right_margin
 
 
 @routine
-def walk(gates: Gates, cell: Any, x: float, y: float, dx: float, dy: float) -> tuple[float, Any]:
+def walk(gates: Gates, cell: int, x: float, y: float, dx: float, dy: float) -> tuple[float, int]:
     """The share of the step (dx, dy) that is free of walls, and the cell where that ends."""
     size = length(dx, dy)
     if size == 0:
@@ -93,7 +94,7 @@ def walk(gates: Gates, cell: Any, x: float, y: float, dx: float, dy: float) -> t
 
 
 @inline
-def _nearer_wall(gate: Any, x: float, y: float) -> Any:
+def _nearer_wall(gate: Gate, x: float, y: float) -> Line:
     left_is_nearer = height(gate.left_wall, x, y) < height(gate.right_wall, x, y)
     return gate.left_wall if left_is_nearer else gate.right_wall
 
@@ -124,13 +125,13 @@ def shift(car: Car, lane: int, gates: Gates, dx: float, dy: float) -> None:
 
 
 @inline
-def _tilt(wall: Any, cos: float, sin: float) -> tuple[float, float]:
+def _tilt(wall: Line, cos: float, sin: float) -> tuple[float, float]:
     """How much further from a wall's line than a car's centre are its nose, and its left side."""
     return HALF_LENGTH * (wall.x * cos + wall.y * sin), HALF_WIDTH * (wall.x * sin - wall.y * cos)
 
 
 @inline
-def _reach(wall: Any, cos: float, sin: float) -> float:
+def _reach(wall: Line, cos: float, sin: float) -> float:
     nose, side = _tilt(wall, cos, sin)
     return abs(nose) + abs(side)
 
@@ -138,15 +139,17 @@ def _reach(wall: Any, cos: float, sin: float) -> float:
 @routine
 def _overlap(car: Car, lane: int, gates: Gates) -> tuple[float, float, float]:
     """How deep the car's body is in a wall, and the way out. The depth is negative if it is not."""
-    x, y, cos, sin, cell = car.x[lane], car.y[lane], car.cos[lane], car.sin[lane], car.cell[lane]
+    x, y, cos, sin = car.x[lane], car.y[lane], car.cos[lane], car.sin[lane]
+    cell = car.cell[lane]
     depth, out_x, out_y = -1.0, 0.0, 0.0
     gate = gate_of(gates, cell)
-    (left_room, right_room), on_left = _room(gate, x, y), _tilt(gate.left_wall, cos, sin)
-    on_right = _tilt(gate.right_wall, cos, sin)
+    left_room, right_room = _room(gate, x, y)
+    left_nose, left_side = _tilt(gate.left_wall, cos, sin)
+    right_nose, right_side = _tilt(gate.right_wall, cos, sin)
     for front, left in _CORNERS:
-        if (left_room > max(-front * on_left[0] - left * on_left[1], 0.0)) & (
-            right_room > max(-front * on_right[0] - left * on_right[1], 0.0)
-        ):
+        clears_left = left_room > max(-front * left_nose - left * left_side, 0.0)
+        clears_right = right_room > max(-front * right_nose - left * right_side, 0.0)
+        if clears_left & clears_right:
             continue
         dx = (front * HALF_LENGTH * cos + left * HALF_WIDTH * sin) * (1 / HALF_DIAGONAL)
         dy = (front * HALF_LENGTH * sin - left * HALF_WIDTH * cos) * (1 / HALF_DIAGONAL)
@@ -180,7 +183,8 @@ def _overlap(car: Car, lane: int, gates: Gates) -> tuple[float, float, float]:
 @inline
 def _is_clear(car: Car, lane: int, gates: Gates) -> bool:
     """A quick test. A car that fails it may still be clear of the walls."""
-    gate, cos, sin = gate_of(gates, car.cell[lane]), car.cos[lane], car.sin[lane]
+    gate = gate_of(gates, car.cell[lane])
+    cos, sin = car.cos[lane], car.sin[lane]
     left, right = _room(gate, car.x[lane], car.y[lane])
     return (left > _reach(gate.left_wall, cos, sin)) & (right > _reach(gate.right_wall, cos, sin))
 
@@ -203,7 +207,8 @@ def push_clear(car: Car, lane: int, gates: Gates) -> bool:
 def keep_inside(car: Car, lane: int, gates: Gates) -> None:
     """Make again, with the walls in the way, the move that the car made as if there were none."""
     dx, dy = car.x[lane] - car.last_x[lane], car.y[lane] - car.last_y[lane]
-    car.x[lane], car.y[lane] = x, y = car.last_x[lane], car.last_y[lane]
+    x, y = car.last_x[lane], car.last_y[lane]
+    car.x[lane], car.y[lane] = x, y
     cell = car.cell[lane]
     left, right = _room(gate_of(gates, cell), x, y)
     room = at_most(at_most(left, right), HALF_DIAGONAL)

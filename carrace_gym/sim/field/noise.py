@@ -14,6 +14,7 @@ from carrace_gym.jit.intrinsics import stack_record
 from carrace_gym.jit.maths import clamp, cos_sin, length, single, wrap
 from carrace_gym.sim.observation.field import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT, SPIN_LIMIT, Obs
 from carrace_gym.sim.observation.sensors import distance_entry, put_if, speed_entry
+from carrace_gym.sim.state.arrays import Observations
 from carrace_gym.sim.state.blocks import LANES, NOISE_FIELDS, NOISE_VECTOR
 from carrace_gym.sim.state.streams import Streams, normal_pairs
 from carrace_gym.validation.checks import between, finite_array
@@ -31,6 +32,7 @@ _scratch = stack_record(
         [("draws", np.float64, (len(_TERMS), LANES)), ("seen", np.float64, (4, LANES))], align=True
     )
 )
+_Scratch: TypeAlias = Any  # the record that `_scratch` makes
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,7 +99,7 @@ def as_noise(noise: NoiseLike) -> Noise:
 
 
 @inline
-def _misplace_waypoint(obs: Any, start: int, stop: int, scratch: Any) -> None:
+def _misplace_waypoint(obs: Observations, start: int, stop: int, scratch: _Scratch) -> None:
     """It works in the scratch space, so that no loop has a branch that stops vectorisation."""
     errors, seen = scratch.draws, scratch.seen
     for lane in range(start, stop):
@@ -125,7 +127,9 @@ def _misplace_waypoint(obs: Any, start: int, stop: int, scratch: Any) -> None:
 
 
 @routine
-def add_noise(obs: Any, start: int, stop: int, streams: Streams, noise: Any) -> None:
+def add_noise(
+    obs: Observations, start: int, stop: int, streams: Streams, noise: NDArray[np.float32]
+) -> None:
     """Disturb the observations in these lanes. A term that is zero leaves its entries as they are.
 
     `noise` has a row for each field of `Noise`, and a column for each lane.

@@ -59,12 +59,14 @@ def _arrived(block: Block, car: Car, lane: int) -> bool:
 
 @routine
 def _score_in_turn(block: Block, lane: int, geometry: Geometry) -> None:
-    count, first, way = len(block.cars), OWN, 1
+    count = len(block.cars)
+    first, way = OWN, 1
     if block.duel[lane]:
         # The coin picks a seat and a way round the seats, so that each pair has even chances, and
         # the race does not depend on which car is the learner's.
         draw = int(2 * count * uniform(block.coin_stream, lane))
-        first, way = 2 * count - 1 - draw // 2 - block.seat[lane], count - 1 if draw % 2 else 1
+        first = 2 * count - 1 - draw // 2 - block.seat[lane]
+        way = count - 1 if draw % 2 else 1
     for turn in range(count):
         car = block.cars[(first + way * turn) % count]
         if car.racing[lane] > block.over[lane] and _arrived(block, car, lane):

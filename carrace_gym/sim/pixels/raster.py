@@ -43,7 +43,8 @@ def _mixed(below: int, above: int, opacity: Any) -> Any:
 
 @inline
 def blend(canvas: Canvas, x: int, y: int, colour: Colour, share: float) -> None:
-    data, opacity = canvas.data, np.int32(share * single(256))
+    data = canvas.data
+    opacity = np.int32(share * single(256))
     at: Any = np.uintp(y * canvas.stride + x * canvas.channels)
     if canvas.channels == 1:
         data[at] = _mixed(data[at], _grey(colour), opacity)
@@ -104,12 +105,14 @@ def box(
     """A rectangle whose length lies along the unit vector `way`."""
     x, y, cos, sin = single(centre[0]), single(centre[1]), single(way[0]), single(way[1])
     long, wide = single(half_length), single(half_width)
-    reach_x, reach_y = abs(cos) * long + abs(sin) * wide, abs(sin) * long + abs(cos) * wide
+    reach_x = abs(cos) * long + abs(sin) * wide
+    reach_y = abs(sin) * long + abs(cos) * wide
     for row in _span(y - reach_y, y + reach_y, canvas.height):
         down = single(row) + _HALF - y
         for column in _span(x - reach_x, x + reach_x, canvas.width):
             across = single(column) + _HALF - x
-            along, aside = abs(across * cos + down * sin), abs(across * sin - down * cos)
+            along = abs(across * cos + down * sin)
+            aside = abs(across * sin - down * cos)
             if aside < wide + _HALF:
                 share = _share(long - along) - _share(-long - along)
                 share *= _share(wide - aside) - _share(-wide - aside)
@@ -141,7 +144,8 @@ def add_edge(
     for column in range(int(left), math.ceil(right)):
         begin, stop = max(left, column), min(right, column + 1.0)
         top = y0 + slope * ((begin if slope > 0 else stop) - x0)
-        bottom, above = top + steepness * (stop - begin), 0
+        bottom = top + steepness * (stop - begin)
+        above = 0
         for row in range(int(max(top, 0.0)), int(min(max(bottom, 0.0) + 2, size))):
             covered = int(scale * (_area_below(row + 1 - top) - _area_below(row + 1 - bottom)))
             coverage[np.uintp((row + 1) * size + column)] += covered - above
@@ -151,7 +155,8 @@ def add_edge(
 @routine
 def fill_outline(canvas: Canvas, coverage: Coverage, outside: Colour, inside: Colour) -> None:
     """Paint the whole frame, and clear the coverage."""
-    size, data = canvas.width, canvas.data
+    size = canvas.width
+    data = canvas.data
     for y in range(size):
         above, own = coverage[y * size :], coverage[(y + 1) * size :]
         for x in range(size):
@@ -170,6 +175,6 @@ def fill_outline(canvas: Canvas, coverage: Coverage, outside: Colour, inside: Co
 
 
 @inline
-def _opacity(covered: Any) -> Any:
+def _opacity(covered: np.int16) -> np.unsignedinteger:
     """Where the road crosses itself, a pixel is covered twice."""
     return np.uint16(min(np.int16(abs(covered)), np.int16(_FULL)) + 8) >> 4

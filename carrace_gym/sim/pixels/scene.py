@@ -1,21 +1,33 @@
 """What the things in a race look like, for any camera. Details appear where there is room."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.sim.car.collision import HALF_LENGTH, HALF_WIDTH
 from carrace_gym.sim.circuits.gates import Gates
 from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
 from carrace_gym.sim.pixels.raster import Canvas, Colour, box, ring
+from carrace_gym.sim.state.arrays import Numbers
 
 Point = tuple[float, float]
 
-BACKGROUND, ASPHALT, GRASS = (15, 18, 25), (33, 38, 50), (22, 36, 33)
-TEXT, FAINT, GOAL = (235, 238, 245), (132, 142, 163), (255, 209, 82)
-GLASS, LAMPS = (20, 24, 34), (255, 248, 220)
+BACKGROUND = (15, 18, 25)
+ASPHALT = (33, 38, 50)
+GRASS = (22, 36, 33)
+TEXT = (235, 238, 245)
+FAINT = (132, 142, 163)
+GOAL = (255, 209, 82)
+GLASS = (20, 24, 34)
+LAMPS = (255, 248, 220)
 CAR_COLOURS = (
-    *((255, 99, 92), (72, 178, 255), (96, 214, 122), (255, 160, 54)),
-    *((186, 134, 255), (64, 224, 214), (255, 138, 206), (214, 218, 226)),
+    (255, 99, 92),
+    (72, 178, 255),
+    (96, 214, 122),
+    (255, 160, 54),
+    (186, 134, 255),
+    (64, 224, 214),
+    (255, 138, 206),
+    (214, 218, 226),
 )
 _DETAILED = 0.5  # the zoom from which details are drawn
 
@@ -54,7 +66,9 @@ def mix(one: Colour, other: Colour, share: float) -> Colour:
 @routine
 def draw_waypoint(canvas: Canvas, place: Point, zoom: float, is_current: bool) -> None:
     """It is the true circle that a car's centre must enter."""
-    (x, y), radius, colour = place, WAYPOINT_RADIUS * zoom, GOAL if is_current else FAINT
+    x, y = place
+    radius = WAYPOINT_RADIUS * zoom
+    colour = GOAL if is_current else FAINT
     if zoom < _DETAILED:
         ring(canvas, x, y, radius, -1.0 if is_current else 0.6 * radius, colour)
         return
@@ -66,9 +80,16 @@ def draw_waypoint(canvas: Canvas, place: Point, zoom: float, is_current: bool) -
 
 
 @routine
-def _panel(canvas: Canvas, pose: Any, zoom: float, extent: Any, colour: Colour) -> None:
-    """`extent` is from the rear to the front, and from the left to the right."""
-    ((x, y), (cos, sin)), (rear, front, left, right) = pose, extent
+def _panel(
+    canvas: Canvas,
+    pose: tuple[Point, Point],
+    zoom: float,
+    extent: tuple[float, float, float, float],
+    colour: Colour,
+) -> None:
+    """A rectangle on a car. `extent` is in the car's own pixels, from its centre."""
+    (x, y), (cos, sin) = pose
+    rear, front, left, right = extent
     ahead, aside = zoom * (rear + front) / 2, zoom * (left + right) / 2
     centre = x + ahead * cos - aside * sin, y + ahead * sin + aside * cos
     box(canvas, centre, (cos, sin), zoom * (front - rear) / 2, zoom * (right - left) / 2, colour)
@@ -89,12 +110,13 @@ def draw_car(canvas: Canvas, place: Point, way: Point, zoom: float, colour: Colo
 
 
 @inline
-def cells_out_of_sight(gates: Gates, cell: int, camera: Camera, sizes: Any) -> int:
+def cells_out_of_sight(gates: Gates, cell: int, camera: Camera, sizes: Point | Numbers) -> int:
     """How many, from this one on, surely are. So a frame costs the same on any length of circuit.
 
     `sizes` are those of the circuit: its longest cell, and its greatest width.
     """
-    gate, longest = gates[cell], sizes[0]
+    gate = gates[cell]
+    longest = sizes[0]
     x, y = seen(camera, (gate.left_x + gate.right_x) / 2, (gate.left_y + gate.right_y) / 2)
     beyond = max(abs(x - camera.middle), abs(y - camera.middle)) - camera.middle - 4
     return int(max(beyond / camera.zoom - sizes[1] / 2, 0.0) / longest)
