@@ -1,12 +1,10 @@
 """PPO's hyperparameters for RL Zoo: --gym-packages carrace_gym --conf-file carrace_gym.zoo"""
 
-from typing import Any
-
 from carrace_gym.sim.presets import ENVS
 
 # RL Zoo steps single envs, so it takes fewer of them than `carrace train`. Observations are of
 # about unit size already, and without VecNormalize the zip is an agent by itself.
-_PPO: dict[str, Any] = {
+_PPO: dict[str, object] = {
     "policy": "MlpPolicy",
     "n_timesteps": 1_000_000,
     "n_envs": 16,
@@ -19,7 +17,7 @@ _PPO: dict[str, Any] = {
 }
 
 # Those of baselines/train_pixels.py.
-_PPO_ON_PIXELS: dict[str, Any] = {
+_PPO_ON_PIXELS: dict[str, object] = {
     "policy": "CnnPolicy",
     "policy_kwargs": {"features_extractor_kwargs": {"features_dim": 64}},
     "env_kwargs": {"frame_skip": 4},

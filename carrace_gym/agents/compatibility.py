@@ -16,6 +16,7 @@ from carrace_gym.sim.pixels.frames import Pixels, checked_pixels
 from carrace_gym.sim.presets import CIRCUIT_SENSORS
 from carrace_gym.validation.checks import whole_number
 
+# The values of each option that a user has not chosen: the default, or that of the circuits' ids.
 _LEFT_OPEN = {name: (usual, CIRCUIT_SENSORS.get(name, usual)) for name, usual in DEFAULTS.items()}
 
 
@@ -45,10 +46,11 @@ def trained_with(agent: Agent | None) -> TrainedWith:
     settings = made.get("settings")
     if not isinstance(settings, dict):
         return TrainedWith()
-    observe, skip = stored_function(settings.get(ENTRIES), ENTRIES), settings.get("frame_skip")
+    observe = stored_function(settings.get(ENTRIES), ENTRIES)
     if observe and observe.code is None:  # from now on, the agent holds the function that it found
         observe = found(observe, ENTRIES)
         settings[ENTRIES] = Record.holding(observe, settings[ENTRIES])
+    skip = settings.get("frame_skip")
     skip = 1 if skip in (None, 1) else whole_number("frame_skip", skip, 1, LONGEST_SKIP)
     return TrainedWith(observe, skip, checked_pixels(settings.get("pixels")))
 
@@ -61,6 +63,7 @@ def pixels_for(agent: Agent | None, otherwise: Pixels | None) -> Pixels | None:
 
 
 def _part_for(agent: Agent | None, layout: Layout) -> Layout | None:
+    """The observation that it can be shown in a race that has this one, if there is any."""
     own = layouts_of(agent)
     if not own:
         observe = trained_with(agent).observe
@@ -103,13 +106,14 @@ def suited_to(config: RaceConfig, agents: Iterable[Agent | None]) -> RaceConfig:
     if any(map(uses_sticks, agents)):
         config = config.changed(actions=STICKS.name)
     for wanted in (config.layout, *(each for agent in agents for each in layouts_of(agent))):
-        if bool(wanted.rangefinders) == bool(config.circuits):
-            changes = {
-                name: value
-                for name, value in wanted.options().items()
-                if value != getattr(config, name) in _LEFT_OPEN[name]
-            }
-            changed = config.changed(**changes) if changes else config
-            if all(_part_for(agent, changed.layout) for agent in agents):
-                return changed
+        if bool(wanted.rangefinders) != bool(config.circuits):
+            continue  # it is of the other ground
+        changes = {
+            name: value
+            for name, value in wanted.options().items()
+            if value != getattr(config, name) and getattr(config, name) in _LEFT_OPEN[name]
+        }
+        changed = config.changed(**changes) if changes else config
+        if all(_part_for(agent, changed.layout) for agent in agents):
+            return changed
     return config

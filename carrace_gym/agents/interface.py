@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from carrace_gym.sim.car.actions import ACTIONS
 
@@ -45,7 +46,7 @@ class StateWatch:
     def __init__(self) -> None:
         self._calls_without_state = 0
 
-    def notice(self, state: Any, episode_start: Any, remembers: bool) -> None:
+    def notice(self, state: object, episode_start: object, remembers: bool) -> None:
         """Takes the arguments of each call of `predict`, and whether the agent kept anything."""
         dropped = remembers and state is None and episode_start is None
         self._calls_without_state = self._calls_without_state + 1 if dropped else 0
@@ -58,7 +59,9 @@ class StateWatch:
             )
 
 
-def explored(actions: Any, exploration: Mapping[str, Any], random: np.random.Generator) -> Any:
+def explored(
+    actions: NDArray[Any], exploration: Mapping[str, Any], random: np.random.Generator
+) -> NDArray[Any]:
     """A batch of a model's best actions, as its algorithm varies them when it explores."""
     if "epsilon" in exploration:
         is_random = random.random(len(actions)) < exploration["epsilon"]

@@ -1,6 +1,5 @@
 """A run's checkpoint: plain data with arrays in it, in one file that is read without pickle."""
 
-import io
 import json
 import pickle
 import sys
@@ -12,25 +11,27 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.io import migrations
-from carrace_gym.io.files import write_files
+from carrace_gym.io.files import atomic
 from carrace_gym.io.formats import Format
 
 CHECKPOINT = Format("checkpoint", 1, ("steps", "seconds", "history", "past_selves", "learner"))
 DAMAGE = (AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError)
 
 
-def _packed(value: Any, arrays: dict[str, Any]) -> Any:
+def _packed(value: object, arrays: dict[str, Any]) -> object:
     """The value for JSON, in which each object has one key that says what it is."""
     if hasattr(value, "detach"):
         return {"tensor": _packed(value.detach().cpu().numpy(), arrays)}
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
-        arrays[name := str(len(arrays))] = value
+        name = str(len(arrays))
+        arrays[name] = value
         return {"array" if isinstance(value, np.ndarray) else "number": name}
     if isinstance(value, np.random.Generator) and type(value.bit_generator) is np.random.PCG64:
         return {"generator": value.bit_generator.state}
     if isinstance(value, Mapping):
-        return {"dict": [[_packed(k, arrays), _packed(each, arrays)] for k, each in value.items()]}
+        return {"dict": [_packed(list(pair), arrays) for pair in value.items()]}
     if isinstance(value, list | tuple):
+        # Long lists are of floats, which need no call.
         items = [each if type(each) is float else _packed(each, arrays) for each in value]
         return items if isinstance(value, list) else {"tuple": items}
     if value is None or isinstance(value, str | int | float):
@@ -41,7 +42,7 @@ def _packed(value: Any, arrays: dict[str, Any]) -> Any:
     )
 
 
-def _unpacked(value: Any, arrays: Mapping[str, Any]) -> Any:
+def _unpacked(value: object, arrays: Mapping[str, Any]) -> Any:
     match value:
         case list():
             return [_unpacked(each, arrays) for each in value]
@@ -62,7 +63,7 @@ def _unpacked(value: Any, arrays: Mapping[str, Any]) -> Any:
     return value
 
 
-def is_storable(value: Any) -> bool:
+def is_storable(value: object) -> bool:
     try:
         _packed(value, {})
     except ValueError:
@@ -72,9 +73,9 @@ def is_storable(value: Any) -> bool:
 
 def write_checkpoint(path: Path, content: Mapping[str, Any]) -> None:
     arrays: dict[str, Any] = {}
-    text, stored = json.dumps(_packed(CHECKPOINT.labelled(content), arrays)), io.BytesIO()
-    np.savez(stored, allow_pickle=False, content=np.frombuffer(text.encode(), np.uint8), **arrays)
-    write_files(path.parent, {path.name: stored.getvalue()})
+    text = json.dumps(_packed(CHECKPOINT.labelled(content), arrays))
+    with atomic(path) as partial, partial.open("wb") as file:
+        np.savez(file, allow_pickle=False, content=np.frombuffer(text.encode(), np.uint8), **arrays)
 
 
 def read_checkpoint(path: Path) -> dict[str, Any] | None:

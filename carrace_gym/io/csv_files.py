@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 LARGEST_CSV = 2**20  # bytes
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
@@ -18,7 +19,14 @@ _SPACED = re.compile(r"(?<=\d)[\xa0\u202f\u2009\ufffd](?=\d{3}\b)")
 _SEPARATORS = (";", "\t", "|", ",")  # the comma last, since it may be a decimal mark
 _UNIT = re.compile(r"[(\[]([^(\[]*)[)\]]$")
 
-_Line = tuple[int, list[str]]  # its number, and its cells
+
+class _Line(NamedTuple):
+    number: int
+    cells: list[str]
+
+
+def _refusal(path: Path, line: int, reason: str) -> ValueError:
+    return ValueError(f"{path}, line {line}: {reason}")
 
 
 @dataclass(frozen=True)
@@ -26,10 +34,10 @@ class Row:
     path: Path
     line: int
     cells: dict[str, str]
-    decimal_marks: str = ".,"  # those that the file may have
+    decimal_marks: str  # those that the file may have
 
     def refusal(self, reason: str) -> ValueError:
-        return ValueError(f"{self.path}, line {self.line}: {reason}")
+        return _refusal(self.path, self.line, reason)
 
     def number(self, column: str) -> float:
         text = self.cells[column]
@@ -49,8 +57,9 @@ class Row:
 
 def _values(text: str) -> dict[str, float]:
     """What the text means under each decimal mark with which it is a number."""
-    text, values = _SPACED.sub("", text).replace("\N{MINUS SIGN}", "-"), {}
-    for mark, other in (".,", ",."):
+    text = _SPACED.sub("", text).replace("\N{MINUS SIGN}", "-")
+    values = {}
+    for mark, other in ((".", ","), (",", ".")):
         if _GROUPED[mark].fullmatch(text) or (_NUMBER.fullmatch(text) and other not in text):
             values[mark] = float(text.replace(other, "").replace(mark, "."))
     return values
@@ -69,54 +78,69 @@ def read_rows(
     """
     lines, separator = _lines(path)
 
-    def headings(line: _Line) -> list[str]:
-        names = (re.sub(r"[ -]+", "_", _UNIT.sub("", cell).strip("# ").lower()) for cell in line[1])
-        return [(other_names or {}).get(name, name) for name in names]
+    def heading(cell: str) -> str:
+        name = re.sub(r"[ -]+", "_", _UNIT.sub("", cell).strip("# ").lower())
+        return (other_names or {}).get(name, name)
 
-    header = next((line for line in lines if set(columns) <= set(headings(line))), None)
+    header = next((line for line in lines if set(columns) <= set(map(heading, line.cells))), None)
     if header is not None:
-        if any(headings(header).count(column) > 1 for column in columns):
-            raise Row(path, header[0], {}).refusal("a column's name appears twice.")
-        places = [headings(header).index(column) for column in columns]
-        width = max(index for index, cell in enumerate(header[1]) if cell) + 1
+        headings = [heading(cell) for cell in header.cells]
+        if any(headings.count(column) > 1 for column in columns):
+            raise _refusal(path, header.number, "a column's name appears twice.")
+        places = [headings.index(column) for column in columns]
+        width = _filled(header)[-1] + 1
         lines = _below_header(path, lines, header, places, units)
     else:
         lines = _below_title(path, lines, columns)
-        indent = min((next(i for i, c in enumerate(cells) if c) for _, cells in lines), default=0)
+        indent = min((_filled(line)[0] for line in lines), default=0)
         width = indent + len(columns)
         places = list(range(indent, width))
     if not lines:
         raise ValueError(f"{path} has no rows of data; each needs {', '.join(columns)}.")
-    table = [[(cells + [""] * width)[place] for place in places] for _, cells in lines]
-    marks, rows = _decimal_marks(table, separator), []
-    for (number, cells), wanted in zip(lines, table, strict=True):
-        rows.append(Row(path, number, dict(zip(columns, wanted, strict=True)), marks))
+    for number, cells in lines:
         if any(cells[width:]):
-            raise rows[-1].refusal(
+            raise _refusal(
+                path,
+                number,
                 f"too many values in {cells}. A row needs {', '.join(columns)}; "
-                "other columns need a header."
+                "other columns need a header.",
             )
-    return rows
+    table = [_cells_at(line, places) for line in lines]
+    marks = _decimal_marks(table, separator)
+    return [
+        Row(path, line.number, dict(zip(columns, cells, strict=True)), marks)
+        for line, cells in zip(lines, table, strict=True)
+    ]
+
+
+def _filled(line: _Line) -> list[int]:
+    """The places of its cells that are not empty."""
+    return [place for place, cell in enumerate(line.cells) if cell]
+
+
+def _cells_at(line: _Line, places: list[int]) -> list[str]:
+    """A line may end before its last cells, if they are empty."""
+    return [line.cells[place] if place < len(line.cells) else "" for place in places]
 
 
 def _below_header(
     path: Path, lines: list[_Line], header: _Line, places: list[int], units: Collection[str]
 ) -> list[_Line]:
-    for number, cells in lines[: lines.index(header)]:
+    start = lines.index(header)
+    for number, cells in lines[:start]:
         if sum(bool(_values(cell)) for cell in cells) > 1:
-            raise Row(path, number, {}).refusal("there are numbers above the header.")
-    for place in places:
-        unit = _UNIT.search(header[1][place])
+            raise _refusal(path, number, "there are numbers above the header.")
+    for cell in _cells_at(header, places):
+        unit = _UNIT.search(cell)
         if units and unit and unit[1].strip().lower() not in units:
-            raise Row(path, header[0], {}).refusal(
-                f"{header[1][place]!r} has another unit; the numbers must be in {min(units)}."
-            )
+            reason = f"{cell!r} has another unit; the numbers must be in {min(units)}."
+            raise _refusal(path, header.number, reason)
     # Files that have been pasted together repeat their header.
-    below = [line for line in lines if line[0] > header[0] and line[1] != header[1]]
-    first = below[0][1] if below else []
-    stated = {first[place].strip("#()[] ").lower() for place in places if place < len(first)} - {""}
-    if stated and stated <= set(units):  # a row of units
-        del below[0]
+    below = [line for line in lines[start:] if line.cells != header.cells]
+    if below:
+        stated = {cell.strip("#()[] ").lower() for cell in _cells_at(below[0], places)} - {""}
+        if stated and stated <= set(units):  # a row of units
+            del below[0]
     return below
 
 
@@ -124,20 +148,22 @@ def _below_title(path: Path, lines: list[_Line], columns: Sequence[str]) -> list
     """A title is one cell of words. What else has no number could be a header, in any order."""
     wanted = ", ".join(columns)
     for index, (number, cells) in enumerate(lines):
-        filled, refusal = [cell for cell in cells if cell], Row(path, number, {}).refusal
+        filled = [cell for cell in cells if cell]
         if filled == [str(place) for place in range(len(columns))]:
-            raise refusal(
+            raise _refusal(
+                path,
+                number,
                 f"{filled} could be a row of data, or the header that pandas gives to columns "
-                f"with no names. Put the header {wanted} in its place if so, or else above it."
+                f"with no names. Put the header {wanted} in its place if so, or else above it.",
             )
         if any(map(_values, filled)):
             return lines[index:]
         words = re.split(r"[\s;|,]+", filled[0].strip("# ").lower())
-        could_be_cells = len(words) == len(columns) and (
-            any(map(re.compile(r"[xy](_\w+)?").fullmatch, words)) or all(map(_values, words))
-        )
+        names_an_axis = any(re.fullmatch(r"[xy](_\w+)?", word) for word in words)
+        could_be_cells = len(words) == len(columns) and (names_an_axis or all(map(_values, words)))
         if len(filled) > 1 or could_be_cells:
-            raise refusal(f"{filled} is no row of numbers, and a header must name {wanted}.")
+            reason = f"{filled} is no row of numbers, and a header must name {wanted}."
+            raise _refusal(path, number, reason)
     return []
 
 
@@ -166,7 +192,7 @@ def _lines(path: Path) -> tuple[list[_Line], str]:
     separator = next(usual, ",")
     reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
     try:
-        lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        lines = [_Line(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
-        raise Row(path, reader.line_num, {}).refusal(f"{error}.") from None
-    return [line for line in lines if any(line[1])], separator
+        raise _refusal(path, reader.line_num, f"{error}.") from None
+    return [line for line in lines if any(line.cells)], separator

@@ -46,7 +46,7 @@ class Format:
     def refusal(self, path: Path, reason: object) -> ValueError:
         return ValueError(f"Cannot load the {self.name} file {path}: {reason}")
 
-    def checked(self, content: Any) -> dict[str, Any]:
+    def checked(self, content: object) -> dict[str, Any]:
         if not isinstance(content, dict) or content.get("format") != f"carrace-gym {self.name}":
             raise ValueError(f'it lacks "format": "carrace-gym {self.name}".')
         version = whole_number("format_version", content.get("format_version"), least=1)
@@ -60,6 +60,6 @@ class Format:
         return content
 
 
-def as_stored(value: Any) -> Any:
+def as_stored(value: object) -> Any:
     """The value as it will be once it has been through a JSON file."""
     return json.loads(json.dumps(value, allow_nan=False))

@@ -17,9 +17,15 @@ _FOLLOWERS = {
     "synthetic-careful": "follower-v0:pace=0.75:slack=0.08",
     "synthetic-aggressive": "follower-v0:pace=1.25",
 }
-_OF_THE_REWARD = dict.fromkeys(("points_from", "opponent_point_cost"), "champion") | dict.fromkeys(
-    ("penalties_from", "crawl_cost", "car_contact_cost", "place_bonus"), "overtaking"
-)
+# Settings of `fast-ppo` that have moved, and the reward that now has each.
+_OF_THE_REWARD = {
+    "points_from": "champion",
+    "opponent_point_cost": "champion",
+    "penalties_from": "overtaking",
+    "crawl_cost": "overtaking",
+    "car_contact_cost": "overtaking",
+    "place_bonus": "overtaking",
+}
 _PROGRESS = ("steps", "seconds", "history")
 _EVOLUTION = Format("evolution checkpoint", 1, ("optimiser", *_PROGRESS))
 _SB3 = Format("training checkpoint", 1, ("policy", "optimiser", "rivals", *_PROGRESS))
@@ -40,7 +46,7 @@ def agent_name(name: str) -> str:
     return _FOLLOWERS.get(base, base) + colon + settings
 
 
-def family_name(name: Any, settings: Any) -> Any:
+def family_name(name: object, settings: object) -> object:
     """Only the first `follower` had the setting slack."""
     is_old = name == "follower" and isinstance(settings, Mapping) and "slack" in settings
     return _OLD_FOLLOWER if is_old else name
@@ -72,9 +78,10 @@ def advice_on(setting: str) -> str:
 
 def renamed(settings: Mapping[str, Any]) -> dict[str, Any]:
     """A run's settings, or a result's conditions, under today's names."""
-    # A coach only shaped the first generation.
     return {
-        "waypoints" if k == "track" else k: each for k, each in settings.items() if k != "coach"
+        "waypoints" if name == "track" else name: each
+        for name, each in settings.items()
+        if name != "coach"  # a coach only shaped the first generation
     }
 
 
@@ -86,9 +93,8 @@ def as_first_named(settings: Mapping[str, Any]) -> dict[str, Any]:
 def run_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Those of run formats 1 and 2, in which `fast-ppo` changed the reward itself."""
     settings = renamed(stored)
-    if settings.get("family") == "elman" and isinstance(
-        own := settings.get("family_settings"), dict
-    ):
+    own = settings.get("family_settings")
+    if settings.get("family") == "elman" and isinstance(own, dict):
         settings["family_settings"] = {"continuous": False, **own}  # once it could not be
     if "frame_skip" in settings:
         return settings
@@ -100,27 +106,26 @@ def run_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
         ]
     if "algorithm" not in settings:
         return settings
-    reward, model = settings.get("reward"), dict(settings.get("model") or {})
+    reward = settings.get("reward")
+    model = dict(settings.get("model") or {})
     moved = {name: model.pop(name) for name in _OF_THE_REWARD if name in model}
-    is_ours, faded_from = settings["algorithm"] == "fast-ppo", moved.get("points_from")
-    if settings.get("circuit") and is_ours:
-        costs = {
-            "wall_step_cost": 0.1 * (reward == "shaped"),
-            "opponent_point_cost": 1.0 * (reward == "margin"),
-        }
-        usual = {"crawl_cost": 0, "car_contact_cost": 0, "place_bonus": 0, "penalties_from": 0.5}
+    if settings.get("circuit") and settings["algorithm"] == "fast-ppo":
         reward = {
             "function": "overtaking",
-            **costs,
-            **{k: moved.get(k, each) for k, each in usual.items()},
+            "wall_step_cost": 0.1 if reward == "shaped" else 0.0,
+            "opponent_point_cost": 1.0 if reward == "margin" else 0.0,
+            "crawl_cost": moved.get("crawl_cost", 0),
+            "car_contact_cost": moved.get("car_contact_cost", 0),
+            "place_bonus": moved.get("place_bonus", 0),
+            "penalties_from": moved.get("penalties_from", 0.5),
         }
     elif settings.get("circuit"):
         reward = "score" if reward == "dense" else reward
-    elif faded_from:
+    elif moved.get("points_from"):
         reward = {
             "function": "champion",
-            "per_pixel": (reward in ("shaped", "dense")) / 200,
-            "points_from": faded_from,
+            "per_pixel": 1 / 200 if reward in ("shaped", "dense") else 0.0,
+            "points_from": moved["points_from"],
             "opponent_point_cost": moved.get("opponent_point_cost", 0),
         }
     return settings | {
@@ -139,7 +144,7 @@ def front_figures(member: Mapping[str, Any], version: int) -> Any:
 
 def recording_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Format 1 is from before walls cost points."""
-    return {**({"wall_penalty": 0} if settings.get("circuit") else {}), **settings}
+    return {"wall_penalty": 0, **settings} if settings.get("circuit") else dict(settings)
 
 
 def conditions_of_summary(summary: Mapping[str, Any]) -> dict[str, Any]:
@@ -152,9 +157,12 @@ def checkpoint_beside(path: Path) -> dict[str, Any] | None:
     """Each kind of run had a file and a format of its own. This gives it as today's."""
     if (file := path.with_suffix(".json")).exists():
         stored = _EVOLUTION.checked(json.loads(file.read_bytes()))
-        attributes = {k: _attribute(each) for k, each in stored.get("attributes", {}).items()}
-        lost = [name for name, each in stored.get("attributes", {}).items() if each is None]
-        state = {"optimiser": stored["optimiser"], "attributes": attributes, "lost": lost}
+        attributes = stored.get("attributes", {})
+        state = {
+            "optimiser": stored["optimiser"],
+            "attributes": {name: _attribute(each) for name, each in attributes.items()},
+            "lost": [name for name, each in attributes.items() if each is None],
+        }
         return stored | {"learner": state, "past_selves": []}
     if (file := path.with_suffix(".pt")).exists():
         torch = importlib.import_module("torch")
@@ -168,15 +176,21 @@ def checkpoint_beside(path: Path) -> dict[str, Any] | None:
 
 def fast_ppo_checkpoint(arrays: Mapping[str, Any]) -> dict[str, Any]:
     stored = _FAST_PPO.checked(json.loads(arrays["progress"].tobytes()))
-    state = {k: arrays[k] for k in ("parameters", "moments")} | {"adam_steps": stored["adam_steps"]}
+    state = {
+        "parameters": arrays["parameters"],
+        "moments": arrays["moments"],
+        "adam_steps": stored["adam_steps"],
+    }
     return stored | {"learner": state, "past_selves": list(arrays["past_selves"])}
 
 
-def _attribute(stored: Mapping[str, Any] | None) -> Any:
-    if stored and "generator" in stored:
+def _attribute(stored: Mapping[str, Any] | None) -> object:
+    if not stored:
+        return None
+    if "generator" in stored:
         generator = np.random.default_rng()
         generator.bit_generator.state = stored["generator"]
         return generator
-    if stored and "array" in stored:
+    if "array" in stored:
         return np.array(json.loads(stored["array"]), stored["dtype"]).reshape(stored["shape"])[()]
-    return stored and json.loads(stored["json"])
+    return json.loads(stored["json"])

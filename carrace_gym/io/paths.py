@@ -17,7 +17,10 @@ def built_in_name(
 
     A bare name that is also a file of the user's in the working directory is refused.
     """
-    if not isinstance(given, str) or not is_built_in(name := given.removeprefix(BUILT_IN)):
+    if not isinstance(given, str):
+        return None
+    name = given.removeprefix(BUILT_IN)
+    if not is_built_in(name):
         return None
     if name == given and is_users(Path(given)):
         raise ValueError(

@@ -88,5 +88,5 @@ class Run:
         """The learning curve so far."""
         return HISTORY.read(self._history)["points"] if self._history.exists() else []
 
-    def save_history(self, points: Sequence[Mapping[str, Any]], **more: Any) -> None:
+    def save_history(self, points: Sequence[Mapping[str, Any]], **more: object) -> None:
         write_text(self._history, HISTORY.text({"points": list(points), **more}))

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
+from carrace_gym.agents.controller import Controller
 from carrace_gym.io.files import check_writable, write_text
 from carrace_gym.io.formats import Format
 from carrace_gym.rollout.live import LiveRace
-from carrace_gym.rollout.series import carried_by
 from carrace_gym.validation.checks import between, checked
 
 PROFILE = Format("profile", 1, ("opponents",))
@@ -20,8 +20,11 @@ class Profile:
     """Each kind of opponent has a memory for each ground. With a `path`, they are kept there."""
 
     def __init__(self, path: Path | None = None) -> None:
-        self._path, self.opponents = path, dict[str, dict[str, float]]()
-        if path and path.exists():
+        self._path = path
+        self.opponents: dict[str, dict[str, float]] = {}
+        if path is None:
+            return
+        if path.exists():
             stored = PROFILE.read(path)["opponents"]
             try:
                 self.opponents = checked("opponents", stored, _Memories)
@@ -30,14 +33,14 @@ class Profile:
                     "each of its opponents must be a table of numbers, up to a million in size."
                 )
                 raise PROFILE.refusal(path, reason) from None
-        if path:
-            check_writable(path.parent)
+        check_writable(path.parent)
 
     def _adaptive_cars(self, race: LiveRace) -> Iterator[tuple[int, str, dict[str, int]]]:
+        """Each one's index, its key in `opponents`, and the slots of its memory that it carries."""
         for car, driver in enumerate(race.drivers):
-            agent: Any = driver.agent
-            if slots := carried_by(agent):
-                yield car, f"{agent.family.name}, {race.config.ground.name}", slots
+            if isinstance(driver.agent, Controller) and driver.agent.family.carried:
+                family = driver.agent.family
+                yield car, f"{family.name}, {race.config.ground.name}", family.carried
 
     def recall(self, race: LiveRace) -> LiveRace:
         """Give the opponents of a race that has not begun what they know of the player."""

@@ -5,7 +5,7 @@ import math
 import os
 import re
 import secrets
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,14 +63,20 @@ class Recording:
         return LiveRace(self.config, self.seed, self.drivers)
 
     def episode(self, car: int = 0) -> Episode:
-        car, race = whole_number("car", car, 0, len(self.drivers) - 1), self.replay()
-        observations, scores = [race.rollout.observe(car)[0]], [0.0]
+        car = whole_number("car", car, 0, len(self.drivers) - 1)
+        race = self.replay()
+        observations = [race.rollout.observe(car)[0]]
+        scores = [0.0]
         while not race.finished:
             race.step()
             observations.append(race.rollout.observe(car)[0])
             scores.append(race.scores[car])
-        actions, is_over = np.array(race.actions[car]), bool(race.rollout.over[0])
-        return Episode(np.array(observations), actions, np.diff(scores), is_over)
+        return Episode(
+            observations=np.array(observations),
+            actions=np.array(race.actions[car]),
+            rewards=np.diff(scores),
+            terminated=bool(race.rollout.over[0]),
+        )
 
 
 def save_recording(race: LiveRace, folder: Path) -> Path:
@@ -81,7 +87,7 @@ def save_recording(race: LiveRace, folder: Path) -> Path:
     settings = race.config.plain() | {"max_episode_steps": frames}
     content = {
         "env_version": OBSERVATION_VERSION,
-        "settings": {k: value for k, value in settings.items() if k not in _NOT_RECORDED},
+        "settings": {name: each for name, each in settings.items() if name not in _NOT_RECORDED},
         "seed": race.seed,
         "drivers": [
             {"name": driver.name, "human": driver.human, "actions": _stored(actions)}
@@ -94,14 +100,14 @@ def save_recording(race: LiveRace, folder: Path) -> Path:
     return path
 
 
-def _stored(actions: Sequence[Action]) -> Any:
+def _stored(actions: Sequence[Action]) -> str | list[list[float]]:
     if isinstance(actions[0], int):
         return "".join(map(str, actions))
     # Each in the fewest digits that give its float32 back.
     return [[float(str(stick)) for stick in action] for action in actions]
 
 
-def _end_of(race: LiveRace) -> Any:
+def _end_of(race: LiveRace) -> list[list[float]]:
     return [car for car in race.rollout.cars()[0].tolist() if not math.isnan(car[0])]
 
 
@@ -116,65 +122,66 @@ def load_recording(path: str | os.PathLike[str]) -> Recording:
     """
     content = RECORDING.read(Path(path))
     try:
-        if content["env_version"] != OBSERVATION_VERSION:
-            raise ValueError(
-                f"it is of env version {content['env_version']!r}, not {OBSERVATION_VERSION!r}."
-            )
-        config = _config(content["settings"])
-        if not isinstance(content["drivers"], list) or len(content["drivers"]) not in range(
-            1, config.num_cars + 1
-        ):
-            raise ValueError(f"it must list 1 to {config.num_cars} drivers.")
-        drivers = tuple(_driver(each, config) for each in content["drivers"])
-        race = LiveRace(config, content["seed"], drivers)
-        lengths = {len(each.script or ()) for each in drivers}
-        while not race.finished and race.steps < min(lengths):
-            race.step()
-        if (
-            not race.finished
-            or lengths != {race.steps}
-            or (race.scores, _end_of(race)) != (content["scores"], content["end"])
-        ):
-            raise ValueError(
-                "it has been changed: its actions do not lead to the end that it states."
-            )
+        return _replayed(content)
     except ValueError as error:
         raise RECORDING.refusal(Path(path), error) from None
+
+
+def _replayed(content: Mapping[str, Any]) -> Recording:
+    if content["env_version"] != OBSERVATION_VERSION:
+        raise ValueError(
+            f"it is of env version {content['env_version']!r}, not {OBSERVATION_VERSION!r}."
+        )
+    config = _config(content["settings"])
+    listed = content["drivers"]
+    if not isinstance(listed, list) or not 1 <= len(listed) <= config.num_cars:
+        raise ValueError(f"it must list 1 to {config.num_cars} drivers.")
+    drivers = tuple(_driver(each, config) for each in listed)
+    race = LiveRace(config, content["seed"], drivers)
+    lengths = {len(each.script or ()) for each in drivers}
+    while not race.finished and race.steps < min(lengths):
+        race.step()
+    ends_in_time = race.finished and lengths == {race.steps}
+    if not ends_in_time or race.scores != content["scores"] or _end_of(race) != content["end"]:
+        raise ValueError("it has been changed: its actions do not lead to the end that it states.")
     progress = race.rollout.car_progress[: len(drivers), 0].tolist()
     return Recording(config, race.seed, drivers, tuple(race.scores), tuple(progress))
 
 
-def _config(settings: Any) -> RaceConfig:
+def _config(settings: object) -> RaceConfig:
     """A recording leads to no other file."""
-
-    def built_in(circuit: Any) -> Any:
-        if isinstance(circuit, str) and not is_built_in(circuit):
-            raise ValueError("circuit must be a built-in one's name, or rows of numbers.")
-        return BUILT_IN + circuit if isinstance(circuit, str) else circuit
-
     if isinstance(settings, dict):
         if isinstance(settings.get("waypoints"), str):
             raise ValueError("waypoints must be rows of numbers.")
-        for name in settings.keys() & set(_NOT_RECORDED):
-            raise ValueError(f"{name} is no setting of a recording.")
+        if foreign := settings.keys() & _NOT_RECORDED:
+            raise ValueError(f"{min(foreign)} is no setting of a recording.")
         pool = settings.get("circuit")
-        circuit = list(map(built_in, pool)) if isinstance(pool, list) else built_in(pool)
+        circuit = list(map(_not_a_file, pool)) if isinstance(pool, list) else _not_a_file(pool)
         settings = migrations.recording_settings(settings) | {"circuit": circuit}
     return build(RaceConfig, settings, "race")
 
 
-def _driver(fields: Any, config: RaceConfig) -> Driver:
+def _not_a_file(circuit: object) -> object:
+    if not isinstance(circuit, str):
+        return circuit
+    if not is_built_in(circuit):
+        raise ValueError("circuit must be a built-in one's name, or rows of numbers.")
+    return BUILT_IN + circuit
+
+
+def _driver(fields: object, config: RaceConfig) -> Driver:
     if not isinstance(fields, dict) or not isinstance(fields.get("name"), str):
         raise ValueError("each driver needs a name.")
-    actions, count = fields.get("actions"), f"{'1,' * config.can_end_early}{config.steps}"
+    actions = fields.get("actions")
+    fewest = 1 if config.can_end_early else config.steps
     if config.ground.actions is STICKS:
         sticks = finite_array("A driver's actions", actions, 1.0)
         script = tuple(STICKS.checked_batch(sticks, len(np.atleast_1d(sticks))))
-    elif isinstance(actions, str) and re.fullmatch(f"[0-8]{{{count}}}", actions):
+    elif isinstance(actions, str) and re.fullmatch(f"[0-8]{{{fewest},{config.steps}}}", actions):
         script = tuple(map(int, actions))
     else:
-        digits = f"{'up to ' * config.can_end_early}{config.steps} digits"
-        raise ValueError(f"each driver's actions must be {digits} from 0 to 8.")
+        count = f"up to {config.steps}" if config.can_end_early else config.steps
+        raise ValueError(f"each driver's actions must be {count} digits from 0 to 8.")
     return Driver(fields["name"], script=script, human=checked("human", fields.get("human"), bool))
 
 
@@ -191,11 +198,11 @@ def names_recordings(source: str, built_in: Collection[str] = ()) -> bool:
 
 def subjects(recordings: Iterable[Recording]) -> list[tuple[Recording, int]]:
     """Each person's car; in a race between agents, the first car."""
-    return [
-        (recording, car)
-        for recording in recordings
-        for car in [car for car, driver in enumerate(recording.drivers) if driver.human] or [0]
-    ]
+    found = []
+    for recording in recordings:
+        people = [car for car, driver in enumerate(recording.drivers) if driver.human]
+        found += [(recording, car) for car in people or [0]]
+    return found
 
 
 def load_recordings(paths: Paths) -> list[Recording]:

@@ -27,13 +27,17 @@ def finished_in_series(
     """The duels of a pair at their end, in `count` series: race i follows race i - `count`."""
     slots = [list(carried_by(agent).values()) for agent in pair]
     kept = [np.zeros((count, len(own)), np.float32) for own in slots]
-    by_race = {name: getattr(schedule, name) for name in ("agents", "opponents", "seeds", "seats")}
-    by_race = {name: each for name, each in by_race.items() if each is not None}
+    by_race = {
+        name: getattr(schedule, name)
+        for name in ("agents", "opponents", "seeds", "seats")
+        if getattr(schedule, name) is not None
+    }
     for first in range(0, len(schedule.seeds), count):
         parts = {name: each[first : first + count] for name, each in by_race.items()}
         done = 0
         for rollout in dataclasses.replace(schedule, **parts).started(count_behaviour=True):
-            series = slice(done, done := done + rollout.count)
+            series = slice(done, done + rollout.count)
+            done += rollout.count
             for car, own in enumerate(slots):
                 rollout.set_memory(car, own, kept[car][series])
             rollout.run(checked_threads(threads), progress or (lambda _: None))

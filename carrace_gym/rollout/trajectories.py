@@ -1,5 +1,6 @@
 """Step-by-step records of a few races."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from carrace_gym.rollout.rollout import Rollout
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.sim.circuits.circuit import Circuit
+from carrace_gym.sim.state.arrays import Scores
 from carrace_gym.sim.state.blocks import OWN
 
 _MOST_RECORDED_STEPS = 2_000_000  # over all the races
@@ -22,7 +24,7 @@ class Trajectories:
     actions: NDArray[np.int32]
     cars: NDArray[np.float64]  # as the env's, but with the agent's car first
     waypoints: NDArray[np.float64]  # the current one
-    scores: NDArray[Any]
+    scores: Scores
     running: NDArray[np.bool_]  # False after the flag or a crash, when the cars stand still
     circuits: list[Circuit | None]  # an entry a race
 
@@ -32,8 +34,11 @@ def record_trajectories(schedule: Schedule) -> Trajectories:
         raise ValueError(
             f"At most {_MOST_RECORDED_STEPS:,} steps in all are recorded. Take fewer races."
         )
-    parts = [vars(_trajectories_of(rollout)) for rollout in schedule.started()]
-    circuits = [circuit for part in parts for circuit in part.pop("circuits")]
+    parts = []
+    circuits = []
+    for rollout in schedule.started():
+        parts.append(_arrays_of(rollout))
+        circuits += rollout.circuits
     # Beside duels, a race alone has rows of NaN for the other cars.
     most_cars = max(part["cars"].shape[2] for part in parts)
     for part in parts:
@@ -43,15 +48,16 @@ def record_trajectories(schedule: Schedule) -> Trajectories:
     return Trajectories(**arrays, circuits=circuits)
 
 
-def _trajectories_of(rollout: Rollout) -> Trajectories:
-    states, actions = [], []
+def _arrays_of(rollout: Rollout) -> dict[str, NDArray[Any]]:
+    """Run its races, for the arrays of `Trajectories`."""
+    rows: dict[str, list[NDArray[Any]]] = defaultdict(list)
     for step in range(rollout.config.steps + 1):
         if step:
             rollout.step()
-            actions.append(rollout.actions[OWN])
-        obs, scores = rollout.observe(), rollout.car_scores[OWN]
-        states.append(
-            (obs, rollout.cars(by_seat=False), rollout.waypoints[:, 0], scores, ~rollout.over)
-        )
-    obs, cars, waypoints, scores, running = map(np.array, zip(*states, strict=True))
-    return Trajectories(obs, np.array(actions), cars, waypoints, scores, running, rollout.circuits)
+            rows["actions"].append(rollout.actions[OWN])
+        rows["observations"].append(rollout.observe())
+        rows["cars"].append(rollout.cars(by_seat=False))
+        rows["waypoints"].append(rollout.waypoints[:, 0])
+        rows["scores"].append(rollout.car_scores[OWN])
+        rows["running"].append(~rollout.over)
+    return {name: np.array(each) for name, each in rows.items()}

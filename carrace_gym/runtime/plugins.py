@@ -9,7 +9,7 @@ import re
 import sys
 import traceback
 import types
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -45,7 +45,7 @@ def failure(error: BaseException, file: Path) -> str:
     where = f" (line {lines[-1]})" if lines else ""
     if isinstance(error, SystemExit):
         return f"it called exit({error.code!r}){where}"
-    said = str(error).strip()[:500].encode(errors="backslashreplace").decode()
+    said = str(error).strip()[:500].encode(errors="backslashreplace").decode()  # so it can print
     return f"{type(error).__name__}: {said}".rstrip(": ") + where
 
 
@@ -69,21 +69,25 @@ def run_script(given: str | os.PathLike[str], share_helpers: bool = False) -> Sc
         raise UserCodeError(f"{given}: {failure(error, path)}") from error
     finally:
         sys.path.remove(str(path.parent))
-        helpers = {
-            name: Path(file)
-            for name in sys.modules.keys() - known
-            if (file := vars(sys.modules[name] or types).get("__file__"))
-            and _lies_beside(Path(file), name, path)
-        }
-        for name in () if share_helpers else helpers:
-            del sys.modules[name]
+        helpers = _modules_beside(path, sys.modules.keys() - known)
+        if not share_helpers:
+            for name in helpers:
+                del sys.modules[name]
     return Script(path, module, tuple(sorted(helpers.values())))
 
 
-def _lies_beside(file: Path, module: str, script: Path) -> bool:
-    top = script.parent / module.partition(".")[0]
-    is_ours = top.name == "carrace_gym"
-    return not is_ours and (file == top.with_suffix(".py") or file.is_relative_to(top))
+def _modules_beside(script: Path, names: Iterable[str]) -> dict[str, Path]:
+    """The files of those of these modules that were imported from the script's folder."""
+    files = {}
+    for name in names:
+        # Not by its attribute, which would make a lazy module load.
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        top = script.parent / name.partition(".")[0]
+        if not file or top.name == "carrace_gym":
+            continue
+        if Path(file) == top.with_suffix(".py") or Path(file).is_relative_to(top):
+            files[name] = Path(file)
+    return files
 
 
 def load_plugin(path: str | os.PathLike[str]) -> types.ModuleType:
@@ -112,13 +116,14 @@ def load_installed_plugins() -> None:
     """An entry point is a module to import, or a function to call."""
     for point in importlib.metadata.entry_points(group=ENTRY_POINTS):
         try:
-            if callable(plugin := point.load()):
+            plugin = point.load()
+            if callable(plugin):
                 plugin()
         except Exception as error:
             raise UserCodeError(f"The installed plugin {point.name} failed: {error!r}") from error
 
 
-def find(what: str, name: Any, table: Mapping[str, Entry | str]) -> Entry:
+def find(what: str, name: object, table: Mapping[str, Entry | str]) -> Entry:
     """Look a name up in a table that plugins can add to.
 
     An entry may be a string, "module:name", which is imported only now.
@@ -132,7 +137,7 @@ def find(what: str, name: Any, table: Mapping[str, Entry | str]) -> Entry:
     return cast(Entry, pkgutil.resolve_name(entry)) if isinstance(entry, str) else entry
 
 
-def register(what: str, kind: Any, table: dict[str, Any]) -> None:
+def register(what: str, kind: type, table: dict[str, Any]) -> None:
     """Add a user's class under its `name`. Only a new version of the same class replaces one."""
     name = getattr(kind, "name", None)
     if not isinstance(name, str) or not name:

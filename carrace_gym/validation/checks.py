@@ -47,7 +47,7 @@ Count = Annotated[int, between(1)]
 Fraction = Annotated[float, between(0, 1)]
 
 
-def checked(what: str, value: Any, annotation: Any) -> Any:
+def checked(what: str, value: object, annotation: Any) -> Any:
     """The value as the annotated type. Lists become tuples, and numpy's numbers Python's."""
     try:
         return msgspec.convert(_without_numpy(value), annotation)
@@ -58,7 +58,7 @@ def checked(what: str, value: Any, annotation: Any) -> Any:
     raise ValueError(f"{what} must be {_in_words(kind)}, not {reprlib.repr(value)}.")
 
 
-def _without_numpy(value: Any) -> Any:
+def _without_numpy(value: object) -> object:
     if isinstance(value, list | tuple | range):
         return [_without_numpy(each) for each in value]
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
@@ -68,33 +68,37 @@ def _in_words(kind: types.Type) -> str:
     match kind:
         case types.IntType(ge=least, le=most) | types.FloatType(ge=least, le=most):
             number = "a whole number" if isinstance(kind, types.IntType) else "a number"
-            number = "an even number" if kind.multiple_of == 2 else number
+            if kind.multiple_of == 2:
+                number = "an even number"
             if most is None or most == sys.float_info.max:
                 return number if least is None else f"{number} of at least {least:.15g}"
             return f"{number} from {least:.15g} to {most:.15g}"
         case types.VarTupleType(item_type=entry, min_length=least, max_length=most):
-            size = f" of up to {most}" if most else " of one or more" if least else ""
-            return (
-                f"a list{size} of names"
-                if entry == types.StrType()
-                else f"a list{size}, each {_in_words(entry)}"
-            )
+            size = ""
+            if most:
+                size = f" of up to {most}"
+            elif least:
+                size = " of one or more"
+            if entry == types.StrType():
+                return f"a list{size} of names"
+            return f"a list{size}, each {_in_words(entry)}"
         case types.UnionType(types=choices):
             return " or ".join(_in_words(each) for each in choices if each != types.NoneType())
         case types.LiteralType(values=values):
-            return " or ".join(filter(None, [", ".join(map(repr, values[:-1])), repr(values[-1])]))
+            *others, last = map(repr, values)
+            return f"{', '.join(others)} or {last}" if others else last
     return _PLAIN_WORDS[type(kind)]
 
 
-def whole_number(what: str, value: Any, least: int, most: int | None = None) -> int:
+def whole_number(what: str, value: object, least: int, most: int | None = None) -> int:
     return cast(int, checked(what, value, Annotated[int, between(least, most)]))
 
 
-def real_number(what: str, value: Any, least: float, most: float = sys.float_info.max) -> float:
+def real_number(what: str, value: object, least: float, most: float = sys.float_info.max) -> float:
     return cast(float, checked(what, value, Annotated[float, between(least, most)]))
 
 
-def finite_array(what: str, values: Any, limit: float) -> NDArray[np.float64]:
+def finite_array(what: str, values: object, limit: float) -> NDArray[np.float64]:
     """A float64 copy of numbers that all lie within +-limit."""
     try:
         array = np.array(values, np.float64, order="C")

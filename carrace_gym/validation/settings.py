@@ -1,5 +1,6 @@
 """Typed settings, and building them from the plain data of a file or a command line."""
 
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -24,7 +25,7 @@ class Settings:
         kind: Any = type(self)
         self._fill_in(**{name: check(getattr(self, name)) for name, check in _checks(kind).items()})
 
-    def _fill_in(self, **values: Any) -> None:
+    def _fill_in(self, **values: object) -> None:
         """For `__post_init__`: set fields to their final values, though the class is frozen."""
         vars(self).update(values)
 
@@ -32,7 +33,9 @@ class Settings:
 @functools.cache
 def _checks(kind: Any) -> dict[str, Callable[[Any], Any]]:
     ours = [base for base in reversed(kind.__mro__) if base.__module__.startswith("carrace_gym.")]
-    annotations = dict(each for base in ours for each in inspect.get_annotations(base).items())
+    annotations: dict[str, Any] = {}
+    for base in ours:
+        annotations |= inspect.get_annotations(base)
     return {
         field.name: field.metadata.get("convert")
         or functools.partial(checked, field.name, annotation=annotations[field.name])
@@ -41,7 +44,7 @@ def _checks(kind: Any) -> dict[str, Callable[[Any], Any]]:
     }
 
 
-def build(kind: type[Built], values: Any, what: str) -> Built:
+def build(kind: type[Built], values: object, what: str) -> Built:
     """Make a dataclass, which checks its own values. An unknown setting is an error."""
     if not isinstance(values, Mapping):
         raise ValueError(f"The {what} settings must be a table, not {reprlib.repr(values)}.")
@@ -64,9 +67,9 @@ def merged(defaults: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
 def parse_setting(change: str) -> dict[str, Any]:
     """KEY=VALUE, as in TOML."""
     key, equals, value = change.partition("=")
-    for spelling in (value, value.lower(), f"'{value}'") if equals else ():
-        try:
-            return tomllib.loads(f"{key} = {spelling}")
-        except (tomllib.TOMLDecodeError, RecursionError):
-            continue  # a bare word is a string
+    if equals:
+        # Python's True is TOML's true, and a bare word is a string.
+        for spelling in (value, value.lower(), f"'{value}'"):
+            with contextlib.suppress(tomllib.TOMLDecodeError, RecursionError):
+                return tomllib.loads(f"{key} = {spelling}")
     raise ValueError(f"A setting is written KEY=VALUE, not {change!r}.")

@@ -1,16 +1,17 @@
 """Agents that are users' Python code: a function, a class, or an object with `predict`."""
 
 import contextlib
-import functools
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.interface import StateWatch
+from carrace_gym.agents.interface import Agent, StateWatch
 from carrace_gym.agents.python.policies import (
     PREDICT_OPTIONS,
     Guard,
@@ -30,7 +31,7 @@ from carrace_gym.sim.observation.layouts import (
     layouts_of_space,
 )
 from carrace_gym.sim.pixels.frames import as_observed
-from carrace_gym.sim.state.arrays import Observations
+from carrace_gym.sim.state.arrays import Flags, Observations
 
 _TRIED_BATCHES = 40
 
@@ -39,14 +40,18 @@ def _unguarded(call: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def _keeps_its_memory_in_state(value: Any) -> bool:
+def _keeps_its_memory_in_state(value: object) -> bool:
     """What else a call changes in these is only a cache."""
     is_a_model = type(value).__module__.startswith(("stable_baselines3.", "sb3_contrib."))
     return is_a_model or isinstance(value, Controller | StateWatch)
 
 
-def _remembers(drive: Callable[[Any], object], code: Any) -> bool:
-    return is_changed_by(drive, code, _keeps_its_memory_in_state)
+class _Trial(Enum):
+    """What happened when a copy of a user's code drove on sample observations."""
+
+    FAILED = auto()
+    CHANGED_ITSELF = auto()
+    UNCHANGED = auto()
 
 
 class PythonAgent(ABC):
@@ -61,7 +66,7 @@ class PythonAgent(ABC):
         self.guard: Guard = _unguarded
         self.made: dict[str, Any] = {}
         self._watch = StateWatch()
-        self._findings: dict[tuple[str, str], bool] = {}
+        self._trials: dict[str, _Trial] = {}  # by the name of the layout
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
@@ -69,7 +74,7 @@ class PythonAgent(ABC):
     @property
     def layouts(self) -> tuple[Layout, ...]:
         """Those that fit the `observation_space` that it declares. With none, it is shown any."""
-        space: Any = getattr(self.code, "observation_space", None)
+        space = getattr(self.code, "observation_space", None)
         shape = getattr(space, "shape", None) or (0,)
         return layouts_of_space(
             shape[-1], getattr(space, "low", None), getattr(space, "high", None)
@@ -92,7 +97,7 @@ class PythonAgent(ABC):
     def new_policy(self, layout: Layout, actions: ActionSpec | None = None) -> Policy:
         """A fresh policy, to drive one race, by default with its own kind of `actions`."""
         policy: Policy = self.guard(self._policy)(layout, actions or self.actions)
-        return GuardedPolicy(policy, self.guard) if self.guard is not _unguarded else policy
+        return policy if self.guard is _unguarded else GuardedPolicy(policy, self.guard)
 
     @abstractmethod
     def _policy(self, layout: Layout, actions: ActionSpec) -> Policy: ...
@@ -119,14 +124,24 @@ class PythonAgent(ABC):
         self._watch.notice(state, episode_start, any(map(self._remembers, policies)))
         return actions.reshape(obs.shape[:-1] + self.actions.shape), policies
 
-    def _found(self, question: str, layout: Layout, trial: Callable[[], bool]) -> bool:
-        if (question, layout.name) not in self._findings:
-            self._findings[question, layout.name] = self.guard(trial)()
-        return self._findings[question, layout.name]
+    def _trial(self, layout: Layout, drive: Callable[[Any], None]) -> _Trial:
+        """Let `drive` use a copy of the code, the first time that this is asked for the layout."""
 
-    def _with_code(self, code: Any) -> "PythonAgent":
-        twin = type(self)(code)
-        twin.name, twin.guard = self.name, self.guard
+        def run() -> _Trial:
+            try:
+                is_changed = is_changed_by(drive, self.code, _keeps_its_memory_in_state)
+            except Exception:  # if it fails in a race too, the race will show that
+                return _Trial.FAILED
+            return _Trial.CHANGED_ITSELF if is_changed else _Trial.UNCHANGED
+
+        if layout.name not in self._trials:
+            self._trials[layout.name] = self.guard(run)()
+        return self._trials[layout.name]
+
+    def _independent_twin(self) -> "PythonAgent":
+        twin = type(self)(independent_copy(self.code))
+        twin.name = self.name
+        twin.guard = self.guard
         return twin
 
 
@@ -137,15 +152,13 @@ class FunctionAgent(PythonAgent):
         return ReadingsPolicy(self.code, layout, actions)
 
     def own_copy(self, layout: Layout) -> PythonAgent:
-        def drive(function: Any) -> None:
+        def drive(function: Callable[..., Any]) -> None:
             policy = ReadingsPolicy(function, layout, STICKS)
             for observation in sample_observations(layout):
                 with contextlib.suppress(Exception):  # its own races may have no such state
                     policy(observation)
 
-        if self._found("remembers", layout, functools.partial(_remembers, drive, self.code)):
-            return self._with_code(independent_copy(self.code))
-        return self
+        return self if self._trial(layout, drive) is _Trial.UNCHANGED else self._independent_twin()
 
 
 class ClassAgent(PythonAgent):
@@ -179,50 +192,47 @@ def is_agent_class(code: type) -> bool:
 class ObjectAgent(PythonAgent):
     """An object with `predict`. One that keeps its memory in `state` gets all races at once."""
 
-    def _fits_a_batch(self, layout: Layout) -> bool:
-        return len(options_of(self.code)) == len(PREDICT_OPTIONS) and self._found(
-            "fits", layout, functools.partial(self._tries_a_batch, layout)
-        )
-
-    def _tries_a_batch(self, layout: Layout) -> bool:
-        def drive(twin: Any) -> None:
+    def _batch_trial(self, layout: Layout) -> _Trial:
+        def drive(twin: Agent) -> None:
             state = None
             for step, obs in enumerate(np.split(sample_observations(layout), _TRIED_BATCHES)):
-                options = {"episode_start": np.full(len(obs), step == 0), "deterministic": True}
-                actions, state = twin.predict(obs.copy(), state=state, **options)
-                np.reshape(actions, (len(obs), -1))
+                starting = np.full(len(obs), step == 0)
+                actions, state = twin.predict(
+                    obs.copy(), state=state, episode_start=starting, deterministic=True
+                )
+                np.reshape(actions, (len(obs), -1))  # fails unless each row has its action
 
-        try:
-            self._findings["remembers", layout.name] = _remembers(drive, self.code)
-        except Exception:  # if it fails on one observation too, the race will show that
-            return False
-        return True
+        if options_of(self.code) != PREDICT_OPTIONS:
+            return _Trial.FAILED
+        return self._trial(layout, drive)
 
     def takes_batches(self, layout: Layout, in_turn: bool) -> bool:
-        fits = self._fits_a_batch(layout)
-        return fits and not (in_turn and self._findings["remembers", layout.name])
+        trial = self._batch_trial(layout)
+        return trial is _Trial.UNCHANGED or (trial is _Trial.CHANGED_ITSELF and not in_turn)
 
     def own_copy(self, layout: Layout) -> PythonAgent:
-        return self._with_code(independent_copy(self.code))
+        return self._independent_twin()
 
     def _policy(self, layout: Layout, actions: ActionSpec) -> Policy:
-        return PredictPolicy(self.code, actions, as_batch=self._fits_a_batch(layout))
+        return PredictPolicy(self.code, actions, as_batch=self.takes_batches(layout, in_turn=False))
 
     def batch_actions(
-        self, observations: Observations, state: Any, starting: Any, spec: ActionSpec
-    ) -> tuple[Any, Any]:
+        self, observations: Observations, state: Any, starting: Flags, spec: ActionSpec
+    ) -> tuple[NDArray[Any], Any]:
         """Checked actions, and the next state."""
         method = f"{self.name}.predict"
 
-        def call() -> tuple[Any, Any]:
-            options = {"state": state, "episode_start": starting, "deterministic": True}
-            reply = self.code.predict(as_observed(observations), **options)
+        def call() -> tuple[NDArray[Any], Any]:
+            reply = self.code.predict(
+                as_observed(observations), state=state, episode_start=starting, deterministic=True
+            )
             if not isinstance(reply, tuple) or len(reply) != 2:
                 raise ValueError(f"{method} must return (actions, state), not {type(reply)}.")
-            actions = np.atleast_1d(reply[0])
-            return spec.checked_batch(actions, len(observations), f"{method}'s actions"), reply[1]
+            actions, next_state = reply
+            what = f"{method}'s actions"
+            return spec.checked_batch(np.atleast_1d(actions), len(observations), what), next_state
 
-        answer: tuple[Any, Any] = self.guard(call)()
+        answer: tuple[NDArray[Any], Any] = self.guard(call)()
         return answer
 
     def predict(
@@ -232,19 +242,21 @@ class ObjectAgent(PythonAgent):
         episode_start: Any = None,
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
-        if len(options_of(self.code)) < len(PREDICT_OPTIONS):
+        if options_of(self.code) != PREDICT_OPTIONS:
             return super().predict(observation, state, episode_start)
-        options = {"state": state, "episode_start": episode_start, "deterministic": deterministic}
-        reply: tuple[Any, Any] = self.guard(self.code.predict)(observation, **options)
+        reply: tuple[Any, Any] = self.guard(self.code.predict)(
+            observation, state=state, episode_start=episode_start, deterministic=deterministic
+        )
         return reply
 
 
 class BatchAgent(ObjectAgent):
     """One of our own objects, which is known to take batches and so needs no trial."""
 
-    def __init__(self, code: Any, layouts: tuple[Layout, ...], actions: ActionSpec) -> None:
+    def __init__(self, code: Agent, layouts: tuple[Layout, ...], actions: ActionSpec) -> None:
         super().__init__(code)
-        self._layouts, self._actions = layouts, actions
+        self._layouts = layouts
+        self._actions = actions
 
     @property
     def layouts(self) -> tuple[Layout, ...]:
@@ -253,9 +265,6 @@ class BatchAgent(ObjectAgent):
     @property
     def actions(self) -> ActionSpec:
         return self._actions
-
-    def _fits_a_batch(self, layout: Layout) -> bool:
-        return True
 
     def takes_batches(self, layout: Layout, in_turn: bool) -> bool:
         return True

@@ -22,52 +22,55 @@ class GuardedPolicy:
     """Unlike the closure that a guard makes, it is copied with a snapshot."""
 
     def __init__(self, policy: Any, guard: Guard) -> None:
-        self.code, self._policy, self._guard, self._call = policy.code, policy, guard, guard(policy)
+        self.code = policy.code
+        self._policy = policy
+        self._guard = guard
 
-    def __call__(self, observation: Observations) -> Any:
-        return self._call(observation)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return GuardedPolicy, (self._policy, self._guard)
+    def __call__(self, observation: Observations) -> Action:
+        return self._guard(self._policy)(observation)
 
 
 class ReadingsPolicy:
     """Calls a function with the readings of each observation."""
 
-    def __init__(self, code: Callable[[Any], Any], layout: Layout, actions: ActionSpec) -> None:
-        self.code, self._actions = code, actions
+    def __init__(
+        self, code: Callable[[Readings], Action], layout: Layout, actions: ActionSpec
+    ) -> None:
+        self.code = code
+        self._actions = actions
         self._view = Readings.maker(layout, has_info=False)
 
     def __call__(self, observation: Observations) -> Action:
         action = self.code(self._view(observation.astype(np.float64)))
         if type(action) is int and 0 <= action < ACTIONS and self._actions is KEYS:
-            return action
-        return self._actions.checked(
-            action, f"{getattr(self.code, '__name__', 'The agent')}'s action"
-        )
+            return action  # the usual case, which needs no name for an error
+        name = getattr(self.code, "__name__", "The agent")
+        return self._actions.checked(action, f"{name}'s action")
 
 
 class PredictPolicy:
     """Calls `predict` as a plain loop does, with those of its usual options that it takes."""
 
     def __init__(self, code: Any, actions: ActionSpec, as_batch: bool = False) -> None:
-        self.code, self._actions, self._as_batch = code, actions, as_batch
+        self.code = code
+        self._actions = actions
+        self._as_batch = as_batch
         self._what = f"{type(code).__name__}.predict's action"
         usual = {"state": None, "episode_start": np.ones(1, np.bool_), "deterministic": True}
-        self.options = {name: usual[name] for name in options_of(code)}
+        self._options = {name: usual[name] for name in options_of(code)}
 
     def __call__(self, observation: Observations) -> Action:
-        options = self.options
-        reply = self.code.predict(
-            as_observed(np.asarray(observation)[None] if self._as_batch else observation), **options
-        )
+        options = self._options
+        if self._as_batch:
+            observation = np.asarray(observation)[None]
+        reply = self.code.predict(as_observed(observation), **options)
         action, state = reply if isinstance(reply, tuple) and len(reply) == 2 else (reply, None)
         if "state" in options:
             options["state"] = state
         if "episode_start" in options:
             options["episode_start"] = np.zeros(1, np.bool_)
-        single = action[0] if getattr(action, "shape", ())[:1] == (1,) else action
-        return self._actions.checked(single, self._what)
+        is_batch_of_one = getattr(action, "shape", ())[:1] == (1,)
+        return self._actions.checked(action[0] if is_batch_of_one else action, self._what)
 
 
 def options_of(code: Any) -> tuple[str, ...]:

@@ -31,7 +31,7 @@ class ScriptAgent:
             return str(error).removeprefix(f"{self}: ").removeprefix(f"{self.file}: ")
         return failure(error, Path(self.file).expanduser().resolve())
 
-    def found_in(self, script: Script) -> Any:
+    def found_in(self, script: Script) -> object:
         """What has this name, or else `agent`, or the file's only agent, or `drive`."""
         defined = vars(script.module)
         candidates = [name for name in defined if _is_candidate(name, defined)]
@@ -56,7 +56,7 @@ def script_agent(agent: object) -> ScriptAgent | None:
     if not isinstance(agent, str | os.PathLike):
         return None
     match = SCRIPT_SPELLING.fullmatch(os.fspath(agent))
-    return match and ScriptAgent(match[1], match[2])
+    return ScriptAgent(file=match[1], name=match[2]) if match else None
 
 
 def _is_candidate(name: str, defined: dict[str, Any]) -> bool:
