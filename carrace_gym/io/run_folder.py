@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import filelock
 
@@ -44,11 +44,11 @@ class Run:
             raise FileNotFoundError(f"{self.folder} is not a run's folder: it has no run.json.")
         return RUN.read(self._description)
 
-    def settings(self, kind: str) -> Any:
+    def settings(self, kind: str) -> dict[str, Any]:
         description = self.describe()
         if description["kind"] != kind:
             raise ValueError(f"{self.folder} is a run of {description['kind']!r}, not {kind!r}.")
-        return description["settings"]
+        return cast(dict[str, Any], description["settings"])
 
     @property
     def is_finished(self) -> bool:

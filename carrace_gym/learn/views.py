@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from gymnasium import Space
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.agents.interface import StateWatch
 from carrace_gym.agents.python.adapters import BatchAgent
@@ -83,11 +83,12 @@ class View:
         return {"pixels" if self.pixels else "sensors": observation}
 
     def whole(self, parts: Parts) -> Any:
+        """The reverse of `parts_of`."""
         if self.pixels is None:
             return parts["sensors"]
         return self.pixels.observation(parts["pixels"], parts.get("sensors"))
 
-    def as_batch(self, observation: Any) -> tuple[Parts, bool]:
+    def as_batch(self, observation: ArrayLike | Parts) -> tuple[Parts, bool]:
         """The env's observation or batch, checked; and whether it was a single one."""
         if self.pixels is None:
             sensors, _ = checked_observations(observation, [self.layout])
