@@ -55,7 +55,7 @@ from .sim.observation.circuit import CircuitObs as CircuitObs
 from .sim.observation.field import Obs as Obs
 from .sim.observation.readings import CircuitReadings as CircuitReadings
 from .sim.observation.readings import Readings as Readings
-from .sim.pixels.frames import Pixels as Pixels
+from .sim.pixels.options import Pixels as Pixels
 from .sweeps.running import run_sweep as run_sweep
 
 __version__: str

@@ -12,7 +12,7 @@ from carrace_gym.sim.functions.behaviour import found
 from carrace_gym.sim.functions.records import ENTRIES, CarFunction, Record, stored_function
 from carrace_gym.sim.functions.trials import entries_added_by
 from carrace_gym.sim.observation.layouts import Layout, described
-from carrace_gym.sim.pixels.frames import Pixels, checked_pixels
+from carrace_gym.sim.pixels.options import Pixels, checked_pixels
 from carrace_gym.sim.presets import CIRCUIT_SENSORS
 from carrace_gym.validation.checks import whole_number
 

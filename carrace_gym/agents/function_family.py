@@ -26,10 +26,10 @@ from carrace_gym.sim.functions.compiling import (
 from carrace_gym.sim.functions.records import CarFunction
 from carrace_gym.sim.functions.samples import sample_observations
 from carrace_gym.sim.functions.trials import Form, Trial, quietly
-from carrace_gym.sim.observation.circuit import MOST_ROAD_POINTS, RANGEFINDERS
-from carrace_gym.sim.observation.layouts import FIELD_LAYOUT, MOST_ADDED, Layout, layout_of
+from carrace_gym.sim.observation.circuit import RANGEFINDERS
+from carrace_gym.sim.observation.layouts import FIELD_LAYOUT, MOST_ADDED, Layout, longest_layout
 from carrace_gym.sim.observation.readings import Readings
-from carrace_gym.sim.state.blocks import MOST_CARS, Buffers
+from carrace_gym.sim.state.blocks import Buffers
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def _first_use_of(driver: CarFunction, genes: int) -> tuple[Layout, ActionSpec]:
     """The first observation that it can read, and the kind of action that it gives there."""
     genome = [sample_genome(genes)] if genes else []
     for added, rays in itertools.product(range(MOST_ADDED + 1), (0, *RANGEFINDERS)):
-        layout = layout_of(rays, MOST_ROAD_POINTS if rays else 0, MOST_CARS - 1, True, added)
+        layout = longest_layout(rays, added)
         for observation in sample_observations(layout)[::-10]:
             with contextlib.suppress(Exception), quietly():
                 chosen = driver(Readings(observation, layout), *genome)

@@ -1,9 +1,8 @@
 """What the single, vector and PettingZoo envs have in common."""
 
-import functools
 import json
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -13,7 +12,6 @@ from gymnasium.vector import AutoresetMode
 import carrace_gym
 from carrace_gym.envs.time_limit import take_over_time_limit
 from carrace_gym.io import migrations
-from carrace_gym.render.viewer import Viewer
 from carrace_gym.rollout.episodes import Episodes, OpponentLike, Snapshot
 from carrace_gym.sim.car.actions import ACTIONS, ActionSpec
 from carrace_gym.sim.config import (
@@ -26,6 +24,9 @@ from carrace_gym.sim.functions.records import ROLES
 from carrace_gym.sim.presets import ENVS
 from carrace_gym.sim.rules import STEPS_PER_SECOND
 from carrace_gym.validation.checks import unknown, whole_number
+
+if TYPE_CHECKING:
+    from carrace_gym.render.viewer import Viewer
 
 RENDER_MODES = ("human", "rgb_array")
 BY_PRESET: Any = ...  # as an opponent: the id's own
@@ -87,6 +88,7 @@ class RaceEnvBase:
     """Snapshots and drawing, over the `Episodes` that hold all of an env's state."""
 
     metadata: dict[str, Any]
+    _viewer: "Viewer | None" = None
     render_mode: str | None
     observation_space: Any
     action_space: Any
@@ -99,9 +101,9 @@ class RaceEnvBase:
         if render_mode is not None:
             episodes.record_trails()
 
-    @functools.cached_property  # older Gymnasiums close a vector env even if it was refused
-    def _viewer(self) -> Viewer:
-        return Viewer()
+    def _close_window(self) -> None:
+        if self._viewer:
+            self._viewer.close()
 
     @property
     def spec(self) -> Any:
@@ -171,11 +173,6 @@ class RaceEnvBase:
         """Before a reset there is no race. Wrappers read an option before they set it."""
         return read(self._episodes) if self._episodes.started else getattr(self.config, option)
 
-    def _seen(self, sensors: Any, car: int = 0) -> Any:
-        """One learner's observation, in a batch of one."""
-        pixels: Any = self._episodes.pixels
-        return pixels.observation(self._episodes.frames(pixels, range(car, car + 1))[0], sensors)
-
     def _show(self) -> None:
         """Follows each reset and step."""
         if self._episodes.trails is not None:
@@ -186,9 +183,13 @@ class RaceEnvBase:
     def _render(self, race: int) -> Any:
         if self._running("render").trails is None:
             raise ValueError("To render, make the env with render_mode='rgb_array' or 'human'.")
+        if self._viewer is None:
+            from carrace_gym.render.viewer import Viewer  # most envs are never drawn
+
+            self._viewer = Viewer()
         if self.render_mode == "human":
-            return self._viewer.show(self._episodes.scene(race), self.metadata["render_fps"])
-        return self._viewer.frame(self._episodes.scene(race))
+            return self._viewer.show(self._episodes, race, self.metadata["render_fps"])
+        return self._viewer.frame(self._episodes, race)
 
 
 def _option(name: str) -> property:

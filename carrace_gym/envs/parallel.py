@@ -77,7 +77,7 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
 
     def state(self) -> Observations:
         """All cars' observations, end to end, for a critic that sees the whole race."""
-        return self._running("state").report(range(len(self._cars)))[0].ravel()
+        return self._running("state").report(range(len(self._cars))).sensors.ravel()
 
     def observation_space(self, agent: str) -> Space[Any]:
         return look_up("agent", agent, self.observation_spaces)
@@ -99,11 +99,13 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
         return self._observe()
 
     def _observe(self) -> tuple[dict[str, Observations], Infos]:
-        episodes, cars = self._episodes, range(len(self._cars))
-        report, self.agents = episodes.report(cars), list(self._cars)
-        observations, *_, infos = self._results([episodes.step_result(report, car) for car in cars])
+        episodes = self._episodes
+        results = dict(zip(self._cars, episodes.by_entry(episodes.as_it_stands()), strict=True))
+        racing = episodes.racing[:, 0] & (episodes.steps[0] < episodes.last_step)
+        self.agents = [name for name, car in self._cars.items() if racing[car]]
+        self._show()
         shown = self.agents or self._cars
-        return {name: observations[name] for name in shown}, {name: infos[name] for name in shown}
+        return {k: results[k][0] for k in shown}, {k: results[k][-1] for k in shown}
 
     def step(
         self, actions: Mapping[str, Any]
@@ -115,7 +117,8 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
         if not (is_usual and actions.keys() == self._cars.keys()):
             actions = self._for_every_car(actions)
         plain = episodes.ground.actions.plain
-        return self._results(episodes.step_cars([plain(actions[name]) for name in self._cars]))  # type: ignore[no-any-return]
+        report, _ = episodes.move([plain(actions[name]) for name in self._cars])
+        return self._results(episodes.by_entry(report))  # type: ignore[no-any-return]
 
     def _for_every_car(self, actions: Any) -> dict[str, Any]:
         if not isinstance(actions, Mapping) or not {*self.agents} <= {*actions} <= {*self._cars}:
@@ -128,7 +131,6 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
         observations, rewards, terminated, truncated, infos, racing = {}, {}, {}, {}, {}, []
         for name in self.agents:
             seen, rewards[name], is_out, is_late, infos[name] = by_car[self._cars[name]]
-            seen = self._seen(seen, self._cars[name]) if self._episodes.pixels else seen
             observations[name], terminated[name], truncated[name] = seen, is_out, is_late
             if not (is_out or is_late):
                 racing.append(name)
@@ -172,7 +174,7 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
         return self._render(0)
 
     def close(self) -> None:
-        self._viewer.close()
+        self._close_window()
 
 
 parallel_env = CarRaceParallelEnv  # PettingZoo's customary name

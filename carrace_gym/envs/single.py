@@ -85,8 +85,8 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
         return self._observe()
 
     def _observe(self) -> tuple[Observations, dict[str, Any]]:
-        observation, *_, info = self._episodes.read_car(0)
-        return self._seen(observation) if self._episodes.pixels else observation, info
+        ((observation, *_, info),) = self._episodes.by_entry(self._episodes.as_it_stands())
+        return observation, info
 
     def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         episodes = self._episodes
@@ -97,7 +97,7 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
         result = episodes.step_one(action)
         if episodes.trails is not None:
             self._show()
-        return (self._seen(result[0]), *result[1:]) if episodes.pixels else result
+        return result
 
     @property
     def cars(self) -> Numbers:
@@ -136,7 +136,7 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
         return self._render(0)
 
     def close(self) -> None:
-        self._viewer.close()
+        self._close_window()
 
     def get_keys_to_action(self) -> dict[str, int]:
         """W, A, S and D for `gymnasium.utils.play`. No key at all coasts straight on."""

@@ -1,7 +1,7 @@
 """Many races as one native Gymnasium vector env."""
 
 from collections.abc import Sequence
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -10,23 +10,14 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
 from carrace_gym.envs.base import BY_PRESET, RaceEnvBase, episodes_of, metadata, spaces_of
-from carrace_gym.rollout.episodes import CHANGEABLE, OpponentLike, Snapshot, VectorStep
+from carrace_gym.rollout.episodes import CHANGEABLE, Ends, OpponentLike, Snapshot, Step
 from carrace_gym.runtime.threads import ThreadTeam, checked_threads
 from carrace_gym.sim.config import OPTIONS, RaceOptions, lists_options
 from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.observation.readings import ALWAYS_IN_INFO
-from carrace_gym.sim.pixels.frames import Pixels
 from carrace_gym.sim.presets import DEFAULT_ENV
-from carrace_gym.sim.state.arrays import (
-    FILLED_IN,
-    TERMINATED,
-    TRUNCATED,
-    Flags,
-    Integers,
-    Numbers,
-    Observations,
-    Report,
-)
+from carrace_gym.sim.state.arrays import Flags, Integers, Numbers, Observations
+from carrace_gym.sim.state.report import FILLED_IN, TERMINATED, TRUNCATED, Report
 from carrace_gym.sim.state.streams import Streams
 from carrace_gym.validation.checks import look_up, unknown, whole_number
 
@@ -61,22 +52,21 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = {mode.value: mode for mode in AutoresetMode}
             autoreset_mode = look_up("autoreset_mode", autoreset_mode, modes)
-        most = checked_threads(threads)
-        threads = min(most, self.num_envs // _ENVS_A_THREAD)
-        more = {
-            "autoreset": autoreset_mode.value,
-            "team": ThreadTeam(threads) if threads > 1 else None,
-        }
-        super().__init__(episodes_of(self.num_envs, preset, opponent, options, **more), render_mode)
-        if self.config.frames and (threads := min(most, self.num_envs // _FRAMES_A_THREAD)) > 1:
-            self._episodes.painters = ThreadTeam(threads)
+        threads = checked_threads(threads)
+        episodes = episodes_of(
+            self.num_envs, preset, opponent, options, autoreset=autoreset_mode.value
+        )
+        super().__init__(episodes, render_mode)
+        share = _FRAMES_A_THREAD if episodes.pixels else _ENVS_A_THREAD
+        if (threads := min(threads, self.num_envs // share)) > 1:
+            episodes.team = ThreadTeam(threads)
         self.autoreset_mode = self.metadata["autoreset_mode"] = autoreset_mode
         self.single_observation_space, self.single_action_space = spaces_of(self.config)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._more_infos = [
             (name, f"_{name}", part, row)
-            for part, names in enumerate(self.config.ground.info_names, 2)
+            for part, names in self.config.ground.info_names._asdict().items()
             for row, name in enumerate(names)
             if name not in ALWAYS_IN_INFO
         ]
@@ -99,44 +89,47 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         if isinstance(seed, int):
             super().reset(seed=seed)
         self._show()
-        observations, *_, infos = self._result(episodes.report(chosen=mask))
-        return self._observed(observations if mask.all() else episodes.observe()), infos
+        return self._observe(mask)
 
-    def step(self, actions: Any) -> VectorStep:
+    def _observe(self, mask: Flags) -> tuple[Observations, dict[str, Any]]:
+        """The info is only of the envs in the mask."""
+        report = self._episodes.as_it_stands()
+        report.flags[FILLED_IN] = mask
+        for part in (report.scores, report.counts, report.flags):
+            part[:, ~mask] = 0
+        return self._episodes.observations(report), self._infos(report)
+
+    def step(self, actions: Any) -> Step:
         episodes = self._episodes
         if episodes.ended is not None or self._needs_pairs or not episodes.started:
             self._check_step(actions)
-        report, final = episodes.step_all(actions)
+        report, ends = episodes.step_many(actions)
         if episodes.trails is not None:
             self._show()
-        result = self._result(report)
-        if episodes.pixels:
-            seen, last_frames = episodes.shown(report[0], has_final=final is not None)
-            result = (seen, *result[1:])
-        if final is not None:
-            result[4].update(self._final_infos(*self._result(final)))
-            for race, frame in last_frames.items() if episodes.pixels else ():
-                ends = result[4]["final_obs"]
-                ends[race] = cast(Pixels, episodes.pixels).observation(frame, ends[race])
-        return result
+        infos, flags = self._infos(report), report.flags
+        if ends is not None:
+            infos |= self._final_infos(ends)
+        seen = episodes.observations(report) if episodes.pixels else report.sensors
+        return seen, report.rewards, flags[TERMINATED], flags[TRUNCATED], infos
 
-    def _observed(self, sensors: Observations) -> Any:
-        return self._episodes.shown(sensors)[0] if self._episodes.pixels else sensors
-
-    def _result(self, report: Report) -> VectorStep:
+    def _infos(self, report: Report) -> dict[str, Any]:
         """The usual names are written out, since a loop adds a fifth to a small batch's step."""
-        observations, rewards, scores, counts, flags = report
+        scores, flags = report.scores, report.flags
         mask = flags[FILLED_IN]
         infos = {
             "score": scores[0],
             "opponent_score": scores[1],
-            "place": counts[0],
+            "place": report.counts[0],
             "car_contact": flags[0],
+            "_score": mask,
+            "_opponent_score": mask,
+            "_place": mask,
+            "_car_contact": mask,
         }
-        infos["_score"] = infos["_opponent_score"] = infos["_place"] = infos["_car_contact"] = mask
         for name, mask_name, part, row in self._more_infos:
-            infos[name], infos[mask_name] = report[part][row], mask
-        return observations, rewards, flags[TERMINATED], flags[TRUNCATED], infos
+            infos[name] = getattr(report, part)[row]
+            infos[mask_name] = mask
+        return infos
 
     def _check_step(self, actions: Any) -> None:
         ended = self._running("step").ended
@@ -151,22 +144,20 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
                 f"shape {np.shape(actions)}."
             )
 
-    def _final_infos(
-        self,
-        obs: Observations,
-        _: Numbers,
-        terminated: Flags,
-        truncated: Flags,
-        infos: dict[str, Any],
-    ) -> dict[str, Any]:
-        ended, final = terminated | truncated, np.full(self.num_envs, None, object)
-        for race in np.flatnonzero(ended):
-            final[race] = obs[race]
+    def _final_infos(self, ends: Ends) -> dict[str, Any]:
+        observations, infos = np.full(self.num_envs, None, object), {}
+        for env, seen in zip(
+            ends.entries, self._episodes.each_observation(ends.report), strict=True
+        ):
+            observations[env] = seen
+        for name, values in self._infos(ends.report).items():
+            infos[name] = np.zeros(self.num_envs, values.dtype)
+            infos[name][ends.entries] = values
         return {
-            "final_obs": final,
-            "_final_obs": ended,
-            "final_info": {name: values * ended for name, values in infos.items()},
-            "_final_info": ended.copy(),
+            "final_obs": observations,
+            "_final_obs": infos["_score"].copy(),
+            "final_info": infos,
+            "_final_info": infos["_score"].copy(),
         }
 
     def _checked_mask(self, mask: Any) -> Flags:
@@ -228,8 +219,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
     def restore(self, snapshot: Snapshot) -> tuple[Observations, dict[str, Any]]:
         """Go back to a snapshot. Returns what `reset` does."""
         self._restore(snapshot)
-        observations, *_, infos = self._result(self._episodes.report())
-        return self._observed(observations), infos
+        return self._observe(np.ones(self.num_envs, np.bool_))
 
     def render(self) -> Any:
         """A frame for each env; or, for "human", the first env in a window."""
@@ -238,4 +228,4 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         return tuple(self._render(race) for race in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._viewer.close()
+        self._close_window()

@@ -27,7 +27,7 @@ from carrace_gym.evaluation.jobs import (
     Forfeit,
     Job,
 )
-from carrace_gym.rollout.drivers import must_race_in_turn
+from carrace_gym.rollout.entrants import must_race_in_turn
 from carrace_gym.runtime.processes import follow_parent
 
 

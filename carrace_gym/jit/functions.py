@@ -25,6 +25,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _IN_PLAIN_WORDS = {
     "NRT required": "it makes a list, set, dict, array or text. Use tuples.",
     "name 'print'": "it prints.",
+    "Untyped global name": "it reads an outside value that is no number, tuple, array or function.",
 }
 
 
@@ -121,6 +122,8 @@ class Frozen:
 
     def _copy_function(self, given: Any, function: Any, defaults: tuple[Any, ...]) -> Any:
         code = function.__code__
+        if code.co_flags & inspect.CO_VARKEYWORDS and self._compile_each:
+            raise refusal(function, "it takes **keywords.")
         self._parts.append(code)
         names = _names_in(code)
         self.names.update(names)
@@ -156,7 +159,8 @@ def _is_plain(value: object) -> bool:
 
 
 def _defaults_of(function: Any) -> tuple[Any, ...]:
-    defaults = [each.default for each in inspect.signature(function).parameters.values()]
+    parameters = inspect.signature(function, follow_wrapped=False).parameters
+    defaults = [each.default for each in parameters.values()]
     while defaults and defaults[0] is inspect.Parameter.empty:
         del defaults[0]
     return tuple(defaults)

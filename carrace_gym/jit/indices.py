@@ -33,6 +33,12 @@ def _allow(operation: Callable[..., object]) -> None:
     extending.type_callable(operation)(typer_in)
 
 
+def _item_of_a_tuple(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    """numba types this as it does a constant whole number, and has no code for it."""
+    return builder.extract_value(arguments[0], int(arguments[1]))
+
+
 def allow_enums_as_indices() -> None:
+    extending.lower_builtin("static_getitem", types.BaseTuple, types.Omitted)(_item_of_a_tuple)
     _allow(operator.getitem)
     _allow(operator.setitem)

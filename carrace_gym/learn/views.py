@@ -22,7 +22,7 @@ from carrace_gym.sim.observation.layouts import (
     layout_named,
     layouts_of_width,
 )
-from carrace_gym.sim.pixels.frames import Pixels
+from carrace_gym.sim.pixels.options import Pixels
 
 _WIDEST_STACK = 100_000  # entries
 WRAPPER_ADVICE = (

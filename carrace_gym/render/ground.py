@@ -9,7 +9,7 @@ from typing import Any
 
 from carrace_gym.jit.compile import inline, kernel, routine
 from carrace_gym.jit.maths import cos_sin, length
-from carrace_gym.rollout.scene import TRAIL_STEPS
+from carrace_gym.rollout.rollout import TRAIL_STEPS
 from carrace_gym.sim.circuits.gates import Gates
 from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
 from carrace_gym.sim.pixels.raster import Canvas, Colour, box, fill, ring

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.rollout.scene import Scene
+from carrace_gym.rollout.rollout import Rollout
+from carrace_gym.rollout.scene import scene_of
 from carrace_gym.runtime.extras import needs_extra
 
 if TYPE_CHECKING:
@@ -23,17 +24,17 @@ class Viewer:
     def __reduce__(self) -> tuple[Any, ...]:
         return Viewer, ()
 
-    def frame(self, scene: Scene) -> NDArray[np.uint8]:
-        return self._get_painter().pixels(scene)
+    def frame(self, rollout: Rollout, race: int) -> NDArray[np.uint8]:
+        return self._get_painter().pixels(scene_of(rollout, race))
 
-    def show(self, scene: Scene, fps: int) -> None:
+    def show(self, rollout: Rollout, race: int, fps: int) -> None:
         painter = self._get_painter()
         if self._window is None:
             from carrace_gym.render.window import Window
 
             self._window = Window()
         if self._window.is_open:
-            self._window.show(painter.paint(scene), fps)
+            self._window.show(painter.paint(scene_of(rollout, race)), fps)
 
     def close(self) -> None:
         if self._window is not None:

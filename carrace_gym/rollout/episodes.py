@@ -7,65 +7,63 @@ import copy
 import functools
 import itertools
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-from carrace_gym.agents.compatibility import suited_to
-from carrace_gym.agents.interface import Agent, AgentLike
-from carrace_gym.agents.loading import load_agent
-from carrace_gym.agents.python.adapters import PythonAgent
 from carrace_gym.rollout.drivers import Lineup
 from carrace_gym.rollout.rollout import Rollout
-from carrace_gym.runtime.threads import ThreadTeam
 from carrace_gym.sim.batch import NEVER
-from carrace_gym.sim.car.actions import BY_STICKS, DRIVE, KEYS, STEER, STICKS, Action
+from carrace_gym.sim.car.actions import BY_STICKS, KEYS, Action
 from carrace_gym.sim.car.physics import Physics
 from carrace_gym.sim.config import MOST_STEPS, SCALAR_OPTIONS, RaceConfig
+from carrace_gym.sim.engine.kernels import WRONG_ACTION
 from carrace_gym.sim.functions.records import REWARD, CarFunction
-from carrace_gym.sim.pixels.frames import Frames, Pixels
-from carrace_gym.sim.state.arrays import (
-    TERMINATED,
-    TRUNCATED,
-    Flags,
-    Integers,
-    Numbers,
-    Observations,
-    Report,
-)
+from carrace_gym.sim.state.arrays import Flags, Integers
 from carrace_gym.sim.state.blocks import OPPONENT, OWN
+from carrace_gym.sim.state.report import FILLED_IN, TERMINATED, TRUNCATED, Report
 from carrace_gym.sim.state.seeds import Purpose, consecutive_seeds, following_seeds, race_seeds
 from carrace_gym.sim.state.streams import Streams, Topic, hashed, numbered
 from carrace_gym.sim.tracks import load_track
 from carrace_gym.validation.checks import unknown
 
+if TYPE_CHECKING:
+    from carrace_gym.agents.interface import Agent, AgentLike
+else:  # the code for agents is imported only by a race that has one
+    Agent = AgentLike = Any
+
 OpponentLike: TypeAlias = AgentLike | Sequence[AgentLike | None] | None
 Pool: TypeAlias = tuple[Agent | None, ...]
-
-VectorStep: TypeAlias = tuple[Observations, Numbers, Flags, Flags, dict[str, Any]]
+# As Gymnasium has it: the observation, the reward, terminated, truncated and the info.
+Step: TypeAlias = tuple[Any, Any, Any, Any, dict[str, Any]]
 
 CHANGEABLE = ("reward", "noise", "physics", "circuit", "wall_penalty")
-_FIXED_OPTIONS = (
-    "circuit",
-    "rules",
-    "actions",
-    "physics",
-    "laps",
-    "pixels",
-    *SCALAR_OPTIONS,
-)
-_FLOAT32 = np.dtype(np.float32)  # so that a step need not make it
 RESET_OPTIONS = ("waypoints", "cars", "circuit")
+_FIXED_OPTIONS = ("circuit", "rules", "actions", "physics", "laps", "pixels", *SCALAR_OPTIONS)
+_FLOAT32 = np.dtype(np.float32)  # so that a step need not make it
 
 
 def load_pool(opponent: OpponentLike) -> Pool:
     members: Any = opponent if isinstance(opponent, list | tuple) else [opponent]
     if not members:
         raise ValueError("An opponent pool needs at least one member; None means racing alone.")
+    if all(member is None for member in members):
+        return tuple(members)
+    from carrace_gym.agents.loading import load_agent
+
     return tuple(None if member is None else load_agent(member) for member in members)
+
+
+def _sensed_for(pool: Pool, config: RaceConfig) -> RaceConfig:
+    """The config, with any further entries that the opponents need after the learner's own."""
+    if all(member is None for member in pool):
+        return config
+    from carrace_gym.agents.compatibility import suited_to
+
+    sensed = suited_to(config, pool).changed(actions=config.actions)
+    return sensed if sensed.ground.layout.begins_with(config.ground.layout) else config
 
 
 def draw_opponents(pools: Sequence[Pool], seeds: Streams, config: RaceConfig) -> list[Lineup]:
@@ -82,8 +80,12 @@ def draw_opponents(pools: Sequence[Pool], seeds: Streams, config: RaceConfig) ->
     return list(zip(*map(drawn_for, range(config.num_cars - 1)), strict=True))
 
 
-def endings(report: Report) -> Flags:
-    return cast(Flags, report[4][TERMINATED] | report[4][TRUNCATED])
+@dataclass(frozen=True)
+class Ends:
+    """The entries of a report whose races ended and began again in one step, and how they ended."""
+
+    entries: Integers
+    report: Report
 
 
 class Episodes(Rollout):
@@ -99,45 +101,44 @@ class Episodes(Rollout):
         count: int,
         opponent: OpponentLike,
         autoreset: str = "Disabled",
-        team: ThreadTeam | None = None,
         **options: Any,
     ) -> None:
-        pool, sensed = load_pool(opponent), config
-        if config.frames:
-            config.frames.check_room(count * (config.num_cars if options.get("equal_terms") else 1))
-        if any(each is not None for each in pool):
-            sensed = suited_to(config, pool).changed(actions=config.actions)
-        fits = sensed.ground.layout.begins_with(config.ground.layout)
-        super().__init__(config, count, has_reward=True, sensed=sensed if fits else None, **options)
+        pool = load_pool(opponent)
+        self.pixels = config.frames
+        if self.pixels:
+            self.pixels.check_room(count * (config.num_cars if options.get("equal_terms") else 1))
+        sensed = _sensed_for(pool, config)
+        super().__init__(config, count, has_reward=True, sensed=sensed, **options)
         if opponent is None and config.num_cars > 2 and not self.equal_terms:
             raise ValueError(
                 f"num_cars={config.num_cars} needs an opponent, or a list of them, for the other "
                 "seats. To leave them empty until set_opponent, give opponent=[None]."
             )
-        self.autoreset, self.team, self._opponents = autoreset, team, self.drivers[OPPONENT]
-        self.pixels = config.frames
-        self.painters: ThreadTeam | None = None  # who draw them
-        self._last_frames: dict[int, Frames] = {}  # by row: of episodes that ended in this step
-        self.started = self.seeded = False  # the second: whether the user has ever given a seed
+        self.autoreset = autoreset
+        self.started = False
+        self.seeded = False  # whether the user has ever given a seed
         self.ended: Flags | None = None
         self.earlier_progress: list[float] = []  # for the env whose reward spans several races
         self.length: int | None = config.max_episode_steps  # in the learner's steps
-        self._by_sticks = np.full(count * (self.ground.actions is STICKS), BY_STICKS)
+        self._opponents = self.drivers[OPPONENT]
+        self._learning_cars = range(self.learners)
+        self._entries = count * self.learners  # of a report
+        self._by_keys = self.ground.actions is KEYS
         self.set_opponent(pool, self.every_race)
         self.opponent = opponent
         self.set_noise(OWN, self.every_race, self.ground.noise_rows(config.noise, count))
 
     def _plan_steps(self) -> None:
         """Work out once what each step would otherwise have to ask."""
-        self._is_fused = self.learners == 1 and not self.hooks.in_python
-        self._is_simple = (
-            not self.hooks.in_python and self.config.frame_skip == 1 and not self._behaviour.size
+        opponents = self._opponents
+        is_needed_between_frames = bool(opponents.in_python or self.pixels)
+        self._needs_python_in_a_step = bool(
+            self.hooks.in_python
+            or self._behaviour.size
+            or (is_needed_between_frames and self.config.frame_skip > 1)
         )
-        self._has_users_code = bool(self.hooks.users_compiled or self._opponents.users_compiled)
-        # Otherwise the actions are checked before any race, or any opponent's memory, moves on.
-        has_keys_alone = self.ground.actions is KEYS and not self._opponents.needs_python
-        self._is_direct = (
-            self._is_simple and self._is_fused and has_keys_alone and self.team is None
+        self._has_users_code = bool(self.hooks.users_compiled) or any(
+            entrant.is_users_compiled for entrant in opponents.entrants.values()
         )
 
     def set_length(self, steps: int | None) -> None:
@@ -166,9 +167,9 @@ class Episodes(Rollout):
 
     def change(self, **options: Any) -> None:
         """Give some of `CHANGEABLE` new values, in every race."""
-        for name in options.keys() - set(CHANGEABLE):
+        if fixed := options.keys() - set(CHANGEABLE):
             raise ValueError(
-                f"{name} is fixed once an env is made. What can be changed: opponent, "
+                f"{min(fixed)} is fixed once an env is made. What can be changed: opponent, "
                 f"{', '.join(CHANGEABLE)}."
             )
         config, earlier, blocks = self.config.changed(**options), self.config, self._blocks
@@ -202,9 +203,10 @@ class Episodes(Rollout):
         `seed` is that of the first, or None, or a list with one of those for each race. Until one
         is given, each race's is fresh, so that copies part ways.
         """
-        for name in options.keys() - set(RESET_OPTIONS):
-            raise unknown("reset option", name, RESET_OPTIONS)
-        races, seeds = self.every_race if races is None else races, self._seeds(seed)
+        if strange := options.keys() - set(RESET_OPTIONS):
+            raise unknown("reset option", min(strange, key=str), RESET_OPTIONS)
+        races = self.every_race if races is None else races
+        seeds = self._seeds(seed)
         track, cars, circuit = map(options.get, RESET_OPTIONS)
         seeds = None if seeds is None else seeds[races]
         if self._has_users_code and len(races) == self.count:
@@ -232,179 +234,157 @@ class Episodes(Rollout):
             return None
         return race_seeds(secrets.randbits(64), self.count, Purpose.TRAINING)
 
-    def step_one(self, action: Action) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
-        """Step a batch of one, with car 0's checked action: what an env's `step` returns."""
-        if not self._is_simple:
-            report = self._frames(self.ground.actions.checked_batch([action], 1))[0]
-            return self.step_result(report, 0)
+    def step_one(self, action: Action) -> Step:
+        """Step a batch of one, with its one learner's checked action."""
+        if self._needs_python_in_a_step or self.pixels:
+            return self.by_entry(self.move([action])[0])[0]
         opponents = self._opponents
-        if opponents.needs_python:
+        if opponents.in_python:
             opponents.ask_python_agents(self)
         drive = steer = 0.0
         if type(action) is not int:
             (drive, steer), action = action, BY_STICKS
-        observation = np.empty(self._width, _FLOAT32)
+        sensors = np.empty(self._width, _FLOAT32)
         reward, terminated, truncated, fault, standing = self._kernels.step_one(
-            self._blocks, opponents.table, self._geometry, action, drive, steer, observation
+            self._blocks, opponents.table, self._geometry, action, drive, steer, sensors
         )
         if fault:
-            raise self.hooks.fault(self._blocks)
-        return observation, reward, terminated, truncated, self.ground.rules.step_info(standing)
+            self.raise_fault()
+        return sensors, reward, terminated, truncated, self.ground.rules.step_info(standing)
 
-    def step_cars(self, actions: Sequence[Action]) -> list[tuple[Any, ...]]:
-        """The same with a checked action for each learner's car, and a result for each."""
-        if not self._is_simple:
-            rows = [self.ground.actions.checked(action) for action in actions]
-            report = self._frames(np.array(rows))[0]
-            return [self.step_result(report, car) for car in range(self.learners)]
-        keys, sticks = self._first_lane
-        for car, action in enumerate(actions):
-            if type(action) is not int:
-                (sticks[car, DRIVE], sticks[car, STEER]), action = action, BY_STICKS
-            keys[car] = action
-        return [self.step_one(actions[OWN]), *map(self.read_car, range(1, self.learners))]
-
-    def read_car(self, car: int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
-        """What `step_one` gives, for a car of a batch of one as it stands."""
-        if self.hooks.in_python:
-            return self.step_result(self.report(range(car, car + 1)), 0)
-        observation = np.empty(self._width, _FLOAT32)
-        reward, terminated, truncated, fault, standing = self._kernels.read_car(
-            self._blocks, car, observation
-        )
-        if fault:
-            raise self.hooks.fault(self._blocks)
-        return observation, reward, terminated, truncated, self.ground.rules.step_info(standing)
-
-    @functools.cached_property
-    def _first_lane(self) -> tuple[Any, Any]:
-        """Each car's key and sticks in the first race. A memoryview is quicker to write to."""
-        buffers = self._blocks["buffers"][0]
-        return buffers["action"][:, 0].data, buffers["sticks"][..., 0].data
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {k: each for k, each in super().__getstate__().items() if k != "_first_lane"}
-
-    def step_result(
-        self, report: Report, row: int
-    ) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
-        """One row of a report, in plain types."""
-        observations, rewards, *by_name = report
-        scores, counts, flags = (each[:, row].tolist() for each in by_name)
-        info = dict(zip(self.ground.info_names.all, (*scores, *counts, *flags), strict=False))
-        return observations[row], rewards.item(row), flags[TERMINATED], flags[TRUNCATED], info
-
-    def step_all(self, actions: Any) -> tuple[Report, Report | None]:
-        """Step with an action for each learner's car, car after car.
-
-        If a race has ended and begun again in this step, the second report is that of its end.
-        """
-        waiting, rows = self.ended, self.count * self.learners
-        if self._is_direct and waiting is None:
-            keys, report = KEYS.as_array(actions, rows), self._new_report(rows)
-            shared = self._blocks, self._opponents.table, self._geometry
-            if (ends := self._kernels.step_all(*shared, keys, *report)) < 0:
-                # The kernel has checked the range; this names the entry.
-                KEYS.checked_batch(keys, rows)
-                raise self.hooks.fault(self._blocks)
-        elif waiting is not None and waiting.all():
-            self.ground.actions.checked_batch(actions, rows)
-            report, ends = self._new_report(rows), 1
+    def step_many(self, actions: Any) -> tuple[Report, Ends | None]:
+        """Step with an action for each entry of the report, and begin ended races again."""
+        waiting = self.ended
+        if waiting is not None and waiting.all():
+            self.ground.actions.checked_batch(actions, self._entries)
+            report = self._new_report(self._entries)
         else:
-            report, ends = self._frames(self.ground.actions.checked_batch(actions, rows))
-        if not ends:
-            return report, None
+            report, ends = self.move(actions)
+            if not ends:
+                return report, None
         if waiting is not None and self.autoreset == "NextStep":
-            self._restart(waiting, report)
-            self._last_frames = {k: v for k, v in self._last_frames.items() if not waiting[k]}
-        ended: Any = endings(report).reshape(self.learners, -1).all(axis=0)
+            entries = self._restart(waiting, report)
+            report.rewards[entries] = 0
+            report.flags[TERMINATED:FILLED_IN, entries] = False
+        ended: Any = report.ended.reshape(self.learners, -1).all(axis=0)
         self.ended = ended if ended.any() else None
         if self.ended is None or self.autoreset != "SameStep":
             return report, None
-        self._keep_last_frames(report)
-        final, self.ended = cast(Report, tuple(each.copy() for each in cast(Any, report))), None
+        last_entries = np.flatnonzero(np.tile(ended, self.learners))
+        final = Ends(last_entries, report.only(last_entries))
+        self.ended = None
         self._restart(ended, report)
-        report[1][:], report[4][TERMINATED:] = final[1], final[4][TERMINATED:]
         return report, final
 
-    def _keep_last_frames(self, report: Report) -> None:
-        """Before the cars of episodes that have ended move on, or begin again."""
+    def move(self, actions: Any) -> tuple[Report, int]:
+        """A step with no autoreset. Also returns how many cars' episodes it has ended."""
+        report, opponents = self._new_report(self._entries), self._opponents
+        if self._needs_python_in_a_step:
+            return report, self._move_frame_by_frame(actions, report)
+        if self._by_keys and not opponents.in_python:
+            keys = KEYS.as_array(actions, self._entries)  # the kernel checks their range
+        else:
+            keys = self._prepared(actions)
+        arguments = opponents.table, self._geometry, keys, *report.arrays
+        if self.team is None or self.pixels:  # beside drawing, a step is too short to share
+            ends = self._kernels.step_many(self._blocks, *arguments)
+        else:
+            ends = self._step_on_threads(*arguments)
+        if ends < 0:
+            if ends == WRONG_ACTION:
+                KEYS.checked_batch(keys, self._entries)  # this names the entry
+            self.raise_fault()
         if self.pixels:
-            ended = endings(report)
-            races = ended.reshape(self.learners, -1).any(axis=0)
-            frames = self.frames(self.pixels, range(self.learners), np.asarray(races))
-            for row in np.flatnonzero(ended).tolist():
-                self._last_frames.setdefault(row, frames[row])
+            self._draw(report)
+        return report, ends
 
-    def shown(self, sensors: Observations, has_final: bool = False) -> tuple[Any, dict[int, Any]]:
-        """With pixels, after a step or a reset: the learners' observations. If the step `has_final`
-        ones, because their races have begun again, then also those frames, by row."""
-        pixels, last, self._last_frames = cast(Pixels, self.pixels), self._last_frames, {}
-        frames = self.frames(pixels, range(self.learners), team=self.painters)
-        for row, frame in () if has_final else last.items():
-            frames[row] = frame
-        return pixels.observation(frames, sensors), last
+    def _prepared(self, actions: Any) -> Integers:
+        """The keys for the kernel. Actions are checked before any opponent's memory moves on."""
+        checked = self.ground.actions.checked_batch(actions, self._entries)
+        self._opponents.ask_python_agents(self)
+        if self._by_keys:
+            return checked
+        self.set_actions(*self._cars_and_races, checked)
+        return self._keys_for_sticks
 
-    def _restart(self, ended: Flags, report: Report) -> None:
-        races = np.flatnonzero(ended)
+    @functools.cached_property
+    def _cars_and_races(self) -> tuple[Integers, Integers]:
+        """Of each entry of a report."""
+        return np.divmod(np.arange(self._entries), self.count)
+
+    @functools.cached_property
+    def _keys_for_sticks(self) -> Integers:
+        return np.full(self._entries, BY_STICKS)
+
+    def _step_on_threads(self, *arguments: Any) -> int:
+        parts: list[int] = []
+
+        def step(first: int, stop: int) -> None:
+            parts.append(self._kernels.step_many(self._blocks[first:stop], *arguments))
+
+        assert self.team is not None
+        self.team.share(step, len(self._blocks))
+        return min(parts) if min(parts) < 0 else sum(parts)
+
+    def _move_frame_by_frame(self, actions: Any, report: Report) -> int:
+        """What the kernel `step_many` does, with Python's work in between."""
+        checked, ends = self.ground.actions.checked_batch(actions, self._entries), 0
+        for frame in range(self.config.frame_skip):
+            going_on = ~report.ended
+            self.set_actions(*self._cars_and_races, checked)
+            self.step()
+            ends += self._checked(self._kernels.report_frame(self._blocks, frame, report.arrays))
+            self._add_plain_entries(report, self._learning_cars, going_on)
+            if self.pixels:
+                is_last = frame == self.config.frame_skip - 1
+                self._draw(report, going_on if is_last else going_on & report.ended)
+            if ends == self._entries:
+                break
+        return ends
+
+    def _draw(self, report: Report, entries: Flags | None = None) -> None:
+        assert self.pixels is not None
+        report.frames = self.frames(self.pixels, self._learning_cars, entries, report.frames)
+
+    def _restart(self, ended: Flags, report: Report) -> Flags:
+        """Begin these races again, and read them out. Returns their entries of the report."""
+        races, entries = np.flatnonzero(ended), np.tile(ended, self.learners)
         self.set_up(races, None)
         if self.after_restart:
             self.after_restart(races)
         self._opponents.follow_start(self, of_all=len(races) == self.count)
-        self.report(range(self.learners), ended, report)
-        report[1].reshape(self.learners, -1)[:, races] = 0
+        self._read_out(report, self._learning_cars, ended)
+        if self.pixels:
+            self._draw(report, entries)
+        return entries
 
     after_restart: Callable[[Integers], object] | None = None  # it may `reset` those races again
 
-    def _frames(self, actions: NDArray[Any]) -> tuple[Report, int]:
-        """Repeat checked actions. A car's step is cut short by the end of its episode."""
-        report, ends = self._frame(actions)
-        for _ in range(self.config.frame_skip - 1):
-            if ends == len(actions):
-                break
-            if ends:
-                self._keep_last_frames(report)
-            earlier, had_ends, (report, ends) = report, ends, self._frame(actions)
-            report[1][:] += earlier[1]
-            if had_ends:
-                ended = endings(earlier)
-                report[0][ended] = earlier[0][ended]
-                for later, first in zip(report[1:], earlier[1:], strict=True):
-                    later[..., ended] = first[..., ended]
-        return report, ends
+    def as_it_stands(self) -> Report:
+        """Of the learners, as after a reset."""
+        report = self.report(self._learning_cars)
+        if self.pixels:
+            self._draw(report)
+        return report
 
-    def _frame(self, actions: NDArray[Any]) -> tuple[Report, int]:
-        """Also returns how many cars' episodes have ended."""
-        opponents = self._opponents
-        if opponents.needs_python:
-            opponents.ask_python_agents(self)
-        if not self._is_fused:
-            for car, own in enumerate(np.split(actions, self.learners)):
-                self.set_actions(car, self.every_race, own)
-            self.advance((self.drivers[OWN].table, opponents.table))
-            report = self.report(range(self.learners))
-            return report, int(endings(report).sum())
-        if actions.ndim == 2:
-            self.set_actions(OWN, self.every_race, actions)
-            actions = self._by_sticks
-        report, step = self._new_report(self.count), self._kernels.step_all
-        if self.team is None:
-            ends = step(self._blocks, opponents.table, self._geometry, actions, *report)
-        else:
-            ends = self._on_threads(self.team, opponents.table, self._geometry, actions, *report)
-        self._checked(ends)
-        if self._behaviour.size:
-            self._kernels.count_behaviour(self._blocks, self._behaviour)
-        return report, ends
+    def observations(self, report: Report) -> Any:
+        """The sensors, the frames or both."""
+        if self.pixels:
+            return self.pixels.observation(report.frames, report.sensors)
+        return report.sensors
 
-    def _on_threads(self, team: ThreadTeam, *arguments: Any) -> int:
-        parts: list[int] = []
+    def each_observation(self, report: Report) -> Iterable[Any]:
+        if self.pixels and report.frames is not None:
+            return map(self.pixels.observation, report.frames, report.sensors)
+        return report.sensors
 
-        def step(first: int, stop: int) -> None:
-            parts.append(self._kernels.step_all(self._blocks[first:stop], *arguments))
-
-        team.share(step, len(self._blocks))
-        return min(parts) if min(parts) < 0 else sum(parts)
+    def by_entry(self, report: Report) -> list[Step]:
+        """A report in Python's own types."""
+        names, flags = self.ground.info_names.all, report.flags.tolist()
+        standings = zip(*report.scores.tolist(), *report.counts.tolist(), *flags, strict=True)
+        infos = [dict(zip(names, standing, strict=False)) for standing in standings]
+        seen, rewards = self.each_observation(report), report.rewards.tolist()
+        return list(zip(seen, rewards, flags[TERMINATED], flags[TRUNCATED], infos, strict=True))
 
     def fixed_settings(self) -> dict[str, Any]:
         """What no reset changes, and so what a snapshot must share with an env."""
@@ -421,11 +401,10 @@ class Episodes(Rollout):
 
     def copy(self) -> Self:
         """An independent copy, with the opponents' memory, that shares the agents themselves."""
-        agents = self._opponents.members
-        shared = [*agents, *(each.code for each in agents if isinstance(each, PythonAgent))]
-        return copy.deepcopy(
-            self, {id(each): each for each in (*shared, self.opponent, self.config, self.ground)}
-        )
+        shared: list[object] = [self.opponent, self.config, self.ground]
+        for entrant in self._opponents.entrants.values():
+            shared += entrant.shared
+        return copy.deepcopy(self, {id(each): each for each in shared})
 
 
 @dataclass(frozen=True)
@@ -436,16 +415,15 @@ class Snapshot:
 
     def in_place_of(self, current: Episodes) -> Episodes:
         theirs, ours = self.episodes.fixed_settings(), current.fixed_settings()
-        for name in (name for name in ours if ours[name] != theirs[name]):
-            raise ValueError(
-                f"This snapshot is of an env with {name}={theirs[name]!r}, and this env has "
-                f"{name}={ours[name]!r}."
-            )
+        for name in ours:
+            if ours[name] != theirs[name]:
+                raise ValueError(
+                    f"This snapshot is of an env with {name}={theirs[name]!r}, and this env has "
+                    f"{name}={ours[name]!r}."
+                )
         episodes = self.episodes.copy()
         episodes.set_length(current.length)
         episodes.autoreset, episodes.team = current.autoreset, current.team
-        episodes.painters = current.painters
-        episodes._plan_steps()
         ended = (episodes.steps >= episodes.last_step) | episodes.over
         episodes.ended = ended if ended.any() else None
         if current.trails is None:

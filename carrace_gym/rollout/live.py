@@ -9,7 +9,7 @@ import numpy as np
 
 from carrace_gym.agents.compatibility import check_layout, race_for, suited_to
 from carrace_gym.agents.interface import Agent
-from carrace_gym.rollout.scene import Scene, distinct
+from carrace_gym.rollout.scene import Scene, distinct, scene_of
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.sim.car.actions import BY_STICKS, KEY_STICKS, KEYS, Action
 from carrace_gym.sim.config import RaceConfig
@@ -114,7 +114,7 @@ class LiveRace:
         return self
 
     def scene(self) -> Scene:
-        return self.rollout.scene(0, self.names)
+        return scene_of(self.rollout, 0, self.names)
 
     def scenes(self) -> Iterator[Scene]:
         """Run to the end, with a scene before the first step and after each."""

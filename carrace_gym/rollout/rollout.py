@@ -2,34 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.agents.interface import Agent
 from carrace_gym.rollout.drivers import Drivers, Lineup, by_car
-from carrace_gym.rollout.scene import TRAIL_STEPS, CarView, Scene
-from carrace_gym.sim.batch import NEVER, RaceBatch
+from carrace_gym.sim.batch import RaceBatch
 from carrace_gym.sim.car.actions import KEYS
-from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.engine import kernels
+from carrace_gym.sim.engine.race import DRIVER_FAULT
 from carrace_gym.sim.state.arrays import Flags, Integers
 from carrace_gym.sim.state.blocks import LANES, OPPONENT, OWN
 from carrace_gym.sim.state.streams import Streams
 
+if TYPE_CHECKING:
+    from carrace_gym.agents.interface import Agent
+
 Progress: TypeAlias = Callable[[int], object]  # told how many more races have finished
 _TASKS_A_THREAD = 8  # enough to even out the load, few enough to cost nothing
-
-
-def _on_the_road(car: Any, lane: int) -> tuple[Any, ...]:
-    """The fields of a `CarView` from `laps` on."""
-    laps, along, progress, head_start, penalties, contacts = (
-        car[name].item(lane)
-        for name in ("timed_laps", "along", "progress", "head_start", "penalties", "wall_contacts")
-    )
-    return laps, along, (progress + head_start) * WAYPOINT_SPACING, penalties, contacts
+TRAIL_STEPS = 40
 
 
 class Rollout(RaceBatch):
@@ -57,12 +50,21 @@ class Rollout(RaceBatch):
             hook.link()
         self.hooks.link(self._blocks)
         for drivers in self.drivers:
-            drivers.link(self)
+            drivers.link(self, drivers.entrants)
+
+    def raise_fault(self) -> NoReturn:
+        if (self._blocks["fault"] == DRIVER_FAULT).any():
+            from carrace_gym.rollout.entrants import check_actions  # any driver has loaded it
+
+            self._blocks["fault"] = 0
+            for drivers in self.drivers:
+                check_actions(self, drivers.cars, drivers.entrants.values())
+        super().raise_fault()
 
     def start(
         self,
         seeds: Streams,
-        agents: Sequence[Agent | None],
+        agents: "Sequence[Agent | None]",
         opponents: Sequence[Lineup],
         taken: Flags | None = None,
         seats: Integers | None = None,
@@ -81,7 +83,8 @@ class Rollout(RaceBatch):
         drivers.ask_python_agents(self)
         for car in drivers.cars:
             kernels.decide(self._blocks, car, drivers.table)
-        drivers.check(self)
+        if self._blocks["fault"].any():
+            self.raise_fault()
 
     def step_as_chosen(self) -> None:
         """One step with the actions that have been chosen or set."""
@@ -97,7 +100,7 @@ class Rollout(RaceBatch):
     def run(self, threads: int, progress: Progress) -> None:
         """Let the agents drive whole races. The result does not depend on `threads`."""
         steps = self.config.steps
-        in_python = [each for drivers in self.drivers for each in drivers.python_drivers.values()]
+        in_python = [each for drivers in self.drivers for each in drivers.in_python.values()]
         is_plain = (
             self.config.num_cars == 2
             and not self.config.can_end_early
@@ -116,20 +119,14 @@ class Rollout(RaceBatch):
                 if not (self.config.can_end_early and self.over.all()):
                     self.step()
                 progress(self.count * (step + 1) // steps - self.count * step // steps)
-        for drivers in self.drivers:
-            drivers.check(self)
 
     def _run_on_threads(self, threads: int, progress: Progress) -> None:
         blocks, tables = self._blocks, [drivers.table for drivers in self.drivers]
 
         def race(part: slice) -> int:
-            arguments = (
-                *tables,
-                self._geometry,
-                self._behaviour[part],
-                self.config.steps,
-            )
-            self._checked(self._kernels.run(blocks[part], *arguments))
+            arguments = *tables, self._geometry, self._behaviour[part], self.config.steps
+            if self._kernels.run(blocks[part], *arguments) == kernels.FAULT:
+                blocks["interrupted"] = True
             return int(blocks["lanes"][part].sum())
 
         size = -(-len(blocks) // (threads * _TASKS_A_THREAD))
@@ -142,6 +139,8 @@ class Rollout(RaceBatch):
             except BaseException:  # such as Ctrl-C, which would otherwise wait for the kernels
                 blocks["interrupted"] = True
                 raise
+        if blocks["fault"].any():
+            self.raise_fault()
 
     def _run_one(self) -> None:
         """One race by keys, in a loop that costs little more than the Python agents' calls."""
@@ -150,49 +149,30 @@ class Rollout(RaceBatch):
         policies = [
             (
                 car,
-                driver.agent.new_policy(driver.layout),
-                buffers["observation"][car, : len(driver.layout.entries), 0],
+                entrant.asked.new_policy(entrant.layout),
+                buffers["observation"][car, : len(entrant.layout.entries), 0],
             )
             for car, drivers in enumerate(self.drivers)
-            for driver in drivers.python_drivers.values()
+            for entrant in drivers.in_python.values()
         ]
         step = (self._blocks, *tables, self._geometry, self._behaviour, 1)
         for _ in range(self.config.steps):
             for car, policy, observation in policies:
                 actions[car] = policy(observation)
             if run(*step):
-                raise self.hooks.fault(self._blocks)
+                self.raise_fault()
 
     def record_trails(self) -> None:
-        """Note where the cars are, for `scene`. Call it after each start and each step."""
+        """Note where the cars are, for `scene_of`. Call it after each start and each step."""
         if self.trails is None:
             self.trails = np.full(
                 (self.count, TRAIL_STEPS, self.ground.num_cars, 2), np.nan, np.float32
             )
         kernels.record_positions(self._blocks, self.trails)
 
-    def scene(self, race: int, names: Sequence[str] = ()) -> Scene:
-        """One race as it stands. `names` are those of its drivers."""
-        assert self.trails is not None  # `record_trails` has been called
-        block, lane = self._blocks[race // LANES], race % LANES
-        steps, seat = int(block["steps"][lane]), int(block["seat"][lane])
-        (circuit,) = self.ground.circuits_of(self._blocks, np.array([race]))
-        slots, cars = np.arange(max(0, steps - TRAIL_STEPS + 1), steps + 1) % TRAIL_STEPS, []
-        for index, car in enumerate(block["cars"]):
-            if not car["entered"][lane]:
-                continue
-            x, y, heading, score = (
-                car[name][lane].item() for name in ("x", "y", "heading", "score")
-            )
-            trail = self.trails[race, slots, index]
-            lap = _on_the_road(car, lane) if circuit else ()
-            name = names[index] if names else f"car {(index + seat) % self.ground.num_cars}"
-            cars.append(CarView(name, x, y, heading, score, trail[~np.isnan(trail[:, 0])], *lap))
-        goals = self.ground.waypoint_records(block)
-        goal, following = (
-            (goals[f"{at}_x"][lane], goals[f"{at}_y"][lane]) for at in ("waypoint", "next")
-        )
-        visible = following if self.config.next_waypoint_visible else None
-        # In a race of laps, the time taken is what counts.
-        limit = None if self.config.laps or self.last_step == NEVER else self.last_step
-        return Scene(cars, goal, visible, steps, limit, circuit, self.config.laps)
+    def block_of(self, race: int) -> Any:
+        """The record that holds a race, in the lane `race % LANES`."""
+        return self._blocks[race // LANES]
+
+    def circuit_of(self, race: int) -> Any:
+        return self.ground.circuits_of(self._blocks, np.array([race]))[0]

@@ -3,13 +3,17 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from carrace_gym.rollout.rollout import TRAIL_STEPS, Rollout
+from carrace_gym.sim.batch import NEVER
 from carrace_gym.sim.circuits.circuit import Circuit
+from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING
+from carrace_gym.sim.state.blocks import LANES, Car
 
-TRAIL_STEPS = 40
 _LONGEST_NAME = 18
 
 
@@ -60,3 +64,37 @@ class Scene:
     laps: int | None = None  # of the whole race
     banner: str = ""  # large, over the dimmed field
     hints: tuple[str, ...] = ()  # lines under it
+
+
+def _on_the_road(car: Car, lane: int) -> dict[str, Any]:
+    """The fields of a `CarView` that only a circuit has."""
+    reached = car["progress"].item(lane) + car["head_start"].item(lane)
+    return {
+        "laps": car["timed_laps"].item(lane),
+        "distance": reached * WAYPOINT_SPACING,
+        **{name: car[name].item(lane) for name in ("along", "penalties", "wall_contacts")},
+    }
+
+
+def scene_of(rollout: Rollout, race: int, names: Sequence[str] = ()) -> Scene:
+    """One race as it stands. `names` are those of its drivers."""
+    assert rollout.trails is not None  # `record_trails` has been called
+    config, circuit = rollout.config, rollout.circuit_of(race)
+    block, lane = rollout.block_of(race), race % LANES
+    steps, seat = int(block["steps"][lane]), int(block["seat"][lane])
+    slots = np.arange(max(0, steps - TRAIL_STEPS + 1), steps + 1) % TRAIL_STEPS
+    cars = []
+    for index, car in enumerate(block["cars"]):
+        if car["entered"][lane]:
+            name = names[index] if names else f"car {(index + seat) % config.num_cars}"
+            fields = {key: car[key].item(lane) for key in ("x", "y", "heading", "score")}
+            fields |= _on_the_road(car, lane) if circuit else {}
+            trail = rollout.trails[race, slots, index]
+            cars.append(CarView(name, trail=trail[~np.isnan(trail[:, 0])], **fields))
+    goals = rollout.ground.waypoint_records(block)
+    goal = goals["waypoint_x"][lane], goals["waypoint_y"][lane]
+    following = (goals["next_x"][lane], goals["next_y"][lane])
+    visible = following if config.next_waypoint_visible else None
+    # In a race of laps, the time taken is what counts.
+    limit = None if config.laps or rollout.last_step == NEVER else rollout.last_step
+    return Scene(cars, goal, visible, steps, limit, circuit, config.laps)

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from carrace_gym.agents.compatibility import pixels_for
 from carrace_gym.agents.interface import Agent
-from carrace_gym.rollout.drivers import Lineup, by_car, must_race_in_turn
+from carrace_gym.rollout.drivers import Lineup, by_car
+from carrace_gym.rollout.entrants import must_race_in_turn
 from carrace_gym.rollout.rollout import Progress, Rollout
 from carrace_gym.runtime.threads import checked_threads
 from carrace_gym.sim.config import RaceConfig

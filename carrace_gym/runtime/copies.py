@@ -19,17 +19,23 @@ _OWN_PARTS = ("__defaults__", "__kwdefaults__", "__dict__")
 
 
 @functools.cache
-def _global_names(code: CodeType) -> tuple[str, ...]:
-    names = [step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"]
+def _global_names(code: CodeType, instruction: str = "LOAD_GLOBAL") -> tuple[str, ...]:
+    names = [step.argval for step in dis.get_instructions(code) if step.opname == instruction]
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            names += _global_names(constant)
+            names += _global_names(constant, instruction)
     return tuple(dict.fromkeys(names))
 
 
 def globals_of(function: Any) -> list[str]:
     """The names of the globals that a function reads."""
     return [name for name in _global_names(function.__code__) if name in function.__globals__]
+
+
+def assigns_globals(function: Any) -> bool:
+    return isinstance(function, FunctionType) and bool(
+        _global_names(function.__code__, "STORE_GLOBAL")
+    )
 
 
 def _fill_cell(cell: CellType, contents: tuple[Any]) -> None:
@@ -51,7 +57,8 @@ class _Copier(pickle.Pickler):
     ) -> None:
         super().__init__(file)
         self._home, self._shared = home, shared
-        self._new_home = dict(home) if home and with_globals else None
+        self._with_globals = with_globals
+        self._new_globals: dict[int, dict[str, Any]] = {}  # by the id of the original
         self._namespaces: set[int] = set()
         self._deep_copies: dict[int, Any] = {}
         self.ready_made: list[Any] = []
@@ -67,9 +74,12 @@ class _Copier(pickle.Pickler):
 
     def _is_shared(self, value: Any) -> bool:
         if isinstance(value, FunctionType):
-            return not value.__closure__ and value.__globals__ is not self._home
+            return not (value.__closure__ or self._has_own_globals(value))
         is_a_sentinel = type(value) is object
         return is_a_sentinel or isinstance(value, self._shared) or id(value) in self._namespaces
+
+    def _has_own_globals(self, function: Any) -> bool:
+        return function.__globals__ is self._home or assigns_globals(function)
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CellType):
@@ -78,9 +88,9 @@ class _Copier(pickle.Pickler):
         if not isinstance(value, FunctionType):
             return NotImplemented
         namespace, variables = value.__globals__, {}
-        if namespace is self._home and self._new_home is not None:
+        if self._with_globals and self._has_own_globals(value):
             variables = {name: namespace[name] for name in globals_of(value)}
-            namespace = self._new_home
+            namespace = self._new_globals.setdefault(id(namespace), dict(namespace))
         self._namespaces.add(id(namespace))
         arguments = value.__code__, namespace, value.__name__, None, value.__closure__
         parts = {name: getattr(value, name) for name in _OWN_PARTS}

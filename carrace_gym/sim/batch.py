@@ -1,39 +1,29 @@
 """A batch of races in memory: setting them up, and reading them out."""
 
 import functools
+import pkgutil
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.jit.compile import type_of
+from carrace_gym.jit.compile import callback_of, type_of
 from carrace_gym.sim.car.actions import STICKS
 from carrace_gym.sim.car.physics import USUAL_PHYSICS, Physics
-from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.config import DEFAULTS, SCALAR_OPTIONS, RaceConfig
 from carrace_gym.sim.engine import kernels
 from carrace_gym.sim.engine.behaviour import BEHAVIOUR
-from carrace_gym.sim.engine.extras import compiled_extra
-from carrace_gym.sim.functions.adapter import adapter_for
+from carrace_gym.sim.engine.race import Extra
 from carrace_gym.sim.functions.hooks import Hooks, Place
 from carrace_gym.sim.functions.records import ENDING, ENTRIES, REWARD, ROLES, CarFunction
 from carrace_gym.sim.ground import Ground, NoiseRows
 from carrace_gym.sim.meter import kernels_for
 from carrace_gym.sim.observation.layouts import Layout
-from carrace_gym.sim.pixels.frames import Frames, Pixels, draw_frames
+from carrace_gym.sim.observation.optional import SENSORS
+from carrace_gym.sim.pixels.options import Frames, Pixels
 from carrace_gym.sim.rules import RULES
-from carrace_gym.sim.state.arrays import (
-    CAR_COLUMNS,
-    FILLED_IN,
-    TERMINATED,
-    Flags,
-    Integers,
-    Numbers,
-    Observations,
-    Report,
-    Scores,
-)
+from carrace_gym.sim.state.arrays import CAR_COLUMNS, Flags, Integers, Numbers, Observations, Scores
 from carrace_gym.sim.state.blocks import (
     LANES,
     NOISE_FIELDS,
@@ -44,9 +34,14 @@ from carrace_gym.sim.state.blocks import (
     block_type,
     buffers_type,
 )
+from carrace_gym.sim.state.report import FILLED_IN, Report
 from carrace_gym.sim.state.streams import Streams
 from carrace_gym.sim.tracks import Track
 from carrace_gym.validation.checks import finite_array
+
+if TYPE_CHECKING:
+    from carrace_gym.runtime.threads import ThreadTeam
+    from carrace_gym.sim.circuits.circuit import Circuit
 
 # What is the same for every race of a batch.
 _SETUP = np.dtype(
@@ -58,8 +53,10 @@ _SETUP = np.dtype(
         ("circuits", np.int64),  # in the pool
         ("laps", np.int64),  # or 0
         ("track_length", np.int64),  # of the config's list of waypoints
-        # Entries of the observation.
-        *((name, np.int64) for name in ("width", "first_near_car", "first_physics")),
+        ("races", np.int64),
+        ("width", np.int64),  # the entries that the learner senses
+        ("sensors", np.int64),  # how many the options have added
+        *((f"first_{sensor.option}", np.int64) for sensor in SENSORS),  # entries of the observation
         ("rays", np.int64),
         ("sensed_in_full", np.int64),  # how many cars, from OWN on
         ("physics", np.float64, (len(USUAL_PHYSICS), 2)),  # the least and the most of each
@@ -78,9 +75,8 @@ _NEEDED_BY = {
     "physics": ("physics",),
     "flags": ("frame_skip",),
     "endings": ("laps", "end_on_crash"),
-    "nearest_cars": ("nearest_cars",),
-    "road_points": ("road_points",),
 }
+_compiled_extra = functools.cache(callback_of)
 
 
 @functools.cache  # numba dispatches quickly only on the very dtype object that it has met before
@@ -88,6 +84,13 @@ def _block_type(ground: type[Ground], room: int, cars: int, limits: bool) -> np.
     return block_type(
         cars, limits, ground.car_type, buffers_type(room), ground.block_fields, _SETUP
     )
+
+
+@functools.cache
+def _frame_kernel() -> Any:
+    from carrace_gym.sim.pixels.frames import draw_frames  # most races draw none
+
+    return draw_frames
 
 
 class RaceBatch:
@@ -106,29 +109,29 @@ class RaceBatch:
         equal_terms: bool = False,
         count_behaviour: bool = False,
         sensed: RaceConfig | None = None,
-        is_metered: bool = True,
     ) -> None:
-        self.config, config = config, sensed or config
-        self.ground, self.count, self.equal_terms = config.ground, count, equal_terms
-        self.learners, self.is_metered = config.num_cars if equal_terms else 1, is_metered
-        self._kernels, self._width = kernels_for(self), len(self.config.layout.entries)
+        self.config = config
+        sensed = sensed or config
+        self.ground = sensed.ground
+        self.count = count
+        self.equal_terms = equal_terms
+        self.learners = config.num_cars if equal_terms else 1
+        self.team: ThreadTeam | None = None  # who share its steps and its frames
+        self._kernels = kernels_for(self)
+        self._width = len(config.layout.entries)
         self._tracks = np.array(config.track.points if config.track else np.empty((0, 2)))
         self._geometry = self.ground.geometry(self._tracks)
         self._extras: set[str] = set()
-        self._blocks = blocks = np.zeros(-(-count // LANES), self._block_type)
-        self._behaviour = np.zeros((len(blocks), LANES * count_behaviour), BEHAVIOUR)
+        self._blocks = blocks = np.zeros(-(-count // LANES), self.block_type)
+        self._behaviour = np.zeros((len(blocks), LANES if count_behaviour else 0), BEHAVIOUR)
         self._score_type = blocks["cars"]["score"].dtype
-        names = self.ground.info_names
-        self._info_rows = (
-            len(names.scores),
-            len(names.counts),
-            len(names.flags) + 3,
-        )
+        self._info_rows = tuple(map(len, self.ground.info_names))
         # What each next race draws from: a pool of opponents, which is its size and then its rows
         # in the table of drivers; and each car's noise.
         self._pools, self._pool_of = np.array([[1, OUTSIDE]]), np.zeros(count, np.int32)
         self._noise = np.zeros((0, count, NOISE_FIELDS), np.float32)
-        self._fill_in(config)
+        self._fill_in(sensed)
+        self._link_sensors()
         self.hooks = Hooks(Place(self.ground, blocks.dtype, count, self.learners, RaceBatch))
         for role in ROLES if has_reward else (ENDING, ENTRIES):
             self.hooks.set(role, self.config.function(role), self.config.layout)
@@ -147,7 +150,7 @@ class RaceBatch:
             **{name: getattr(config, name) for name in SCALAR_OPTIONS},
             "last_step": config.steps,
             "learners": self.learners,
-            "limited_cars": self.learners * config.has_human_limits,
+            "limited_cars": self.learners if config.has_human_limits else 0,
             "seat": -1 if config.seat == "random" else config.seat,
             "circuits": 1,
             "laps": config.laps or 0,
@@ -155,8 +158,8 @@ class RaceBatch:
             "width": len(self.config.layout.base.entries),
             "rays": layout.rangefinders,
             "sensed_in_full": config.num_cars,
-            "first_near_car": layout.span("near_").start,
-            "first_physics": layout.span("physics_").start,
+            "races": self.count,
+            **{f"first_{each.option}": layout.span(f"{each.prefix}_").start for each in SENSORS},
             "physics": cast(Physics, config.physics or Physics()).ranges,
             "ring": RULES[config.rules].ring,
             "by_sticks": self.ground.actions is STICKS,
@@ -168,7 +171,7 @@ class RaceBatch:
                 self.need(extra)
 
     @property
-    def _block_type(self) -> np.dtype[np.void]:
+    def block_type(self) -> np.dtype[np.void]:
         ground = self.ground
         room = -(-len(ground.layout.entries) // ground.room) * ground.room
         return _block_type(type(ground), room, ground.num_cars, self.config.has_human_limits)
@@ -179,26 +182,33 @@ class RaceBatch:
         return self.ground.layout.with_added(self.config.layout.added)
 
     @property
-    def adapter(self) -> int:
-        """The address through which a driver with a frame skip or added entries is called."""
-        return int(adapter_for(self._block_type).address)
-
-    @property
     def every_race(self) -> Integers:
         return np.arange(self.count)
+
+    def _address_of(self, extra: Extra) -> int:
+        return _compiled_extra(extra, self.block_type, type_of(self._geometry)).address
 
     def need(self, *extras: str) -> None:
         """Switch these parts of the rules on, such as "sticks" before a driver sets any."""
         for name in set(extras) - self._extras:
-            types = self._block_type, type_of(self._geometry)
-            extra = compiled_extra(self.ground.rules.EXTRAS[name], *types)
-            self._blocks["extras"][name] = extra.address
+            self._blocks["extras"][name] = self._address_of(self.ground.rules.EXTRAS[name])
             self._extras.add(name)
 
-    def set_skip(self, car: int, races: Integers, frames: Integers) -> None:
-        """Say how many frames a car's driver takes for a step, so that its flags cover them."""
-        self.need("flags")
-        self._blocks["skip"][races // LANES, car, races % LANES] = frames
+    def _link_sensors(self) -> None:
+        counts, ground = self.ground.layout.counts, self.ground.name
+        names = [s.functions[ground] for s in SENSORS if counts[s.option] and s.functions]
+        self._blocks["setup"]["sensors"] = len(names)
+        for slot, name in enumerate(names):
+            self._blocks["sensors"][:, slot] = self._address_of(pkgutil.resolve_name(name))
+
+    @property
+    def has_skipping(self) -> bool:
+        """Whether any car's driver takes several frames for a step."""
+        return "flags" in self._extras
+
+    def set_skip(self, cars: Integers, races: Integers, frames: int) -> None:
+        """Say how many frames the flags of a car in each of these races are to cover."""
+        self._blocks["skip"][races // LANES, cars, races % LANES] = frames
 
     def sense_in_full(self, cars: int) -> None:
         """On a circuit, those after the first `cars` sense only the entries of `ANY_CIRCUIT`."""
@@ -210,12 +220,13 @@ class RaceBatch:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._blocks = self._blocks.view(self._block_type)
+        self._blocks = self._blocks.view(self.block_type)
         self._behaviour, self._kernels = self._behaviour.view(BEHAVIOUR), kernels_for(self)
         self._geometry = self.ground.geometry(self._tracks)
         self.hooks.link(self._blocks)  # addresses do not survive copying
         self._extras = set()
         self.need(*state["_extras"])
+        self._link_sensors()
 
     @property
     def last_step(self) -> int:
@@ -272,8 +283,10 @@ class RaceBatch:
             if cars is not None:
                 count = ground.num_cars if blocks["duel"][place].any() else 1
                 by_seat, seats = _checked_cars(cars, len(races), count), blocks["seat"][place]
-                order = ground.seats_of_cars(seats)[:, :count, None] * (count > 1)
-                ground.place(blocks, place, np.take_along_axis(by_seat, order, axis=1))
+                if count > 1:
+                    order = ground.seats_of_cars(seats)[:, :, None]
+                    by_seat = np.take_along_axis(by_seat, order, axis=1)
+                ground.place(blocks, place, by_seat)
         except Exception:
             blocks[:] = earlier
             raise
@@ -293,16 +306,24 @@ class RaceBatch:
 
     def _checked(self, status: int) -> int:
         if status == kernels.FAULT:
-            raise self.hooks.fault(self._blocks)
+            self.raise_fault()
         return status
 
-    def set_actions(self, car: int, races: Integers, actions: Any) -> None:
-        """Set checked actions for the next step: keys, or the sticks as float32."""
+    def raise_fault(self) -> NoReturn:
+        """Say which of the user's compiled functions has failed."""
+        raise self.hooks.fault(self._blocks)
+
+    def set_actions(self, cars: int | Integers, races: Integers, actions: Any) -> None:
+        """Set checked actions for the next step: keys, or the sticks as float32.
+
+        `cars` is one car, or has one for each of the races.
+        """
         if getattr(actions, "dtype", None) == np.float32:
             self.need("sticks")
-            kernels.put_sticks(self._blocks, car, races, actions.reshape(len(races), 2))
+            cars = np.full(len(races), cars) if isinstance(cars, int) else cars
+            kernels.put_sticks(self._blocks, cars, races, actions.reshape(len(races), 2))
         else:
-            self._blocks["buffers"]["action"][races // LANES, car, races % LANES] = actions
+            self._blocks["buffers"]["action"][races // LANES, cars, races % LANES] = actions
 
     def advance(self, tables: tuple[DriverTable, DriverTable]) -> None:
         """Step every race. The compiled drivers of car 0, and of the others, choose as it goes."""
@@ -320,10 +341,8 @@ class RaceBatch:
 
     def set_whole_state(self, rows: Numbers, car: int = 0) -> None:
         """The reverse, for the first races. They must be on the same circuit as the rows were."""
-        cars, padded = (
-            self._blocks["cars"][:, car],
-            np.pad(rows, [(0, -len(rows) % LANES), (0, 0)], "edge"),
-        )
+        cars = self._blocks["cars"][:, car]
+        padded = np.pad(rows, [(0, -len(rows) % LANES), (0, 0)], "edge")
         for name, column in zip(cars.dtype.names or (), padded.T, strict=True):
             cars[name][: len(padded) // LANES] = column.reshape(-1, LANES)
 
@@ -333,40 +352,40 @@ class RaceBatch:
 
     @functools.cached_property
     def _usual_flags(self) -> dict[int, Flags]:
-        """Those of races that go on, by the number of rows. Kernels mark only the endings."""
+        """Those of races that go on, by the number of entries. Kernels mark only the endings."""
         counts = range(self.count, self.count * (self.ground.num_cars + 1), self.count)
-        column = np.arange(-self._info_rows[2], 0)[:, None] == FILLED_IN
-        return {rows: column.repeat(rows, axis=1) for rows in counts}
+        column = np.arange(-self._info_rows[2] - 3, 0)[:, None] == FILLED_IN
+        return {entries: column.repeat(entries, axis=1) for entries in counts}
 
-    def _new_report(self, rows: int, new: Any = np.empty) -> Report:
+    def _new_report(self, entries: int, new: Any = np.empty) -> Report:
         scores, counts, _ = self._info_rows
-        return (
-            new((rows, self._width), _FLOAT32),
-            new(rows),
-            new((scores, rows), self._score_type),
-            new((counts, rows), _INT64),
-            self._usual_flags[rows].copy(),
+        return Report(
+            new((entries, self._width), _FLOAT32),
+            new(entries),
+            new((scores, entries), self._score_type),
+            new((counts, entries), _INT64),
+            self._usual_flags[entries].copy(),
         )
 
-    def report(
-        self, cars: range = range(1), chosen: Flags | None = None, into: Report | None = None
-    ) -> Report:
-        """Read out some cars, one after the other, in all races or in the chosen ones."""
-        report = into or self._new_report(len(cars) * self.count, np.zeros)
-        if chosen is None:
-            chosen = np.ones(self.count, np.bool_)
-        elif into:
-            report[4][TERMINATED:FILLED_IN, np.tile(chosen, len(cars))] = False
-        else:
-            report[4][FILLED_IN] = np.tile(chosen, len(cars))
-        self._checked(self._kernels.report(self._blocks, cars[0], chosen, report))
-        if (hook := self.hooks.by_role.get(ENTRIES)) and hook.in_python:
-            for car, rows in zip(cars, np.split(report[0], len(cars)), strict=True):
-                rows[chosen, -hook.layout.added :] = hook.entries(self._blocks, car, chosen)
+    def report(self, cars: range = range(1)) -> Report:
+        """Read out some cars in every race, as they stand."""
+        report = self._new_report(len(cars) * self.count, np.zeros)
+        self._read_out(report, cars, self._every_flag)
         return report
 
+    def _read_out(self, report: Report, cars: range, races: Flags) -> None:
+        self._checked(self._kernels.report(self._blocks, cars[0], races, report.arrays))
+        if self.hooks.in_python:
+            self._add_plain_entries(report, cars, np.tile(races, len(cars)))
+
+    def _add_plain_entries(self, report: Report, cars: range, entries: Flags) -> None:
+        if (hook := self.hooks.by_role.get(ENTRIES)) and hook.in_python:
+            by_car = report.sensors.reshape(len(cars), self.count, -1)
+            for car, rows, races in zip(cars, by_car, entries.reshape(len(cars), -1), strict=True):
+                rows[races, -hook.layout.added :] = hook.entries(self._blocks, car, races)
+
     def observe(self, car: int = 0) -> Observations:
-        return self.report(range(car, car + 1))[0]
+        return self.report(range(car, car + 1)).sensors
 
     def observe_as(self, car: int, layout: Layout, observe: CarFunction | None) -> Observations:
         """What an agent is shown that has a layout and added entries of its own."""
@@ -374,24 +393,30 @@ class RaceBatch:
         rows = np.array(sensed.swapaxes(1, 2), order="C").reshape(-1, sensed.shape[1])[: self.count]
         if observe is None:
             return rows
-        hook, everyone = self.hooks.adding(observe, layout), np.ones(self.count, np.bool_)
-        return np.hstack([rows, hook.entries(self._blocks, car, everyone)], dtype=np.float32)
+        added = self.hooks.adding(observe, layout).entries(self._blocks, car, self._every_flag)
+        return np.hstack([rows, added], dtype=np.float32)
 
     def frames(
-        self, pixels: Pixels, cars: range, chosen: Flags | None = None, team: Any = None
+        self, pixels: Pixels, cars: range, entries: Flags | None = None, into: Frames | None = None
     ) -> Frames:
-        """What some cars see, one after the other. Only the chosen races' frames are drawn."""
-        size, blocks = pixels.size, self._blocks
-        frames = np.empty((len(cars), self.count, size * size * pixels.shape[2]), np.uint8)
-        scene = self._every_flag if chosen is None else chosen, *self.ground.road, size, pixels.view
+        """What some cars see, with the entries of a report. By default all of them are drawn."""
+        draw_frames, size, blocks = _frame_kernel(), pixels.size, self._blocks
+        if into is None:
+            into = np.empty((len(cars) * self.count, *pixels.shape), np.uint8)
+        by_car = into.reshape(len(cars), self.count, -1)
+        scene = *self.ground.road, size, pixels.view
 
         def draw(first: int, stop: int) -> None:
-            coverage = np.zeros((size + 1) * size * bool(self.config.circuit), np.int16)
-            for car, own in zip(cars, frames, strict=False):
-                draw_frames(blocks[first:stop], car, *scene, coverage, own)
+            coverage = np.zeros((size + 1) * size if self.config.circuit else 0, np.int16)
+            for place, car in enumerate(cars):
+                races = self._every_flag if entries is None else entries[place * self.count :]
+                draw_frames(blocks[first:stop], car, races, *scene, coverage, by_car[place])
 
-        team.share(draw, len(blocks)) if team else draw(0, len(blocks))
-        return frames.reshape(-1, *pixels.shape)
+        if self.team:
+            self.team.share(draw, len(blocks))
+        else:
+            draw(0, len(blocks))
+        return into
 
     @functools.cached_property
     def _every_flag(self) -> Flags:
@@ -399,8 +424,7 @@ class RaceBatch:
 
     def standings(self, car: int = 0) -> dict[str, NDArray[Any]]:
         """An env's info, with an entry a race."""
-        _, _, scores, counts, flags = self.report(range(car, car + 1))
-        return dict(zip(self.ground.info_names.all, (*scores, *counts, *flags), strict=False))
+        return self.report(range(car, car + 1)).info(self.ground.info_names)
 
     @property
     def returns(self) -> Numbers:
@@ -498,7 +522,7 @@ class RaceBatch:
         return self._behaviour.reshape(-1)[: self.count]
 
     @property
-    def circuits(self) -> list[Circuit | None]:
+    def circuits(self) -> "list[Circuit | None]":
         return self.ground.circuits_of(self._blocks, self.every_race)
 
     @property
@@ -515,7 +539,9 @@ class RaceBatch:
         if not self.duels.any():
             return states[:, :1].copy()
         states[self._by_car(self._blocks["cars"]["entered"]).T == 0] = np.nan
-        cars = self.ground.seats_of_cars(-self._by_race(self._blocks["seat"]) * by_seat)
+        if not by_seat:
+            return states.copy()
+        cars = self.ground.seats_of_cars(-self._by_race(self._blocks["seat"]))
         return np.take_along_axis(states, cars[:, :, None], axis=1)
 
 

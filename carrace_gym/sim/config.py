@@ -13,7 +13,7 @@ import os
 import typing
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, Self, TypeAlias, TypedDict, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias, TypedDict, TypeVar, cast
 
 import numpy as np
 
@@ -21,9 +21,6 @@ from carrace_gym.io.paths import BUILT_IN, as_path
 from carrace_gym.sim.car.actions import ACTION_SPECS, ActionsName
 from carrace_gym.sim.car.human_limits import LONGEST_HOLD
 from carrace_gym.sim.car.physics import Physics, PhysicsLike, checked_physics
-from carrace_gym.sim.circuits.circuit import Circuit
-from carrace_gym.sim.circuits.ground import Circuits
-from carrace_gym.sim.circuits.loading import CircuitsLike, load_circuits, plain_circuit
 from carrace_gym.sim.field.ground import Field
 from carrace_gym.sim.field.noise import Noise, NoiseLike
 from carrace_gym.sim.functions.behaviour import found, recorded
@@ -38,9 +35,10 @@ from carrace_gym.sim.functions.records import (
 )
 from carrace_gym.sim.functions.trials import entries_added_by
 from carrace_gym.sim.ground import Ground
-from carrace_gym.sim.observation.circuit import MOST_RANGEFINDERS, MOST_ROAD_POINTS, RANGEFINDERS
+from carrace_gym.sim.observation.circuit import MOST_RANGEFINDERS, RANGEFINDERS
 from carrace_gym.sim.observation.layouts import Layout, layout_of
-from carrace_gym.sim.pixels.frames import Pixels, PixelsLike, checked_pixels
+from carrace_gym.sim.observation.optional import NEAREST_CARS, ROAD_POINTS, SENSORS, sensors_on
+from carrace_gym.sim.pixels.options import Pixels, PixelsLike, checked_pixels
 from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
 from carrace_gym.sim.rules import RulesName
 from carrace_gym.sim.state.blocks import LONGEST_DELAY, MOST_CARS
@@ -48,15 +46,30 @@ from carrace_gym.sim.tracks import Track, WaypointsLike, load_track
 from carrace_gym.validation.checks import between, check_keywords, look_up
 from carrace_gym.validation.settings import Settings, build
 
+# The code for circuits is imported only by a race that has one.
+if TYPE_CHECKING:
+    from carrace_gym.sim.circuits.circuit import Circuit
+    from carrace_gym.sim.circuits.loading import CircuitsLike
+else:
+    Circuit = CircuitsLike = Any
+
 Seat: TypeAlias = Literal[0, 1, 2, 3, 4, 5, 6, 7, "random"]
 Function = TypeVar("Function", bound=Callable[..., Any])
 MOST_STEPS, LONGEST_SKIP = 10_000_000, 100
-_OF_CIRCUITS = ("rangefinders", "road_points", "laps", "end_on_crash", "wall_penalty")
+_OF_CIRCUITS = (
+    "rangefinders",
+    *(sensor.option for sensor in SENSORS if sensor not in sensors_on("field")),
+    *("laps", "end_on_crash", "wall_penalty"),
+)
 _CRAWL = 2.0  # pixels a step: by default, a car this slow still finishes its laps in time
 
 
 def _loaded_pool(circuits: Any) -> tuple[Circuit, ...] | None:
-    return load_circuits(circuits) or None
+    if circuits is None:
+        return None
+    from carrace_gym.sim.circuits.loading import load_circuits
+
+    return load_circuits(circuits)
 
 
 def _of_a_function(option: str) -> dict[str, Any]:
@@ -125,9 +138,9 @@ class RaceConfig(Settings):
     physics: PhysicsLike = field(default=None, metadata={"convert": checked_physics})
     observe_physics: bool = False
     num_cars: Annotated[int, between(2, MOST_CARS)] = 2
-    nearest_cars: Annotated[int, between(0, MOST_CARS - 1)] = 0
+    nearest_cars: Annotated[int, between(0, NEAREST_CARS.most)] = 0
     rangefinders: Annotated[int, between(1, MOST_RANGEFINDERS)] | None = None
-    road_points: Annotated[int, between(0, MOST_ROAD_POINTS)] = 0
+    road_points: Annotated[int, between(0, ROAD_POINTS.most)] = 0
     laps: Annotated[int, between(1, 1000)] | None = None
     end_on_crash: bool = False
     wall_penalty: Annotated[float, between(0, 1000)] = 3.0
@@ -177,20 +190,22 @@ class RaceConfig(Settings):
     def ground(self) -> Ground:
         """The open field or the circuits, with the specs of the observation and the actions."""
         rays = (self.rangefinders or RANGEFINDERS[0]) if self.circuits else 0
+        counts = {sensor.option: getattr(self, sensor.option) for sensor in SENSORS}
         specs: dict[str, Any] = {
-            "layout": layout_of(rays, self.road_points, self.nearest_cars, self.observe_physics, 0),
+            "layout": layout_of(rays, **counts),
             "actions": ACTION_SPECS[self.actions],
             "num_cars": self.num_cars,
         }
         if not self.circuits:
-            for name in (name for name in _OF_CIRCUITS if getattr(self, name) != DEFAULTS[name]):
-                raise ValueError(f"Only a circuit has {name}: give a circuit too.")
+            for name in _OF_CIRCUITS:
+                if getattr(self, name) != DEFAULTS[name]:
+                    raise ValueError(f"Only a circuit has {name}: give a circuit too.")
             return Field(self.rules, **specs)
         if self.rules != RaceConfig.rules or not self.next_waypoint_visible:
             raise ValueError(
                 "rules and next_waypoint_visible are for the open field, not for a circuit."
             )
-        return Circuits(self.circuits, **specs)
+        return cast(Ground, _circuits_ground()(self.circuits, **specs))
 
     @property
     def circuits(self) -> tuple[Circuit, ...]:
@@ -242,7 +257,7 @@ class RaceConfig(Settings):
         """Its fields in JSON's types, with no name of any file. They make the same races again."""
         pool = self.circuits[0] if len(self.circuits) == 1 else self.circuit
         spelled_out = {"circuit": pool, "rangefinders": self.layout.rangefinders or None}
-        return cast(dict[str, Any], plain_option(self.options() | spelled_out | self.records()))
+        return plain_options(self.options() | spelled_out | self.records())
 
     def changed(self, **options: Any) -> Self:
         """A copy with other values for these fields. A default length stays the default."""
@@ -310,9 +325,15 @@ def example_config(layout: Layout) -> RaceConfig:
     )
 
 
+def _circuits_ground() -> Any:
+    from carrace_gym.sim.circuits.ground import Circuits
+
+    return Circuits
+
+
 def ground_type(circuit: object) -> type[Ground]:
     """The kind of ground for a stored value of the option `circuit`, whose files may be gone."""
-    return Circuits if circuit else Field
+    return cast(type[Ground], _circuits_ground() if circuit else Field)
 
 
 def plain_option(value: Any) -> Any:
@@ -328,8 +349,6 @@ def plain_option(value: Any) -> Any:
             return {name: plain_option(each) for name, each in value.items()}
         case Noise() | Physics() | Pixels():
             return plain_option(vars(value))
-        case Circuit():
-            return plain_circuit(value)
         case Track():
             return plain_option(value.points)
         case RaceConfig() | CarFunction():
@@ -339,8 +358,14 @@ def plain_option(value: Any) -> Any:
 
 def plain_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """The same for a table of options, in which each function becomes its record."""
-    functions = {role: as_function(options[role], role) for role in ROLES if role in options}
-    return cast(dict[str, Any], plain_option({**options, **functions}))
+    plain = dict(options)
+    for role in plain.keys() & set(ROLES):
+        plain[role] = as_function(plain[role], role)
+    if plain.get("circuit") is not None:
+        from carrace_gym.sim.circuits.loading import plain_circuits
+
+        plain["circuit"] = plain_circuits(plain["circuit"])
+    return cast(dict[str, Any], plain_option(plain))
 
 
 def lists_options(function: Function) -> Function:

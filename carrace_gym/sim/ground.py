@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.sim.car.actions import ActionSpec
-from carrace_gym.sim.engine.kernels import InfoNames, Kernels
+from carrace_gym.sim.engine.kernels import Kernels
 from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.state.arrays import CAR_COLUMNS, Integers, Numbers
 from carrace_gym.sim.state.blocks import NOISE_FIELDS, Blocks, Geometry
+from carrace_gym.sim.state.report import InfoNames
 from carrace_gym.sim.state.streams import Streams
 from carrace_gym.sim.tracks import Track
 

@@ -2,15 +2,17 @@
 
 import os
 import weakref
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.engine.kernels import Kernels
 from carrace_gym.sim.state.streams import Streams
+
+if TYPE_CHECKING:
+    from carrace_gym.sim.circuits.circuit import Circuit
 
 BARRED = "CARRACE_GYM_METERED_PROCESS"  # the variable that names the only one which may race
 IN_ANOTHER_PROCESS = "A method must work in its own process. Use task.make_vec_env for many envs."
@@ -29,7 +31,7 @@ class StepMeter:
     def admit(
         self,
         config: RaceConfig,
-        circuits: set[Circuit | None],
+        circuits: "set[Circuit | None]",
         seeds: Streams,
         noise: NDArray[np.float32],
     ) -> None:
@@ -46,24 +48,26 @@ def kernels_for(races: Any) -> Kernels:
     meter, batch, cars = StepMeter.active, weakref.proxy(races), races.learners
     if os.environ.get(BARRED, process := str(os.getpid())) != process:
         raise ValueError(IN_ANOTHER_PROCESS)
-    if meter is None or not races.is_metered:
+    if meter is None:
         return own
     meter = meter.meter_of(races.config)
+
+    skip = races.config.frame_skip
 
     def start(*arguments: Any) -> int:
         meter.admit(batch.config, set(batch.circuits), batch.seeds, batch.noise_rows)
         return own.start(*arguments)
 
     def step_one(*arguments: Any) -> Any:
-        meter.spend(cars)
+        meter.spend(skip)
         return own.step_one(*arguments)
 
-    def step_all(blocks: Any, *arguments: Any) -> int:
-        meter.spend(int(blocks["lanes"].sum()))
-        return own.step_all(blocks, *arguments)
+    def step_many(blocks: Any, *arguments: Any) -> int:
+        meter.spend(int(blocks["lanes"].sum()) * cars * skip)
+        return own.step_many(blocks, *arguments)
 
     def run(blocks: Any, *arguments: Any) -> int:
         meter.spend(int(blocks["lanes"].sum()) * cars * arguments[-1])
         return own.run(blocks, *arguments)
 
-    return own._replace(start=start, step_one=step_one, step_all=step_all, run=run)
+    return own._replace(start=start, step_one=step_one, step_many=step_many, run=run)

@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from carrace_gym.io.csv_files import read_rows
 from carrace_gym.io.paths import built_in_name
 from carrace_gym.sim.rules import FIELD_SIZE
 from carrace_gym.validation.checks import finite_array
@@ -30,6 +29,8 @@ WaypointsLike: TypeAlias = ArrayLike | os.PathLike[str] | Track | None
 
 def read_track(path: Path) -> NDArray[np.float64]:
     """The waypoints in a CSV file with columns x and y."""
+    from carrace_gym.io.csv_files import read_rows  # most races have no track
+
     points = []
     for row in read_rows(path, ("x", "y"), units=("px", "pixel", "pixels")):
         points.append((row.number("x"), row.number("y")))

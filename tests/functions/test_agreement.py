@@ -1,5 +1,6 @@
 """A compiled function gives the numbers of its plain form, or is refused with the user's line."""
 
+import functools
 import math
 import subprocess
 import sys
@@ -127,3 +128,21 @@ def test_other_peoples_numba_code_is_left_as_it_was():
         for first in ("", "import carrace_gym.jit.functions\n")
     )
     assert alone == beside
+
+
+def test_an_entrys_name_indexes_the_observation_in_both_forms():
+    def drive(seen):
+        return 6 if seen.observation[carrace_gym.Obs.WAYPOINT_ANGLE] > 0 else 8
+
+    assert evaluate(compiled(drive), races=2).score == evaluate("greedy", races=2).score
+
+
+def test_a_decorated_function_compiles_as_its_wrapper_is_written():
+    def paid(before, after, weight=2.0):
+        return weight
+
+    doubled = functools.wraps(paid)(lambda before, after: 2 * paid(before, after))
+    assert evaluate("greedy", races=1, reward=compiled(doubled)).returns.tolist() == [4000]
+    passing_on = functools.wraps(paid)(lambda *views, **settings: paid(*views, **settings))
+    with pytest.raises(ValueError, match=r"cannot be compiled: it takes \*\*keywords"):
+        gym.make("CarRace-v0", reward=compiled(passing_on))

@@ -203,7 +203,7 @@ def test_an_agent_with_a_released_hash_of_its_function_drives_as_it_did(file):
     found = evaluate(RELEASED / file, "sensible", 8, reward="shaped").returns
     assert found == pytest.approx(json.loads((RELEASED / "returns.json").read_text())[file])
     load_plugin(written("other.py", "def gaps(car):\n    return 0, 0"))
-    with pytest.raises(ValueError, match="known only by its name, which 2 functions here have"):
+    with pytest.raises(ValueError, match="cannot be told from another here"):
         evaluate(RELEASED / file)
 
 
@@ -221,3 +221,38 @@ def test_an_envs_spec_finds_its_own_closure_through_json():
     specs = [gym.make("CarRace-v0", reward=paying(each)).spec.to_json() for each in (1.0, 2.0)]
     envs = [gym.make(gym.envs.registration.EnvSpec.from_json(each)) for each in specs]
     assert [env.reset() and env.step(4)[1] for env in envs] == [1, 2]
+
+
+def test_two_noisy_functions_of_one_name_are_not_taken_for_each_other():
+    random = np.random.default_rng()
+    save_agent(network(lambda car: car.speed + random.normal()), "agent.json")
+    network(lambda car: random.normal() - car.speed)
+    with pytest.raises(ValueError, match="cannot be told from another here"):
+        returns("agent.json")
+
+
+PAID = "from util import W\ndef paid(before, after):\n    return W + {}"
+
+
+def test_a_named_file_is_run_again_after_an_edit_to_it_or_to_its_helper():
+    for helper, own in ((1, 0), (1, 2), (5, 2)):
+        written("util.py", f"W = {helper}")
+        written("mine.py", PAID.format(own))
+        assert returns("greedy", reward="mine.py:paid") == [1000 * (helper + own)] * 3
+
+
+def test_each_named_file_has_the_helper_beside_it():
+    for folder, weight in (("a", 1), ("b", 2)):
+        written(f"{folder}/util.py", f"W = {weight}")
+        written(f"{folder}/mine.py", PAID.format(0))
+    found = [returns("greedy", reward=f"{folder}/mine.py:paid")[0] for folder in "aba"]
+    assert found == [1000, 2000, 1000]
+
+
+def test_a_run_keeps_a_helper_that_the_program_had_imported_already(monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    written("helpers.py", "W = 1")
+    __import__("helpers")
+    written("mine.py", PAID.replace("util", "helpers").format(0))
+    carrace_gym.run_training("run", TRAINING | {"reward": "mine.py:paid"})
+    assert {file.name for file in Path("run/inputs").glob("*/*")} == {"mine.py", "helpers.py"}

@@ -48,6 +48,10 @@ def in_a_default(one, other=None, calls=[]):  # noqa: B006
     return len(calls)
 
 
+def calling(helper):
+    return lambda one, other=None: helper(one)
+
+
 IN_A_GLOBAL = "n = 0\ndef counter(one, other=None):\n    global n\n    n += 1\n    return n"
 COUNTERS = {
     "class": lambda: Counter,
@@ -57,6 +61,7 @@ COUNTERS = {
     "method": lambda: Holder().total,
     "default": lambda: in_a_default,
     "global": lambda: names_in(IN_A_GLOBAL)["counter"],
+    "another module's global": lambda: calling(names_in(IN_A_GLOBAL)["counter"]),
 }
 SHORT = {"max_episode_steps": 4}
 
@@ -188,3 +193,9 @@ def test_what_cannot_be_copied_is_refused():
     counts = (count for count in range(9999))
     with pytest.raises(ValueError, match="Each race needs its own copy of <lambda>"):
         gym.make("CarRace-v0", reward=lambda before, after: next(counts))
+
+
+def test_a_class_that_counts_in_a_global_is_refused():
+    text = "class Counts:\n    def __call__(self, one, other):\n        global n\n        n = 1"
+    with pytest.raises(ValueError, match="Keep it in an attribute of self"):
+        gym.make("CarRace-v0", reward=names_in(text)["Counts"])

@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import carrace_gym
 from carrace_gym import evaluate, load_agent
-from carrace_gym.rollout.drivers import must_race_in_turn
+from carrace_gym.rollout.entrants import must_race_in_turn
 from tests.playing import drive
 
 QUICK = {"n_steps": 128, "n_epochs": 1, "seed": 0}

@@ -29,7 +29,7 @@ from carrace_gym.sim.observation.layouts import (
     checked_observations,
     layouts_of_space,
 )
-from carrace_gym.sim.pixels.frames import as_observed
+from carrace_gym.sim.pixels.options import as_observed
 from carrace_gym.sim.state.arrays import Observations
 
 _TRIED_BATCHES = 40

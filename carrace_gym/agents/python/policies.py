@@ -9,7 +9,7 @@ import numpy as np
 from carrace_gym.sim.car.actions import ACTIONS, KEYS, Action, ActionSpec
 from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.observation.readings import Readings
-from carrace_gym.sim.pixels.frames import as_observed
+from carrace_gym.sim.pixels.options import as_observed
 from carrace_gym.sim.state.arrays import Observations
 
 Policy: TypeAlias = Callable[[Observations], Action]  # drives one car through one race

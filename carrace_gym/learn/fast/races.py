@@ -9,12 +9,12 @@ from carrace_gym.agents.families.networks.symmetry import FEATURES, is_mirrored,
 from carrace_gym.jit.compile import array_kernel
 from carrace_gym.learn.fast.network import Matrix
 from carrace_gym.learn.fast.ppo import Endings
-from carrace_gym.rollout.episodes import Episodes, endings
+from carrace_gym.rollout.episodes import Episodes
 from carrace_gym.sim.car.actions import MIRRORED_ACTIONS, STEER
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.observation.field import Obs
-from carrace_gym.sim.state.arrays import TERMINATED, TRUNCATED, Integers, Numbers, Observations
+from carrace_gym.sim.state.arrays import Integers, Numbers, Observations
 
 _MIRRORED = np.array(MIRRORED_ACTIONS)
 
@@ -52,7 +52,7 @@ class Races:
     def reset(self, seed: int) -> None:
         self.episodes.reset(seed, {})
         self._scatter(self.episodes.every_race)
-        self._obs = self.episodes.report(range(self.episodes.learners))[0]
+        self._obs = self.episodes.as_it_stands().sensors
 
     def _scatter(self, races: Integers) -> None:
         """Begin some of the new races again from anywhere, so that a car learns to recover."""
@@ -74,16 +74,18 @@ class Races:
             inputs[:] = observations.T
 
     def step(self, actions: NDArray[Any]) -> tuple[Numbers, Endings | None]:
-        report, final = self.episodes.step_all(self._as_the_cars_take(actions))
-        self._obs, rewards, _, _, flags = report
+        report, ends = self.episodes.step_many(self._as_the_cars_take(actions))
+        self._obs = last_seen = report.sensors
         # Beside others, a car that is out ends an empty episode at each step of its race.
-        if final is None and (self.episodes.learners == 1 or not flags[TERMINATED].any()):
-            return rewards, None
-        inputs = np.empty(
-            (FEATURES if self._symmetric else self._obs.shape[1], len(rewards)), np.float32
-        )
-        self._fill(inputs, (final or report)[0])
-        return rewards, Endings(endings(report), flags[TRUNCATED] & ~flags[TERMINATED], inputs)
+        if ends is None and (self.episodes.learners == 1 or not report.terminated.any()):
+            return report.rewards, None
+        if ends is not None:
+            last_seen = report.sensors.copy()
+            last_seen[ends.entries] = ends.report.sensors
+        width = FEATURES if self._symmetric else last_seen.shape[1]
+        inputs = np.empty((width, len(last_seen)), np.float32)
+        self._fill(inputs, last_seen)
+        return report.rewards, Endings(report.ended, report.truncated & ~report.terminated, inputs)
 
     def _as_the_cars_take(self, actions: NDArray[Any]) -> NDArray[Any]:
         if actions.ndim == 1:

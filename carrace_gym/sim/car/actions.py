@@ -76,10 +76,8 @@ class Keys(ActionSpec):
             action = action.item()
         if isinstance(action, int) and not isinstance(action, bool) and 0 <= action < ACTIONS:
             return int(action)
-        is_pair = np.asarray(action, object).shape == STICKS.shape
-        raise ValueError(
-            f"{what} must be {self._allowed}, not {reprlib.repr(action)}.{self._of_pairs * is_pair}"
-        )
+        hint = self._of_pairs if np.asarray(action, object).shape == STICKS.shape else ""
+        raise ValueError(f"{what} must be {self._allowed}, not {reprlib.repr(action)}.{hint}")
 
     def as_array(self, actions: Any, races: int, what: str = "Actions") -> NDArray[np.int64]:
         """Like `checked_batch`, but their range is still to be checked."""
@@ -87,7 +85,7 @@ class Keys(ActionSpec):
         if array.dtype is _INT64 and array.shape == (races,) and array.flags.carray:
             return array
         if array.shape != (races,):
-            hint = self._of_pairs * (array.shape == (races, 2))
+            hint = self._of_pairs if array.shape == (races, 2) else ""
             raise ValueError(
                 f"{what} must have shape ({races},), one a race, not {array.shape}.{hint}"
             )
@@ -97,7 +95,9 @@ class Keys(ActionSpec):
 
     def checked_batch(self, actions: Any, races: int, what: str = "Actions") -> NDArray[np.int64]:
         array = self.as_array(actions, races, what)
-        for wrong in np.flatnonzero(array.view(np.uint64) >= ACTIONS):  # negative ones too
+        is_wrong = array.view(np.uint64) >= ACTIONS  # negative ones too
+        if is_wrong.any():
+            wrong = is_wrong.argmax()
             raise ValueError(
                 f"{what} must each be {self._allowed}; entry {wrong} is {array[wrong]}."
             )

@@ -14,7 +14,7 @@ from carrace_gym.sim.circuits.gates import GATE, Gates
 from carrace_gym.sim.circuits.loading import load_circuit
 from carrace_gym.sim.circuits.rewards import CIRCUIT_REWARDS
 from carrace_gym.sim.circuits.scoring import SCORING_FIELDS
-from carrace_gym.sim.engine.kernels import InfoNames, kernels_of
+from carrace_gym.sim.engine.kernels import kernels_of
 from carrace_gym.sim.ground import Ground, Place
 from carrace_gym.sim.observation.circuit import MOST_BEND, MOST_RANGEFINDERS, ray_angles
 from carrace_gym.sim.observation.field import DISTANCE_UNIT
@@ -31,6 +31,7 @@ from carrace_gym.sim.state.blocks import (
     Geometry,
     lane_fields,
 )
+from carrace_gym.sim.state.report import InfoNames
 from carrace_gym.sim.state.streams import Streams, Topic, hashed
 from carrace_gym.sim.tracks import Track
 from carrace_gym.validation.checks import real_number

@@ -99,8 +99,9 @@ def load_circuit(
             raise ValueError(f"{name} is a pool of circuits, and one is wanted here.")
         circuit = _built_in(name)
     if isinstance(circuit, Circuit):
-        changes = f":scale={scale:g}" * (scale != 1) + (f":width={width:g}" if width else "")
-        changes += ":reverse=true" * reverse
+        changes = f":scale={scale:g}" if scale != 1 else ""
+        changes += f":width={width:g}" if width else ""
+        changes += ":reverse=true" if reverse else ""
         rows = _resized(circuit.rows, scale, width, reverse)
         return Circuit(rows, circuit.name + changes) if changes else circuit
     if not isinstance(circuit, str | os.PathLike):
@@ -182,6 +183,13 @@ def plain_circuit(circuit: Circuit) -> str | list[list[float]]:
     return (
         circuit.name if built_in and circuit == _built_in(circuit.name) else circuit.rows.tolist()
     )
+
+
+def plain_circuits(circuits: Any) -> Any:
+    """The option `circuit`, with `plain_circuit` of each that has been loaded."""
+    if isinstance(circuits, list | tuple):
+        return [plain_circuits(each) for each in circuits]
+    return plain_circuit(circuits) if isinstance(circuits, Circuit) else circuits
 
 
 def circuit_csv(circuit: Circuit) -> str:

@@ -26,12 +26,12 @@ from carrace_gym.sim.observation.field import (
     SPIN_LIMIT,
     WAYPOINT,
 )
-from carrace_gym.sim.observation.layouts import NEAR_CAR, ROAD_POINT
+from carrace_gym.sim.observation.optional import NEAREST_CARS, ROAD_POINTS
 from carrace_gym.sim.observation.sensors import put_if
 from carrace_gym.sim.state.blocks import Block, lane_fields
 from carrace_gym.sim.state.streams import normal_pair, normal_pairs
 
-_ROAD_ENTRIES, _NEAR_ENTRIES = len(ROAD_POINT), len(NEAR_CAR)
+_ROAD_ENTRIES, _NEAR_ENTRIES = len(ROAD_POINTS.entries), len(NEAREST_CARS.entries)
 _new_errors = stack_record(
     np.dtype([*lane_fields(np.float64, "first", "second"), *lane_fields(np.float32, "chosen")])
 )
@@ -96,7 +96,7 @@ def add_noise(block: Block, gates: Gates, index: int) -> None:
         _jolt(obs, ahead, first, noisy, -DISTANCE_LIMIT, DISTANCE_LIMIT)
         _jolt(obs, ahead + 1, second, noisy, -DISTANCE_LIMIT, DISTANCE_LIMIT)
     for near in range(block.setup.nearest_cars):
-        present = block.setup.first_near_car + _NEAR_ENTRIES * near
+        present = block.setup.first_nearest_cars + _NEAR_ENTRIES * near
         for lane in range(block.lanes):  # a lane draws only for a car that it sees
             chosen[lane] = size = noisy[lane] * obs[present, lane]
             if size:

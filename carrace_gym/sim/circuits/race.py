@@ -14,11 +14,18 @@ from carrace_gym.sim.circuits.scoring import (
     start_scoring,
     step_info,
 )
-from carrace_gym.sim.circuits.sensors import NOTHING_IN_RANGE, sense_road, sense_road_points
-from carrace_gym.sim.circuits.traffic import reaches, sense_nearest_cars, sense_others
+from carrace_gym.sim.circuits.sensors import NOTHING_IN_RANGE, sense_road
+from carrace_gym.sim.circuits.traffic import reaches, sense_others
 from carrace_gym.sim.circuits.walls import gate_of, height, keep_inside, push_clear, shift
-from carrace_gym.sim.engine.extras import Extra, run_extra
-from carrace_gym.sim.engine.race import cars_in, draw_physics, move_by_sticks, move_car, seat_of
+from carrace_gym.sim.engine.race import (
+    Extra,
+    cars_in,
+    draw_physics,
+    move_by_sticks,
+    move_car,
+    run_extra,
+    seat_of,
+)
 from carrace_gym.sim.engine.skipping import CAR_CONTACT, WALL_CONTACT, add_flags
 from carrace_gym.sim.observation.circuit import WALLS, CircuitObs
 from carrace_gym.sim.observation.field import OTHER
@@ -86,9 +93,6 @@ def sense(block: Block, gates: Gates) -> None:
         sense_road(block, index, gates)
         if block.any_duel:
             run_extra(block.extras.others, block, gates, index)
-        if index < block.setup.sensed_in_full:
-            run_extra(block.extras.road_points, block, gates, index)
-            run_extra(block.extras.nearest_cars, block, gates, index)
 
 
 @inline
@@ -126,8 +130,6 @@ EXTRAS: dict[str, Extra] = {
     "endings": judge_race,
     "collisions": collisions_by("circuit", _collide),
     "others": sense_others,
-    "nearest_cars": sense_nearest_cars,
-    "road_points": sense_road_points,
 }
 
 

@@ -21,7 +21,7 @@ from carrace_gym.sim.observation.field import (
     NEXT,
     WAYPOINT,
 )
-from carrace_gym.sim.observation.layouts import ROAD_POINT
+from carrace_gym.sim.observation.optional import ROAD_POINTS
 from carrace_gym.sim.observation.sensors import (
     distance_entry,
     locate,
@@ -33,7 +33,7 @@ from carrace_gym.sim.state.blocks import Block, Car, lane_fields
 
 NOTHING_IN_RANGE = single(RANGE / DISTANCE_UNIT)
 
-_ROAD_ENTRIES = len(ROAD_POINT)
+_ROAD_ENTRIES = len(ROAD_POINTS.entries)
 _USUAL_CELLS = 3  # from one road point to the next
 
 _new_road = stack_record(
@@ -94,7 +94,7 @@ def sense_road_points(block: Block, gates: Gates, index: int) -> None:
             road.left_y[lane] = near.left_y + share * (far.left_y - near.left_y)
             road.right_x[lane] = near.right_x + share * (far.right_x - near.right_x)
             road.right_y[lane] = near.right_y + share * (far.right_y - near.right_y)
-        at = WALLS + 2 * block.setup.rays + _ROAD_ENTRIES * point
+        at = block.setup.first_road_points + _ROAD_ENTRIES * point
         aheads, lefts, widths = obs[at], obs[at + 1], obs[at + 2]
         for lane in range(block.lanes):
             left_x, left_y = road.left_x[lane] - car.x[lane], road.left_y[lane] - car.y[lane]

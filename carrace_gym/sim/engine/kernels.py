@@ -2,30 +2,20 @@
 
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.jit.compile import inline, kernel, routine, variant
-from carrace_gym.jit.intrinsics import TILE, call_at, transpose_tile
+from carrace_gym.jit.intrinsics import TILE, call_at, trailing_zeros, transpose_tile
 from carrace_gym.jit.views import column_of
 from carrace_gym.sim.car.actions import ACTIONS, BY_STICKS, DRIVE, STEER
 from carrace_gym.sim.engine.behaviour import count_step
-from carrace_gym.sim.engine.extras import run_extra
-from carrace_gym.sim.engine.race import cars_in, drive, end_car, judge, line_up
+from carrace_gym.sim.engine.race import cars_in, drive, end_car, judge, line_up, run_extra
 from carrace_gym.sim.engine.skipping import with_recent_flags
 from carrace_gym.sim.observation.readings import STANDING
-from carrace_gym.sim.state.arrays import (
-    TERMINATED,
-    TRUNCATED,
-    Flags,
-    Integers,
-    Numbers,
-    Observations,
-    Report,
-    Scores,
-)
+from carrace_gym.sim.state.arrays import Flags, Integers, Numbers, Observations, Scores
 from carrace_gym.sim.state.blocks import (
     LANES,
     NOISE_FIELDS,
@@ -39,26 +29,15 @@ from carrace_gym.sim.state.blocks import (
     Geometry,
     Records,
 )
+from carrace_gym.sim.state.report import TERMINATED, TRUNCATED, InfoNames
 from carrace_gym.sim.state.seeds import following_seed
 from carrace_gym.sim.state.streams import Topic, numbered, open_stream
 
-CarStep = tuple[float, bool, bool, int, tuple[Any, ...]]  # reward, endings, any fault, standing
+ReportArrays: TypeAlias = tuple[Observations, Numbers, Scores, Integers, Flags]
 
 WRONG_ACTION, FAULT = -1, -2  # in place of a count of endings
 _ADDING = 2  # the place of the added entries among a block's hooks
 _numbered = inline(numbered)
-
-
-class InfoNames(NamedTuple):
-    """The part of `STANDING` that a ground's info has, by type. `ALWAYS_IN_INFO` come first."""
-
-    scores: tuple[str, ...]
-    counts: tuple[str, ...]
-    flags: tuple[str, ...]
-
-    @property
-    def all(self) -> tuple[str, ...]:
-        return (*self.scores, *self.counts, *self.flags)
 
 
 @routine
@@ -87,10 +66,12 @@ def record_positions(blocks: Blocks, trails: NDArray[np.float32]) -> None:
 
 
 @kernel
-def put_sticks(blocks: Blocks, car: int, races: Integers, sticks: NDArray[np.float32]) -> None:
-    """Set one car's next action in some races, from a row of (drive, steer) for each."""
+def put_sticks(
+    blocks: Blocks, cars: Integers, races: Integers, sticks: NDArray[np.float32]
+) -> None:
+    """Set the next action of a car in each of some races, from rows of (drive, steer)."""
     for row, race in enumerate(races):
-        buffers, lane = blocks[race // LANES].buffers[car], race % LANES
+        buffers, lane = blocks[race // LANES].buffers[cars[row]], race % LANES
         buffers.action[lane] = BY_STICKS
         buffers.sticks[DRIVE, lane] = sticks[row, DRIVE]
         buffers.sticks[STEER, lane] = sticks[row, STEER]
@@ -108,12 +89,6 @@ def call_hook(blocks: Blocks, car: int, code: int, kept: int, size: int, out: Ob
     for index in range(len(blocks)):
         block, first = blocks[index], out[index * LANES :].ctypes.data
         call_at(code, (block, car, 0, block.lanes, kept + index * size, first, out.shape[1], 1))
-
-
-@inline
-def _drive_opponents(block: Block, opponents: DriverTable) -> None:
-    for car in range(OPPONENT, cars_in(block)):
-        drive(block, car, opponents)
 
 
 @kernel
@@ -149,23 +124,49 @@ def _draw_race(block: Block, lane: int, pool: Integers, noise: NDArray[np.float3
             own.any |= field < NOISE_VECTOR and value != 0
 
 
+@inline
+def _is_out(block: Block, index: int, lane: int) -> Any:
+    return block.cars[index].racing[lane] <= block.over[lane]
+
+
+@inline
+def _is_late(block: Block, lane: int) -> Any:
+    return block.steps[lane] >= block.setup.last_step
+
+
+@inline
+def _all_lanes(block: Block) -> Any:
+    """A set of lanes has a bit for each."""
+    return (1 << block.lanes) - 1
+
+
+@routine
+def _repeat_sticks(block: Block, index: int, frame: int) -> None:
+    """A move changes a car's sticks, so those of a step's first frame are held for the others."""
+    buffers = block.buffers[index]
+    for stick in (DRIVE, STEER):
+        for lane in range(block.lanes):
+            if frame == 0:
+                buffers.held[stick, lane] = buffers.sticks[stick, lane]
+            buffers.sticks[stick, lane] = buffers.held[stick, lane]
+
+
 class Kernels(NamedTuple):
     """The kernels that each ground compiles for itself, so that neither pays for the other."""
 
     draw: Callable[..., None]
     start: Callable[..., int]
     report: Callable[..., int]
-    step_one: Callable[..., CarStep]
-    read_car: Callable[..., CarStep]
-    step_all: Callable[..., int]
+    report_frame: Callable[..., int]
+    step_one: Callable[..., tuple[float, bool, bool, int, tuple[Any, ...]]]
+    step_many: Callable[..., int]
     run: Callable[..., int]
-    count_behaviour: Callable[..., None]
 
 
 def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
     """`rules` is a ground's module `race`."""
     put_scores, put_counts, put_flags = (column_of(list(map(STANDING.index, k))) for k in names)
-    end = len(names.flags) + 3
+    terminated, truncated = (len(names.flags) + 3 + row for row in (TERMINATED, TRUNCATED))
 
     @inline
     def shown_standing(block: Block, index: int, lane: int) -> tuple[Any, ...]:
@@ -173,8 +174,12 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
 
     @routine
     def observe(block: Block, geometry: Geometry, has_moved: int) -> None:
+        """The reward and the ending see the true state, so they come before any noise."""
         rules.sense(block, geometry)
-        judge(block, has_moved)  # on the true state, before any noise
+        for sensor in range(block.setup.sensors):
+            for index in range(min(cars_in(block), block.setup.sensed_in_full)):
+                run_extra(block.sensors[sensor], block, geometry, index)
+        judge(block, has_moved)
         for index in range(cars_in(block) if block.extras.flags else 0):
             run_extra(block.extras.flags, block, geometry, index)
         for index in range(cars_in(block) if block.extras.noise else 0):
@@ -184,34 +189,73 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
                     noise.last_stream[lane] = noise.stream[lane]
                 run_extra(block.extras.noise, block, geometry, index)
 
-    @routine
-    def report_lanes(
-        block: Block, index: int, start: int, stop: int, first: int, out: Report
-    ) -> int:
-        """`first` is the row of the block's first lane. Returns how many episodes have ended."""
-        observations, rewards, scores, counts, flags = out
-        rows, width, hook = observations[first:], block.setup.width, block.hooks[_ADDING]
+    @inline
+    def play_frame(block: Block, opponents: DriverTable, geometry: Geometry) -> None:
+        """The learners' actions are in their buffers."""
+        for car in range(OPPONENT, cars_in(block)):
+            drive(block, car, opponents)
+        rules.step(block, geometry)
+        observe(block, geometry, 1)
+
+    @inline
+    def report_run(
+        block: Block, index: int, start: int, stop: int, first: int, out: ReportArrays
+    ) -> None:
+        sensors, _, scores, counts, flags = out
+        rows, width, hook = sensors[first:], block.setup.width, block.hooks[_ADDING]
         _put_observations(block.buffers[index].observation, start, stop, width, rows)
         if hook.code:
             added = rows[0, width:].ctypes.data
             call_at(hook.code, (block, index, start, stop, hook.kept, added, rows.shape[1], 1))
-        car, lanes, ends = block.cars[index], range(np.uintp(start), np.uintp(stop)), 0
         column: Any = np.uintp(first)  # unsigned indices need no test for being negative
-        last_step, steps_left = block.setup.last_step, 0  # negative if any race has none
-        for lane in lanes:
-            rewards[column + lane] = car.reward[lane]
+        for lane in range(np.uintp(start), np.uintp(stop)):
             standing = shown_standing(block, index, lane)
             put_scores(scores, column + lane, standing)
             put_counts(counts, column + lane, standing)
             put_flags(flags, column + lane, standing)
-            steps_left |= last_step - 1 - block.steps[lane]
-        if steps_left < 0 or block.lanes_over or block.setup.learners > 1:
+
+    @routine
+    def report_lanes(block: Block, index: int, lanes: int, first: int, out: ReportArrays) -> None:
+        """Read out one car in a set of lanes. `first` is the entry of the block's first lane."""
+        while lanes:
+            start = trailing_zeros(lanes)
+            stop = start + trailing_zeros(~(lanes >> start))
+            report_run(block, index, start, stop, first, out)
+            lanes = lanes >> stop << stop
+
+    @routine
+    def report_car(block: Block, index: int, first: int, frame: int, out: ReportArrays) -> int:
+        """Follows a frame of a step. Returns how many of the car's episodes it has ended.
+
+        A lane is read out after the step's last frame, or after the one that ends its episode.
+        """
+        rewards, flags, car = out[1], out[4], block.cars[index]
+        column: Any = np.uintp(first)
+        lanes, going_on, ending = range(np.uintp(block.lanes)), _all_lanes(block), 0
+        if frame == 0:
             for lane in lanes:
-                is_out = car.racing[lane] <= block.over[lane]
-                is_late = block.steps[lane] >= last_step
-                flags[end + TERMINATED, column + lane] = is_out
-                flags[end + TRUNCATED, column + lane] = is_late
-                ends += is_out | is_late
+                rewards[column + lane] = car.reward[lane]
+        else:
+            for lane in range(block.lanes):
+                if flags[terminated, first + lane] or flags[truncated, first + lane]:
+                    going_on &= ~(1 << lane)
+                else:
+                    rewards[first + lane] += car.reward[lane]
+        steps_left = ends = 0  # the first is negative if any race has none
+        for lane in lanes:
+            steps_left |= block.setup.last_step - 1 - block.steps[lane]
+        if steps_left < 0 or block.lanes_over or block.setup.learners > 1:
+            for lane in range(block.lanes):
+                is_out, is_late = _is_out(block, index, lane), _is_late(block, lane)
+                if going_on >> lane & 1 and (is_out or is_late):
+                    flags[terminated, first + lane], flags[truncated, first + lane] = (
+                        is_out,
+                        is_late,
+                    )
+                    ending |= 1 << lane
+                    ends += 1
+        is_last = frame == block.setup.frame_skip - 1
+        report_lanes(block, index, going_on if is_last else ending, first, out)
         return ends
 
     def draw(
@@ -257,81 +301,96 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
             fault |= block.fault
         return FAULT if fault else 0
 
-    def report(blocks: Blocks, first_car: int, chosen: Flags, out: Report) -> int:
-        """Read out the chosen races, for as many cars as `out` has room for, car after car."""
-        ends = fault = 0
+    def report(blocks: Blocks, first_car: int, chosen: Flags, out: ReportArrays) -> int:
+        """Read out the chosen races as they stand, for as many cars as `out` has room for."""
+        fault = 0
         for index in range(len(blocks)):
-            block, start = blocks[index], 0
-            while start < block.lanes:
-                stop = start
-                while stop < block.lanes and chosen[block.first_race + stop]:
-                    stop += 1
-                for car in range(len(out[1]) // len(chosen) if stop > start else 0):
-                    first = car * len(chosen) + block.first_race
-                    ends += report_lanes(block, first_car + car, start, stop, first, out)
-                start = stop + 1
+            block, lanes = blocks[index], 0
+            for lane in range(block.lanes):
+                lanes |= chosen[block.first_race + lane] << lane
+            for car in range(len(out[1]) // len(chosen)):
+                first = car * len(chosen) + block.first_race
+                report_lanes(block, first_car + car, lanes, first, out)
             fault |= block.fault
-        return FAULT if fault else ends
+        return FAULT if fault else 0
 
     @inline
-    def read_out(block: Block, index: int, obs: Observations) -> CarStep:
-        car, hook, width = block.cars[index], block.hooks[_ADDING], block.setup.width
-        for entry in range(width):
-            obs[entry] = block.buffers[index].observation[entry, 0]
-        if hook.code:
-            call_at(hook.code, (block, index, 0, 1, hook.kept, obs[width:].ctypes.data, 0, 1))
-        is_out, is_late = car.racing[0] <= block.over[0], block.steps[0] >= block.setup.last_step
-        return car.reward[0], is_out, is_late, block.fault, shown_standing(block, index, 0)
+    def report_learners(block: Block, frame: int, out: ReportArrays) -> int:
+        ends = 0
+        for car in range(block.setup.learners):
+            ends += report_car(block, car, car * block.setup.races + block.first_race, frame, out)
+        return ends
+
+    def report_frame(blocks: Blocks, frame: int, out: ReportArrays) -> int:
+        """The part of `step_many` that follows a frame, for a step that Python takes apart."""
+        ends = fault = 0
+        for index in range(len(blocks)):
+            ends += report_learners(blocks[index], frame, out)
+            fault |= blocks[index].fault
+        return FAULT if fault else ends
 
     def step_one(
         blocks: Blocks,
         opponents: DriverTable,
         geometry: Geometry,
-        action: int,
+        key: int,
         pedal: float,
         wheel: float,
-        obs: Observations,
-    ) -> CarStep:
-        """Step a batch of one, and read out its first car."""
+        sensors: Observations,
+    ) -> tuple[float, bool, bool, int, tuple[Any, ...]]:
+        """Step a batch of one. Returns the reward, the two endings, any fault, and `STANDING`."""
         block = blocks[0]
-        own = block.buffers[OWN]
-        own.action[0], own.sticks[DRIVE, 0], own.sticks[STEER, 0] = action, pedal, wheel
-        _drive_opponents(block, opponents)
-        rules.step(block, geometry)
-        observe(block, geometry, 1)
-        return read_out(block, OWN, obs)
+        own, hook, width = block.buffers[OWN], block.hooks[_ADDING], block.setup.width
+        reward = -0.0  # unlike 0.0, it changes no bit of what is added to it
+        for _ in range(block.setup.frame_skip):
+            own.action[0], own.sticks[DRIVE, 0], own.sticks[STEER, 0] = key, pedal, wheel
+            play_frame(block, opponents, geometry)
+            reward += block.cars[OWN].reward[0]
+            if _is_out(block, OWN, 0) or _is_late(block, 0):
+                break
+        for entry in range(width):
+            sensors[entry] = own.observation[entry, 0]
+        if hook.code:
+            call_at(hook.code, (block, OWN, 0, 1, hook.kept, sensors[width:].ctypes.data, 0, 1))
+        standing = shown_standing(block, OWN, 0)
+        return reward, _is_out(block, OWN, 0), _is_late(block, 0), block.fault, standing
 
-    def read_car(blocks: Blocks, index: int, obs: Observations) -> CarStep:
-        """Read out a car of a batch of one."""
-        return read_out(blocks[0], index, obs)
-
-    def step_all(
+    def step_many(
         blocks: Blocks,
         opponents: DriverTable,
         geometry: Geometry,
-        actions: Integers,
-        observations: Observations,
+        keys: Integers,
+        sensors: Observations,
         rewards: Numbers,
         scores: Scores,
         counts: Integers,
         flags: Flags,
     ) -> int:
-        """Step and report every race; or none, if an action is out of range."""
-        wrong, limit = False, np.uint64(BY_STICKS + 1 if blocks[0].setup.by_sticks else ACTIONS)
-        own = actions[blocks[0].first_race : blocks[0].first_race + len(blocks) * LANES]
-        for race in range(len(own)):
-            wrong |= bool(np.uint64(own[race]) >= limit)
+        """Step every race; or none, if a key is out of range. Returns how many episodes ended.
+
+        `keys` has the entries of a report. Any sticks are in the buffers already.
+        """
+        setup, wrong = blocks[0].setup, False
+        limit = np.uint64(BY_STICKS + 1 if setup.by_sticks else ACTIONS)
+        for entry in range(len(keys)):
+            wrong |= bool(np.uint64(keys[entry]) >= limit)
         if wrong:
             return WRONG_ACTION
-        out, ends, fault = (observations, rewards, scores, counts, flags), 0, 0
+        out, ends, fault = (sensors, rewards, scores, counts, flags), 0, 0
         for index in range(len(blocks)):
-            block, chosen = blocks[index], own[index * LANES :]
-            for lane in range(block.lanes):
-                block.buffers[OWN].action[lane] = chosen[lane]
-            _drive_opponents(block, opponents)
-            rules.step(block, geometry)
-            observe(block, geometry, 1)
-            ends += report_lanes(block, OWN, 0, block.lanes, block.first_race, out)
+            block, ended = blocks[index], 0
+            for frame in range(setup.frame_skip):
+                for car in range(setup.learners):
+                    own = keys[car * setup.races + block.first_race :]
+                    for lane in range(block.lanes):
+                        block.buffers[car].action[lane] = own[lane]
+                    if setup.by_sticks and setup.frame_skip > 1:
+                        _repeat_sticks(block, car, frame)
+                play_frame(block, opponents, geometry)
+                ended += report_learners(block, frame, out)
+                if ended == block.lanes * setup.learners:
+                    break
+            ends += ended
             fault |= block.fault
         return FAULT if fault else ends
 
@@ -350,9 +409,7 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
                 if block.interrupted or block.lanes_over == block.lanes:
                     break
                 drive(block, OWN, drivers)
-                _drive_opponents(block, opponents)
-                rules.step(block, geometry)
-                observe(block, geometry, 1)
+                play_frame(block, opponents, geometry)
                 if block.fault:
                     return FAULT
                 if behaviour.shape[1]:
@@ -360,11 +417,5 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
                     rules.count_behaviour(block, behaviour[index])
         return 0
 
-    def count_behaviour(blocks: Blocks, behaviour: Records) -> None:
-        """Count the step that `step_one` or `step_all` has just made."""
-        for index in range(len(blocks)):
-            count_step(blocks[index], behaviour[index])
-            rules.count_behaviour(blocks[index], behaviour[index])
-
-    functions: list[Any] = [draw, start, report, step_one, read_car, step_all, run, count_behaviour]
+    functions: list[Any] = [draw, start, report, report_frame, step_one, step_many, run]
     return Kernels(*(kernel(variant(name, function)) for function in functions))

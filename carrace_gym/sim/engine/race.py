@@ -1,6 +1,12 @@
-"""The parts of a race's start and step that are the same on any ground, for one block."""
+"""The parts of a race's start and step that are the same on any ground, for one block.
 
-from typing import Any
+The parts of the rules that only some races need are extras. Each is compiled when it is first
+needed, and called by its address. So nobody waits for one that they do not use, and no option makes
+another variant of the kernels.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,7 +17,6 @@ from carrace_gym.sim.car.actions import BY_STICKS, COAST, DRIVE, STEER, STRAIGHT
 from carrace_gym.sim.car.human_limits import limited_stick
 from carrace_gym.sim.car.motion import move
 from carrace_gym.sim.car.physics import USUAL_PHYSICS
-from carrace_gym.sim.engine.extras import run_extra
 from carrace_gym.sim.state.blocks import (
     LANES,
     MEMORY,
@@ -22,9 +27,19 @@ from carrace_gym.sim.state.blocks import (
 )
 from carrace_gym.sim.state.streams import Topic, numbered, open_seats_stream, open_stream
 
+Extra: TypeAlias = Callable[[Block, Any, int], None]  # the number is that of a car, or of a lane
+
+DRIVER_FAULT = 4  # as a block's `fault`, after those of its hooks
 _nearest_key, _numbered = inline(nearest_key), inline(numbered)
 _USUAL = tuple(USUAL_PHYSICS.values())
 _physics_table = record_as(np.dtype([("values", np.float64, (len(_USUAL), LANES))], align=True))
+
+
+@inline
+def run_extra(code: int, block: Block, geometry: Geometry, index: int) -> None:
+    """`code` is an address from `block.extras` or `block.sensors`, or 0."""
+    if code:
+        call_at(code, (block, geometry, index))
 
 
 @inline
@@ -77,6 +92,8 @@ def drive(block: Block, index: int, drivers: DriverTable) -> None:
         elif row != OUTSIDE and drivers[row].code:
             call_at(drivers[row].code, (buffers, start, stop, drivers[row].parameters))
         start = stop
+    if buffers.wrong_action:
+        block.fault = DRIVER_FAULT
 
 
 @routine
@@ -162,7 +179,7 @@ def best_other(block: Block, index: int, lane: int) -> Any:
 
 def draw_physics(block: Block, geometry: Geometry, lane: int) -> None:
     """Draw each parameter evenly from its range, and show it to the cars that observe it."""
-    values, first = _physics_table(block.physics).values, block.setup.first_physics
+    values, first = _physics_table(block.physics).values, block.setup.first_observe_physics
     for row in range(len(values)):
         bits = open_stream(block.seed[lane], _numbered(Topic.PHYSICS.value, row)) >> np.uint64(11)
         least, most = block.setup.physics[row, 0], block.setup.physics[row, 1]

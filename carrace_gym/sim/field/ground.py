@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from carrace_gym.sim.engine.kernels import InfoNames, kernels_of
+from carrace_gym.sim.engine.kernels import kernels_of
 from carrace_gym.sim.field import race
 from carrace_gym.sim.field.noise import Noise, as_noise
 from carrace_gym.sim.field.rewards import FIELD_REWARDS
@@ -16,6 +16,7 @@ from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.rules import RACE_STEPS, RULES
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.sim.state.blocks import CAR_FIELDS, Blocks, Geometry, lane_fields
+from carrace_gym.sim.state.report import InfoNames
 from carrace_gym.sim.tracks import Track
 
 

@@ -8,8 +8,15 @@ from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.maths import cos_sin
 from carrace_gym.sim.car.actions import COAST, STRAIGHT
 from carrace_gym.sim.car.collision import collide, collisions_by
-from carrace_gym.sim.engine.extras import Extra, run_extra
-from carrace_gym.sim.engine.race import best_other, cars_in, draw_physics, move_by_sticks, move_car
+from carrace_gym.sim.engine.race import (
+    Extra,
+    best_other,
+    cars_in,
+    draw_physics,
+    move_by_sticks,
+    move_car,
+    run_extra,
+)
 from carrace_gym.sim.engine.skipping import (
     CAR_CONTACT,
     NEW_WAYPOINT,
@@ -20,7 +27,6 @@ from carrace_gym.sim.engine.skipping import (
 from carrace_gym.sim.field.noise import add_noise
 from carrace_gym.sim.field.sensors import (
     hide_other,
-    sense_nearest_cars,
     sense_others,
     sense_self,
 )
@@ -56,7 +62,6 @@ def start_race(block: Block, lane: int, geometry: Geometry, grid: Any) -> None:
 def sense(block: Block, geometry: Geometry) -> None:
     for index in range(cars_in(block)):
         sense_self(block, block.cars[index], block.buffers[index])
-        run_extra(block.extras.nearest_cars, block, geometry, index)
     if block.any_duel:
         run_extra(block.extras.others, block, geometry, 0)
 
@@ -91,7 +96,6 @@ EXTRAS: dict[str, Extra] = {
     "flags": _gather_flags,
     "collisions": collisions_by("field", _collide),
     "others": sense_others,
-    "nearest_cars": sense_nearest_cars,
 }
 
 

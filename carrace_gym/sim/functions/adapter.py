@@ -8,11 +8,11 @@ import numpy as np
 from carrace_gym.jit.compile import callback, routine
 from carrace_gym.jit.intrinsics import Floats, call_at, record_as, stack_record
 from carrace_gym.sim.car.actions import DRIVE, STEER
-from carrace_gym.sim.observation.circuit import MOST_RANGEFINDERS, MOST_ROAD_POINTS
-from carrace_gym.sim.observation.layouts import MOST_ADDED, layout_of
-from carrace_gym.sim.state.blocks import DRIVER, LANES, MEMORY, MOST_CARS, Block, Buffers
+from carrace_gym.sim.observation.circuit import MOST_RANGEFINDERS
+from carrace_gym.sim.observation.layouts import MOST_ADDED, longest_layout
+from carrace_gym.sim.state.blocks import DRIVER, LANES, MEMORY, Block, Buffers
 
-_LONGEST = layout_of(MOST_RANGEFINDERS, MOST_ROAD_POINTS, MOST_CARS - 1, True, MOST_ADDED)
+_LONGEST = longest_layout(MOST_RANGEFINDERS, MOST_ADDED)
 _driver_at, _new_buffers = record_as(DRIVER), stack_record(_LONGEST.buffers)
 _KEY = 2  # the row of `held` after those of the sticks
 

@@ -70,6 +70,10 @@ def behaves_as_recorded(function: CarFunction, role: str) -> bool:
     return fits(results, function.behaviour.get("results"))
 
 
+def _is_fully_recorded(function: CarFunction) -> bool:
+    return function.behaviour is not None and None not in function.behaviour["results"]
+
+
 def found(function: CarFunction, role: str) -> CarFunction:
     """A user's function with its code, which behaves as its record says; or else an error.
 
@@ -78,16 +82,18 @@ def found(function: CarFunction, role: str) -> CarFunction:
     """
     name = function.name
     known = [function.code] if function.code is not None else known_functions(name)
-    known = known if function.is_users else []
-    if function.behaviour is None and len(known) > 1:
-        state = f"is known only by its name, which {len(known)} functions here have"
-    else:
-        for code in known:
-            if behaves_as_recorded(candidate := dataclasses.replace(function, code=code), role):
-                return candidate
+    candidates = (dataclasses.replace(function, code=code) for code in known if function.is_users)
+    fitting = (each for each in candidates if behaves_as_recorded(each, role))
+    first = next(fitting, None)
+    if first is None:
         state = "has been changed since" if known else "has not been given"
+    elif _is_fully_recorded(function) or next(fitting, None) is None:
+        return first
+    else:
+        state = "cannot be told from another here that has its name"
+    other_way = f" Or give an agent the function: load_agent(path, observe={name})."
     raise ValueError(
         f"This was made with {role}={name}, a function that {state}, and a stored file runs no "
         "code. Name the file that has it as it was, with --plugin or load_plugin; a run keeps a "
-        f"copy under inputs/. Or give an agent the function: load_agent(path, observe={name})."
+        f"copy under inputs/.{other_way if role == ENTRIES else ''}"
     )

@@ -100,8 +100,9 @@ class Hook:
         self._copies.renew(races)
         for _, frames in self._entries.values():
             frames[races] = -1
-        if self.role != ENTRIES:
-            self._earlier = {car: self._views(car) for car in range(self._batch.learners)}
+        for car in range(self._batch.learners if self.role != ENTRIES else 0):
+            self._earlier[car] = self._views(car)
+            self._copies.of(car)  # they are of the function as it is at the start
 
     def judged(self, car: int, moved: Flags) -> Numbers:
         """A plain reward or ending for the last step of each race, and 0 where none was made."""

@@ -121,7 +121,7 @@ class CarFunction:
         """
         views = 0 if isinstance(self.code, type) else views
         try:
-            signature = inspect.signature(self.code)
+            signature = inspect.signature(self.code, follow_wrapped=not self.is_compiled)
             named = [k for k, each in signature.parameters.items() if each.kind != each.VAR_KEYWORD]
             takes_any = len(named) < len(signature.parameters)
             for name in () if takes_any else self.settings.keys() - set(named[views:]):

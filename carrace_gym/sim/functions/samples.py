@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from carrace_gym.sim.observation.layouts import Layout
+from carrace_gym.sim.observation.layouts import Layout, ground_name
 from carrace_gym.sim.observation.readings import INFO, Readings
 from carrace_gym.sim.state.arrays import Numbers, Observations
 
 _FILE = Path(__file__).with_name("sample-races.npz")
 _RECORDED = {"wall": 5, "car": 5, "road": 9, "near": 2}  # a longer observation repeats these
+_COMMON_ENTRIES = 22  # that every observation has
 _SAMPLE_OBSERVATIONS = 120
 
 
@@ -24,21 +25,21 @@ def _columns() -> dict[str, Numbers]:
         return dict(stored)
 
 
-def _recorded_as(entry: str, layout: Layout) -> str:
-    if not (numbered := re.fullmatch(r"([a-z]+)_(\d+)(.*)", entry)):
-        return entry
-    kind, number, rest = numbered.groups()
-    if kind == "added":
-        return _recorded_as(layout.entries[int(number)], layout.base)
-    return f"{kind}_{int(number) % _RECORDED[kind]}{rest}"
+def _column(entry: str, layout: Layout) -> Numbers:
+    ground = ground_name(layout.rangefinders)
+    name = entry
+    if (numbered := re.fullmatch(r"([a-z]+)_(\d+)(.*)", entry)) and numbered[1] in _RECORDED:
+        name = f"{numbered[1]}_{int(numbered[2]) % _RECORDED[numbered[1]]}{numbered[3]}"
+    if f"{ground}.{name}" not in _columns():  # an added entry or a later sensor borrows another's
+        name = layout.entries[layout.entries.index(entry) % _COMMON_ENTRIES]
+    return _columns()[f"{ground}.{name}"]
 
 
 @functools.lru_cache(16)
 def sample_values(layout: Layout) -> Numbers:
     """Shape (races, frames, values): the layout's entries, and then `INFO`."""
-    ground = "circuit" if layout.rangefinders else "field"
-    names = [_recorded_as(entry, layout) for entry in (*layout.entries, *INFO)]
-    values = np.stack([_columns()[f"{ground}.{name}"] for name in names], -1, dtype=np.float64)
+    columns = [_column(entry, layout) for entry in (*layout.entries, *INFO)]
+    values = np.stack(columns, axis=-1, dtype=np.float64)
     values.flags.writeable = False
     return values
 

@@ -14,7 +14,7 @@ from carrace_gym.sim.observation.field import (
 )
 
 RANGEFINDERS = (5, 19)  # Agapitos's, which is the default, and van Hoorn's
-MOST_RANGEFINDERS, MOST_ROAD_POINTS = 64, 32
+MOST_RANGEFINDERS = 64
 ROAD_POINT_SPACING = 50.0  # pixels
 RANGE = 400.0  # pixels: enough to brake from top speed
 

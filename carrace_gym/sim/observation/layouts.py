@@ -10,32 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.sim.car.physics import LIMITS, USUAL_PHYSICS
 from carrace_gym.sim.observation import circuit as on_circuit
 from carrace_gym.sim.observation import field as observation
-from carrace_gym.sim.observation.field import DISTANCE_LIMIT, SPEED_LIMIT
+from carrace_gym.sim.observation.optional import SENSORS, Entry, sensors_on
 from carrace_gym.sim.presets import CIRCUIT_SENSORS
 from carrace_gym.sim.state.arrays import Observations
-from carrace_gym.sim.state.blocks import MOST_CARS, buffers_type
+from carrace_gym.sim.state.blocks import buffers_type
 from carrace_gym.validation.checks import finite_array, unknown
 
-_PLACE, _SPEED = (-DISTANCE_LIMIT, DISTANCE_LIMIT), (-SPEED_LIMIT, SPEED_LIMIT)
-# The entries of each road point, of each near car and of the physics, with their bounds.
-ROAD_POINT = {"ahead": _PLACE, "left": _PLACE, "width": (0.0, DISTANCE_LIMIT)}
-NEAR_CAR = {
-    "present": (0.0, 1.0),
-    "ahead": _PLACE,
-    "left": _PLACE,
-    "speed_ahead": _SPEED,
-    "speed_left": _SPEED,
-}
-_PHYSICS = {
-    name: (least / USUAL_PHYSICS[name] - 1, most / USUAL_PHYSICS[name] - 1)
-    for name, (least, most) in LIMITS.items()
-}
-_NAME = re.compile(
-    r"(?:field|circuit-(\d\d?))(?:\+road-(\d\d?))?(?:\+cars-(\d))?(\+physics)?(?:\+added-(\d\d?))?"
-)
+_NAME = re.compile(r"(?:field|circuit-(\d\d?))((?:\+[a-z]+(?:-\d\d?)?)*)")
 MOST_ADDED, ADDED_LIMIT = 32, 1e6  # the entries of `observe`: how many, and how large
 
 
@@ -49,9 +32,7 @@ class Layout:
     entries: tuple[str, ...] = field(compare=False)
     limits: Mapping[tuple[float, float], Sequence[int]] = field(compare=False)
     rangefinders: int = 0
-    road_points: int = 0
-    nearest_cars: int = 0
-    observe_physics: bool = False
+    counts: Mapping[str, int] = field(default_factory=dict, compare=False)  # by sensor's option
     added: int = 0  # by the function `observe`
 
     def __str__(self) -> str:
@@ -67,8 +48,7 @@ class Layout:
         return self.with_added(0) if self.added else self
 
     def with_added(self, count: int) -> "Layout":
-        sensors = self.rangefinders, self.road_points, self.nearest_cars, self.observe_physics
-        return layout_of(*sensors, count)
+        return layout_of(self.rangefinders, count, **self.counts)
 
     def fits(self, array: NDArray[Any]) -> bool:
         """Whether the array has the shape of one observation, or of a batch."""
@@ -80,8 +60,11 @@ class Layout:
 
     def options(self) -> dict[str, Any]:
         """The fields of `RaceConfig` that give it, besides a circuit."""
-        more = ("road_points", "nearest_cars", "observe_physics")
-        return {"rangefinders": self.rangefinders or None} | {k: getattr(self, k) for k in more}
+        options: dict[str, Any] = {"rangefinders": self.rangefinders or None}
+        for sensor in SENSORS:
+            count = self.counts.get(sensor.option, 0)
+            options[sensor.option] = count if sensor.most > 1 else bool(count)
+        return options
 
     def span(self, prefix: str) -> slice:
         """Where the entries stand whose names begin so."""
@@ -102,44 +85,53 @@ class Layout:
         return buffers_type(len(self.entries))
 
 
+def ground_name(rangefinders: int) -> str:
+    return "circuit" if rangefinders else "field"
+
+
+def layout_of(rangefinders: int, added: int = 0, **counts: int) -> Layout:
+    """The open field's has no rangefinders. `counts` are the options of `SENSORS`."""
+    return _layout(rangefinders, added, *(int(counts.get(each.option, 0)) for each in SENSORS))
+
+
+def longest_layout(rangefinders: int, added: int) -> Layout:
+    """With all that the optional sensors can add."""
+    sensors = sensors_on(ground_name(rangefinders))
+    return layout_of(rangefinders, added, **{each.option: each.most for each in sensors})
+
+
 @functools.cache
-def layout_of(
-    rangefinders: int, road_points: int, nearest_cars: int, physics: bool, own: int, /
-) -> Layout:
-    """The open field's has no rangefinders."""
+def _layout(rangefinders: int, added: int, *counts: int) -> Layout:
     if rangefinders:
-        name, description = f"circuit-{rangefinders}", f"a circuit with {rangefinders} rangefinders"
+        name = f"circuit-{rangefinders}"
+        description = f"a circuit with {rangefinders} rangefinders"
         arguments = f"a circuit, and rangefinders={rangefinders}"
         entries, limits = on_circuit.entry_names(rangefinders), on_circuit.bounds(rangefinders)
     else:
         name, description, arguments = "field", "the open field", "no circuit"
         entries, limits = tuple(e.name.lower() for e in observation.Obs), dict(observation.BOUNDS)
-    added = {
-        f"road_{k}_{each}": ROAD_POINT[each] for k in range(road_points) for each in ROAD_POINT
-    }
-    added |= {f"near_{k}_{each}": NEAR_CAR[each] for k in range(nearest_cars) for each in NEAR_CAR}
-    added |= {f"physics_{each}": _PHYSICS[each] for each in _PHYSICS if physics}
-    added |= {f"added_{k}": (-ADDED_LIMIT, ADDED_LIMIT) for k in range(own)}
-    for index, bounds in enumerate(added.values(), len(entries)):
-        limits[bounds] = (*limits.get(bounds, ()), index)
-    for value, suffix, words, option in (
-        (road_points, f"road-{road_points}", f"{road_points} road points", "road_points"),
-        (nearest_cars, f"cars-{nearest_cars}", f"the {nearest_cars} nearest cars", "nearest_cars"),
-        (physics, "physics", "its physics", "observe_physics"),
-    ):
-        if value:
-            name, description = f"{name}+{suffix}", f"{description} and {words}"
-            arguments += f", and {option}={value}"
-    if own:
-        name, description = f"{name}+added-{own}", f"{description} and {own} added entries"
+    more: dict[str, Entry] = {}
+    for sensor, count in zip(SENSORS, counts, strict=True):
+        if count:
+            more |= sensor.entries_for(count)
+            name += f"+{sensor.label}-{count}" if sensor.most > 1 else f"+{sensor.label}"
+            description += f" and {sensor.words.format(count)}"
+            arguments += f", and {sensor.option}={count if sensor.most > 1 else True}"
+    if added:
+        more |= {f"added_{index}": Entry(-ADDED_LIMIT, ADDED_LIMIT) for index in range(added)}
+        name += f"+added-{added}"
+        description += f" and {added} added entries"
         arguments += ", and its function as observe"
-    counts = rangefinders, road_points, nearest_cars, physics, own
-    return Layout(name, description, arguments, (*entries, *added), limits, *counts)
+    for index, (least, most, _) in enumerate(more.values(), len(entries)):
+        limits[least, most] = (*limits.get((least, most), ()), index)
+    by_option = {sensor.option: count for sensor, count in zip(SENSORS, counts, strict=True)}
+    entries += tuple(more)
+    return Layout(name, description, arguments, entries, limits, rangefinders, by_option, added)
 
 
-FIELD_LAYOUT = layout_of(0, 0, 0, False, 0)
-CIRCUIT_LAYOUTS = tuple(layout_of(count, 0, 0, False, 0) for count in on_circuit.RANGEFINDERS)
-ROAD_LAYOUT = layout_of(on_circuit.RANGEFINDERS[0], *CIRCUIT_SENSORS.values(), False, 0)
+FIELD_LAYOUT = layout_of(0)
+CIRCUIT_LAYOUTS = tuple(layout_of(count) for count in on_circuit.RANGEFINDERS)
+ROAD_LAYOUT = layout_of(on_circuit.RANGEFINDERS[0], 0, **CIRCUIT_SENSORS)
 USUAL_LAYOUTS = (FIELD_LAYOUT, *CIRCUIT_LAYOUTS, ROAD_LAYOUT)
 # What every circuit's observation begins with: all up to the rangefinder that points ahead.
 ANY_CIRCUIT = Layout(
@@ -155,29 +147,32 @@ ANY_CIRCUIT = Layout(
 @functools.cache
 def layout_named(name: str) -> Layout:
     """Take a `Layout.name`, such as circuit-7+road-8+cars-3+physics."""
-    if match := _NAME.fullmatch(name):
-        rays, road, cars, added = (int(count or 0) for count in match.group(1, 2, 3, 5))
-        if _is_allowed(rays, road) and cars < MOST_CARS and added <= MOST_ADDED:
-            return layout_of(rays, road, cars, bool(match[4]), added)
+    if (match := _NAME.fullmatch(name)) and int(match[1] or 0) <= on_circuit.MOST_RANGEFINDERS:
+        rays = int(match[1] or 0)
+        given = {k: int(count or 1) for k, count in re.findall(r"([a-z]+)-?(\d*)", match[2])}
+        counts = {
+            sensor.option: min(given.get(sensor.label, 0), sensor.most)
+            for sensor in sensors_on(ground_name(rays))
+        }
+        layout = layout_of(rays, min(given.get("added", 0), MOST_ADDED), **counts)
+        if layout.name == name:  # so nothing in it was unknown, or too large
+            return layout
     usual = [layout.name for layout in USUAL_LAYOUTS]
     raise unknown("readings", name, [*usual, "or a name such as circuit-7+road-8+cars-3+physics"])
-
-
-def _is_allowed(rays: int, road: int) -> bool:
-    most_points = on_circuit.MOST_ROAD_POINTS if rays else 0
-    return rays <= on_circuit.MOST_RANGEFINDERS and 0 <= road <= most_points
 
 
 def layouts_of_width(width: int) -> Iterator[Layout]:
     """Every layout with this many entries, a usual one first. Their bounds tell them apart."""
     yield from (usual for usual in USUAL_LAYOUTS if usual.shape == (width,))
-    counts = range(on_circuit.MOST_RANGEFINDERS + 1), range(MOST_CARS), (False, True)
-    for rays, cars, physics in itertools.product(*counts):
-        own = on_circuit.WALLS + 2 * rays if rays else observation.ENTRIES
-        left = width - own - cars * len(NEAR_CAR) - physics * len(_PHYSICS)
-        road, rest = divmod(left, len(ROAD_POINT))
-        if not rest and _is_allowed(rays, road):
-            yield layout_of(rays, road, cars, physics, 0)
+    for rays in range(on_circuit.MOST_RANGEFINDERS + 1):
+        first, *others = sensors_on(ground_name(rays))
+        for counts in itertools.product(*(range(sensor.most + 1) for sensor in others)):
+            chosen = list(zip(others, counts, strict=True))
+            left = width - len(layout_of(rays).entries)
+            left -= sum(len(sensor.entries) * count for sensor, count in chosen)
+            count, rest = divmod(left, len(first.entries))
+            if not rest and 0 <= count <= first.most:
+                yield layout_of(rays, 0, **{s.option: n for s, n in [(first, count), *chosen]})
 
 
 def layouts_of_space(width: int, low: Any, high: Any) -> tuple[Layout, ...]:
@@ -214,8 +209,10 @@ def checked_observations(
     if ANY_CIRCUIT in layouts and array.ndim in (1, 2) and array.shape[-1:] > ANY_CIRCUIT.shape:
         return array[..., : len(ANY_CIRCUIT.entries)].astype(np.float32, order="C"), ANY_CIRCUIT
     width = len(layouts[0].entries)
-    advice = f" If options have added entries at its end, give observation[..., :{width}]."
+    advice = ""
+    if array.shape[-1:] > (width,):
+        advice = f" If options have added entries at its end, give observation[..., :{width}]."
     raise ValueError(
         f"An observation must have shape ({width},), or (n, {width}) for a batch, "
-        f"not {array.shape}.{advice * (array.shape[-1:] > (width,))}"
+        f"not {array.shape}.{advice}"
     )

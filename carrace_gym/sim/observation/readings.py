@@ -22,7 +22,9 @@ from carrace_gym.sim.observation.layouts import (
     USUAL_LAYOUTS,
     Layout,
     checked_observations,
+    ground_name,
 )
+from carrace_gym.sim.observation.optional import SENSORS, sensors_on
 from carrace_gym.sim.rules import FIELD_SIZE
 from carrace_gym.validation.checks import unknown
 
@@ -72,7 +74,7 @@ class _Reading:
     def rows(self, layout: Layout, has_info: bool) -> Any:
         """Where it stands among the layout's entries and then `INFO`, or None."""
         if not self.source.endswith("*"):
-            names = layout.entries + INFO * has_info
+            names = layout.entries + INFO if has_info else layout.entries
             return names.index(self.source) if self.source in names else None
         rows = np.arange(len(layout.entries))[layout.span(self.source[:-1])]
         return rows.reshape(-1, len(self.scale)) if np.ndim(self.scale) else rows
@@ -136,6 +138,9 @@ class Readings:
 
     __slots__ = ("_layout", "_rows", "_values")
 
+    nearest_cars: Any  # these are made from the table of optional sensors
+    road_points: Any
+
     # On any ground.
     speed, speed_left = _reading(SPEED_UNIT), _reading(SPEED_UNIT)
     angular_velocity = _reading(source="spin")
@@ -145,7 +150,6 @@ class Readings:
     next_cos, next_sin = _reading(), _reading()
     other_distance, other_angle = _reading(_DIAGONALS), _reading(math.pi)
     other_cos, other_sin, other_present = _reading(), _reading(), _flag()
-    nearest_cars = _reading((1.0, _PIXELS, _PIXELS, SPEED_UNIT, SPEED_UNIT), "near_*")
     mass, drag, engine, brakes, grip, turning_radius = map(_physics, USUAL_PHYSICS)
     added, observation = _reading(source="added_*"), _reading(source="*")
 
@@ -164,7 +168,6 @@ class Readings:
     track_cos, track_sin = _reading(), _reading()
     mean_width, mean_bend = _reading(_PIXELS), _reading(1 / _PIXELS)
     walls, cars = _reading(_DIAGONALS, "wall_*"), _reading(_DIAGONALS, "car_*")
-    road_points = _reading((_PIXELS,) * 3, "road_*")
 
     # Not in the observation, so not for drivers.
     score, opponent_score, progress = _reading(), _reading(), _reading()
@@ -233,6 +236,16 @@ class Readings:
         return {name: getattr(self, name) for name in USUAL_PHYSICS if name in self._rows}
 
 
+def _add_sensors_readings() -> None:
+    """Each has a row for each repeat of its entries."""
+    for sensor in SENSORS:
+        if sensor.functions:
+            units = tuple(entry.unit for entry in sensor.entries.values())
+            setattr(Readings, sensor.option, reading := _reading(units, f"{sensor.prefix}_*"))
+            reading.__set_name__(Readings, sensor.option)
+
+
+_add_sensors_readings()
 CircuitReadings = Readings
 _READINGS = {name: each for name, each in vars(Readings).items() if isinstance(each, _Reading)}
 _DERIVED = {name: each.fget for name, each in vars(Readings).items() if isinstance(each, _derived)}
@@ -241,7 +254,9 @@ _DERIVED = {name: each.fget for name, each in vars(Readings).items() if isinstan
 @functools.cache
 def _rows_of(layout: Layout, has_info: bool) -> dict[str, Any]:
     found = {name: each.rows(layout, has_info) for name, each in _READINGS.items()}
-    hidden = () if layout.rangefinders else ("walls", "cars", "road_points")
+    sensors = sensors_on(ground_name(layout.rangefinders))
+    hidden = [sensor.option for sensor in SENSORS if sensor not in sensors]
+    hidden += [] if layout.rangefinders else ["walls", "cars"]
     return {name: rows for name, rows in found.items() if rows is not None and name not in hidden}
 
 

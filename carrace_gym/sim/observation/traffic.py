@@ -11,7 +11,7 @@ import numpy as np
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import stack_record
-from carrace_gym.sim.observation.layouts import NEAR_CAR
+from carrace_gym.sim.observation.optional import NEAREST_CARS
 from carrace_gym.sim.observation.sensors import own_frame, place_entry, speed_entry
 from carrace_gym.sim.state.blocks import LANES, MOST_CARS, Block, Car
 
@@ -25,7 +25,7 @@ new_ranking = stack_record(
         align=True,
     )
 )
-_ENTRIES_A_CAR = len(NEAR_CAR)
+_ENTRIES_A_CAR = len(NEAREST_CARS.entries)
 
 
 @inline
@@ -62,7 +62,7 @@ def sense_nearest(block: Block, own: int, ranking: Any) -> None:
     car, obs = block.cars[own], block.buffers[own].observation
     for rank in range(block.setup.nearest_cars):
         _find_first(block, own, ranking)
-        at = block.setup.first_near_car + rank * _ENTRIES_A_CAR
+        at = block.setup.first_nearest_cars + rank * _ENTRIES_A_CAR
         for lane in range(block.lanes):
             other, seen = block.cars[ranking.first[lane]], ranking.least[lane] < math.inf
             ranking.gaps[ranking.first[lane], lane] = math.inf

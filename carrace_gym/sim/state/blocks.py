@@ -93,16 +93,14 @@ NOISE = np.dtype(
 
 # A callback's address, or 0; and that of what it keeps for the block's first car, with its size.
 HOOK = np.dtype([("code", np.uintp), ("kept", np.uintp), ("size", np.uintp)])
-# The address of each part of the rules that `engine.extras` has compiled for the batch, or else 0.
+# The address of each extra that has been compiled for the batch, or else 0.
 EXTRAS = np.dtype(
     [
         (name, np.uintp)
-        for name in (
-            *("sticks", "physics", "noise", "endings", "flags"),
-            *("collisions", "others", "nearest_cars", "road_points"),
-        )
+        for name in ("sticks", "physics", "noise", "endings", "flags", "collisions", "others")
     ]
 )
+_MOST_SENSORS = 6
 
 
 def block_type(
@@ -127,10 +125,11 @@ def block_type(
         *((name, np.uint8, (cars, LANES)) for name in ("skip", "recent")),  # see `engine.skipping`
         ("setup", setup),
         ("extras", EXTRAS),
+        ("sensors", np.uintp, _MOST_SENSORS),  # the addresses of those that options have added
         ("hooks", HOOK, 3),  # the reward, the ending and the added entries
         ("first_race", np.int64),
         ("lanes", np.int64),  # how many are in use
-        ("fault", np.int64),  # which hook, counted from 1, has given no finite number
+        ("fault", np.int64),  # which hook, counted from 1, has failed; or DRIVER_FAULT
         ("lanes_over", np.int64),
         ("any_duel", np.bool_),
         ("interrupted", np.bool_),  # set by another thread, it ends the kernel `run`

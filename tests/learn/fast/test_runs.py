@@ -194,9 +194,10 @@ def test_a_circuits_training_costs_are_charged_as_described():
     episodes, touches = races.episodes, 0
     assert np.ptp(episodes.cars()[:, 0, :2], axis=0).min() > 100  # all round the lap
     for actions in some_actions(60, 80):
-        before = episodes.report(range(2))[2]
+        before = episodes.report(range(2)).scores
         rewards = races.step(actions)[0].reshape(2, 40)
-        *_, after, _, flags = episodes.report(range(2))
+        report = episodes.report(range(2))
+        after, flags = report.scores, report.flags
         score, _, progress = (after - before).reshape(3, 2, 40)
         gain = 0.75 * score + 0.25 * progress
         cars = episodes.cars().swapaxes(0, 1)

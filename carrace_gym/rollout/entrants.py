@@ -1,0 +1,161 @@
+"""An agent as one batch races it: what it is shown, how often it decides, and how it is called."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.agents.compatibility import (
+    check_layout,
+    layouts_of,
+    own_layout,
+    pixels_for,
+    trained_with,
+    uses_sticks,
+)
+from carrace_gym.agents.controller import Controller, check_compiled_actions
+from carrace_gym.agents.interface import Agent
+from carrace_gym.agents.python.adapters import BatchAgent, ObjectAgent, PythonAgent
+from carrace_gym.agents.python.policies import Policy
+from carrace_gym.io import migrations
+from carrace_gym.sim.batch import RaceBatch
+from carrace_gym.sim.car.actions import STICKS, Action
+from carrace_gym.sim.functions.adapter import adapter_for
+from carrace_gym.sim.functions.records import ENTRIES
+from carrace_gym.sim.functions.trials import entries_added_by
+from carrace_gym.sim.observation.layouts import ANY_CIRCUIT, Layout
+from carrace_gym.sim.state.arrays import Integers, Observations
+
+
+def must_race_in_turn(agents: Iterable[Agent | None], layout: Layout) -> bool:
+    """Whether one of them could carry something from one race into another beside it."""
+    members = {id(agent): agent for agent in agents}.values()
+    check_layout(members, layout)
+    return any(
+        not agent.takes_batches(own_layout(agent, layout), in_turn=True)
+        for agent in members
+        if isinstance(agent, PythonAgent)
+    )
+
+
+class Entrant:
+    """An agent that may drive any of `cars`. Slots and `is_fixed` are those of `Drivers`."""
+
+    def __init__(self, agent: Agent, batch: RaceBatch, cars: range, is_fixed: bool) -> None:
+        config, trained = batch.config, trained_with(agent)
+        is_a_learner = cars[0] < batch.learners
+        self.agent = agent
+        self.cars = cars
+        self.layout = own_layout(agent, batch.layout)
+        self.reads_all_sensors = ANY_CIRCUIT not in layouts_of(agent)
+
+        self.observe = (trained.observe or config.function(ENTRIES)) if self.layout.added else None
+        if self.observe and entries_added_by(self.observe, self.layout) != self.layout.added:
+            raise ValueError(
+                f"This agent needs {self.layout.added} added entries, which {self.observe} does "
+                "not give."
+            )
+        follows_the_race = is_a_learner and config.frame_skip > 1
+        self.frame_skip = config.frame_skip if follows_the_race else trained.frame_skip
+        self._flag_frames = self.frame_skip
+        if trained.frame_skip > 1 and migrations.saw_flags_of_one_frame(getattr(agent, "made", {})):
+            self._flag_frames = 1
+        if self.frame_skip > 1:
+            batch.need("flags")
+        if uses_sticks(agent):
+            batch.need("sticks")
+
+        self.actions = STICKS if uses_sticks(agent) else batch.ground.actions
+        self.asked: Any = agent  # what Python calls, if the kernels cannot
+        if isinstance(agent, Controller) and self.observe and not self.observe.is_compiled:
+            self.asked = BatchAgent(agent.seeing(self.layout), (self.layout,), agent.family.actions)
+        self.in_python = not isinstance(self.asked, Controller)
+        self.pixels = pixels_for(self.asked, config.frames if is_a_learner else None)
+
+        self._is_fixed = is_fixed
+        self._slots: Integers = np.empty(0, np.int64)
+        self._state: Any = None  # if it takes batches
+        self._policies: dict[int, Policy] = {}  # if not, by slot
+        self._copies: dict[int, PythonAgent] = {}
+        self._held: Any = {}  # its last actions
+
+    @property
+    def is_users_compiled(self) -> bool:
+        return not self.in_python and not self.asked.family.is_built_in
+
+    @property
+    def shared(self) -> list[object]:
+        """What a copy of the batch is not to copy."""
+        if isinstance(self.agent, PythonAgent):
+            return [self.agent, self.agent.code]
+        return [self.agent]
+
+    def addresses(self, batch: RaceBatch) -> tuple[int, ...]:
+        """Its row of the table of drivers: see `DRIVER`."""
+        code = (0, 0) if self.in_python else self.asked.addresses(self.layout)
+        if self.in_python or (self.observe is None and self.frame_skip == 1):
+            return *code, 0, 0, 0, 0, 0
+        adding = batch.hooks.adding(self.observe, self.layout).addresses if self.observe else (0, 0)
+        adapter = adapter_for(batch.block_type).address
+        return *code, adapter, *adding, len(self.layout.base.entries), self.frame_skip
+
+    def take_slots(self, batch: RaceBatch, slots: Integers, of_all: bool) -> None:
+        """It keeps its memory unless all races begin anew, so that a seed fixes the race."""
+        self._slots = slots
+        if of_all:
+            self._state = None
+        cars, races = np.divmod(slots, batch.count)
+        batch.set_skip(self.cars[0] + cars, races, self._flag_frames)
+
+    def drive(self, batch: RaceBatch) -> None:
+        """Ask a Python agent, and put its actions into its slots."""
+        if not len(self._slots):
+            return
+        steps = np.concatenate([batch.steps] * len(self.cars))
+        seen = np.concatenate([batch.observe_as(k, self.layout, self.observe) for k in self.cars])
+        if self.pixels:
+            seen = self.pixels.rows(batch.frames(self.pixels, self.cars), seen)
+        if self._takes_batches:
+            actions = self._all_at_once(seen, steps)
+        else:
+            actions = np.array(self._one_by_one(seen, steps))
+        cars, races = np.divmod(self._slots, batch.count)
+        batch.set_actions(self.cars[0] + cars, races, actions)
+
+    @property
+    def _takes_batches(self) -> bool:
+        """Where races begin apart, a batch could not skip frames in some of them only."""
+        return (
+            isinstance(self.asked, ObjectAgent)
+            and (self._is_fixed or self.frame_skip == 1)
+            and self.asked.takes_batches(self.layout, in_turn=False)
+        )
+
+    def _all_at_once(self, seen: Observations, steps: Integers) -> NDArray[Any]:
+        """Only it can rearrange the rows of its state, so it sees every slot that it may get."""
+        shown = self._slots if self._is_fixed else np.arange(len(seen))
+        if steps.max() % self.frame_skip == 0:
+            self._held, self._state = self.asked.batch_actions(
+                seen[shown], self._state, steps[shown] == 0, self.actions
+            )
+        return np.asarray(self._held if self._is_fixed else self._held[self._slots])
+
+    def _one_by_one(self, seen: Observations, steps: Integers) -> list[Action]:
+        slots = self._slots.tolist()
+        for slot, step in zip(slots, steps[self._slots].tolist(), strict=True):
+            if step == 0:
+                if len(seen) > 1 and slot not in self._copies:
+                    self._copies[slot] = self.asked.own_copy(self.layout)
+                agent = self._copies.get(slot, self.asked)
+                self._policies[slot] = agent.new_policy(self.layout, self.actions)
+            if step % self.frame_skip == 0:
+                self._held[slot] = self._policies[slot](seen[slot])
+        return [self._held[slot] for slot in slots]
+
+
+def check_actions(batch: RaceBatch, cars: range, entrants: Iterable[Entrant]) -> None:
+    """Raise if a user's compiled driver has failed, or has chosen a wrong action."""
+    suspects = [(each.asked, each.layout) for each in entrants if each.is_users_compiled]
+    for car in cars:
+        check_compiled_actions(batch.buffers(car), suspects)
