@@ -24,7 +24,7 @@ from carrace_gym.sim.observation.layouts import (
     layout_named,
     layouts_of_width,
 )
-from carrace_gym.sim.pixels.frames import Frames, Pixels
+from carrace_gym.sim.pixels.options import Frames, Pixels
 from carrace_gym.sim.state.arrays import Flags, Observations
 
 if TYPE_CHECKING:
