@@ -19,7 +19,7 @@ from carrace_gym.jit.compile import inline, strict_inline
 from carrace_gym.runtime.copies import globals_of
 
 _DATA = (int, float, complex, str, tuple, np.generic, np.ndarray)
-_PLACE = re.compile(r'File "(.+)", line (\d+)')
+_PLACE = re.compile(r'(?:File "|" at )(.+?)(?:", line | \()(\d+)')
 _PREAMBLE = re.compile(r"Failed in \w+ mode|\W*$")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _IN_PLAIN_WORDS = {

@@ -228,7 +228,7 @@ def misspelt(before, after):
 
 @pytest.mark.parametrize(
     ("function", "words"),
-    [(with_a_dict, "table = {"), (printing, "it prints"), (misspelt, "Did you mean 'speed'")],
+    [(with_a_dict, 'table["speed"]'), (printing, "it prints"), (misspelt, "Did you mean 'speed'")],
 )
 def test_what_cannot_be_compiled_gets_a_short_error_with_the_users_line(function, words):
     with pytest.raises(ValueError, match=f"{function.__name__} cannot be compiled") as error:

@@ -97,34 +97,30 @@ def _guarded(call: Any, numbers: Any, count: int) -> Any:
     return inline(guarded)
 
 
-def _compiled_for(frozen: Frozen, form: Form, kinds: tuple[type, ...]) -> CompiledFunction:
+@functools.cache
+def _compiled_for(
+    frozen: Frozen, form: Form, genes: int, kinds: tuple[type, ...]
+) -> CompiledFunction:
     view = compiled_view(names_read_by(frozen), form.layout, form.has_info)
     wanted = f"a tuple of {form.count} numbers" if form.count > 1 else "one number"
     numbers = as_floats(form.count, f"It must always return {wanted}")
     if is_ours(frozen.function):
-        call = frozen.compilable(inline)
-    else:
-        call = _guarded(frozen.compilable(strict_inline), numbers, form.count)
-    return CompiledFunction(frozen, form, kinds, view, call, numbers)
+        return CompiledFunction(frozen, form, kinds, view, frozen.compilable(inline), numbers)
+    call = _guarded(frozen.compilable(strict_inline), numbers, form.count)
+    compiled = CompiledFunction(frozen, form, kinds, view, call, numbers)
+    with short_errors(frozen):
+        compiled.results(genes, [1] * len(kinds))
+    return compiled
 
 
 @functools.cache
 def _compiled(frozen: Frozen, form: Form, genes: int, given: tuple[type, ...]) -> CompiledFunction:
     """Numbers are floats, so that 1 can become 0.5 later, unless the function needs whole ones."""
     floats = tuple(bool if kind is bool else float for kind in given)
-    if is_ours(frozen.function):
-        return _compiled_for(frozen, form, floats)
-
-    def typed(kinds: tuple[type, ...]) -> CompiledFunction:
-        compiled = _compiled_for(frozen, form, kinds)
-        with short_errors(frozen):
-            compiled.results(genes, [1] * len(kinds))
-        return compiled
-
     if floats != given:
         with contextlib.suppress(ValueError):
-            return typed(floats)
-    return typed(given)
+            return _compiled_for(frozen, form, genes, floats)
+    return _compiled_for(frozen, form, genes, given)
 
 
 def _kind_of(setting: Any) -> type:
