@@ -19,14 +19,14 @@ def test_each_entry_leads_to_what_has_its_name():
     assert make_family("tree").own_optimiser in OPTIMISERS
 
 
-def test_a_step_loads_no_paper_and_no_family():
+def test_a_step_loads_only_the_game():
     program = (
         "import sys, gymnasium, carrace_gym; env = gymnasium.make('CarRace-v0'); env.reset(); "
         "env.step(0); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    lazy = ("carrace_gym.papers", "carrace_gym.agents.families.")
-    assert "carrace_gym.envs.single" in loaded
-    assert {name for name in loaded if name.startswith(lazy)} <= {
-        "carrace_gym.agents.families.table"
-    }
+    ours = [name for name in loaded if name.partition(".")[0] == "carrace_gym"]
+    unneeded = ("papers", "agents", "sim.circuits", "sim.pixels.frames", "render")
+    assert "carrace_gym.envs.single" in ours
+    assert not [name for name in ours if name.removeprefix("carrace_gym.").startswith(unneeded)]
+    assert len(ours) <= 80
