@@ -100,7 +100,7 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
 
     def _observe(self) -> tuple[dict[str, Observations], Infos]:
         episodes = self._episodes
-        results = dict(zip(self._cars, episodes.by_entry(episodes.as_it_stands()), strict=True))
+        results = dict(zip(self._cars, episodes.read_cars(), strict=True))
         racing = episodes.racing[:, 0] & (episodes.steps[0] < episodes.last_step)
         self.agents = [name for name, car in self._cars.items() if racing[car]]
         self._show()
@@ -117,8 +117,7 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
         if not (is_usual and actions.keys() == self._cars.keys()):
             actions = self._for_every_car(actions)
         plain = episodes.ground.actions.plain
-        report, _ = episodes.move([plain(actions[name]) for name in self._cars])
-        return self._results(episodes.by_entry(report))  # type: ignore[no-any-return]
+        return self._results(episodes.step_cars([plain(actions[name]) for name in self._cars]))  # type: ignore[no-any-return]
 
     def _for_every_car(self, actions: Any) -> dict[str, Any]:
         if not isinstance(actions, Mapping) or not {*self.agents} <= {*actions} <= {*self._cars}:

@@ -85,7 +85,7 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
         return self._observe()
 
     def _observe(self) -> tuple[Observations, dict[str, Any]]:
-        ((observation, *_, info),) = self._episodes.by_entry(self._episodes.as_it_stands())
+        ((observation, *_, info),) = self._episodes.read_cars()
         return observation, info
 
     def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:

@@ -146,10 +146,8 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
 
     def _final_infos(self, ends: Ends) -> dict[str, Any]:
         observations, infos = np.full(self.num_envs, None, object), {}
-        for env, seen in zip(
-            ends.entries, self._episodes.each_observation(ends.report), strict=True
-        ):
-            observations[env] = seen
+        for entry, env in enumerate(ends.entries):
+            observations[env] = self._episodes.observations(ends.report, entry)
         for name, values in self._infos(ends.report).items():
             infos[name] = np.zeros(self.num_envs, values.dtype)
             infos[name][ends.entries] = values

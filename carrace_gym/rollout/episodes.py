@@ -7,7 +7,7 @@ import copy
 import functools
 import itertools
 import secrets
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
 
@@ -16,13 +16,13 @@ import numpy as np
 from carrace_gym.rollout.drivers import Lineup
 from carrace_gym.rollout.rollout import Rollout
 from carrace_gym.sim.batch import NEVER
-from carrace_gym.sim.car.actions import BY_STICKS, KEYS, Action
+from carrace_gym.sim.car.actions import BY_STICKS, DRIVE, KEYS, STEER, Action
 from carrace_gym.sim.car.physics import Physics
 from carrace_gym.sim.config import MOST_STEPS, SCALAR_OPTIONS, RaceConfig
 from carrace_gym.sim.engine.kernels import WRONG_ACTION
 from carrace_gym.sim.functions.records import REWARD, CarFunction
-from carrace_gym.sim.state.arrays import Flags, Integers
-from carrace_gym.sim.state.blocks import OPPONENT, OWN
+from carrace_gym.sim.state.arrays import Flags, Integers, Observations
+from carrace_gym.sim.state.blocks import OPPONENT, OWN, Blocks
 from carrace_gym.sim.state.report import FILLED_IN, TERMINATED, TRUNCATED, Report
 from carrace_gym.sim.state.seeds import Purpose, consecutive_seeds, following_seeds, race_seeds
 from carrace_gym.sim.state.streams import Streams, Topic, hashed, numbered
@@ -123,6 +123,7 @@ class Episodes(Rollout):
         self._opponents = self.drivers[OPPONENT]
         self._learning_cars = range(self.learners)
         self._entries = count * self.learners  # of a report
+        self._info_names = self.ground.info_names.all
         self._by_keys = self.ground.actions is KEYS
         self.set_opponent(pool, self.every_race)
         self.opponent = opponent
@@ -137,6 +138,9 @@ class Episodes(Rollout):
             or self._behaviour.size
             or (is_needed_between_frames and self.config.frame_skip > 1)
         )
+        # The kernel `step_one` cannot end the episodes of several cars apart.
+        several_skip = self.learners > 1 and self.config.frame_skip > 1
+        self._needs_a_report = self._needs_python_in_a_step or several_skip
         self._has_users_code = bool(self.hooks.users_compiled) or any(
             entrant.is_users_compiled for entrant in opponents.entrants.values()
         )
@@ -235,9 +239,9 @@ class Episodes(Rollout):
         return race_seeds(secrets.randbits(64), self.count, Purpose.TRAINING)
 
     def step_one(self, action: Action) -> Step:
-        """Step a batch of one, with its one learner's checked action."""
-        if self._needs_python_in_a_step or self.pixels:
-            return self.by_entry(self.move([action])[0])[0]
+        """Step a batch of one, with its first car's checked action, and give that car's result."""
+        if self._needs_a_report:
+            return self.by_entry(self.move([action])[0])[OWN]
         opponents = self._opponents
         if opponents.in_python:
             opponents.ask_python_agents(self)
@@ -250,7 +254,48 @@ class Episodes(Rollout):
         )
         if fault:
             self.raise_fault()
-        return sensors, reward, terminated, truncated, self.ground.rules.step_info(standing)
+        seen = self._with_frame(sensors, OWN) if self.pixels else sensors
+        return seen, reward, terminated, truncated, self.ground.rules.step_info(standing)
+
+    def step_cars(self, actions: Sequence[Action]) -> list[Step]:
+        """The same with an action and a result for each learner's car."""
+        if self._needs_a_report:
+            return self.by_entry(self.move(actions)[0])
+        keys, sticks = self._first_lane
+        for car, action in enumerate(actions):
+            if type(action) is not int:
+                (sticks[car, DRIVE], sticks[car, STEER]), action = action, BY_STICKS
+            keys[car] = action
+        return [self.step_one(actions[OWN]), *map(self._read_car, range(1, self.learners))]
+
+    def read_cars(self) -> list[Step]:
+        """What `step_cars` gives, for the race as it stands."""
+        if self._needs_a_report:
+            return self.by_entry(self.as_it_stands())
+        return list(map(self._read_car, self._learning_cars))
+
+    def _read_car(self, car: int) -> Step:
+        sensors = np.empty(self._width, _FLOAT32)
+        reward, terminated, truncated, fault, standing = self._kernels.read_car(
+            self._blocks, car, sensors
+        )
+        if fault:
+            self.raise_fault()
+        seen = self._with_frame(sensors, car) if self.pixels else sensors
+        return seen, reward, terminated, truncated, self.ground.rules.step_info(standing)
+
+    def _with_frame(self, sensors: Observations, car: int) -> Any:
+        assert self.pixels is not None
+        return self.pixels.observation(self.frames(self.pixels, range(car, car + 1))[0], sensors)
+
+    @functools.cached_property
+    def _first_lane(self) -> tuple[Any, Any]:
+        """Each car's key and sticks in the first race. A memoryview is quicker to write to."""
+        buffers = self._blocks["buffers"][0]
+        return buffers["action"][:, 0].data, buffers["sticks"][..., 0].data
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: each for k, each in super().__getstate__().items() if k != "_first_lane"}
 
     def step_many(self, actions: Any) -> tuple[Report, Ends | None]:
         """Step with an action for each entry of the report, and begin ended races again."""
@@ -285,11 +330,19 @@ class Episodes(Rollout):
             keys = KEYS.as_array(actions, self._entries)  # the kernel checks their range
         else:
             keys = self._prepared(actions)
-        arguments = opponents.table, self._geometry, keys, *report.arrays
-        if self.team is None or self.pixels:  # beside drawing, a step is too short to share
-            ends = self._kernels.step_many(self._blocks, *arguments)
-        else:
-            ends = self._step_on_threads(*arguments)
+        # Beside drawing, a step is too short to share.
+        step = self._step_on_threads if self.team and not self.pixels else self._kernels.step_many
+        ends = step(
+            self._blocks,
+            opponents.table,
+            self._geometry,
+            keys,
+            report.sensors,
+            report.rewards,
+            report.scores,
+            report.counts,
+            report.flags,
+        )
         if ends < 0:
             if ends == WRONG_ACTION:
                 KEYS.checked_batch(keys, self._entries)  # this names the entry
@@ -316,14 +369,14 @@ class Episodes(Rollout):
     def _keys_for_sticks(self) -> Integers:
         return np.full(self._entries, BY_STICKS)
 
-    def _step_on_threads(self, *arguments: Any) -> int:
+    def _step_on_threads(self, blocks: Blocks, *arguments: Any) -> int:
         parts: list[int] = []
 
         def step(first: int, stop: int) -> None:
-            parts.append(self._kernels.step_many(self._blocks[first:stop], *arguments))
+            parts.append(self._kernels.step_many(blocks[first:stop], *arguments))
 
         assert self.team is not None
-        self.team.share(step, len(self._blocks))
+        self.team.share(step, len(blocks))
         return min(parts) if min(parts) < 0 else sum(parts)
 
     def _move_frame_by_frame(self, actions: Any, report: Report) -> int:
@@ -367,24 +420,22 @@ class Episodes(Rollout):
             self._draw(report)
         return report
 
-    def observations(self, report: Report) -> Any:
-        """The sensors, the frames or both."""
-        if self.pixels:
-            return self.pixels.observation(report.frames, report.sensors)
-        return report.sensors
-
-    def each_observation(self, report: Report) -> Iterable[Any]:
+    def observations(self, report: Report, entry: Any = ...) -> Any:
+        """The sensors, the frames or both: of all entries, or of one."""
         if self.pixels and report.frames is not None:
-            return map(self.pixels.observation, report.frames, report.sensors)
-        return report.sensors
+            return self.pixels.observation(report.frames[entry], report.sensors[entry])
+        return report.sensors[entry]
 
     def by_entry(self, report: Report) -> list[Step]:
         """A report in Python's own types."""
-        names, flags = self.ground.info_names.all, report.flags.tolist()
-        standings = zip(*report.scores.tolist(), *report.counts.tolist(), *flags, strict=True)
-        infos = [dict(zip(names, standing, strict=False)) for standing in standings]
-        seen, rewards = self.each_observation(report), report.rewards.tolist()
-        return list(zip(seen, rewards, flags[TERMINATED], flags[TRUNCATED], infos, strict=True))
+        names, flags = self._info_names, report.flags.tolist()
+        standings = zip(*report.scores.tolist(), *report.counts.tolist(), *flags)  # noqa: B905
+        rewards, steps = report.rewards.tolist(), []
+        for entry, standing in enumerate(standings):
+            info = dict(zip(names, standing))  # noqa: B905 (the keyword would slow a step)
+            seen = self.observations(report, entry)
+            steps.append((seen, rewards[entry], standing[TERMINATED], standing[TRUNCATED], info))
+        return steps
 
     def fixed_settings(self) -> dict[str, Any]:
         """What no reset changes, and so what a snapshot must share with an env."""

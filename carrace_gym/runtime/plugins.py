@@ -33,9 +33,16 @@ class Script:
     path: Path
     module: types.ModuleType
     helpers: tuple[Path, ...]  # the files in its folder that it imported
+    contents: tuple[bytes, ...]  # of itself and of those, when it ran
+
+    @property
+    def has_changed(self) -> bool:
+        files = zip((self.path, *self.helpers), self.contents, strict=True)
+        return any(file.is_file() and file.read_bytes() != content for file, content in files)
 
 
 _PLUGINS: dict[Path, Script] = {}
+_PLUGINS_HELPERS: dict[str, types.ModuleType] = {}  # those that were left in `sys.modules`
 
 
 def failure(error: BaseException, file: Path) -> str:
@@ -52,7 +59,8 @@ def failure(error: BaseException, file: Path) -> str:
 def run_script(given: str | os.PathLike[str], share_helpers: bool = False) -> Script:
     """Run a file as a new module, which can import the modules beside it.
 
-    Unless it may `share_helpers`, they are then forgotten: two students can each have a utils.py.
+    It never gets another script's: two students can each have a utils.py. Unless it may
+    `share_helpers`, its own are then forgotten.
     """
     path = Path(given).expanduser().resolve()
     if not path.is_file():
@@ -61,19 +69,32 @@ def run_script(given: str | os.PathLike[str], share_helpers: bool = False) -> Sc
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     cloudpickle.register_pickle_by_value(module)  # no other process could import it by name
-    known = set(sys.modules)
+    others = {
+        k: sys.modules.pop(k) for k, own in _PLUGINS_HELPERS.items() if sys.modules.get(k) is own
+    }
+    known, source = set(sys.modules), path.read_bytes()
+    # Python's own cache takes an edit for no change, if it keeps the length within a second.
+    wrote_no_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     sys.path.insert(0, str(path.parent))
     try:
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        exec(code := compile(source, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise UserCodeError(f"{given}: {failure(error, path)}") from error
     finally:
         sys.path.remove(str(path.parent))
         helpers = _modules_beside(path, sys.modules.keys() - known)
-        if not share_helpers:
-            for name in helpers:
+        sys.dont_write_bytecode = wrote_no_bytecode
+        for name in helpers:
+            if share_helpers:
+                _PLUGINS_HELPERS[name] = sys.modules[name]
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+            else:
                 del sys.modules[name]
-    return Script(path, module, tuple(sorted(helpers.values())))
+        for name, other in others.items():
+            sys.modules.setdefault(name, other)
+    helpers |= _modules_beside(path, known.intersection(code.co_names))  # the program had these
+    files = tuple(sorted(helpers.values()))
+    return Script(path, module, files, (source, *(file.read_bytes() for file in files)))
 
 
 def _modules_beside(script: Path, names: Iterable[str]) -> dict[str, Path]:
@@ -94,7 +115,7 @@ def load_plugin(path: str | os.PathLike[str]) -> types.ModuleType:
     """Run a Python file that has functions, families, optimisers or learners, as `--plugin` does.
 
     Args:
-        path: The file. It runs once in a process, and sweeps take it along to their runs.
+        path: The file. It runs again only after an edit, and sweeps take it along to their runs.
 
     Returns:
         The file as a module.
@@ -102,7 +123,7 @@ def load_plugin(path: str | os.PathLike[str]) -> types.ModuleType:
     resolved = Path(path).expanduser().resolve()
     if resolved.suffix.lower() != ".py":
         raise ValueError(f"A plugin is a .py file, not {path}.")
-    if resolved not in _PLUGINS:
+    if resolved not in _PLUGINS or _PLUGINS[resolved].has_changed:
         _PLUGINS[resolved] = run_script(path, share_helpers=True)
     return _PLUGINS[resolved].module
 

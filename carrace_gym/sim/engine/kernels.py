@@ -33,6 +33,9 @@ from carrace_gym.sim.state.report import TERMINATED, TRUNCATED, InfoNames
 from carrace_gym.sim.state.seeds import following_seed
 from carrace_gym.sim.state.streams import Topic, numbered, open_stream
 
+# The reward, terminated, truncated, any fault, and the values of `STANDING`. Making a named tuple
+# would take a kernel longer than a whole step does.
+CarResult: TypeAlias = tuple[float, bool, bool, int, tuple[Any, ...]]
 ReportArrays: TypeAlias = tuple[Observations, Numbers, Scores, Integers, Flags]
 
 WRONG_ACTION, FAULT = -1, -2  # in place of a count of endings
@@ -158,7 +161,8 @@ class Kernels(NamedTuple):
     start: Callable[..., int]
     report: Callable[..., int]
     report_frame: Callable[..., int]
-    step_one: Callable[..., tuple[float, bool, bool, int, tuple[Any, ...]]]
+    read_car: Callable[..., CarResult]
+    step_one: Callable[..., CarResult]
     step_many: Callable[..., int]
     run: Callable[..., int]
 
@@ -214,7 +218,7 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
             put_counts(counts, column + lane, standing)
             put_flags(flags, column + lane, standing)
 
-    @routine
+    @inline
     def report_lanes(block: Block, index: int, lanes: int, first: int, out: ReportArrays) -> None:
         """Read out one car in a set of lanes. `first` is the entry of the block's first lane."""
         while lanes:
@@ -223,7 +227,7 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
             report_run(block, index, start, stop, first, out)
             lanes = lanes >> stop << stop
 
-    @routine
+    @inline
     def report_car(block: Block, index: int, first: int, frame: int, out: ReportArrays) -> int:
         """Follows a frame of a step. Returns how many of the car's episodes it has ended.
 
@@ -329,6 +333,20 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
             fault |= blocks[index].fault
         return FAULT if fault else ends
 
+    @inline
+    def result_of(block: Block, index: int, reward: float, sensors: Observations) -> CarResult:
+        hook, width = block.hooks[_ADDING], block.setup.width
+        for entry in range(width):
+            sensors[entry] = block.buffers[index].observation[entry, 0]
+        if hook.code:
+            call_at(hook.code, (block, index, 0, 1, hook.kept, sensors[width:].ctypes.data, 0, 1))
+        standing = shown_standing(block, index, 0)
+        return reward, _is_out(block, index, 0), _is_late(block, 0), block.fault, standing
+
+    def read_car(blocks: Blocks, index: int, sensors: Observations) -> CarResult:
+        """Read out any car of a batch of one, as it stands."""
+        return result_of(blocks[0], index, blocks[0].cars[index].reward[0], sensors)
+
     def step_one(
         blocks: Blocks,
         opponents: DriverTable,
@@ -337,10 +355,10 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
         pedal: float,
         wheel: float,
         sensors: Observations,
-    ) -> tuple[float, bool, bool, int, tuple[Any, ...]]:
-        """Step a batch of one. Returns the reward, the two endings, any fault, and `STANDING`."""
+    ) -> CarResult:
+        """Step a batch of one, and read out its first car."""
         block = blocks[0]
-        own, hook, width = block.buffers[OWN], block.hooks[_ADDING], block.setup.width
+        own = block.buffers[OWN]
         reward = -0.0  # unlike 0.0, it changes no bit of what is added to it
         for _ in range(block.setup.frame_skip):
             own.action[0], own.sticks[DRIVE, 0], own.sticks[STEER, 0] = key, pedal, wheel
@@ -348,12 +366,7 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
             reward += block.cars[OWN].reward[0]
             if _is_out(block, OWN, 0) or _is_late(block, 0):
                 break
-        for entry in range(width):
-            sensors[entry] = own.observation[entry, 0]
-        if hook.code:
-            call_at(hook.code, (block, OWN, 0, 1, hook.kept, sensors[width:].ctypes.data, 0, 1))
-        standing = shown_standing(block, OWN, 0)
-        return reward, _is_out(block, OWN, 0), _is_late(block, 0), block.fault, standing
+        return result_of(block, OWN, reward, sensors)
 
     def step_many(
         blocks: Blocks,
@@ -417,5 +430,5 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
                     rules.count_behaviour(block, behaviour[index])
         return 0
 
-    functions: list[Any] = [draw, start, report, report_frame, step_one, step_many, run]
+    functions: list[Any] = [draw, start, report, report_frame, read_car, step_one, step_many, run]
     return Kernels(*(kernel(variant(name, function)) for function in functions))
