@@ -4,9 +4,8 @@ import math
 import os
 import time
 from collections.abc import Sequence
-from typing import Any, Literal, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias
 
-import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,11 +24,13 @@ from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.config import OPTIONS, RaceConfig, race_config
 from carrace_gym.sim.functions.records import REWARD, FunctionLike
 from carrace_gym.sim.meter import IN_ANOTHER_PROCESS, StepMeter
-from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.sim.state.seeds import Purpose, consecutive_seeds, has_purpose
 from carrace_gym.sim.state.streams import Streams
 from carrace_gym.validation.checks import whole_number
+
+if TYPE_CHECKING:
+    from carrace_gym.envs.sb3 import CarRaceVecEnv
 
 Budget: TypeAlias = Literal["steps", "seconds"]
 
@@ -71,19 +72,21 @@ class MeteredTask(Task, StepMeter):
     ) -> None:
         """`pace` is this machine's speed, as a multiple of the reference machine's."""
         super().__init__(RunSettings.of(spec.run_settings(seed), "task"), threads=1)
-        self.name, self.spec, self.budget, self._pace = spec.name, spec, budget, pace
+        self.name = spec.name
+        self.spec = spec
+        self.budget = budget
+        self._pace = pace
         self._most_steps = spec.steps if budget == "steps" else _ENDLESS
         self.most_seconds = spec.seconds if budget == "seconds" else math.inf
         self.steps = steps or self._most_steps
         self.off_the_clock = CompilingClock(_cpu_seconds)  # imports are added to it too
-        self.test_meter, self._percent = StepMeter(), 0
+        self.test_meter = StepMeter()
+        self._percent = 0  # of the budget, when the rewards were last told
         self.broken_rule: str | None = None
         self._began: float | None = None
-        self._next_look, self._process, self._circuits = (
-            0,
-            os.getpid(),
-            {*(self.config.circuits or [None])},
-        )
+        self._next_look = 0
+        self._process = os.getpid()
+        self._circuits = set(self.config.circuits or [None])
 
     @property
     def seconds(self) -> float:
@@ -98,18 +101,7 @@ class MeteredTask(Task, StepMeter):
         if self._began is not None:
             self._began = self._clock() - seconds / self._pace
 
-    def make_env(self, **options: Any) -> gym.Env[Any, Any]:
-        """A Gymnasium env. It has been seeded, so reset it with no seed.
-
-        Args:
-            options: Those that a method may choose, such as `reward` and `frame_skip`.
-        """
-        env = gym.make(DEFAULT_ENV, config=self.config, opponent=[None], **options)
-        self.follow(env.unwrapped)
-        env.reset(seed=self.first_seed(1))
-        return env
-
-    def make_sb3_vec_env(self, n_envs: int, **options: Any) -> Any:
+    def make_sb3_vec_env(self, n_envs: int, **options: Any) -> "CarRaceVecEnv":
         """The same as `make_vec_env`, in the form that Stable-Baselines3 takes."""
         from carrace_gym.envs.sb3 import make_sb3_vec_env  # needs the learn extra
 
@@ -199,12 +191,14 @@ class MeteredTask(Task, StepMeter):
     ) -> None:
         own = self.config
         changed = [name for name in _FIXED if getattr(config, name) != getattr(own, name)]
-        changed += ["rangefinders"] * (config.layout.rangefinders != own.layout.rangefinders)
-        changed += ["noise"] * bool((noise != own.ground.noise_rows(own.noise, 1)).any())
-        changed += ["circuit"] * (not circuits <= self._circuits)
-        changed += ["reward"] * (
-            not self.spec.own_reward and config.reward not in (None, own.reward)
-        )
+        if config.layout.rangefinders != own.layout.rangefinders:
+            changed.append("rangefinders")
+        if (noise != own.ground.noise_rows(own.noise, 1)).any():
+            changed.append("noise")
+        if not circuits <= self._circuits:
+            changed.append("circuit")
+        if not self.spec.own_reward and config.reward not in (None, own.reward):
+            changed.append("reward")
         if changed:
             self.refuse(f"It changed the task's {changed[-1]}. Make races from task.config.")
         if has_purpose(seeds, Purpose.BENCHMARK):
@@ -215,7 +209,8 @@ class MeteredTask(Task, StepMeter):
             self.done = 1.0
             raise BudgetSpent
         if self.steps_done >= self._next_look:
-            self._began = self._clock() if self._began is None else self._began
+            if self._began is None:
+                self._began = self._clock()
             self._look()
             if os.getpid() != self._process:
                 self.refuse(IN_ANOTHER_PROCESS)
@@ -230,11 +225,10 @@ class MeteredTask(Task, StepMeter):
         self._most_steps = 0
 
     def _look(self) -> None:
-        done = max(self.done, min(self.seconds / self.most_seconds, 1.0))
-        is_new = int(100 * done) > self._percent
-        self.done, self._percent = done, int(100 * done)
-        if is_new:  # a reward may follow the run
-            self.set_done(done)
+        self.done = max(self.done, min(self.seconds / self.most_seconds, 1.0))
+        if (percent := int(100 * self.done)) > self._percent:
+            self._percent = percent
+            self.set_done(self.done)  # a reward may follow the run
 
     def refuse(self, reason: str) -> NoReturn:
         self.broken_rule = reason

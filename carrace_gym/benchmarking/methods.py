@@ -8,6 +8,7 @@ import reprlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeAlias
 
 from carrace_gym.agents.interface import AgentLike
@@ -100,7 +101,8 @@ def _advanced(learner: Learner, task: MeteredTask) -> Iterator[AgentLike]:
 
     if learner.task.past_selves_kept:
         raise ValueError('The benchmark keeps no past selves: take "self" out of the opponents.')
-    points, has_begun = 0, learner.begins_with_an_agent
+    points = 0
+    has_begun = learner.begins_with_an_agent
     with contextlib.suppress(BudgetSpent):
         while task.done < 1:
             if learner.task is not task:
@@ -142,10 +144,10 @@ def as_method(given: Any) -> Method:
     return given  # type: ignore[no-any-return]
 
 
-def methods_in(module: Any) -> dict[str, Any]:
+def methods_in(module: ModuleType) -> dict[str, Any]:
     """A file's own functions of (task, seed), learners and optimisers, unless they begin with _."""
 
-    def is_a_method(value: Any) -> bool:
+    def is_a_method(value: object) -> bool:
         if isinstance(value, type):
             return issubclass(value, Learner | Optimiser) and not inspect.isabstract(value)
         names = list(inspect.signature(value).parameters) if inspect.isfunction(value) else []

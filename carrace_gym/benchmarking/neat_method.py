@@ -43,7 +43,8 @@ def neat_config(inputs: int, outputs: int, population: int, connected: float, se
 def compiled_genome(genome: Any, settings: Any, race: RaceConfig) -> Controller:
     network = neat.nn.FeedForwardNetwork.create(genome, settings)
     keys = [*network.input_nodes, None, *network.output_nodes]  # None is the constant
-    numbers, links = {key: number for number, key in enumerate(keys)}, []
+    numbers = {key: number for number, key in enumerate(keys)}
+    links = []
     for node, _, _, bias, response, inputs in network.node_evals:
         target = numbers.setdefault(node, len(numbers))
         links.append((numbers[None], target, _STEEPNESS * bias))
@@ -60,7 +61,8 @@ def evolve_by_neat(
     settings = neat_config(
         len(task.config.layout.entries), outputs, population, connected, task.seed
     )
-    search, best = neat.Population(settings), []
+    search = neat.Population(settings)
+    best = []
     races |= task.spec.run_settings(task.seed) | {"reward": None}
     objective = Objective(**races, threads=1)
 

@@ -15,9 +15,9 @@ import cloudpickle
 
 from carrace_gym.agents.python.scripts import ScriptAgent
 from carrace_gym.benchmarking.methods import Method, as_method, methods_in
-from carrace_gym.runtime.jobs import JobFailedError, run_jobs
 from carrace_gym.runtime.plugins import UserCodeError, load_plugin, loaded_plugins
-from carrace_gym.runtime.worker import end_when_stuck
+from carrace_gym.runtime.processes import JobFailedError, new_worker
+from carrace_gym.runtime.worker import Setup, end_when_stuck, module_path
 from carrace_gym.sim.meter import BARRED
 from carrace_gym.validation.checks import look_up
 
@@ -48,9 +48,9 @@ class Surroundings:
 
 def surroundings(script: Path | None = None) -> Surroundings:
     plugins = tuple(each.path for each in loaded_plugins())
-    first = [script.parent] if script else []
-    folders = [*first, *map(Path, sys.path), *(each.parent for each in plugins)]
-    return Surroundings(tuple(str(each.absolute()) for each in folders), plugins, script)
+    first = [str(script.parent)] if script else []
+    path = *first, *module_path(), *(str(each.parent) for each in plugins)
+    return Surroundings(path, plugins, script)
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,8 @@ def packed(given: Any, around: Surroundings) -> Parcel:
             f"A method runs in another process, and this one cannot be sent there: {error}. Make "
             "such objects within the method."
         ) from None
-    _SteadyPickler(steady := io.BytesIO()).dump(method)
+    steady = io.BytesIO()
+    _SteadyPickler(steady).dump(method)
     file = getattr(getattr(given, "__code__", None), "co_filename", "")
     with contextlib.suppress(TypeError, OSError):
         file = file or inspect.getfile(given)
@@ -98,9 +99,8 @@ def packed(given: Any, around: Surroundings) -> Parcel:
 def packed_from(source: ScriptAgent, time_limit: float) -> dict[str, Parcel]:
     """A file's methods by name. It runs in a process of its own, so no other meets its helpers."""
     around = surroundings(Path(source.file).expanduser().resolve())
-    ((_, reply),) = run_jobs(
-        lambda worker, job: worker.call(_pack_file, job, around, time_limit), [source]
-    )
+    with new_worker(Setup()) as worker:
+        reply = worker.call(_pack_file, source, around, time_limit)
     if isinstance(reply.error, JobFailedError):
         raise UserCodeError(f"{source.file} could not be imported. {reply.error}")
     return reply.result()
@@ -110,7 +110,8 @@ def _pack_file(source: ScriptAgent, around: Surroundings, time_limit: float) -> 
     end_when_stuck(time_limit, lambda: None)
     around.enter()
     module = load_plugin(str(around.script))
-    found, stem = methods_in(module), Path(source.file).stem
+    found = methods_in(module)
+    stem = Path(source.file).stem
     if source.name:
         known = found | {k: v for k, v in vars(module).items() if k == source.name}
         found = {source.name: look_up("method", source.name, known)}

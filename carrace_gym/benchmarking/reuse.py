@@ -18,8 +18,10 @@ from carrace_gym.benchmarking.storage import read_outcome, write_outcome
 from carrace_gym.benchmarking.trial import Outcome, Trial, outcome_of
 from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format
-from carrace_gym.runtime.jobs import Reply, Worker, run_jobs
+from carrace_gym.runtime.jobs import run_jobs
+from carrace_gym.runtime.processes import Reply, Worker
 from carrace_gym.runtime.reads import Reads, digest_of
+from carrace_gym.runtime.worker import Setup
 
 _READS = Format("benchmark reads", 1, ("files",))
 
@@ -34,7 +36,8 @@ def file_of(trial: Trial, folder: Path) -> Path:
 
 def keep(trial: Trial, reply: Reply[dict[str, Any]], folder: Path) -> Outcome:
     """The list of reads comes last, so that it never vouches for another run's outcome."""
-    file, outcome = file_of(trial, folder), outcome_of(trial, reply)
+    file = file_of(trial, folder)
+    outcome = outcome_of(trial, reply)
     for suffix in (".reads", ".log"):
         file.with_suffix(suffix).unlink(missing_ok=True)
     write_outcome(outcome, file)
@@ -49,7 +52,7 @@ def stale_trials(
 ) -> list[Trial]:
     """Those with no finished run in the folder that would read the same now. It runs no method."""
     files = [file_of(trial, folder) for trial in trials]
-    stored = [_reads_of(file) for file in files]
+    stored = [read_reads(file) for file in files]
     now = _as_they_are(stored, scheduler).items()
     return [
         trial
@@ -63,7 +66,7 @@ def edited_files(trials: Sequence[Trial], folder: Path, scheduler: str | None) -
 
     Files that have come or gone do not count, since runs and their libraries make some themselves.
     """
-    stored = [_reads_of(file_of(trial, folder)) for trial in trials]
+    stored = [read_reads(file_of(trial, folder)) for trial in trials]
     now = _as_they_are(stored, scheduler)
     return [
         path
@@ -73,7 +76,7 @@ def edited_files(trials: Sequence[Trial], folder: Path, scheduler: str | None) -
     ]
 
 
-def _reads_of(file: Path) -> Reads:
+def read_reads(file: Path) -> Reads:
     """Empty if the list is missing or damaged, and the run is then made again."""
     try:
         reads: Reads = msgspec.convert(_READS.read(file.with_suffix(".reads"))["files"], Reads)
@@ -86,7 +89,8 @@ def _as_they_are(stored: Sequence[Reads], scheduler: str | None) -> Reads:
     """The digests of the same paths now, on a machine that makes the runs."""
     if not (paths := {path for reads in stored for path in reads}):
         return {}
-    ((_, reply),) = run_jobs(_digests, [paths], scheduler=scheduler)
+    with run_jobs(_digests, [paths], Setup(), scheduler=scheduler) as ended:
+        _, reply = next(ended)
     return reply.result()
 
 

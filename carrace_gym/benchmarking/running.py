@@ -1,6 +1,5 @@
 """From methods, tasks and seeds to a benchmark's results."""
 
-import contextlib
 import itertools
 import os
 import sys
@@ -19,14 +18,14 @@ from carrace_gym.benchmarking.results import Benchmark
 from carrace_gym.benchmarking.reuse import edited_files, file_of, keep, stale_trials
 from carrace_gym.benchmarking.storage import read_outcome, stored_baselines
 from carrace_gym.benchmarking.tasks import TASKS, BenchmarkTask, load_task
-from carrace_gym.benchmarking.trial import TIME_LIMIT, Trial, prepare_process, see_through
+from carrace_gym.benchmarking.trial import TIME_LIMIT, Trial, see_through
 from carrace_gym.io.files import check_writable
 from carrace_gym.io.run_folder import working_in
 from carrace_gym.runs.settings import RunSeed
 from carrace_gym.runtime.extras import check_extra
-from carrace_gym.runtime.jobs import run_jobs
+from carrace_gym.runtime.jobs import check_workers, run_jobs
 from carrace_gym.runtime.progress import progress_bar
-from carrace_gym.runtime.threads import checked_threads
+from carrace_gym.runtime.worker import Setup
 from carrace_gym.sim.meter import BARRED
 from carrace_gym.sweeps.plan import MOST_RUNS
 from carrace_gym.validation.checks import checked, look_up, real_number, whole_number
@@ -69,15 +68,14 @@ def benchmark(
             "A method or its file cannot start a benchmark. Put that call under "
             '`if __name__ == "__main__":`.'
         )
-    if scheduler is not None and workers is not None:
-        raise ValueError("A cluster brings its own workers: give a scheduler or workers, not both.")
+    check_workers(workers, scheduler)
     specs = [load_task(each) for each in _listed(list(TASKS) if tasks is None else tasks)]
     if not specs or len({each.name for each in specs}) < len(specs):
         raise ValueError("Give at least one task, and each only once.")
     budgets = _distinct("budgets", _listed(budgets), Budget)
     if not isinstance(seeds, Iterable):
         seeds = range(whole_number("seeds", seeds, 1, MOST_RUNS))
-    seeds, count = _distinct("seeds", seeds, RunSeed), checked_threads(workers)
+    seeds = _distinct("seeds", seeds, RunSeed)
     time_limit = real_number("time_limit", time_limit, 1, 1e6)
     for spec in specs:
         _ = spec.test_configs, spec.training.fixed_opponents()  # a wrong one fails now
@@ -92,7 +90,7 @@ def benchmark(
                 if progress and folder and trials:
                     reused = len(trials) - len(waiting)
                     print(f"Reused {reused} of {len(trials)} runs from {place}.", file=sys.stderr)
-                _make(waiting, place, count, scheduler, progress)
+                _make(waiting, place, workers, scheduler, progress)
                 outcomes = [read_outcome(file_of(trial, place)) for trial in trials]
                 if not (edited := edited_files(trials, place, scheduler)):
                     break
@@ -119,7 +117,8 @@ def trials_of(
     is_local: bool = True,
 ) -> list[Trial]:
     """The runs that `benchmark` would make of the methods as they are now."""
-    named, labels = dict[str, Parcel](), {each.label: each for each in BASELINES.values()}
+    named: dict[str, Parcel] = {}
+    labels = {each.label: each for each in BASELINES.values()}
     is_a_table = isinstance(methods, Mapping)
     pairs = methods.items() if is_a_table else [(None, each) for each in _listed(methods)]
     for given_name, given in pairs:
@@ -160,12 +159,16 @@ def _name_of(method: Any) -> str:
 
 
 def _make(
-    trials: Sequence[Trial], folder: Path, workers: int, scheduler: str | None, progress: bool
+    trials: Sequence[Trial],
+    folder: Path,
+    workers: int | None,
+    scheduler: str | None,
+    progress: bool,
 ) -> None:
-    ended = run_jobs(see_through, trials, workers, scheduler, prepare_process)
+    setup = Setup(prepare="carrace_gym.benchmarking.trial:prepare_process", notes_reads=True)
     with (
         progress_bar("benchmark", len(trials), progress and bool(trials)) as advance,
-        contextlib.closing(ended),
+        run_jobs(see_through, trials, setup, workers, scheduler) as ended,
     ):
         for trial, reply in ended:
             score = keep(trial, reply, folder).score

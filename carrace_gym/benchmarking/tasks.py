@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -93,14 +94,14 @@ class BenchmarkTask(Settings):
 
     def score(self, agent: Agent, races: int | None = None) -> float:
         """The agent's mean score in the test, or in the first `races` of it."""
-        config, parts = self.training.config, len(self.tests) * len(self._opponents)
+        config = self.training.config
         check_layout([agent], config.layout)
         if uses_sticks(agent) and config.ground.actions is not STICKS:
             raise ValueError(f"{self.name} has discrete actions, and this agent continuous ones.")
-        count, means = -(-(races or self.races) // parts), []
-        for part, (test, opponent) in enumerate(
-            itertools.product(self.test_configs, self._opponents)
-        ):
+        parts = list(itertools.product(self.test_configs, self._opponents))
+        count = math.ceil((races or self.races) / len(parts))
+        means = []
+        for part, (test, opponent) in enumerate(parts):
             seeds = race_seeds(self.test_seed, count, Purpose.BENCHMARK, part * self.races)
             means.append(
                 Schedule([agent] * count, [opponent] * count, seeds, test).run(1)[0].mean()

@@ -3,13 +3,14 @@
 import contextlib
 import dataclasses
 import inspect
+import math
 import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.interface import Agent
+from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.benchmarking.budget import Budget, BudgetSpent, MeteredTask
 from carrace_gym.benchmarking.conditions import impose_conditions, seed_global_generators
@@ -18,10 +19,12 @@ from carrace_gym.benchmarking.parcels import Parcel
 from carrace_gym.benchmarking.tasks import BenchmarkTask
 from carrace_gym.benchmarking.yardstick import REFERENCE, yardstick
 from carrace_gym.runtime.copies import independent_copy
-from carrace_gym.runtime.jobs import JobStuckError, Reply, Worker
 from carrace_gym.runtime.plugins import failure
+from carrace_gym.runtime.processes import JobStuckError, Reply, Worker
 from carrace_gym.runtime.worker import end_when_stuck
 from carrace_gym.sim.meter import StepMeter
+
+Earlier: TypeAlias = list[tuple[float, Agent]]  # each with the fraction that had been spent
 
 _LATEST = 1.1  # of the time budget: a method may finish the update that it is in
 TOO_LATE = "Its budget ran out before it gave an agent."
@@ -83,8 +86,9 @@ def see_through(worker: Worker, trial: Trial) -> Reply[dict[str, Any]]:
 def _run_trial(trial: Trial, steps: int | None) -> dict[str, Any]:
     """The fields of its outcome. The method is told `steps` in place of its whole budget."""
     task = MeteredTask(trial.task, trial.seed, trial.budget, REFERENCE / yardstick(), steps)
-    _ = trial.task.test_configs
-    StepMeter.active, spent = task, 0.0
+    _ = trial.task.test_configs  # made now, off the clock
+    StepMeter.active = task
+    spent = 0.0
     end_when_stuck(trial.time_limit, lambda: (task.steps_done, task.test_meter.steps_done))
     try:
         with task.off_the_clock.running():
@@ -100,20 +104,23 @@ def _run_trial(trial: Trial, steps: int | None) -> dict[str, Any]:
     except BaseException as error:  # this process has no Ctrl-C of its own
         traceback.print_exc()
         found = {"error": failure(error, Path(trial.parcel.file))}
-    found = {"error": task.broken_rule} if task.broken_rule else found
+    if task.broken_rule:
+        found = {"error": task.broken_rule}
     cost = {"steps": task.steps_done, "seconds": round(spent, 3)}
     return found | cost | {"yardstick": round(yardstick(), 6)}
 
 
-def _trained(method: Method, task: MeteredTask) -> tuple[Any, list[tuple[float, Agent]]]:
-    """The agent to test, and copies of earlier ones with the fraction that had been spent."""
-    latest, earlier = None, list[tuple[float, Agent]]()
+def _trained(method: Method, task: MeteredTask) -> tuple[Agent | None, Earlier]:
+    """The agent to test, and copies of earlier ones."""
+    latest: AgentLike | None = None
+    earlier: Earlier = []
 
     def take(agent: Any) -> None:
         nonlocal latest
         if task.seconds > _LATEST * task.most_seconds:
             raise BudgetSpent
-        latest, began = agent, task.seconds
+        latest = agent
+        began = task.seconds
         if not earlier or int(task.done * CURVE_POINTS) > int(earlier[-1][0] * CURVE_POINTS):
             loaded = _loaded(agent)
             with contextlib.suppress(Exception):  # what cannot be copied has no curve
@@ -138,7 +145,7 @@ def _trained(method: Method, task: MeteredTask) -> tuple[Any, list[tuple[float, 
     return latest if latest is None else _loaded(latest), earlier
 
 
-def _loaded(agent: Any) -> Agent:
+def _loaded(agent: AgentLike) -> Agent:
     """Loading a model tries its wrappers in a few steps, which are not the method's."""
     meter, StepMeter.active = StepMeter.active, None
     try:
@@ -147,10 +154,11 @@ def _loaded(agent: Any) -> Agent:
         StepMeter.active = meter
 
 
-def _tested(trial: Trial, agent: Agent, earlier: list[tuple[float, Agent]]) -> dict[str, Any]:
+def _tested(trial: Trial, agent: Agent, earlier: Earlier) -> dict[str, Any]:
     """The curve comes last, so that nothing of the test can reach the method or its result."""
-    task, score = trial.task, trial.task.score(agent)
-    races = -(-task.races // CURVE_POINTS)
+    task = trial.task
+    score = task.score(agent)
+    races = math.ceil(task.races / CURVE_POINTS)
     curve = [
         (round(done, 3), round(task.score(own, races), 2)) for done, own in earlier if done < 1
     ]

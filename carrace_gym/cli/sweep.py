@@ -13,7 +13,7 @@ from carrace_gym.runtime.progress import progress_bar
 from carrace_gym.sim.config import ground_type
 from carrace_gym.stats.estimates import estimate
 from carrace_gym.sweeps.plan import Sweep
-from carrace_gym.sweeps.running import Outcome, run_jobs
+from carrace_gym.sweeps.running import Outcome, make_runs
 from carrace_gym.validation.settings import build
 
 
@@ -45,7 +45,7 @@ def command(
                 if outcome.error is not None:
                     remark(f"{outcome.folder.name} failed: {outcome.error}")
 
-            outcomes = run_jobs(folder, jobs, workers=workers, scheduler=scheduler, report=report)
+            outcomes = make_runs(folder, jobs, workers=workers, scheduler=scheduler, report=report)
     except KeyboardInterrupt:
         raise KeyboardInterrupt("The same command carries on.") from None
     ends = [{} if each.error is not None else Run(each.folder).history()[-1] for each in outcomes]

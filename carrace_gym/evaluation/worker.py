@@ -1,103 +1,119 @@
-"""A process in which entries from Python files race, so that one's failure stops no other."""
+"""A part of a comparison, and how a worker's process races it so that a failure has a name."""
 
+import ctypes
+import functools
 import mmap
 import os
-import pickle
 import random
-import signal
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-import cloudpickle
 import numpy as np
 
 from carrace_gym.agents.compatibility import check_layout, suited_to
 from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.adapters import PythonAgent
+from carrace_gym.agents.python.policies import Guard
 from carrace_gym.agents.python.scripts import ScriptAgent
-from carrace_gym.evaluation.jobs import (
-    CALLS,
-    RACES_DONE,
-    RUNNING,
-    SIDE_BY_SIDE,
-    STATUS_BYTES,
-    Forfeit,
-    Job,
-)
 from carrace_gym.rollout.drivers import must_race_in_turn
-from carrace_gym.runtime.processes import follow_parent
+from carrace_gym.rollout.rollout import Progress
+from carrace_gym.sim.config import RaceConfig
+
+Entry: TypeAlias = Agent | ScriptAgent
 
 
-class _Blamed(BaseException):
-    """No `except Exception` on the way up may swallow it."""
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A call of a function like `evaluate`, with the entries as its first arguments."""
+
+    function: Callable[..., Any]
+    entries: dict[str, Entry]
+    config: RaceConfig
+    races: int
+    seed: int
+    options: dict[str, Any] = field(default_factory=dict)
+    shows_progress: bool = True
+
+    def run(self, agents: Sequence[Any], threads: int | None, progress: Progress) -> Any:
+        options = {"config": self.config, "races": self.races, "seed": self.seed} | self.options
+        return self.function(*agents, threads=threads, progress=progress, **options)
 
 
-def _watched(source: ScriptAgent, number: int, name: str, status: memoryview) -> Any:
-    def watch(call: Callable[..., Any]) -> Callable[..., Any]:
-        def watched(*arguments: Any, **options: Any) -> Any:
-            status[RUNNING] = number
-            status[CALLS] += 1
-            try:
-                return call(*arguments, **options)
-            except BaseException as error:
-                raise _Blamed(Forfeit(name, source.cause_of(error))) from None
-            finally:
-                status[RUNNING] = 0
-
-        return watched
-
-    return watch
+class Forfeit(BaseException):
+    """Its arguments are an entry's name and its error. No `except Exception` may swallow it."""
 
 
-def _run(job: Job, status: memoryview, directory: Path) -> Any:
+class Status(ctypes.Structure):
+    """What a worker is doing. It lies in a file, where the parent sees it even after a crash."""
+
+    _fields_ = (
+        ("running", ctypes.c_int64),  # which of the job's entries, counted from 1, or 0 for none
+        ("calls", ctypes.c_int64),  # how many calls of entries have begun
+        ("races_done", ctypes.c_int64),
+        ("side_by_side", ctypes.c_int64),  # how many races each call serves
+    )
+
+
+def status_in(file: Path) -> Status:
+    if not file.exists():
+        file.write_bytes(bytes(Status()))
+    with file.open("r+b") as opened:
+        return Status.from_buffer(mmap.mmap(opened.fileno(), 0))
+
+
+_own_status = functools.cache(status_in)  # each map keeps a file open
+
+
+def race(job: Job, status_file: Path, directory: Path) -> Any:
+    """The job's result, or a `Forfeit`."""
+    try:
+        return _race(job, _own_status(status_file), directory)
+    except Forfeit as forfeit:
+        return forfeit
+
+
+def _race(job: Job, status: Status, directory: Path) -> Any:
     # Entries that draw from the global generators then repeat, on any count of workers.
     random.seed(job.seed)
     np.random.seed(job.seed % 2**32)  # noqa: NPY002
-    agents, run = [], job.run
+    agents = []
+    run = job.run
     for number, (name, entry) in enumerate(job.entries.items(), 1):
         if isinstance(entry, ScriptAgent):
             os.chdir(directory)  # an earlier entry may have left it
-            watch = _watched(entry, number, name, status)
-            entry = watch(load_agent)(entry)
-            watch(check_layout)([entry], suited_to(job.config, [entry]).layout)
+            guard = _guard_of(entry, number, name, status)
+            entry = guard(load_agent)(entry)
+            guard(check_layout)([entry], suited_to(job.config, [entry]).layout)
             if isinstance(entry, PythonAgent):
-                entry.guard = watch
+                entry.guard = guard
             elif isinstance(entry, Controller) and not entry.family.is_built_in:
-                run = watch(job.run)  # its compiled code cannot be watched call by call
+                run = guard(job.run)  # its compiled code cannot be watched call by call
         agents.append(entry)
 
     def progress(races: int) -> None:
-        status[RACES_DONE] += races
+        status.races_done += races
 
     in_turn = must_race_in_turn(agents, suited_to(job.config, agents).layout)
-    status[SIDE_BY_SIDE] = 1 if in_turn else job.races
+    status.side_by_side = 1 if in_turn else job.races
     return run(agents, 1, progress)
 
 
-def _serve() -> None:
-    scratch, directory = follow_parent(), Path.cwd()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    jobs, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    for stream in range(3):  # what entries print goes nowhere, and input() finds no input
-        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-    with (scratch / sys.argv[2]).open("r+b") as file:
-        status = memoryview(mmap.mmap(file.fileno(), STATUS_BYTES)).cast("q")
-    sys.path[:], sys.argv[1:] = pickle.load(jobs), []
-    while True:
-        try:
-            reply = _run(pickle.load(jobs), status, directory)
-        except _Blamed as blamed:
-            reply = blamed.args[0]
-        except EOFError:
-            return
-        except Exception as error:
-            reply = error
-        cloudpickle.dump(reply, replies)
-        replies.flush()
+def _guard_of(source: ScriptAgent, number: int, name: str, status: Status) -> Guard:
+    def guard(call: Callable[..., Any]) -> Callable[..., Any]:
+        def guarded(*arguments: Any, **options: Any) -> Any:
+            status.running = number
+            status.calls += 1
+            try:
+                return call(*arguments, **options)
+            except BaseException as error:
+                raise Forfeit(name, source.cause_of(error)) from None
+            finally:
+                status.running = 0
 
+        return guarded
 
-if __name__ == "__main__":
-    _serve()
+    return guard

@@ -9,7 +9,7 @@ from carrace_gym.agents.interface import AgentLike
 from carrace_gym.evaluation.scores import Evaluation, evaluate
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.sweeps.plan import make_job, verb_of
-from carrace_gym.sweeps.running import run_jobs
+from carrace_gym.sweeps.running import make_runs
 from carrace_gym.validation.settings import merged
 
 Size = TypeVar("Size")
@@ -60,7 +60,7 @@ class Runner:
             count = seeds if isinstance(seeds, int) else seeds[label]
             for seed in range(self.size(count, 1)):
                 jobs.append(make_job(verb, label, {**settings, "seed": seed}, recordings))
-        outcomes = run_jobs(
+        outcomes = make_runs(
             self.folder,
             jobs,
             workers=None if self.scheduler else self.threads,

@@ -65,10 +65,7 @@ def with_each_name(
     def changed(setting: str, value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [changed(setting, each) for each in value]
-        is_a_name = isinstance(value, str) and not (
-            setting == "opponents" and value in (SOLO, SELF)
-        )
-        if not is_a_name:
+        if not isinstance(value, str) or (setting == "opponents" and value in (SOLO, SELF)):
             return value
         name, sizes = split_sizes(value) if setting == "circuit" else (value, "")
         return change(setting, name) + sizes
@@ -79,9 +76,9 @@ def with_each_name(
 def _is_built_in(setting: str, value: str) -> bool:
     if setting == "opponents":
         return is_agent_name(value)
-    return (
-        value in TRACKS if setting == "waypoints" else setting == "circuit" and is_built_in(value)
-    )
+    if setting == "waypoints":
+        return value in TRACKS
+    return setting == "circuit" and is_built_in(value)
 
 
 def gather(settings: Mapping[str, Any]) -> Inputs:

@@ -27,17 +27,28 @@ class Task:
     """
 
     def __init__(self, settings: RunSettings, threads: int) -> None:
-        self.settings, self.threads, self.config = settings, threads, settings.config
-        self.seed, self.done, self.steps_done = settings.seed, 0.0, 0
-        self._fixed, self._seeds_given = settings.fixed_opponents(), 0
+        self.settings = settings
+        self.threads = threads
+        self.config = settings.config
+        self.seed = settings.seed
+        self.done = 0.0
+        self.steps_done = 0
+        self._seeds_given = 0
+        self._fixed = settings.fixed_opponents()
         self._pool = [self._fixed.get(name) for name in settings.opponents]
-        self._envs: Any = weakref.WeakSet()
+        self._envs: weakref.WeakSet[Any] = weakref.WeakSet()
         # Evolution has no such settings: its "self" is one of the generation.
-        self.past_selves_kept = getattr(settings, "past_selves", 0) * (SELF in settings.opponents)
+        self.past_selves_kept = (
+            getattr(settings, "past_selves", 0) if SELF in settings.opponents else 0
+        )
 
-    def make_env(self) -> gym.Env[Any, Any]:
-        """A Gymnasium env. It has been seeded, so reset it with no seed."""
-        env = gym.make(DEFAULT_ENV, config=self.config, opponent=[None])
+    def make_env(self, **options: Any) -> gym.Env[Any, Any]:
+        """A Gymnasium env. It has been seeded, so reset it with no seed.
+
+        Args:
+            options: In the benchmark, those that a method may choose, such as `frame_skip`.
+        """
+        env = gym.make(DEFAULT_ENV, config=self.config, opponent=[None], **options)
         self.follow(env.unwrapped)
         env.reset(seed=self.first_seed(1))
         return env
@@ -52,7 +63,8 @@ class Task:
 
     def first_seed(self, races: int) -> int:
         """For so many envs, whose races no evaluation has. A resumed run meets new ones."""
-        skipped, self._seeds_given = self.steps_done + self._seeds_given, self._seeds_given + races
+        skipped = self.steps_done + self._seeds_given
+        self._seeds_given += races
         return int(race_seeds(self.seed, 1, Purpose.TRAINING, skipped)[0])
 
     def follow(self, env: Any) -> None:
@@ -67,8 +79,9 @@ class Task:
 
     def set_done(self, done: float) -> None:
         self.done = done
-        for env in self._envs if (reward := self.settings.reward_at(done)) else ():
-            env.episodes.set_reward_settings(reward)
+        if reward := self.settings.reward_at(done):
+            for env in self._envs:
+                env.episodes.set_reward_settings(reward)
 
     def is_new_self_due(self, steps_before: int) -> bool:
         interval: int = getattr(self.settings, "self_play_interval", 1)

@@ -33,7 +33,8 @@ def carry_out(
     if given is not None:
         run.check_new()
         learner = make_learner(given)
-        inputs = gather(settings := learner.task.settings.flat())
+        settings = learner.task.settings.flat()
+        inputs = gather(settings)
         places = inputs.places
     else:
         settings, places = run.settings(kind), run.inputs()
@@ -41,7 +42,9 @@ def carry_out(
             return read_agent(run.agent_file)
         learner = make_learner(located(settings, places, run.folder))
     made = {"method": learner.name, "versions": versions(*learner.libraries), **learner.made}
-    made |= {"settings": settings} | ({"inputs": places} if places else {})
+    made["settings"] = settings
+    if places:
+        made["inputs"] = places
     loop = _Loop(run, learner, made, is_new=given is not None)
     if given is not None:
         copies = {f"{INPUTS}/{place}": content for place, content in inputs.files.items()}
@@ -70,12 +73,16 @@ def labelled(agent: AgentLike, made: Mapping[str, Any]) -> Agent:
 
 class _Loop:
     def __init__(self, run: Run, learner: Learner, made: dict[str, Any], is_new: bool) -> None:
-        self.run, self.learner, self.made, self.task = run, learner, made, learner.task
+        self.run = run
+        self.learner = learner
+        self.made = made
+        self.task = learner.task
         self.history: list[CurvePoint] = []
         self.past_selves: list[Any] = []
         self.seconds = 0.0
-        if stored := None if is_new else restore_from(run, learner):
-            self.task.steps_done, self.seconds = stored["steps"], stored["seconds"]
+        if not is_new and (stored := restore_from(run, learner)):
+            self.task.steps_done = stored["steps"]
+            self.seconds = stored["seconds"]
             self.history = stored["history"]
             for genome in stored["past_selves"]:
                 own: Any = self._agent(learner.agent())
@@ -96,7 +103,8 @@ class _Loop:
         task, learner, settings = self.task, self.learner, self.task.settings
         if not self.history and learner.begins_with_an_agent:
             self._add_point()
-        saved_at, done = time.perf_counter(), self._fraction_done()
+        saved_at = time.perf_counter()
+        done = self._fraction_done()
         while done < 1:
             task.set_done(done)
             steps_before, before = task.steps_done, done
@@ -125,7 +133,8 @@ class _Loop:
 
     def _advance(self) -> None:
         """Neither compiling, nor measuring, nor saving counts as a method's time."""
-        compiling, began = CompilingClock(time.perf_counter), time.perf_counter()
+        compiling = CompilingClock(time.perf_counter)
+        began = time.perf_counter()
         with compiling.running():
             steps = self.learner.advance()
         self.seconds += max(time.perf_counter() - began - compiling.seconds, 0.0)

@@ -109,7 +109,8 @@ class RunSettings(Settings):
     def of(cls, settings: Mapping[str, Any], what: str) -> Self:
         """Build them from one table."""
         given = spelled_out(settings)
-        for name in given.keys() - set(cls.names()):
+        if strangers := given.keys() - set(cls.names()):
+            name = min(strangers, key=str)
             raise ValueError(
                 f"{unknown(f'{what} setting', name, cls.names())}{migrations.advice_on(name)}"
             )
@@ -124,10 +125,10 @@ class RunSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        preset, race = look_up("env", self.env, ENVS), {**RACE_DEFAULTS, **self.race}
-        if (
-            circuit := preset.get("circuit") if race["circuit"] is None else race["circuit"]
-        ) is not None:
+        preset = look_up("env", self.env, ENVS)
+        race = {**RACE_DEFAULTS, **self.race}
+        circuit = preset.get("circuit") if race["circuit"] is None else race["circuit"]
+        if circuit is not None:
             if self.env not in (DEFAULT_ENV, CONTINUOUS_ENV, *CIRCUIT_ENVS):
                 raise ValueError(f"A run on a circuit has the env {CIRCUIT_ENV}, not {self.env}.")
             race["circuit"] = as_pool(circuit)

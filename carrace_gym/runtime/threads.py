@@ -23,7 +23,8 @@ class ThreadTeam:
 
     def __init__(self, count: int) -> None:
         self.count = count
-        self._helpers, self._process = ThreadPoolExecutor(max(count - 1, 1)), os.getpid()
+        self._helpers = ThreadPoolExecutor(max(count - 1, 1))
+        self._process = os.getpid()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ThreadTeam, (self.count,)
@@ -35,7 +36,8 @@ class ThreadTeam:
             work(0, items)
             return
         if self._process != os.getpid():  # threads do not survive a fork
-            self._helpers, self._process = ThreadPoolExecutor(self.count - 1), os.getpid()
+            self._helpers = ThreadPoolExecutor(self.count - 1)
+            self._process = os.getpid()
         own, *others = itertools.pairwise(items * part // parts for part in range(parts + 1))
         handed_out = [self._helpers.submit(work, *span) for span in others]
         work(*own)

@@ -47,7 +47,6 @@ class RunJob:
     files: Mapping[str, bytes] = field(repr=False)
     plugins: tuple[str, ...] = ()  # the Python files that the user has named
     behaviour: Summary | None = None  # of its family, if that is the user's
-    filled_in: Mapping[str, Any] = field(default_factory=dict)  # in place of today's defaults
 
     @property
     def digest(self) -> str:
@@ -83,7 +82,8 @@ def verb_of(settings: Mapping[str, Any]) -> str:
 def make_job(
     verb: str, label: str, settings: Mapping[str, Any], recordings: Sequence[Path] = ()
 ) -> RunJob:
-    inputs = gather(settings := spelled_out(settings))
+    settings = spelled_out(settings)
+    inputs = gather(settings)
     own = with_each_name(
         settings,
         lambda _, value: f"{INPUTS}/{inputs.places[value]}" if value in inputs.places else value,
@@ -103,18 +103,19 @@ def make_job(
 
 def _checked(verb: str, settings: Mapping[str, Any], has_recordings: bool) -> RunSettings:
     """Finds all that can be known to be wrong with a run before it begins."""
+    task: RunSettings
     if verb == "evolve":
-        task: RunSettings = (evolution := evolution_from(settings))
-        evolution.check_all_is_used(has_recordings)
+        task = evolution_from(settings)
+        task.check_all_is_used(has_recordings)
     else:
-        task = (training := training_from(settings))
-        if isinstance(training, NetworkTraining) and training.algorithm == FAST_PPO:
-            fast_ppo_settings(training)
-        elif isinstance(training, NetworkTraining):
+        task = training_from(settings)
+        if isinstance(task, NetworkTraining) and task.algorithm == FAST_PPO:
+            fast_ppo_settings(task)
+        elif isinstance(task, NetworkTraining):
             with contextlib.suppress(MissingExtraError):  # only a cluster's workers need torch
                 with needs_extra("learn"):
                     from carrace_gym.learn.models import check_model_settings
-                check_model_settings(training)
+                check_model_settings(task)
     task.fixed_opponents()
     return task
 
@@ -143,11 +144,13 @@ class Sweep(Settings):
 
     def jobs(self, folder: Path | None = None) -> list[RunJob]:
         """Runs that the `folder` holds are checked with the defaults that they were made with."""
-        axes, jobs = dict(_axes(self.vary)), dict[str, RunJob]()
+        axes = dict(_axes(self.vary))
+        jobs: dict[str, RunJob] = {}
         recordings = recording_files(self.recordings) if self.recordings else []
         variants = (self.variant or {"": dict[str, Any]()}).items()
         for (name, variant), *values in itertools.product(variants, *axes.values()):
-            settings, words = with_changes(self.settings, variant), [name] * bool(name)
+            settings = with_changes(self.settings, variant)
+            words = [name] if name else []
             for keys, value in zip(axes, values, strict=True):
                 shown = "+".join(map(str, value)) if isinstance(value, list) else value
                 words.append(f"{keys[-1]}={getattr(shown, '__name__', shown)}")
@@ -181,8 +184,8 @@ class Sweep(Settings):
         try:
             task = _checked(verb, settings, bool(recordings))
         except ValueError:
-            begun = folder.glob(f"{_stem(label, verb)}-seed*/run.json") if folder else ()
-            if not (earlier := next(iter(begun), None)):
+            earlier = folder and next(folder.glob(f"{_stem(label, verb)}-seed*/run.json"), None)
+            if not earlier:
                 raise
             task = _checked(verb, defaults_of(earlier.parent, verb) | settings, bool(recordings))
         # Spelled out, they count in the digest, so runs under another default are not mixed in.
@@ -192,7 +195,7 @@ class Sweep(Settings):
         return dataclasses.replace(make_job(verb, label, settings, recordings), behaviour=behaviour)
 
 
-def _as_it_is_now(record: Any) -> Record:
+def _as_it_is_now(record: Record) -> Record:
     """A copy goes to the run with its globals, where the function itself would be imported anew."""
     function = record.function
     with contextlib.suppress(Exception):  # then the run checks the behaviour of what it imports

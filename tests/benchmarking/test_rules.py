@@ -9,7 +9,7 @@ import pytest
 from carrace_gym import BenchmarkTask, benchmark, load_agent
 from carrace_gym.benchmarking.tasks import load_task
 from carrace_gym.runs.learner import Task
-from carrace_gym.runtime import jobs
+from carrace_gym.runtime import processes
 from carrace_gym.sim.state.seeds import Purpose, race_seeds
 from tests.benchmarking import methods
 
@@ -85,9 +85,9 @@ def test_a_method_may_choose_its_reward_and_its_frame_skip():
     assert [(run.error, run.steps) for run in runs.values()] == [(None, 316), (None, 12)]
 
 
-@pytest.mark.parametrize("forks", {jobs.FORKS, False})
+@pytest.mark.parametrize("forks", {processes.FORKS, False})
 def test_imports_are_off_the_clock_and_another_programs_time_is_on_it(forks, monkeypatch):
-    monkeypatch.setattr(jobs, "FORKS", forks)
+    monkeypatch.setattr(processes, "FORKS", forks)
     task = small("solo", seconds=0.1)
     runs, _ = runs_of("imports_slowly runs_a_program", task, budgets="seconds")
     assert [run.score for run in runs.values()] == [greedy_by_hand()] * 2

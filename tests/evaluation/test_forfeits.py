@@ -54,7 +54,7 @@ def test_each_failure_is_named_and_the_rest_goes_on_as_if_alone(capfd):
     assert main([*line.split(), "--max-episode-steps", "200", "--json"]) == 0
     printed = json.loads(capfd.readouterr().out)
     assert not any(
-        "carrace_gym.evaluation.worker" in each.cmdline() for each in psutil.Process().children()
+        "carrace_gym.runtime.worker" in each.cmdline() for each in psutil.Process().children()
     )
 
     assert {Path(name).stem for name in printed["forfeits"]} == FAULTS.keys()

@@ -6,7 +6,6 @@ Runs this short cannot give the published numbers, so only the form of the resul
 
 import contextlib
 import math
-import pickle
 
 import pytest
 
@@ -17,7 +16,7 @@ from carrace_gym.experiments.runner import Runner
 from carrace_gym.experiments.timing import speed
 from carrace_gym.io.files import write_files
 from carrace_gym.io.formats import as_stored
-from carrace_gym.runs.settings import with_changes
+from carrace_gym.runtime.processes import Reply
 from carrace_gym.sweeps import running
 from carrace_gym.sweeps.process import make_run
 
@@ -39,12 +38,12 @@ class TinyRunner(Runner):
         return super().races(full) | {"races": 4}
 
 
-def run_here(folder, name, job, is_cancelled):
+def run_here(folder, worker, order):
     """A process for each of sixty runs would take minutes."""
-    write_files(folder, job.files)
-    settings = with_changes(job.filled_in, job.settings)
+    write_files(folder, order.job.files)
     with contextlib.chdir(folder):
-        make_run(vars(job) | {"name": name, "path": [], "settings": pickle.dumps(settings)})
+        make_run(order)
+    return Reply()
 
 
 def numbers(value):

@@ -8,16 +8,17 @@ import time
 import psutil
 import pytest
 
-from carrace_gym.runtime import jobs
+from carrace_gym.runtime import jobs, processes
+from carrace_gym.runtime.worker import Setup
 
 
 def call(worker, job):
     return worker.call(job)
 
 
-@pytest.mark.parametrize("forks", {jobs.FORKS, False})
+@pytest.mark.parametrize("forks", {processes.FORKS, False})
 def test_a_lost_process_costs_one_job_and_closing_stops_the_rest(forks, monkeypatch):
-    monkeypatch.setattr(jobs, "FORKS", forks)
+    monkeypatch.setattr(processes, "FORKS", forks)
     before = set(psutil.Process().children())
     given = [
         functools.partial(signal.raise_signal, signal.SIGTERM),
@@ -25,10 +26,9 @@ def test_a_lost_process_costs_one_job_and_closing_stops_the_rest(forks, monkeypa
         os.listdir,
         functools.partial(time.sleep, 10_000),
     ]
-    ended = jobs.run_jobs(call, given, workers=1)
-    replies = dict(next(ended) for _ in range(3))
-    assert isinstance(replies[given[0]].error, jobs.JobFailedError)
+    with jobs.run_jobs(call, given, Setup(), workers=1) as ended:
+        replies = dict(next(ended) for _ in range(3))
+    assert isinstance(replies[given[0]].error, processes.JobFailedError)
     assert isinstance(replies[given[1]].error, ValueError)
     assert replies[os.listdir].result() == []
-    ended.close()
     assert set(psutil.Process().children()) <= before

@@ -103,8 +103,8 @@ def test_files_from_a_worker_stay_in_their_folder():
 
 
 @contextlib.contextmanager
-def cluster(folder):
-    """A scheduler and two workers, each a process with a working folder of its own."""
+def cluster(folder, names="ab"):
+    """A scheduler and some workers, each a process with a working folder of its own."""
     with contextlib.ExitStack() as stack:
 
         def started(name, *arguments):
@@ -133,9 +133,9 @@ def cluster(folder):
             return process
 
         started("scheduler", "scheduler", "--port", "0")
-        workers = [started(name, "worker", "--nthreads", "1", "--no-nanny") for name in "ab"]
+        workers = [started(name, "worker", "--nthreads", "1", "--no-nanny") for name in names]
         with distributed.Client(scheduler_file=str(folder / "address.json"), timeout=60) as client:
-            client.wait_for_workers(2, timeout=60)
+            client.wait_for_workers(len(names), timeout=60)
             address = client.scheduler.address
         yield address, workers
 
