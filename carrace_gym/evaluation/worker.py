@@ -19,7 +19,7 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.agents.python.adapters import PythonAgent
 from carrace_gym.agents.python.policies import Guard
 from carrace_gym.agents.python.scripts import ScriptAgent
-from carrace_gym.rollout.drivers import must_race_in_turn
+from carrace_gym.rollout.entrants import must_race_in_turn
 from carrace_gym.rollout.rollout import Progress
 from carrace_gym.sim.config import RaceConfig
 
