@@ -1,6 +1,7 @@
 """Files that each release wrote. They are never edited: later releases must open them."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from stable_baselines3 import DQN, PPO
 import carrace_gym
 from carrace_gym import load_agent, load_front, load_recording
 from carrace_gym.agents.files import agent_content
+from carrace_gym.benchmarking.reuse import read_reads
 from carrace_gym.benchmarking.storage import read_outcome
 from carrace_gym.experiments.catalogue import experiment_named
 from carrace_gym.experiments.experiment import RESULT
@@ -22,6 +24,7 @@ from carrace_gym.reports.curves import learning_curves
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.profiles import Profile
 from carrace_gym.runs.recipes import read_recipe
+from carrace_gym.runtime.reads import digest_of
 from carrace_gym.sim.presets import ENVS
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -189,6 +192,16 @@ def test_a_profile_gives_rival_its_level(path):
     (level,) = drivers[1].agent.family.learned(race.rollout.memory[1]).values()
     stored = json.loads(path.read_text())["opponents"]["rival, field"]
     assert level == pytest.approx([stored["level"]])
+
+
+@samples("benchmark-run.reads")
+def test_what_a_run_of_the_benchmark_read_opens_whole_and_still_matches(path, tmp_path):
+    reads = read_reads(path)
+    assert reads == json.loads(path.read_text())["files"]
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/agent.txt").write_bytes(b"greedy")
+    names = ("data/agent.txt", f"data{os.sep}", "absent.txt")
+    assert list(reads.values()) == [digest_of(f"{tmp_path}{os.sep}{name}") for name in names]
 
 
 @samples("benchmark-run.json")

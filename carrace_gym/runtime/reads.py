@@ -41,6 +41,8 @@ def watch_reads(scratch: Path) -> Reads:
         if not isinstance(given, str | bytes | os.PathLike):
             return
         path = Path(os.fsdecode(given)).absolute()
+        if os.pardir in path.parts:  # it may lead through a working folder that will be gone
+            path = path.resolve()
         if path.suffix == ".pyc" and path.parent.name == _CACHE:
             with contextlib.suppress(ValueError):
                 path = Path(importlib.util.source_from_cache(path))

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from carrace_gym import benchmark, load_agent, load_plugin
+from carrace_gym import benchmark, compiled, load_agent, load_plugin
 from carrace_gym.benchmarking.reuse import stale_trials
 from carrace_gym.benchmarking.running import trials_of
 from carrace_gym.benchmarking.tasks import load_task
@@ -135,6 +135,23 @@ def test_an_edit_that_changes_no_file_is_noticed(tmp_path):
         lambda names, function, cell: cell.insert(0, 1),
     ):
         assert is_stale(method(change), tmp_path)
+
+
+def test_settings_with_a_users_reward_run_and_are_run_again_after_an_edit(tmp_path):
+    def methods(weight):
+        paid = names_in(f"def paid(before, after):\n    return {weight} * after.speed")["paid"]
+        usual = {"algorithm": "fast-ppo", "n_envs": 32}
+        return {"plain": usual | {"reward": paid}, "compiled": usual | {"reward": compiled(paid)}}
+
+    def stale(weight):
+        trials = trials_of(methods(weight), [task], [0], ["steps"])
+        return [trial.method for trial in stale_trials(trials, tmp_path)]
+
+    task = dataclasses.replace(TASK, steps=4096)
+    found = benchmark(methods(1), [task], 1, budgets="steps", folder=tmp_path, workers=1)
+    assert [(run.error, run.steps) for run in found.runs] == [(None, 4096)] * 2
+    assert stale(1) == []
+    assert stale(-1) == ["plain", "compiled"]
 
 
 def test_a_file_that_starts_a_benchmark_as_it_is_imported_is_refused(tmp_path):

@@ -1,11 +1,16 @@
 """Properties of small functions that are written at random, from ordinary parts."""
 
+import dataclasses
 import random
 
 import numpy as np
 import pytest
 
-from carrace_gym import compiled, evaluate, load_plugin, save_agent
+from carrace_gym import benchmark, compiled, evaluate, load_plugin, save_agent
+from carrace_gym.benchmarking.reuse import stale_trials
+from carrace_gym.benchmarking.running import trials_of
+from carrace_gym.benchmarking.tasks import load_task
+from carrace_gym.runtime import plugins
 from carrace_gym.sweeps.plan import Sweep
 from tests.entries import written
 from tests.functions.conftest import forget_functions, network
@@ -44,6 +49,7 @@ HELPERS = "LIMIT = {limit}\ndef bent(car, by={by}):\n    return abs(car.speed - 
 VALUES = {"gain": 0.5, "count": 2, "entry": 1.5, "level": 3, "weight": 0.25}
 VALUES |= {"limit": 4.0, "by": 3, "slope": 0.1}
 RACES = {"opponent": "sensible", "races": 4, "max_episode_steps": 300}
+TASK = dataclasses.replace(load_task("solo"), race={"max_episode_steps": 5}, steps=1, races=1)
 
 
 class Parts(dict):
@@ -88,10 +94,24 @@ def test_the_two_forms_agree_or_are_refused():
     assert agreeing >= 8
 
 
-def test_an_edit_that_changes_the_results_is_always_noticed():
+def test_an_edit_that_changes_the_results_is_always_noticed(tmp_path, monkeypatch):
     def digest_of_a_sweep(reward):
         (job,) = Sweep(settings={"algorithm": "fast-ppo", "reward": reward}).jobs()
         return job.digest
+
+    def method_of(seed, **changes):
+        """With no plugin loaded, so that only the function and its helpers can tell."""
+        reward = module_of(seed, **changes).paid
+        plugins._PLUGINS.clear()
+        return {str(seed): lambda task, _: reward and "greedy"}
+
+    def trials(seed, **changes):
+        return trials_of(method_of(seed, **changes), [TASK], [0], ["steps"])
+
+    monkeypatch.syspath_prepend(tmp_path)  # where a run finds helpers.py
+    methods = {name: method for seed in range(24) for name, method in method_of(seed).items()}
+    runs = tmp_path / "runs"
+    benchmark(methods, [TASK], 1, budgets="steps", folder=runs, workers=1, progress=False)
 
     edits = 0
     for seed in range(24):
@@ -108,7 +128,9 @@ def test_an_edit_that_changes_the_results_is_always_noticed():
                 continue
             edits += 1
             assert digest != digest_of_a_sweep(mine.paid)
+            assert stale_trials(trials(seed, **{name: value + 1}), runs)
             module_of(seed, **{name: value + 1})
             with pytest.raises(ValueError, match="has been changed since"):
                 evaluate("agent.json", races=1)
     assert edits >= 20
+    assert not stale_trials([trial for seed in range(24) for trial in trials(seed)], runs)
