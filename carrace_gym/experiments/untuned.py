@@ -1,13 +1,12 @@
 """What a newcomer gets: Stable-Baselines3 with no settings, on an env with none either."""
 
-import concurrent.futures
-import multiprocessing
 from typing import Any
 
 from carrace_gym.experiments.experiment import OURS, Experiment, table_of
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table
-from carrace_gym.runtime.threads import checked_threads
+from carrace_gym.runtime.jobs import run_jobs
+from carrace_gym.runtime.worker import Setup
 from carrace_gym.sim.config import ground_type
 from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV, ENVS
 from carrace_gym.stats.estimates import estimate
@@ -30,29 +29,24 @@ class UntunedExperiment(Experiment):
     def measure(self, runner: Runner) -> Any:
         from carrace_gym.learn.stock import train_stock  # needs the learn extra
 
+        runs = [
+            (name, runner.size(_STEPS, 200), seed, env_id)
+            for env_id, own in _SEEDS.items()
+            for name, seeds in own.items()
+            for seed in range(runner.size(seeds, 1))
+        ]
         # Stable-Baselines3 seeds the global generators, so each run has a process.
-        context = multiprocessing.get_context("spawn")
-        workers = checked_threads(runner.threads)
+        with run_jobs(
+            lambda worker, run: worker.call(train_stock, *run), runs, Setup(), runner.threads
+        ) as ended:
+            replies = dict(ended)
         found: Any = {env_id: {name: [] for name in own} for env_id, own in _SEEDS.items()}
-        with concurrent.futures.ProcessPoolExecutor(workers, context) as pool:
-            runs = [
-                (
-                    env_id,
-                    name,
-                    pool.submit(train_stock, name, runner.size(_STEPS, 200), seed, env_id),
-                )
-                for env_id, own in _SEEDS.items()
-                for name, seeds in own.items()
-                for seed in range(runner.size(seeds, 1))
-            ]
-            try:
-                for env_id, name, run in runs:
-                    scores = runner.evaluate(run.result(), env=env_id).scores
-                    runner.tell(f"{name} on {env_id}: {scores.mean():.1f} points")
-                    stuck = float((scores < _STUCK).mean())
-                    found[env_id][name].append({"score": float(scores.mean()), "stuck": stuck})
-            finally:
-                pool.shutdown(cancel_futures=True)
+        for run in runs:
+            name, _, _, env_id = run
+            scores = runner.evaluate(replies[run].result(), env=env_id).scores
+            runner.tell(f"{name} on {env_id}: {scores.mean():.1f} points")
+            stuck = float((scores < _STUCK).mean())
+            found[env_id][name].append({"score": float(scores.mean()), "stuck": stuck})
         return found
 
     def tables(self, result: Any) -> dict[str, Table]:

@@ -13,6 +13,7 @@ from carrace_gym.runs.recipes import read_variants
 from carrace_gym.runs.settings import RunSettings, spelled_out
 from carrace_gym.runtime.plugins import find, register
 from carrace_gym.sim.car.actions import STICKS
+from carrace_gym.sim.observation.optional import SENSORS
 from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
 from carrace_gym.validation.checks import Count, Fraction, between, look_up
 from carrace_gym.validation.settings import merged
@@ -24,7 +25,7 @@ MOST_STORED_STEPS = 10_000_000  # each takes up to 500 bytes
 FAST_PPO = "fast-ppo"
 _CONTINUOUS_ONLY = ("sac", "td3")  # whose policies end in tanh
 # The options that add entries, which the symmetric view lacks.
-_SENSORS = ("circuit", "nearest_cars", "observe_physics", "observe")
+_SENSORS = ("circuit", "observe", *(sensor.option for sensor in SENSORS))
 _ENDLESS = 2**53
 LEARNERS: dict[str, type[Learner]] = {}  # users' own
 

@@ -18,6 +18,7 @@ from carrace_gym.sim.field.ground import Field
 from carrace_gym.sim.field.noise import Noise
 from carrace_gym.sim.functions.records import ROLES, stored_function
 from carrace_gym.sim.ground import Ground
+from carrace_gym.sim.observation.optional import SENSORS
 from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
 from carrace_gym.validation.checks import look_up
 
@@ -29,7 +30,7 @@ _HELP = "follower drives while its car is stalled"
 
 # An agent brings these along, or needs them only to learn. The others make its task.
 _OF_THE_AGENT = (
-    *("rangefinders", "road_points", "nearest_cars", "observe_physics", "observe"),
+    *("rangefinders", *(sensor.option for sensor in SENSORS), "observe"),
     *("actions", "frame_skip", "seat", "reward", "pixels"),
 )
 _OF_THE_TASK = [name for name in OPTIONS if name not in _OF_THE_AGENT]

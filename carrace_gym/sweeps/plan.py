@@ -27,7 +27,7 @@ from carrace_gym.runtime.copies import independent_copy
 from carrace_gym.runtime.extras import MissingExtraError, needs_extra
 from carrace_gym.runtime.plugins import loaded_plugins
 from carrace_gym.sim.functions.behaviour import Summary
-from carrace_gym.sim.functions.records import ROLES, Record, stored_function
+from carrace_gym.sim.functions.records import ROLES, CarFunction, Record, stored_function
 from carrace_gym.validation.checks import checked
 from carrace_gym.validation.settings import Settings
 
@@ -153,7 +153,7 @@ class Sweep(Settings):
             words = [name] if name else []
             for keys, value in zip(axes, values, strict=True):
                 shown = "+".join(map(str, value)) if isinstance(value, list) else value
-                words.append(f"{keys[-1]}={getattr(shown, '__name__', shown)}")
+                words.append(f"{keys[-1]}={CarFunction.of(shown) if callable(shown) else shown}")
                 for key in reversed(keys):
                     value = {key: value}
                 settings = with_changes(settings, value)
