@@ -1,12 +1,10 @@
 """A benchmark's runs, and their statistics and tables."""
 
-import csv
-import io
 import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,16 +12,20 @@ from carrace_gym.benchmarking.budget import Budget
 from carrace_gym.benchmarking.methods import BASELINES, CURVE_POINTS
 from carrace_gym.benchmarking.tasks import BenchmarkTask
 from carrace_gym.benchmarking.trial import Outcome
-from carrace_gym.io.files import check_free, write_text
+from carrace_gym.io.files import check_free
 from carrace_gym.reports import plots
-from carrace_gym.reports.benchmark_report import benchmark_report
-from carrace_gym.reports.comparison_tables import spreadsheet_text
-from carrace_gym.reports.latex import latex
+from carrace_gym.reports.exports import csv_text, latex, save_text
+from carrace_gym.reports.pages import page
 from carrace_gym.reports.rankings import YOURS, Contender, Ranking
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.runtime.extras import needs_extra
+from carrace_gym.runtime.versions import versions
+from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.stats.aggregates import Aggregate
 from carrace_gym.validation.checks import look_up
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 COLUMNS = ("method", "task", "seed", "score", "normalised", "steps", "seconds", "budget", "error")
 _LABELS = {name: each.label for name, each in BASELINES.items()}
@@ -42,7 +44,8 @@ class Benchmark(Tabular):
     """
 
     def __init__(self, runs: Sequence[Outcome], tasks: Sequence[BenchmarkTask]) -> None:
-        self.runs, self.tasks = list(runs), {task.name: task for task in tasks}
+        self.runs = list(runs)
+        self.tasks = {task.name: task for task in tasks}
         self._cells = defaultdict[tuple[str, str, str], list[Outcome]](list)
         for run in self.runs:
             self._cells[run.budget, run.method, run.task].append(run)
@@ -53,7 +56,7 @@ class Benchmark(Tabular):
         """Walls can take a score far below 0, and a method must gain nothing by failing instead."""
         return 0.0 if score is None else max(float(self.tasks[task].normalised(score)), 0.0)
 
-    def _curve(self, run: Outcome) -> Any:
+    def _curve(self, run: Outcome) -> Numbers:
         """At each tenth of the budget. It is NaN before the run's first agent."""
         spent, points = zip(*run.curve, (1.0, run.score), strict=True)
         scores = [self._normalised(run.task, each) for each in points]
@@ -84,7 +87,7 @@ class Benchmark(Tabular):
         amounts = {getattr(task, budget) for task in self.tasks.values()}
         title = "At equal env steps" if budget == "steps" else "At equal CPU time"
         if len(amounts) == 1:
-            title += f" ({amounts.pop():,.10g}{' s' * (budget == 'seconds')})"
+            title += f" ({amounts.pop():,.10g}{' s' if budget == 'seconds' else ''})"
         return Ranking(title, list(self.tasks), contenders)
 
     def median_runs(self) -> list[Outcome]:
@@ -115,7 +118,8 @@ class Benchmark(Tabular):
             if run.error and not run.is_stored
         )
         rows = [[method, task, str(n), error] for (method, task, error), n in failed.items()]
-        header, note = ["Method", "Task", "Runs", "Why"], "Each counts as a normalised score of 0."
+        header = ["Method", "Task", "Runs", "Why"]
+        note = "Each counts as a normalised score of 0."
         return [Table("Failed runs", header, rows, note, numeric=False)] if rows else []
 
     def rows(self) -> list[dict[str, Any]]:
@@ -132,17 +136,13 @@ class Benchmark(Tabular):
 
     def to_csv(self) -> str:
         """The same rows, with no need of pandas."""
-        text = io.StringIO()
-        csv.writer(text).writerows(
-            [COLUMNS, *([_as_text(cell) for cell in row.values()] for row in self.rows())]
-        )
-        return text.getvalue()
+        return csv_text(COLUMNS, self.rows())
 
     def to_latex(self) -> str:
         """The rankings and the scores on each task, as tables that need booktabs and adjustbox."""
         return "\n".join(latex(t) for each in self.rankings.values() for t in each.tables()[:2])
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self) -> dict[str, "Figure"]:
         """matplotlib figures by name: ranking, tasks, profiles and curves."""
         rankings = list(self.rankings.values())
         return {name: draw(rankings) for name, (_, draw) in plots.BENCHMARK_PLOTS.items()}
@@ -154,27 +154,27 @@ class Benchmark(Tabular):
             path: Its suffix says which.
             overwrite: Whether to replace a file that is there.
         """
-        file, texts = (
-            Path(path),
-            {".html": self._report, ".csv": self.to_csv, ".tex": self.to_latex},
-        )
-        text = look_up("kind of file", file.suffix.lower(), {**texts, ".pdf": None})
-        check_free(file, overwrite)
+        kinds = {".html": self._report, ".csv": self.to_csv, ".tex": self.to_latex, ".pdf": None}
+        text = look_up("kind of file", Path(path).suffix.lower(), kinds)
         if text:
-            write_text(file, text())
+            save_text(path, text(), overwrite)
         else:
-            plots.write_pages(self.figures().values(), file)
+            check_free(Path(path), overwrite)
+            plots.write_pages(self.figures().values(), Path(path))
 
     def _report(self) -> str:
-        claims = {name: task.claim for name, task in self.tasks.items()}
-        return benchmark_report(list(self.rankings.values()), claims, self._failures())
+        claims = [[name, task.claim] for name, task in self.tasks.items()]
+        return page(
+            "benchmark.html",
+            rankings=list(self.rankings.values()),
+            failures=self._failures(),
+            tasks=Table("Tasks", ["Task", "The claim that it tests"], claims, numeric=False),
+            plots=plots,
+            versions=versions(),
+        )
 
 
 def _median(runs: Sequence[Outcome]) -> Outcome:
     """Of an even count, the lower."""
     ranked = sorted(runs, key=lambda run: -np.inf if run.score is None else run.score)
     return ranked[(len(ranked) - 1) // 2]
-
-
-def _as_text(cell: Any) -> Any:
-    return spreadsheet_text(cell) if isinstance(cell, str) else cell

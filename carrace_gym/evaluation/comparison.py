@@ -5,7 +5,6 @@ import os
 import types
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -23,18 +22,25 @@ from carrace_gym.evaluation.scores import (
     evaluate,
     evaluation_schedule,
 )
-from carrace_gym.evaluation.tournament import Tournament, checked_match_races, round_robin
-from carrace_gym.io.files import check_free, write_text
-from carrace_gym.reports.clips import Clip, clip_of
+from carrace_gym.evaluation.tournament import (
+    SIGNIFICANCE,
+    Tournament,
+    checked_match_races,
+    round_robin,
+)
+from carrace_gym.reports import comparison_tables, plots
+from carrace_gym.reports.clips import Clip, clip_of, excerpt
 from carrace_gym.reports.comparison_tables import (
     Summary,
     comparison_csv,
-    comparison_tables,
+    printed_tables,
     summary_of,
 )
 from carrace_gym.reports.conditions import Provenance, is_helped, matchups_on
 from carrace_gym.reports.curves import fingerprint, learning_curves
-from carrace_gym.reports.tables import Table, Tabular
+from carrace_gym.reports.exports import save_text
+from carrace_gym.reports.pages import page
+from carrace_gym.reports.tables import Table, Tabular, shown
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.rollout import Progress
 from carrace_gym.sim.circuits.loading import CircuitLike, load_circuit
@@ -121,12 +127,11 @@ class Comparison(Tabular, list[Standing]):
         }
 
     def tables(self) -> list[Table]:
-        return comparison_tables(self.summary())
+        return printed_tables(self.summary())
 
     def save_csv(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write a row for each agent, and for each forfeit."""
-        check_free(Path(path), overwrite)
-        write_text(Path(path), comparison_csv(self.summary()))
+        save_text(path, comparison_csv(self.summary()), overwrite)
 
     def save_html(
         self,
@@ -137,12 +142,20 @@ class Comparison(Tabular, list[Standing]):
         measure: str = "competition",
     ) -> None:
         """Write the report, with the learning curves of any runs. It needs the render extra."""
-        from carrace_gym.reports.html_report import html_report
-
-        check_free(Path(path), overwrite)
-        clips = {standing.name: self._clips[standing.name] for standing in self}
-        lines = learning_curves(curves, measure, self._names)
-        write_text(Path(path), html_report(self.summary(), clips, lines, measure))
+        summary = self.summary()
+        report = page(
+            "comparison.html",
+            summary=summary,
+            curves=learning_curves(curves, measure, self._names),
+            measure=measure,
+            clips=[self._clips[standing.name] for standing in self],
+            significance=SIGNIFICANCE,
+            tables=comparison_tables,
+            shown=shown,
+            plots=plots,
+            versions=summary["versions"],
+        )
+        save_text(path, report, overwrite)
 
 
 def _differences(standings: Sequence[Standing]) -> list[dict[str, Any]]:
@@ -229,16 +242,18 @@ def _jobs_of(entry: dict[str, Entry], config: RaceConfig, races: int, seed: int)
     short = quiet.changed(max_episode_steps=min(config.steps, _TRACED_STEPS))
     return jobs | {
         "cost": Job(decision_cost, entry, quiet, min(races, TIMED_RACES), seed, duel, False),
-        "trace": Job(_trace, entry, short, 1, seed, shows_progress=False),
+        "trace": Job(_trace, entry, short, 1, seed, {"name": next(iter(entry))}, False),
     }
 
 
-def _trace(agent: Any, *, threads: Any, progress: Any, **options: Any) -> tuple[Clip, Any]:
+def _trace(
+    agent: Any, *, name: str, threads: int | None, progress: Progress, **options: Any
+) -> tuple[Clip, object]:
     family = agent.family if is_helped(agent) else None
     made = types.SimpleNamespace(made=getattr(agent, "made", {}), family=family)
     schedule = evaluation_schedule(agent, **options)
-    race = LiveRace(schedule.config, int(schedule.seeds[0]), [Driver("", schedule.agents[0])])
-    return clip_of(race.scenes()), made
+    race = LiveRace(schedule.config, int(schedule.seeds[0]), [Driver(name, schedule.agents[0])])
+    return excerpt(clip_of(race.scenes())), made
 
 
 def cross_scores(

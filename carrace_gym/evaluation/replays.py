@@ -2,24 +2,21 @@
 
 import os
 from collections.abc import Mapping
-from html import escape
 from pathlib import Path
 from typing import Any, Unpack
 
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.scores import EvaluationOptions, agent_name
-from carrace_gym.io.files import check_free, write_text
-from carrace_gym.reports.clips import clip_of, page_with_player, script_data
+from carrace_gym.reports.clips import clip_of
 from carrace_gym.reports.conditions import default_opponent
+from carrace_gym.reports.exports import save_text
+from carrace_gym.reports.pages import page
 from carrace_gym.rollout.live import Driver, LiveRace, lined_up
 from carrace_gym.rollout.recording import Recording, load_recordings, names_recordings
 from carrace_gym.rollout.scene import shown_score
 from carrace_gym.sim.config import lists_options
 from carrace_gym.validation.checks import real_number, whole_number
-
-_STYLE = "body { margin: 0; background: #0f1219 } #race { height: 100dvh }"
-_FRAME = "width: 100%; max-width: 860px; height: 560px; border: 0; border-radius: 8px"
 
 
 class Replay:
@@ -39,19 +36,10 @@ class Replay:
         return "Replay: " + ", ".join(map(" ".join, pairs))
 
     def _page(self, speed: float, plays: bool) -> str:
-        arguments = f"{script_data(self._clip)}, {script_data({'speed': speed, 'ownsKeys': True})}"
-        script = f'const player = new Player(document.querySelector("#race"), {arguments});'
-        script += 'if (!matchMedia("(prefers-reduced-motion)").matches) player.play();' * plays
-        return page_with_player(
-            repr(self), _STYLE, f'<div id="race"></div><script>{script}</script>'
-        )
+        return page("replay.html", title=repr(self), clip=self._clip, speed=speed, plays=plays)
 
     def _repr_html_(self) -> str:
-        # A frame keeps the notebook's styles and scripts apart from ours. The line below it is all
-        # that remains where scripts are not run.
-        page, title = escape(self._page(1.0, plays=False)), escape(repr(self))
-        frame = f'<iframe title="{title}" style="{_FRAME}" sandbox="allow-scripts" srcdoc="{page}">'
-        return f"<div>{frame}</iframe><p>{title}</p></div>"
+        return page("notebook_replay.html", title=repr(self), page=self._page(1.0, plays=False))
 
     def save(
         self, path: str | os.PathLike[str], overwrite: bool = False, *, speed: float = 1.0
@@ -65,8 +53,7 @@ class Replay:
         """
         if not is_page(Path(path)):
             raise ValueError(f"A replay is saved as an .html file, not as {path}.")
-        check_free(Path(path), overwrite)
-        write_text(Path(path), self._page(real_number("speed", speed, 0.1, 8), plays=True))
+        save_text(path, self._page(real_number("speed", speed, 0.1, 8), plays=True), overwrite)
 
 
 def is_page(path: Path) -> bool:

@@ -13,7 +13,7 @@ from carrace_gym.agents.python.scripts import ScriptAgent
 from carrace_gym.evaluation.entries import Agents, named_entries
 from carrace_gym.evaluation.jobs import TIME_LIMIT, Entry, Job, JobRunner
 from carrace_gym.evaluation.scores import MOST_RACES, EvaluationOptions, evaluate
-from carrace_gym.reports.comparison_tables import Summary, comparison_tables, summary_of
+from carrace_gym.reports.comparison_tables import Summary, printed_tables, summary_of
 from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.rollout.rollout import Progress
@@ -83,7 +83,7 @@ class Tournament(Tabular):
         }
 
     def tables(self) -> list[Table]:
-        return comparison_tables(self.summary())
+        return printed_tables(self.summary())
 
     def lead(self, name: str, over: str) -> float:
         match = self.match(name, over)

@@ -3,7 +3,6 @@
 import itertools
 import json
 from collections.abc import Iterable, Sequence
-from html import escape
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -27,7 +26,7 @@ def _changes(values: ArrayLike, parts: int) -> list[int]:
     return list(np.diff(np.rint(np.multiply(values, parts)).astype(int), prepend=0).tolist())
 
 
-def _rounded(points: Any) -> Any:
+def _rounded(points: ArrayLike | None) -> object:
     return None if points is None else np.round(np.asarray(points, np.float64), 1).tolist()
 
 
@@ -73,7 +72,7 @@ def excerpt(clip: Clip) -> Clip:
     return {"parts": _PARTS, **clip, "is_whole": False}
 
 
-def script_data(value: Any) -> str:
+def script_data(value: object) -> str:
     """JSON for a script element, which no name within it can close."""
     return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
 
@@ -85,13 +84,3 @@ def player_code() -> str:
         for name in ("player.css", "standings.js", "picture.js", "player.js")
     )
     return f"<style>{style}</style><script>{''.join(scripts)}</script>"
-
-
-def page_with_player(title: str, style: str, body: str) -> str:
-    """A page that needs no other file."""
-    return (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{escape(title)}</title>{player_code()}<style>{style}</style></head>\n"
-        f"<body>{body}</body></html>\n"
-    )

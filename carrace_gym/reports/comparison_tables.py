@@ -1,16 +1,15 @@
 """The plain data of a comparison or a tournament, as tables and as CSV."""
 
-import csv
-import io
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from carrace_gym.io import migrations
 from carrace_gym.reports.conditions import Provenance, in_words, matchups_on
-from carrace_gym.reports.tables import Table, shown
+from carrace_gym.reports.exports import csv_text
+from carrace_gym.reports.tables import Column, Record, Table
 from carrace_gym.runtime.versions import versions
 from carrace_gym.sim.circuits.loading import expanded
 from carrace_gym.sim.config import ground_type
@@ -18,8 +17,8 @@ from carrace_gym.sim.state.arrays import Numbers
 
 Summary = dict[str, Any]  # what `carrace compare --json` prints
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _MOST_LISTED_MATCHES = 66  # those of twelve agents
+_OUTCOMES = {"Won": "{wins}", "Drawn": "{draws}", "Lost": "{losses}"}
 
 
 def summary_of(provenance: Provenance, forfeits: Mapping[str, str]) -> Summary:
@@ -36,13 +35,16 @@ def _provenance(summary: Summary, races: int) -> Provenance:
     return Provenance(races, summary["seed"], migrations.conditions_of_summary(summary), *notes)
 
 
-def comparison_tables(summary: Summary) -> list[Table]:
-    """The tables that the command prints. A long list of matches is left to the report."""
+def printed_tables(summary: Summary) -> list[Table]:
+    """A long list of matches is left to the report."""
     tables = [score_table(summary)] if summary.get("agents") else []
-    if matches := summary.get("matches"):
-        tables += [match_table(summary)] * (len(matches) <= _MOST_LISTED_MATCHES)
+    if summary.get("matches"):
+        if len(summary["matches"]) <= _MOST_LISTED_MATCHES:
+            tables.append(match_table(summary))
         tables.append(placing_table(summary))
-    return tables + [forfeit_table(summary)] * bool(summary["forfeits"])
+    if summary["forfeits"]:
+        tables.append(forfeit_table(summary))
+    return tables
 
 
 def forfeit_table(summary: Summary) -> Table:
@@ -51,8 +53,8 @@ def forfeit_table(summary: Summary) -> Table:
     return Table("Forfeits", ["Entry", "Error"], rows, note, numeric=False)
 
 
-def _scores(summary: Summary) -> list[str]:
-    return [*matchups_on(ground_type(summary.get("circuits"))), "competition_score"]
+def _matchups(summary: Summary) -> list[str]:
+    return list(matchups_on(ground_type(summary.get("circuits"))))
 
 
 def overall_name(summary: Summary) -> str:
@@ -60,42 +62,30 @@ def overall_name(summary: Summary) -> str:
 
 
 def score_table(summary: Summary) -> Table:
-    header = [
-        "Agent",
-        "Solo",
-        *(f"v {name}" for name in _scores(summary)[1:-1]),
-        overall_name(summary),
-        "µs",
-        "Pareto",
-    ]
-    rows = [
-        [
-            agent["name"],
-            *(shown(agent[name]) for name in _scores(summary)),
-            f"{agent['microseconds_a_decision']:.3f}",
-            str(agent["pareto_rank"]),
-        ]
-        for agent in summary["agents"]
-    ]
+    columns = {
+        "Agent": "{name}",
+        "Solo": "{solo}",
+        **{f"v {name}": "{" + name + "}" for name in _matchups(summary)[1:]},
+        overall_name(summary): "{competition_score}",
+        "µs": "{microseconds_a_decision:.3f}",
+        "Pareto": "{pareto_rank}",
+    }
     note = (
         f"Mean scores with 95% intervals; {_provenance(summary, summary['races'])} "
         "µs: the time of a decision. Pareto: the rank by score and time."
     )
-    return Table("Scores", header, rows, note)
+    return Table.of("Scores", summary["agents"], columns, note)
 
 
 def placing_table(summary: Summary) -> Table:
-    header = ["Agent", "Won", "Drawn", "Lost", "For", "Against", "Rating", "95% interval"]
-    rows = [
-        [
-            placing["name"],
-            *(str(placing[count]) for count in ("wins", "draws", "losses")),
-            *(f"{placing[points]:.1f}" for points in ("points_for", "points_against")),
-            f"{placing['rating']:.0f}",
-            "{:.0f} to {:.0f}".format(*placing["rating_interval"]),
-        ]
-        for placing in summary["placings"]
-    ]
+    columns = {
+        "Agent": "{name}",
+        **_OUTCOMES,
+        "For": "{points_for:.1f}",
+        "Against": "{points_against:.1f}",
+        "Rating": "{rating:.0f}",
+        "95% interval": "{rating_interval[0]:.0f} to {rating_interval[1]:.0f}",
+    }
     provenance = _provenance(summary, summary.get("match_races") or summary["races"])
     both_seats = {**provenance.conditions, "seat": 0}
     note = (
@@ -106,86 +96,67 @@ def placing_table(summary: Summary) -> Table:
     )
     if "agents" not in summary:
         note += provenance.training_note()
-    return Table("Round robin", header, rows, note)
+    return Table.of("Round robin", summary["placings"], columns, note)
 
 
 def match_table(summary: Summary) -> Table:
-    header = ["Agent", "Opponent", "Points", "Lead", "Won", "Drawn", "Lost", "p"]
-    rows = [
-        [
-            match["first"],
-            match["second"],
-            f"{match['first_score']['mean']:.2f} : {match['second_score']['mean']:.2f}",
-            shown(match["lead"]),
-            *(str(match[count]) for count in ("wins", "draws", "losses")),
-            _p_value(match["p_value"]),
-        ]
-        for match in summary["matches"]
-    ]
-    return Table("Matches", header, rows, "Won, drawn and lost count races.")
+    columns: dict[str, Column] = {
+        "Agent": "{first}",
+        "Opponent": "{second}",
+        "Points": "{first_score[mean]:.2f} : {second_score[mean]:.2f}",
+        "Lead": "{lead}",
+        **_OUTCOMES,
+        "p": _p_value,
+    }
+    return Table.of("Matches", summary["matches"], columns, "Won, drawn and lost count races.")
 
 
-def lead_matrix(summary: Summary) -> tuple[list[str], Numbers]:
-    """The names in the order of their placings, and each row's mean lead over each column."""
+def difference_table(summary: Summary) -> Table:
+    return Table.of(
+        f"Differences in {overall_name(summary)}",
+        summary["differences"],
+        {"Agent": "{first}", "Other": "{second}", "Lead": "{lead}", "p": _p_value},
+        "Paired t-tests over the shared seeds, with Holm's adjustment.",
+    )
+
+
+def _p_value(pair: Record) -> str:
+    return "<0.001" if pair["p_value"] < 0.001 else f"{pair['p_value']:.3f}"
+
+
+class LeadMatrix(NamedTuple):
+    names: list[str]  # in the order of their placings
+    leads: Numbers  # each row's mean lead over each column
+    most: float  # the lead that gets the strongest colour
+
+
+def lead_matrix(summary: Summary) -> LeadMatrix:
     names = [placing["name"] for placing in summary["placings"]]
     leads = np.full((len(names), len(names)), np.nan)
     for match in summary["matches"]:
         row, column = names.index(match["first"]), names.index(match["second"])
-        leads[row, column], leads[column, row] = match["lead"]["mean"], -match["lead"]["mean"]
-    return names, leads
-
-
-def difference_table(summary: Summary) -> Table:
-    rows = [
-        [pair["first"], pair["second"], shown(pair["lead"]), _p_value(pair["p_value"])]
-        for pair in summary["differences"]
-    ]
-    note = "Paired t-tests over the shared seeds, with Holm's adjustment."
-    return Table(
-        f"Differences in {overall_name(summary)}", ["Agent", "Other", "Lead", "p"], rows, note
-    )
-
-
-def _p_value(p: float) -> str:
-    return "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def spreadsheet_text(cell: str) -> str:
-    """The apostrophe keeps a spreadsheet from running it as a formula."""
-    return "'" + cell if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+        leads[row, column] = match["lead"]["mean"]
+        leads[column, row] = -leads[row, column]
+    return LeadMatrix(names, leads, np.nanmax(leads, initial=1.0))
 
 
 def comparison_csv(summary: Summary) -> str:
     """A row an agent, with plain numbers. The byte-order mark lets spreadsheets read any name."""
     placings = {placing["name"]: placing for placing in summary.get("placings", [])}
-    shared: dict[str, Any] = {
-        key: summary[key] for key in ("races", "seed", "match_races") if key in summary
-    }
+    shared = {key: summary[key] for key in ("races", "seed", "match_races") if key in summary}
     for name, value in summary["conditions"].items():
-        if name == "circuit":
-            value = " ".join(value or ())
         shared[name] = json.dumps(value) if isinstance(value, dict | list) else value
+    shared["circuit"] = " ".join(summary["conditions"]["circuit"] or ())
     rows = []
     for agent in summary["agents"]:
         name = agent["name"]
         row = {"name": name}
-        row |= {
-            f"{of}_{part}": agent[of][part]
-            for of in _scores(summary)
-            for part in ("mean", "margin")
-        }
+        for score in (*_matchups(summary), "competition_score"):
+            row |= {f"{score}_{part}": agent[score][part] for part in ("mean", "margin")}
         row |= {key: agent[key] for key in ("microseconds_a_decision", "pareto_rank")}
         if placings:
             row |= {key: placings[name][key] for key in ("wins", "draws", "losses", "rating")}
-        otherwise = summary["trained_otherwise"].get(name)
-        notes = {"trained_otherwise": otherwise, "assumed": summary["assumed"].get(name)}
+        notes = {key: summary[key].get(name) for key in ("trained_otherwise", "assumed")}
         rows.append(row | shared | notes | {"forfeit": None})
     rows += [{"name": name, **shared, "forfeit": why} for name, why in summary["forfeits"].items()]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]))
-    writer.writeheader()
-    writer.writerows(
-        {k: spreadsheet_text(v) if isinstance(v, str) else v for k, v in row.items()}
-        for row in rows
-    )
-    return "\ufeff" + text.getvalue()
+    return "\ufeff" + csv_text(list(rows[0]), rows)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.reports.clips import Clip
+from carrace_gym.reports.clips import Clip, excerpt
 from carrace_gym.reports.tables import Table
 from carrace_gym.stats.aggregates import (
     Aggregate,
@@ -57,6 +57,10 @@ class Ranking:
         self.yours = [each for each in self.contenders if each.kind == YOURS]
         self.yours_first = sorted(self.contenders, key=lambda each: each.kind != YOURS)
 
+    def clips_of(self, task: str) -> dict[Contender, Clip]:
+        clips = {each: each.clips[self.tasks.index(task)] for each in self.yours_first}
+        return {each: excerpt(clip) for each, clip in clips.items() if clip}
+
     def tables(self) -> list[Table]:
         """The ranking, the scores on each task, and any of your methods against the others."""
         tables = [self._overall(), self._by_task()]
@@ -101,7 +105,7 @@ class Ranking:
 
     def seed_table(self) -> Table:
         rows = [
-            [each.name, task, ", ".join(_points(np.array([one])) for one in scores)]
+            [each.name, task, ", ".join(map(_points, scores[:, None]))]
             for each in self.yours_first
             for task, scores in zip(self.tasks, each.scores.T, strict=True)
         ]
@@ -109,7 +113,7 @@ class Ranking:
 
 
 def _points(scores: NDArray[np.float64]) -> str:
-    if not len(ended := scores[~np.isnan(scores)]):
+    if np.isnan(scores).all():
         return "failed"
-    found = estimate(ended)
+    found = estimate(scores[~np.isnan(scores)])
     return f"{found.mean:z.1f}" + ("" if found.margin is None else f" ± {found.margin:.1f}")

@@ -1,21 +1,43 @@
 """Tables of results, for the terminal, a notebook, the report and the docs."""
 
 import io
+import string
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from html import escape
-from typing import Any
+from typing import Any, Self, TypeAlias
 
 import rich.box
 import rich.table
 from rich.console import Console
 from rich.text import Text
 
+from carrace_gym.reports.pages import page
 from carrace_gym.sim.measures import MEASURES
 from carrace_gym.stats.estimates import Estimate
 
+Record: TypeAlias = Mapping[str, Any]  # plain data, as in JSON
+# How a cell is written from a record: a format such as "{rating:.0f}", or a function.
+Column: TypeAlias = str | Callable[[Record], str]
+
 _TEXT_WIDTH = 120
+
+
+def shown(fields: Record) -> str:
+    return str(Estimate(**fields))
+
+
+class _CellFormatter(string.Formatter):
+    """As `str.format`, but None is left empty, and an estimate is written with its interval."""
+
+    def format_field(self, value: object, format_spec: str) -> str:
+        if isinstance(value, Mapping):
+            return shown(value)
+        return "" if value is None else format(value, format_spec)
+
+
+def _cell(column: Column, record: Record) -> str:
+    return column(record) if callable(column) else _CellFormatter().vformat(column, (), record)
 
 
 @dataclass(frozen=True)
@@ -25,29 +47,18 @@ class Table:
     rows: list[list[str]]
     note: str = ""
     numeric: bool = True  # whether all columns but the first are set to the right
-    marked: Sequence[str] = ()  # a report highlights the rows that begin with these
+
+    @classmethod
+    def of(
+        cls, title: str, records: Iterable[Record], columns: Mapping[str, Column], note: str = ""
+    ) -> Self:
+        """A row for each record. `columns` go by their headings."""
+        rows = [[_cell(column, record) for column in columns.values()] for record in records]
+        return cls(title, list(columns), rows, note)
 
     def columns(self, kept: Sequence[int]) -> "Table":
         header, *rows = ([line[index] for index in kept] for line in (self.header, *self.rows))
         return replace(self, header=header, rows=rows)
-
-    def html(self) -> str:
-        """The note and the grid, without the title."""
-
-        def line(cells: Sequence[str]) -> str:
-            row = "".join(
-                f'<td data-label="{escape(heading)}">{escape(cell)}</td>'
-                for heading, cell in zip(self.header, cells, strict=True)
-            )
-            return (
-                f'<tr class="marked">{row}</tr>' if cells[0] in self.marked else f"<tr>{row}</tr>"
-            )
-
-        head = "".join(f"<th>{escape(heading)}</th>" for heading in self.header)
-        body = "\n".join(map(line, self.rows))
-        kind = "" if self.numeric else ' class="words"'
-        grid = f"<table{kind}><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-        return f"<p>{escape(self.note)}</p><div>{grid}</div>"
 
     def print_to(self, console: Console) -> None:
         grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
@@ -77,7 +88,7 @@ class Tabular(ABC):
         return "\n".join(line.rstrip() for line in text.getvalue().rstrip().splitlines())
 
     def _repr_html_(self) -> str:
-        return "".join(f"<h4>{escape(each.title)}</h4>{each.html()}" for each in self.tables())
+        return page("notebook_tables.html", tables=self.tables())
 
 
 def markdown(table: Table) -> str:
@@ -85,12 +96,11 @@ def markdown(table: Table) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in (table.header, rule, *table.rows))
 
 
-def shown(fields: Mapping[str, Any]) -> str:
-    return str(Estimate(**fields))
-
-
 def metric_table(
-    title: str, drivers: Mapping[Any, Mapping[str, float]], columns: Sequence[str], note: str
+    title: str,
+    drivers: Mapping[int, Mapping[str, float]] | Mapping[str, Mapping[str, float]],
+    columns: Sequence[str],
+    note: str,
 ) -> Table:
     rows = [
         [str(name), *(_number(each[column]) for column in columns)]
@@ -99,23 +109,21 @@ def metric_table(
     return Table(title, ["Driver", *columns], rows, note)
 
 
-def behaviour_table(
-    drivers: Mapping[str, Mapping[str, Mapping[str, Any]]], conditions: str = ""
-) -> Table:
+def behaviour_table(drivers: Mapping[str, Mapping[str, Record]], conditions: str = "") -> Table:
     """The behaviour measures, from each driver's estimates as plain data."""
     rows = [[name, *(shown(each[name]) for each in drivers.values())] for name in MEASURES]
     note = f"Means with 95% intervals. Collisions count the steps in contact. {conditions}".strip()
     return Table("Behaviour", ["Measure", *drivers], rows, note)
 
 
-def trial_table(contenders: Sequence[Mapping[str, Any]], conditions: str = "") -> Table:
+def trial_table(contenders: Sequence[Record], conditions: str = "") -> Table:
     rows = [[each["name"], shown(each["score"]), shown(each["lead"])] for each in contenders]
     rows[0][-1] = ""
     note = f"With 95% intervals. Each lead is paired, race by race. {conditions}".strip()
     return Table("Decision maker", ["Driver", "Score", "The decision maker's lead"], rows, note)
 
 
-def speed_table(speeds: Sequence[Mapping[str, Any]]) -> Table:
+def speed_table(speeds: Sequence[Record]) -> Table:
     rows = [
         [
             each["ours"],

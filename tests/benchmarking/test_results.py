@@ -92,7 +92,7 @@ def test_a_name_stays_text_in_every_file(tmp_path):
 
 
 def test_the_base_install_runs_it_and_carries_on_unless_the_method_has_changed(tmp_path):
-    for name in ("torch", "stable_baselines3", "matplotlib", "pandas", "jinja2", "neat"):
+    for name in ("torch", "stable_baselines3", "matplotlib", "pandas", "neat"):
         written(tmp_path / "missing" / f"{name}.py", f"raise ModuleNotFoundError(name={name!r})")
 
     def run(*words):

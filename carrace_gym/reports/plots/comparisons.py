@@ -72,10 +72,10 @@ def curve_plot(curves: Sequence[Curve], measure: str, narrow: bool = False) -> F
 
 
 def matrix_plot(summary: Summary) -> Figure:
-    names, leads = lead_matrix(summary)
+    names, leads, most = lead_matrix(summary)
     side = 2.8 + 0.5 * len(names)
     figure = Figure(figsize=(side, side), layout="constrained")
-    axes, most = figure.subplots(), max(1.0, float(np.nanmax(leads)))
+    axes = figure.subplots()
     axes.imshow(leads, cmap="RdBu", vmin=-most, vmax=most)
     for (row, column), lead in np.ndenumerate(leads):
         if row != column:

@@ -1,9 +1,16 @@
-"""A table as LaTeX that pdflatex compiles, whatever the names in it."""
+"""Results as CSV and LaTeX, in which a name stays text whatever it holds."""
 
+import csv
+import io
+import os
 import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
-from carrace_gym.reports.tables import Table
+from carrace_gym.io.files import check_free, write_text
+from carrace_gym.reports.tables import Record, Table
 
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SIGNS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ→≤≥\\"
 _COMMANDS = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
@@ -40,6 +47,29 @@ def _line(cells: list[str]) -> str:
 
 
 def latex(table: Table) -> str:
-    """It needs the packages booktabs and adjustbox."""
-    caption, columns = _escaped(f"{table.title}. {table.note}"), "r" * (len(table.header) - 1)
+    """For pdflatex, with the packages booktabs and adjustbox."""
+    caption = _escaped(f"{table.title}. {table.note}")
+    columns = "r" * (len(table.header) - 1)
     return _TABLE % (caption, columns, _line(table.header), "".join(map(_line, table.rows)))
+
+
+def _for_spreadsheets(cell: object) -> object:
+    """The apostrophe keeps a spreadsheet from running text as a formula."""
+    if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS):
+        return "'" + cell
+    return cell
+
+
+def csv_text(columns: Sequence[str], records: Iterable[Record]) -> str:
+    """A cell is empty where a record has no value."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(columns)
+    for record in records:
+        writer.writerow(_for_spreadsheets(record.get(name)) for name in columns)
+    return text.getvalue()
+
+
+def save_text(path: str | os.PathLike[str], text: str, overwrite: bool) -> None:
+    check_free(Path(path), overwrite)
+    write_text(Path(path), text)
