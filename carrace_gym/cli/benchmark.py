@@ -41,7 +41,8 @@ def command(
         workers: The number of local processes. By default one for each core.
         time_limit: A run fails once it has gone so many seconds without a step.
     """
-    outcomes, files = out / "outcomes", [out / name for name in _FILES]
+    outcomes = out / "outcomes"
+    files = [out / name for name in _FILES]
     check_outputs(outcomes.is_dir(), *files)  # only its own earlier files are replaced
     budgets: tuple[Budget, ...] = (budget,) if budget else ("steps", "seconds")
     try:

@@ -2,7 +2,6 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
 
 from carrace_gym.cli.options import (
     NO_FLAGS,
@@ -16,17 +15,13 @@ from carrace_gym.cli.options import (
 )
 from carrace_gym.cli.output import check_plots, remark, save_plot, show
 from carrace_gym.cli.sources import labelled
-from carrace_gym.evaluation.comparison import cross_scores
+from carrace_gym.evaluation.circuit_survey import CircuitSurvey
 from carrace_gym.evaluation.entries import named_agents
 from carrace_gym.io.files import write_text
 from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.reports import plots
-from carrace_gym.reports.conditions import Provenance
-from carrace_gym.reports.tables import Table, shown
-from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.sim.circuits.loading import circuit_csv, expanded, load_circuit
-from carrace_gym.sim.config import race_config
 
 _MOST_DRAWN = 40
 
@@ -63,39 +58,14 @@ def command(
     found = [load_circuit(each, scale, width) for each in expanded(listed)]
     if out and len(found) > 1:
         raise ValueError("--out saves one circuit: give one.")
+    if plot and len(found) > _MOST_DRAWN:
+        raise ValueError(f"--plot draws at most {_MOST_DRAWN} circuits.")
     check_plots(overwrite, plot, beside=[out])
     drivers = named_agents(labelled(agents)) if agents else {}
-    arguments = {"races": races, "seed": seed, "threads": threads, **options.settings()}
-    scores = cross_scores(drivers, found, **arguments) if agents else {}
-    config = race_config(circuit=found, **options.settings())
-    provenance = Provenance.of(config, races, seed, drivers)
+    survey = CircuitSurvey(found, drivers, races, seed, threads, **options.settings())
     if plot:
-        if len(found) > _MOST_DRAWN:
-            raise ValueError(f"--plot draws at most {_MOST_DRAWN} circuits.")
         save_plot(plots.circuit_plot(found), plot)
     if out:
         write_text(out, circuit_csv(found[0]))
         remark(f"Wrote {out}.")
-    described: list[dict[str, Any]] = [
-        {
-            "name": circuit.name,
-            "metres": circuit.length * METRES_A_PIXEL,
-            "mean_width_metres": circuit.mean_width * METRES_A_PIXEL,
-            "lap_score": circuit.lap_score,
-            "scores": {agent: vars(row[index]) for agent, row in scores.items()},
-            **(vars(provenance) if agents else {}),
-        }
-        for index, circuit in enumerate(found)
-    ]
-    rows = [
-        [
-            each["name"],
-            f"{each['metres']:,.0f}",
-            *(f"{each[name]:.1f}" for name in ("mean_width_metres", "lap_score")),
-            *map(shown, each["scores"].values()),
-        ]
-        for each in described
-    ]
-    header = ["Circuit", "Metres", "Width", "A lap's progress", *scores]
-    note = f"Scores alone, with 95% intervals; {provenance.without_pooling()}" if agents else ""
-    show(as_json, described, Table("Circuits", header, rows, note))
+    show(as_json, survey.summary(), *survey.tables())

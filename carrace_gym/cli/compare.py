@@ -62,12 +62,12 @@ def command(
         raise ValueError("--measure is for the learning curves: give --curves too.")
     if html:
         check_extra("render")
-    config, measure = race.config(), measure or "competition"
-    league = {name: BUILT_IN + name for name in config.ground.league}
-    entries = named_entries(labelled(agents) or league)
+    ground = race.config().ground
+    measure = measure or "competition"
+    entries = named_entries(labelled(agents) or [BUILT_IN + name for name in ground.league])
     lines = learning_curves(curves or [], measure)
     tournament = tournament or (html is not None and len(entries) > 1)
-    with progress_bar("race", races_in(entries, races, tournament, config.ground)) as advance:
+    with progress_bar("race", races_in(entries, races, tournament, ground)) as advance:
         options: dict[str, Any] = {"threads": threads, "time_limit": time_limit, **race.settings()}
         result = compare(entries, races, seed, tournament=tournament, progress=advance, **options)
     drawn = {"measure": measure, "curves": list(map(vars, lines))} if lines else {}

@@ -18,7 +18,8 @@ from carrace_gym.runs.recipes import read_variants
 from carrace_gym.runtime.extras import MissingExtraError
 from carrace_gym.runtime.progress import progress_bar
 
-_RACES, _QUICK_SECONDS = 500, 0.3
+_RACES = 500
+_QUICK_SECONDS = 0.3
 
 
 def command(
@@ -42,16 +43,17 @@ def command(
         seconds: How long each run takes. Default: 10.
         quick: Only check that the installation works. The agents will be poor.
     """
-    config, runs = race_for([None], race.settings()), read_variants("demo")
-    seconds = (
-        seconds if seconds is not None else _QUICK_SECONDS if quick else runs["learned"]["seconds"]
-    )
+    config = race_for([None], race.settings())
+    runs = read_variants("demo")
+    if seconds is None:
+        seconds = _QUICK_SECONDS if quick else runs["learned"]["seconds"]
     learned, evolved = (
         own | race.settings() | {"seed": seed, "seconds": seconds} for own in runs.values()
     )
 
     with folder_for(out, "demo") as folder:
-        folders, report = [folder / name for name in runs], folder / "report.html"
+        folders = [folder / name for name in runs]
+        report = folder / "report.html"
         check_free(report, overwrite=False)
         for each in folders:
             Run(each).check_new()
@@ -59,12 +61,10 @@ def command(
             "new learned": run_with_progress("train", run_training, folders[0], learned, threads),
             "new evolved": run_with_progress("evolve", run_evolution, folders[1], evolved, threads),
         }
-    bundled = {
-        name: BUILT_IN + name for name in (*config.ground.baselines, *config.ground.scripted)
-    }
+    bundled = [BUILT_IN + name for name in (*config.ground.baselines, *config.ground.scripted)]
     fits = {
-        k: each
-        for k, each in named_agents(bundled).items()
+        name: each
+        for name, each in named_agents(bundled).items()
         if any(map(config.layout.begins_with, layouts_of(each)))
     }
     entries = named_entries(agents | fits)

@@ -27,26 +27,14 @@ def command(
         races: How many races to run.
     """
     with progress_bar("race", races) as advance:
-        options = {"threads": threads, "progress": advance, **race.settings()}
-        result = evaluate(agent, opponent, races, seed, **options)
-    conditions, met = result.provenance.conditions, result.names[1]
-    names: tuple[str, ...] = (
-        "scores",
-        "opponent_scores",
-        "seeds",
-        "laps",
-        "progress",
-        "wall_contacts",
-    )
-    names += ("place", "returns", "steps", "best_lap_steps")
-    arrays = {name: getattr(result, name) for name in names}
+        result = evaluate(
+            agent, opponent, races, seed, threads=threads, progress=advance, **race.settings()
+        )
     content = {
         "agent": agent,
-        "opponent": None if met == SOLO else met,
-        "env": race.env or (CIRCUIT_ENV if conditions["circuit"] else DEFAULT_ENV),
-        **vars(result.provenance) | conditions,
-        "score": vars(result.score),
-        "opponent_score": vars(result.opponent_score),
-        **{name: each.tolist() for name, each in arrays.items() if as_json and each is not None},
+        "opponent": None if result.names[1] == SOLO else result.names[1],
+        "env": race.env
+        or (CIRCUIT_ENV if result.provenance.conditions["circuit"] else DEFAULT_ENV),
     }
-    show(as_json, content, *result.tables())
+    # The summary lists every race, and there may be millions.
+    show(as_json, content | result.summary() if as_json else None, *result.tables())

@@ -60,7 +60,8 @@ def command(
         races=races,
         optimiser_settings=None if population is None else {"population": population},
     )
-    name, shown = "", None
+    name = ""
+    shown = None
     if settings is not None:
         evolution = evolution_from(settings)
         name = evolution.family

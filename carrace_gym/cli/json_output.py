@@ -5,7 +5,7 @@ import contextvars
 import json
 import sys
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import TextIO
 
 _STDOUT = contextvars.ContextVar[TextIO]("stdout")
 
@@ -20,5 +20,5 @@ def keeping_stdout_for_json() -> Iterator[None]:
         _STDOUT.reset(token)
 
 
-def print_json(content: Any) -> None:
+def print_json(content: object) -> None:
     print(json.dumps(content, indent=2), file=_STDOUT.get(sys.stdout))

@@ -40,10 +40,14 @@ _TABLES = {
 }
 
 
-def _flag(name: str) -> Any:
+def _option(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _flag(name: str) -> object:
     """A number or a switch is taken as it is, and anything else as text. None is: not given."""
     if OPTIONS.get(name) is bool:
-        return Annotated[bool | None, Parameter(negative=f"--no-{name.replace('_', '-')}")]
+        return Annotated[bool | None, Parameter(negative=_option(f"no_{name}"))]
     return OPTIONS[name] | None if OPTIONS.get(name) in (int, float, int | None) else str | None
 
 
@@ -90,21 +94,21 @@ class RaceFlags(_Flags):  # type: ignore[misc]
 
     def refuse(self, reason: str) -> None:
         """Call this where the options would have no effect."""
-        for name in self.settings():
-            raise ValueError(f"--{name.replace('_', '-')} does not apply: {reason}")
+        if given := list(self.settings()):
+            raise ValueError(f"{_option(given[0])} does not apply: {reason}")
 
 
 NO_FLAGS = RaceFlags()
 
 
-def _parsed_table(name: str, text: str) -> Any:
+def _parsed_table(name: str, text: str) -> object:
     try:
         return tomllib.loads(f"value = {{{text}}}" if "=" in text else f"value = {text}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
         raise ValueError(f"--{name} is written {_TABLES[name]}; not {text!r}.") from None
 
 
-def _spelled(value: Any) -> str:
+def _spelled(value: object) -> str:
     if not isinstance(value, Mapping):
         return str(value)
     return (
@@ -116,15 +120,15 @@ def command_line(*words: object, settings: Mapping[str, Any] | None = None) -> s
     """A command to suggest, with the options that repeat a run's races, and with the plugins."""
     line = ["carrace", *map(str, words)]
     for name in (field.name for field in dataclasses.fields(RaceFlags)):
-        value, option = (settings or {}).get(name), f"--{name.replace('_', '-')}"
+        value = (settings or {}).get(name)
         if name in ROLES or value in (None, RACE_DEFAULTS.get(name), DEFAULT_ENV, CIRCUIT_ENV):
             continue
         if isinstance(value, bool):
-            line.append(option if value else f"--no{option[1:]}")
+            line.append(_option(name if value else f"no_{name}"))
         elif name == "circuit":
-            line += [option, *(each if isinstance(each, str) else "FILE" for each in value)]
+            line += [_option(name), *(each if isinstance(each, str) else "FILE" for each in value)]
         else:
-            line += [option, _spelled(value)]
+            line += [_option(name), _spelled(value)]
     for plugin in loaded_plugins():
         line += ["--plugin", os.path.relpath(plugin.path)]
     return shlex.join(line)

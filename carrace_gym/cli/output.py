@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 
@@ -12,24 +12,23 @@ from carrace_gym.io.files import check_outputs
 from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _PIPED_WIDTH = 160
 
 
-def print_table(*tables: Table) -> None:
-    console = Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH)
-    for table in tables:
-        table.print_to(console)
-
-
-def show(as_json: bool, content: Any, *shown: Table | str) -> None:
+def show(as_json: bool, content: object, *shown: Table | str) -> None:
     """Print a verb's result: `content` as JSON, or else the tables and lines for people."""
     if as_json:
         print_json(content)
-    for each in () if as_json else shown:
+        return
+    console = Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH)
+    for each in shown:
         if isinstance(each, str):
             print(each)
         else:
-            print_table(each)
+            each.print_to(console)
 
 
 def remark(text: str) -> None:
@@ -43,6 +42,6 @@ def check_plots(overwrite: bool, *paths: Path | None, beside: Sequence[Path | No
         plots.check_plot_path(path)
 
 
-def save_plot(figure: Any, path: Path) -> None:
+def save_plot(figure: "Figure", path: Path) -> None:
     plots.write_plot(figure, path)
     remark(f"Wrote {path}.")

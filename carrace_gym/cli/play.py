@@ -4,9 +4,10 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
-from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races
+from carrace_gym.cli.live_races import FirstSeed, RaceLog
 from carrace_gym.cli.options import NO_FLAGS, AsJson, RaceFlags
 from carrace_gym.cli.output import show
+from carrace_gym.evaluation.replays import drivers_of, live_races
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.profiles import Profile
 from carrace_gym.rollout.series import carried_by
@@ -36,7 +37,8 @@ def command(
 
     if two_players and opponent:
         raise ValueError("Give an opponent or --two-players, not both.")
-    drivers = [Driver("you", human=True), *drivers_of(race.opponent(opponent))]
+    you = Driver("you", human=True)
+    drivers = drivers_of([you, opponent] if opponent else [you], race.env)
     if two_players:
         if race.reaction_delay or (race.key_hold or 1) > 1 or race.end_on_crash:
             raise ValueError(
@@ -45,7 +47,8 @@ def command(
         drivers = [Driver("Red", human=True), Driver("Blue", human=True)]
     if profile and not any(carried_by(driver.agent) for driver in drivers):
         raise ValueError("--profile is for an opponent that remembers you, such as rival.")
-    races, player = live_races(drivers, race, seed), Profile(profile)
+    races = live_races(drivers, seed, race.settings())
+    player = Profile(profile)
     need_display("carrace watch --out race.html works without one.")
     race_log = RaceLog(record, as_json)
 

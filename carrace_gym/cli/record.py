@@ -3,9 +3,10 @@
 import itertools
 from pathlib import Path
 
-from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races
+from carrace_gym.cli.live_races import FirstSeed, RaceLog
 from carrace_gym.cli.options import NO_FLAGS, AsJson, RaceFlags
 from carrace_gym.cli.output import show
+from carrace_gym.evaluation.replays import live_races
 from carrace_gym.validation.checks import whole_number
 
 
@@ -27,8 +28,9 @@ def command(
         out: The folder to add the recordings to.
         races: How many races to record.
     """
-    makers = live_races(drivers_of(agent, *(others or [race.opponent()])), race, seed)
-    count, race_log = whole_number("races", races, least=1), RaceLog(out, as_json)
+    makers = live_races([agent, *others], seed, race.settings())
+    count = whole_number("races", races, least=1)
+    race_log = RaceLog(out, as_json)
     for make in itertools.islice(makers, count):
         race_log.enter(make().finish())
     show(as_json, race_log.entries)

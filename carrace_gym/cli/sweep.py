@@ -1,17 +1,14 @@
 """carrace sweep"""
 
-import shlex
 from pathlib import Path
 
 from carrace_gym.cli.options import AsJson, Scheduler
 from carrace_gym.cli.output import remark, show
 from carrace_gym.io.run_folder import Run
-from carrace_gym.reports.conditions import ALL_MATCHUPS, conditions_of_run, in_words
-from carrace_gym.reports.tables import Table
+from carrace_gym.reports.conditions import conditions_of_run
+from carrace_gym.reports.sweep_table import sweep_table
 from carrace_gym.runs.recipes import read_recipe
 from carrace_gym.runtime.progress import progress_bar
-from carrace_gym.sim.config import ground_type
-from carrace_gym.stats.estimates import estimate
 from carrace_gym.sweeps.plan import Sweep
 from carrace_gym.sweeps.running import Outcome, run_jobs
 from carrace_gym.validation.settings import build
@@ -55,21 +52,7 @@ def command(
         vars(each) | {"folder": str(each.folder), "end": end, "conditions": conditions[each.label]}
         for each, end in zip(outcomes, ends, strict=True)
     ]
-    matchups, rows = [name for name in ALL_MATCHUPS if any(name in end for end in ends)], []
-    for label in conditions:
-        own = [end for each, end in zip(outcomes, ends, strict=True) if each.label == label]
-        scores = ([end[name] for end in own if name in end] for name in matchups)
-        least = ground_type(conditions[label]["circuit"]).least_score
-        cells = [str(estimate(each, least=least)) if each else "" for each in scores]
-        rows.append(
-            [label, f"{sum(map(bool, own))} of {len(own)}", *cells, in_words(conditions[label])]
-        )
-    note = (
-        "The end of each learning curve, with 95% intervals over the seeds. For the curves: "
-        f"carrace compare --curves {shlex.quote(str(folder))}/* --html report.html"
-    )
-    header = ["Settings", "Runs done", *matchups, "Conditions"]
-    show(as_json, content, Table(str(folder), header, rows, note))
+    show(as_json, content, sweep_table(folder, content))
     if failed := sum(each.error is not None for each in outcomes):
         raise ValueError(
             f"{failed} of {len(outcomes)} runs failed. The same command tries them again."

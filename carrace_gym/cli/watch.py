@@ -1,29 +1,19 @@
 """carrace watch"""
 
-from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from carrace_gym.cli.live_races import FirstSeed, RaceLog, drivers_of, live_races
+from carrace_gym.cli.live_races import FirstSeed, RaceLog
 from carrace_gym.cli.options import NO_FLAGS, AsJson, Overwrite, RaceFlags
 from carrace_gym.cli.output import check_plots, remark, save_plot, show
-from carrace_gym.evaluation.replays import Replay, is_page
+from carrace_gym.evaluation.replays import Replay, is_page, live_races, recordings_among
 from carrace_gym.reports import plots
-from carrace_gym.rollout.live import Driver, LiveRace
-from carrace_gym.rollout.recording import load_recordings, names_recordings
+from carrace_gym.rollout.live import LiveRace
 from carrace_gym.rollout.scene import Scene
 from carrace_gym.runtime.progress import progress_bar
 from carrace_gym.sim.rules import STEPS_PER_SECOND
-from carrace_gym.validation.checks import look_up, real_number
+from carrace_gym.validation.checks import real_number, unknown
 
-
-def _races(
-    first: str, others: Sequence[str], race: RaceFlags, seed: int | None
-) -> Iterator[Callable[[], LiveRace]]:
-    if not names_recordings(first):
-        return live_races(drivers_of(first, race.opponent(*others[:1]), *others[1:]), race, seed)
-    if others or seed is not None or race.settings():
-        raise ValueError("A recording has its own drivers and settings: give it alone.")
-    return iter([recording.replay for recording in load_recordings([first])])
+_KINDS = (".html", ".htm", ".gif", ".mp4")
 
 
 def command(
@@ -53,10 +43,17 @@ def command(
     fps = STEPS_PER_SECOND * real_number("speed", speed, 0.1, 2.5)
     if diagram and not out and speed != 1:
         raise ValueError("--speed is for the window or a video, not for a diagram.")
-    races = _races(agent, others, race, seed)
+    recordings = recordings_among([agent, *others], seed, race.settings())
+    races = (
+        (recording.replay for recording in recordings)
+        if recordings
+        else live_races([agent, *others], seed, race.settings())
+    )
     race_log = RaceLog(record, as_json)
     if out or diagram:
-        race_log.enter(_write_files(next(races)(), out, diagram, speed, overwrite))
+        first = next(races)()
+        _write_files(first, out, diagram, speed, overwrite)
+        race_log.enter(first)
     else:
         from carrace_gym.human.game import need_display, show_races  # needs the render extra
 
@@ -67,30 +64,25 @@ def command(
 
 def _write_files(
     race: LiveRace, out: Path | None, diagram: Path | None, speed: float, overwrite: bool
-) -> LiveRace:
-    if out:
-        look_up(
-            "kind of file", out.suffix.lower(), dict.fromkeys((".html", ".htm", ".gif", ".mp4"))
-        )
+) -> None:
+    if out and out.suffix.lower() not in _KINDS:
+        raise unknown("kind of file", out.suffix.lower(), _KINDS)
     check_plots(overwrite, diagram, beside=[out])
-    if out and is_page(out):
-        Replay(race).save(out, overwrite, speed=speed)
-    elif out:
-        _write_video(race, out, STEPS_PER_SECOND * speed)
+    if out and not is_page(out):
+        scenes = _write_video(race, out, STEPS_PER_SECOND * speed)
+    else:
+        replay = Replay(race)
+        scenes = replay.scenes
+        if out:
+            replay.save(out, overwrite, speed=speed)
     if out:
         remark(f"Wrote {out}.")
     if diagram:
-        # The actions that were taken, since a user's agent need not drive the same way twice.
-        scripts = zip(race.finish().drivers, race.actions, strict=True)
-        again = LiveRace(
-            race.config, race.seed, [Driver(each.name, script=own) for each, own in scripts]
-        )
-        save_plot(plots.point_diagram(list(again.scenes())), diagram)
-    return race
+        save_plot(plots.point_diagram(scenes), diagram)
 
 
-def _write_video(race: LiveRace, path: Path, fps: float) -> None:
-    from carrace_gym.render.video import check_video, write_video
+def _write_video(race: LiveRace, path: Path, fps: float) -> list[Scene]:
+    from carrace_gym.render.video import check_video, write_video  # needs the render extra
 
     check_video(path, race.config.steps)
     scenes = list(race.scenes())
@@ -101,3 +93,4 @@ def _write_video(race: LiveRace, path: Path, fps: float) -> None:
             return scene
 
         write_video(path, map(counted, scenes), fps)
+    return scenes

@@ -20,7 +20,7 @@ def decision_cost(
 ) -> float:
     """Seconds a decision, without the simulator: the median step of some races, on one thread."""
     schedule = evaluation_schedule(agent, **options)
-    rollout, durations = next(schedule.started()), []
+    rollout = next(schedule.started())
     # A policy that races alone is timed without the cost of handing it a batch.
     driver: Any = schedule.agents[0]
     layout = own_layout(driver, schedule.config.layout)
@@ -31,11 +31,12 @@ def decision_cost(
     )
     policy = driver.new_policy(layout, rollout.ground.actions) if schedule.in_turn else None
     pixels = pixels_for(driver, schedule.config.frames)
+    durations = []
     for _ in range(_TIMED_STEPS):
         seen = rollout.observe_as(0, layout, observe)
-        obs = (pixels.rows(rollout.frames(pixels, range(1)), seen) if pixels and policy else seen)[
-            0
-        ]
+        if pixels and policy:
+            seen = pixels.rows(rollout.frames(pixels, range(1)), seen)
+        obs = seen[0]
         began = time.perf_counter()
         if policy:
             action = policy(obs)

@@ -98,7 +98,7 @@ class Demonstrations:
             steering, pedals = np.transpose(list(pool.map(of, agents)))
         return steering, pedals
 
-    def _commands(self, agent: Agent) -> Any:
+    def _commands(self, agent: Agent) -> NDArray[np.float32]:
         layout = own_layout(agent, self.layout)
         observations = self.observations[..., : len(layout.entries)]
         if isinstance(agent, Controller):
@@ -144,7 +144,8 @@ def demonstrations(
         `observations` (races, steps, entries) and `actions` (races, steps), padded with -1.
         Continuous actions are in `sticks` (races, steps, 2), and `actions` has the nearest keys.
     """
-    races, layouts = [], set()
+    races = []
+    layouts = set()
     for recording, car in subjects(recordings):
         if isinstance(rangefinders, Layout):
             if bool(rangefinders.rangefinders) == bool(recording.config.circuits):

@@ -19,7 +19,8 @@ def driving(
 ) -> dict[str, float]:
     """Its mean progress, wall contacts a km, and share of races in which it is ever stuck."""
     options.pop("threads", None)  # it looks at every step
-    progress, contacts = [], 0
+    progress = []
+    contacts = 0
     for rollout in evaluation_schedule(agent, opponent, races, seed, **options).started():
         steps = [rollout.car_progress[0]]
         for _ in range(rollout.config.steps):

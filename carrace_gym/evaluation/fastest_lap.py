@@ -68,10 +68,11 @@ def fastest_lap(
 
 def _start(config: RaceConfig, seed: int, width: int) -> tuple[Rollout, _Cars]:
     """Races in which to try each action in `width` cars, and the car on the grid."""
-    races, zero = Rollout(config, width * ACTIONS), np.zeros(1, np.int64)
+    races = Rollout(config, width * ACTIONS)
     nobody = [None] * races.count
     races.start(consecutive_seeds(seed, 1).repeat(races.count), nobody, nobody)
     races.set_actions(0, races.every_race, races.every_race % ACTIONS)
+    zero = np.zeros(1, np.int64)
     kinds = np.zeros((1, len(_CELL)))
     return races, _Cars(races.whole_state()[:1], kinds, np.zeros(1), zero, zero)
 
@@ -92,9 +93,13 @@ def _search(
     """A line moves along the road, and each car behind it takes a step with every action. Of the
     cars that are alike, the earliest at the line is kept. If all of them crash, it finds nothing.
     """
-    (races, cars), lap = _start(config, seed, width), config.circuits[0].length
-    random, coarseness, line = np.random.default_rng(0), 1.0, _FIRST_LINE
-    tree, count = [cars.nodes], 1  # each node holds its parent times ACTIONS, plus its action
+    races, cars = _start(config, seed, width)
+    lap = config.circuits[0].length
+    random = np.random.default_rng(0)
+    coarseness = 1.0
+    line = _FIRST_LINE
+    tree = [cars.nodes]  # each node holds its parent times ACTIONS, plus its action
+    count = 1
     while (is_behind := cars.pixels < min(line, lap)).any() or line < lap:
         waiting = cars.rows(~is_behind)
         moved = _children(races, cars.rows(np.flatnonzero(is_behind)[:width]))
@@ -102,12 +107,16 @@ def _search(
         kept = _earliest_of_each_kind(cars, line, coarseness, random.random(len(_CELL)))
         if not len(kept):
             return []
-        cars, is_new = cars.rows(kept), kept >= len(waiting.steps)
+        cars = cars.rows(kept)
+        is_new = kept >= len(waiting.steps)
         tree.append(cars.nodes[is_new])
-        cars.nodes[is_new], count = count + np.arange(is_new.sum()), count + is_new.sum()
+        cars.nodes[is_new] = count + np.arange(is_new.sum())
+        count += is_new.sum()
         coarseness = max(coarseness * (len(kept) / width) ** _COARSENING, _FINEST)
         line += _STRIDE * np.median(cars.kinds[:, 0])
-    node, nodes, backward = cars.nodes[cars.steps.argmin()], np.concatenate(tree), []
+    nodes = np.concatenate(tree)
+    node = cars.nodes[cars.steps.argmin()]
+    backward = []
     while node:
         node, action = divmod(int(nodes[node]), ACTIONS)
         backward.append(action)

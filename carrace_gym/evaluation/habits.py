@@ -50,7 +50,8 @@ class Habits:
 
 def _from_tallies(scores: ArrayLike, tallies: NDArray[Any]) -> Habits:
     steps = tallies.sum(axis=(1, 2))
-    scale, pairs = RACE_STEPS / steps, (RACE_STEPS - 1) / np.maximum(steps - 1, 1)
+    scale = RACE_STEPS / steps
+    pairs = (RACE_STEPS - 1) / np.maximum(steps - 1, 1)
     histo1, histo2 = tallies.sum(axis=1), tallies[:, :ACTIONS]
     return Habits(
         scale * np.asarray(scores), scale[:, None] * histo1, pairs[:, None, None] * histo2
@@ -79,7 +80,7 @@ def measure_behaviour(
     return each, _from_tallies(each["score"], np.concatenate(tallies))
 
 
-def _checked(fields: Any) -> Habits:
+def _checked(fields: object) -> Habits:
     if not isinstance(fields, Mapping) or fields.keys() != _SHAPES.keys():
         raise ValueError(f"A target is a name, or a table of {', '.join(_SHAPES)}.")
     parts = {name: finite_array(f"A target's {name}", fields[name], 1e6) for name in _SHAPES}

@@ -1,9 +1,12 @@
 """One race, to watch in a notebook or a browser."""
 
+import functools
+import itertools
 import os
-from collections.abc import Mapping
+import secrets
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, TypeAlias, Unpack, cast
 
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
@@ -18,6 +21,9 @@ from carrace_gym.rollout.scene import shown_score
 from carrace_gym.sim.config import lists_options
 from carrace_gym.validation.checks import real_number, whole_number
 
+# Who is in a race: an agent, agents by name, or a driver such as a person at the keys.
+Entrant: TypeAlias = AgentLike | Mapping[str, AgentLike] | Driver
+
 
 class Replay:
     """A finished race. It plays in a notebook, and `save` writes it as a page.
@@ -28,15 +34,17 @@ class Replay:
     """
 
     def __init__(self, race: LiveRace) -> None:
-        self._clip = clip_of(race.scenes())
-        self.names, self.scores = race.names, race.scores
+        self.scenes = list(race.scenes())
+        self.names = race.names
+        self.scores = race.scores
 
     def __repr__(self) -> str:
         pairs = zip(self.names, map(shown_score, self.scores), strict=True)
         return "Replay: " + ", ".join(map(" ".join, pairs))
 
     def _page(self, speed: float, plays: bool) -> str:
-        return page("replay.html", title=repr(self), clip=self._clip, speed=speed, plays=plays)
+        clip = clip_of(self.scenes)
+        return page("replay.html", title=repr(self), clip=clip, speed=speed, plays=plays)
 
     def _repr_html_(self) -> str:
         return page("notebook_replay.html", title=repr(self), page=self._page(1.0, plays=False))
@@ -60,10 +68,42 @@ def is_page(path: Path) -> bool:
     return path.suffix.lower() in (".html", ".htm")
 
 
-def _recording(source: object) -> Recording | None:
-    if isinstance(source, str | os.PathLike) and names_recordings(os.fspath(source)):
-        return load_recordings([source])[0]
-    return source if isinstance(source, Recording) else None
+def drivers_of(entrants: Sequence[Entrant], env: str | None) -> list[Driver]:
+    """One who is alone meets the env's own opponent, if it has one."""
+    drivers = []
+    for each in entrants:
+        if isinstance(each, Driver):
+            drivers.append(each)
+        else:
+            named = each if isinstance(each, Mapping) else {agent_name(each): each}
+            drivers += [Driver(str(name), load_agent(agent)) for name, agent in named.items()]
+    if len(drivers) == 1 and (opponent := default_opponent(env)):
+        drivers.append(Driver(agent_name(opponent), load_agent(opponent)))
+    return drivers
+
+
+def live_races(
+    entrants: Sequence[Entrant], seed: int | None, options: Mapping[str, Any]
+) -> Iterator[Callable[[], LiveRace]]:
+    """For each seed from this one on, or from a random one, a function that begins its race."""
+    config, drivers = lined_up(drivers_of(entrants, options.get("env")), options)
+    first = secrets.randbelow(10**9) if seed is None else whole_number("seed", seed, 0)
+    return (functools.partial(LiveRace, config, each, drivers) for each in itertools.count(first))
+
+
+def recordings_among(
+    given: Sequence[object], seed: int | None, options: Mapping[str, Any]
+) -> list[Recording]:
+    """Those that are given in place of drivers: as a recording, its file, or a folder."""
+    found = []
+    for each in given:
+        if isinstance(each, Recording):
+            found.append(each)
+        elif isinstance(each, str | os.PathLike) and names_recordings(os.fspath(each)):
+            found += load_recordings([each])
+    if found and (len(given) > 1 or seed is not None or options):
+        raise ValueError("A recording has its own drivers and settings: give it alone.")
+    return found
 
 
 @lists_options
@@ -86,19 +126,7 @@ def replay(
     """
     if not drivers:
         raise ValueError("Give at least one agent, or a recording.")
-    if recording := next(filter(None, map(_recording, drivers)), None):
-        if len(drivers) > 1 or seed is not None or options:
-            raise ValueError("A recording has its own drivers and settings: give it alone.")
-        return Replay(recording.replay())
-    given: list[Any] = list(drivers)
-    named = [
-        pair
-        for each in given
-        for pair in (each.items() if isinstance(each, Mapping) else [(agent_name(each), each)])
-    ]
-    if len(named) == 1 and (opponent := default_opponent(options.get("env"))):
-        named.append((agent_name(opponent), opponent))
-    config, seated = lined_up(
-        [Driver(str(name), load_agent(each)) for name, each in named], options
-    )
-    return Replay(LiveRace(config, whole_number("seed", seed or 0, 0), seated))
+    if recordings := recordings_among(drivers, seed, options):
+        return Replay(recordings[0].replay())
+    begin = next(live_races(cast("Sequence[Entrant]", drivers), seed or 0, options))
+    return Replay(begin())

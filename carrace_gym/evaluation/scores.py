@@ -28,6 +28,16 @@ from carrace_gym.stats.estimates import Estimate, estimate
 from carrace_gym.validation.checks import whole_number
 
 MOST_RACES = 10_000_000
+# The arrays of an `Evaluation` that only some races have.
+_FURTHER_ARRAYS = (
+    "laps",
+    "progress",
+    "wall_contacts",
+    "place",
+    "returns",
+    "steps",
+    "best_lap_steps",
+)
 
 
 class EvaluationOptions(RaceOptions, total=False):
@@ -83,12 +93,18 @@ class Evaluation(Tabular):
         lead = self.scores - self.opponent_scores
         return int((lead > 0).sum()), int((lead == 0).sum()), int((lead < 0).sum())
 
+    def summary(self) -> dict[str, Any]:
+        """The results as plain data."""
+        arrays = ("scores", "opponent_scores", "seeds", *_FURTHER_ARRAYS)
+        return {
+            **vars(self.provenance),
+            **self.provenance.conditions,
+            "score": vars(self.score),
+            "opponent_score": vars(self.opponent_score),
+            **{name: vars(self)[name].tolist() for name in arrays if vars(self)[name] is not None},
+        }
+
     def tables(self) -> list[Table]:
-        sides = (self.score, self.outcomes), (self.opponent_score, self.outcomes[::-1])
-        rows = [
-            [name, str(score), "" if score.std is None else f"{score.std:.2f}", *map(str, outcomes)]
-            for name, (score, outcomes) in zip(self.names, sides, strict=True)
-        ]
         note = f"Mean scores with 95% intervals; {self.provenance}"
         if self.laps is not None and self.wall_contacts is not None:
             note += f" Finished laps: {self.laps.mean():.2f} a race."
@@ -99,10 +115,13 @@ class Evaluation(Tabular):
             note += f" A race took {self.steps.mean() / STEPS_PER_SECOND:.1f} s."
         if self.place is not None and self.provenance.conditions["num_cars"] > 2:
             note += f" Mean place: {self.place.mean():.2f}. The second row is the best other car."
-        alone = self.names[1] == SOLO and not self.opponent_scores.any()
-        header = ["Agent", "Score", "Std", "Won", "Drawn", "Lost"]
-        table = Table("Evaluation", header, rows[: 2 - alone], note)
-        return [table.columns(range(3)) if alone else table]
+        own = {"name": self.names[0], "score": self.score, "races": self.outcomes}
+        other = {"name": self.names[1], "score": self.opponent_score, "races": self.outcomes[::-1]}
+        columns = {"Agent": "{name}", "Score": "{score}", "Std": "{score.std:.2f}"}
+        if self.names[1] == SOLO and not self.opponent_scores.any():
+            return [Table.of("Evaluation", [own], columns, note)]
+        columns |= {"Won": "{races[0]}", "Drawn": "{races[1]}", "Lost": "{races[2]}"}
+        return [Table.of("Evaluation", [own, other], columns, note)]
 
 
 def evaluation_schedule(
@@ -117,7 +136,8 @@ def evaluation_schedule(
     **options: Any,
 ) -> Schedule:
     races = whole_number("races", races, 1, MOST_RACES)
-    driver, pool = load_agent(agent), load_pool(_or_the_envs(opponent, env))
+    driver = load_agent(agent)
+    pool = load_pool(_or_the_envs(opponent, env))
     seeds = race_seeds(seed, races, purpose)
     config = race_for(
         [driver, *(each for each in pool if each is not None)], options | {"env": env}
@@ -146,7 +166,7 @@ def evaluation_of(
 
     scores, standings = zip(*map(results_of, finished), strict=True)
     own, others = np.concatenate(scores, axis=1)
-    kept = standings[0].keys() & Evaluation.__annotations__.keys()
+    kept = standings[0].keys() & _FURTHER_ARRAYS
     more = {name: np.concatenate([each[name] for each in standings]) for name in kept}
     seeds = schedule.seeds.astype(np.int64)
     return Evaluation(own, others, seeds, schedule.circuits, names, provenance, **more)
@@ -194,7 +214,8 @@ def evaluate(
     )
     pool: Any = _or_the_envs(opponent, options.get("env"))
     members = pool if isinstance(pool, list | tuple) else [pool]
-    name, met = agent_name(agent), list(dict.fromkeys(map(agent_name, members)))
+    name = agent_name(agent)
+    met = list(dict.fromkeys(map(agent_name, members)))
     provenance = Provenance.of(schedule.config, races, seed, {name: schedule.agents[0]}, met)
     if len(members) == 1:
         provenance = provenance.with_agents({met[0]: schedule.opponents[0]})

@@ -85,10 +85,6 @@ class Tournament(Tabular):
     def tables(self) -> list[Table]:
         return printed_tables(self.summary())
 
-    def lead(self, name: str, over: str) -> float:
-        match = self.match(name, over)
-        return match.lead.mean if match.first == name else -match.lead.mean
-
     def match(self, one: str, other: str) -> Match:
         for match in self.matches:
             if {match.first, match.second} == {one, other}:
@@ -194,15 +190,20 @@ def _placing(
 ) -> Placing:
     own = [match for match in matches if name in (match.first, match.second)]
     winners = [match.winner for match in own]
-    scores = [(match.first_score.mean, match.second_score.mean) for match in own]
-    sides = [int(match.second == name) for match in own]
+    scores = [
+        (match.first_score.mean, match.second_score.mean)
+        if match.first == name
+        else (match.second_score.mean, match.first_score.mean)
+        for match in own
+    ]
+    points_for, points_against = map(sum, zip(*scores, strict=True))
     return Placing(
         name,
         wins=winners.count(name),
         draws=winners.count(None),
         losses=len(own) - winners.count(name) - winners.count(None),
-        points_for=sum(pair[side] for pair, side in zip(scores, sides, strict=True)),
-        points_against=sum(pair[1 - side] for pair, side in zip(scores, sides, strict=True)),
+        points_for=points_for,
+        points_against=points_against,
         rating=rating,
         rating_interval=interval,
     )

@@ -143,7 +143,9 @@ def lead_matrix(summary: Summary) -> LeadMatrix:
 def comparison_csv(summary: Summary) -> str:
     """A row an agent, with plain numbers. The byte-order mark lets spreadsheets read any name."""
     placings = {placing["name"]: placing for placing in summary.get("placings", [])}
-    shared = {key: summary[key] for key in ("races", "seed", "match_races") if key in summary}
+    shared: dict[str, object] = {
+        key: summary[key] for key in ("races", "seed", "match_races") if key in summary
+    }
     for name, value in summary["conditions"].items():
         shared[name] = json.dumps(value) if isinstance(value, dict | list) else value
     shared["circuit"] = " ".join(summary["conditions"]["circuit"] or ())

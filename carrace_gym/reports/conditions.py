@@ -81,7 +81,7 @@ def _phrase(name: str, value: Any) -> str:
     if name in ROLES and value:
         return f"{name.replace('_', ' ')} {stored_function(value, name)}"
     if name == "pixels" and value:
-        return f"{'grey ' * value['grey']}frames of {value['size']} pixels"
+        return f"{'grey ' if value['grey'] else ''}frames of {value['size']} pixels"
     if name == "physics" and value:
         changed = {k: each for k, each in value.items() if each != USUAL_PHYSICS[k]}
         return "physics " + " ".join(f"{k}={each}".replace(" ", "") for k, each in changed.items())
@@ -101,7 +101,8 @@ def conditions_of_run(settings: Mapping[str, Any]) -> Conditions:
     given = look_up("env", settings.get("env", DEFAULT_ENV), ENVS) | {
         name: value for name, value in migrations.renamed(settings).items() if value is not None
     }
-    ground, circuit = ground_type(given.get("circuit")), given.get("circuit")
+    circuit = given.get("circuit")
+    ground = ground_type(circuit)
     usual = conditions_of(RaceConfig(max_episode_steps=ground.steps))
     found: Conditions = {name: given.get(name, usual[name]) for name in _OF_THE_TASK}
     listed = [circuit] if isinstance(circuit, str) else circuit or []
@@ -128,18 +129,19 @@ def trained_otherwise(
     if not isinstance(settings, Mapping) or "rules" not in settings:
         return None
     try:
-        trained, met = conditions_of_run(settings), settings.get("opponents")
-        skips = conditions["frame_skip"], settings.get("frame_skip") or 1
-        frames = conditions["max_episode_steps"] * skips[0]
-        if abs(trained.get("max_episode_steps", frames) - frames) < max(skips):
+        trained = conditions_of_run(settings)
+        skip, trained_skip = conditions["frame_skip"], settings.get("frame_skip") or 1
+        frames = conditions["max_episode_steps"] * skip
+        if abs(trained.get("max_episode_steps", frames) - frames) < max(skip, trained_skip):
             trained.pop("max_episode_steps", None)
         phrases = [
             _phrase(name, own)
             for name, own in trained.items()
             if name == "max_episode_steps" or not _covers(name, own, conditions[name])
         ]
-        if skips[0] not in (1, skips[1]):
-            phrases.append(_phrase("frame_skip", skips[1]))
+        if skip not in (1, trained_skip):
+            phrases.append(_phrase("frame_skip", trained_skip))
+        met = settings.get("opponents")
         if met and not _covers("opponents", met, list(opponents)):
             phrases.append(f"opponents {' '.join(dict.fromkeys(met))}")
     except (ValueError, TypeError, AttributeError):  # `made` is free-form, and only a label
@@ -201,7 +203,8 @@ class Provenance:
 
     def __str__(self) -> str:
         pool = self.conditions["circuit"] or [""]
-        return self.without_pooling() + " Intervals are by circuit." * (len(expanded(pool)) > 1)
+        pooling = " Intervals are by circuit." if len(expanded(pool)) > 1 else ""
+        return self.without_pooling() + pooling
 
     def without_pooling(self) -> str:
         """The same words, for a table whose scores are each of one circuit."""
@@ -210,8 +213,11 @@ class Provenance:
 
     def training_note(self) -> str:
         """What is to be said of the agents' training, after a space; or nothing."""
-        notes = {"Trained under other conditions": self.trained_otherwise, "Assumed": self.assumed}
-        notes["Helped by a script"] = self.helped
+        notes = {
+            "Trained under other conditions": self.trained_otherwise,
+            "Assumed": self.assumed,
+            "Helped by a script": self.helped,
+        }
         return "".join(
             f" {lead}: {'; '.join(f'{name} ({how})' for name, how in note.items())}."
             for lead, note in notes.items()

@@ -73,7 +73,8 @@ def learning_curves(
         group[settings["seed"]] = run
         # A curve takes random waypoints.
         games.add(in_words(conditions_of_run(settings) | {"waypoints": None}))
-        own = list(matchups_on(ground := ground_type(settings.get("circuit"))))
+        ground = ground_type(settings.get("circuit"))
+        own = list(matchups_on(ground))
         if measure not in (*own, "competition"):
             raise unknown(f"measure for {run.folder}:", measure, [*own, "competition"])
         matchups = own if measure == "competition" else [measure]
@@ -84,9 +85,9 @@ def learning_curves(
     )
     curves = []
     for group, label in zip(groups.values(), labels, strict=True):
-        (first, *others), named = group.values(), names or {}
-        if named and not others and first.agent_file.exists():
-            name = named.get(fingerprint(read_agent(first.agent_file)))
+        first, *others = group.values()
+        if names and not others and first.agent_file.exists():
+            name = names.get(fingerprint(read_agent(first.agent_file)))
             label = f"{name}: {label}" if name else label
         # Like runs have their points at the same stages, though some may be unfinished.
         stages = list(zip(*(run.history() for run in group.values()), strict=False))
@@ -106,10 +107,11 @@ def learning_curves(
 
 def _method(settings: Mapping[str, Any]) -> str:
     """Such as "CMA-ES, 16-neuron MLP"."""
-    method, family = settings.get("algorithm") or settings["optimiser"], settings.get("family")
+    method = settings.get("algorithm") or settings["optimiser"]
+    family = settings.get("family")
     hidden = (settings.get("family_settings") or settings).get("hidden")
     if hidden is not None and family in (None, "mlp", "continuous-mlp"):
-        sizes = "×".join(map(str, hidden)) + "-neuron" * (len(hidden) == 1)
+        sizes = f"{hidden[0]}-neuron" if len(hidden) == 1 else "×".join(map(str, hidden))
         family = f"{sizes} MLP" if hidden else "linear policy"
     elif family:
         family = f"{family} controller"
@@ -118,7 +120,8 @@ def _method(settings: Mapping[str, Any]) -> str:
 
 def _labels(all_settings: Sequence[Mapping[str, Any]]) -> list[str]:
     """Name each run by its method, and by the settings in which it differs from its like."""
-    methods, labels = list(map(_method, all_settings)), []
+    methods = list(map(_method, all_settings))
+    labels = []
     flat = [dict(_flattened(settings)) for settings in all_settings]
     for method, own in zip(methods, flat, strict=True):
         alike = [each for each, other in zip(flat, methods, strict=True) if other == method]

@@ -51,7 +51,8 @@ def bootstrapped(statistic: Callable[..., Any], *tables: Table, seed: int = 0) -
     understates the variance, by a third with three runs. And since a few runs give only a rough
     variance, the percentiles are moved out as far as Student's interval is beyond the normal one.
     """
-    value, random = statistic(*tables), np.random.default_rng(seed)
+    value = statistic(*tables)
+    random = np.random.default_rng(seed)
     if any(each[2:].size < _LEAST_FURTHER_RUNS for each in tables):
         return Aggregate(value, value * np.nan, value * np.nan)
 

@@ -75,12 +75,14 @@ def share_interval(
     It is Clopper and Pearson's, for as many independent values as the clusters are worth (Korn and
     Graubard's method). So it keeps some width when a few clusters happen to agree.
     """
-    values, weight = np.asarray(shares, np.float64), np.asarray(weights) / np.sum(weights)
+    values = np.asarray(shares, np.float64)
+    weight = np.asarray(weights) / np.sum(weights)
     mean = min(float(weight @ values), 1.0)
     sums = np.bincount(np.unique(clusters, return_inverse=True)[1], weight * (values - mean))
     if len(sums) < 2:
         return None
-    variance, worth = (sums**2).sum() * len(sums) / (len(sums) - 1), 1 / (weight**2).sum()
+    variance = (sums**2).sum() * len(sums) / (len(sums) - 1)
+    worth = 1 / (weight**2).sum()
     if variance > 0 and 0 < mean < 1:
         worth = min(worth, mean * (1 - mean) / variance)
     worth *= (scipy.stats.norm.ppf(0.975) / scipy.stats.t.ppf(0.975, len(sums) - 1)) ** 2

@@ -35,10 +35,12 @@ def ratings_and_intervals(
     The intervals are a Bayesian bootstrap's over the seeds, or the circuits of a pool. It also
     draws the weight of each pair's imagined races, so an unbeaten series leaves room for doubt.
     """
-    lost, random = 2 - won, np.random.default_rng(seed)
+    lost = 2 - won
+    random = np.random.default_rng(seed)
     ratings = bradley_terry(won.sum(axis=1) + _PRIOR_RACES, lost.sum(axis=1) + _PRIOR_RACES)
     groups = independent_groups(won.shape[1], circuits)
-    count, spread = int(groups.max()) + 1, []
+    count = int(groups.max()) + 1
+    spread = []
     for _ in range(_RESAMPLES):
         weights = random.exponential(size=count)[groups]
         imagined = random.gamma(_PRIOR_RACES, size=(2, len(won))) + _LEAST_RACES

@@ -59,7 +59,7 @@ def test_a_tournament_plays_both_seats_and_finds_no_winner_between_twins():
     leads = [
         (r := evaluate("sensible", "random", 60, seat=s)).scores - r.opponent_scores for s in (0, 1)
     ]
-    assert played.lead("slow", over="a") == pytest.approx(-np.mean(leads))
+    assert played.match("slow", "a").lead.mean == pytest.approx(np.mean(leads))
     rows = [(each.name, each.wins, each.draws, each.losses) for each in played.placings]
     assert rows == [("a", 1, 1, 0), ("b", 1, 1, 0), ("slow", 0, 0, 2)]
     assert played.placings[0].points_for == pytest.approx(

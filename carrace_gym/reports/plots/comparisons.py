@@ -2,9 +2,9 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
@@ -18,7 +18,9 @@ from carrace_gym.reports.plots.style import (
     draw_circuit,
     draw_field,
     label,
+    legend_below,
     logarithmic,
+    new_figure,
     panels,
     tidy,
 )
@@ -45,36 +47,39 @@ _MEASURE_LABELS = {
 
 
 def curve_plot(curves: Sequence[Curve], measure: str, narrow: bool = False) -> Figure:
-    size = (_NARROW, 6 + 0.4 * len(curves)) if narrow else (11, 4.8)
-    figure = Figure(figsize=size, layout="constrained")
-    pair = figure.subplots(*((2, 1) if narrow else (1, 2)), sharey=True)
+    if narrow:
+        figure = new_figure(_NARROW, 6 + 0.4 * len(curves))
+        pair = figure.subplots(2, 1, sharey=True)
+    else:
+        figure = new_figure(11, 4.8)
+        pair = figure.subplots(1, 2, sharey=True)
     for axes, axis in zip(pair, AXES, strict=True):
         for curve in curves:
-            x, mean = np.array(getattr(curve, axis)), np.array(curve.mean)
-            margin, shown = np.array(curve.margin, np.float64), x > 0
-            (line,) = axes.plot(x[shown], mean[shown], marker=".", markersize=4)
-            low, high = np.clip(mean - margin, curve.least, np.inf)[shown], (mean + margin)[shown]
-            axes.fill_between(x[shown], low, high, color=line.get_color(), alpha=0.1, linewidth=0)
+            x = np.array(getattr(curve, axis))
+            x, mean, margin = np.array([x, curve.mean, curve.margin], np.float64)[:, x > 0]
+            (line,) = axes.plot(x, mean, marker=".", markersize=4)
+            low = np.clip(mean - margin, curve.least, np.inf)
+            axes.fill_between(x, low, mean + margin, color=line.get_color(), alpha=0.1, linewidth=0)
         axes.set_xlabel(_AXIS_LABELS[axis])
         logarithmic(axes.xaxis)
         tidy(axes)
-    has_bands = any(len(curve.seeds) > 1 for curve in curves)
-    figure.supylabel(_MEASURE_LABELS[measure] + ", with 95% interval" * has_bands, size=10)
+    bands = ", with 95% interval" if any(len(curve.seeds) > 1 for curve in curves) else ""
+    figure.supylabel(_MEASURE_LABELS[measure] + bands, size=10)
     pair[0].set_ylim(bottom=0 if curves[0].least == 0 else None)
     labels = [
-        label(each.label, 120) + f" ({len(each.seeds)} seeds)" * (len(each.seeds) > 1)
+        label(each.label, 120) + (f" ({len(each.seeds)} seeds)" if len(each.seeds) > 1 else "")
         for each in curves
     ]
     labels = [textwrap.fill(each, 36, max_lines=3) for each in labels] if narrow else labels
     columns = 1 if narrow else max(1, min(4, 130 // max(map(len, labels))))
-    figure.legend(pair[0].lines, labels, loc="outside lower center", ncols=columns, frameon=False)
+    legend_below(figure, pair[0].lines, labels, columns)
     return figure
 
 
 def matrix_plot(summary: Summary) -> Figure:
     names, leads, most = lead_matrix(summary)
     side = 2.8 + 0.5 * len(names)
-    figure = Figure(figsize=(side, side), layout="constrained")
+    figure = new_figure(side, side)
     axes = figure.subplots()
     axes.imshow(leads, cmap="RdBu", vmin=-most, vmax=most)
     for (row, column), lead in np.ndenumerate(leads):
@@ -90,9 +95,10 @@ def matrix_plot(summary: Summary) -> Figure:
 
 
 def pareto_plot(summary: Summary, narrow: bool = False) -> Figure:
-    figure = Figure(figsize=(_NARROW if narrow else 7, 4.4), layout="constrained")
+    figure = new_figure(_NARROW if narrow else 7, 4.4)
     axes = figure.subplots()
-    agents, names = summary["agents"], []
+    agents = summary["agents"]
+    names = []
     for agent in agents:
         place = agent["microseconds_a_decision"], agent["competition_score"]["mean"]
         axes.plot(*place, "o", color=BLUE if agent["pareto_rank"] == 1 else "grey")
@@ -107,15 +113,24 @@ def pareto_plot(summary: Summary, narrow: bool = False) -> Figure:
     return figure
 
 
-def _name_points(axes: Any, names: Sequence[tuple[str, tuple[float, float]]]) -> None:
+def _name_points(axes: Axes, names: Sequence[tuple[str, tuple[float, float]]]) -> None:
     """In a column beside the axes, each at its point's height or just below the name before it."""
-    (bottom, top), height = axes.get_ylim(), 1.0
+    bottom, top = axes.get_ylim()
+    height = 1.0
     line = {"arrowstyle": "-", "color": "#c3c9d6", "linewidth": 0.6, "relpos": (0, 0.5)}
     for rank, (name, place) in enumerate(sorted(names, key=lambda each: -each[1][1])):
         room = _LINE_HEIGHT * (len(names) - 1 - rank)  # for those that follow
         height = min(height, max((place[1] - bottom) / (top - bottom), room))
-        where = {"xytext": (1.02, height), "textcoords": "axes fraction", "va": "center"}
-        axes.annotate(name, place, size=9, arrowprops=line, zorder=1, **where)
+        axes.annotate(
+            name,
+            place,
+            (1.02, height),
+            textcoords="axes fraction",
+            va="center",
+            size=9,
+            arrowprops=line,
+            zorder=1,
+        )
         height -= _LINE_HEIGHT
 
 
@@ -126,7 +141,7 @@ def trace_plot(traces: Mapping[str, Trajectories]) -> Figure:
         each.circuits[0].size.max() if each.circuits[0] else 0 for each in traces.values()
     )
     is_large = largest > _LARGE_CIRCUIT
-    figure, all_axes = panels(len(traces), *((2, 5.5) if is_large else ()))
+    figure, all_axes = panels(len(traces), columns=2, side=5.5) if is_large else panels(len(traces))
     for axes, (name, trajectories) in zip(all_axes, traces.items(), strict=True):
         title = f"{label(name)}: {shown_score(trajectories.scores[-1, 0].item())}"
         circuit = trajectories.circuits[0]

@@ -2,12 +2,11 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from carrace_gym.reports.plots.style import label, logarithmic, panels, tidy
+from carrace_gym.reports.plots.style import label, legend_below, logarithmic, panels, tidy
 
 Metrics = Mapping[str, float]
 
@@ -29,11 +28,5 @@ def front_plot(fronts: Mapping[str, Sequence[Metrics]], names: Sequence[str]) ->
                 logarithmic(axis)
         tidy(axes)
     if len(fronts) > 1:
-        labels = [label(name) for name in fronts]
-        place: dict[str, Any] = {
-            "loc": "outside lower center",
-            "ncols": min(len(pairs), 3),
-            "frameon": False,
-        }
-        figure.legend(all_axes[0].lines, labels, **place)
+        legend_below(figure, all_axes[0].lines, map(label, fronts), min(len(pairs), 3))
     return figure

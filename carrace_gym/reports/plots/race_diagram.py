@@ -1,6 +1,7 @@
 """A race point by point, as in figure 4.4 of the thesis."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +14,8 @@ from carrace_gym.reports.plots.style import (
     draw_circuit,
     draw_field,
     label,
+    legend_below,
+    new_figure,
     panels,
 )
 from carrace_gym.rollout.scene import Scene, shown_score
@@ -27,31 +30,28 @@ def point_diagram(scenes: Sequence[Scene]) -> Figure:
 
     On a circuit there is one panel, with the whole race.
     """
+    paths = np.array([[(car.x, car.y) for car in scene.cars] for scene in scenes])
     if scenes[0].circuit is not None:
         figure, (axes,) = panels(1, side=7)
         draw_circuit(axes, scenes[0].circuit, "")
-        for car, colour in zip(range(len(scenes[0].cars)), CAR_COLOURS, strict=False):
-            path = np.array([(scene.cars[car].x, scene.cars[car].y) for scene in scenes])
-            last = scenes[-1].cars[car]
-            axes.plot(
-                *path.T,
-                color=colour,
-                linewidth=0.9,
-                label=f"{label(last.name)}: {shown_score(last.score)}",
-            )
-        figure.legend(loc="outside lower center", ncols=4, frameon=False)
+        lines = [
+            axes.plot(*path.T, color=colour, linewidth=0.9)[0]
+            for path, colour in zip(paths.swapaxes(0, 1), CAR_COLOURS, strict=False)
+        ]
+        names = [f"{label(car.name)}: {shown_score(car.score)}" for car in scenes[-1].cars]
+        legend_below(figure, lines, names, 4)
         return figure
     scores = [tuple(car.score for car in scene.cars) for scene in scenes]
     cuts = [0, *(step for step in range(1, len(scenes)) if scores[step] != scores[step - 1])]
     stretches = list(itertools.pairwise(cuts))[:MOST_PANELS] or [(0, len(scenes) - 1)]
-    rows = -(-len(stretches) // _COLUMNS)
-    figure = Figure(figsize=(1.9 * _COLUMNS, 2.05 * rows + 0.45), layout="constrained")
+    rows = math.ceil(len(stretches) / _COLUMNS)
+    figure = new_figure(1.9 * _COLUMNS, 2.05 * rows + 0.45)
     for index, (start, end) in enumerate(stretches):
-        axes, first = figure.add_subplot(rows, _COLUMNS, index + 1), scenes[start]
-        paths = np.array([[(car.x, car.y) for car in s.cars] for s in scenes[start : end + 1]])
-        draw_field(
-            axes, (" : " if len(first.cars) <= 4 else " ").join(map(str, scores[end])), paths
-        )
+        axes = figure.add_subplot(rows, _COLUMNS, index + 1)
+        first = scenes[start]
+        stretch = paths[start : end + 1]
+        between = " : " if len(first.cars) <= 4 else " "
+        draw_field(axes, between.join(map(str, scores[end])), stretch)
         goal = axes.add_patch(Circle(first.waypoint, WAYPOINT_RADIUS, color=GOLD, alpha=0.7))
         marks = {"current waypoint": goal}
         if first.next_waypoint is not None:
@@ -60,15 +60,9 @@ def point_diagram(scenes: Sequence[Scene]) -> Figure:
             marks["next waypoint"] = axes.add_patch(square)
         lines = []
         for path, colour, marker in zip(
-            paths.swapaxes(0, 1), CAR_COLOURS, "+x1234|_", strict=False
+            stretch.swapaxes(0, 1), CAR_COLOURS, "+x1234|_", strict=False
         ):
             lines += axes.plot(*path.T, color=colour, marker=marker, markevery=[0], linewidth=1.2)
     names = [f"{label(car.name)}, from its mark" for car in first.cars]
-    figure.legend(
-        [*lines, *marks.values()],
-        [*names, *marks],
-        loc="outside lower center",
-        ncols=4,
-        frameon=False,
-    )
+    legend_below(figure, [*lines, *marks.values()], [*names, *marks], 4)
     return figure

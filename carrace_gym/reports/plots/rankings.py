@@ -2,15 +2,18 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
+from numpy.typing import ArrayLike
 
-from carrace_gym.reports.plots.style import label, tidy
+from carrace_gym.reports.plots.style import label, legend_below, new_figure, tidy
 from carrace_gym.reports.rankings import YOURS, Ranking
 from carrace_gym.stats.aggregates import bootstrapped, interquartile_mean, performance_profile
 
@@ -25,7 +28,8 @@ _SCORE = "normalised score"
 
 
 def _looks(rankings: Sequence[Ranking]) -> dict[str, dict[str, Any]]:
-    everyone, looks = {(each.kind, each.name) for r in rankings for each in r.contenders}, {}
+    everyone = {(each.kind, each.name) for ranking in rankings for each in ranking.contenders}
+    looks = {}
     for kind, (colours, markers) in _LOOKS.items():
         names = sorted((name for own, name in everyone if own == kind), reverse=kind == "learning")
         for name, colour, marker in zip(names, itertools.cycle(colours), itertools.cycle(markers)):
@@ -36,12 +40,13 @@ def _looks(rankings: Sequence[Ranking]) -> dict[str, dict[str, Any]]:
 
 def _panels(
     rankings: Sequence[Ranking], narrow: bool, height: float, legend: bool = True
-) -> tuple[Figure, Any, dict[str, dict[str, Any]]]:
-    count, looks = len(rankings), _looks(rankings)
+) -> tuple[Figure, Iterable[tuple[Axes, Ranking]], dict[str, dict[str, Any]]]:
+    count = len(rankings)
+    looks = _looks(rankings)
     columns = 1 if narrow else 2 * count
-    below = 0.22 * -(-len(looks) // columns) * legend
+    below = 0.22 * math.ceil(len(looks) / columns) if legend else 0
     size = (4, height * count + below) if narrow else (max(5.5 * count, 7), height + below)
-    figure = Figure(figsize=size, layout="constrained")
+    figure = new_figure(*size)
     shape = (count, 1) if narrow else (1, count)
     all_axes = figure.subplots(*shape, squeeze=False, sharex=True, sharey=legend).ravel()
     for axes, ranking in zip(all_axes, rankings, strict=True):
@@ -51,7 +56,7 @@ def _panels(
     if legend:
         handles = [Line2D([], [], **look) for look in looks.values()]
         names = [label(name, 40) for name in looks]
-        figure.legend(handles, names, loc="outside lower center", ncols=columns, frameon=False)
+        legend_below(figure, handles, names, columns)
     return figure, zip(all_axes, rankings, strict=True), looks
 
 
@@ -116,9 +121,12 @@ def learning_plot(rankings: Sequence[Ranking], narrow: bool = False) -> Figure:
     return figure
 
 
-def _line(axes: Any, x: Any, found: Any, look: dict[str, Any], every: int) -> None:
-    axes.plot(x, found[0], markevery=every, **look)
-    axes.fill_between(x, found[1], found[2], color=look["color"], alpha=0.12, linewidth=0)
+def _line(
+    axes: Axes, x: ArrayLike, found: Iterable[ArrayLike], look: dict[str, Any], every: int
+) -> None:
+    value, low, high = found
+    axes.plot(x, value, markevery=every, **look)
+    axes.fill_between(x, low, high, color=look["color"], alpha=0.12, linewidth=0)
 
 
 BENCHMARK_PLOTS: dict[str, tuple[str, Callable[..., Figure]]] = {

@@ -1,10 +1,13 @@
 """The look that all plots share."""
 
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import XAxis, YAxis
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
@@ -30,13 +33,23 @@ def label(name: str, longest: int = 32) -> str:
     return short.replace("$", r"\$")
 
 
-def tidy(axes: Any) -> None:
+def new_figure(width: float, height: float) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def legend_below(
+    figure: Figure, marks: Iterable[Artist], labels: Iterable[str], columns: int
+) -> None:
+    figure.legend(marks, labels, loc="outside lower center", ncols=columns, frameon=False)
+
+
+def tidy(axes: Axes) -> None:
     axes.grid(alpha=0.25)
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def logarithmic(axis: Any) -> None:
+def logarithmic(axis: XAxis | YAxis) -> None:
     """With labels such as 0.3 and 10k, few enough not to overlap. Call it after drawing."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})
     low, high = axis.get_view_interval()
@@ -46,7 +59,7 @@ def logarithmic(axis: Any) -> None:
     axis.set_major_formatter(lambda value, _: thousands(value) if value >= 1000 else f"{value:g}")
 
 
-def draw_field(axes: Any, title: str, places: ArrayLike) -> None:
+def draw_field(axes: Axes, title: str, places: ArrayLike) -> None:
     """With room for all of `places`, whose last axis is (x, y), since cars can leave the field."""
     axes.add_patch(Rectangle((0, 0), FIELD_SIZE, FIELD_SIZE, color="#f1f3f7", zorder=0))
     points = np.vstack([np.reshape(places, (-1, 2)), (-20, -20), (FIELD_SIZE + 20,) * 2])
@@ -56,7 +69,7 @@ def draw_field(axes: Any, title: str, places: ArrayLike) -> None:
     axes.set_axis_off()
 
 
-def draw_circuit(axes: Any, circuit: Circuit, title: str) -> None:
+def draw_circuit(axes: Axes, circuit: Circuit, title: str) -> None:
     """Draw the road in pixels, with the start line and an arrow for the direction of travel."""
     ends = (circuit.left, following(circuit.left), following(circuit.right), circuit.right)
     axes.add_collection(PolyCollection(list(np.stack(ends, 1)), color="#e6e9f0", linewidth=0.3))
@@ -77,10 +90,10 @@ def draw_circuit(axes: Any, circuit: Circuit, title: str) -> None:
     axes.set_axis_off()
 
 
-def panels(count: int, columns: int = 4, side: float = 2.75) -> tuple[Figure, list[Any]]:
+def panels(count: int, columns: int = 4, side: float = 2.75) -> tuple[Figure, list[Axes]]:
     columns = min(columns, count)
-    rows = -(-count // columns)
-    figure = Figure(figsize=(side * columns, (side + 0.2) * rows), layout="constrained")
+    rows = math.ceil(count / columns)
+    figure = new_figure(side * columns, (side + 0.2) * rows)
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
