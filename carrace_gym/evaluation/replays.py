@@ -22,7 +22,7 @@ from carrace_gym.sim.config import lists_options
 from carrace_gym.validation.checks import real_number, whole_number
 
 # Who is in a race: an agent, agents by name, or a driver such as a person at the keys.
-Entrant: TypeAlias = AgentLike | Mapping[str, AgentLike] | Driver
+Competitor: TypeAlias = AgentLike | Mapping[str, AgentLike] | Driver
 
 
 class Replay:
@@ -68,10 +68,10 @@ def is_page(path: Path) -> bool:
     return path.suffix.lower() in (".html", ".htm")
 
 
-def drivers_of(entrants: Sequence[Entrant], env: str | None) -> list[Driver]:
+def drivers_of(competitors: Sequence[Competitor], env: str | None) -> list[Driver]:
     """One who is alone meets the env's own opponent, if it has one."""
     drivers = []
-    for each in entrants:
+    for each in competitors:
         if isinstance(each, Driver):
             drivers.append(each)
         else:
@@ -83,10 +83,10 @@ def drivers_of(entrants: Sequence[Entrant], env: str | None) -> list[Driver]:
 
 
 def live_races(
-    entrants: Sequence[Entrant], seed: int | None, options: Mapping[str, Any]
+    competitors: Sequence[Competitor], seed: int | None, options: Mapping[str, Any]
 ) -> Iterator[Callable[[], LiveRace]]:
     """For each seed from this one on, or from a random one, a function that begins its race."""
-    config, drivers = lined_up(drivers_of(entrants, options.get("env")), options)
+    config, drivers = lined_up(drivers_of(competitors, options.get("env")), options)
     first = secrets.randbelow(10**9) if seed is None else whole_number("seed", seed, 0)
     return (functools.partial(LiveRace, config, each, drivers) for each in itertools.count(first))
 
@@ -128,5 +128,5 @@ def replay(
         raise ValueError("Give at least one agent, or a recording.")
     if recordings := recordings_among(drivers, seed, options):
         return Replay(recordings[0].replay())
-    begin = next(live_races(cast("Sequence[Entrant]", drivers), seed or 0, options))
+    begin = next(live_races(cast("Sequence[Competitor]", drivers), seed or 0, options))
     return Replay(begin())
