@@ -13,7 +13,7 @@ from carrace_gym.agents.python.scripts import ScriptAgent
 from carrace_gym.evaluation.entries import Agents, named_entries
 from carrace_gym.evaluation.jobs import TIME_LIMIT, Entry, Job, JobRunner
 from carrace_gym.evaluation.scores import MOST_RACES, EvaluationOptions, evaluate
-from carrace_gym.reports.comparison_tables import Summary, comparison_tables, summary_of
+from carrace_gym.reports.comparison_tables import Summary, printed_tables, summary_of
 from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.rollout.rollout import Progress
@@ -83,11 +83,7 @@ class Tournament(Tabular):
         }
 
     def tables(self) -> list[Table]:
-        return comparison_tables(self.summary())
-
-    def lead(self, name: str, over: str) -> float:
-        match = self.match(name, over)
-        return match.lead.mean if match.first == name else -match.lead.mean
+        return printed_tables(self.summary())
 
     def match(self, one: str, other: str) -> Match:
         for match in self.matches:
@@ -194,15 +190,20 @@ def _placing(
 ) -> Placing:
     own = [match for match in matches if name in (match.first, match.second)]
     winners = [match.winner for match in own]
-    scores = [(match.first_score.mean, match.second_score.mean) for match in own]
-    sides = [int(match.second == name) for match in own]
+    scores = [
+        (match.first_score.mean, match.second_score.mean)
+        if match.first == name
+        else (match.second_score.mean, match.first_score.mean)
+        for match in own
+    ]
+    points_for, points_against = map(sum, zip(*scores, strict=True))
     return Placing(
         name,
         wins=winners.count(name),
         draws=winners.count(None),
         losses=len(own) - winners.count(name) - winners.count(None),
-        points_for=sum(pair[side] for pair, side in zip(scores, sides, strict=True)),
-        points_against=sum(pair[1 - side] for pair, side in zip(scores, sides, strict=True)),
+        points_for=points_for,
+        points_against=points_against,
         rating=rating,
         rating_interval=interval,
     )
