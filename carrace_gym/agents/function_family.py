@@ -108,8 +108,8 @@ def family_of(driver: CarFunction, genes: int) -> FunctionFamily:
         "sample_layout": layout,
         "actions": actions,
     }
-    for name in settings.keys() & {*namespace, *dir(FunctionFamily)}:
-        raise ValueError(f"A driver's setting cannot be called {name}.")
+    if taken := settings.keys() & {*namespace, *dir(FunctionFamily)}:
+        raise ValueError(f"A driver's setting cannot be called {min(taken)}.")
     fields: list[Any] = [(name, Any, value) for name, value in settings.items()]
     kind = dataclasses.make_dataclass(
         driver.name, fields, bases=(FunctionFamily,), namespace=namespace, frozen=True

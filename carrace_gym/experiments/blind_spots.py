@@ -30,7 +30,7 @@ class BlindSpotsExperiment(Experiment):
     name = "blind-spots"
     paper = OURS
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         settings = read_recipe("builtin:exploiter") | {"opponents": ["builtin:champion"]}
         del settings["steps"]
         (exploiter,) = runner.runs({"exploiter": settings | {"seconds": 600}}, seeds=1)["exploiter"]
@@ -42,7 +42,7 @@ class BlindSpotsExperiment(Experiment):
         sides = [vars(duel.score), vars(duel.opponent_score)]
         return {"idlers": scores, "exploiter": {"scores": sides, "outcomes": duel.outcomes}}
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         rows = [[kind, *map(shown, scores)] for kind, scores in result["idlers"].items()]
         won, drawn, lost = result["exploiter"]["outcomes"]
         share = estimate([100] * won + [0] * lost or [50], least=0)

@@ -50,15 +50,15 @@ class Experiment(ABC):
     edition: ClassVar[int] = 1  # rises when it comes to measure something else
 
     @abstractmethod
-    def measure(self, runner: Runner) -> Any: ...
+    def measure(self, runner: Runner) -> dict[str, Any]: ...
 
     @abstractmethod
-    def tables(self, result: Any) -> dict[str, Table]: ...
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]: ...
 
-    def plots(self, result: Any) -> Plots:
+    def plots(self, result: dict[str, Any]) -> Plots:
         return {}
 
-    def claims(self, result: Any) -> list[Claim]:
+    def claims(self, result: dict[str, Any]) -> list[Claim]:
         return []
 
     def run(self, runner: Runner, folder: Path) -> dict[str, Any]:

@@ -63,14 +63,14 @@ class FastestLapsExperiment(Experiment):
     name = "fastest-laps"
     paper = OURS
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         search: dict[str, Any] = runner.size({}, {"width": 500, "radii": ()})
         circuits = runner.size(list(DESIGNS), ["oval"])
         return {name: laps_of(name, runner.size(200, 4), **search) for name in circuits}
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         return {self.name: lap_table(result)}
 
-    def plots(self, result: Any) -> Plots:
+    def plots(self, result: dict[str, Any]) -> Plots:
         lines = {load_circuit(name): lap["lines"] for name, lap in result.items()}
         return {"racing-line": plots.line_plot(lines)}

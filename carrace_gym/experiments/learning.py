@@ -28,7 +28,7 @@ class LearnerExperiment(Experiment):
     paper = OURS
     extras = ("learn",)
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         seeds = []
         for seed in range(runner.size(5, 1)):
             sprint = read_recipe("builtin:sprint") | {"seed": seed, "seconds": runner.size(5, 0.2)}
@@ -48,7 +48,7 @@ class LearnerExperiment(Experiment):
         peak = matrix_operations_a_second()
         return {"seeds": seeds, "operations a step": operations_a_step(), "matrix speed": peak}
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         of = {
             name: np.array([each[name] for each in result["seeds"]]) for name in result["seeds"][0]
         }
@@ -81,7 +81,7 @@ class CurriculumExperiment(Experiment):
     extras = ("learn",)
     edition = 2
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         return {
             label: sorted(
                 each.competition_score.mean for each in compare(folders, **runner.races())
@@ -89,7 +89,7 @@ class CurriculumExperiment(Experiment):
             for label, folders in runner.runs(read_variants("curriculum"), seeds=3).items()
         }
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         rows = [
             [label, str(estimate(scores, least=0)), ", ".join(f"{score:.1f}" for score in scores)]
             for label, scores in result.items()

@@ -26,18 +26,18 @@ class CircuitsExperiment(Experiment):
     name = "circuits"
     paper = OURS
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         drivers = Circuits.league[:-1]
         scores = cross_scores(drivers, DESIGNS, **runner.races(200))
         for name, row in scores.items():
             row.append(runner.evaluate(name, circuit=UNSEEN).score)
         return {name: list(map(vars, row)) for name, row in scores.items()}
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         rows = [[name, *map(shown, row)] for name, row in result.items()]
         return {"circuits": Table("", ["Driver", *DESIGNS, "generated"], rows)}
 
-    def plots(self, result: Any) -> Plots:
+    def plots(self, result: dict[str, Any]) -> Plots:
         race: dict[str, Any] = {
             "opponent": load_agent("follower-v0"),
             "circuit": "horseshoe",
@@ -58,7 +58,7 @@ class CleanLapsExperiment(Experiment):
     name = "clean-laps"
     paper = OURS
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         settings: dict[str, dict[str, Any]] = {
             "generated, alone": {"circuit": UNSEEN},
             "street, alone": {"circuit": "street-1000..1199"},
@@ -95,7 +95,7 @@ class CleanLapsExperiment(Experiment):
             for other in ("follower:pace=0.6", "follower")
         ]
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         rows = [
             [f"{ground}, behind {other}", f"{share:.0%}"]
             for ground, other, share in result["overtaking"]
@@ -106,7 +106,7 @@ class CleanLapsExperiment(Experiment):
         }
 
 
-def driving_table(result: Any) -> Table:
+def driving_table(result: dict[str, Any]) -> Table:
     """From what `driving` gives, by race and then by driver."""
     rows = [
         [
@@ -132,9 +132,9 @@ class SpeedExperiment(Experiment):
     extras = ("pettingzoo",)
     edition = 2
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         return speeds_and_costs(runner.size(3, 0), runner.quick)
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         speeds = speed_table(result["speeds"]).columns((0, 1, 2, 4))
         return {"speed": speeds, "startup-and-memory": cost_table(result["costs"])}

@@ -26,7 +26,7 @@ class UntunedExperiment(Experiment):
     paper = OURS
     extras = ("learn",)
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         from carrace_gym.learn.stock import train_stock  # needs the learn extra
 
         runs = [
@@ -40,7 +40,9 @@ class UntunedExperiment(Experiment):
             lambda worker, run: worker.call(train_stock, *run), runs, Setup(), runner.threads
         ) as ended:
             replies = dict(ended)
-        found: Any = {env_id: {name: [] for name in own} for env_id, own in _SEEDS.items()}
+        found: dict[str, Any] = {
+            env_id: {name: [] for name in own} for env_id, own in _SEEDS.items()
+        }
         for run in runs:
             name, _, _, env_id = run
             scores = runner.evaluate(replies[run].result(), env=env_id).scores
@@ -49,12 +51,12 @@ class UntunedExperiment(Experiment):
             found[env_id][name].append({"score": float(scores.mean()), "stuck": stuck})
         return found
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         names = {"untuned": DEFAULT_ENV, "untuned-circuit": CIRCUIT_ENV}
         return {name: _table(env_id, result[env_id]) for name, env_id in names.items()}
 
 
-def _table(env_id: str, result: Any) -> Table:
+def _table(env_id: str, result: dict[str, Any]) -> Table:
     least = ground_type(ENVS[env_id].get("circuit")).least_score
     worst = f"Races under {_STUCK} points, in the worst seed"
     rows = [

@@ -73,14 +73,14 @@ class AdaptiveExperiment(Experiment):
     paper = SCALING
     edition = 3
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         agents = {name: name for name in _AGENTS} | _ABLATIONS
         return {
             label: _against_stand_ins(runner, agent, 40_000 if agent in _COMPARED else 5000)
             for label, agent in agents.items()
         }
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         gaps = [
             [agent, *(f"{gap.mean:+z.0f} ± {gap.margin:.0f}" for gap in _win_gaps(series))]
             for agent, series in result.items()
@@ -103,11 +103,11 @@ class AdaptiveExperiment(Experiment):
             "final-genes": Table("", ["Final gene of auc", *STAND_INS], genes),
         }
 
-    def _final_genes(self, result: Any) -> dict[str, Any]:
+    def _final_genes(self, result: dict[str, Any]) -> dict[str, Any]:
         sides = [each["final_genes"][0] for each in result["auc"].values()]
         return {name: np.array([side[f"win: {name}"] for side in sides]) for name in BEHAVIOURS}
 
-    def claims(self, result: Any) -> list[Claim]:
+    def claims(self, result: dict[str, Any]) -> list[Claim]:
         def extreme(agent: str, key: Callable[[float], float]) -> Estimate:
             return max(_win_gaps(result[agent]), key=lambda gap: key(gap.mean))
 
@@ -171,7 +171,7 @@ class RatesExperiment(Experiment):
     paper = THESIS
     edition = 2
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         def cells(agent: str) -> list[list[float]]:
             return list(map(_rates_cell, _against_stand_ins(runner, agent).values()))
 
@@ -180,7 +180,7 @@ class RatesExperiment(Experiment):
             for table, agent in _SWEEPS.items()
         }
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         def scores(cell: list[float]) -> str:
             own, other, _, _, won, lost = cell
             return f"{own:.1f} : {other:.1f}, {100 * (won - lost):+.0f}"
@@ -197,7 +197,7 @@ class RatesExperiment(Experiment):
             for table, gaps in WIN_GAPS.items()
         }
 
-    def claims(self, result: Any) -> list[Claim]:
+    def claims(self, result: dict[str, Any]) -> list[Claim]:
         claims = []
         for table, gaps in WIN_GAPS.items():
             cells = np.array(result[table])

@@ -1,7 +1,7 @@
 """The controllers of the thesis's chapter 5: ways to choose among the seven behaviours."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from carrace_gym.jit.maths import TINY, clamp
 from carrace_gym.papers.adaptive import repertoire
 from carrace_gym.papers.adaptive.repertoire import BEHAVIOURS
 from carrace_gym.sim.observation.field import Obs
-from carrace_gym.sim.state.blocks import Buffers
+from carrace_gym.sim.state.blocks import Buffers, SensorRows
 from carrace_gym.sim.state.streams import normal_pair, uniform
 from carrace_gym.validation.checks import Fraction, between, unknown
 
@@ -131,7 +131,7 @@ class Adaptive(Family):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        obs: Any = buffers.observation
+        obs: SensorRows = buffers.observation
         genes = skip_floats(parameters, _GENES)
         limit = 1.0 * parameters[_LIMIT]
         for lane in range(start, stop):

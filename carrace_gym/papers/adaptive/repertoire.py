@@ -1,7 +1,6 @@
 """The seven switchable behaviours of the thesis's section 5.2."""
 
 import enum
-from typing import Any
 
 from carrace_gym.agents.families.designed.behavior import (
     closing_speeds,
@@ -24,6 +23,7 @@ from carrace_gym.sim.observation.field import (
     WAYPOINT,
     Obs,
 )
+from carrace_gym.sim.state.blocks import SensorRows
 
 
 class Behaviour(enum.IntEnum):
@@ -56,12 +56,12 @@ def _has(active: int, behaviour: Behaviour) -> bool:
 
 
 @inline
-def _pixels(obs: Any, lane: int, entry: int) -> float:
+def _pixels(obs: SensorRows, lane: int, entry: int) -> float:
     return float(obs[entry, lane] * DISTANCE_UNIT)
 
 
 @inline
-def _can_afford_to_wait(obs: Any, lane: int, lead: float, steps: float) -> bool:
+def _can_afford_to_wait(obs: SensorRows, lane: int, lead: float, steps: float) -> bool:
     gap = _pixels(obs, lane, WAYPOINT)
     head_start = _pixels(obs, lane, Obs.OTHER_TO_WAYPOINT.value) - gap
     in_time = lead > 0 and steps < _WASTING_STEPS and obs[Obs.OTHER_PRESENT, lane] > 0
@@ -69,7 +69,7 @@ def _can_afford_to_wait(obs: Any, lane: int, lead: float, steps: float) -> bool:
 
 
 @inline
-def _is_chased(obs: Any, lane: int) -> bool:
+def _is_chased(obs: SensorRows, lane: int) -> bool:
     gap = _pixels(obs, lane, WAYPOINT)
     behind = _pixels(obs, lane, Obs.OTHER_TO_WAYPOINT.value) > gap > _BLOCKING_UNTIL
     close = _pixels(obs, lane, Obs.OTHER_DISTANCE.value) < _BLOCKING_RANGE
@@ -77,7 +77,7 @@ def _is_chased(obs: Any, lane: int) -> bool:
 
 
 @inline
-def _blocking_line(obs: Any, lane: int) -> float:
+def _blocking_line(obs: SensorRows, lane: int) -> float:
     """How far to the left lies a point ahead of this car on the other's way to the waypoint."""
     gap = obs[Obs.WAYPOINT_DISTANCE, lane]
     share = _BLOCKING_LEAD * gap / (obs[Obs.OTHER_TO_WAYPOINT, lane] + TINY)
@@ -87,7 +87,7 @@ def _blocking_line(obs: Any, lane: int) -> float:
 
 @routine
 def act(
-    obs: Any, lane: int, genes: Floats, active: int, limit: float, lead: float, steps: float
+    obs: SensorRows, lane: int, genes: Floats, active: int, limit: float, lead: float, steps: float
 ) -> int:
     """`limit` is the speed without regulation, and `steps` the age of the current waypoint."""
     speed = obs[Obs.SPEED, lane] * SPEED_UNIT

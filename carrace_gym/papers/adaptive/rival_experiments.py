@@ -38,7 +38,7 @@ class RivalExperiment(Experiment):
     paper = OURS
     edition = 2
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         field = balances(runner, "rival", TUNED_ON + _UNSEEN, 3000, seed=_SEED)
         for player, summary in field.items():
             races: dict[str, Any] = runner.races(300) | {"seed": _SEED, "seat": "random"}
@@ -61,7 +61,7 @@ class RivalExperiment(Experiment):
             }
         return {"field": field, "circuits": circuits}
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         in_the_field = [
             {
                 "Player": f"{player} *" if player in _UNSEEN else player,
@@ -94,7 +94,7 @@ class LadderExperiment(Experiment):
     name = "ladder"
     paper = OURS
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         agents = (*_SKILLS, "greedy", "humanlike", "behavior", "champion")
         return {
             "league": compare(agents, tournament=True, **runner.races(300)).summary(),
@@ -104,7 +104,7 @@ class LadderExperiment(Experiment):
             },
         }
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         scores = {row[0]: row for row in comparison_tables.score_table(result["league"]).rows}
         placings = comparison_tables.placing_table(result["league"])
         ratings = placings.columns([placings.header.index(each) for each in ("Agent", "Rating")])

@@ -20,16 +20,16 @@ class OperatorsExperiment(Experiment):
     name = "operators"
     paper = THESIS
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         return {
             label: [runner.evaluate(run, "sensible", 500).score.mean for run in runs]
             for label, runs in runner.runs(_OPERATORS, seeds=8).items()
         }
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         return {self.name: means_table(result, "Score against sensible")}
 
-    def claims(self, result: Any) -> list[Claim]:
+    def claims(self, result: dict[str, Any]) -> list[Claim]:
         def pooled(start: str, without: tuple[str, ...]) -> Any:
             """A mean for each seed."""
             labels = [each for each in result if start in each and each not in without]

@@ -79,7 +79,7 @@ class DecisionExperiment(Experiment):
     extras = ("evolve",)
     edition = 3
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         rounds = {"afresh": _best_runs(runner, {k: _afresh(k) for k in _CONTENDERS})}
         start = _best_runs(runner, {_START: _RUNS[_START]})[_START]
         for name, changes in _ROUNDS.items():
@@ -111,7 +111,7 @@ class DecisionExperiment(Experiment):
         members = [member.agent for member in unlike]
         return {"rounds": results, "front": trial(members, rounds["afresh"][_GENERALIST])}
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         leads, scores = [], []
         trials = {"decision-front": trial_table(result["front"])}
         for name, found in result["rounds"].items():
@@ -132,7 +132,7 @@ class DecisionExperiment(Experiment):
             **trials,
         }
 
-    def claims(self, result: Any) -> list[Claim]:
+    def claims(self, result: dict[str, Any]) -> list[Claim]:
         def percent(row: Any) -> Estimate:
             return scaled(row["lead"], 100 / abs(row["score"]["mean"] or 1))
 

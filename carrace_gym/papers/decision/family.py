@@ -21,7 +21,7 @@ from carrace_gym.sim.car.physics import USUAL_PHYSICS
 from carrace_gym.sim.functions.trials import Trial
 from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.state.arrays import Integers, Observations
-from carrace_gym.sim.state.blocks import Buffers
+from carrace_gym.sim.state.blocks import Buffers, SensorRows
 from carrace_gym.validation.checks import between, unknown
 from carrace_gym.validation.settings import build
 
@@ -39,7 +39,7 @@ _MEMBERS, _FACT_COUNT, _FIRST_FACT = range(3)
 
 
 @inline
-def _members_parameters(obs: Any, lane: int, parameters: Floats) -> Floats:
+def _members_parameters(obs: SensorRows, lane: int, parameters: Floats) -> Floats:
     """Those of the member that the picker picks."""
     members, count = int(parameters[_MEMBERS]), int(parameters[_FACT_COUNT])
     facts, hidden = stack_floats(_MOST_FACTS), stack_floats(HIDDEN)

@@ -23,7 +23,7 @@ class IndicesExperiment(Experiment):
     extras = ("evolve",)
     edition = 2
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         from pymoo.indicators.hv import HV
 
         shared = FRONTS[FINLEYS_CHOICE]
@@ -37,10 +37,10 @@ class IndicesExperiment(Experiment):
 
         return {label: list(map(of, runs)) for label, runs in runner.runs(FRONTS, seeds=24).items()}
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         return {self.name: means_table(result, "Hypervolume")}
 
-    def claims(self, result: Any) -> list[Claim]:
+    def claims(self, result: dict[str, Any]) -> list[Claim]:
         *others, larger = (label for label in result if label != FINLEYS_CHOICE)
         pairs = [*((FINLEYS_CHOICE, other) for other in others), (larger, FINLEYS_CHOICE)]
         return [

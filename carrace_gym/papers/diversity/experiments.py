@@ -38,7 +38,7 @@ class FrontsExperiment(Experiment):
     extras = ("evolve",)
     edition = 2
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         runs = runner.runs(_CASES, seeds=7)
         return {
             case: [self._studied(runner, case, run) for run in own] for case, own in runs.items()
@@ -68,7 +68,7 @@ class FrontsExperiment(Experiment):
         """The mean correlation over the runs. A command that never changes counts as 0."""
         return estimate([run["correlations"][command][reading] or 0 for run in runs])
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         measures = {
             case: {
                 name: vars(estimate([run["measures"][name] for run in runs]))
@@ -92,7 +92,7 @@ class FrontsExperiment(Experiment):
             "correlations": Table("", ["Reading", *map(", ".join, commands)], rows),
         }
 
-    def plots(self, result: Any) -> Plots:
+    def plots(self, result: dict[str, Any]) -> Plots:
         from carrace_gym.papers.diversity.plots import reliance_plot  # needs the render extra
 
         drawn = {}
@@ -108,7 +108,7 @@ class FrontsExperiment(Experiment):
             drawn[f"readings-{case}"] = reliance_plot(runs[0]["use"], runs[0]["correlations"])
         return drawn
 
-    def claims(self, result: Any) -> list[Claim]:
+    def claims(self, result: dict[str, Any]) -> list[Claim]:
         claims = []
         pairs = (("steer", "waypoint_angle"), ("drive", "speed"))
         for (case, runs), published in zip(result.items(), CORRELATIONS, strict=True):
@@ -131,7 +131,7 @@ class DriversExperiment(Experiment):
     name = "drivers"
     paper = DIVERSITY
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         def found(agent: str, circuit: Any) -> dict[str, Any]:
             race = {"circuit": circuit, "wall_penalty": 0, "seat": "random"}
             measures = behaviour(agent, "follower-v0", **race, **runner.races())
@@ -144,7 +144,7 @@ class DriversExperiment(Experiment):
             for ground, own in _GROUNDS.items()
         }
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         tables = {}
         for ground, drivers in result.items():
             table = tables[f"drivers-{ground}"] = behaviour_table(drivers)

@@ -13,7 +13,7 @@ from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
 from carrace_gym.jit.maths import clamp, cos_sin, single, tanh
 from carrace_gym.papers.diversity import expressions as ex
 from carrace_gym.sim.car.actions import action_of
-from carrace_gym.sim.state.blocks import LANES, Buffers
+from carrace_gym.sim.state.blocks import LANES, Buffers, SensorRows
 from carrace_gym.validation.checks import between, unknown
 
 COMMANDS = ("drive", "steer")
@@ -61,7 +61,7 @@ def _apply(code: int, values: Floats, lanes: int) -> None:
 
 
 @routine
-def _run(program: Floats, obs: Any, start: Any, lanes: Any, stack: Floats) -> None:
+def _run(program: Floats, obs: SensorRows, start: Any, lanes: Any, stack: Floats) -> None:
     """A program is its length and then its nodes, last first. Each tree leaves a row of LANES."""
     top = skip_floats(stack, -LANES)
     for index in range(1, 1 + int(program[0])):

@@ -50,12 +50,12 @@ class HabitsExperiment(Experiment):
     name = "habits"
     paper = THESIS
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         drivers = ("h1l", "h1h", "h2l", "h2h", "humanlike", "sensible", "champion")
         found = {name: habits(name, **runner.races(200)).mean() for name in drivers}
         return {name: each.plain() for name, each in (found | {"human": HUMAN["human"]}).items()}
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         rows = [
             [
                 name,
@@ -66,13 +66,13 @@ class HabitsExperiment(Experiment):
         ]
         return {"habits": Table("", ["Driver", "Score", "Histo1 error", "Histo2 error"], rows)}
 
-    def plots(self, result: Any) -> Plots:
+    def plots(self, result: dict[str, Any]) -> Plots:
         from carrace_gym.papers.humanlike.plots import habits_plot  # needs the render extra
 
         names = ("champion", "h2l", "humanlike", "human")
         return {"habits": habits_plot({name: target_habits(result[name]) for name in names})}
 
-    def claims(self, result: Any) -> list[Claim]:
+    def claims(self, result: dict[str, Any]) -> list[Claim]:
         what = "Believability of H1L and H2L"
         return [apart("Table 6.8", what, "0.63 and 0.58", "", "no one has rated our drivers")]
 
@@ -89,7 +89,7 @@ class NoiseExperiment(Experiment):
     extras = ("evolve",)
     edition = 3
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         variants = {
             f"{histogram}, {noise}": _RECIPE | own | {"objectives": ["score", histogram]}
             for histogram in HISTOGRAMS
@@ -133,7 +133,7 @@ class NoiseExperiment(Experiment):
         volume = HV(ref_point=_WORST)(np.c_[-scores, np.log10(1 + errors)])
         return {"hypervolume": round(float(volume), 3), "points": points}
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         volumes = []
         for noise in _NOISES:
             volumes.append([noise])
@@ -158,7 +158,7 @@ class NoiseExperiment(Experiment):
             ),
         }
 
-    def plots(self, result: Any) -> Plots:
+    def plots(self, result: dict[str, Any]) -> Plots:
         def members(histogram: str, noise: str) -> list[dict[str, float]]:
             runs = result["fronts"][histogram][noise]
             return [
@@ -173,7 +173,7 @@ class NoiseExperiment(Experiment):
             for histogram in HISTOGRAMS
         }
 
-    def claims(self, result: Any) -> list[Claim]:
+    def claims(self, result: dict[str, Any]) -> list[Claim]:
         claims = []
         for histogram, runs in result["fronts"].items():
             noisy, plain = _volumes(runs[_FULL_NOISE]), _volumes(runs["none"])

@@ -37,7 +37,7 @@ class ObjectivesExperiment(Experiment):
     paper = THESIS
     edition = 2
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         def measured(agent: AgentLike) -> dict[str, float]:
             found = habits_on(_RECIPE["waypoints"], agent, runner.races(100)).mean()
             return {"score": float(found.score), "histo1": float(found.errors(HUMAN["human"])[0])}
@@ -61,10 +61,10 @@ class ObjectivesExperiment(Experiment):
             "fronts": fronts,
         }
 
-    def _values(self, result: Any, label: str, metric: str) -> Numbers:
+    def _values(self, result: dict[str, Any], label: str, metric: str) -> Numbers:
         return np.array([run[metric] for run in result["alone"][label]])
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         rows = [
             [
                 label,
@@ -77,10 +77,10 @@ class ObjectivesExperiment(Experiment):
         header = ["Evolved for", "Score", "Histo1 error, thousands", "In the thesis"]
         return {"single-objective": Table("", header, rows)}
 
-    def plots(self, result: Any) -> Plots:
+    def plots(self, result: dict[str, Any]) -> Plots:
         return {"merged-fronts": plots.front_plot(result["fronts"], _BOTH)}
 
-    def claims(self, result: Any) -> list[Claim]:
+    def claims(self, result: dict[str, Any]) -> list[Claim]:
         claims = []
         for section, aim in (("6.5.1", "score"), ("6.5.2", "histo1")):
             labels = [f"{aim}, {noise}" for noise in _NOISES]

@@ -95,7 +95,7 @@ class ImitationExperiment(Experiment):
     extras = ("evolve",)
     edition = 3
 
-    def measure(self, runner: Runner) -> Any:
+    def measure(self, runner: Runner) -> dict[str, Any]:
         distance = self._runs(runner, [_DISTANCE], (), 1)
         return {
             "styles": {
@@ -185,7 +185,7 @@ class ImitationExperiment(Experiment):
             "laps": {name: _plain(drawn[name]) for name in ("the player", _DISTANCE, _SEEDED)},
         }
 
-    def tables(self, result: Any) -> dict[str, Table]:
+    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
         styles = result["styles"].items()
         errors = [
             {
@@ -212,7 +212,7 @@ class ImitationExperiment(Experiment):
             "train-on-one": Table("", ["Progress", *_CIRCUITS], across),
         }
 
-    def plots(self, result: Any) -> Plots:
+    def plots(self, result: dict[str, Any]) -> Plots:
         from carrace_gym.papers.imitation.plots import lap_plot  # needs the render extra
 
         return {
@@ -220,7 +220,7 @@ class ImitationExperiment(Experiment):
             for style in _PUBLISHED
         }
 
-    def claims(self, result: Any) -> list[Claim]:
+    def claims(self, result: dict[str, Any]) -> list[Claim]:
         claims = []
         for player, found in result["styles"].items():
             kept, steering, alone = _PUBLISHED[player.partition(",")[0]]

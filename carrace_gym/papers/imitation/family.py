@@ -17,7 +17,7 @@ from carrace_gym.sim.car.actions import BY_STICKS, DRIVE, KEYS, STEER, STICKS, A
 from carrace_gym.sim.observation.circuit import WALLS, CircuitObs
 from carrace_gym.sim.observation.layouts import Layout, layout_named
 from carrace_gym.sim.presets import CIRCUIT_ENVS, DEFAULT_ENV, PLAIN_CIRCUIT_ENV
-from carrace_gym.sim.state.blocks import Buffers
+from carrace_gym.sim.state.blocks import Buffers, SensorRows
 
 LAYOUT = layout_named("circuit-19")
 # The 23rd input is the bias.
@@ -34,7 +34,7 @@ GENES = HIDDEN_WEIGHTS + (HIDDEN + 1) * OUTPUTS
 
 
 @inline
-def _step(obs: Any, lane: int, weights: Floats, hidden: Any, outputs: Floats) -> None:
+def _step(obs: SensorRows, lane: int, weights: Floats, hidden: Any, outputs: Floats) -> None:
     """Renew the `hidden` neurons' values, and fill `outputs`."""
     inputs, sums = stack_floats(FAN_IN), stack_floats(HIDDEN)
     for unit, entry in enumerate(INPUTS):

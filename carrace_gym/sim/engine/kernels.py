@@ -28,6 +28,7 @@ from carrace_gym.sim.state.blocks import (
     DriverTable,
     Geometry,
     Records,
+    SensorRows,
 )
 from carrace_gym.sim.state.report import TERMINATED, TRUNCATED, InfoNames
 from carrace_gym.sim.state.seeds import following_seed
@@ -44,7 +45,9 @@ _numbered = inline(numbered)
 
 
 @routine
-def _put_observations(obs: Any, start: int, stop: int, width: int, rows: Observations) -> None:
+def _put_observations(
+    obs: SensorRows, start: int, stop: int, width: int, rows: Observations
+) -> None:
     tiled_lanes, tiled_entries = stop - (stop - start) % TILE, width - width % TILE
     for entry in range(0, tiled_entries, TILE):
         for lane in range(start, tiled_lanes, TILE):

@@ -37,8 +37,12 @@ class Hook:
     """One function, with what it keeps for each of the learners' cars between steps."""
 
     def __init__(self, role: str, function: CarFunction, layout: Layout, batch: Place) -> None:
-        self.role, self.function, self.layout, self._batch = role, function, layout, batch
-        self.in_python, self._form = not function.is_compiled, Form.of(role, layout)
+        self.role = role
+        self.function = function
+        self.layout = layout
+        self.in_python = not function.is_compiled
+        self._batch = batch
+        self._form = Form.of(role, layout)
         if role != ENTRIES and not self.in_python and is_ours(function.code):  # it compiles once
             self._form = Form(plainest_layout(frozen_now(function.code), layout.base), 2)
         self._view = Readings.maker(layout.base, has_info=True)
@@ -123,7 +127,8 @@ class Hook:
         if self.in_python:  # it may remember, so it is called just once a frame
             rows, frames = self._entries.setdefault(car, (rows, np.full(len(rows), -1)))
             now = blocks["steps"].ravel()[: len(rows)]
-            due, calls, views = chosen & (frames != now), self._copies.of(car), self._views(0)
+            due = chosen & (frames != now)
+            calls, views = self._copies.of(car), self._views(0)
             results = [calls[race](views[race]) for race in np.flatnonzero(due).tolist()]
             rows[due] = self._checked(results, (len(results), added), ADDED_LIMIT)
             frames[due] = now[due]
@@ -190,13 +195,13 @@ class Hooks:
         """Tell the kernels where to find them."""
         for role, hook in self.by_role.items():
             if role != ENTRIES or not hook.in_python:
-                (code, first), slot = hook.addresses, blocks["hooks"][:, ROLES.index(role)]
+                code, first = hook.addresses
+                slot = blocks["hooks"][:, ROLES.index(role)]
                 slot["code"], slot["size"] = code, hook.kept.itemsize
                 slot["kept"] = first + hook.kept[0].nbytes * np.arange(len(blocks))
         self.in_python = any(hook.in_python for hook in self.by_role.values())
-        self._judges = [
-            h for role in (ENDING, REWARD) if (h := self.by_role.get(role)) and h.in_python
-        ]
+        judges = (self.by_role.get(role) for role in (ENDING, REWARD))
+        self._judges = [hook for hook in judges if hook and hook.in_python]
         self.judge_in_python = bool(self._judges)
 
     def begin(self, chosen: Flags) -> None:
@@ -207,7 +212,8 @@ class Hooks:
 
     def judge(self, blocks: Blocks, racing: Flags) -> None:
         """Call a plain ending and reward, after a step of the cars that were `racing`."""
-        paid, place = self.by_role.get(REWARD), np.divmod(np.arange(racing.shape[1]), LANES)
+        paid = self.by_role.get(REWARD)
+        place = np.divmod(np.arange(racing.shape[1]), LANES)
         for hook in self._judges:
             for car in range(hook.kept.shape[1]):
                 results = hook.judged(car, racing[car])

@@ -124,8 +124,9 @@ class CarFunction:
             signature = inspect.signature(self.code, follow_wrapped=not self.is_compiled)
             named = [k for k, each in signature.parameters.items() if each.kind != each.VAR_KEYWORD]
             takes_any = len(named) < len(signature.parameters)
-            for name in () if takes_any else self.settings.keys() - set(named[views:]):
-                raise unknown(f"setting of {self.name}:", name, named[views:])
+            strange = self.settings.keys() - set(named[views:])
+            if strange and not takes_any:
+                raise unknown(f"setting of {self.name}:", min(strange), named[views:])
             bound = signature.bind(*[None] * views, **self.settings)
         except TypeError as error:
             first = ("", "(car), and then ", "(before, after), and then ")[views]

@@ -22,7 +22,7 @@ from carrace_gym.sim.observation.field import (
     SPIN_LIMIT,
     Obs,
 )
-from carrace_gym.sim.state.blocks import Buffers, Car
+from carrace_gym.sim.state.blocks import Buffers, Car, SensorRows
 
 # The thesis reads a missing car as dead ahead, a diagonal away.
 ABSENT_DISTANCE = DIAGONAL / DISTANCE_UNIT
@@ -70,14 +70,14 @@ def locate(buffers: Buffers, point: int, car: Car, xs: Any, ys: Any, lanes: int)
 
 
 @inline
-def put_if(is_wanted: bool, obs: Any, entry: int, lane: int, value: float) -> None:
+def put_if(is_wanted: bool, obs: SensorRows, entry: int, lane: int, value: float) -> None:
     """It stores in either case, since a branch would stop vectorisation."""
     earlier = obs[entry, lane]
     obs[entry, lane] = single(value) if is_wanted else earlier
 
 
 @inline
-def hide(obs: Any, point: int, lane: int) -> None:
+def hide(obs: SensorRows, point: int, lane: int) -> None:
     obs[point + DISTANCE, lane] = ABSENT_DISTANCE
     obs[point + ANGLE, lane] = 0
     obs[point + COS, lane] = 0
@@ -85,7 +85,7 @@ def hide(obs: Any, point: int, lane: int) -> None:
 
 
 @inline
-def sense_motion(car: Car, obs: Any, lane: int) -> None:
+def sense_motion(car: Car, obs: SensorRows, lane: int) -> None:
     ahead, left = own_frame(car, lane, car.vx[lane], car.vy[lane])
     obs[Obs.SPEED, lane] = speed_entry(ahead)
     obs[Obs.SPEED_LEFT, lane] = speed_entry(left)

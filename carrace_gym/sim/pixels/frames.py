@@ -41,7 +41,7 @@ from carrace_gym.sim.pixels.scene import (
     turned,
 )
 from carrace_gym.sim.state.arrays import Flags, Numbers
-from carrace_gym.sim.state.blocks import Block, Blocks
+from carrace_gym.sim.state.blocks import Block, Blocks, SensorRows
 
 ROAD = (92, 100, 120)  # lighter than `render`'s, which has kerbs to mark its edges
 _OWN_COLOUR, _OTHER_COLOUR = CAR_COLOURS[:2]
@@ -84,7 +84,7 @@ def _draw_road(
 
 
 @inline
-def _sensed(obs: Any, point: int, lane: int, camera: Camera) -> Point:
+def _sensed(obs: SensorRows, point: int, lane: int, camera: Camera) -> Point:
     """From the sensors, so that noise moves it."""
     distance = obs[point + DISTANCE, lane] * DISTANCE_UNIT * camera.zoom
     across, up = obs[point + SIN, lane] * distance, obs[point + COS, lane] * distance
@@ -104,7 +104,7 @@ def _draw_marker(canvas: Canvas, place: Point, colour: Colour, scale: float) -> 
 
 
 @inline
-def _draw_gauges(canvas: Canvas, obs: Any, lane: int) -> None:
+def _draw_gauges(canvas: Canvas, obs: SensorRows, lane: int) -> None:
     """Bars from the middle, which grow ever more slowly and so never reach the edge."""
     size = canvas.width
     height = max(int(size * _GAUGE_HEIGHT), 1)

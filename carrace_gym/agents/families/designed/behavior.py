@@ -3,7 +3,6 @@
 import dataclasses
 import enum
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +26,7 @@ from carrace_gym.sim.observation.field import (
     WAYPOINT,
     Obs,
 )
-from carrace_gym.sim.state.blocks import Buffers
+from carrace_gym.sim.state.blocks import Buffers, SensorRows
 
 
 class Gene(enum.IntEnum):
@@ -63,12 +62,12 @@ _PREDICTION, _FORCE_FIELD, _SPEED_REGULATION, _REVERSING, _ALIGNMENT, _GENES = r
 
 
 @inline
-def diagonals(obs: Any, lane: int, point: int) -> float:
+def diagonals(obs: SensorRows, lane: int, point: int) -> float:
     return single(obs[point + DISTANCE, lane] * single(DISTANCE_UNIT / DIAGONAL))
 
 
 @inline
-def closing_speeds(obs: Any, lane: int) -> tuple[float, float]:
+def closing_speeds(obs: SensorRows, lane: int) -> tuple[float, float]:
     """How fast this car and the other are nearing the current waypoint."""
     gap, apart = obs[Obs.WAYPOINT_DISTANCE, lane], obs[Obs.OTHER_DISTANCE, lane]
     cos, sin = obs[Obs.WAYPOINT_COS, lane], obs[Obs.WAYPOINT_SIN, lane]
@@ -80,7 +79,7 @@ def closing_speeds(obs: Any, lane: int) -> tuple[float, float]:
 
 
 @inline
-def loses_the_waypoint(obs: Any, lane: int) -> bool:
+def loses_the_waypoint(obs: SensorRows, lane: int) -> bool:
     """Whether the other car is nearer, and also sooner there at the present closing speeds."""
     gap, other_gap = obs[Obs.WAYPOINT_DISTANCE, lane], obs[Obs.OTHER_TO_WAYPOINT, lane]
     if not obs[Obs.OTHER_PRESENT, lane] or gap < other_gap:
@@ -98,14 +97,14 @@ def pursuit(speed: float, wanted: float, left: float) -> int:
 
 
 @inline
-def _pull_to_the_left(obs: Any, lane: int, point: int, charge: float, power: float) -> float:
+def _pull_to_the_left(obs: SensorRows, lane: int, point: int, charge: float, power: float) -> float:
     """Equation 4.1. The car is a positive charge, so a negative one attracts it."""
     strength = exp(power * log(diagonals(obs, lane, point) + TINY))
     return float(-charge * strength * obs[point + SIN, lane])
 
 
 @inline
-def _field_to_the_left(obs: Any, lane: int, goal: int, genes: Floats) -> float:
+def _field_to_the_left(obs: SensorRows, lane: int, goal: int, genes: Floats) -> float:
     return (
         _pull_to_the_left(
             obs, lane, OTHER, genes[Gene.OTHER_CHARGE.value], genes[Gene.OTHER_POWER.value]
@@ -127,12 +126,12 @@ def tanh_curve(x: float, curve: Floats) -> float:
 
 
 @inline
-def is_behind(obs: Any, lane: int, goal: int, angle: float) -> bool:
+def is_behind(obs: SensorRows, lane: int, goal: int, angle: float) -> bool:
     return bool(abs(obs[goal + ANGLE, lane]) * math.pi > angle)
 
 
 @inline
-def _about_to_pass(obs: Any, lane: int, speed: float, genes: Floats) -> bool:
+def _about_to_pass(obs: SensorRows, lane: int, speed: float, genes: Floats) -> bool:
     return bool(
         diagonals(obs, lane, WAYPOINT) < genes[Gene.ALIGN_DISTANCE.value]
         and abs(obs[NEXT + ANGLE, lane]) * math.pi < genes[Gene.ALIGN_ANGLE.value]

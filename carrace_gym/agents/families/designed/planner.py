@@ -34,7 +34,7 @@ from carrace_gym.sim.observation.field import (
     Obs,
 )
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT
-from carrace_gym.sim.state.blocks import LANES, MEMORY, Buffers, Car
+from carrace_gym.sim.state.blocks import LANES, MEMORY, Buffers, Car, SensorRows
 from carrace_gym.sim.state.streams import uniform
 from carrace_gym.validation.checks import between
 
@@ -67,7 +67,7 @@ _search_space = stack_record(_SEARCH)
 
 
 @inline
-def _place(obs: Any, lane: int, point: int) -> tuple[float, float]:
+def _place(obs: SensorRows, lane: int, point: int) -> tuple[float, float]:
     distance = obs[point + DISTANCE, lane] * DISTANCE_UNIT
     return distance * obs[point + COS, lane], -distance * obs[point + SIN, lane]
 
@@ -96,7 +96,7 @@ def _gap(car: Car, lane: int, x: float, y: float) -> float:
 
 
 @routine
-def _opponent_arrival(search: Any, obs: Any, lane: int) -> float:
+def _opponent_arrival(search: Any, obs: SensorRows, lane: int) -> float:
     if not obs[Obs.OTHER_PRESENT, lane]:
         return _NEVER
     car = search.car
@@ -135,7 +135,7 @@ def _vary(search: Any, plan: Any, streams: Any, lane: int) -> None:
 
 
 @routine
-def _try_plans(search: Any, obs: Any, lane: int) -> None:
+def _try_plans(search: Any, obs: SensorRows, lane: int) -> None:
     """Drive every variant, and note when it reaches each waypoint."""
     car = search.car
     actions = search.controls.action

@@ -5,7 +5,6 @@ waypoint or to the next, nose first or tail first. Each choice is a weighted sum
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 from carrace_gym.agents.families.designed.behavior import closing_speeds, pursuit
 from carrace_gym.agents.family import Family
@@ -13,7 +12,7 @@ from carrace_gym.jit.compile import inline
 from carrace_gym.jit.intrinsics import Floats, skip_floats
 from carrace_gym.jit.maths import TINY, length, single, tanh
 from carrace_gym.sim.observation.field import COS, DISTANCE, NEXT, OTHER, SIN, WAYPOINT, Obs
-from carrace_gym.sim.state.blocks import Buffers
+from carrace_gym.sim.state.blocks import Buffers, SensorRows
 
 # How many genes each choice has. The genome is the first, the second twice, and the last two for
 # each mode.
@@ -32,7 +31,7 @@ def _weighted(genes: Floats, terms: tuple[float, ...]) -> float:
 
 
 @inline
-def _point(obs: Any, lane: int, point: int) -> tuple[float, float, float, float]:
+def _point(obs: SensorRows, lane: int, point: int) -> tuple[float, float, float, float]:
     """A point's distance, closeness, cosine and sine."""
     distance = 1.0 * obs[point + DISTANCE, lane]
     cos, sin = 1.0 * obs[point + COS, lane], 1.0 * obs[point + SIN, lane]
@@ -40,7 +39,7 @@ def _point(obs: Any, lane: int, point: int) -> tuple[float, float, float, float]
 
 
 @inline
-def yields(obs: Any, lane: int, genes: Floats) -> bool:
+def yields(obs: SensorRows, lane: int, genes: Floats) -> bool:
     """Whether to leave the current waypoint to the other car."""
     if not obs[Obs.OTHER_PRESENT, lane]:
         return False

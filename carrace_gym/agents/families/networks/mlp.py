@@ -16,7 +16,7 @@ from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
 from carrace_gym.jit.maths import log, single, tanh
 from carrace_gym.sim.car.actions import ACTIONS, MIRRORED_ACTIONS
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT
-from carrace_gym.sim.state.blocks import Buffers
+from carrace_gym.sim.state.blocks import Buffers, SensorRows
 from carrace_gym.sim.state.streams import Streams, uniform
 from carrace_gym.validation.checks import between
 
@@ -81,7 +81,7 @@ def network_outputs(
 @inline
 def outputs_of_lanes(
     samples: int,
-    obs: Any,
+    obs: SensorRows,
     first: int,
     parameters: Floats,
     values: Floats,
@@ -102,7 +102,7 @@ def outputs_of_lanes(
 
 
 @inline
-def sees_mirrored(obs: Any, lane: int, parameters: Floats) -> bool:
+def sees_mirrored(obs: SensorRows, lane: int, parameters: Floats) -> bool:
     return bool(parameters[_SYMMETRIC] and is_mirrored(obs, lane))
 
 
@@ -121,7 +121,7 @@ def _drive_four(buffers: Buffers, first: int, parameters: Floats) -> None:
 
 @routine
 def preferred_action(
-    obs: Any, streams: Streams, lane: int, parameters: Floats, values: Floats, spare: Floats
+    obs: SensorRows, streams: Streams, lane: int, parameters: Floats, values: Floats, spare: Floats
 ) -> int:
     """`values` and `spare` are scratch space for WIDEST floats each."""
     preferences = outputs_of_lanes(1, obs, lane, parameters, values, spare, ACTIONS)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from carrace_gym.agents.family import Family, control
 from carrace_gym.jit.compile import inline
@@ -10,7 +10,7 @@ from carrace_gym.jit.intrinsics import Floats, fma, skip_floats, stack_floats
 from carrace_gym.jit.maths import half_turns, single, tanh
 from carrace_gym.sim.car.actions import action_of
 from carrace_gym.sim.observation.field import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT, Obs
-from carrace_gym.sim.state.blocks import LANES, Buffers
+from carrace_gym.sim.state.blocks import LANES, Buffers, SensorRows
 
 Units: TypeAlias = tuple[int, ...]
 
@@ -25,14 +25,14 @@ _DIAGONALS = single(DISTANCE_UNIT / DIAGONAL)
 
 
 @inline
-def _direction(obs: Any, lane: int, ahead: float, left: float) -> float:
+def _direction(obs: SensorRows, lane: int, ahead: float, left: float) -> float:
     """The direction on the field of a vector that is given in the car's frame."""
     cos, sin = obs[Obs.HEADING_COS, lane], obs[Obs.HEADING_SIN, lane]
     return _RADIANS * half_turns(ahead * cos + left * sin, ahead * sin - left * cos)
 
 
 @inline
-def _inputs(obs: Any, lane: int) -> tuple[float, ...]:
+def _inputs(obs: SensorRows, lane: int) -> tuple[float, ...]:
     """The network's inputs, in the thesis's order and units."""
     return (
         obs[Obs.OTHER_ANGLE, lane] * _RADIANS,

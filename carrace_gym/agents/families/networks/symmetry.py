@@ -5,7 +5,6 @@ much to learn. The view adds no information: all of it follows from the observat
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +22,7 @@ from carrace_gym.jit.intrinsics import (
 from carrace_gym.jit.maths import TINY, at_most, length, single
 from carrace_gym.sim.observation.field import COS, DISTANCE, NEXT, OTHER, SIN, WAYPOINT, Obs
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT
-from carrace_gym.sim.state.blocks import LANES
+from carrace_gym.sim.state.blocks import LANES, SensorRows
 
 FEATURES = 36
 _SCRATCH = FEATURES * LANES
@@ -34,18 +33,18 @@ _NEAR = single(0.15)  # closeness is a half at this distance
 
 
 @inline
-def is_mirrored(obs: Any, lane: int) -> bool:
+def is_mirrored(obs: SensorRows, lane: int) -> bool:
     return bool(obs[Obs.WAYPOINT_SIN, lane] < 0)
 
 
 @inline
-def _place(obs: Any, lane: int, point: int, side: float) -> tuple[float, float]:
+def _place(obs: SensorRows, lane: int, point: int, side: float) -> tuple[float, float]:
     distance = at_most(obs[point + DISTANCE, lane], _FAR)
     return distance * obs[point + COS, lane], distance * side * obs[point + SIN, lane]
 
 
 @inline
-def _bearing(obs: Any, lane: int, point: int, side: float) -> tuple[float, ...]:
+def _bearing(obs: SensorRows, lane: int, point: int, side: float) -> tuple[float, ...]:
     distance = at_most(obs[point + DISTANCE, lane], _FAR)
     closeness = _NEAR / (_NEAR + distance)
     return distance, closeness + closeness, obs[point + COS, lane], side * obs[point + SIN, lane]
@@ -59,7 +58,7 @@ def _along(ahead: float, left: float, to_ahead: float, to_left: float) -> tuple[
 
 
 @inline
-def symmetric_view(obs: Any, lane: int, features: Floats, stride: int) -> None:
+def symmetric_view(obs: SensorRows, lane: int, features: Floats, stride: int) -> None:
     """Write feature i of one lane to `features[i * stride]`."""
     side = single(-1) if is_mirrored(obs, lane) else single(1)
     present = obs[Obs.OTHER_PRESENT, lane]

@@ -23,7 +23,7 @@ from carrace_gym.sim.car.human_limits import limited
 from carrace_gym.sim.field.sensors import hide_other
 from carrace_gym.sim.observation.field import DISTANCE_UNIT, ENTRIES, SPEED_UNIT, Obs
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT
-from carrace_gym.sim.state.blocks import CONTROL_STATE
+from carrace_gym.sim.state.blocks import CONTROL_STATE, SensorRows
 from carrace_gym.sim.state.streams import Streams, normal_pair, uniform
 
 # Those of a novice. All fall to nothing at the skill of 1.
@@ -52,7 +52,7 @@ def _delay(skill: float) -> int:
 
 
 @inline
-def _misplace_waypoint(obs: Any, x: float, y: float) -> None:
+def _misplace_waypoint(obs: SensorRows, x: float, y: float) -> None:
     cos, sin = obs[Obs.HEADING_COS, 0], obs[Obs.HEADING_SIN, 0]
     ahead = obs[Obs.WAYPOINT_DISTANCE, 0] * obs[Obs.WAYPOINT_COS, 0] + single(x * cos + y * sin)
     left = obs[Obs.WAYPOINT_DISTANCE, 0] * obs[Obs.WAYPOINT_SIN, 0] + single(x * sin - y * cos)
@@ -79,7 +79,13 @@ def _own_keys(memory: Any, skill: float, side: float) -> tuple[float, ...]:
 
 @routine
 def perceive(
-    obs: Any, lane: int, memory: Any, streams: Streams, skill: float, inputs: Floats, stride: int
+    obs: SensorRows,
+    lane: int,
+    memory: Any,
+    streams: Streams,
+    skill: float,
+    inputs: Floats,
+    stride: int,
 ) -> bool:
     """Write the network's input i to `inputs[i * stride]`. Returns whether they are mirrored."""
     if not memory[_HEED] or obs[Obs.SCORED, lane] or obs[Obs.OTHER_SCORED, lane]:
@@ -120,7 +126,9 @@ def lifted(drive: int, speed: float, limit: float) -> int:
 
 
 @routine
-def press(obs: Any, lane: int, memory: Any, skill: float, choice: int, mirrored: bool) -> int:
+def press(
+    obs: SensorRows, lane: int, memory: Any, skill: float, choice: int, mirrored: bool
+) -> int:
     """The key that is down now, once the driver has made this choice."""
     drive, steer = divmod(MIRRORED_ACTIONS[choice] if mirrored else choice, 3)
     drive = lifted(drive, obs[Obs.SPEED, lane] * SPEED_UNIT, _TIMID_SPEED + _BOLDNESS * skill)

@@ -37,7 +37,7 @@ from carrace_gym.sim.car.human_limits import limited
 from carrace_gym.sim.observation.circuit import RANGE, CircuitObs
 from carrace_gym.sim.observation.field import DISTANCE_UNIT, ENTRIES, SPEED_UNIT, Obs
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT, Layout
-from carrace_gym.sim.state.blocks import Buffers
+from carrace_gym.sim.state.blocks import Buffers, SensorRows
 from carrace_gym.sim.state.streams import uniform
 from carrace_gym.validation.checks import Fraction, between
 
@@ -89,7 +89,7 @@ def _move_skill(memory: Any, parameters: Floats, shortfall: float, gain: float) 
 
 
 @inline
-def _follow_the_score(obs: Any, lane: int, memory: Any, parameters: Floats) -> None:
+def _follow_the_score(obs: SensorRows, lane: int, memory: Any, parameters: Floats) -> None:
     won, lost = obs[Obs.SCORED, lane], obs[Obs.OTHER_SCORED, lane]
     if won != lost:  # as a rating moves: by how much of a surprise the point was
         expected = 1 / (1 + exp(_SLOPE * (memory[_LEVEL] - memory[_SKILL])))
@@ -108,7 +108,7 @@ def _follow_the_score(obs: Any, lane: int, memory: Any, parameters: Floats) -> N
 
 
 @inline
-def _follow_the_gap(obs: Any, lane: int, memory: Any, parameters: Floats) -> None:
+def _follow_the_gap(obs: SensorRows, lane: int, memory: Any, parameters: Floats) -> None:
     cos, sin = obs[CircuitObs.OTHER_COS, lane], obs[CircuitObs.OTHER_SIN, lane]
     gap = obs[CircuitObs.OTHER_DISTANCE, lane] * DISTANCE_UNIT if cos or sin else RANGE
     if gap < _ALONGSIDE or not memory[_LEAD]:
