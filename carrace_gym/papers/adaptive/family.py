@@ -14,7 +14,8 @@ from carrace_gym.jit.maths import TINY, clamp
 from carrace_gym.papers.adaptive import repertoire
 from carrace_gym.papers.adaptive.repertoire import BEHAVIOURS
 from carrace_gym.sim.observation.field import Obs
-from carrace_gym.sim.state.blocks import Buffers, SensorRows
+from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.blocks import Buffers
 from carrace_gym.sim.state.streams import normal_pair, uniform
 from carrace_gym.validation.checks import Fraction, between, unknown
 

@@ -23,7 +23,7 @@ from carrace_gym.sim.observation.field import (
     WAYPOINT,
     Obs,
 )
-from carrace_gym.sim.state.blocks import SensorRows
+from carrace_gym.sim.state.arrays import SensorRows
 
 
 class Behaviour(enum.IntEnum):

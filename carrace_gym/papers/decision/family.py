@@ -20,8 +20,8 @@ from carrace_gym.sim.car.actions import ActionSpec
 from carrace_gym.sim.car.physics import USUAL_PHYSICS
 from carrace_gym.sim.functions.trials import Trial
 from carrace_gym.sim.observation.layouts import Layout
-from carrace_gym.sim.state.arrays import Integers, Observations
-from carrace_gym.sim.state.blocks import Buffers, SensorRows
+from carrace_gym.sim.state.arrays import Integers, Observations, SensorRows
+from carrace_gym.sim.state.blocks import Buffers
 from carrace_gym.validation.checks import between, unknown
 from carrace_gym.validation.settings import build
 

@@ -13,7 +13,8 @@ from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
 from carrace_gym.jit.maths import clamp, cos_sin, single, tanh
 from carrace_gym.papers.diversity import expressions as ex
 from carrace_gym.sim.car.actions import action_of
-from carrace_gym.sim.state.blocks import LANES, Buffers, SensorRows
+from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.blocks import LANES, Buffers
 from carrace_gym.validation.checks import between, unknown
 
 COMMANDS = ("drive", "steer")

@@ -17,7 +17,8 @@ from carrace_gym.sim.car.actions import BY_STICKS, DRIVE, KEYS, STEER, STICKS, A
 from carrace_gym.sim.observation.circuit import WALLS, CircuitObs
 from carrace_gym.sim.observation.layouts import Layout, layout_named
 from carrace_gym.sim.presets import CIRCUIT_ENVS, DEFAULT_ENV, PLAIN_CIRCUIT_ENV
-from carrace_gym.sim.state.blocks import Buffers, SensorRows
+from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.blocks import Buffers
 
 LAYOUT = layout_named("circuit-19")
 # The 23rd input is the bias.

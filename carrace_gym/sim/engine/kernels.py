@@ -15,7 +15,7 @@ from carrace_gym.sim.engine.behaviour import count_step
 from carrace_gym.sim.engine.race import cars_in, drive, end_car, judge, line_up, run_extra
 from carrace_gym.sim.engine.skipping import with_recent_flags
 from carrace_gym.sim.observation.readings import STANDING
-from carrace_gym.sim.state.arrays import Flags, Integers, Numbers, Observations, Scores
+from carrace_gym.sim.state.arrays import Flags, Integers, Numbers, Observations, Scores, SensorRows
 from carrace_gym.sim.state.blocks import (
     LANES,
     NOISE_FIELDS,
@@ -28,7 +28,6 @@ from carrace_gym.sim.state.blocks import (
     DriverTable,
     Geometry,
     Records,
-    SensorRows,
 )
 from carrace_gym.sim.state.report import TERMINATED, TRUNCATED, InfoNames
 from carrace_gym.sim.state.seeds import following_seed

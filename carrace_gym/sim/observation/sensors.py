@@ -22,7 +22,8 @@ from carrace_gym.sim.observation.field import (
     SPIN_LIMIT,
     Obs,
 )
-from carrace_gym.sim.state.blocks import Buffers, Car, SensorRows
+from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.blocks import Buffers, Car
 
 # The thesis reads a missing car as dead ahead, a diagonal away.
 ABSENT_DISTANCE = DIAGONAL / DISTANCE_UNIT

@@ -40,8 +40,8 @@ from carrace_gym.sim.pixels.scene import (
     seen,
     turned,
 )
-from carrace_gym.sim.state.arrays import Flags, Numbers
-from carrace_gym.sim.state.blocks import Block, Blocks, SensorRows
+from carrace_gym.sim.state.arrays import Flags, Numbers, SensorRows
+from carrace_gym.sim.state.blocks import Block, Blocks
 
 ROAD = (92, 100, 120)  # lighter than `render`'s, which has kerbs to mark its edges
 _OWN_COLOUR, _OTHER_COLOUR = CAR_COLOURS[:2]

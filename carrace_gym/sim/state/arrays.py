@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Observations: TypeAlias = NDArray[np.float32]
+SensorRows: TypeAlias = NDArray[np.float32]  # in kernels: a row an entry, and a column a race
 Integers: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
 Numbers: TypeAlias = NDArray[np.float64]

@@ -27,7 +27,6 @@ OUTSIDE = -1
 Car: TypeAlias = Any
 Buffers: TypeAlias = Any
 Block: TypeAlias = Any
-SensorRows: TypeAlias = NDArray[np.float32]  # a car's observation: (entries, LANES)
 Records: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
 Blocks: TypeAlias = Records
 DriverTable: TypeAlias = Records  # of `DRIVER`

@@ -26,7 +26,8 @@ from carrace_gym.sim.observation.field import (
     WAYPOINT,
     Obs,
 )
-from carrace_gym.sim.state.blocks import Buffers, SensorRows
+from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.blocks import Buffers
 
 
 class Gene(enum.IntEnum):

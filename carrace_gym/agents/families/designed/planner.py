@@ -34,7 +34,8 @@ from carrace_gym.sim.observation.field import (
     Obs,
 )
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT
-from carrace_gym.sim.state.blocks import LANES, MEMORY, Buffers, Car, SensorRows
+from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.blocks import LANES, MEMORY, Buffers, Car
 from carrace_gym.sim.state.streams import uniform
 from carrace_gym.validation.checks import between
 

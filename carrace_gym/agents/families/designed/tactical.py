@@ -12,7 +12,8 @@ from carrace_gym.jit.compile import inline
 from carrace_gym.jit.intrinsics import Floats, skip_floats
 from carrace_gym.jit.maths import TINY, length, single, tanh
 from carrace_gym.sim.observation.field import COS, DISTANCE, NEXT, OTHER, SIN, WAYPOINT, Obs
-from carrace_gym.sim.state.blocks import Buffers, SensorRows
+from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.blocks import Buffers
 
 # How many genes each choice has. The genome is the first, the second twice, and the last two for
 # each mode.

@@ -16,7 +16,8 @@ from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
 from carrace_gym.jit.maths import log, single, tanh
 from carrace_gym.sim.car.actions import ACTIONS, MIRRORED_ACTIONS
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT
-from carrace_gym.sim.state.blocks import Buffers, SensorRows
+from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.blocks import Buffers
 from carrace_gym.sim.state.streams import Streams, uniform
 from carrace_gym.validation.checks import between
 

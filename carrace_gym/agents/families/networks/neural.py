@@ -10,7 +10,8 @@ from carrace_gym.jit.intrinsics import Floats, fma, skip_floats, stack_floats
 from carrace_gym.jit.maths import half_turns, single, tanh
 from carrace_gym.sim.car.actions import action_of
 from carrace_gym.sim.observation.field import DIAGONAL, DISTANCE_UNIT, SPEED_UNIT, Obs
-from carrace_gym.sim.state.blocks import LANES, Buffers, SensorRows
+from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.blocks import LANES, Buffers
 
 Units: TypeAlias = tuple[int, ...]
 

@@ -22,7 +22,8 @@ from carrace_gym.jit.intrinsics import (
 from carrace_gym.jit.maths import TINY, at_most, length, single
 from carrace_gym.sim.observation.field import COS, DISTANCE, NEXT, OTHER, SIN, WAYPOINT, Obs
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT
-from carrace_gym.sim.state.blocks import LANES, SensorRows
+from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.blocks import LANES
 
 FEATURES = 36
 _SCRATCH = FEATURES * LANES

@@ -23,7 +23,8 @@ from carrace_gym.sim.car.human_limits import limited
 from carrace_gym.sim.field.sensors import hide_other
 from carrace_gym.sim.observation.field import DISTANCE_UNIT, ENTRIES, SPEED_UNIT, Obs
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT
-from carrace_gym.sim.state.blocks import CONTROL_STATE, SensorRows
+from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.blocks import CONTROL_STATE
 from carrace_gym.sim.state.streams import Streams, normal_pair, uniform
 
 # Those of a novice. All fall to nothing at the skill of 1.

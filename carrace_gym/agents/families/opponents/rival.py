@@ -37,7 +37,8 @@ from carrace_gym.sim.car.human_limits import limited
 from carrace_gym.sim.observation.circuit import RANGE, CircuitObs
 from carrace_gym.sim.observation.field import DISTANCE_UNIT, ENTRIES, SPEED_UNIT, Obs
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT, Layout
-from carrace_gym.sim.state.blocks import Buffers, SensorRows
+from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.blocks import Buffers
 from carrace_gym.sim.state.streams import uniform
 from carrace_gym.validation.checks import Fraction, between
 
