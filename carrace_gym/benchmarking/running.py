@@ -134,7 +134,7 @@ def trials_of(
             if given_name is not None and len(found) > 1:
                 name += f" {own_name}"
             if name in named or labels.get(name, given) is not given:
-                raise ValueError(f"Two methods are called {name!r}. Give them other names.")
+                raise ValueError(f"Two methods are called {name!r}. Rename a file or a function.")
             named[name] = parcel
     if (runs := len(named) * len(tasks) * len(seeds) * len(budgets)) > MOST_RUNS:
         raise ValueError(f"These are {runs:,} runs, and at most {MOST_RUNS:,} are allowed.")

@@ -85,7 +85,7 @@ class Experiment(ABC):
         for name, figure in self.plots(result).items():
             plots.write_plot(figure, folder / f"{name}.png", dpi=90)
             parts.append(f"![{name}]({name}.png)")
-            parts += notes_on(" ".join(str(each.get_label()) for each in figure.findobj()))
+            parts += notes_on(" ".join(f"{each.get_label()} {each}" for each in figure.findobj()))
         write_text(folder / "README.md", "\n\n".join(parts) + "\n")
         return content
 

@@ -4,6 +4,7 @@ import copy
 import dis
 import functools
 import io
+import os
 import pickle
 import threading
 import weakref
@@ -36,6 +37,26 @@ def assigns_globals(function: Any) -> bool:
     return isinstance(function, FunctionType) and bool(
         _global_names(function.__code__, "STORE_GLOBAL")
     )
+
+
+def _folder_of(namespace: dict[str, Any]) -> str | None:
+    file = namespace.get("__file__")
+    return os.path.dirname(file) if isinstance(file, str) else None  # noqa: PTH120
+
+
+def uncopied_memory(code: Any) -> str | None:
+    """The name of a function that it calls and that assigns to a global, if no copy can hold that.
+
+    A method keeps the globals of its class, and `helpers.count()` those of its module.
+    """
+    kind = code if isinstance(code, type) else type(code)
+    suspects: list[Any] = [kind.__call__]
+    if isinstance(code, FunctionType):
+        for module in map(code.__globals__.get, globals_of(code)):
+            is_a_module = isinstance(module, ModuleType)
+            if is_a_module and _folder_of(vars(module)) == _folder_of(code.__globals__):
+                suspects += map(vars(module).get, code.__code__.co_names)
+    return next((each.__qualname__ for each in suspects if assigns_globals(each)), None)
 
 
 def _fill_cell(cell: CellType, contents: tuple[Any]) -> None:
@@ -79,7 +100,9 @@ class _Copier(pickle.Pickler):
         return is_a_sentinel or isinstance(value, self._shared) or id(value) in self._namespaces
 
     def _has_own_globals(self, function: Any) -> bool:
-        return function.__globals__ is self._home or assigns_globals(function)
+        if function.__globals__ is self._home or assigns_globals(function):
+            return True
+        return _folder_of(function.__globals__) == _folder_of(self._home or {}) is not None
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CellType):

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import re
 import signal
@@ -180,7 +181,11 @@ def test_a_stopped_process_resumes_to_the_same_agent(carrace, stop):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not Run("stopped").history():
             time.sleep(0.005)
-        process.send_signal(stop)
+        # Python drops a Ctrl-C that lands in a finaliser, and a user would press it again.
+        while process.poll() is None:
+            process.send_signal(stop)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(1)
         errors = process.communicate()[1]
     assert not Path("stopped/agent.json").exists()
     assert stop == signal.SIGKILL or "carrace evolve --resume stopped" in errors

@@ -10,7 +10,7 @@ import pytest
 
 import carrace_gym
 from carrace_gym import evaluate
-from tests.entries import names_in
+from tests.entries import names_in, written
 from tests.functions.conftest import network
 from tests.playing import assert_same, drive, play
 
@@ -199,3 +199,14 @@ def test_a_class_that_counts_in_a_global_is_refused():
     text = "class Counts:\n    def __call__(self, one, other):\n        global n\n        n = 1"
     with pytest.raises(ValueError, match="Keep it in an attribute of self"):
         gym.make("CarRace-v0", reward=names_in(text)["Counts"])
+
+
+def test_memory_in_a_helper_module_is_each_races_own_or_is_refused():
+    listing = "seen = []\ndef listed():\n    seen.append(1)\n    return len(seen)"
+    written("helpers.py", f"{IN_A_GLOBAL}\n{listing}")
+    lines = ["import helpers", "from helpers import listed", "by_name = lambda a, b: listed()"]
+    written("mine.py", "\n".join([*lines, "by_module = lambda a, b: helpers.counter(a)"]))
+    result = evaluate("greedy", races=2, reward="mine.py:by_name", **SHORT)
+    assert result.returns.tolist() == [10, 10]
+    with pytest.raises(ValueError, match="counter assigns to a global variable"):
+        evaluate("greedy", races=2, reward="mine.py:by_module")

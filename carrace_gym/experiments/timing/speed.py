@@ -123,7 +123,6 @@ def _training(**functions: Any) -> Workload:
 
 
 def users_functions() -> dict[str, Any]:
-    """Each call gives new ones, which have yet to be compiled."""
     module = run_script(Path(__file__).with_name("users_functions.py")).module
     names = {"reward": "smooth", "observe": "gaps", "end_when": "spun", "driver": "sensible"}
     return {role: compiled(getattr(module, name)) for role, name in names.items()}

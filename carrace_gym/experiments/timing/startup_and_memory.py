@@ -2,6 +2,7 @@
 
 import gc
 import json
+import multiprocessing
 import os
 import statistics
 import subprocess
@@ -9,6 +10,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import gymnasium as gym
@@ -78,6 +80,12 @@ def _longest_compiling() -> float:
     return max(seconds[1:])
 
 
+def _longest_compiling_anew() -> float:
+    """In a new process, since this one has the code for those functions already."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_longest_compiling).result()
+
+
 def startup_and_memory() -> dict[str, float]:
     with tempfile.TemporaryDirectory() as cache:
         cold = _first_step_seconds(cache)
@@ -93,7 +101,7 @@ def startup_and_memory() -> dict[str, float]:
         "the same for a circuit (s)": circuit,
         **further,
         "import to first step, warm cache (s)": warm,
-        "compiling a user's function, the slowest of four (s)": _longest_compiling(),
+        "compiling a user's function, the slowest of four (s)": _longest_compiling_anew(),
         "memory an env, after 1 race (bytes)": early,
         "memory an env, after 21 races (bytes)": late,
     }

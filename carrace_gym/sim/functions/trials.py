@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from carrace_gym.jit.functions import quoted_line
-from carrace_gym.runtime.copies import assigns_globals, independent_copy, is_changed_by
+from carrace_gym.runtime.copies import independent_copy, is_changed_by, uncopied_memory
 from carrace_gym.sim.functions.records import ENTRIES, CarFunction
 from carrace_gym.sim.functions.samples import sample_steps
 from carrace_gym.sim.observation.layouts import MOST_ADDED, Layout
@@ -84,14 +84,12 @@ def _remembers(function: CarFunction, layout: Layout, views: int, has_info: bool
 
 def for_one_race(function: CarFunction, form: Form, shared: tuple[type, ...] = ()) -> Any:
     """A new instance of a class, or else a copy."""
-    code = function.code
-    kind = code if isinstance(code, type) else type(code)
-    if assigns_globals(kind.__call__):  # a method cannot be given other globals
+    if culprit := uncopied_memory(function.code):
         raise ValueError(
-            f"{function.name} assigns to a global variable, which all races would share. Keep it "
-            "in an attribute of self."
+            f"{culprit} assigns to a global variable, which all races of {function.name} would "
+            "share. Keep it in an attribute of self, or import that function by its name."
         )
-    if isinstance(code, type):
+    if isinstance(function.code, type):
         return function.bound()
     return copy_of(function.bound, function, form, shared)
 
