@@ -12,7 +12,8 @@ from gymnasium.vector import AutoresetMode
 import carrace_gym
 from carrace_gym.envs.time_limit import take_over_time_limit
 from carrace_gym.io import migrations
-from carrace_gym.rollout.episodes import Episodes, OpponentLike, Snapshot
+from carrace_gym.rollout.episodes import Episodes, OpponentLike
+from carrace_gym.rollout.snapshots import Snapshot, restore, snapshot_of
 from carrace_gym.sim.car.actions import ACTIONS, ActionSpec
 from carrace_gym.sim.config import (
     OPTIONS,
@@ -157,12 +158,10 @@ class RaceEnvBase:
 
     def snapshot(self) -> Snapshot:
         """The whole state now: cars, clock, random streams, noise, opponents and their memory."""
-        return Snapshot(self._running("snapshot").copy())
+        return snapshot_of(self._running("snapshot"))
 
     def _restore(self, snapshot: Snapshot) -> None:
-        if not isinstance(snapshot, Snapshot):
-            raise TypeError(f"restore takes what snapshot() returned, not {type(snapshot)}.")
-        self._episodes = snapshot.in_place_of(self._running("restore"))
+        restore(self._running("restore"), snapshot)
 
     def _running(self, action: str) -> Episodes:
         if not self._episodes.started:

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from carrace_gym.envs.single import CarRaceEnv
-from carrace_gym.rollout.episodes import Snapshot
+from carrace_gym.rollout.snapshots import Snapshot
 from carrace_gym.sim.measures import MEASURES, direction_and_name, race_measures
 from carrace_gym.sim.state.arrays import Numbers, Observations
 from carrace_gym.validation.checks import checked

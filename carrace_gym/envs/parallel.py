@@ -9,7 +9,8 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Space
 
 from carrace_gym.envs.base import RaceEnvBase, checked_limit, episodes_of, metadata, spaces_of
-from carrace_gym.rollout.episodes import RESET_OPTIONS, Snapshot
+from carrace_gym.rollout.episodes import RESET_OPTIONS
+from carrace_gym.rollout.snapshots import Snapshot
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.config import RaceOptions, lists_options, race_config
 from carrace_gym.sim.field.noise import NoiseLike
@@ -100,7 +101,7 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
 
     def _observe(self) -> tuple[dict[str, Observations], Infos]:
         episodes = self._episodes
-        results = dict(zip(self._cars, episodes.read_cars(), strict=True))
+        results = {name: episodes.read_car(car) for name, car in self._cars.items()}
         racing = episodes.racing[:, 0] & (episodes.steps[0] < episodes.last_step)
         self.agents = [name for name, car in self._cars.items() if racing[car]]
         self._show()

@@ -5,7 +5,8 @@ from typing import Any, Unpack, cast
 import gymnasium as gym
 
 from carrace_gym.envs.base import BY_PRESET, RaceEnvBase, episodes_of, metadata, spaces_of
-from carrace_gym.rollout.episodes import OpponentLike, Snapshot
+from carrace_gym.rollout.episodes import OpponentLike
+from carrace_gym.rollout.snapshots import Snapshot
 from carrace_gym.sim.car.actions import ACTIONS
 from carrace_gym.sim.config import RaceOptions, lists_options
 from carrace_gym.sim.field.noise import NoiseLike
@@ -85,7 +86,7 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
         return self._observe()
 
     def _observe(self) -> tuple[Observations, dict[str, Any]]:
-        ((observation, *_, info),) = self._episodes.read_cars()
+        observation, _, _, _, info = self._episodes.read_car(0)
         return observation, info
 
     def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:

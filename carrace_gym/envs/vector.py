@@ -10,7 +10,8 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
 from carrace_gym.envs.base import BY_PRESET, RaceEnvBase, episodes_of, metadata, spaces_of
-from carrace_gym.rollout.episodes import CHANGEABLE, Ends, OpponentLike, Snapshot, Step
+from carrace_gym.rollout.episodes import CHANGEABLE, Ends, OpponentLike, Step
+from carrace_gym.rollout.snapshots import Snapshot
 from carrace_gym.runtime.threads import ThreadTeam, checked_threads
 from carrace_gym.sim.config import OPTIONS, RaceOptions, lists_options
 from carrace_gym.sim.field.noise import NoiseLike
@@ -19,7 +20,7 @@ from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.state.arrays import Flags, Integers, Numbers, Observations
 from carrace_gym.sim.state.report import FILLED_IN, TERMINATED, TRUNCATED, Report
 from carrace_gym.sim.state.streams import Streams
-from carrace_gym.validation.checks import look_up, unknown, whole_number
+from carrace_gym.validation.checks import checked, look_up, unknown, whole_number
 
 MOST_ENVS = 2**22
 # With fewer, waking a thread costs most of what it saves.
@@ -31,7 +32,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
 
     `noise` may also be a sequence with an entry for each env. Each 4096 envs, or 64 with
     pixels, get a thread, up to `threads`, which by default is one a core. The races do not
-    depend on it.
+    depend on it. With `copy=False`, each step writes over the last one's observations.
     """
 
     metadata = metadata(autoreset_mode=AutoresetMode.NEXT_STEP)
@@ -45,6 +46,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         threads: int | None = None,
+        copy: bool = True,
         preset: str = DEFAULT_ENV,
         **options: Unpack[RaceOptions],
     ) -> None:
@@ -57,6 +59,9 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
             self.num_envs, preset, opponent, options, autoreset=autoreset_mode.value
         )
         super().__init__(episodes, render_mode)
+        self.copy = checked("copy", copy, bool)
+        if not copy:
+            episodes.reuse_observations()
         share = _FRAMES_A_THREAD if episodes.pixels else _ENVS_A_THREAD
         if (threads := min(threads, self.num_envs // share)) > 1:
             episodes.team = ThreadTeam(threads)
@@ -101,7 +106,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
 
     def step(self, actions: Any) -> Step:
         episodes = self._episodes
-        if episodes.ended is not None or self._needs_pairs or not episodes.started:
+        if episodes.ended_races or self._needs_pairs or not episodes.started:
             self._check_step(actions)
         report, ends = episodes.step_many(actions)
         if episodes.trails is not None:
@@ -132,10 +137,10 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         return infos
 
     def _check_step(self, actions: Any) -> None:
-        ended = self._running("step").ended
-        if ended is not None and self.autoreset_mode is AutoresetMode.DISABLED:
+        episodes = self._running("step")
+        if episodes.ended_races and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded(
-                f"Env {np.flatnonzero(ended)[0]} has ended and autoreset is disabled: "
+                f"Env {episodes.ended.argmax()} has ended and autoreset is disabled: "
                 "call reset(options={'reset_mask': ended}) before the next step."
             )
         if self._needs_pairs and np.shape(actions) != (2, 2):
@@ -215,7 +220,10 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         )
 
     def restore(self, snapshot: Snapshot) -> tuple[Observations, dict[str, Any]]:
-        """Go back to a snapshot. Returns what `reset` does."""
+        """Go back to a snapshot, or copy a single env's into every env.
+
+        Returns what `reset` does.
+        """
         self._restore(snapshot)
         return self._observe(np.ones(self.num_envs, np.bool_))
 

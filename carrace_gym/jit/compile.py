@@ -98,6 +98,14 @@ def kernel(function: Function, **own: object) -> Function:
     return compiled
 
 
+def entry_point(compiled: Any, arguments: tuple[object, ...]) -> Callable[..., Any]:
+    """A kernel's code for the types of these arguments, which it then takes without a check.
+
+    To find the code by the types at each call takes as long as a step of one race does.
+    """
+    return cast(Callable[..., Any], compiled.compile(tuple(map(numba.typeof, arguments))))
+
+
 def array_kernel(function: Function) -> Function:
     """Compile a learner's kernel, which Python or another of its kind can call.
 

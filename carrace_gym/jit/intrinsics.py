@@ -1,7 +1,7 @@
 """The few machine operations that numba has no spelling for, or only one that is much slower.
 
-They are written with `numba.extending.intrinsic`, as its manual shows. Two names here are private
-to numba: `trailing_zeros` and `populate_array`.
+They are written with `numba.extending.intrinsic`, as its manual shows. These names are private to
+numba: `trailing_zeros`, `populate_array`, and a context's `get_python_api` and `call_conv`.
 """
 
 from collections.abc import Callable
@@ -170,6 +170,40 @@ def call_at(_context: Any, _code: Any, passed: Any) -> Any:
         builder.call(builder.inttoptr(code, signature.as_pointer()), values)
 
     return types.void(types.uintp, passed), generate
+
+
+@intrinsic
+def call_python(_context: Any, _function: Any, passed: Any) -> Any:
+    """Call the object whose `id` is `function` with a tuple of integers, holding the GIL.
+
+    A callback cannot raise. So any exception waits for its kernel to call `raise_python_error`.
+    """
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        python = context.get_python_api(builder)
+        lock = python.gil_ensure()
+        numbers = list(map(python.long_from_longlong, cgutils.unpack_tuple(builder, arguments[1])))
+        result = python.call_function_objargs(builder.inttoptr(arguments[0], python.pyobj), numbers)
+        for each in (result, *numbers):
+            python.decref(each)
+        python.gil_release(lock)
+
+    return types.void(types.uintp, types.UniTuple(types.int64, len(passed))), generate
+
+
+@intrinsic
+def raise_python_error(_context: Any) -> Any:
+    """Leave the kernel with the exception of a `call_python`, if there was one."""
+
+    def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> None:
+        python = context.get_python_api(builder)
+        lock = python.gil_ensure()
+        has_failed = cgutils.is_not_null(builder, python.err_occurred())
+        python.gil_release(lock)
+        with builder.if_then(has_failed, likely=False):
+            context.call_conv.return_exc(builder)
+
+    return types.void(), generate
 
 
 def record_as(dtype: np.dtype[np.void]) -> Callable[[Any], Any]:

@@ -90,7 +90,7 @@ class Drivers:
 
     def follow_start(self, batch: RaceBatch, of_all: bool) -> None:
         """Each new race has drawn its drivers."""
-        if not (self.in_python or batch.has_skipping):
+        if not (self.in_python or (self.entrants and batch.has_skipping)):
             return
         rows = self.rows_in_use(batch)
         for row, entrant in self.entrants.items():

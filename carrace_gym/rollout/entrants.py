@@ -1,5 +1,6 @@
 """An agent as one batch races it: what it is shown, how often it decides, and how it is called."""
 
+import copy
 from collections.abc import Iterable
 from typing import Any
 
@@ -90,6 +91,12 @@ class Entrant:
         if isinstance(self.agent, PythonAgent):
             return [self.agent, self.agent.code]
         return [self.agent]
+
+    def copy(self, copies: int = 1) -> "Entrant":
+        """With its memory. Several `copies` of that of a single race go to as many races."""
+        if not self.in_python:
+            return self
+        return copy.deepcopy(self, {id(each): each for each in self.shared})
 
     def addresses(self, batch: RaceBatch) -> tuple[int, ...]:
         """Its row of the table of drivers: see `DRIVER`."""

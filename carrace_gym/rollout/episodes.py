@@ -3,19 +3,18 @@
 The Gymnasium, Stable-Baselines3 and PettingZoo envs, and `fast-ppo`, only call it.
 """
 
-import copy
 import functools
 import itertools
-import secrets
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
 from carrace_gym.rollout.drivers import Lineup
 from carrace_gym.rollout.rollout import Rollout
-from carrace_gym.sim.batch import NEVER
+from carrace_gym.sim.batch import FOR_OTHER_CARS, NEVER
 from carrace_gym.sim.car.actions import BY_STICKS, DRIVE, KEYS, STEER, Action
 from carrace_gym.sim.car.physics import Physics
 from carrace_gym.sim.config import MOST_STEPS, SCALAR_OPTIONS, RaceConfig
@@ -23,14 +22,15 @@ from carrace_gym.sim.engine.kernels import WRONG_ACTION
 from carrace_gym.sim.functions.records import REWARD, CarFunction
 from carrace_gym.sim.state.arrays import Flags, Integers, Observations
 from carrace_gym.sim.state.blocks import OPPONENT, OWN, Blocks
-from carrace_gym.sim.state.report import FILLED_IN, TERMINATED, TRUNCATED, Report
-from carrace_gym.sim.state.seeds import Purpose, consecutive_seeds, following_seeds, race_seeds
+from carrace_gym.sim.state.report import TERMINATED, TRUNCATED, Report
+from carrace_gym.sim.state.seeds import consecutive_seeds, following_seeds
 from carrace_gym.sim.state.streams import Streams, Topic, hashed, numbered
 from carrace_gym.sim.tracks import load_track
-from carrace_gym.validation.checks import unknown
+from carrace_gym.validation.checks import unknown, whole_number
 
 if TYPE_CHECKING:
     from carrace_gym.agents.interface import Agent, AgentLike
+    from carrace_gym.rollout.entrants import Entrant
 else:  # the code for agents is imported only by a race that has one
     Agent = AgentLike = Any
 
@@ -41,7 +41,10 @@ Step: TypeAlias = tuple[Any, Any, Any, Any, dict[str, Any]]
 
 CHANGEABLE = ("reward", "noise", "physics", "circuit", "wall_penalty")
 RESET_OPTIONS = ("waypoints", "cars", "circuit")
-_FIXED_OPTIONS = ("circuit", "rules", "actions", "physics", "laps", "pixels", *SCALAR_OPTIONS)
+_FIXED_OPTIONS = (
+    *("circuit", "rules", "actions", "physics", "laps", "pixels", "seat", "track"),
+    *SCALAR_OPTIONS,
+)
 _FLOAT32 = np.dtype(np.float32)  # so that a step need not make it
 
 
@@ -64,6 +67,14 @@ def _sensed_for(pool: Pool, config: RaceConfig) -> RaceConfig:
 
     sensed = suited_to(config, pool).changed(actions=config.actions)
     return sensed if sensed.ground.layout.begins_with(config.ground.layout) else config
+
+
+def _changes_by(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of a reset, as `set_up` takes them."""
+    if strange := options.keys() - set(RESET_OPTIONS):
+        raise unknown("reset option", min(strange, key=str), RESET_OPTIONS)
+    track, cars, circuit = map(options.get, RESET_OPTIONS)
+    return {"track": load_track(track), "cars": cars, "circuit": circuit}
 
 
 def draw_opponents(pools: Sequence[Pool], seeds: Streams, config: RaceConfig) -> list[Lineup]:
@@ -91,8 +102,8 @@ class Ends:
 class Episodes(Rollout):
     """Race after race. Changes of opponent, noise, physics and circuit wait for each next start.
 
-    `ended` says which races have ended and not begun again, or is None if none has. An `autoreset`
-    is "NextStep" or "SameStep", as in Gymnasium.
+    An `autoreset` is "NextStep", "SameStep" or "Disabled", as in Gymnasium. With one, `ended` says
+    which races have ended and not begun again, and `ended_races` how many.
     """
 
     def __init__(
@@ -100,7 +111,7 @@ class Episodes(Rollout):
         config: RaceConfig,
         count: int,
         opponent: OpponentLike,
-        autoreset: str = "Disabled",
+        autoreset: str | None = None,
         **options: Any,
     ) -> None:
         pool = load_pool(opponent)
@@ -117,12 +128,14 @@ class Episodes(Rollout):
         self.autoreset = autoreset
         self.started = False
         self.seeded = False  # whether the user has ever given a seed
-        self.ended: Flags | None = None
+        self.ended, self.ended_races = np.zeros(count, np.bool_), 0
+        self._reused: Report | None = None
         self.earlier_progress: list[float] = []  # for the env whose reward spans several races
         self.length: int | None = config.max_episode_steps  # in the learner's steps
-        self._opponents = self.drivers[OPPONENT]
+        self.opponents = self.drivers[OPPONENT]
         self._learning_cars = range(self.learners)
         self._entries = count * self.learners  # of a report
+        self._frames = 0, config.frame_skip  # of a step
         self._info_names = self.ground.info_names.all
         self._by_keys = self.ground.actions is KEYS
         self.set_opponent(pool, self.every_race)
@@ -131,19 +144,20 @@ class Episodes(Rollout):
 
     def _plan_steps(self) -> None:
         """Work out once what each step would otherwise have to ask."""
-        opponents = self._opponents
-        is_needed_between_frames = bool(opponents.in_python or self.pixels)
-        self._needs_python_in_a_step = bool(
-            self.hooks.in_python
-            or self._behaviour.size
-            or (is_needed_between_frames and self.config.frame_skip > 1)
-        )
-        # The kernel `step_one` cannot end the episodes of several cars apart.
-        several_skip = self.learners > 1 and self.config.frame_skip > 1
-        self._needs_a_report = self._needs_python_in_a_step or several_skip
+        opponents, skips, several = self.opponents, self.config.frame_skip > 1, self.learners > 1
+        draws_endings = self.pixels and self.config.can_end_early
+        self._goes_frame_by_frame = skips and bool(opponents.in_python or draws_endings)
+        # The kernel `step_one` cannot ask opponents, or end the episodes of several cars apart.
+        self._needs_a_report = skips and bool(opponents.in_python or several)
+        # Beside drawing, a step is too short to share. Plain functions are called in order.
+        self._can_share = not (self.pixels or self.hooks.in_python)
         self._has_users_code = bool(self.hooks.users_compiled) or any(
             entrant.is_users_compiled for entrant in opponents.entrants.values()
         )
+
+    def reuse_observations(self) -> None:
+        """From now on, each step writes over those of the last."""
+        self._reused = self._new_report(self._entries)
 
     def set_length(self, steps: int | None) -> None:
         """None means that no race is truncated."""
@@ -154,20 +168,28 @@ class Episodes(Rollout):
         self._blocks["setup"]["last_step"] = last_step
 
     def set_opponent(self, opponent: OpponentLike, races: Integers) -> None:
-        pool, opponents = load_pool(opponent), self._opponents
-        pool_of = self._pool_of.copy()
-        pool_of[races] = len(self._pools)
+        pool, opponents = load_pool(opponent), self.opponents
+        earlier, pool_of = self._starts.pools, self._starts.pool_of.copy()
+        pool_of[races] = len(earlier)
         in_use, pool_of[:] = np.unique(pool_of, return_inverse=True)
-        pools = [
-            own[1 : 1 + own[0]].tolist() for own in self._pools[in_use[in_use < len(self._pools)]]
-        ]
+        pools = [own[1 : 1 + own[0]].tolist() for own in earlier[in_use[in_use < len(earlier)]]]
         kept = itertools.chain(np.unique(opponents.rows_in_use(self)).tolist(), *pools)
         pools.append(opponents.enrol(self, pool, kept).tolist())
         longest = max(map(len, pools))
-        self._pools = np.array([[len(own), *own, *[0] * (longest - len(own))] for own in pools])
-        self._pool_of = pool_of
+        table = np.array([[len(own), *own, *[0] * (longest - len(own))] for own in pools])
+        self._draw_from(self._starts._replace(pools=table, pool_of=pool_of))
+        if opponents.entrants:
+            self.need(*FOR_OTHER_CARS)
         self.opponent = opponent  # as it was last given
         self._plan_steps()
+
+    def take_opponents(self, opponent: OpponentLike, entrants: "dict[int, Entrant]") -> None:
+        """Those of races that have been loaded."""
+        self.opponent = opponent
+        if entrants != self.opponents.entrants:
+            self.opponents.link(self, entrants)
+            self.opponents.follow_start(self, of_all=False)
+            self._plan_steps()
 
     def change(self, **options: Any) -> None:
         """Give some of `CHANGEABLE` new values, in every race."""
@@ -186,13 +208,13 @@ class Episodes(Rollout):
             self.link()
             self._plan_steps()
             if self.started:  # the new function needs the state before its first step
-                self._start(np.zeros(self.count, np.bool_), anew=True)
+                self._start(anew=True)
         if "physics" in options:
             blocks["setup"]["physics"] = cast(Physics, config.physics or Physics()).ranges
             self.need("sticks", "physics")
         if config.circuits != earlier.circuits:
-            self.ground = self.ground.with_pool(blocks, config.circuits)
-            self._geometry = self.ground.geometry(self._tracks)
+            self._move_to(self.ground.with_pool(blocks, config.circuits), self._tracks)
+        vars(self).pop("fixed_settings", None)
         self.config, blocks["setup"]["wall_penalty"] = config, config.wall_penalty
         if self.length == earlier.max_episode_steps:  # a race of laps follows its circuits
             self.length, blocks["setup"]["last_step"] = config.max_episode_steps, config.steps
@@ -207,42 +229,53 @@ class Episodes(Rollout):
         `seed` is that of the first, or None, or a list with one of those for each race. Until one
         is given, each race's is fresh, so that copies part ways.
         """
-        if strange := options.keys() - set(RESET_OPTIONS):
-            raise unknown("reset option", min(strange, key=str), RESET_OPTIONS)
         races = self.every_race if races is None else races
-        seeds = self._seeds(seed)
-        track, cars, circuit = map(options.get, RESET_OPTIONS)
-        seeds = None if seeds is None else seeds[races]
+        changes = _changes_by(options) if options else {}
+        if seed is None:
+            seeds, follows = self._fresh_seeds(len(races)), True
+        else:
+            seeds, follows = self._given_seeds(seed)[races], False
         if self._has_users_code and len(races) == self.count:
             self.link()
-        self.set_up(races, seeds, track=load_track(track), cars=cars, circuit=circuit)
-        self._opponents.follow_start(self, of_all=len(races) == self.count)
+        self.set_up(races, seeds, follows, **changes)
+        self._follow_start(races)
         self.started = True
-        if self.ended is not None:
-            self.ended[races] = False
-            self.ended = self.ended if self.ended.any() else None
 
-    def _seeds(self, seed: Any) -> Streams | None:
+    def _follow_start(self, races: Integers) -> None:
+        self.opponents.follow_start(self, len(races) == self.count)
+        if self.ended_races:
+            self.ended[races] = False
+            self.note_ended(self.ended)
+
+    def note_ended(self, ended: Flags) -> None:
+        self.ended[:] = ended
+        self.ended_races = np.count_nonzero(ended)
+
+    def _fresh_seeds(self, count: int) -> Streams | None:
+        """For new races to follow; or None, if they follow the last ones."""
+        if self.seeded and self.started:
+            return None
+        return np.frombuffer(bytearray(os.urandom(8 * count)), np.uint64)
+
+    def _given_seeds(self, seed: Any) -> Streams:
         if isinstance(seed, list | tuple | np.ndarray):
             if len(seed) != self.count:
                 raise ValueError(f"Give one seed, or {self.count}, one an env; not {len(seed)}.")
-            seeds = self._seeds(None)
-            seeds = following_seeds(self.seeds) if seeds is None else seeds
-            for race in (race for race, own in enumerate(seed) if own is not None):
-                seeds[race], self.seeded = consecutive_seeds(seed[race], 1)[0], True
-            return seeds
-        if seed is not None:
-            seeds, self.seeded = consecutive_seeds(seed, self.count), True
-            return seeds
-        if self.seeded and self.started:
-            return None
-        return race_seeds(secrets.randbits(64), self.count, Purpose.TRAINING)
+            fresh = self._fresh_seeds(self.count)
+            seeds = following_seeds(self.seeds if fresh is None else fresh)
+            given = [race for race, own in enumerate(seed) if own is not None]
+            seeds[given] = [whole_number("seed", seed[race], least=0) % 2**64 for race in given]
+            self.seeded |= bool(given)
+        else:
+            seeds = consecutive_seeds(seed, self.count)
+            self.seeded = True
+        return seeds
 
     def step_one(self, action: Action) -> Step:
         """Step a batch of one, with its first car's checked action, and give that car's result."""
         if self._needs_a_report:
-            return self.by_entry(self.move([action])[0])[OWN]
-        opponents = self._opponents
+            return self.by_entry(self.step_many([action])[0])[OWN]
+        opponents = self.opponents
         if opponents.in_python:
             opponents.ask_python_agents(self)
         drive = steer = 0.0
@@ -260,21 +293,16 @@ class Episodes(Rollout):
     def step_cars(self, actions: Sequence[Action]) -> list[Step]:
         """The same with an action and a result for each learner's car."""
         if self._needs_a_report:
-            return self.by_entry(self.move(actions)[0])
+            return self.by_entry(self.step_many(actions)[0])
         keys, sticks = self._first_lane
         for car, action in enumerate(actions):
             if type(action) is not int:
                 (sticks[car, DRIVE], sticks[car, STEER]), action = action, BY_STICKS
             keys[car] = action
-        return [self.step_one(actions[OWN]), *map(self._read_car, range(1, self.learners))]
+        return [self.step_one(actions[OWN]), *map(self.read_car, range(1, self.learners))]
 
-    def read_cars(self) -> list[Step]:
-        """What `step_cars` gives, for the race as it stands."""
-        if self._needs_a_report:
-            return self.by_entry(self.as_it_stands())
-        return list(map(self._read_car, self._learning_cars))
-
-    def _read_car(self, car: int) -> Step:
+    def read_car(self, car: int) -> Step:
+        """What a step gives for a learner's car, in a batch of one as it stands."""
         sensors = np.empty(self._width, _FLOAT32)
         reward, terminated, truncated, fault, standing = self._kernels.read_car(
             self._blocks, car, sensors
@@ -299,62 +327,56 @@ class Episodes(Rollout):
 
     def step_many(self, actions: Any) -> tuple[Report, Ends | None]:
         """Step with an action for each entry of the report, and begin ended races again."""
-        waiting = self.ended
-        if waiting is not None and waiting.all():
+        restarts = self.ended_races > 0 and self.autoreset == "NextStep"
+        if restarts and self.ended_races == self.count:  # no opponent is asked, and nothing moves
             self.ground.actions.checked_batch(actions, self._entries)
-            report = self._new_report(self._entries)
+            self._restart(self.every_race)
+            return self.as_it_stands(), None
+        report, opponents = self._new_report(self._entries), self.opponents
+        if self._reused:
+            report.sensors, report.frames = self._reused.sensors, self._reused.frames
+            self._reused = report
+        if self._goes_frame_by_frame:
+            self._play_frame_by_frame(actions, restarts, report)
         else:
-            report, ends = self.move(actions)
-            if not ends:
-                return report, None
-        if waiting is not None and self.autoreset == "NextStep":
-            entries = self._restart(waiting, report)
-            report.rewards[entries] = 0
-            report.flags[TERMINATED:FILLED_IN, entries] = False
-        ended: Any = report.ended.reshape(self.learners, -1).all(axis=0)
-        self.ended = ended if ended.any() else None
-        if self.ended is None or self.autoreset != "SameStep":
-            return report, None
-        last_entries = np.flatnonzero(np.tile(ended, self.learners))
-        final = Ends(last_entries, report.only(last_entries))
-        self.ended = None
-        self._restart(ended, report)
-        return report, final
+            is_direct = self._by_keys and not opponents.in_python  # the kernel checks their range
+            keys = KEYS.as_array(actions, self._entries) if is_direct else self._prepared(actions)
+            self._play(keys, self._frames, restarts, report)
+            if self.pixels:
+                self._draw(report)
+        if restarts:
+            opponents.follow_start(self, of_all=False)
+        if self.ended_races and self.autoreset == "SameStep":
+            return report, self._restart_within(report)
+        return report, None
 
-    def move(self, actions: Any) -> tuple[Report, int]:
-        """A step with no autoreset. Also returns how many cars' episodes it has ended."""
-        report, opponents = self._new_report(self._entries), self._opponents
-        if self._needs_python_in_a_step:
-            return report, self._move_frame_by_frame(actions, report)
-        if self._by_keys and not opponents.in_python:
-            keys = KEYS.as_array(actions, self._entries)  # the kernel checks their range
-        else:
-            keys = self._prepared(actions)
-        # Beside drawing, a step is too short to share.
-        step = self._step_on_threads if self.team and not self.pixels else self._kernels.step_many
+    def _play(
+        self, keys: Integers, frames: tuple[int, int], restarts: bool, report: Report
+    ) -> None:
+        step = self._step_on_threads if self.team and self._can_share else self._kernels.step_many
         ends = step(
             self._blocks,
-            opponents.table,
+            self.opponents.table,
             self._geometry,
+            self._starts,
             keys,
-            report.sensors,
-            report.rewards,
-            report.scores,
-            report.counts,
-            report.flags,
+            frames,
+            self.ended,
+            restarts,
+            (report.sensors, report.rewards, report.scores, report.counts, report.flags),
         )
         if ends < 0:
             if ends == WRONG_ACTION:
                 KEYS.checked_batch(keys, self._entries)  # this names the entry
+            self.ended_races = np.count_nonzero(self.ended)
             self.raise_fault()
-        if self.pixels:
-            self._draw(report)
-        return report, ends
+        self.ended_races = ends
 
-    def _prepared(self, actions: Any) -> Integers:
+    def _prepared(self, actions: Any, asks_opponents: bool = True) -> Integers:
         """The keys for the kernel. Actions are checked before any opponent's memory moves on."""
         checked = self.ground.actions.checked_batch(actions, self._entries)
-        self._opponents.ask_python_agents(self)
+        if asks_opponents:
+            self.opponents.ask_python_agents(self)
         if self._by_keys:
             return checked
         self.set_actions(*self._cars_and_races, checked)
@@ -379,39 +401,39 @@ class Episodes(Rollout):
         self.team.share(step, len(blocks))
         return min(parts) if min(parts) < 0 else sum(parts)
 
-    def _move_frame_by_frame(self, actions: Any, report: Report) -> int:
-        """What the kernel `step_many` does, with Python's work in between."""
-        checked, ends = self.ground.actions.checked_batch(actions, self._entries), 0
+    def _play_frame_by_frame(self, actions: Any, restarts: bool, report: Report) -> None:
+        """Between frames, opponents in Python are asked, and an episode that ends is drawn."""
+        going_on = np.ones(self._entries, np.bool_)
         for frame in range(self.config.frame_skip):
-            going_on = ~report.ended
-            self.set_actions(*self._cars_and_races, checked)
-            self.step()
-            ends += self._checked(self._kernels.report_frame(self._blocks, frame, report.arrays))
-            self._add_plain_entries(report, self._learning_cars, going_on)
+            self._play(
+                self._prepared(actions, going_on.any()), (frame, frame + 1), restarts, report
+            )
             if self.pixels:
                 is_last = frame == self.config.frame_skip - 1
                 self._draw(report, going_on if is_last else going_on & report.ended)
-            if ends == self._entries:
-                break
-        return ends
+            going_on = ~report.ended
 
     def _draw(self, report: Report, entries: Flags | None = None) -> None:
         assert self.pixels is not None
         report.frames = self.frames(self.pixels, self._learning_cars, entries, report.frames)
 
-    def _restart(self, ended: Flags, report: Report) -> Flags:
-        """Begin these races again, and read them out. Returns their entries of the report."""
-        races, entries = np.flatnonzero(ended), np.tile(ended, self.learners)
+    def _restart(self, races: Integers) -> None:
         self.set_up(races, None)
         if self.after_restart:
             self.after_restart(races)
-        self._opponents.follow_start(self, of_all=len(races) == self.count)
+        self._follow_start(races)
+
+    after_restart: Callable[[Integers], object] | None = None  # under SameStep, it may set them up
+
+    def _restart_within(self, report: Report) -> Ends:
+        """Begin the ended races again, and read them out in place of their last step."""
+        ended, entries = self.ended.copy(), np.tile(self.ended, self.learners)
+        ends = Ends(last := np.flatnonzero(entries), report.only(last))
+        self._restart(np.flatnonzero(ended))
         self._read_out(report, self._learning_cars, ended)
         if self.pixels:
             self._draw(report, entries)
-        return entries
-
-    after_restart: Callable[[Integers], object] | None = None  # it may `reset` those races again
+        return ends
 
     def as_it_stands(self) -> Report:
         """Of the learners, as after a reset."""
@@ -437,6 +459,7 @@ class Episodes(Rollout):
             steps.append((seen, rewards[entry], standing[TERMINATED], standing[TRUNCATED], info))
         return steps
 
+    @functools.cached_property
     def fixed_settings(self) -> dict[str, Any]:
         """What no reset changes, and so what a snapshot must share with an env."""
         fixed = {name: getattr(self.config, name) for name in _FIXED_OPTIONS}
@@ -445,40 +468,6 @@ class Episodes(Rollout):
             "end_when": str(self.config.end_when),
             "rangefinders": self.ground.layout.rangefinders,
             "sensors": self.ground.layout.name,
-            "num_envs": self.count,
             "reward": "a vector" if len(self.behaviour) else str(self.config.function(REWARD)),
-            "learning cars": self.ground.num_cars if self.equal_terms else 1,
+            "learning cars": self.learners,
         }
-
-    def copy(self) -> Self:
-        """An independent copy, with the opponents' memory, that shares the agents themselves."""
-        shared: list[object] = [self.opponent, self.config, self.ground]
-        for entrant in self._opponents.entrants.values():
-            shared += entrant.shared
-        return copy.deepcopy(self, {id(each): each for each in shared})
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """An env's state at one moment. It can be restored any number of times."""
-
-    episodes: Episodes
-
-    def in_place_of(self, current: Episodes) -> Episodes:
-        theirs, ours = self.episodes.fixed_settings(), current.fixed_settings()
-        for name in ours:
-            if ours[name] != theirs[name]:
-                raise ValueError(
-                    f"This snapshot is of an env with {name}={theirs[name]!r}, and this env has "
-                    f"{name}={ours[name]!r}."
-                )
-        episodes = self.episodes.copy()
-        episodes.set_length(current.length)
-        episodes.autoreset, episodes.team = current.autoreset, current.team
-        ended = (episodes.steps >= episodes.last_step) | episodes.over
-        episodes.ended = ended if ended.any() else None
-        if current.trails is None:
-            episodes.trails = None
-        else:
-            episodes.record_trails()
-        return episodes

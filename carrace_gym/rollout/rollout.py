@@ -111,7 +111,7 @@ class Rollout(RaceBatch):
         )
         if not in_python and not self.hooks.judge_in_python:
             self._run_on_threads(threads, progress)
-        elif self.count == 1 and is_plain and not self.hooks.judge_in_python:
+        elif self.count == 1 and is_plain:
             self._run_one()
             progress(1)
         else:
@@ -124,7 +124,7 @@ class Rollout(RaceBatch):
         blocks, tables = self._blocks, [drivers.table for drivers in self.drivers]
 
         def race(part: slice) -> int:
-            arguments = *tables, self._geometry, self._behaviour[part], self.config.steps
+            arguments = *tables, self._geometry, self.config.steps
             if self._kernels.run(blocks[part], *arguments) == kernels.FAULT:
                 blocks["interrupted"] = True
             return int(blocks["lanes"][part].sum())
@@ -155,7 +155,7 @@ class Rollout(RaceBatch):
             for car, drivers in enumerate(self.drivers)
             for entrant in drivers.in_python.values()
         ]
-        step = (self._blocks, *tables, self._geometry, self._behaviour, 1)
+        step = (self._blocks, *tables, self._geometry, 1)
         for _ in range(self.config.steps):
             for car, policy, observation in policies:
                 actions[car] = policy(observation)

@@ -2,8 +2,8 @@
 
 import functools
 import pkgutil
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, cast
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,9 @@ from carrace_gym.sim.car.actions import STICKS
 from carrace_gym.sim.car.physics import USUAL_PHYSICS, Physics
 from carrace_gym.sim.config import DEFAULTS, SCALAR_OPTIONS, RaceConfig
 from carrace_gym.sim.engine import kernels
-from carrace_gym.sim.engine.behaviour import BEHAVIOUR
+from carrace_gym.sim.engine.behaviour import BEHAVIOUR, counter_for
 from carrace_gym.sim.engine.race import Extra
-from carrace_gym.sim.functions.hooks import Hooks, Place
+from carrace_gym.sim.functions.hooks import Hooks, Place, point_hook
 from carrace_gym.sim.functions.records import ENDING, ENTRIES, REWARD, ROLES, CarFunction
 from carrace_gym.sim.ground import Ground, NoiseRows
 from carrace_gym.sim.meter import kernels_for
@@ -23,16 +23,28 @@ from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.observation.optional import SENSORS
 from carrace_gym.sim.pixels.options import Frames, Pixels
 from carrace_gym.sim.rules import RULES
-from carrace_gym.sim.state.arrays import CAR_COLUMNS, Flags, Integers, Numbers, Observations, Scores
+from carrace_gym.sim.state.arrays import (
+    CAR_COLUMNS,
+    Bytes,
+    Flags,
+    Integers,
+    Numbers,
+    Observations,
+    Scores,
+)
 from carrace_gym.sim.state.blocks import (
+    COUNTING,
     LANES,
     NOISE_FIELDS,
     NOISE_VECTOR,
     OUTSIDE,
     DriverTable,
     Records,
+    Starts,
     block_type,
     buffers_type,
+    lane_rows,
+    spread_of_one,
 )
 from carrace_gym.sim.state.report import FILLED_IN, Report
 from carrace_gym.sim.state.streams import Streams
@@ -42,6 +54,7 @@ from carrace_gym.validation.checks import finite_array
 if TYPE_CHECKING:
     from carrace_gym.runtime.threads import ThreadTeam
     from carrace_gym.sim.circuits.circuit import Circuit
+    from carrace_gym.sim.functions.plain import Memories
 
 # What is the same for every race of a batch.
 _SETUP = np.dtype(
@@ -49,6 +62,7 @@ _SETUP = np.dtype(
         ("last_step", np.int64),  # the frame at which a race is truncated
         ("learners", np.int64),  # how many cars, from OWN on, have a reward and an ending
         ("limited_cars", np.int64),  # and how many the human limits
+        ("noisy_cars", np.int64),  # and how many may have noise
         ("seat", np.int64),  # or -1, to draw it
         ("circuits", np.int64),  # in the pool
         ("laps", np.int64),  # or 0
@@ -76,6 +90,8 @@ _NEEDED_BY = {
     "flags": ("frame_skip",),
     "endings": ("laps", "end_on_crash"),
 }
+FOR_OTHER_CARS = ("others", "collisions")
+_NO_SEEDS, _NO_BEHAVIOUR = np.empty(0, np.uint64), np.empty(0, BEHAVIOUR)
 _compiled_extra = functools.cache(callback_of)
 
 
@@ -91,6 +107,19 @@ def _frame_kernel() -> Any:
     from carrace_gym.sim.pixels.frames import draw_frames  # most races draw none
 
     return draw_frames
+
+
+class SavedRaces(NamedTuple):
+    """All of a batch that its races, and the races after them, depend on."""
+
+    count: int  # type: ignore[assignment]
+    lanes: Bytes  # a row for each block
+    behaviour: Records
+    memories: "dict[Any, Memories]"  # of plain functions
+    ground: Ground
+    tracks: Numbers
+    starts: Starts
+    extras: frozenset[str]
 
 
 class RaceBatch:
@@ -121,15 +150,18 @@ class RaceBatch:
         self._width = len(config.layout.entries)
         self._tracks = np.array(config.track.points if config.track else np.empty((0, 2)))
         self._geometry = self.ground.geometry(self._tracks)
-        self._extras: set[str] = set()
+        self._extras: frozenset[str] = frozenset()
         self._blocks = blocks = np.zeros(-(-count // LANES), self.block_type)
         self._behaviour = np.zeros((len(blocks), LANES if count_behaviour else 0), BEHAVIOUR)
         self._score_type = blocks["cars"]["score"].dtype
         self._info_rows = tuple(map(len, self.ground.info_names))
-        # What each next race draws from: a pool of opponents, which is its size and then its rows
-        # in the table of drivers; and each car's noise.
-        self._pools, self._pool_of = np.array([[1, OUTSIDE]]), np.zeros(count, np.int32)
-        self._noise = np.zeros((0, count, NOISE_FIELDS), np.float32)
+        self._starts = Starts(
+            pools=np.array([[1, OUTSIDE]]),
+            pool_of=np.zeros(count, np.int32),
+            noise=np.zeros((0, count, NOISE_FIELDS), np.float32),
+            grids=self.ground.grids,
+        )
+        self.every_race = np.arange(count)
         self._fill_in(sensed)
         self._link_sensors()
         self.hooks = Hooks(Place(self.ground, blocks.dtype, count, self.learners, RaceBatch))
@@ -169,6 +201,8 @@ class RaceBatch:
         for extra, options in _NEEDED_BY.items():
             if any(getattr(config, name) != DEFAULTS[name] for name in options):
                 self.need(extra)
+        if self.learners > 1:
+            self.need(*FOR_OTHER_CARS)
 
     @property
     def block_type(self) -> np.dtype[np.void]:
@@ -181,10 +215,6 @@ class RaceBatch:
         """All that a car can be shown: what is sensed, and the config's added entries."""
         return self.ground.layout.with_added(self.config.layout.added)
 
-    @property
-    def every_race(self) -> Integers:
-        return np.arange(self.count)
-
     def _address_of(self, extra: Extra) -> int:
         return _compiled_extra(extra, self.block_type, type_of(self._geometry)).address
 
@@ -192,7 +222,7 @@ class RaceBatch:
         """Switch these parts of the rules on, such as "sticks" before a driver sets any."""
         for name in set(extras) - self._extras:
             self._blocks["extras"][name] = self._address_of(self.ground.rules.EXTRAS[name])
-            self._extras.add(name)
+            self._extras |= {name}
 
     def _link_sensors(self) -> None:
         counts, ground = self.ground.layout.counts, self.ground.name
@@ -200,6 +230,9 @@ class RaceBatch:
         self._blocks["setup"]["sensors"] = len(names)
         for slot, name in enumerate(names):
             self._blocks["sensors"][:, slot] = self._address_of(pkgutil.resolve_name(name))
+        if self._behaviour.size:
+            counter = counter_for(self.ground.rules, self.block_type)
+            point_hook(self._blocks["hooks"][:, COUNTING], counter.address, self._behaviour)
 
     @property
     def has_skipping(self) -> bool:
@@ -216,15 +249,16 @@ class RaceBatch:
 
     def __getstate__(self) -> dict[str, Any]:
         # Copies share the ground's tables and kernels.
-        return vars(self) | {"_geometry": None, "_kernels": None}
+        shared = ("_geometry", "_kernels", "_as_lanes")
+        return {name: value for name, value in vars(self).items() if name not in shared}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._blocks = self._blocks.view(self.block_type)
-        self._behaviour, self._kernels = self._behaviour.view(BEHAVIOUR), kernels_for(self)
+        self._kernels = kernels_for(self)
         self._geometry = self.ground.geometry(self._tracks)
         self.hooks.link(self._blocks)  # addresses do not survive copying
-        self._extras = set()
+        self._extras = frozenset()
         self.need(*state["_extras"])
         self._link_sensors()
 
@@ -236,78 +270,86 @@ class RaceBatch:
     @property
     def noise_rows(self) -> NoiseRows:
         """By car and race, up to the last car that has had any noise."""
-        return self._noise
+        return self._starts.noise
 
     def set_noise(self, car: int, races: Integers, rows: NoiseRows) -> None:
         """From the next start of each."""
-        if rows[:, :NOISE_VECTOR].any():
-            missing = max(car + 1 - len(self._noise), 0)
-            self._noise = np.pad(self._noise, [(0, missing), (0, 0), (0, 0)])
+        noise = self._starts.noise
+        if car < len(noise) or rows[:, :NOISE_VECTOR].any():
+            noise = np.pad(noise, [(0, max(car + 1 - len(noise), 0)), (0, 0), (0, 0)])
+            noise[car, races] = rows
+            self._draw_from(self._starts._replace(noise=noise))
+
+    def _draw_from(self, starts: Starts) -> None:
+        self._starts = starts
+        if len(starts.noise):
             self.need("noise")
-        if car < len(self._noise):
-            self._noise[car, races] = rows
+        self._blocks["setup"]["noisy_cars"] = len(starts.noise)
+
+    def _move_to(self, ground: Ground, tracks: Numbers) -> None:
+        self.ground, self._tracks, self._geometry = ground, tracks, ground.geometry(tracks)
+        self._starts = self._starts._replace(grids=ground.grids)
 
     def set_up(
+        self, races: Integers, seeds: Streams | None, follows: bool = False, **changes: Any
+    ) -> None:
+        """Begin some races, with a row of each array for each. On an error, none has changed.
+
+        With no seeds, each takes the one that follows its own, and with `follows` the one that
+        follows the given one. `_change_draws` says what the `changes` are.
+        """
+        follows = follows or seeds is None
+        seeds = _NO_SEEDS if seeds is None else np.ascontiguousarray(seeds, np.uint64)
+        earlier = self._blocks.tobytes() if changes else b""
+        self._kernels.draw(self._blocks, self._starts, races, seeds, follows)
+        if changes:
+            try:
+                self._change_draws(races, **changes)
+            except Exception:
+                self._blocks.view(np.uint8).data[:] = earlier
+                raise
+        self._start(anew=False)
+
+    def _change_draws(
         self,
         races: Integers,
-        seeds: Streams | None,
-        *,
         taken: Flags | None = None,
         seats: Integers | None = None,
         track: Track | None = None,
         cars: Any = None,
         circuit: Any = None,
     ) -> None:
-        """Begin some races, with a row of each array for each. On an error, none has changed.
+        """Each takes the place of what the seeds have drawn.
 
-        With no seeds, each takes the one that follows its own. The other arguments take the place
-        of what the seeds draw: `taken` says which of the other cars take part, and `cars` are their
-        states, in order of seat.
+        `taken` says which of the other cars take part, and `cars` are all states, in order of seat.
         """
         blocks, place = self._blocks, np.divmod(races, LANES)
-        self.ground.check_track(track)
-        earlier = blocks.copy() if cars is not None or circuit is not None else None
-        chosen, ground = np.zeros(self.count, np.bool_), self.ground
-        chosen[races] = True
-        if seeds is not None:
-            blocks["seed"][place] = seeds
-        self._kernels.draw(blocks, chosen, seeds is None, self._pools, self._pool_of, self._noise)
+        ground, tracks = self.ground, self._tracks
+        ground.check_track(track)
         if taken is not None:
             blocks["cars"]["entered"][place[0], 1:, place[1]] = taken
             blocks["duel"][place] = taken.any(axis=1)
-            blocks["any_duel"] = blocks["duel"].any(axis=1)
+            if taken.any():
+                self.need(*FOR_OTHER_CARS)
         if seats is not None:
             blocks["seat"][place] = seats
-        try:
-            ground = ground if circuit is None else ground.moved_to(blocks, place, circuit)
-            if cars is not None:
-                count = ground.num_cars if blocks["duel"][place].any() else 1
-                by_seat, seats = _checked_cars(cars, len(races), count), blocks["seat"][place]
-                if count > 1:
-                    order = ground.seats_of_cars(seats)[:, :, None]
-                    by_seat = np.take_along_axis(by_seat, order, axis=1)
-                ground.place(blocks, place, by_seat)
-        except Exception:
-            blocks[:] = earlier
-            raise
+        if circuit is not None:
+            ground = ground.moved_to(blocks, place, circuit)
+        if cars is not None:
+            count = ground.num_cars if blocks["duel"][place].any() else 1
+            by_seat = _checked_cars(cars, len(races), count)
+            if count > 1:
+                order = ground.seats_of_cars(blocks["seat"][place])[:, :, None]
+                by_seat = np.take_along_axis(by_seat, order, axis=1)
+            ground.place(blocks, place, by_seat)
         if track is not None:
-            self._tracks = ground.store_track(blocks, place, track, self._tracks)
-        self.ground, self._geometry = ground, ground.geometry(self._tracks)
-        if self._behaviour.size:
-            self._behaviour[place] = 0
-        if "others" not in self._extras and blocks["any_duel"].any():
-            self.need("others", "collisions")
-        self._start(chosen)
+            tracks = ground.store_track(blocks, place, track, tracks)
+        if ground is not self.ground or tracks is not self._tracks:
+            self._move_to(ground, tracks)
 
-    def _start(self, chosen: Flags, anew: bool = False) -> None:
-        arguments = self._geometry, self.ground.grids, chosen, anew
-        self._checked(self._kernels.start(self._blocks, *arguments))
-        self.hooks.begin(chosen)
-
-    def _checked(self, status: int) -> int:
-        if status == kernels.FAULT:
+    def _start(self, anew: bool) -> None:
+        if self._kernels.start(self._blocks, self._geometry, self._starts.grids, anew):
             self.raise_fault()
-        return status
 
     def raise_fault(self) -> NoReturn:
         """Say which of the user's compiled functions has failed."""
@@ -327,11 +369,42 @@ class RaceBatch:
 
     def advance(self, tables: tuple[DriverTable, DriverTable]) -> None:
         """Step every race. The compiled drivers of car 0, and of the others, choose as it goes."""
-        racing = self.racing if self.hooks.judge_in_python else None
-        arguments = self._geometry, self._behaviour, 1
-        self._checked(self._kernels.run(self._blocks, *tables, *arguments))
-        if racing is not None:
-            self.hooks.judge(self._blocks, racing)
+        if self._kernels.run(self._blocks, *tables, self._geometry, 1):
+            self.raise_fault()
+
+    @functools.cached_property
+    def _as_lanes(self) -> tuple[Bytes, Integers, int]:
+        """How the kernel `copy_lanes` takes the blocks."""
+        memory = self._blocks.view(np.uint8).reshape(len(self._blocks), -1)
+        return memory, lane_rows(self.block_type), min(self.count, LANES)
+
+    def saved(self) -> SavedRaces:
+        memory, rows, lanes = self._as_lanes
+        stored = np.empty((len(memory), len(spread_of_one(self._blocks.dtype, lanes))), np.uint8)
+        kernels.copy_lanes(memory, rows, lanes, stored, False)
+        behaviour = self.behaviour.copy() if self._behaviour.size else _NO_BEHAVIOUR
+        conditions = self.ground, self._tracks, self._starts, self._extras
+        return SavedRaces(self.count, stored, behaviour, self.hooks.memories(), *conditions)
+
+    def load(self, saved: SavedRaces) -> None:
+        """They are of a like batch: with as many races, or with one that all are to become."""
+        memory, rows, lanes = self._as_lanes
+        stored, starts, copies = saved.lanes, saved.starts, self.count // saved.count
+        if copies > 1:
+            stored = stored.take(spread_of_one(self._blocks.dtype, lanes), axis=1)
+            pool_of, noise = starts.pool_of.repeat(copies), starts.noise.repeat(copies, axis=1)
+            starts = starts._replace(pool_of=pool_of, noise=noise)
+        self.hooks.load(saved.memories, copies)
+        kernels.copy_lanes(memory, rows, lanes, stored, True)
+        if self._behaviour.size:
+            self.behaviour[:] = saved.behaviour
+        if saved.ground is not self.ground or saved.tracks is not self._tracks:
+            self._move_to(saved.ground, saved.tracks)
+        if starts is not self._starts:
+            self._draw_from(starts)
+        if not saved.extras <= self._extras:
+            self.need(*saved.extras)
+        self._start(anew=True)  # a reward needs the state before its next step
 
     def whole_state(self, car: int = 0) -> Numbers:
         """Shape (races, fields): all that the simulator holds of a car."""
@@ -350,39 +423,26 @@ class RaceBatch:
         """A view of what the car's drivers read and write, a record a block."""
         return self._blocks["buffers"][:, car]
 
-    @functools.cached_property
-    def _usual_flags(self) -> dict[int, Flags]:
-        """Those of races that go on, by the number of entries. Kernels mark only the endings."""
-        counts = range(self.count, self.count * (self.ground.num_cars + 1), self.count)
-        column = np.arange(-self._info_rows[2] - 3, 0)[:, None] == FILLED_IN
-        return {entries: column.repeat(entries, axis=1) for entries in counts}
-
-    def _new_report(self, entries: int, new: Any = np.empty) -> Report:
-        scores, counts, _ = self._info_rows
+    def _new_report(self, entries: int, new: Callable[..., Any] = np.empty) -> Report:
+        scores, counts, flags = self._info_rows
         return Report(
             new((entries, self._width), _FLOAT32),
             new(entries),
             new((scores, entries), self._score_type),
             new((counts, entries), _INT64),
-            self._usual_flags[entries].copy(),
+            new((flags + 3, entries), _BOOL),
         )
 
     def report(self, cars: range = range(1)) -> Report:
         """Read out some cars in every race, as they stand."""
         report = self._new_report(len(cars) * self.count, np.zeros)
+        report.flags[FILLED_IN] = True
         self._read_out(report, cars, self._every_flag)
         return report
 
     def _read_out(self, report: Report, cars: range, races: Flags) -> None:
-        self._checked(self._kernels.report(self._blocks, cars[0], races, report.arrays))
-        if self.hooks.in_python:
-            self._add_plain_entries(report, cars, np.tile(races, len(cars)))
-
-    def _add_plain_entries(self, report: Report, cars: range, entries: Flags) -> None:
-        if (hook := self.hooks.by_role.get(ENTRIES)) and hook.in_python:
-            by_car = report.sensors.reshape(len(cars), self.count, -1)
-            for car, rows, races in zip(cars, by_car, entries.reshape(len(cars), -1), strict=True):
-                rows[races, -hook.layout.added :] = hook.entries(self._blocks, car, races)
+        if self._kernels.report(self._blocks, cars[0], races, report.arrays):
+            self.raise_fault()
 
     def observe(self, car: int = 0) -> Observations:
         return self.report(range(car, car + 1)).sensors
@@ -393,7 +453,7 @@ class RaceBatch:
         rows = np.array(sensed.swapaxes(1, 2), order="C").reshape(-1, sensed.shape[1])[: self.count]
         if observe is None:
             return rows
-        added = self.hooks.adding(observe, layout).entries(self._blocks, car, self._every_flag)
+        added = self.hooks.adding(observe, layout).entries(self._blocks, car)
         return np.hstack([rows, added], dtype=np.float32)
 
     def frames(

@@ -1,14 +1,19 @@
 """Counting every step that this process simulates, whichever env or function takes it."""
 
+import functools
 import os
 import weakref
-from typing import TYPE_CHECKING, Any, ClassVar
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from carrace_gym.jit.compile import entry_point
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.engine.kernels import Kernels
+from carrace_gym.sim.ground import Ground
+from carrace_gym.sim.state.blocks import Blocks
 from carrace_gym.sim.state.streams import Streams
 
 if TYPE_CHECKING:
@@ -19,7 +24,7 @@ IN_ANOTHER_PROCESS = "A method must work in its own process. Use task.make_vec_e
 
 
 class StepMeter:
-    """The `active` one is asked before any race starts or steps, and may raise to prevent that."""
+    """The `active` one is told of every start and step, and may raise to stop the races."""
 
     active: ClassVar["StepMeter | None"] = None
     steps_done = 0
@@ -44,7 +49,7 @@ class StepMeter:
 
 def kernels_for(races: Any) -> Kernels:
     """Those of a `RaceBatch`. With no meter they are the ground's own, which costs nothing."""
-    own: Kernels = races.ground.kernels
+    own = entry_points(type(races.ground), races.block_type)
     meter, batch, cars = StepMeter.active, weakref.proxy(races), races.learners
     if os.environ.get(BARRED, process := str(os.getpid())) != process:
         raise ValueError(IN_ANOTHER_PROCESS)
@@ -52,22 +57,42 @@ def kernels_for(races: Any) -> Kernels:
         return own
     meter = meter.meter_of(races.config)
 
-    skip = races.config.frame_skip
+    def admit() -> None:
+        meter.admit(batch.config, set(batch.circuits), batch.seeds, batch.noise_rows)
 
     def start(*arguments: Any) -> int:
-        meter.admit(batch.config, set(batch.circuits), batch.seeds, batch.noise_rows)
+        admit()
         return own.start(*arguments)
 
     def step_one(*arguments: Any) -> Any:
-        meter.spend(skip)
+        meter.spend(batch.config.frame_skip)
         return own.step_one(*arguments)
 
-    def step_many(blocks: Any, *arguments: Any) -> int:
-        meter.spend(int(blocks["lanes"].sum()) * cars * skip)
-        return own.step_many(blocks, *arguments)
+    def step_many(blocks: Blocks, *arguments: Any) -> int:
+        *_, (first_frame, stop_frame), _, restarts, _ = arguments
+        meter.spend(int(blocks["lanes"].sum()) * cars * (stop_frame - first_frame))
+        ends = own.step_many(blocks, *arguments)
+        if restarts:
+            admit()
+        return ends
 
-    def run(blocks: Any, *arguments: Any) -> int:
+    def run(blocks: Blocks, *arguments: Any) -> int:
         meter.spend(int(blocks["lanes"].sum()) * cars * arguments[-1])
         return own.run(blocks, *arguments)
 
-    return own._replace(start=start, step_one=step_one, step_many=step_many, run=run)
+    metered = {"start": start, "step_one": step_one, "step_many": step_many, "run": run}
+    return cast(Kernels, SimpleNamespace(**vars(own) | metered))
+
+
+@functools.cache
+def entry_points(ground: type[Ground], block_type: np.dtype[np.void]) -> Kernels:
+    """The ground's kernels for one type of block. Each is compiled when it is first called."""
+    own = SimpleNamespace()
+
+    def first_call(name: str, *arguments: Any) -> Any:
+        if isinstance(getattr(own, name), functools.partial):
+            setattr(own, name, entry_point(getattr(ground.kernels, name), arguments))
+        return getattr(own, name)(*arguments)
+
+    vars(own).update({name: functools.partial(first_call, name) for name in Kernels._fields})
+    return cast(Kernels, own)

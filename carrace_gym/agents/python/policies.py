@@ -41,7 +41,7 @@ class ReadingsPolicy:
         self._view = Readings.maker(layout, has_info=False)
 
     def __call__(self, observation: Observations) -> Action:
-        action = self.code(self._view(observation.astype(np.float64)))
+        action = self.code(self._view(observation.tolist()))
         if type(action) is int and 0 <= action < ACTIONS and self._actions is KEYS:
             return action  # the usual case, which needs no name for an error
         name = getattr(self.code, "__name__", "The agent")

@@ -184,11 +184,10 @@ def step(block: Block, gates: Gates) -> None:
             run_extra(block.extras.endings, block, gates, lane)
 
 
-@routine
-def count_behaviour(block: Block, behaviour: Any) -> None:
+@inline
+def count_behaviour(block: Block, lane: int, behaviour: Any) -> None:
     """Add to `behaviour` what only a circuit has."""
-    for lane in range(block.lanes):
-        behaviour[lane].wall_collisions += block.cars[OWN].hit_wall[lane]
+    behaviour.wall_collisions += block.cars[OWN].hit_wall[lane]
 
 
 @inline

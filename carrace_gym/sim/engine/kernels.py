@@ -8,30 +8,52 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.jit.compile import inline, kernel, routine, variant
-from carrace_gym.jit.intrinsics import TILE, call_at, trailing_zeros, transpose_tile
+from carrace_gym.jit.intrinsics import (
+    TILE,
+    call_at,
+    raise_python_error,
+    trailing_zeros,
+    transpose_tile,
+)
 from carrace_gym.jit.views import column_of
 from carrace_gym.sim.car.actions import ACTIONS, BY_STICKS, DRIVE, STEER
-from carrace_gym.sim.engine.behaviour import count_step
-from carrace_gym.sim.engine.race import cars_in, drive, end_car, judge, line_up, run_extra
+from carrace_gym.sim.engine.race import (
+    all_lanes,
+    cars_in,
+    draw_race,
+    drive,
+    judge,
+    line_up,
+    run_extra,
+    run_hook,
+    take_stock,
+)
 from carrace_gym.sim.engine.skipping import with_recent_flags
 from carrace_gym.sim.observation.readings import STANDING
-from carrace_gym.sim.state.arrays import Flags, Integers, Numbers, Observations, Scores, SensorRows
+from carrace_gym.sim.state.arrays import (
+    Bytes,
+    Flags,
+    Integers,
+    Numbers,
+    Observations,
+    Scores,
+    SensorRows,
+)
 from carrace_gym.sim.state.blocks import (
+    ADDING,
+    COUNTING,
     LANES,
-    NOISE_FIELDS,
-    NOISE_VECTOR,
     OPPONENT,
-    OUTSIDE,
     OWN,
     Block,
     Blocks,
     DriverTable,
     Geometry,
-    Records,
+    Starts,
 )
-from carrace_gym.sim.state.report import TERMINATED, TRUNCATED, InfoNames
+from carrace_gym.sim.state.report import FILLED_IN, TERMINATED, TRUNCATED, InfoNames
 from carrace_gym.sim.state.seeds import following_seed
-from carrace_gym.sim.state.streams import Topic, numbered, open_stream
+from carrace_gym.sim.state.streams import Streams
 
 # The reward, terminated, truncated, any fault, and the values of `STANDING`. Making a named tuple
 # would take a kernel longer than a whole step does.
@@ -39,8 +61,6 @@ CarResult: TypeAlias = tuple[float, bool, bool, int, tuple[Any, ...]]
 ReportArrays: TypeAlias = tuple[Observations, Numbers, Scores, Integers, Flags]
 
 WRONG_ACTION, FAULT = -1, -2  # in place of a count of endings
-_ADDING = 2  # the place of the added entries among a block's hooks
-_numbered = inline(numbered)
 
 
 @routine
@@ -83,17 +103,32 @@ def put_sticks(
 
 
 @kernel
-def end_cars(blocks: Blocks, car: int, races: Integers) -> None:
-    for race in races:
-        end_car(blocks[race // LANES], car, race % LANES)
-
-
-@kernel
-def call_hook(blocks: Blocks, car: int, code: int, kept: int, size: int, out: Observations) -> None:
-    """Let a callback for added entries fill `out`, a row a race, or keep the car's view."""
+def add_entries(
+    blocks: Blocks, car: int, code: int, kept: int, size: int, out: Observations
+) -> None:
+    """Let a callback for added entries fill `out`, a row a race."""
     for index in range(len(blocks)):
         block, first = blocks[index], out[index * LANES :].ctypes.data
         call_at(code, (block, car, 0, block.lanes, kept + index * size, first, out.shape[1], 1))
+        raise_python_error()
+
+
+@kernel
+def copy_lanes(memory: Bytes, rows: Integers, lanes: int, stored: Bytes, loads: bool) -> None:
+    """Copy the first `lanes` of each block to a row of `stored`, or else back from one.
+
+    `memory` has the bytes of the blocks, and `rows` are their `lane_rows`. A single stored row is
+    loaded into every block.
+    """
+    for index in range(len(memory)):
+        first = 0
+        for row in range(len(rows)):
+            size = rows[row, 1] * lanes
+            live, kept = memory[index, rows[row, 0] :], stored[index % len(stored), first:]
+            source, target = (kept, live) if loads else (live, kept)
+            for byte in range(np.uintp(size)):
+                target[byte] = source[byte]
+            first += size
 
 
 @kernel
@@ -104,45 +139,36 @@ def decide(blocks: Blocks, car: int, drivers: DriverTable) -> None:
 
 
 @inline
-def _drawn(seed: Any, topic: int, count: int) -> Any:
-    return np.int64(open_stream(seed, topic) % np.uint64(count))
-
-
-@routine
-def _draw_race(block: Block, lane: int, pool: Integers, noise: NDArray[np.float32]) -> None:
-    """`pool` has its size, and then its members' rows in the table of drivers."""
-    seed, seat = block.seed[lane], block.setup.seat
-    block.seat[lane] = _drawn(seed, Topic.SEAT.value, len(block.cars)) if seat < 0 else seat
-    block.circuit[lane] = _drawn(seed, Topic.CIRCUIT.value, block.setup.circuits)
-    block.placed[lane], block.duel[lane] = 0, block.setup.learners > 1
-    for car in range(block.setup.learners, len(block.cars)):
-        row = pool[1 + _drawn(seed, _numbered(Topic.OPPONENT.value, car - 1), pool[0])]
-        block.buffers[car].driver[lane], block.cars[car].entered[lane] = row, row != OUTSIDE
-        block.duel[lane] |= row != OUTSIDE
-    block.any_duel = False
-    for other in range(block.lanes):
-        block.any_duel |= block.duel[other] > 0
-    for car in range(len(noise)):
-        own = block.noise[car]
-        for field in range(NOISE_FIELDS):
-            own.fields[field, lane] = value = noise[car, block.first_race + lane, field]
-            own.any |= field < NOISE_VECTOR and value != 0
-
-
-@inline
-def _is_out(block: Block, index: int, lane: int) -> Any:
-    return block.cars[index].racing[lane] <= block.over[lane]
-
-
-@inline
 def _is_late(block: Block, lane: int) -> Any:
     return block.steps[lane] >= block.setup.last_step
 
 
 @inline
-def _all_lanes(block: Block) -> Any:
-    """A set of lanes has a bit for each."""
-    return (1 << block.lanes) - 1
+def _late_lanes(block: Block) -> int:
+    lanes, steps_left, late = range(np.uintp(block.lanes)), 0, 0
+    for lane in lanes:
+        steps_left |= block.setup.last_step - 1 - block.steps[lane]
+    if steps_left < 0:  # some race has none
+        for lane in lanes:
+            late |= int(_is_late(block, lane)) << np.int64(lane)
+    return late
+
+
+@inline
+def _lanes_of(block: Block, chosen: Flags) -> int:
+    """The block's share of the chosen races."""
+    own, lanes = chosen[block.first_race :], 0
+    for lane in range(block.lanes):
+        lanes |= int(own[lane]) << lane
+    return lanes
+
+
+@routine
+def _show_frame(block: Block) -> None:
+    """Added entries in Python may remember, so they also see the frames that are not read out."""
+    hook = block.hooks[ADDING]
+    for index in range(block.setup.learners if hook.calls_python else 0):
+        run_hook(hook, (block, index, 0, block.lanes, hook.kept, 0, 0, 0))
 
 
 @routine
@@ -162,7 +188,6 @@ class Kernels(NamedTuple):
     draw: Callable[..., None]
     start: Callable[..., int]
     report: Callable[..., int]
-    report_frame: Callable[..., int]
     read_car: Callable[..., CarResult]
     step_one: Callable[..., CarResult]
     step_many: Callable[..., int]
@@ -172,47 +197,70 @@ class Kernels(NamedTuple):
 def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
     """`rules` is a ground's module `race`."""
     put_scores, put_counts, put_flags = (column_of(list(map(STANDING.index, k))) for k in names)
-    terminated, truncated = (len(names.flags) + 3 + row for row in (TERMINATED, TRUNCATED))
+    terminated, truncated, filled_in = (
+        len(names.flags) + 3 + row for row in (TERMINATED, TRUNCATED, FILLED_IN)
+    )
 
     @inline
     def shown_standing(block: Block, index: int, lane: int) -> tuple[Any, ...]:
         return with_recent_flags(rules.standing(block, index, lane), block.recent[index, lane])
 
     @routine
-    def observe(block: Block, geometry: Geometry, has_moved: int) -> None:
+    def observe(block: Block, geometry: Geometry, moved: int) -> None:
         """The reward and the ending see the true state, so they come before any noise."""
         rules.sense(block, geometry)
         for sensor in range(block.setup.sensors):
             for index in range(min(cars_in(block), block.setup.sensed_in_full)):
                 run_extra(block.sensors[sensor], block, geometry, index)
-        judge(block, has_moved)
+        judge(block, moved)
         for index in range(cars_in(block) if block.extras.flags else 0):
             run_extra(block.extras.flags, block, geometry, index)
-        for index in range(cars_in(block) if block.extras.noise else 0):
+        for index in range(min(cars_in(block), block.setup.noisy_cars)):
             noise = block.noise[index]
-            if noise.any:
-                for lane in range(block.lanes):
-                    noise.last_stream[lane] = noise.stream[lane]
-                run_extra(block.extras.noise, block, geometry, index)
+            for lane in range(block.lanes):
+                noise.last_stream[lane] = noise.stream[lane]
+            run_extra(block.extras.noise, block, geometry, index)
+        counting = block.hooks[COUNTING]
+        if counting.code:
+            call_at(counting.code, (block, OWN, 0, block.lanes, counting.kept, 0, 0, 0))
+        block.beginning = 0
 
     @inline
-    def play_frame(block: Block, opponents: DriverTable, geometry: Geometry) -> None:
-        """The learners' actions are in their buffers."""
+    def move_cars(block: Block, opponents: DriverTable, geometry: Geometry) -> None:
+        """One frame. The learners' actions are in their buffers."""
         for car in range(OPPONENT, cars_in(block)):
             drive(block, car, opponents)
         rules.step(block, geometry)
-        observe(block, geometry, 1)
+
+    @routine
+    def draw_lane(block: Block, lane: int, starts: Starts, follows: bool) -> None:
+        if follows:
+            block.seed[lane] = following_seed(block.seed[lane])
+        rules.forget_reset_options(block, lane)
+        draw_race(block, lane, starts)
+
+    @routine
+    def begin_races(block: Block, geometry: Geometry, grids: Numbers) -> None:
+        """Of the lanes that have drawn new ones. They are still to be observed."""
+        lanes = block.beginning
+        while lanes:
+            lane = trailing_zeros(lanes)
+            line_up(block, lane, grids[block.circuit[lane]])
+            rules.start_race(block, lane, geometry, grids[block.circuit[lane]])
+            run_extra(block.extras.physics, block, geometry, lane)
+            lanes &= lanes - 1
+        take_stock(block)
 
     @inline
     def report_run(
         block: Block, index: int, start: int, stop: int, first: int, out: ReportArrays
     ) -> None:
         sensors, _, scores, counts, flags = out
-        rows, width, hook = sensors[first:], block.setup.width, block.hooks[_ADDING]
+        rows, width, hook = sensors[first:], block.setup.width, block.hooks[ADDING]
         _put_observations(block.buffers[index].observation, start, stop, width, rows)
         if hook.code:
             added = rows[0, width:].ctypes.data
-            call_at(hook.code, (block, index, start, stop, hook.kept, added, rows.shape[1], 1))
+            run_hook(hook, (block, index, start, stop, hook.kept, added, rows.shape[1], 1))
         column: Any = np.uintp(first)  # unsigned indices need no test for being negative
         for lane in range(np.uintp(start), np.uintp(stop)):
             standing = shown_standing(block, index, lane)
@@ -230,79 +278,56 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
             lanes = lanes >> stop << stop
 
     @inline
-    def report_car(block: Block, index: int, first: int, frame: int, out: ReportArrays) -> int:
-        """Follows a frame of a step. Returns how many of the car's episodes it has ended.
+    def report_car(block: Block, index: int, frame: int, ending: int, out: ReportArrays) -> None:
+        """Follows a frame of a step, in which the car's episode is `ending` in some lanes.
 
         A lane is read out after the step's last frame, or after the one that ends its episode.
         """
         rewards, flags, car = out[1], out[4], block.cars[index]
+        first = index * block.setup.races + block.first_race
         column: Any = np.uintp(first)
-        lanes, going_on, ending = range(np.uintp(block.lanes)), _all_lanes(block), 0
         if frame == 0:
-            for lane in lanes:
+            block.reported[index] = 0
+            for lane in range(np.uintp(block.lanes)):
                 rewards[column + lane] = car.reward[lane]
-        else:
-            for lane in range(block.lanes):
-                if flags[terminated, first + lane] or flags[truncated, first + lane]:
-                    going_on &= ~(1 << lane)
-                else:
-                    rewards[first + lane] += car.reward[lane]
-        steps_left = ends = 0  # the first is negative if any race has none
-        for lane in lanes:
-            steps_left |= block.setup.last_step - 1 - block.steps[lane]
-        if steps_left < 0 or block.lanes_over or block.setup.learners > 1:
-            for lane in range(block.lanes):
-                is_out, is_late = _is_out(block, index, lane), _is_late(block, lane)
-                if going_on >> lane & 1 and (is_out or is_late):
-                    flags[terminated, first + lane], flags[truncated, first + lane] = (
-                        is_out,
-                        is_late,
-                    )
-                    ending |= 1 << lane
-                    ends += 1
+            for row in (terminated, truncated, filled_in):
+                for lane in range(np.uintp(block.lanes)):
+                    flags[row, column + lane] = row == filled_in
+        going_on = all_lanes(block) & ~block.reported[index]
+        for lane in range(block.lanes if frame else 0):
+            if going_on >> lane & 1:
+                rewards[first + lane] += car.reward[lane]
+        lanes = ending = ending & going_on
+        while lanes:
+            lane = trailing_zeros(lanes)
+            flags[terminated, first + lane] = block.out[index] >> lane & 1
+            flags[truncated, first + lane] = _is_late(block, lane)
+            lanes &= lanes - 1
+        block.reported[index] |= ending
         is_last = frame == block.setup.frame_skip - 1
         report_lanes(block, index, going_on if is_last else ending, first, out)
-        return ends
 
     def draw(
-        blocks: Blocks,
-        chosen: Flags,
-        follows: bool,
-        pools: Integers,
-        pool_of: Any,
-        noise: NDArray[np.float32],
+        blocks: Blocks, starts: Starts, races: Integers, seeds: Streams, follows: bool
     ) -> None:
-        """Settle all that the chosen races' seeds decide; or, with `follows`, the next seeds."""
-        for race in range(len(chosen)):
-            if chosen[race]:
-                block, lane = blocks[race // LANES], race % LANES
-                if follows:
-                    block.seed[lane] = following_seed(block.seed[lane])
-                rules.forget_reset_options(block, lane)
-                _draw_race(block, lane, pools[pool_of[race]], noise)
+        """Give these races any `seeds`, or with `follows` the ones after, and let them draw."""
+        for row, race in enumerate(races):
+            block, lane = blocks[race // LANES], race % LANES
+            if len(seeds):
+                block.seed[lane] = seeds[row]
+            draw_lane(block, lane, starts, follows)
 
-    def start(
-        blocks: Blocks,
-        geometry: Geometry,
-        grids: Numbers,
-        chosen: Flags,
-        anew: bool,
-    ) -> int:
-        """Begin the chosen races. Their blocks, or with `anew` all, are observed again."""
+    def start(blocks: Blocks, geometry: Geometry, grids: Numbers, anew: bool) -> int:
+        """Begin the races that have drawn. Their blocks, or with `anew` all, are observed again."""
         fault = 0
         for index in range(len(blocks)):
-            block, has_changed = blocks[index], anew
-            for lane in range(block.lanes):
-                has_changed |= chosen[block.first_race + lane]
-            for lane in range(block.lanes if has_changed else 0):
-                if chosen[block.first_race + lane]:
-                    line_up(block, lane, grids[block.circuit[lane]])
-                    rules.start_race(block, lane, geometry, grids[block.circuit[lane]])
-                    run_extra(block.extras.physics, block, geometry, lane)
-                else:  # a race that goes on draws the same noise again
-                    for car in range(len(block.cars)):
-                        block.noise[car].stream[lane] = block.noise[car].last_stream[lane]
-            if has_changed:
+            block = blocks[index]
+            if anew or block.beginning:
+                for car in range(block.setup.noisy_cars):
+                    noise = block.noise[car]
+                    for lane in range(block.lanes):  # a race that goes on draws the same again
+                        noise.stream[lane] = noise.last_stream[lane]
+                begin_races(block, geometry, grids)
                 observe(block, geometry, 0)
             fault |= block.fault
         return FAULT if fault else 0
@@ -311,42 +336,25 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
         """Read out the chosen races as they stand, for as many cars as `out` has room for."""
         fault = 0
         for index in range(len(blocks)):
-            block, lanes = blocks[index], 0
-            for lane in range(block.lanes):
-                lanes |= chosen[block.first_race + lane] << lane
+            block = blocks[index]
             for car in range(len(out[1]) // len(chosen)):
                 first = car * len(chosen) + block.first_race
-                report_lanes(block, first_car + car, lanes, first, out)
+                report_lanes(block, first_car + car, _lanes_of(block, chosen), first, out)
             fault |= block.fault
         return FAULT if fault else 0
 
     @inline
-    def report_learners(block: Block, frame: int, out: ReportArrays) -> int:
-        ends = 0
-        for car in range(block.setup.learners):
-            ends += report_car(block, car, car * block.setup.races + block.first_race, frame, out)
-        return ends
-
-    def report_frame(blocks: Blocks, frame: int, out: ReportArrays) -> int:
-        """The part of `step_many` that follows a frame, for a step that Python takes apart."""
-        ends = fault = 0
-        for index in range(len(blocks)):
-            ends += report_learners(blocks[index], frame, out)
-            fault |= blocks[index].fault
-        return FAULT if fault else ends
-
-    @inline
     def result_of(block: Block, index: int, reward: float, sensors: Observations) -> CarResult:
-        hook, width = block.hooks[_ADDING], block.setup.width
+        hook, width = block.hooks[ADDING], block.setup.width
         for entry in range(width):
             sensors[entry] = block.buffers[index].observation[entry, 0]
         if hook.code:
-            call_at(hook.code, (block, index, 0, 1, hook.kept, sensors[width:].ctypes.data, 0, 1))
+            run_hook(hook, (block, index, 0, 1, hook.kept, sensors[width:].ctypes.data, 0, 1))
         standing = shown_standing(block, index, 0)
-        return reward, _is_out(block, index, 0), _is_late(block, 0), block.fault, standing
+        return reward, block.out[index] > 0, _is_late(block, 0), block.fault, standing
 
     def read_car(blocks: Blocks, index: int, sensors: Observations) -> CarResult:
-        """Read out any car of a batch of one, as it stands."""
+        """Read out any learner's car of a batch of one, as it stands."""
         return result_of(blocks[0], index, blocks[0].cars[index].reward[0], sensors)
 
     def step_one(
@@ -362,11 +370,14 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
         block = blocks[0]
         own = block.buffers[OWN]
         reward = -0.0  # unlike 0.0, it changes no bit of what is added to it
-        for _ in range(block.setup.frame_skip):
+        for frame in range(block.setup.frame_skip):
+            if frame:
+                _show_frame(block)
             own.action[0], own.sticks[DRIVE, 0], own.sticks[STEER, 0] = key, pedal, wheel
-            play_frame(block, opponents, geometry)
+            move_cars(block, opponents, geometry)
+            observe(block, geometry, 1)
             reward += block.cars[OWN].reward[0]
-            if _is_out(block, OWN, 0) or _is_late(block, 0):
+            if block.out[OWN] or _is_late(block, 0):
                 break
         return result_of(block, OWN, reward, sensors)
 
@@ -374,16 +385,18 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
         blocks: Blocks,
         opponents: DriverTable,
         geometry: Geometry,
+        starts: Starts,
         keys: Integers,
-        sensors: Observations,
-        rewards: Numbers,
-        scores: Scores,
-        counts: Integers,
-        flags: Flags,
+        frames: tuple[int, int],
+        ended: Flags,
+        restarts: bool,
+        out: ReportArrays,
     ) -> int:
-        """Step every race; or none, if a key is out of range. Returns how many episodes ended.
+        """Play a range of the frames of a step; or none, if a key is out of range.
 
-        `keys` has the entries of a report. Any sticks are in the buffers already.
+        `keys` has the entries of a report, and any sticks are in the buffers already. With
+        `restarts`, the races that had `ended` begin anew in place of the step, so that their blocks
+        are observed only once. After the last frame, it marks and counts those that have ended.
         """
         setup, wrong = blocks[0].setup, False
         limit = np.uint64(BY_STICKS + 1 if setup.by_sticks else ACTIONS)
@@ -391,31 +404,42 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
             wrong |= bool(np.uint64(keys[entry]) >= limit)
         if wrong:
             return WRONG_ACTION
-        out, ends, fault = (sensors, rewards, scores, counts, flags), 0, 0
+        ends = fault = 0
         for index in range(len(blocks)):
-            block, ended = blocks[index], 0
-            for frame in range(setup.frame_skip):
+            block = blocks[index]
+            waiting = _lanes_of(block, ended) if restarts else 0
+            for frame in range(*frames):
+                if frame:
+                    _show_frame(block)
                 for car in range(setup.learners):
                     own = keys[car * setup.races + block.first_race :]
                     for lane in range(block.lanes):
                         block.buffers[car].action[lane] = own[lane]
                     if setup.by_sticks and setup.frame_skip > 1:
                         _repeat_sticks(block, car, frame)
-                play_frame(block, opponents, geometry)
-                ended += report_learners(block, frame, out)
-                if ended == block.lanes * setup.learners:
-                    break
-            ends += ended
+                move_cars(block, opponents, geometry)
+                is_last = frame == setup.frame_skip - 1
+                if waiting and is_last:
+                    lanes = waiting
+                    while lanes:
+                        draw_lane(block, trailing_zeros(lanes), starts, True)
+                        ended[block.first_race + trailing_zeros(lanes)] = False
+                        lanes &= lanes - 1
+                    begin_races(block, geometry, starts.grids)
+                observe(block, geometry, all_lanes(block) & ~waiting)
+                late, finished = _late_lanes(block), all_lanes(block)
+                for car in range(setup.learners):
+                    report_car(block, car, frame, (block.out[car] | late) & ~waiting, out)
+                    finished &= block.reported[car]
+                while finished and is_last:
+                    ended[block.first_race + trailing_zeros(finished)] = True
+                    ends += 1
+                    finished &= finished - 1
             fault |= block.fault
         return FAULT if fault else ends
 
     def run(
-        blocks: Blocks,
-        drivers: DriverTable,
-        opponents: DriverTable,
-        geometry: Geometry,
-        behaviour: Records,
-        steps: int,
+        blocks: Blocks, drivers: DriverTable, opponents: DriverTable, geometry: Geometry, steps: int
     ) -> int:
         """Let the drivers race. A block does all its steps at once, while it is in the cache."""
         for index in range(len(blocks)):
@@ -424,13 +448,11 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
                 if block.interrupted or block.lanes_over == block.lanes:
                     break
                 drive(block, OWN, drivers)
-                play_frame(block, opponents, geometry)
+                move_cars(block, opponents, geometry)
+                observe(block, geometry, all_lanes(block))
                 if block.fault:
                     return FAULT
-                if behaviour.shape[1]:
-                    count_step(block, behaviour[index])
-                    rules.count_behaviour(block, behaviour[index])
         return 0
 
-    functions: list[Any] = [draw, start, report, report_frame, read_car, step_one, step_many, run]
+    functions: list[Any] = [draw, start, report, read_car, step_one, step_many, run]
     return Kernels(*(kernel(variant(name, function)) for function in functions))

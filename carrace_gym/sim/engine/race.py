@@ -11,19 +11,23 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from carrace_gym.jit.compile import inline, routine
-from carrace_gym.jit.intrinsics import call_at, record_as
+from carrace_gym.jit.intrinsics import call_at, raise_python_error, record_as
 from carrace_gym.jit.maths import clamp, single
 from carrace_gym.sim.car.actions import BY_STICKS, COAST, DRIVE, STEER, STRAIGHT, nearest_key
 from carrace_gym.sim.car.human_limits import limited_stick
 from carrace_gym.sim.car.motion import move
 from carrace_gym.sim.car.physics import USUAL_PHYSICS
 from carrace_gym.sim.state.blocks import (
+    ENDING,
     LANES,
     MEMORY,
+    NOISE_FIELDS,
     OUTSIDE,
+    PAYING,
     Block,
     DriverTable,
     Geometry,
+    Starts,
 )
 from carrace_gym.sim.state.streams import Topic, numbered, open_seats_stream, open_stream
 
@@ -52,12 +56,41 @@ def seat_of(block: Block, index: int, lane: int) -> int:
     return int((index + block.seat[lane]) % len(block.cars))
 
 
+@inline
+def all_lanes(block: Block) -> Any:
+    """A set of lanes has a bit for each."""
+    return (1 << block.lanes) - 1
+
+
+@inline
+def _drawn(seed: Any, topic: int, count: int) -> Any:
+    return np.int64(open_stream(seed, topic) % np.uint64(count))
+
+
+@routine
+def draw_race(block: Block, lane: int, starts: Starts) -> None:
+    """Settle all that a lane's seed decides."""
+    seed, seat, race = block.seed[lane], block.setup.seat, block.first_race + lane
+    block.seat[lane] = _drawn(seed, Topic.SEAT.value, len(block.cars)) if seat < 0 else seat
+    block.circuit[lane] = _drawn(seed, Topic.CIRCUIT.value, block.setup.circuits)
+    block.placed[lane], block.duel[lane] = 0, block.setup.learners > 1
+    pool = starts.pools[starts.pool_of[race]]
+    for car in range(block.setup.learners, len(block.cars)):
+        row = pool[1 + _drawn(seed, _numbered(Topic.OPPONENT.value, car - 1), pool[0])]
+        block.buffers[car].driver[lane], block.cars[car].entered[lane] = row, row != OUTSIDE
+        block.duel[lane] |= row != OUTSIDE
+    for car in range(len(starts.noise)):
+        for field in range(NOISE_FIELDS):
+            block.noise[car].fields[field, lane] = starts.noise[car, race, field]
+    block.beginning |= 1 << lane
+
+
 @routine
 def line_up(block: Block, lane: int, grid: Any) -> None:
     """Put a lane's cars at rest on the grid, clear its clock, scores and memories, and open its
     streams. `grid` has a row for each seat, which begins with x, y and the heading."""
-    block.lanes_over -= block.over[lane]
     block.steps[lane] = block.over[lane] = 0
+    block.starts[lane] += 1
     for index in range(len(block.cars)):
         car, buffers, seed = block.cars[index], block.buffers[index], block.seed[lane]
         car.score[lane] = car.scored[lane] = car.touching[lane] = 0
@@ -97,13 +130,36 @@ def drive(block: Block, index: int, drivers: DriverTable) -> None:
 
 
 @routine
-def judge(block: Block, has_moved: int) -> None:
-    """Call the ending and then the reward, for each learner's car."""
-    for role in (1, 0):
+def take_stock(block: Block) -> None:
+    """Sum up the lanes, after some have got other races."""
+    over = duels = 0
+    for lane in range(block.lanes):
+        over += block.over[lane]
+        duels += block.duel[lane]
+    block.lanes_over, block.any_duel = over, duels > 0
+
+
+@inline
+def run_hook(hook: Any, arguments: tuple[Any, ...]) -> None:
+    """`hook` is one of a block's, and `callbacks` says what the arguments are."""
+    call_at(hook.code, arguments)
+    if hook.calls_python:
+        raise_python_error()
+
+
+@routine
+def judge(block: Block, moved: int) -> None:
+    """Call the ending and then the reward for each learner's car, after these lanes have moved."""
+    for role in (ENDING, PAYING):
         hook = block.hooks[role]
         for index in range(block.setup.learners if hook.code else 0):
             kept = hook.kept + np.uintp(index) * hook.size
-            call_at(hook.code, (block, index, 0, block.lanes, kept, 0, has_moved, 0))
+            run_hook(hook, (block, index, 0, block.lanes, kept, 0, moved & ~block.out[index], 0))
+    for index in range(block.setup.learners):
+        out = 0
+        for lane in range(block.lanes if block.lanes_over or block.setup.learners > 1 else 0):
+            out |= int(block.cars[index].racing[lane] <= block.over[lane]) << lane
+        block.out[index] = out
 
 
 @inline

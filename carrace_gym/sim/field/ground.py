@@ -46,7 +46,7 @@ class Field(Ground):
     )
 
     def geometry(self, tracks: Numbers) -> Geometry:
-        return tracks
+        return np.ascontiguousarray(tracks, np.float64)
 
     @functools.cached_property
     def grids(self) -> Numbers:

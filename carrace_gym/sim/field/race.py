@@ -139,16 +139,15 @@ def has_new_waypoint(block: Block, lane: int) -> bool:
     return points > 0
 
 
-@routine
-def count_behaviour(block: Block, behaviour: Any) -> None:
+@inline
+def count_behaviour(block: Block, lane: int, behaviour: Any) -> None:
     """Count the steps for which each car crawls."""
     for index in range(2):
         car = block.cars[index]
-        for lane in range(block.lanes):
-            speed = car.vx[lane] * car.cos[lane] + car.vy[lane] * car.sin[lane]
-            x, y = block.next_x[lane] - car.x[lane], block.next_y[lane] - car.y[lane]
-            away = min(squared_gap(block, car, lane), x * x + y * y) > CRAWL_DISTANCE**2
-            behaviour[lane].crawl_steps[index] += (abs(speed) < CRAWL_SPEED) & away
+        speed = car.vx[lane] * car.cos[lane] + car.vy[lane] * car.sin[lane]
+        x, y = block.next_x[lane] - car.x[lane], block.next_y[lane] - car.y[lane]
+        away = min(squared_gap(block, car, lane), x * x + y * y) > CRAWL_DISTANCE**2
+        behaviour.crawl_steps[index] += (abs(speed) < CRAWL_SPEED) & away
 
 
 @inline

@@ -13,14 +13,15 @@ import numpy as np
 
 from carrace_gym.jit.cache import digest
 from carrace_gym.jit.compile import callback, inline, variant
-from carrace_gym.jit.intrinsics import Floats, record_as
+from carrace_gym.jit.intrinsics import Floats, call_python, record_as, trailing_zeros
 from carrace_gym.jit.views import exchange_view, settings_at, view_of
 from carrace_gym.sim.car.actions import DRIVE, STEER
-from carrace_gym.sim.engine.race import end_car
+from carrace_gym.sim.engine.race import all_lanes, end_car
 from carrace_gym.sim.engine.skipping import NEW_WAYPOINT, with_recent_flags
 from carrace_gym.sim.functions.compiling import CompiledFunction
 from carrace_gym.sim.functions.records import ENTRIES, REWARD, ROLES
-from carrace_gym.sim.observation.layouts import ADDED_LIMIT, Layout
+from carrace_gym.sim.functions.trials import Form
+from carrace_gym.sim.observation.layouts import ADDED_LIMIT
 from carrace_gym.sim.observation.readings import INFO, STANDING, compiled_view, names_read_by
 from carrace_gym.sim.state.blocks import LANES, Block
 
@@ -57,41 +58,53 @@ def _info_reader(rules: ModuleType, names: set[str], role: str) -> Callable[...,
 def callback_for(
     role: str,
     function: CompiledFunction | None,
-    layout: Layout,
+    form: Form,
     rules: ModuleType,
     block_type: np.dtype[np.void],
 ) -> Callback:
-    """With no function, it only keeps the whole view of this `layout`, for Python to read."""
+    """With no function, it keeps the whole view, and calls `PlainCalls`.
+
+    Each callback is for one car in the lanes from `start` to `stop`. Added entries go to `out`,
+    where lanes are `step` apart and entries `gap`. For a reward or an ending, `step` is instead the
+    set of lanes in which the car has moved.
+    """
+    layout, count = form.layout, form.count
     view = function.view if function else compiled_view(None, layout, has_info=True)
     kinds = function.kinds if function else ()
+    in_python = function is None
     kept_type = np.dtype(
         [
             ("settings", np.float64, (len(kinds),)),
+            ("python", np.uintp),  # the id of what is to be called
             ("totals", np.float64, LANES),
-            ("results", np.float64, LANES),
-            ("is_out", np.int64, LANES),  # whether the car's race had ended before the last step
-            ("values", np.float64, (len(view.rows), LANES)),
+            ("results", np.float64, (count if in_python else 1, LANES)),
+            ("values", np.float64, (len(view.rows) + in_python, LANES)),  # and the lane's `starts`
         ]
     )
     kept_at, settings_of = record_as(kept_type), settings_at(kinds)
     info = _info_reader(rules, names_read_by(function.frozen) if function else set(INFO), role)
-    read, fault, pays = view_of(view, len(layout.entries)), ROLES.index(role) + 1, role == REWARD
+    read = view_of(view, len(layout.entries))
+    fault, pays = ROLES.index(role) + 1, role == REWARD
     if function:
-        call, numbers, count = function.call, function.numbers, function.form.count
+        call, numbers = function.call, function.numbers
 
-    def keep(
-        block: Block,
-        index: int,
-        start: int,
-        stop: int,
-        own: Floats,
-        out: Floats,
-        step: int,
-        gap: int,
+    def ask_python(
+        block: Block, index: int, start: int, stop: int, own: Floats, moved: int
     ) -> None:
         kept, obs = kept_at(own), block.buffers[index].observation
-        for lane in range(block.lanes):
+        for lane in range(start, stop):
             exchange_view(kept.values, lane, read(obs, lane, info(block, index, lane)))
+            kept.values[-1, lane] = block.starts[lane]
+        call_python(kept.python, (index, block.first_race, np.intp(start), np.intp(stop), moved))
+
+    def compare(block: Block, index: int, start: int, stop: int, own: Floats, moved: int) -> None:
+        kept, settings, obs = kept_at(own), settings_of(own), block.buffers[index].observation
+        for lane in range(block.lanes):
+            after = read(obs, lane, info(block, index, lane))
+            before = exchange_view(kept.values, lane, after)
+            kept.results[0, lane] = numbers(call(before, after, *settings))[0] if moved else 0.0
+
+    fill_results = inline(ask_python if in_python else compare)
 
     def judge(
         block: Block,
@@ -103,17 +116,12 @@ def callback_for(
         step: int,
         gap: int,
     ) -> None:
-        """`step` is 0 if the cars have not moved, as at a start."""
-        kept, settings, car = kept_at(own), settings_of(own), block.cars[index]
-        obs, results = block.buffers[index].observation, kept.results
-        for lane in range(block.lanes):
-            after = read(obs, lane, info(block, index, lane))
-            before = exchange_view(kept.values, lane, after)
-            results[lane] = numbers(call(before, after, *settings))[0] if step else 0.0
-        if not step or block.lanes_over or block.setup.learners > 1:
-            for lane in range(block.lanes):
-                results[lane] = 0.0 if kept.is_out[lane] else results[lane]
-                kept.is_out[lane] = car.racing[lane] <= block.over[lane]
+        fill_results(block, index, start, stop, own, step)
+        kept, car = kept_at(own), block.cars[index]
+        results, idle = kept.results[0], all_lanes(block) & ~step
+        while idle:
+            results[trailing_zeros(idle)] = 0.0
+            idle &= idle - 1
         faults = endings = 0
         for lane in range(block.lanes):
             faults |= int(not abs(results[lane]) < math.inf)
@@ -121,11 +129,10 @@ def callback_for(
                 car.reward[lane] = results[lane]
                 kept.totals[lane] += results[lane]
             else:
-                endings |= int(results[lane] != 0)
-        for lane in range(block.lanes if endings else 0):
-            if results[lane]:
-                end_car(block, index, lane)
-                kept.is_out[lane] = True
+                endings |= int(results[lane] != 0) << lane
+        while endings:
+            end_car(block, index, trailing_zeros(endings))
+            endings &= endings - 1
         if faults:
             block.fault = fault
 
@@ -149,8 +156,28 @@ def callback_for(
         if not is_in_range:
             block.fault = fault
 
-    body = keep if function is None else add if role == ENTRIES else judge
+    def add_in_python(
+        block: Block,
+        index: int,
+        start: int,
+        stop: int,
+        own: Floats,
+        out: Floats,
+        step: int,
+        gap: int,
+    ) -> None:
+        """With no `gap`, the function only sees the frame."""
+        fill_results(block, index, start, stop, own, 0)
+        entries = kept_at(own).results
+        for lane in range(start, stop):
+            for entry in range(count):
+                if not abs(entries[entry, lane]) <= ADDED_LIMIT:
+                    block.fault = fault
+                if gap:
+                    out[np.intp(lane) * step + entry * gap] = entries[entry, lane]
+
+    body = judge if role != ENTRIES else add_in_python if in_python else add
     code = function and function.frozen.function
-    name = digest(role, code and (code.__module__, code.__name__), layout.name, kinds)
+    name = digest(role, code and (code.__module__, code.__name__), layout.name, kinds, count)
     compiled = callback(variant(name, body), block_type, cached=not function or function.is_ours)
     return Callback(compiled, kept_type, kinds)

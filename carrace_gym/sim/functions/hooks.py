@@ -1,25 +1,23 @@
-"""A batch's reward, ending and added entries: compiled, or called from Python after each step."""
+"""A batch's reward, ending and added entries, as callbacks that its kernels call."""
 
-import reprlib
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from carrace_gym.jit.functions import is_ours
 from carrace_gym.sim.engine import kernels
 from carrace_gym.sim.functions.behaviour import found
 from carrace_gym.sim.functions.callbacks import callback_for
 from carrace_gym.sim.functions.compiling import compiled_function, frozen_now, plain_trial
-from carrace_gym.sim.functions.memory import Copies
-from carrace_gym.sim.functions.records import ENDING, ENTRIES, REWARD, ROLES, CarFunction
+from carrace_gym.sim.functions.records import ENTRIES, ROLES, CarFunction
 from carrace_gym.sim.functions.trials import Form
 from carrace_gym.sim.observation.layouts import ADDED_LIMIT, Layout
-from carrace_gym.sim.observation.readings import Readings, plainest_layout
-from carrace_gym.sim.state.arrays import Flags, Integers, Numbers
-from carrace_gym.sim.state.blocks import LANES, Blocks
+from carrace_gym.sim.observation.readings import plainest_layout
+from carrace_gym.sim.state.arrays import Observations
+from carrace_gym.sim.state.blocks import LANES, Blocks, Records
 
 if TYPE_CHECKING:
+    from carrace_gym.sim.functions.plain import Memories, PlainCalls
     from carrace_gym.sim.ground import Ground
 
 
@@ -45,11 +43,11 @@ class Hook:
         self._form = Form.of(role, layout)
         if role != ENTRIES and not self.in_python and is_ours(function.code):  # it compiles once
             self._form = Form(plainest_layout(frozen_now(function.code), layout.base), 2)
-        self._view = Readings.maker(layout.base, has_info=True)
-        self._copies = Copies(function, self._form, batch.count, batch.kind)
-        self._earlier: dict[int, list[Readings]] = {}  # by car, for a plain reward or ending
-        # By car, for plain added entries: the last ones, and the frames that they are of.
-        self._entries: dict[int, tuple[NDArray[np.float32], Integers]] = {}
+        self.plain: PlainCalls | None = None
+        if self.in_python:
+            from carrace_gym.sim.functions import plain  # most races have none
+
+            self.plain = plain.PlainCalls(role, function, self._form, batch.kind)
         self.kept: Any = None
         self.link()
 
@@ -59,10 +57,12 @@ class Hook:
         values = self._values_of(function)
         compiled = None if self.in_python else compiled_function(function, form, values)
         self._callback = callback_for(
-            self.role, compiled, form.layout, batch.ground.rules, batch.block_type
+            self.role, compiled, form, batch.ground.rules, batch.block_type
         )
         if self.kept is None or self.kept.dtype != self._callback.kept:
             self.kept = np.zeros((-(-batch.count // LANES), batch.learners), self._callback.kept)
+        if self.plain:
+            self.plain.link(self.kept)
         self.set_settings(function)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -83,8 +83,8 @@ class Hook:
                     f"{function.name} was compiled for a {kind.__name__}, not {value}."
                 )
         self.function = function
-        if self.in_python:
-            self._copies.set_settings(function)
+        if self.plain:
+            self.plain.set_settings(function)
         else:
             self.kept["settings"] = values
 
@@ -93,59 +93,14 @@ class Hook:
         """Of its code, and of what it keeps, which begins with its settings."""
         return self._callback.compiled.address, self.kept.ctypes.data
 
-    def _views(self, car: int) -> list[Readings]:
-        """What the callback last kept of a car in each race."""
-        count = self._batch.count
-        values = self.kept["values"][:, car].swapaxes(1, 2)[:, : min(count, LANES)]
-        return list(map(self._view, values.copy().reshape(-1, values.shape[2])[:count]))
-
-    def begin(self, races: Integers) -> None:
-        """Follows the start of these races, for a plain function."""
-        self._copies.renew(races)
-        for _, frames in self._entries.values():
-            frames[races] = -1
-        for car in range(self._batch.learners if self.role != ENTRIES else 0):
-            self._earlier[car] = self._views(car)
-            self._copies.of(car)  # they are of the function as it is at the start
-
-    def judged(self, car: int, moved: Flags) -> Numbers:
-        """A plain reward or ending for the last step of each race, and 0 where none was made."""
-        before, after = self._earlier[car], self._views(car)
-        self._earlier[car] = after
-        steps = zip(self._copies.of(car), before, after, moved.tolist(), strict=True)
-        results = [call(one, other) if has_moved else 0.0 for call, one, other, has_moved in steps]
-        return self._checked(results, (len(moved),), np.finfo(np.float64).max)
-
-    def entries(self, blocks: Blocks, car: int, chosen: Flags) -> NDArray[Any]:
-        """The added entries of one car in the chosen races."""
-        added, size = self.layout.added, self.kept[0].nbytes
-        rows = np.empty((len(chosen), added), np.float32)
-        kernels.call_hook(blocks, car, *self.addresses, size, rows)
+    def entries(self, blocks: Blocks, car: int) -> Observations:
+        """The added entries of one car in each race."""
+        rows = np.empty((self._batch.count, self.layout.added), np.float32)
+        kernels.add_entries(blocks, car, *self.addresses, self.kept.strides[0], rows)
         if blocks["fault"].any():
             blocks["fault"] = 0
             raise self.fault()
-        if self.in_python:  # it may remember, so it is called just once a frame
-            rows, frames = self._entries.setdefault(car, (rows, np.full(len(rows), -1)))
-            now = blocks["steps"].ravel()[: len(rows)]
-            due = chosen & (frames != now)
-            calls, views = self._copies.of(car), self._views(0)
-            results = [calls[race](views[race]) for race in np.flatnonzero(due).tolist()]
-            rows[due] = self._checked(results, (len(results), added), ADDED_LIMIT)
-            frames[due] = now[due]
-        return rows[chosen]
-
-    def _checked(self, results: list[Any], shape: tuple[int, ...], limit: Any) -> Numbers:
-        try:
-            array = np.array(results, np.float64).reshape(shape)
-        except (TypeError, ValueError):
-            wanted = f"{shape[1]} numbers" if shape[1:] > (1,) else "one number"
-            raise ValueError(
-                f"{self.role}={self.function.name} must always return {wanted}, but it returned "
-                f"{reprlib.repr(results[0])}."
-            ) from None
-        if not (np.abs(array) <= limit).all():  # None has become NaN
-            raise self.fault()
-        return array
+        return rows
 
     def fault(self) -> ValueError:
         large = f"a number beyond +-{ADDED_LIMIT:,.0f}" if self.role == ENTRIES else "infinity"
@@ -157,6 +112,12 @@ class Hook:
         return ValueError(
             f"{said} an error.{line or ' Without compiled(), an error shows its line.'}"
         )
+
+
+def point_hook(slots: Records, code: int, kept: Records) -> None:
+    """`slots` are one hook of each block, and `kept` has a row for each block."""
+    slots["code"], slots["size"] = code, kept.itemsize
+    slots["kept"] = kept.ctypes.data + kept.strides[0] * np.arange(len(slots))
 
 
 class Hooks:
@@ -191,43 +152,32 @@ class Hooks:
         """These hold the outside values that they read when they were last linked."""
         return [hook for hook in self._all if hook.function.is_users and not hook.in_python]
 
+    def memories(self) -> "dict[Any, Memories]":
+        """Copies of those of the plain functions: by role, or by what an agent has asked for."""
+        hooks = [*self.by_role.items(), *self._of_agents.items()]
+        return {key: hook.plain.copied(hook.plain.memories) for key, hook in hooks if hook.plain}
+
+    def load(self, memories: "dict[Any, Memories]", copies: int) -> None:
+        """With several `copies`, those of the first race go to as many races."""
+        for key in memories:
+            if key not in ROLES:
+                self.adding(*key)
+        for key, hook in (*self.by_role.items(), *self._of_agents.items()):
+            if hook.plain:
+                hook.plain.memories = hook.plain.copied(memories.get(key, {}), copies)
+
     def link(self, blocks: Blocks) -> None:
         """Tell the kernels where to find them."""
         for role, hook in self.by_role.items():
-            if role != ENTRIES or not hook.in_python:
-                code, first = hook.addresses
-                slot = blocks["hooks"][:, ROLES.index(role)]
-                slot["code"], slot["size"] = code, hook.kept.itemsize
-                slot["kept"] = first + hook.kept[0].nbytes * np.arange(len(blocks))
-        self.in_python = any(hook.in_python for hook in self.by_role.values())
-        judges = (self.by_role.get(role) for role in (ENDING, REWARD))
-        self._judges = [hook for hook in judges if hook and hook.in_python]
-        self.judge_in_python = bool(self._judges)
-
-    def begin(self, chosen: Flags) -> None:
-        """Follows the start of the chosen races."""
-        for hook in self._all:
-            if hook.in_python:
-                hook.begin(np.flatnonzero(chosen))
-
-    def judge(self, blocks: Blocks, racing: Flags) -> None:
-        """Call a plain ending and reward, after a step of the cars that were `racing`."""
-        paid = self.by_role.get(REWARD)
-        place = np.divmod(np.arange(racing.shape[1]), LANES)
-        for hook in self._judges:
-            for car in range(hook.kept.shape[1]):
-                results = hook.judged(car, racing[car])
-                if hook is paid:
-                    blocks["cars"]["reward"][:, car][place] = results
-                    hook.kept["totals"][:, car][place] += results
-                elif len(ended := np.flatnonzero(results)):
-                    kernels.end_cars(blocks, car, ended)
-                    if paid:
-                        paid.kept["is_out"][ended // LANES, car, ended % LANES] = True
+            slot = blocks["hooks"][:, ROLES.index(role)]
+            point_hook(slot, hook.addresses[0], hook.kept)
+            slot["calls_python"] = hook.in_python
+        plain = {role for role, hook in self.by_role.items() if hook.in_python}
+        self.in_python, self.judge_in_python = bool(plain), bool(plain - {ENTRIES})
 
     def fault(self, blocks: Blocks) -> ValueError:
-        """The error of the compiled function that the kernels have noted."""
+        """The error of the function that the kernels have noted."""
         role = ROLES[blocks["fault"].max() - 1]
         blocks["fault"] = 0
-        causes = (hook.fault() for hook in self._all if hook.role == role and not hook.in_python)
+        causes = (hook.fault() for hook in self._all if hook.role == role)
         return ValueError(" Or: ".join(dict.fromkeys(map(str, causes))))

@@ -48,7 +48,7 @@ def sample_values(layout: Layout) -> Numbers:
 def sample_steps(layout: Layout, views: int, has_info: bool) -> list[list[tuple[Readings, ...]]]:
     """For each step of each race: (before, after) if there are two `views`, or else (after,)."""
     view = Readings.maker(layout, has_info)
-    races = [list(map(view, race)) for race in sample_values(layout)]
+    races = [list(map(view, race.tolist())) for race in sample_values(layout)]
     return [list(zip(*(race[:-1], race[1:])[-views:], strict=True)) for race in races]
 
 

@@ -6,7 +6,7 @@ Each name is defined here once. `compiled_view` makes the kernels' form from the
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -36,6 +36,7 @@ STANDING = (
 ALWAYS_IN_INFO = ("score", "opponent_score", "place", "car_contact")
 INFO = (*STANDING, "steps", "drive", "steer", "waypoint_changed")
 _DIAGONALS, _PIXELS = DISTANCE_UNIT / DIAGONAL, DISTANCE_UNIT
+Values: TypeAlias = list[float] | NDArray[np.float64]  # of one car, or a row for each of many
 
 
 class Vector(np.ndarray[Any, np.dtype[np.float64]]):
@@ -59,7 +60,7 @@ class _derived(property):
 
     def __get__(self, car: Any, owner: type | None = None) -> Any:
         value = super().__get__(car, owner)
-        return value if car is None or car._values.ndim > 1 else _as_python(value)
+        return value if car is None or type(car._values) is not list else _as_python(value)
 
 
 class _Reading:
@@ -82,15 +83,14 @@ class _Reading:
     def __get__(self, car: Any, _owner: type) -> Any:
         if car is None:
             return self
-        try:
-            rows = car._rows[self.name]
-        except KeyError:
-            raise AttributeError(_why_not(car._layout, self.name)) from None
-        if car._values.ndim > 1:
-            return self._of(car._values[:, rows]).astype(self.kind, copy=False)
+        rows, values = car._rows.get(self.name), car._values
+        if rows is None:
+            raise AttributeError(_why_not(car._layout, self.name))
+        if type(values) is not list:
+            return self._of(values[:, rows]).astype(self.kind, copy=False)
         if type(rows) is int:
-            return self.kind(self._of(car._values.item(rows)))
-        return self._of(car._values[rows]).view(Vector)
+            return self.kind(self._of(values[rows]))
+        return self._of(np.array(values)[rows]).view(Vector)
 
     def _of(self, entry: Any) -> Any:
         return entry * self.scale + self.shift if self.shift else entry * self.scale
@@ -178,15 +178,16 @@ class Readings:
 
     def __init__(self, observation: ArrayLike, layout: Layout | None = None) -> None:
         obs, self._layout = checked_observations(observation, [layout] if layout else USUAL_LAYOUTS)
-        self._values, self._rows = obs.astype(np.float64), _rows_of(self._layout, False)
+        self._values: Values = obs.astype(np.float64) if obs.ndim > 1 else obs.tolist()
+        self._rows = _rows_of(self._layout, False)
 
     @classmethod
-    def maker(cls, layout: Layout, has_info: bool) -> Callable[[NDArray[np.float64]], Self]:
+    def maker(cls, layout: Layout, has_info: bool) -> Callable[[Values], Self]:
         """For the simulator's own values, unchecked, since checks would take most of the time."""
         return functools.partial(cls._of, layout, _rows_of(layout, has_info))
 
     @classmethod
-    def _of(cls, layout: Layout, rows: dict[str, Any], values: NDArray[np.float64]) -> Self:
+    def _of(cls, layout: Layout, rows: dict[str, Any], values: Values) -> Self:
         car = cls.__new__(cls)
         car._layout, car._rows, car._values = layout, rows, values
         return car

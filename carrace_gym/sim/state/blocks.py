@@ -5,8 +5,9 @@ constant offset, which lets LLVM turn a loop over lanes into vector instructions
 """
 
 import functools
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,15 +85,14 @@ NOISE = np.dtype(
     [
         ("fields", np.float32, (NOISE_FIELDS, LANES)),
         *lane_fields(np.uint64, "stream", "last_stream"),  # as it was before the last draws
-        ("any", np.bool_),
-        ("padding", np.uint8, 15),
     ],
     align=True,
 )
 
 
 # A callback's address, or 0; and that of what it keeps for the block's first car, with its size.
-HOOK = np.dtype([("code", np.uintp), ("kept", np.uintp), ("size", np.uintp)])
+HOOK = np.dtype([(name, np.uintp) for name in ("code", "kept", "size", "calls_python")])
+PAYING, ENDING, ADDING, COUNTING = range(4)  # a block's hooks; the last counts the behaviour
 # The address of each extra that has been compiled for the batch, or else 0.
 EXTRAS = np.dtype(
     [
@@ -106,7 +106,10 @@ _MOST_SENSORS = 6
 def block_type(
     cars: int, limits: bool, car: Any, buffers: Any, ground_fields: Sequence[Any], setup: Any
 ) -> np.dtype[np.void]:
-    """`setup` has what is the same for every race of a batch. Human `limits` need room."""
+    """`setup` has what is the same for every race of a batch. Human `limits` need room.
+
+    All that a race holds of its own is in the fields that have an axis of `LANES`.
+    """
     fields = [
         ("cars", car, cars),
         ("shown", car, (int(cars > 2),)),  # a copy of the car that the OTHER entries are of
@@ -118,6 +121,7 @@ def block_type(
         *lane_fields(np.uint64, "seed"),
         *lane_fields(np.int64, "steps"),
         *lane_fields(np.int32, "circuit"),  # which of the pool and the visitors
+        *lane_fields(np.int32, "starts"),  # how many races the lane has begun
         *lane_fields(np.int8, "seat"),
         *lane_fields(np.uint8, "placed"),  # a bit for each car that a reset has put off the grid
         *lane_fields(np.uint8, "duel"),  # 1 if any other seat is taken
@@ -126,17 +130,56 @@ def block_type(
         ("setup", setup),
         ("extras", EXTRAS),
         ("sensors", np.uintp, _MOST_SENSORS),  # the addresses of those that options have added
-        ("hooks", HOOK, 3),  # the reward, the ending and the added entries
+        ("hooks", HOOK, 4),
         ("first_race", np.int64),
         ("lanes", np.int64),  # how many are in use
         ("fault", np.int64),  # which hook, counted from 1, has failed; or DRIVER_FAULT
         ("lanes_over", np.int64),
+        # Sets of lanes, with a bit for each.
+        ("beginning", np.int64),  # those that have drawn a new race, until it is observed
+        ("out", np.int64, (cars,)),  # where each learner's car was out when it was last observed
+        ("reported", np.int64, (cars,)),  # where its episode has ended in this step
         ("any_duel", np.bool_),
         ("interrupted", np.bool_),  # set by another thread, it ends the kernel `run`
     ]
     # A multiple of 16 bytes keeps vector loads aligned from block to block.
     padding = -np.dtype(fields).itemsize % 16
     return np.dtype([*fields, ("padding", np.uint8, padding)], align=True)
+
+
+@functools.cache
+def lane_rows(dtype: np.dtype[np.void]) -> NDArray[np.int64]:
+    """Where a block has an item for each lane: a row of (offset, an item's size) for each."""
+    return np.array(list(_lane_rows(dtype, 0)))
+
+
+def _lane_rows(dtype: np.dtype[Any], offset: int) -> Iterator[tuple[int, int]]:
+    if LANES in dtype.shape:
+        within = dtype.shape[len(dtype.shape) - dtype.shape[::-1].index(LANES) :]
+        size = dtype.base.itemsize * math.prod(within)
+        for first in range(offset, offset + dtype.itemsize, max(LANES * size, 1)):
+            yield first, size
+    elif dtype.base.fields:
+        for first in range(offset, offset + dtype.itemsize, dtype.base.itemsize):
+            for field, place, *_ in dtype.base.fields.values():
+                yield from _lane_rows(field, first + place)
+
+
+@functools.cache
+def spread_of_one(dtype: np.dtype[np.void], lanes: int) -> NDArray[np.int64]:
+    """For each byte of so many saved lanes, its place among those of a single one."""
+    sizes = lane_rows(dtype)[:, 1]
+    items = np.split(np.arange(sizes.sum()), np.cumsum(sizes)[:-1])
+    return np.concatenate([np.tile(item, lanes) for item in items])
+
+
+class Starts(NamedTuple):
+    """What each next race draws from. Nothing changes these arrays, so snapshots share them."""
+
+    pools: NDArray[np.int64]  # of opponents: its size, and then its members' rows of the drivers
+    pool_of: NDArray[np.int32]  # by race
+    noise: NDArray[np.float32]  # by car and race, up to the last car that has had any
+    grids: NDArray[np.float64]  # see `Ground.grids`
 
 
 # A compiled driver: the addresses of its code and of its float32 parameters. One with a frame skip

@@ -1,0 +1,71 @@
+"""Saving an env's races, and putting them back into that env or into one like it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carrace_gym.rollout.episodes import Episodes, OpponentLike
+from carrace_gym.sim.batch import SavedRaces
+
+if TYPE_CHECKING:
+    from carrace_gym.rollout.entrants import Entrant
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Snapshot:
+    """An env's state at one moment. It can be restored any number of times."""
+
+    settings: dict[str, Any]  # that an env must share with it
+    races: SavedRaces
+    noise: Any  # as the config has it
+    opponent: OpponentLike
+    entrants: "dict[int, Entrant]"
+    trails: NDArray[np.float32] | None
+    seeded: bool
+    earlier_progress: list[float]
+
+
+def snapshot_of(episodes: Episodes) -> Snapshot:
+    return Snapshot(
+        episodes.fixed_settings,
+        episodes.saved(),
+        episodes.config.noise,
+        episodes.opponent,
+        {row: each.copy() for row, each in episodes.opponents.entrants.items()},
+        None if episodes.trails is None else episodes.trails.copy(),
+        episodes.seeded,
+        episodes.earlier_progress,
+    )
+
+
+def restore(episodes: Episodes, snapshot: Snapshot) -> None:
+    """The snapshot of a single race is copied into every race. The env keeps its own length."""
+    _check_fit(episodes, snapshot)
+    copies = episodes.count // snapshot.races.count
+    entrants = {row: each.copy(copies) for row, each in snapshot.entrants.items()}
+    episodes.load(snapshot.races)
+    episodes.take_opponents(snapshot.opponent, entrants)
+    if episodes.config.noise != snapshot.noise:
+        episodes.config = episodes.config.changed(noise=snapshot.noise)
+    episodes.seeded, episodes.earlier_progress = snapshot.seeded, snapshot.earlier_progress
+    if episodes.autoreset:
+        episodes.note_ended((episodes.steps >= episodes.last_step) | episodes.over)
+    if episodes.trails is not None:
+        episodes.trails[:] = np.nan if snapshot.trails is None else snapshot.trails
+        episodes.record_trails()
+
+
+def _check_fit(episodes: Episodes, snapshot: Snapshot) -> None:
+    if not isinstance(snapshot, Snapshot):
+        raise TypeError(f"restore takes what snapshot() returned, not {type(snapshot)}.")
+    theirs, ours = snapshot.settings, episodes.fixed_settings
+    if snapshot.races.count not in (1, episodes.count):
+        theirs, ours = {"num_envs": snapshot.races.count}, {"num_envs": episodes.count}
+    if ours != theirs:
+        name = next(name for name in ours if ours[name] != theirs[name])
+        raise ValueError(
+            f"This snapshot is of an env with {name}={theirs[name]!r}, and this env has "
+            f"{name}={ours[name]!r}."
+        )

@@ -1,0 +1,119 @@
+"""Calling a plain function for a kernel. Each car in each race has its own copy of it."""
+
+import dataclasses
+import functools
+import reprlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from carrace_gym.sim.functions.records import ENTRIES, CarFunction
+from carrace_gym.sim.functions.trials import Form, copy_of, for_one_race
+from carrace_gym.sim.observation.readings import INFO, Readings
+from carrace_gym.sim.state.blocks import LANES, Records
+
+_NUMBERS = (float, int)
+
+
+@dataclass(slots=True)
+class Memory:
+    """What the function has of one car in one race."""
+
+    function: Callable[..., Any]  # its own copy
+    starts: float  # as the lane counts them, so that a new race shows
+    view: Readings | None = None  # the last
+    frame: float = -1  # of the last added entries
+    entries: Any = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Plain pickle takes neither a lambda nor a closure.
+        fields = [getattr(self, field.name) for field in dataclasses.fields(self)]
+        return _memory_from, (cloudpickle.dumps(fields),)
+
+
+def _memory_from(stored: bytes) -> Memory:
+    return Memory(*cloudpickle.loads(stored))
+
+
+Memories = dict[tuple[int, int], Memory]  # by car and race
+
+
+class PlainCalls:
+    """A function that holds its own env goes on seeing the `live` batch, and not a copy."""
+
+    def __init__(self, role: str, function: CarFunction, form: Form, live: type) -> None:
+        self._role, self._function, self._form, self._live = role, function, form, (live,)
+        self._view = Readings.maker(form.layout, has_info=True)
+        self._frame = len(form.layout.entries) + INFO.index("steps")  # its place in a view
+        self.memories: Memories = {}
+
+    def link(self, kept: Records) -> None:
+        """`kept` is where the callback leaves the views and takes the results."""
+        self._values = [[own.T for own in block] for block in kept["values"]]
+        self._results = [[own.data for own in block] for block in kept["results"]]
+        kept["python"] = id(self)
+
+    def __call__(self, car: int, first_race: int, start: int, stop: int, moved: int) -> None:
+        """For one car in some lanes of a block. `moved` is a set of lanes."""
+        adds, block = self._role == ENTRIES, first_race // LANES
+        slot = 0 if adds else car
+        results, memories = self._results[block][slot], self.memories
+        for lane, values in enumerate(self._values[block][slot][start:stop].tolist(), start):
+            memory, after = memories.get((car, first_race + lane)), self._view(values)
+            if memory is None or memory.starts != values[-1]:
+                function = for_one_race(self._function, self._form, self._live)
+                memory = memories[car, first_race + lane] = Memory(function, values[-1])
+            if adds:
+                if memory.frame != values[self._frame]:  # it may remember, so only once a frame
+                    memory.entries = self._numbers(memory.function(after))
+                    memory.frame = values[self._frame]
+                for entry, value in enumerate(memory.entries):
+                    results[entry, lane] = value
+            else:
+                before, memory.view = memory.view, after
+                if moved >> lane & 1:
+                    result = memory.function(before, after)
+                    is_number = isinstance(result, _NUMBERS)
+                    results[0, lane] = result if is_number else self._numbers(result)[0]
+
+    def _numbers(self, result: Any) -> list[float]:
+        """None becomes NaN, which the callback refuses."""
+        count = self._form.count
+        try:
+            numbers: list[float] = np.array(result, np.float64).reshape(count).tolist()
+        except (TypeError, ValueError):
+            wanted = f"{count} numbers" if count > 1 else "one number"
+            raise ValueError(
+                f"{self._role}={self._function.name} must always return {wanted}, but it returned "
+                f"{reprlib.repr(result)}."
+            ) from None
+        return numbers
+
+    def set_settings(self, function: CarFunction) -> None:
+        """They apply at once, and no memory is lost. A class gets them at its next instance."""
+        has_changed, self._function = function is not self._function, function
+        for memory in self.memories.values() if has_changed else ():
+            if isinstance(memory.function, functools.partial):
+                memory.function = functools.partial(memory.function.func, **function.settings)
+
+    def copied(self, memories: Memories, copies: int = 1) -> Memories:
+        """Several `copies` of the first race's go to as many races."""
+        return {
+            (car, race + later): Memory(
+                copy_of(each.function, self._function, self._form, self._live),
+                *(each.starts, each.view, each.frame, each.entries),
+            )
+            for (car, race), each in memories.items()
+            for later in range(copies)
+        }
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "PlainCalls":
+        twin = PlainCalls(self._role, self._function, self._form, *self._live)
+        twin.memories = self.copied(self.memories)
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_values": None, "_results": None}
