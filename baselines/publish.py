@@ -22,9 +22,10 @@ from carrace_gym.experiments.catalogue import EXPERIMENTS, experiment_named
 from carrace_gym.experiments.experiment import RESULT, claim_table, noted, notes_on
 from carrace_gym.experiments.fastest_laps import lap_table
 from carrace_gym.experiments.simulator import driving_table
+from carrace_gym.experiments.timing.tables import speed_table
 from carrace_gym.reports import plots
 from carrace_gym.reports.plots.style import tidy
-from carrace_gym.reports.tables import Table, markdown, speed_table
+from carrace_gym.reports.tables import Table, markdown
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "baselines" / "results"

@@ -37,7 +37,8 @@ from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.fastest_laps import laps_of
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.experiments.simulator import CLEAN_LAP_DRIVERS
-from carrace_gym.experiments.timing.speed import large_circuit_timing, measure
+from carrace_gym.experiments.timing.ratios import measure
+from carrace_gym.experiments.timing.speed import large_circuit_timing
 from carrace_gym.papers.humanlike.experiments import COMPETENT, front_ends
 from carrace_gym.reports import plots
 from carrace_gym.runs.recipes import RECIPES, read_recipe

@@ -11,8 +11,9 @@ from carrace_gym.evaluation.scores import first_race
 from carrace_gym.experiments.experiment import OURS, Experiment, Plots
 from carrace_gym.experiments.runner import SEED, UNSEEN, Runner
 from carrace_gym.experiments.timing.suite import speeds_and_costs
+from carrace_gym.experiments.timing.tables import cost_table, speed_table
 from carrace_gym.reports import plots
-from carrace_gym.reports.tables import Table, cost_table, shown, speed_table
+from carrace_gym.reports.tables import Table, shown
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.sim.circuits.ground import Circuits
 
@@ -130,7 +131,7 @@ class SpeedExperiment(Experiment):
     name = "speed"
     paper = OURS
     extras = ("pettingzoo",)
-    edition = 2
+    edition = 3
 
     def measure(self, runner: Runner) -> dict[str, Any]:
         return speeds_and_costs(runner.size(3, 0), runner.quick)

@@ -103,7 +103,7 @@ def metric_table(
     note: str,
 ) -> Table:
     rows = [
-        [str(name), *(_number(each[column]) for column in columns)]
+        [str(name), *(number_text(each[column]) for column in columns)]
         for name, each in drivers.items()
     ]
     return Table(title, ["Driver", *columns], rows, note)
@@ -123,31 +123,5 @@ def trial_table(contenders: Sequence[Record], conditions: str = "") -> Table:
     return Table("Decision maker", ["Driver", "Score", "The decision maker's lead"], rows, note)
 
 
-def speed_table(speeds: Sequence[Record]) -> Table:
-    rows = [
-        [
-            each["ours"],
-            _rate(each["steps_per_second"]),
-            each["yardstick"],
-            _rate(each["yardstick_steps_per_second"]),
-            f"{each['ratio']:.{2 if each['ratio'] >= 0.1 else 3}f}",
-            f"{each['target']:g}",
-        ]
-        for each in speeds
-    ]
-    header = ["Ours", "Steps/s", "Against", "Steps/s", "Ratio", "Target"]
-    return Table("Speed", header, rows, "On one thread unless it says otherwise.")
-
-
-def _rate(steps: float) -> str:
-    """To three digits."""
-    return f"{float(f'{steps:.3g}'):,.0f}"
-
-
-def cost_table(costs: Mapping[str, float]) -> Table:
-    rows = [[name, _number(value)] for name, value in costs.items()]
-    return Table("Costs", ["Cost", "Measured"], rows)
-
-
-def _number(value: float) -> str:
+def number_text(value: float) -> str:
     return f"{value:,.{0 if abs(value) >= 100 else 2}f}"

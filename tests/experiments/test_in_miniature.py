@@ -13,7 +13,7 @@ from baselines.publish import result
 from carrace_gym.experiments import runner as runner_module
 from carrace_gym.experiments.catalogue import EXPERIMENTS, experiment_named
 from carrace_gym.experiments.runner import Runner
-from carrace_gym.experiments.timing import speed
+from carrace_gym.experiments.timing import workloads
 from carrace_gym.io.files import write_files
 from carrace_gym.io.formats import as_stored
 from carrace_gym.runtime.processes import Reply
@@ -59,8 +59,8 @@ def numbers(value):
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_it_runs_and_gives_finite_numbers_under_the_published_labels(name, tmp_path, monkeypatch):
     monkeypatch.setattr(runner_module, "_QUICK_RUNS", TINY_RUNS)
-    for size in ("_STRETCH", "_EVALUATED_RACES", "_RENDERED_STEPS"):
-        monkeypatch.setattr(speed, size, 8)
+    for size in ("_STRETCH", "_EVALUATED_RACES", "_CALLS"):
+        monkeypatch.setattr(workloads, size, 8)
     monkeypatch.setattr(running, "run_in", run_here)
     experiment, published = experiment_named(name), result(name)
     found = as_stored(experiment.measure(TinyRunner(tmp_path, quick=True, threads=1)))

@@ -16,7 +16,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from carrace_gym.experiments.timing.speed import users_functions
+from carrace_gym.experiments.timing.workloads import users_functions
 from carrace_gym.sim.presets import DEFAULT_ENV, PLAIN_CIRCUIT_ENV
 from carrace_gym.sim.rules import RACE_STEPS
 

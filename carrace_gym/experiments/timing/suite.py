@@ -5,12 +5,8 @@ import time
 from typing import Any
 
 from carrace_gym.evolve.evolution import run_evolution
-from carrace_gym.experiments.timing.speed import (
-    TIMINGS,
-    large_circuit_timing,
-    measure,
-    peer_timings,
-)
+from carrace_gym.experiments.timing.ratios import measure
+from carrace_gym.experiments.timing.speed import TIMINGS, large_circuit_timing, peer_timings
 from carrace_gym.experiments.timing.startup_and_memory import startup_and_memory
 from carrace_gym.runs.recipes import read_recipe
 

@@ -4,7 +4,8 @@ from carrace_gym import Readings
 
 
 def smooth(before: Readings, after: Readings, weight: float = 0.5) -> float:
-    return float(after.score - before.score - weight * abs(after.angular_velocity))
+    nearer = 0 if after.just_scored else before.waypoint_distance - after.waypoint_distance
+    return float(after.score - before.score + 3 * nearer - weight * after.angular_velocity**2)
 
 
 def gaps(car: Readings) -> tuple[float, float]:
@@ -14,6 +15,11 @@ def gaps(car: Readings) -> tuple[float, float]:
 def spun(before: Readings, after: Readings) -> bool:
     """No car spins so fast alone, so the races on both sides of a ratio have one length."""
     return bool(abs(after.angular_velocity) > 3)
+
+
+def by_chance(before: Readings, after: Readings) -> bool:
+    """It ends a race in one step of 32, since a distance's last digits are as good as random."""
+    return int(after.waypoint_distance * 2**20) % 32 == 0
 
 
 def sensible(seen: Readings) -> int:
