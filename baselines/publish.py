@@ -48,6 +48,21 @@ def _real_circuits() -> dict[str, str]:
     }
 
 
+def cliff_table(rows: list[dict[str, Any]]) -> Table:
+    """The ten worst of rows that come worst first. Each thing appears once, where it is worst."""
+    worst: dict[str, dict[str, Any]] = {}
+    for row in rows:
+        worst.setdefault(row["what"], row)
+    columns = {"What": "{what}", "Where": "{where}", "Against": "{against}"}
+    columns["Times as long"] = "{times_as_long:,.0f}"
+    return Table.of("", list(worst.values())[:10], columns)
+
+
+def _cliffs() -> dict[str, Table]:
+    file = RESULTS / "cliffs.json"
+    return {"cliffs": cliff_table(json.loads(file.read_text()) if file.exists() else [])}
+
+
 def _pixel_results() -> dict[str, Any]:
     names = ("field", "oval")
     return {name: json.loads((RESULTS / f"pixels-{name}.json").read_text()) for name in names}
@@ -122,7 +137,7 @@ def _added_seeds_table() -> dict[str, Table]:
 @functools.cache
 def _blocks() -> dict[str, str]:
     tables = default_tables() | _headlines() | benchmark_tables() | _pixel_table()
-    tables |= _threshold_table() | _added_seeds_table()
+    tables |= _threshold_table() | _added_seeds_table() | _cliffs()
     blocks = {name: noted(table) for name, table in tables.items()}
     blocks["racer-caption"] = "".join(notes_on("racer"))
     verdicts: dict[str, list[str]] = defaultdict(list)

@@ -18,6 +18,9 @@ from nbclient import NotebookClient
 from PIL import Image
 
 from baselines import benchmark, publish, train_champion, train_rival
+from baselines.cliffs.env_cases import env_cases
+from baselines.cliffs.function_cases import function_cases
+from baselines.cliffs.survey import survey
 from carrace_gym import (
     Controller,
     Objective,
@@ -184,6 +187,12 @@ def real() -> None:
     (publish.RESULTS / "real.json").write_text(json.dumps(result) + "\n")
 
 
+def cliffs() -> None:
+    """The file has a line for each case, so that it can be read and searched as it is."""
+    lines = ",\n".join(map(json.dumps, survey([*env_cases(), *function_cases()])))
+    (publish.RESULTS / "cliffs.json").write_text(f"[\n{lines}\n]\n")
+
+
 def _draw_frames() -> None:
     races = [("CarRace-v0", "champion", {}), ("CarRaceDuel-v0", "champion", {})]
     races += [
@@ -247,6 +256,7 @@ JOBS: dict[str, Callable[[], None]] = {
     **{name: functools.partial(experiment, name) for name in EXPERIMENTS},
     "benchmark": benchmark.store,
     "real": real,
+    "cliffs": cliffs,
     "pictures": pictures,
     "notebooks": notebooks,
     "docs": publish.write_docs,

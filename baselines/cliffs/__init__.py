@@ -1,0 +1,1 @@
+"""A survey for cliffs: ways in that are far slower than the plain one beside them."""
