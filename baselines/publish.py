@@ -22,9 +22,10 @@ from carrace_gym.experiments.catalogue import EXPERIMENTS, experiment_named
 from carrace_gym.experiments.experiment import RESULT, claim_table, noted, notes_on
 from carrace_gym.experiments.fastest_laps import lap_table
 from carrace_gym.experiments.simulator import driving_table
+from carrace_gym.experiments.timing.tables import speed_table
 from carrace_gym.reports import plots
 from carrace_gym.reports.plots.style import tidy
-from carrace_gym.reports.tables import Table, markdown, speed_table
+from carrace_gym.reports.tables import Table, markdown
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "baselines" / "results"
@@ -45,6 +46,21 @@ def _real_circuits() -> dict[str, str]:
         "fastest-laps": noted(lap_table(result("fastest-laps") | real["laps"])),
         "real-speed": markdown(speed_table([real["speed"]]).columns((0, 1, 2, 4))),
     }
+
+
+def cliff_table(rows: list[dict[str, Any]]) -> Table:
+    """The ten worst of rows that come worst first. Each thing appears once, where it is worst."""
+    worst: dict[str, dict[str, Any]] = {}
+    for row in rows:
+        worst.setdefault(row["what"], row)
+    columns = {"What": "{what}", "Where": "{where}", "Against": "{against}"}
+    columns["Times as long"] = "{times_as_long:,.0f}"
+    return Table.of("", list(worst.values())[:10], columns)
+
+
+def _cliffs() -> dict[str, Table]:
+    file = RESULTS / "cliffs.json"
+    return {"cliffs": cliff_table(json.loads(file.read_text()) if file.exists() else [])}
 
 
 def _pixel_results() -> dict[str, Any]:
@@ -121,7 +137,7 @@ def _added_seeds_table() -> dict[str, Table]:
 @functools.cache
 def _blocks() -> dict[str, str]:
     tables = default_tables() | _headlines() | benchmark_tables() | _pixel_table()
-    tables |= _threshold_table() | _added_seeds_table()
+    tables |= _threshold_table() | _added_seeds_table() | _cliffs()
     blocks = {name: noted(table) for name, table in tables.items()}
     blocks["racer-caption"] = "".join(notes_on("racer"))
     verdicts: dict[str, list[str]] = defaultdict(list)
