@@ -1,5 +1,6 @@
 """The native vector env as a Stable-Baselines3 `VecEnv`."""
 
+import collections
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -95,12 +96,14 @@ class CarRaceVecEnv(VecEnv):
         self._reset_seeds()
         self._reset_options()
         observations, infos = self.native.reset(seed=seeds)
-        # Envs with options of their own begin the same race again, with those options.
-        seeds = self.native.race_seeds.tolist()
+        # Envs with options begin the same race again. Those that share them do so together.
+        seeds, sharing = self.native.race_seeds, collections.defaultdict(list)
         for index, own in enumerate(options):
             if own:
-                mask = np.arange(self.num_envs) == index
-                observations, _ = self.native.reset(seed=seeds, options={**own, "reset_mask": mask})
+                sharing[id(own)].append(index)
+        for envs in sharing.values():
+            own = {**options[envs[0]], "reset_mask": np.isin(np.arange(self.num_envs), envs)}
+            observations, _ = self.native.reset(seed=seeds, options=own)
         self.reset_infos = _split(infos)
         self._returns[:] = self._lengths[:] = 0
         return observations

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.envs.base import BY_PRESET, RaceEnvBase, episodes_of, metadata, spaces_of
 from carrace_gym.rollout.episodes import CHANGEABLE, Ends, OpponentLike, Step
@@ -18,7 +18,6 @@ from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.observation.readings import ALWAYS_IN_INFO
 from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.state.arrays import Flags, Integers, Numbers, Observations
-from carrace_gym.sim.state.report import FILLED_IN, TERMINATED, TRUNCATED, Report
 from carrace_gym.sim.state.streams import Streams
 from carrace_gym.validation.checks import checked, look_up, unknown, whole_number
 
@@ -55,13 +54,10 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
             modes = {mode.value: mode for mode in AutoresetMode}
             autoreset_mode = look_up("autoreset_mode", autoreset_mode, modes)
         threads = checked_threads(threads)
-        episodes = episodes_of(
-            self.num_envs, preset, opponent, options, autoreset=autoreset_mode.value
-        )
-        super().__init__(episodes, render_mode)
         self.copy = checked("copy", copy, bool)
-        if not copy:
-            episodes.reuse_observations()
+        how = {"autoreset": autoreset_mode.value, "reuses_observations": not copy}
+        episodes = episodes_of(self.num_envs, preset, opponent, options, **how)
+        super().__init__(episodes, render_mode)
         share = _FRAMES_A_THREAD if episodes.pixels else _ENVS_A_THREAD
         if (threads := min(threads, self.num_envs // share)) > 1:
             episodes.team = ThreadTeam(threads)
@@ -69,11 +65,9 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         self.single_observation_space, self.single_action_space = spaces_of(self.config)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        names = list(self.config.ground.info_types)
         self._more_infos = [
-            (name, f"_{name}", part, row)
-            for part, names in self.config.ground.info_names._asdict().items()
-            for row, name in enumerate(names)
-            if name not in ALWAYS_IN_INFO
+            (name, f"_{name}", names.index(name)) for name in names if name not in ALWAYS_IN_INFO
         ]
         # Elsewhere a key stands for its pair, but here two keys could be one env's pair.
         self._needs_pairs = self.action_space.shape == (2, 2)
@@ -81,28 +75,29 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
     def reset(
         self,
         *,
-        seed: int | Sequence[int | None] | None = None,
+        seed: int | Sequence[int | None] | Streams | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Observations, dict[str, Any]]:
         options, episodes = dict(options or {}), self._episodes
-        mask = self._checked_mask(options.pop("reset_mask", np.ones(self.num_envs, np.bool_)))
-        races = np.flatnonzero(mask)
-        cars = np.asarray(options.get("cars"), object)
-        if cars.ndim == 3 and len(cars) == self.num_envs:
-            options["cars"] = cars[races]
+        mask = self._checked_mask(options.pop("reset_mask")) if "reset_mask" in options else None
+        races = episodes.every_race if mask is None else np.flatnonzero(mask)
+        if "cars" in options:
+            cars = np.asarray(options["cars"], object)
+            if cars.ndim == 3 and len(cars) == self.num_envs:
+                options["cars"] = cars[races]
         episodes.reset(seed, options, races)
         if isinstance(seed, int):
             super().reset(seed=seed)
         self._show()
         return self._observe(mask)
 
-    def _observe(self, mask: Flags) -> tuple[Observations, dict[str, Any]]:
-        """The info is only of the envs in the mask."""
+    def _observe(self, mask: Flags | None = None) -> tuple[Observations, dict[str, Any]]:
+        """The info is only of the envs in any mask."""
         report = self._episodes.as_it_stands()
-        report.flags[FILLED_IN] = mask
-        for part in (report.scores, report.counts, report.flags):
-            part[:, ~mask] = 0
-        return self._episodes.observations(report), self._infos(report)
+        if mask is not None:
+            for values in (report.filled_in, *report.standing):
+                values[~mask] = 0
+        return self._episodes.observations(report), self._infos(report.standing, report.filled_in)
 
     def step(self, actions: Any) -> Step:
         episodes = self._episodes
@@ -111,28 +106,28 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         report, ends = episodes.step_many(actions)
         if episodes.trails is not None:
             self._show()
-        infos, flags = self._infos(report), report.flags
+        seen, _, rewards, terminated, truncated, filled_in, standing = report
+        infos = self._infos(standing, filled_in)
         if ends is not None:
             infos |= self._final_infos(ends)
-        seen = episodes.observations(report) if episodes.pixels else report.sensors
-        return seen, report.rewards, flags[TERMINATED], flags[TRUNCATED], infos
+        if episodes.pixels:
+            seen = episodes.observations(report)
+        return seen, rewards, terminated, truncated, infos
 
-    def _infos(self, report: Report) -> dict[str, Any]:
+    def _infos(self, standing: Sequence[NDArray[Any]], mask: Flags) -> dict[str, Any]:
         """The usual names are written out, since a loop adds a fifth to a small batch's step."""
-        scores, flags = report.scores, report.flags
-        mask = flags[FILLED_IN]
         infos = {
-            "score": scores[0],
-            "opponent_score": scores[1],
-            "place": report.counts[0],
-            "car_contact": flags[0],
+            "score": standing[0],
+            "opponent_score": standing[1],
+            "place": standing[2],
+            "car_contact": standing[3],
             "_score": mask,
             "_opponent_score": mask,
             "_place": mask,
             "_car_contact": mask,
         }
-        for name, mask_name, part, row in self._more_infos:
-            infos[name] = getattr(report, part)[row]
+        for name, mask_name, place in self._more_infos:
+            infos[name] = standing[place]
             infos[mask_name] = mask
         return infos
 
@@ -150,17 +145,21 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
             )
 
     def _final_infos(self, ends: Ends) -> dict[str, Any]:
-        observations, infos = np.full(self.num_envs, None, object), {}
-        for entry, env in enumerate(ends.entries):
+        observations = np.empty(self.num_envs, object)
+        for entry, env in enumerate(ends.entries.tolist()):
             observations[env] = self._episodes.observations(ends.report, entry)
-        for name, values in self._infos(ends.report).items():
-            infos[name] = np.zeros(self.num_envs, values.dtype)
-            infos[name][ends.entries] = values
+
+        def by_env(values: NDArray[Any]) -> NDArray[Any]:
+            spread = np.zeros(self.num_envs, values.dtype)
+            spread[ends.entries] = values
+            return spread
+
+        mask = by_env(ends.report.filled_in)
         return {
             "final_obs": observations,
-            "_final_obs": infos["_score"].copy(),
-            "final_info": infos,
-            "_final_info": infos["_score"].copy(),
+            "_final_obs": mask.copy(),
+            "final_info": self._infos(list(map(by_env, ends.report.standing)), mask),
+            "_final_info": mask.copy(),
         }
 
     def _checked_mask(self, mask: Any) -> Flags:
@@ -225,7 +224,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         Returns what `reset` does.
         """
         self._restore(snapshot)
-        return self._observe(np.ones(self.num_envs, np.bool_))
+        return self._observe()
 
     def render(self) -> Any:
         """A frame for each env; or, for "human", the first env in a window."""

@@ -170,17 +170,18 @@ def as_floats(count: int, refusal: str) -> Callable[[Any], tuple[float, ...]]:
     return intrinsic(define)
 
 
-def column_of(picks: Sequence[int]) -> Callable[[Any, int, Any], None]:
-    """Make the operation that stores these items of a tuple down a column of an array."""
+def entry_of(picks: Sequence[int]) -> Callable[[Any, int, Any], None]:
+    """Make the operation that stores these items of a tuple at one index of as many arrays."""
 
-    def define(_context: Any, array: Any, _column: Any, values: Any) -> Any:
+    def define(_context: Any, arrays: Any, _index: Any, values: Any) -> Any:
         def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-            for row, pick in enumerate(picks):
+            targets = cgutils.unpack_tuple(builder, arguments[0])
+            for pick, kind, array in zip(picks, arrays, targets, strict=True):
                 value = builder.extract_value(arguments[2], pick)
-                value = context.cast(builder, value, values[pick], array.dtype)
-                cell = _cell(context, builder, array, arguments[0], row, arguments[1])
-                context.pack_value(builder, array.dtype, value, cell)
+                value = context.cast(builder, value, values[pick], kind.dtype)
+                cell = _cell(context, builder, kind, array, arguments[1])
+                context.pack_value(builder, kind.dtype, value, cell)
 
-        return types.void(array, types.intp, values), generate
+        return types.void(arrays, types.intp, values), generate
 
     return intrinsic(define)

@@ -6,7 +6,7 @@ The Gymnasium, Stable-Baselines3 and PettingZoo envs, and `fast-ppo`, only call 
 import functools
 import itertools
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from carrace_gym.rollout.drivers import Lineup
 from carrace_gym.rollout.rollout import Rollout
-from carrace_gym.sim.batch import FOR_OTHER_CARS, NEVER
+from carrace_gym.sim.batch import FOR_OTHER_CARS, NEVER, NO_FRAME
 from carrace_gym.sim.car.actions import BY_STICKS, DRIVE, KEYS, STEER, Action
 from carrace_gym.sim.car.physics import Physics
 from carrace_gym.sim.config import MOST_STEPS, SCALAR_OPTIONS, RaceConfig
@@ -22,7 +22,7 @@ from carrace_gym.sim.engine.kernels import WRONG_ACTION
 from carrace_gym.sim.functions.records import REWARD, CarFunction
 from carrace_gym.sim.state.arrays import Flags, Integers, Observations
 from carrace_gym.sim.state.blocks import OPPONENT, OWN, Blocks
-from carrace_gym.sim.state.report import TERMINATED, TRUNCATED, Report
+from carrace_gym.sim.state.report import Report
 from carrace_gym.sim.state.seeds import consecutive_seeds, following_seeds
 from carrace_gym.sim.state.streams import Streams, Topic, hashed, numbered
 from carrace_gym.sim.tracks import load_track
@@ -112,6 +112,7 @@ class Episodes(Rollout):
         count: int,
         opponent: OpponentLike,
         autoreset: str | None = None,
+        reuses_observations: bool = False,
         **options: Any,
     ) -> None:
         pool = load_pool(opponent)
@@ -129,14 +130,13 @@ class Episodes(Rollout):
         self.started = False
         self.seeded = False  # whether the user has ever given a seed
         self.ended, self.ended_races = np.zeros(count, np.bool_), 0
-        self._reused: Report | None = None
         self.earlier_progress: list[float] = []  # for the env whose reward spans several races
         self.length: int | None = config.max_episode_steps  # in the learner's steps
         self.opponents = self.drivers[OPPONENT]
         self._learning_cars = range(self.learners)
         self._entries = count * self.learners  # of a report
         self._frames = 0, config.frame_skip  # of a step
-        self._info_names = self.ground.info_names.all
+        self._reuses_observations = reuses_observations
         self._by_keys = self.ground.actions is KEYS
         self.set_opponent(pool, self.every_race)
         self.opponent = opponent
@@ -154,10 +154,6 @@ class Episodes(Rollout):
         self._has_users_code = bool(self.hooks.users_compiled) or any(
             entrant.is_users_compiled for entrant in opponents.entrants.values()
         )
-
-    def reuse_observations(self) -> None:
-        """From now on, each step writes over those of the last."""
-        self._reused = self._new_report(self._entries)
 
     def set_length(self, steps: int | None) -> None:
         """None means that no race is truncated."""
@@ -258,17 +254,20 @@ class Episodes(Rollout):
         return np.frombuffer(bytearray(os.urandom(8 * count)), np.uint64)
 
     def _given_seeds(self, seed: Any) -> Streams:
-        if isinstance(seed, list | tuple | np.ndarray):
-            if len(seed) != self.count:
-                raise ValueError(f"Give one seed, or {self.count}, one an env; not {len(seed)}.")
+        if not isinstance(seed, list | tuple | np.ndarray):
+            seeds = consecutive_seeds(seed, self.count)
+        elif len(seed) != self.count:
+            raise ValueError(f"Give one seed, or {self.count}, one an env; not {len(seed)}.")
+        elif isinstance(seed, np.ndarray) and seed.dtype == np.uint64 and seed.ndim == 1:
+            seeds = seed
+        else:
             fresh = self._fresh_seeds(self.count)
             seeds = following_seeds(self.seeds if fresh is None else fresh)
             given = [race for race, own in enumerate(seed) if own is not None]
             seeds[given] = [whole_number("seed", seed[race], least=0) % 2**64 for race in given]
-            self.seeded |= bool(given)
-        else:
-            seeds = consecutive_seeds(seed, self.count)
-            self.seeded = True
+            if not given:
+                return seeds
+        self.seeded = True
         return seeds
 
     def step_one(self, action: Action) -> Step:
@@ -322,8 +321,14 @@ class Episodes(Rollout):
         buffers = self._blocks["buffers"][0]
         return buffers["action"][:, 0].data, buffers["sticks"][..., 0].data
 
+    @functools.cached_property
+    def _reports(self) -> Iterator[Report]:
+        frame = self.pixels.shape if self.pixels else NO_FRAME
+        return self._new_reports(self.learners, frame, self._reuses_observations)
+
     def __getstate__(self) -> dict[str, Any]:
-        return {k: each for k, each in super().__getstate__().items() if k != "_first_lane"}
+        state = super().__getstate__()
+        return {name: state[name] for name in state.keys() - {"_first_lane", "_reports"}}
 
     def step_many(self, actions: Any) -> tuple[Report, Ends | None]:
         """Step with an action for each entry of the report, and begin ended races again."""
@@ -332,10 +337,7 @@ class Episodes(Rollout):
             self.ground.actions.checked_batch(actions, self._entries)
             self._restart(self.every_race)
             return self.as_it_stands(), None
-        report, opponents = self._new_report(self._entries), self.opponents
-        if self._reused:
-            report.sensors, report.frames = self._reused.sensors, self._reused.frames
-            self._reused = report
+        report, opponents = next(self._reports), self.opponents
         if self._goes_frame_by_frame:
             self._play_frame_by_frame(actions, restarts, report)
         else:
@@ -363,7 +365,7 @@ class Episodes(Rollout):
             frames,
             self.ended,
             restarts,
-            (report.sensors, report.rewards, report.scores, report.counts, report.flags),
+            report,
         )
         if ends < 0:
             if ends == WRONG_ACTION:
@@ -415,7 +417,7 @@ class Episodes(Rollout):
 
     def _draw(self, report: Report, entries: Flags | None = None) -> None:
         assert self.pixels is not None
-        report.frames = self.frames(self.pixels, self._learning_cars, entries, report.frames)
+        self.frames(self.pixels, self._learning_cars, entries, report.frames)
 
     def _restart(self, races: Integers) -> None:
         self.set_up(races, None)
@@ -437,27 +439,24 @@ class Episodes(Rollout):
 
     def as_it_stands(self) -> Report:
         """Of the learners, as after a reset."""
-        report = self.report(self._learning_cars)
+        report = self.report(self._learning_cars, next(self._reports))
         if self.pixels:
             self._draw(report)
         return report
 
     def observations(self, report: Report, entry: Any = ...) -> Any:
         """The sensors, the frames or both: of all entries, or of one."""
-        if self.pixels and report.frames is not None:
+        if self.pixels:
             return self.pixels.observation(report.frames[entry], report.sensors[entry])
         return report.sensors[entry]
 
     def by_entry(self, report: Report) -> list[Step]:
         """A report in Python's own types."""
-        names, flags = self._info_names, report.flags.tolist()
-        standings = zip(*report.scores.tolist(), *report.counts.tolist(), *flags)  # noqa: B905
-        rewards, steps = report.rewards.tolist(), []
-        for entry, standing in enumerate(standings):
-            info = dict(zip(names, standing))  # noqa: B905 (the keyword would slow a step)
-            seen = self.observations(report, entry)
-            steps.append((seen, rewards[entry], standing[TERMINATED], standing[TRUNCATED], info))
-        return steps
+        seen = [self.observations(report, entry) for entry in range(len(report.rewards))]
+        results = (each.tolist() for each in (report.rewards, report.terminated, report.truncated))
+        standings = zip(*(each.tolist() for each in report.standing), strict=True)
+        infos = [dict(zip(self.ground.info_types, each, strict=True)) for each in standings]
+        return list(zip(seen, *results, infos, strict=True))
 
     @functools.cached_property
     def fixed_settings(self) -> dict[str, Any]:

@@ -16,6 +16,7 @@ import cloudpickle
 
 _RESOURCES = (io.IOBase, type(threading.Lock()), type(threading.RLock()), weakref.ref)
 _DEFINITIONS = (type, ModuleType, CodeType, property)
+_CONSTANTS = (int, float, bool, str, type(None))
 _OWN_PARTS = ("__defaults__", "__kwdefaults__", "__dict__")
 
 
@@ -120,6 +121,18 @@ class _Copier(pickle.Pickler):
         return FunctionType, arguments, (parts, variables), None, None, _fill_function
 
 
+def _holds_nothing(subject: object) -> bool:
+    """Whether it is a function, perhaps with settings, that has nowhere to keep anything."""
+    held: list[object] = []
+    if type(subject) is functools.partial:
+        held += [*subject.args, *subject.keywords.values(), *vars(subject).values()]
+        subject = subject.func
+    if type(subject) is not FunctionType or subject.__closure__ or vars(subject):
+        return False
+    held += [*(subject.__defaults__ or ()), *(subject.__kwdefaults__ or {}).values()]
+    return all(type(each) in _CONSTANTS for each in held)
+
+
 def independent_copy(subject: Any, with_globals: bool = True, shared: tuple[type, ...] = ()) -> Any:
     """A deep copy, in which each function has its own closure, defaults and attributes.
 
@@ -127,6 +140,8 @@ def independent_copy(subject: Any, with_globals: bool = True, shared: tuple[type
     files, locks and instances of the `shared` classes are never copied.
     """
     function = subject.func if isinstance(subject, functools.partial) else subject
+    if not with_globals and _holds_nothing(subject):
+        return subject
     home, stored = getattr(function, "__globals__", None), io.BytesIO()
     copier = _Copier(stored, home, with_globals, (*_RESOURCES, *_DEFINITIONS, *shared))
     copier.dump(subject)

@@ -2,7 +2,7 @@
 
 import functools
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, cast
 
 import numpy as np
@@ -46,7 +46,7 @@ from carrace_gym.sim.state.blocks import (
     lane_rows,
     spread_of_one,
 )
-from carrace_gym.sim.state.report import FILLED_IN, Report
+from carrace_gym.sim.state.report import Report, new_reports
 from carrace_gym.sim.state.streams import Streams
 from carrace_gym.sim.tracks import Track
 from carrace_gym.validation.checks import finite_array
@@ -81,7 +81,7 @@ _SETUP = np.dtype(
     align=True,
 )
 NEVER = 2**62  # as a last step
-_FLOAT32, _INT64, _BOOL = map(np.dtype, (np.float32, np.int64, np.bool_))  # quicker than types
+NO_FRAME = 0, 0, 0  # as its shape
 
 # The options that need each of the extras.
 _NEEDED_BY = {
@@ -153,8 +153,6 @@ class RaceBatch:
         self._extras: frozenset[str] = frozenset()
         self._blocks = blocks = np.zeros(-(-count // LANES), self.block_type)
         self._behaviour = np.zeros((len(blocks), LANES if count_behaviour else 0), BEHAVIOUR)
-        self._score_type = blocks["cars"]["score"].dtype
-        self._info_rows = tuple(map(len, self.ground.info_names))
         self._starts = Starts(
             pools=np.array([[1, OUTSIDE]]),
             pool_of=np.zeros(count, np.int32),
@@ -423,25 +421,23 @@ class RaceBatch:
         """A view of what the car's drivers read and write, a record a block."""
         return self._blocks["buffers"][:, car]
 
-    def _new_report(self, entries: int, new: Callable[..., Any] = np.empty) -> Report:
-        scores, counts, flags = self._info_rows
-        return Report(
-            new((entries, self._width), _FLOAT32),
-            new(entries),
-            new((scores, entries), self._score_type),
-            new((counts, entries), _INT64),
-            new((flags + 3, entries), _BOOL),
-        )
+    def _new_reports(
+        self, cars: int, frame: tuple[int, int, int] = NO_FRAME, reuse: bool = False
+    ) -> Iterator[Report]:
+        return new_reports(cars * self.count, self._width, frame, self.ground.info_types, reuse)
 
-    def report(self, cars: range = range(1)) -> Report:
+    def report(self, cars: range = range(1), into: Report | None = None) -> Report:
         """Read out some cars in every race, as they stand."""
-        report = self._new_report(len(cars) * self.count, np.zeros)
-        report.flags[FILLED_IN] = True
+        report = into or next(self._new_reports(len(cars)))
+        report.rewards.fill(0)
+        report.terminated.fill(False)
+        report.truncated.fill(False)
+        report.filled_in.fill(True)
         self._read_out(report, cars, self._every_flag)
         return report
 
     def _read_out(self, report: Report, cars: range, races: Flags) -> None:
-        if self._kernels.report(self._blocks, cars[0], races, report.arrays):
+        if self._kernels.report(self._blocks, cars[0], races, report):
             self.raise_fault()
 
     def observe(self, car: int = 0) -> Observations:
@@ -484,7 +480,8 @@ class RaceBatch:
 
     def standings(self, car: int = 0) -> dict[str, NDArray[Any]]:
         """An env's info, with an entry a race."""
-        return self.report(range(car, car + 1)).info(self.ground.info_names)
+        standing = self.report(range(car, car + 1)).standing
+        return dict(zip(self.ground.info_types, standing, strict=True))
 
     @property
     def returns(self) -> Numbers:

@@ -14,7 +14,6 @@ from carrace_gym.sim.engine.kernels import Kernels
 from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.state.arrays import CAR_COLUMNS, Integers, Numbers
 from carrace_gym.sim.state.blocks import NOISE_FIELDS, Blocks, Geometry
-from carrace_gym.sim.state.report import InfoNames
 from carrace_gym.sim.state.streams import Streams
 from carrace_gym.sim.tracks import Track
 
@@ -49,7 +48,8 @@ class Ground(ABC):
     kernels: ClassVar[Kernels]
     rules: ClassVar[ModuleType]  # what the kernels are made of
     rewards: ClassVar[Mapping[str, Callable[..., float]]]
-    info_names: ClassVar[InfoNames]
+    # The part of `STANDING` that its info has. `ALWAYS_IN_INFO` come first.
+    info_types: ClassVar[Mapping[str, type]]
     car_type: ClassVar[np.dtype[np.void]]
     # A block has room for a multiple of so many entries, so that most observations share kernels.
     room: ClassVar[int]

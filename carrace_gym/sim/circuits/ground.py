@@ -31,7 +31,6 @@ from carrace_gym.sim.state.blocks import (
     Geometry,
     lane_fields,
 )
-from carrace_gym.sim.state.report import InfoNames
 from carrace_gym.sim.state.streams import Streams, Topic, hashed
 from carrace_gym.sim.tracks import Track
 from carrace_gym.validation.checks import real_number
@@ -53,12 +52,16 @@ class Circuits(Ground):
 
     rules: ClassVar[Any] = race
     rewards: ClassVar[Any] = CIRCUIT_REWARDS
-    info_names = InfoNames(
-        ("score", "opponent_score", "progress"),
-        ("place", "laps", "last_lap_steps", "best_lap_steps", "wall_contacts"),
-        ("car_contact", "wall_contact"),
-    )
-    kernels = kernels_of(name, race, info_names)
+    info_types: ClassVar[Any] = {
+        "score": float,
+        "opponent_score": float,
+        "place": np.int64,
+        "car_contact": bool,
+        "progress": float,
+        **dict.fromkeys(("laps", "last_lap_steps", "best_lap_steps", "wall_contacts"), np.int64),
+        "wall_contact": bool,
+    }
+    kernels = kernels_of(name, race, info_types)
     car_type = np.dtype(
         [
             *CAR_FIELDS,

@@ -1,6 +1,6 @@
 """The entry points from Python. `RaceBatch` checks what they are given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,7 +15,7 @@ from carrace_gym.jit.intrinsics import (
     trailing_zeros,
     transpose_tile,
 )
-from carrace_gym.jit.views import column_of
+from carrace_gym.jit.views import entry_of
 from carrace_gym.sim.car.actions import ACTIONS, BY_STICKS, DRIVE, STEER
 from carrace_gym.sim.engine.race import (
     all_lanes,
@@ -36,7 +36,6 @@ from carrace_gym.sim.state.arrays import (
     Integers,
     Numbers,
     Observations,
-    Scores,
     SensorRows,
 )
 from carrace_gym.sim.state.blocks import (
@@ -51,14 +50,13 @@ from carrace_gym.sim.state.blocks import (
     Geometry,
     Starts,
 )
-from carrace_gym.sim.state.report import FILLED_IN, TERMINATED, TRUNCATED, InfoNames
+from carrace_gym.sim.state.report import Report
 from carrace_gym.sim.state.seeds import following_seed
 from carrace_gym.sim.state.streams import Streams
 
 # The reward, terminated, truncated, any fault, and the values of `STANDING`. Making a named tuple
 # would take a kernel longer than a whole step does.
 CarResult: TypeAlias = tuple[float, bool, bool, int, tuple[Any, ...]]
-ReportArrays: TypeAlias = tuple[Observations, Numbers, Scores, Integers, Flags]
 
 WRONG_ACTION, FAULT = -1, -2  # in place of a count of endings
 
@@ -155,6 +153,12 @@ def _late_lanes(block: Block) -> int:
 
 
 @inline
+def _fill(flags: Flags, count: int, value: bool) -> None:
+    for entry in range(count):
+        flags[entry] = value
+
+
+@inline
 def _lanes_of(block: Block, chosen: Flags) -> int:
     """The block's share of the chosen races."""
     own, lanes = chosen[block.first_race :], 0
@@ -194,12 +198,9 @@ class Kernels(NamedTuple):
     run: Callable[..., int]
 
 
-def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
+def kernels_of(name: str, rules: ModuleType, info_names: Iterable[str]) -> Kernels:
     """`rules` is a ground's module `race`."""
-    put_scores, put_counts, put_flags = (column_of(list(map(STANDING.index, k))) for k in names)
-    terminated, truncated, filled_in = (
-        len(names.flags) + 3 + row for row in (TERMINATED, TRUNCATED, FILLED_IN)
-    )
+    put_standing = entry_of(list(map(STANDING.index, info_names)))
 
     @inline
     def shown_standing(block: Block, index: int, lane: int) -> tuple[Any, ...]:
@@ -253,23 +254,19 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
 
     @inline
     def report_run(
-        block: Block, index: int, start: int, stop: int, first: int, out: ReportArrays
+        block: Block, index: int, start: int, stop: int, first: int, out: Report
     ) -> None:
-        sensors, _, scores, counts, flags = out
-        rows, width, hook = sensors[first:], block.setup.width, block.hooks[ADDING]
+        rows, width, hook = out.sensors[first:], block.setup.width, block.hooks[ADDING]
         _put_observations(block.buffers[index].observation, start, stop, width, rows)
         if hook.code:
             added = rows[0, width:].ctypes.data
             run_hook(hook, (block, index, start, stop, hook.kept, added, rows.shape[1], 1))
         column: Any = np.uintp(first)  # unsigned indices need no test for being negative
         for lane in range(np.uintp(start), np.uintp(stop)):
-            standing = shown_standing(block, index, lane)
-            put_scores(scores, column + lane, standing)
-            put_counts(counts, column + lane, standing)
-            put_flags(flags, column + lane, standing)
+            put_standing(out.standing, column + lane, shown_standing(block, index, lane))
 
     @inline
-    def report_lanes(block: Block, index: int, lanes: int, first: int, out: ReportArrays) -> None:
+    def report_lanes(block: Block, index: int, lanes: int, first: int, out: Report) -> None:
         """Read out one car in a set of lanes. `first` is the entry of the block's first lane."""
         while lanes:
             start = trailing_zeros(lanes)
@@ -278,21 +275,21 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
             lanes = lanes >> stop << stop
 
     @inline
-    def report_car(block: Block, index: int, frame: int, ending: int, out: ReportArrays) -> None:
+    def report_car(block: Block, index: int, frame: int, ending: int, out: Report) -> None:
         """Follows a frame of a step, in which the car's episode is `ending` in some lanes.
 
         A lane is read out after the step's last frame, or after the one that ends its episode.
         """
-        rewards, flags, car = out[1], out[4], block.cars[index]
+        rewards, car = out.rewards, block.cars[index]
         first = index * block.setup.races + block.first_race
         column: Any = np.uintp(first)
         if frame == 0:
             block.reported[index] = 0
             for lane in range(np.uintp(block.lanes)):
                 rewards[column + lane] = car.reward[lane]
-            for row in (terminated, truncated, filled_in):
-                for lane in range(np.uintp(block.lanes)):
-                    flags[row, column + lane] = row == filled_in
+            _fill(out.terminated[first:], block.lanes, False)
+            _fill(out.truncated[first:], block.lanes, False)
+            _fill(out.filled_in[first:], block.lanes, True)
         going_on = all_lanes(block) & ~block.reported[index]
         for lane in range(block.lanes if frame else 0):
             if going_on >> lane & 1:
@@ -300,8 +297,8 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
         lanes = ending = ending & going_on
         while lanes:
             lane = trailing_zeros(lanes)
-            flags[terminated, first + lane] = block.out[index] >> lane & 1
-            flags[truncated, first + lane] = _is_late(block, lane)
+            out.terminated[first + lane] = block.out[index] >> lane & 1
+            out.truncated[first + lane] = _is_late(block, lane)
             lanes &= lanes - 1
         block.reported[index] |= ending
         is_last = frame == block.setup.frame_skip - 1
@@ -332,12 +329,12 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
             fault |= block.fault
         return FAULT if fault else 0
 
-    def report(blocks: Blocks, first_car: int, chosen: Flags, out: ReportArrays) -> int:
+    def report(blocks: Blocks, first_car: int, chosen: Flags, out: Report) -> int:
         """Read out the chosen races as they stand, for as many cars as `out` has room for."""
         fault = 0
         for index in range(len(blocks)):
             block = blocks[index]
-            for car in range(len(out[1]) // len(chosen)):
+            for car in range(len(out.rewards) // len(chosen)):
                 first = car * len(chosen) + block.first_race
                 report_lanes(block, first_car + car, _lanes_of(block, chosen), first, out)
             fault |= block.fault
@@ -390,7 +387,7 @@ def kernels_of(name: str, rules: ModuleType, names: InfoNames) -> Kernels:
         frames: tuple[int, int],
         ended: Flags,
         restarts: bool,
-        out: ReportArrays,
+        out: Report,
     ) -> int:
         """Play a range of the frames of a step; or none, if a key is out of range.
 

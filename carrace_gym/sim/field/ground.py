@@ -16,7 +16,6 @@ from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.rules import RACE_STEPS, RULES
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.sim.state.blocks import CAR_FIELDS, Blocks, Geometry, lane_fields
-from carrace_gym.sim.state.report import InfoNames
 from carrace_gym.sim.tracks import Track
 
 
@@ -33,8 +32,13 @@ class Field(Ground):
 
     rules: ClassVar[Any] = race
     rewards: ClassVar[Any] = FIELD_REWARDS
-    info_names = InfoNames(("score", "opponent_score"), ("place",), ("car_contact",))
-    kernels = kernels_of(name, race, info_names)
+    info_types: ClassVar[Any] = {
+        "score": np.int64,
+        "opponent_score": np.int64,
+        "place": np.int64,
+        "car_contact": bool,
+    }
+    kernels = kernels_of(name, race, info_types)
     car_type = np.dtype([*CAR_FIELDS, *lane_fields(np.int64, "score")], align=True)
 
     room = 36

@@ -6,7 +6,7 @@ Each name is defined here once. `compiled_view` makes the kernels' form from the
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -68,6 +68,7 @@ class _Reading:
 
     def __init__(self, source: str, scale: Any, shift: float, kind: type) -> None:
         self.source, self.scale, self.shift, self.kind = source, scale, shift, kind
+        self._is_only_scaled = kind is float and not shift
 
     def __set_name__(self, _owner: type, name: str) -> None:
         self.name, self.source = name, self.source or name
@@ -84,13 +85,14 @@ class _Reading:
         if car is None:
             return self
         rows, values = car._rows.get(self.name), car._values
+        if type(rows) is int and type(values) is list:
+            value = values[rows] * self.scale
+            return value if self._is_only_scaled else self.kind(value + self.shift)
         if rows is None:
             raise AttributeError(_why_not(car._layout, self.name))
-        if type(values) is not list:
-            return self._of(values[:, rows]).astype(self.kind, copy=False)
-        if type(rows) is int:
-            return self.kind(self._of(values[rows]))
-        return self._of(np.array(values)[rows]).view(Vector)
+        if type(values) is list:
+            return self._of(np.array(values)[rows]).view(Vector)
+        return self._of(values[:, rows]).astype(self.kind, copy=False)
 
     def _of(self, entry: Any) -> Any:
         return entry * self.scale + self.shift if self.shift else entry * self.scale
@@ -181,16 +183,10 @@ class Readings:
         self._values: Values = obs.astype(np.float64) if obs.ndim > 1 else obs.tolist()
         self._rows = _rows_of(self._layout, False)
 
-    @classmethod
-    def maker(cls, layout: Layout, has_info: bool) -> Callable[[Values], Self]:
+    @staticmethod
+    def maker(layout: Layout, has_info: bool) -> Callable[[Values], "Readings"]:
         """For the simulator's own values, unchecked, since checks would take most of the time."""
-        return functools.partial(cls._of, layout, _rows_of(layout, has_info))
-
-    @classmethod
-    def _of(cls, layout: Layout, rows: dict[str, Any], values: Values) -> Self:
-        car = cls.__new__(cls)
-        car._layout, car._rows, car._values = layout, rows, values
-        return car
+        return functools.partial(_readings, layout, _rows_of(layout, has_info))
 
     @_derived
     def just_passed_waypoint(self) -> Any:
@@ -235,6 +231,12 @@ class Readings:
     def physics(self) -> dict[str, Any]:
         """`mass` and the other five as a dict, which is empty unless they are observed."""
         return {name: getattr(self, name) for name in USUAL_PHYSICS if name in self._rows}
+
+
+def _readings(layout: Layout, rows: dict[str, Any], values: Values) -> Readings:
+    car = object.__new__(Readings)
+    car._layout, car._rows, car._values = layout, rows, values
+    return car
 
 
 def _add_sensors_readings() -> None:

@@ -1,70 +1,67 @@
 """What a step, or a reset, says of some cars."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.sim.state.arrays import Flags, Integers, Numbers, Observations, Scores
+from carrace_gym.sim.state.arrays import Bytes, Flags, Integers, Numbers, Observations
 
-TERMINATED, TRUNCATED, FILLED_IN = -3, -2, -1  # the last rows of `Report.flags`
-
-
-class InfoNames(NamedTuple):
-    """The part of `STANDING` that a ground's info has, by type. `ALWAYS_IN_INFO` come first."""
-
-    scores: tuple[str, ...]
-    counts: tuple[str, ...]
-    flags: tuple[str, ...]
-
-    @property
-    def all(self) -> tuple[str, ...]:
-        return (*self.scores, *self.counts, *self.flags)
+_BYTES_AT_ONCE = 2**16
 
 
-@dataclass(slots=True)
-class Report:
-    """It has an entry for the first car in each race, then one for the second car, and so on.
-
-    `scores`, `counts` and `flags` have a row for each of the ground's `InfoNames`, and an entry is
-    a column. They are three arrays and not one a name, since each array costs a step time.
-    """
+class Report(NamedTuple):
+    """It has an entry for the first car in each race, then one for the second car, and so on."""
 
     sensors: Observations
+    frames: Bytes  # which are empty unless the race has pixels
     rewards: Numbers
-    scores: Scores
-    counts: Integers
-    flags: Flags
-    frames: NDArray[np.uint8] | None = None  # if the race has pixels
-
-    @property
-    def arrays(self) -> tuple[NDArray[Any], ...]:
-        """As the kernels take them."""
-        return self.sensors, self.rewards, self.scores, self.counts, self.flags
-
-    @property
-    def terminated(self) -> Flags:
-        return self.flags[TERMINATED]  # type: ignore[no-any-return]
-
-    @property
-    def truncated(self) -> Flags:
-        return self.flags[TRUNCATED]  # type: ignore[no-any-return]
+    terminated: Flags
+    truncated: Flags
+    filled_in: Flags  # the mask of Gymnasium's infos
+    standing: tuple[NDArray[Any], ...]  # an array for each of the ground's `info_types`
 
     @property
     def ended(self) -> Flags:
         return self.terminated | self.truncated
 
-    def info(self, names: InfoNames) -> dict[str, NDArray[Any]]:
-        return dict(zip(names.all, (*self.scores, *self.counts, *self.flags), strict=False))
-
-    def only(self, entries: Integers) -> Self:
+    def only(self, entries: Integers) -> "Report":
         """A copy of these entries."""
-        return type(self)(
-            self.sensors[entries],
-            self.rewards[entries],
-            self.scores[:, entries],
-            self.counts[:, entries],
-            self.flags[:, entries],
-            None if self.frames is None else self.frames[entries],
-        )
+        arrays: list[Any] = [each[entries] for each in self[:-1]]
+        return Report._make([*arrays, tuple(each[entries] for each in self.standing)])
+
+
+def new_reports(
+    entries: int,
+    width: int,
+    frame: tuple[int, int, int],
+    info_types: Mapping[str, type],
+    reuse: bool = False,
+) -> Iterator[Report]:
+    """Reports without end, still to be filled in. With `reuse`, they share their observations."""
+
+    def arrays(dtype: type, *shape: int) -> Iterator[NDArray[Any]]:
+        return _new_arrays((entries, *shape), np.dtype(dtype))
+
+    seen = [arrays(np.float32, width), arrays(np.uint8, *frame)]
+    if reuse:
+        seen = [itertools.repeat(next(each)) for each in seen]
+    results = map(arrays, (np.float64, np.bool_, np.bool_, np.bool_))
+    standing = zip(*map(arrays, info_types.values()), strict=True)
+    return map(
+        functools.partial(tuple.__new__, Report), zip(*seen, *results, standing, strict=True)
+    )
+
+
+def _new_arrays(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Iterator[NDArray[Any]]:
+    """Small ones are rows of a larger one, since a row costs a third of what a new array does."""
+    size = math.prod(shape) * dtype.itemsize
+    if size == 0:
+        return itertools.repeat(np.empty(shape, dtype))
+    if (rows := _BYTES_AT_ONCE // size) < 4:
+        return map(np.empty, itertools.repeat(shape), itertools.repeat(dtype))
+    return itertools.chain.from_iterable(_new_arrays((rows, *shape), dtype))

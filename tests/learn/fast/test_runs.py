@@ -194,15 +194,14 @@ def test_a_circuits_training_costs_are_charged_as_described():
     episodes, touches = races.episodes, 0
     assert np.ptp(episodes.cars()[:, 0, :2], axis=0).min() > 100  # all round the lap
     for actions in some_actions(60, 80):
-        before = episodes.report(range(2)).scores
+        before = episodes.report(range(2)).standing
         rewards = races.step(actions)[0].reshape(2, 40)
-        report = episodes.report(range(2))
-        after, flags = report.scores, report.flags
-        score, _, progress = (after - before).reshape(3, 2, 40)
+        after = episodes.report(range(2)).standing
+        score, progress = ((after[place] - before[place]).reshape(2, 40) for place in (0, 4))
         gain = 0.75 * score + 0.25 * progress
         cars = episodes.cars().swapaxes(0, 1)
         speed = np.abs(cars[..., 2] * np.cos(cars[..., 4]) + cars[..., 3] * np.sin(cars[..., 4]))
-        contact = flags[0].reshape(2, 40)
+        contact = after[3].reshape(2, 40)
         touches += contact.sum()
         expected = gain - 0.4 * np.maximum(1 - speed / 2.5, 0) - 0.75 * 0.5 * contact
         assert rewards == pytest.approx(expected, abs=1e-5)
