@@ -149,7 +149,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         for entry, env in enumerate(ends.entries.tolist()):
             observations[env] = self._episodes.observations(ends.report, entry)
 
-        def by_env(values: NDArray[Any]) -> NDArray[Any]:
+        def by_env(values: "NDArray[Any]") -> "NDArray[Any]":
             spread = np.zeros(self.num_envs, values.dtype)
             spread[ends.entries] = values
             return spread

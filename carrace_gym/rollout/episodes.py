@@ -201,6 +201,7 @@ class Episodes(Rollout):
             self.set_noise(OWN, self.every_race, self.ground.noise_rows(config.noise, self.count))
         if "reward" in options:
             self.hooks.set(REWARD, config.function(REWARD), config.layout)
+            self.follow_outside_values()
             self.link()
             self._plan_steps()
             if self.started:  # the new function needs the state before its first step
@@ -232,7 +233,7 @@ class Episodes(Rollout):
         else:
             seeds, follows = self._given_seeds(seed)[races], False
         if self._has_users_code and len(races) == self.count:
-            self.link()
+            self.follow_outside_values()
         self.set_up(races, seeds, follows, **changes)
         self._follow_start(races)
         self.started = True
@@ -429,9 +430,9 @@ class Episodes(Rollout):
 
     def _restart_within(self, report: Report) -> Ends:
         """Begin the ended races again, and read them out in place of their last step."""
-        ended, entries = self.ended.copy(), np.tile(self.ended, self.learners)
-        ends = Ends(last := np.flatnonzero(entries), report.only(last))
-        self._restart(np.flatnonzero(ended))
+        ended, entries = self.ended.copy(), np.concatenate([self.ended] * self.learners)
+        ends = Ends(last := entries.nonzero()[0], report.only(last))
+        self._restart(last[: self.ended_races])
         self._read_out(report, self._learning_cars, ended)
         if self.pixels:
             self._draw(report, entries)

@@ -45,12 +45,19 @@ class Rollout(RaceBatch):
         self.link()
 
     def link(self) -> None:
-        """Renew all addresses of compiled code, for the outside values that it reads now."""
-        for hook in self.hooks.users_compiled:
-            hook.link()
+        """Renew all addresses of compiled code."""
         self.hooks.link(self._blocks)
         for drivers in self.drivers:
             drivers.link(self, drivers.entrants)
+
+    def follow_outside_values(self) -> None:
+        """Compile users' code again, if it reads other values now."""
+        outdated = [hook for hook in self.hooks.users_compiled if hook.is_outdated]
+        for hook in outdated:
+            hook.link()
+        entrants = (each for drivers in self.drivers for each in drivers.entrants.values())
+        if outdated or any(each.is_users_compiled for each in entrants):
+            self.link()
 
     def raise_fault(self) -> NoReturn:
         if (self._blocks["fault"] == DRIVER_FAULT).any():

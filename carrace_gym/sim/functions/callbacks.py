@@ -71,14 +71,15 @@ def callback_for(
     layout, count = form.layout, form.count
     view = function.view if function else compiled_view(None, layout, has_info=True)
     kinds = function.kinds if function else ()
-    in_python = function is None
+    in_python, width = function is None, len(view.rows)
     kept_type = np.dtype(
         [
             ("settings", np.float64, (len(kinds),)),
             ("python", np.uintp),  # the id of what is to be called
             ("totals", np.float64, LANES),
             ("results", np.float64, (count if in_python else 1, LANES)),
-            ("values", np.float64, (len(view.rows) + in_python, LANES)),  # and the lane's `starts`
+            # For Python each lane has a row, which ends with its `starts`.
+            ("values", np.float64, (LANES, width + 1) if in_python else (width, LANES)),
         ]
     )
     kept_at, settings_of = record_as(kept_type), settings_at(kinds)
@@ -93,8 +94,8 @@ def callback_for(
     ) -> None:
         kept, obs = kept_at(own), block.buffers[index].observation
         for lane in range(start, stop):
-            exchange_view(kept.values, lane, read(obs, lane, info(block, index, lane)))
-            kept.values[-1, lane] = block.starts[lane]
+            exchange_view(kept.values.T, lane, read(obs, lane, info(block, index, lane)))
+            kept.values[lane, width] = block.starts[lane]
         call_python(kept.python, (index, block.first_race, np.intp(start), np.intp(stop), moved))
 
     def compare(block: Block, index: int, start: int, stop: int, own: Floats, moved: int) -> None:

@@ -62,11 +62,16 @@ class Hook:
         if self.kept is None or self.kept.dtype != self._callback.kept:
             self.kept = np.zeros((-(-batch.count // LANES), batch.learners), self._callback.kept)
         if self.plain:
-            self.plain.link(self.kept)
+            self._called = self.plain.link(self.kept)
         self.set_settings(function)
+        self._frozen = compiled and compiled.frozen
+
+    @property
+    def is_outdated(self) -> bool:
+        return frozen_now(self.function.code) != self._frozen
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_callback": None}
+        return vars(self) | {"_callback": None, "_frozen": None, "_called": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

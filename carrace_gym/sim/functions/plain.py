@@ -50,34 +50,50 @@ class PlainCalls:
         self._frame = len(form.layout.entries) + INFO.index("steps")  # its place in a view
         self.memories: Memories = {}
 
-    def link(self, kept: Records) -> None:
-        """`kept` is where the callback leaves the views and takes the results."""
-        self._values = [[own.T for own in block] for block in kept["values"]]
-        self._results = [[own.data for own in block] for block in kept["results"]]
-        kept["python"] = id(self)
+    def link(self, kept: Records) -> object:
+        """`kept` is where the callback leaves the views and takes the results.
 
-    def __call__(self, car: int, first_race: int, start: int, stop: int, moved: int) -> None:
-        """For one car in some lanes of a block. `moved` is a set of lanes."""
-        adds, block = self._role == ENTRIES, first_race // LANES
-        slot = 0 if adds else car
-        results, memories = self._results[block][slot], self.memories
-        for lane, values in enumerate(self._values[block][slot][start:stop].tolist(), start):
-            memory, after = memories.get((car, first_race + lane)), self._view(values)
-            if memory is None or memory.starts != values[-1]:
-                function = for_one_race(self._function, self._form, self._live)
-                memory = memories[car, first_race + lane] = Memory(function, values[-1])
-            if adds:
-                if memory.frame != values[self._frame]:  # it may remember, so only once a frame
-                    memory.entries = self._numbers(memory.function(after))
-                    memory.frame = values[self._frame]
-                for entry, value in enumerate(memory.entries):
-                    results[entry, lane] = value
-            else:
-                before, memory.view = memory.view, after
-                if moved >> lane & 1:
-                    result = memory.function(before, after)
-                    is_number = isinstance(result, _NUMBERS)
-                    results[0, lane] = result if is_number else self._numbers(result)[0]
+        Returns what the callback calls, which must be kept alive.
+        """
+        self._values = [[[row.data for row in car] for car in block] for block in kept["values"]]
+        self._results = [[car.data for car in block] for block in kept["results"]]
+        call = self._add if self._role == ENTRIES else self._judge
+        kept["python"] = id(call)
+        return call
+
+    def _judge(self, car: int, first_race: int, start: int, stop: int, moved: int) -> None:
+        """For one car in some lanes of a block, of which the set `moved` have."""
+        block = first_race // LANES
+        rows, results = self._values[block][car], self._results[block][car]
+        for lane in range(start, stop):
+            values = rows[lane].tolist()
+            memory = self._memory_of((car, first_race + lane), values[-1])
+            before = memory.view
+            after = memory.view = self._view(values)
+            if moved >> lane & 1:
+                result = memory.function(before, after)
+                is_number = isinstance(result, _NUMBERS)
+                results[0, lane] = result if is_number else self._numbers(result)[0]
+
+    def _add(self, car: int, first_race: int, start: int, stop: int, _moved: int) -> None:
+        """The same for added entries. A function may remember, so it sees each frame just once."""
+        block = first_race // LANES
+        rows, results = self._values[block][0], self._results[block][0]
+        for lane in range(start, stop):
+            values = rows[lane].tolist()
+            memory = self._memory_of((car, first_race + lane), values[-1])
+            if memory.frame != values[self._frame]:
+                memory.entries = self._numbers(memory.function(self._view(values)))
+                memory.frame = values[self._frame]
+            for entry, value in enumerate(memory.entries):
+                results[entry, lane] = value
+
+    def _memory_of(self, place: tuple[int, int], starts: float) -> Memory:
+        memory = self.memories.get(place)
+        if memory is None or memory.starts != starts:
+            function = for_one_race(self._function, self._form, self._live)
+            memory = self.memories[place] = Memory(function, starts)
+        return memory
 
     def _numbers(self, result: Any) -> list[float]:
         """None becomes NaN, which the callback refuses."""

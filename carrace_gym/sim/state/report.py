@@ -44,7 +44,7 @@ def new_reports(
 ) -> Iterator[Report]:
     """Reports without end, still to be filled in. With `reuse`, they share their observations."""
 
-    def arrays(dtype: type, *shape: int) -> Iterator[NDArray[Any]]:
+    def arrays(dtype: type, *shape: int) -> "Iterator[NDArray[Any]]":
         return _new_arrays((entries, *shape), np.dtype(dtype))
 
     seen = [arrays(np.float32, width), arrays(np.uint8, *frame)]
