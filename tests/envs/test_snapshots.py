@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import carrace_gym
+from baselines import planning
+from carrace_gym.sim.state.blocks import LANES, lane_rows
 from tests.playing import Forgetful, assert_same, play, some_actions
 
 ARGUMENTS = {"noise": [0.05] * 8, "max_episode_steps": 150, "render_mode": "rgb_array"}
@@ -72,3 +74,93 @@ def test_a_snapshot_moves_to_a_like_env_and_is_refused_by_another():
     assert_same(play(like, [8] * 10), play(source, [8] * 10))
     with pytest.raises(ValueError, match="rules='ring'"):
         unlike.unwrapped.restore(source.unwrapped.snapshot())
+
+
+class Weaver:
+    """An opponent whose memory is in itself."""
+
+    clock = 0
+
+    def __call__(self, seen):
+        self.clock += 1
+        return 6 + self.clock // 7 % 3
+
+    def count(self, *views):
+        self.clock += 1
+        return self.clock
+
+
+def weaver():
+    steps = []
+    return lambda seen: steps.append(0) or 6 + len(steps) // 7 % 3
+
+
+RACES_TO_COPY = {
+    "noisy": ("CarRaceNoisy-v0", {"opponent": ["random", "ppo"], "seat": "random"}),
+    "circuits": ("CarRaceCircuit-v2", {"circuit": ["oval", "bean"], "opponent": "follower"}),
+    "memory": ("CarRace-v0", {"reward": Weaver().count, "observe": Weaver().count}),
+    "class": ("CarRace-v0", {"opponent": Weaver, "frame_skip": 2}),
+    "object": ("CarRace-v0", {"opponent": Weaver()}),
+    "closure": ("CarRace-v0", {"opponent": weaver()}),
+}
+
+
+@pytest.mark.parametrize("name", RACES_TO_COPY)
+def test_one_race_copied_into_every_env_goes_on_as_it_would_alone(name):
+    env_id, options = RACES_TO_COPY[name]
+    env, envs = gym.make(env_id, **options), gym.make_vec(env_id, 35, **options)
+    envs.reset(seed=9)
+    env.reset(seed=1)
+    last = play(env, some_actions(30))[0][-1]
+    snapshot, actions = env.unwrapped.snapshot(), some_actions(25, 35, seed=1)
+    assert (envs.restore(snapshot)[0] == last).all()
+    together = play(envs, actions)
+    for index in (0, 31, 34):
+        env.unwrapped.restore(snapshot)
+        assert_same(play(env, actions[:, index]), [part[:, index] for part in together])
+
+
+def test_the_race_of_a_snapshot_keeps_the_options_of_its_reset():
+    env, envs = gym.make("CarRace-v0"), gym.make_vec("CarRace-v0", 3)
+    envs.reset(seed=0, options={"waypoints": [[50, 50], [60, 60], [70, 70]]})
+    env.reset(seed=0, options={"waypoints": [[230, 180], [300, 180], [340, 190]]})
+    envs.restore(env.unwrapped.snapshot())
+    np.testing.assert_array_equal(play(envs, [[7] * 3] * 40)[0][:, 2], play(env, [7] * 40)[0])
+    assert envs.step([7] * 3)[-1]["score"].min() >= 2
+
+
+def test_what_cannot_be_copied_into_every_env_is_refused_and_changes_nothing():
+    env = gym.make("CarRace-v0", opponent=Forgetful())
+    envs, fewer = (gym.make_vec("CarRace-v0", count) for count in (4, 2))
+    for each in (env, fewer, envs):
+        each.reset(seed=0)
+    env.step(7)
+    cars = envs.cars
+    with pytest.raises(ValueError, match="Forgetful takes all races at once and remembers"):
+        envs.restore(env.unwrapped.snapshot())
+    with pytest.raises(ValueError, match="num_envs=2, and this env has num_envs=4"):
+        envs.restore(fewer.snapshot())
+    np.testing.assert_array_equal(envs.cars, cars)
+
+
+def test_every_field_of_a_block_is_saved_or_belongs_to_the_batch():
+    """A new field must have an axis of lanes, or else be known here."""
+    of_the_batch = {"setup", "extras", "sensors", "hooks", "rays", "first_race", "lanes", "fault"}
+    worked_out = {"lanes_over", "any_duel", "beginning", "out", "reported", "interrupted"}
+    for env_id in ("CarRace-v0", "CarRaceCircuit-v2"):
+        dtype = gym.make(env_id).unwrapped.episodes.block_type
+        block = np.zeros(1, dtype)
+        for offset, size in lane_rows(dtype):
+            block.view(np.uint8)[offset : offset + size * LANES] = 1
+        unsaved = {name for name in dtype.names if 0 in block[name].tobytes()}
+        assert unsaved - of_the_batch - worked_out - {"padding"} == {"buffers"}
+        buffers = block["buffers"]
+        unsaved = {name for name in buffers.dtype.names if 0 in buffers[name].tobytes()}
+        assert unsaved == {"wrong_action", "padding"}
+
+
+def test_the_planner_among_the_baselines_beats_the_scripted_driver(monkeypatch):
+    monkeypatch.setattr(planning, "PLANS", 64)
+    scores = [planning.race(seed=seed, max_episode_steps=300) for seed in range(4)]
+    scripted = carrace_gym.evaluate("greedy", races=50, max_episode_steps=300)
+    assert np.mean(scores) > scripted.scores.mean() + 1

@@ -136,3 +136,21 @@ def test_memory_is_small_and_flat():
     early, late = memory_an_env(races=5)
     assert early < 2000
     assert late < early + 8
+
+
+@pytest.mark.parametrize("options", [{}, {"pixels": 16}, {"autoreset_mode": "SameStep"}])
+def test_without_a_copy_steps_share_their_observations_and_nothing_else(options):
+    usual, reusing = (
+        gym.make_vec("CarRace-v0", 40, max_episode_steps=9, copy=copy, **options)
+        for copy in (True, False)
+    )
+    assert np.array_equal(usual.reset(seed=0)[0], reusing.reset(seed=0)[0])
+    expected, results = [], []
+    for actions in some_actions(30, 40):
+        expected.append(usual.step(actions))
+        results.append(reusing.step(actions))
+        assert np.array_equal(results[-1][0], expected[-1][0])
+    assert all(np.shares_memory(each[0], results[0][0]) for each in results)
+    assert not any(np.shares_memory(each[0], expected[0][0]) for each in expected[1:])
+    for kept, right in zip(results, expected, strict=True):
+        np.testing.assert_equal([*kept[1:4], kept[4]["score"]], [*right[1:4], right[4]["score"]])

@@ -210,3 +210,20 @@ def test_memory_in_a_helper_module_is_each_races_own_or_is_refused():
     assert result.returns.tolist() == [10, 10]
     with pytest.raises(ValueError, match="counter assigns to a global variable"):
         evaluate("greedy", races=2, reward="mine.py:by_module")
+
+
+@pytest.mark.parametrize("error", [KeyError, KeyboardInterrupt])
+@pytest.mark.parametrize("role", ["reward", "end_when", "observe"])
+def test_whatever_a_plain_function_raises_reaches_the_caller_with_its_line(role, error):
+    def fails_far_away(*views):
+        if views[-1].x > 5000:  # as in no sample race
+            raise error("mine")
+        return 0
+
+    envs = gym.make_vec("CarRace-v0", 40, **{role: fails_far_away})
+    envs.reset(seed=0, options={"cars": [[4999, 200, 9, 0, 0, 0]]})
+    with pytest.raises(error, match="mine") as raised:
+        envs.step([7] * 40)
+    assert raised.traceback[-1].name == "fails_far_away"
+    envs.reset(seed=0)
+    assert not envs.step([7] * 40)[2].any()
