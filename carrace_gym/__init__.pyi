@@ -7,6 +7,7 @@ from .agents.files import save_agent as save_agent
 from .agents.interface import Agent as Agent
 from .agents.loading import agent_names as agent_names
 from .agents.loading import load_agent as load_agent
+from .agents.population import Population as Population
 from .benchmarking.budget import BudgetSpent as BudgetSpent
 from .benchmarking.budget import MeteredTask as MeteredTask
 from .benchmarking.results import Benchmark as Benchmark

@@ -1,68 +1,106 @@
 """A family and a genome: an agent that also has a compiled form."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.agents.family import RAISED, Family, Genome
-from carrace_gym.agents.interface import StateWatch, explored
-from carrace_gym.jit.compile import kernel
+from carrace_gym.agents.interface import ActionArray, StateWatch, explored
+from carrace_gym.jit.compile import inline, kernel
 from carrace_gym.jit.functions import Frozen
-from carrace_gym.jit.intrinsics import call_at
-from carrace_gym.sim.car.actions import BY_STICKS, KEY_STICKS, nearest_key
-from carrace_gym.sim.observation.layouts import USUAL_LAYOUTS, Layout, checked_observations
-from carrace_gym.sim.state.blocks import LANES, MEMORY, MOST_CARS
+from carrace_gym.jit.intrinsics import call_at, stack_record
+from carrace_gym.sim.car.actions import BY_STICKS, DRIVE, KEY_STICKS, STEER, nearest_key
+from carrace_gym.sim.observation.circuit import MOST_RANGEFINDERS
+from carrace_gym.sim.observation.layouts import (
+    MOST_ADDED,
+    USUAL_LAYOUTS,
+    Layout,
+    checked_observations,
+    longest_layout,
+)
+from carrace_gym.sim.state.arrays import Observations
+from carrace_gym.sim.state.blocks import LANES, MEMORY, MOST_CARS, Buffers, Records, buffers_type
 from carrace_gym.sim.state.seeds import consecutive_seeds
 from carrace_gym.sim.state.streams import Topic, hashed, of_seat
 from carrace_gym.validation.checks import finite_array, whole_number
 
-States: TypeAlias = Any  # an array of _STATE, an entry an observation
+States: TypeAlias = Records  # of _STATE, an entry an observation
 
 _STATE = np.dtype([("stream", np.uint64), ("memory", np.float32, MEMORY)], align=True)
 _NO_STATES = np.empty(0, _STATE)
-_LARGEST_GENE = 1e9
+_LARGEST_GENE, _LARGEST_ENTRY = 1e9, 1e6
 _MOST_SUSPECTS = 50  # of a population, that are tried for the line of an error
+_OUT_OF_RANGE = 2**40  # no wrong action is this large
+_FLOAT32, _INT64 = np.dtype(np.float32), np.dtype(np.int64)  # quicker than the types
+# A driver that was compiled for one observation also reads the buffers of any longer one.
+_LONGEST = max(len(longest_layout(rays, MOST_ADDED).entries) for rays in (0, MOST_RANGEFINDERS))
+_scratch_buffers = stack_record(buffers_type(_LONGEST))
+
+
+@inline
+def _clear(buffers: Buffers, lane: int) -> None:
+    buffers.action[lane] = buffers.stream[lane] = 0
+    for stick in (DRIVE, STEER):
+        buffers.sticks[stick, lane] = buffers.controls[stick, lane] = 0
+    for slot in range(MEMORY):
+        buffers.memory[lane, slot] = 0
 
 
 @kernel
 def _decide(
-    code: Any,
+    code: int,
     parameters: NDArray[np.float32],
-    scratch: Any,
-    observations: NDArray[np.float32],
+    count: int,
+    observations: Observations,
     states: States,
-    actions: NDArray[np.int64],
-    sticks: NDArray[np.float32],
-) -> None:
-    buffers = scratch[0]
-    for first in range(0, len(actions), LANES):
-        lanes = min(LANES, len(actions) - first)
+    actions: ActionArray,
+) -> int:
+    """Returns 0, `_OUT_OF_RANGE`, or a driver's wrong action. The arrays are flat.
+
+    Python would take longer to check one observation, or to make the buffers, than to call this.
+    """
+    is_in_range = True
+    for index in range(len(observations)):
+        is_in_range &= abs(observations[index]) <= _LARGEST_ENTRY
+    if not is_in_range:
+        return _OUT_OF_RANGE
+    buffers = _scratch_buffers()
+    buffers.wrong_action = 0
+    for first in range(0, count, LANES):
+        lanes, width = min(LANES, count - first), len(observations) // count
         for lane in range(lanes):
+            _clear(buffers, lane)
             if len(states):
                 buffers.stream[lane] = states[first + lane].stream
                 for slot in range(MEMORY):
                     buffers.memory[lane, slot] = states[first + lane].memory[slot]
-            for entry in range(len(buffers.observation)):
-                buffers.observation[entry, lane] = observations[first + lane, entry]
+            row = observations[(first + lane) * width :]
+            for entry in range(min(width, len(buffers.observation))):
+                buffers.observation[entry, lane] = row[entry]
         call_at(code, (buffers, 0, lanes, parameters.ctypes.data))
         for lane in range(lanes):
             if len(states):
                 states[first + lane].stream = buffers.stream[lane]
                 for slot in range(MEMORY):
                     states[first + lane].memory[slot] = buffers.memory[lane, slot]
-            actions[first + lane] = buffers.action[lane]
-            for stick in range(sticks.shape[1]):
-                sticks[first + lane, stick] = buffers.sticks[stick, lane]
+            if len(actions) == count:
+                actions[first + lane] = buffers.action[lane]
+            else:
+                actions[2 * (first + lane) + DRIVE] = buffers.sticks[DRIVE, lane]
+                actions[2 * (first + lane) + STEER] = buffers.sticks[STEER, lane]
+    wrong_action: int = buffers.wrong_action
+    return wrong_action
 
 
 @kernel
 def _replay(
-    code: Any,
+    code: int,
     parameters: NDArray[np.float32],
-    scratch: Any,
+    scratch: Records,
     races: NDArray[np.float32],
     sticks: NDArray[np.float32],
 ) -> None:
@@ -79,6 +117,19 @@ def _replay(
                 for stick in range(len(own)):
                     chosen = buffers.sticks[stick, lane]
                     own[stick] = chosen if key == BY_STICKS else KEY_STICKS[key, stick]
+
+
+@dataclass(frozen=True, slots=True)
+class _Call:
+    """What `predict` need work out only once for observations of one shape."""
+
+    layout: Layout
+    count: int
+    code: int | None  # a user's is looked up each time, for the outside values that it reads now
+    parameters: NDArray[np.float32]
+    has_state: bool
+    action_shape: tuple[int, ...]
+    action_type: np.dtype[np.float32 | np.int64]
 
 
 @final
@@ -104,7 +155,11 @@ class Controller:
         self._parameters = {True: self._checked_parameters(True)}
         self._layouts, self._streams_opened = family.layouts or USUAL_LAYOUTS, 0
         self._watch = StateWatch()
+        self._calls: dict[tuple[tuple[int, ...], bool], _Call] = {}  # by shape and `deterministic`
         self.made = dict(made or {})
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_calls": {}}  # addresses do not survive in another process
 
     def _checked_parameters(self, deterministic: bool) -> NDArray[np.float32]:
         family = self._family
@@ -140,35 +195,54 @@ class Controller:
 
     def predict(
         self,
-        observation: Any,
-        state: Any = None,
-        episode_start: Any = None,
+        observation: ArrayLike,
+        state: States | None = None,
+        episode_start: ArrayLike | None = None,
         deterministic: bool = True,
-    ) -> tuple[Any, Any]:
+    ) -> tuple[ActionArray, States | None]:
         """Choose actions, as `Agent.predict` describes. The state is None if it needs none."""
-        obs, layout = checked_observations(observation, self._layouts)
+        if type(observation) is not np.ndarray or observation.dtype is not _FLOAT32:
+            observation = _finite(observation)
         exploration = None if deterministic else self.made.get("exploration")
-        deterministic = deterministic or exploration is not None
-        rows = obs.reshape(-1, obs.shape[-1])
-        has_state = self._family.has_state(deterministic)
-        states = self._states(state, episode_start, len(rows)) if has_state else _NO_STATES
-        spec = self._family.actions
-        keys = np.empty(len(rows), np.int64)
-        sticks = np.empty((len(rows), sum(spec.shape)), np.float32)
-        if not deterministic and False not in self._parameters:
-            self._parameters[False] = self._checked_parameters(False)
-        code, parameters = self._family.code_address(layout), self._parameters[bool(deterministic)]
-        scratch = np.zeros(1, layout.buffers)
-        _decide(code, parameters, scratch, rows, states, keys, sticks)
-        if not self._family.is_built_in:
-            check_compiled_actions(scratch, [(self, layout)])
-        if has_state:
-            self._watch.notice(state, episode_start, remembers=bool(states["memory"].any()))
-        actions = sticks if spec.shape else keys
+        kind = observation.shape, bool(deterministic or exploration is not None)
+        call = self._calls.get(kind)
+        if call is None:
+            call = self._calls[kind] = self._call_for(observation, deterministic=kind[1])
+        states = self._states(state, episode_start, call.count) if call.has_state else _NO_STATES
+        actions: ActionArray = np.empty(call.action_shape, call.action_type)
+        code = call.code or self._family.code_address(call.layout)
+        entries = observation.flatten()
+        if fault := _decide(code, call.parameters, call.count, entries, states, actions.ravel()):
+            _finite(observation)  # if the observation is at fault, this says where
+            raise _wrong_action(fault, [(self, call.layout)])
         if exploration is not None:
-            self._streams_opened += 1
-            actions = explored(actions, exploration, np.random.default_rng(self._streams_opened))
-        return actions.reshape(obs.shape[:-1] + spec.shape), states if has_state else None
+            actions = self._explored(actions, exploration)
+        if not call.has_state:
+            return actions, None
+        self._watch.notice(state, episode_start, state is None and bool(states["memory"].any()))
+        return actions, states
+
+    def _call_for(self, observation: Observations, deterministic: bool) -> _Call:
+        family = self._family
+        _, layout = checked_observations(observation, self._layouts)
+        if deterministic not in self._parameters:
+            self._parameters[deterministic] = self._checked_parameters(deterministic)
+        has_state: Callable[[bool], bool] | bool = family.has_state  # a subclass may just say True
+        return _Call(
+            layout,
+            observation.size // observation.shape[-1],
+            family.code_address(layout) if family.is_built_in else None,
+            self._parameters[deterministic],
+            has_state(deterministic) if callable(has_state) else has_state,
+            observation.shape[:-1] + family.actions.shape,
+            _FLOAT32 if family.actions.shape else _INT64,
+        )
+
+    def _explored(self, actions: ActionArray, exploration: Mapping[str, Any]) -> ActionArray:
+        self._streams_opened += 1
+        random = np.random.default_rng(self._streams_opened)
+        batch = actions.reshape(-1, *self._family.actions.shape)
+        return explored(batch, exploration, random).reshape(actions.shape)
 
     def replay(self, races: NDArray[np.float32]) -> NDArray[np.int64]:
         """Its key at each step of some races: (races, steps, entries), all finite."""
@@ -184,7 +258,7 @@ class Controller:
         check_compiled_actions(scratch, [(self, layout)])
         return sticks.clip(-1, 1)
 
-    def _states(self, state: Any, episode_start: Any, count: int) -> States:
+    def _states(self, state: States | None, episode_start: ArrayLike | None, count: int) -> States:
         if state is None:
             # Counting gives new draws at each call, and the same ones in each run of a program.
             self._streams_opened += count
@@ -201,21 +275,26 @@ class Controller:
         return states
 
 
-def check_compiled_actions(
-    buffers: NDArray[np.void], suspects: Sequence[tuple[Controller, Layout]]
-) -> None:
+def _finite(observation: object) -> Observations:
+    return finite_array("An observation", observation, _LARGEST_ENTRY).astype(np.float32)
+
+
+def check_compiled_actions(buffers: Records, suspects: Sequence[tuple[Controller, Layout]]) -> None:
     """Raise if one of these agents, each with its observation's layout, has left a fault."""
     actions = buffers["wrong_action"][buffers["wrong_action"] != 0]
-    if not len(actions):
-        return
-    buffers["wrong_action"] = 0
+    if len(actions):
+        buffers["wrong_action"] = 0
+        raise _wrong_action(actions[0], suspects)
+
+
+def _wrong_action(action: int, suspects: Sequence[tuple[Controller, Layout]]) -> ValueError:
     names = " or ".join(dict.fromkeys(agent.family.title for agent, _ in suspects))
-    what = "failed, or gave no action" if actions[0] == RAISED else f"chose the action {actions[0]}"
+    what = "failed, or gave no action" if action == RAISED else f"chose the action {action}"
     errors = (
         agent.family.trial(agent.genome, layout).first_error(Frozen(agent.family.code).files)
         for agent, layout in suspects[:_MOST_SUSPECTS]
     )
-    raise ValueError(
+    return ValueError(
         f"The compiled driver {names} {what}; each must be from 0 to 8, or a finite pair."
         f"{next(filter(None, errors), '')}"
     )

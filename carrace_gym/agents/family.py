@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.jit.compile import checked_inline, driver_callback, inline
+from carrace_gym.jit.compile import Callback, checked_inline, driver_callback, inline
 from carrace_gym.jit.functions import Frozen, is_ours, short_errors
 from carrace_gym.jit.intrinsics import Floats, array_at
 from carrace_gym.sim.car.actions import ACTIONS, BY_STICKS, KEYS, STICKS, ActionSpec
@@ -119,7 +119,7 @@ class Family(Settings):
         """
         raise NotImplementedError
 
-    @property
+    @functools.cached_property
     def is_built_in(self) -> bool:
         """Whether all the code that it drives by is the package's own."""
         return is_ours(self.code)
@@ -172,7 +172,7 @@ class Family(Settings):
 
 
 @functools.cache
-def _compiled(drive: Drive, layout: Layout, cached: bool) -> Any:
+def _compiled(drive: Drive, layout: Layout, cached: bool) -> Callback:
     return driver_callback(drive, layout.buffers, cached)
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from carrace_gym.agents.family import RAISED, Family, Genome
 from carrace_gym.jit.cache import digest
-from carrace_gym.jit.compile import driver_callback, inline, variant
+from carrace_gym.jit.compile import Callback, driver_callback, inline, variant
 from carrace_gym.jit.intrinsics import Floats, array_at, skip_floats
 from carrace_gym.jit.views import settings_at, view_of
 from carrace_gym.sim.car.actions import ACTIONS, BY_STICKS, DRIVE, KEYS, STEER, STICKS, ActionSpec
@@ -64,13 +64,13 @@ class FunctionFamily(Family):
 
 
 @functools.cache
-def _driver(function: CompiledFunction, genes: int) -> Any:
+def _driver(function: CompiledFunction, genes: int) -> Callback:
     layout, call, numbers = function.form.layout, function.call, function.numbers
     by_sticks, is_checked = function.form.count == 2, not function.is_ours
     read = view_of(function.view, len(layout.entries))
     settings_of, first_gene = settings_at(function.kinds), 2 * len(function.kinds)
 
-    def with_genome(floats: Floats) -> Any:
+    def with_genome(floats: Floats) -> tuple[object, ...]:
         return (array_at(skip_floats(floats, first_gene), genes),) + settings_of(floats)  # noqa: RUF005
 
     arguments_at = inline(with_genome) if genes else settings_of

@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 
 from carrace_gym.sim.car.actions import ACTIONS
 
+ActionArray: TypeAlias = NDArray[
+    np.integer[Any] | np.floating[Any]
+]  # keys, or the sticks on a last axis
+
 _MOST_CALLS_WITHOUT_STATE = 100
 
 
@@ -60,8 +64,8 @@ class StateWatch:
 
 
 def explored(
-    actions: NDArray[Any], exploration: Mapping[str, Any], random: np.random.Generator
-) -> NDArray[Any]:
+    actions: ActionArray, exploration: Mapping[str, Any], random: np.random.Generator
+) -> ActionArray:
     """A batch of a model's best actions, as its algorithm varies them when it explores."""
     if "epsilon" in exploration:
         is_random = random.random(len(actions)) < exploration["epsilon"]

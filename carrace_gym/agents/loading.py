@@ -96,7 +96,7 @@ def _stated(agent: Any, settings: dict[str, Any]) -> Agent:
     return cast(Agent, twin)
 
 
-def _warn_if_edited(observe: CarFunction, record: Any) -> None:
+def _warn_if_edited(observe: CarFunction, record: object) -> None:
     """The user has said which function to use, and may have meant to give the agent's own."""
     earlier = stored_function(record, ENTRIES)
     if earlier and not behaves_as_recorded(
@@ -152,7 +152,7 @@ def load_agent(agent: AgentLike, **settings: Any) -> Agent:
     return _adapted(agent)
 
 
-def _adapted(code: Any) -> Agent:
+def _adapted(code: object) -> Agent:
     if isinstance(code, Controller | PythonAgent):
         return code
     if isinstance(code, CarFunction) and code.is_compiled:

@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 from carrace_gym.agents.families.networks.continuous import ContinuousMlp
 from carrace_gym.agents.families.networks.mlp import Mlp
 from carrace_gym.agents.interface import AgentLike
-from carrace_gym.agents.loading import load_agent
 from carrace_gym.benchmarking.tasks import BenchmarkTask
-from carrace_gym.evolve.objective import check_race_count
+from carrace_gym.evolve.measurements import Measurements, check_race_count, loaded_agents
 from carrace_gym.jit.compile import CompilingClock
-from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.runs.learner import Task
 from carrace_gym.runs.settings import RunSettings
 from carrace_gym.sim.car.actions import STICKS
@@ -132,12 +130,15 @@ class MeteredTask(Task, StepMeter):
         """Each agent's mean score in new races, which are the same for all of them.
 
         Args:
-            agents: Anything that `load_agent` takes. A `Controller` is by far the fastest.
+            agents: A `Population`, or a list of anything that `load_agent` takes. Of those, only
+                a `Controller` is fast.
             races: For each agent, against each of the task's opponents.
             max_episode_steps: Makes the races shorter, and so cheaper.
             options: The others that a method may choose, such as `frame_skip`.
         """
-        return self._raced(agents, races, max_episode_steps, None, **options)
+        scores = self._new_races(agents, races, max_episode_steps, None, options).mean_scores()
+        self._look()
+        return scores
 
     def returns(
         self,
@@ -148,35 +149,48 @@ class MeteredTask(Task, StepMeter):
         **options: Any,
     ) -> Numbers:
         """As `scores`, but the sum of the rewards that the task's envs give, or of your own."""
-        own = self.settings.reward_at(self.done) or self.config.function(REWARD)
-        return self._raced(agents, races, max_episode_steps, reward or own, **options)
+        measured = self._new_races(
+            agents, races, max_episode_steps, reward or self._reward, options
+        )
+        returns = measured.mean_returns()
+        self._look()
+        return returns
 
-    def _raced(
+    def measures(
+        self,
+        agents: Sequence[AgentLike],
+        races: int = 1,
+        max_episode_steps: int | None = None,
+        reward: FunctionLike = None,
+        **options: Any,
+    ) -> dict[str, Numbers]:
+        """The "score", the "return" and the ten behaviour measures, all from the same races."""
+        measured = self._new_races(
+            agents, races, max_episode_steps, reward or self._reward, options
+        )
+        measures = measured.measures
+        self._look()
+        return measures
+
+    @property
+    def _reward(self) -> FunctionLike:
+        return self.settings.reward_at(self.done) or self.config.function(REWARD)
+
+    def _new_races(
         self,
         agents: Sequence[AgentLike],
         races: int,
         length: int | None,
         reward: FunctionLike,
-        /,
-        **options: Any,
-    ) -> Numbers:
-        if isinstance(agents, str) or not len(agents):
-            raise ValueError("Give a list of at least one agent.")
-        check_race_count(len(agents), len(self._pool), whole_number("races", races, 1))
-        opponents = [each for each in self._pool for _ in range(races)]
-        schedule = Schedule(
-            [agent for agent in map(load_agent, agents) for _ in opponents],
-            opponents * len(agents),
-            np.tile(
-                consecutive_seeds(self.first_seed(len(opponents)), len(opponents)), len(agents)
-            ),
-            race_config(
-                config=self.config.changed(reward=reward, max_episode_steps=length), **options
-            ),
-        )
-        parts = [each.returns if reward else each.scores[0] for each in schedule.finished(1, None)]
-        self._look()
-        return np.asarray(np.concatenate(parts).reshape(len(agents), -1).mean(axis=1))
+        options: dict[str, Any],
+    ) -> Measurements:
+        loaded = loaded_agents(agents)
+        check_race_count(len(loaded), len(self._pool), whole_number("races", races, 1))
+        opponents = [[each] * len(loaded) for each in self._pool]
+        count = len(opponents) * races
+        seeds = consecutive_seeds(self.first_seed(count), count)
+        config = self.config.changed(reward=reward, max_episode_steps=length)
+        return Measurements(loaded, opponents, seeds, race_config(config=config, **options), 1)
 
     def meter_of(self, config: RaceConfig) -> StepMeter:
         is_the_test = any(config is each for each in self.spec.test_configs)

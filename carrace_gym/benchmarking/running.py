@@ -144,7 +144,7 @@ def trials_of(
     ]
 
 
-def _listed(given: Any) -> list[Any]:
+def _listed(given: object) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
@@ -153,7 +153,7 @@ def _distinct(what: str, values: Any, kind: Any) -> Any:
     return list(dict.fromkeys(checked(what, values, some)))
 
 
-def _name_of(method: Any) -> str:
+def _name_of(method: object) -> str:
     names = (getattr(method, each, None) for each in ("label", "name", "__name__"))
     return next((each for each in names if isinstance(each, str)), "mine")
 

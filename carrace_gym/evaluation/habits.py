@@ -74,7 +74,8 @@ def measure_behaviour(
     whole_number("races", len(schedule.seeds), 1, MOST_MEASURED_RACES)
     measures, tallies = [], []
     for rollout in schedule.finished(threads, progress, count_behaviour=True):
-        measures.append(race_measures(rollout))
+        returns = {"return": rollout.returns} if schedule.config.reward else {}
+        measures.append(race_measures(rollout) | returns)
         tallies.append(rollout.behaviour["actions"])
     each = {name: np.concatenate([part[name] for part in measures]) for name in measures[0]}
     return each, _from_tallies(each["score"], np.concatenate(tallies))

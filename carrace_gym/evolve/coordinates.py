@@ -12,7 +12,6 @@ from carrace_gym.evaluation.scores import evaluation_schedule
 from carrace_gym.evolve.optimisers.base import Genomes
 from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.reports.conditions import SOLO
-from carrace_gym.rollout.trajectories import record_trajectories
 from carrace_gym.runs.settings import RunSettings
 from carrace_gym.sim.state.arrays import Integers
 from carrace_gym.sim.state.seeds import Purpose
@@ -64,7 +63,12 @@ class StandardisedInputs(Coordinates):
             max_episode_steps=500,
             **options,
         )
-        observations = np.concatenate(record_trajectories(schedule).observations)
+        (races,) = schedule.started()
+        seen = [races.observe()]
+        for _ in range(schedule.config.steps):
+            races.step()
+            seen.append(races.observe())
+        observations = np.concatenate(seen)
         inputs = (symmetric_views(observations) if family.symmetric else observations).astype(float)
         self._mean = inputs.mean(0)
         self._deviation = np.maximum(inputs.std(0), _LEAST_DEVIATION)

@@ -33,7 +33,7 @@ def _behaviour_metric(name: str) -> Metric:
 
 METRICS: dict[str, Metric | str] = {
     SCORE: Metric(lambda measured: measured.measures[SCORE], "max"),
-    RETURN: Metric(Measurements.mean_returns),
+    RETURN: Metric(lambda measured: measured.measures[RETURN]),
     "histo1": "carrace_gym.papers.humanlike.habits:HISTO1",
     "histo2": "carrace_gym.papers.humanlike.habits:HISTO2",
     "likeness": "carrace_gym.papers.humanlike.habits:LIKENESS",

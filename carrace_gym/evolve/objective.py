@@ -1,5 +1,6 @@
 """Scoring a population by racing it."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,11 +10,10 @@ from numpy.typing import ArrayLike
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.family import Family
 from carrace_gym.agents.interface import Agent, AgentLike
-from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.demonstrations import Demonstrations
-from carrace_gym.evaluation.habits import MOST_MEASURED_RACES, Habits, target_habits
+from carrace_gym.evaluation.habits import Habits, target_habits
 from carrace_gym.evolve.front import Front, Member, front_of
-from carrace_gym.evolve.measurements import Measurements
+from carrace_gym.evolve.measurements import Measurements, check_race_count, loaded_agents
 from carrace_gym.evolve.metrics import (
     COMMAND_ERRORS,
     HISTOGRAMS,
@@ -25,21 +25,13 @@ from carrace_gym.evolve.metrics import (
     parsed,
 )
 from carrace_gym.reports.conditions import SELF
-from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.runs.settings import RunSettings
+from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.functions.records import REWARD
 from carrace_gym.sim.measures import MEASURES
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.sim.state.seeds import Purpose, race_seeds
 from carrace_gym.validation.checks import checked, finite_array, whole_number
-
-
-def check_race_count(agents: int, opponents: int, races: int) -> None:
-    if agents * opponents * races > MOST_MEASURED_RACES:
-        raise ValueError(
-            f"{agents:,} genomes, each with {races:,} races against {opponents} opponent(s), are "
-            f"too many: at most {MOST_MEASURED_RACES:,} races are run at once."
-        )
 
 
 class Objective:
@@ -112,11 +104,27 @@ class Objective:
     def of_agents(
         self, agents: Sequence[AgentLike], partners: Sequence[AgentLike] | None = None
     ) -> Numbers:
-        """Takes any agents. "self" is one of `partners`, by default of the agents themselves."""
-        loaded = [load_agent(agent) for agent in agents]
-        if not loaded:
-            raise ValueError("Give at least one agent.")
-        selves = loaded if partners is None else [load_agent(each) for each in partners]
+        """The fitness of a `Population`, or of a list of any agents.
+
+        "self" is one of `partners`, by default of the agents themselves.
+        """
+        return self._fitness(self._next_races(agents, partners))
+
+    def measures(
+        self, agents: Sequence[AgentLike], partners: Sequence[AgentLike] | None = None
+    ) -> dict[str, Numbers]:
+        """As `of_agents`, but the true "score", the "return" and the ten behaviour measures.
+
+        All are from the same races, and each has shape (n,).
+        """
+        measured = self._next_races(agents, partners)
+        return dataclasses.replace(measured, config=self._with_reward(), lenient=False).measures
+
+    def _next_races(
+        self, agents: Sequence[AgentLike], partners: Sequence[AgentLike] | None
+    ) -> Measurements:
+        loaded = loaded_agents(agents)
+        selves = loaded if partners is None else loaded_agents(partners)
         random = np.random.default_rng([self._task.seed, self.calls, len(loaded)])
         partners_drawn = [selves[index] for index in random.integers(len(selves), size=len(loaded))]
         opponents = [
@@ -125,7 +133,7 @@ class Objective:
         ]
         first = self.calls * self.races_an_agent
         self.calls += 1
-        return self._fitness(self._measure(loaded, opponents, self._races, Purpose.TRAINING, first))
+        return self._measure(loaded, opponents, self._races, Purpose.TRAINING, first)
 
     def pick(self, agents: Sequence[Controller], races: int) -> Controller:
         """The best at the first objective on new races, so that past luck counts for nothing."""
@@ -171,6 +179,8 @@ class Objective:
     def _fitness(self, measured: Measurements) -> Numbers:
         if self._objectives == (SCORE,):
             return measured.mean_scores()
+        if self._objectives == (RETURN,):
+            return measured.mean_returns()
         metrics = {name: metric_named(name).measure(measured) for name in self._metrics}
         fitness = fitness_of(metrics, self._objectives)
         return fitness if len(self._objectives) > 1 else fitness[:, 0]
@@ -183,23 +193,20 @@ class Objective:
         purpose: Purpose,
         first: int,
     ) -> Measurements:
-        # An agent's races lie side by side, so that its kernel drives several at a call.
         task = self._task
         check_race_count(len(agents), len(opponents), races)
-        drawn = race_seeds(task.seed, len(opponents) * races, purpose, first)
-        seeds = np.repeat(drawn.reshape(-1, 1, races), len(agents), axis=1).flatten()
-        config = task.config
-        if RETURN in self._metrics:
-            config = config.changed(reward=task.reward_at(self.done) or config.function(REWARD))
-        schedule = Schedule(
-            [agent for _ in opponents for agent in agents for _ in range(races)],
-            [opponent for row in opponents for opponent in row for _ in range(races)],
-            seeds,
-            config,
-        )
-        lenient = purpose is Purpose.TRAINING and bool(
-            task.config.circuits and task.config.wall_penalty
-        )
+        has_penalties = bool(task.config.circuits and task.config.wall_penalty)
         return Measurements(
-            agents, schedule, races, self._target, self._demonstrations, self._threads, lenient
+            agents,
+            opponents,
+            race_seeds(task.seed, len(opponents) * races, purpose, first),
+            self._with_reward() if RETURN in self._metrics else task.config,
+            self._threads,
+            self._target,
+            self._demonstrations,
+            lenient=has_penalties and purpose is Purpose.TRAINING,
         )
+
+    def _with_reward(self) -> RaceConfig:
+        config = self._task.config
+        return config.changed(reward=self._task.reward_at(self.done) or config.function(REWARD))

@@ -13,6 +13,7 @@ from carrace_gym.agents.families.table import EVOLVABLE, add_family
 from carrace_gym.agents.family import Family
 from carrace_gym.evaluation.demonstrations import Demonstrations
 from carrace_gym.evolve.coordinates import Coordinates, StandardisedInputs
+from carrace_gym.evolve.measurements import check_race_count
 from carrace_gym.evolve.metrics import (
     COMMAND_ERRORS,
     HISTOGRAMS,
@@ -22,7 +23,7 @@ from carrace_gym.evolve.metrics import (
     parsed,
     uses,
 )
-from carrace_gym.evolve.objective import Objective, check_race_count
+from carrace_gym.evolve.objective import Objective
 from carrace_gym.evolve.optimisers.base import Optimiser
 from carrace_gym.evolve.optimisers.cmaes import FULL_COVARIANCE_UP_TO
 from carrace_gym.evolve.optimisers.table import add_optimiser, optimiser_named

@@ -71,6 +71,10 @@ class Drivers:
 
     def assign(self, batch: RaceBatch, agents: "Sequence[Agent | None]") -> None:
         """Give every slot its driver."""
+        from carrace_gym.agents.population import in_teams  # an env with no agent needs none
+
+        if self._is_fixed:
+            agents = in_teams(agents)
         rows = self.enrol(batch, agents, ()).reshape(len(self.cars), -1)
         for car, own in zip(self.cars, rows, strict=True):
             batch.buffers(car)["driver"][np.divmod(batch.every_race, LANES)] = own

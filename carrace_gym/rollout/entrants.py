@@ -1,10 +1,10 @@
 """An agent as one batch races it: what it is shown, how often it decides, and how it is called."""
 
+import functools
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from carrace_gym.agents.compatibility import (
     check_layout,
@@ -15,7 +15,7 @@ from carrace_gym.agents.compatibility import (
     uses_sticks,
 )
 from carrace_gym.agents.controller import Controller, check_compiled_actions
-from carrace_gym.agents.interface import Agent
+from carrace_gym.agents.interface import ActionArray, Agent
 from carrace_gym.agents.python.adapters import BatchAgent, ObjectAgent, PythonAgent
 from carrace_gym.agents.python.policies import Policy
 from carrace_gym.io import migrations
@@ -37,6 +37,15 @@ def must_race_in_turn(agents: Iterable[Agent | None], layout: Layout) -> bool:
         for agent in members
         if isinstance(agent, PythonAgent)
     )
+
+
+class _Slots(NamedTuple):
+    numbers: Integers
+    cars: Integers
+    races: Integers
+
+
+_NO_SLOTS = _Slots(*np.empty((3, 0), np.int64))
 
 
 class Entrant:
@@ -74,8 +83,8 @@ class Entrant:
         self.pixels = pixels_for(self.asked, config.frames if is_a_learner else None)
 
         self._is_fixed = is_fixed
-        self._slots: Integers = np.empty(0, np.int64)
-        self._state: Any = None  # if it takes batches
+        self._slots = _NO_SLOTS
+        self._state: object = None  # if it takes batches
         self._policies: dict[int, Policy] = {}  # if not, by slot
         self._copies: dict[int, PythonAgent] = {}
         self._held: Any = {}  # its last actions
@@ -102,28 +111,32 @@ class Entrant:
 
     def take_slots(self, batch: RaceBatch, slots: Integers, of_all: bool) -> None:
         """It keeps its memory unless all races begin anew, so that a seed fixes the race."""
-        self._slots = slots
+        cars, races = np.divmod(slots, batch.count)
+        self._slots = _Slots(slots, self.cars[0] + cars, races)
         if of_all:
             self._state = None
-        cars, races = np.divmod(slots, batch.count)
-        batch.set_skip(self.cars[0] + cars, races, self._flag_frames)
+        batch.set_skip(self._slots.cars, races, self._flag_frames)
 
     def drive(self, batch: RaceBatch) -> None:
         """Ask a Python agent, and put its actions into its slots."""
-        if not len(self._slots):
+        slots, cars, races = self._slots
+        if not len(slots):
             return
-        steps = np.concatenate([batch.steps] * len(self.cars))
-        seen = np.concatenate([batch.observe_as(k, self.layout, self.observe) for k in self.cars])
+        steps = batch.steps
+        seen = batch.observe_as(self.cars[0], self.layout, self.observe)
+        if len(self.cars) > 1:
+            others = [batch.observe_as(car, self.layout, self.observe) for car in self.cars[1:]]
+            seen = np.concatenate([seen, *others])
+            steps = np.concatenate([steps] * len(self.cars))
         if self.pixels:
             seen = self.pixels.rows(batch.frames(self.pixels, self.cars), seen)
         if self._takes_batches:
             actions = self._all_at_once(seen, steps)
         else:
             actions = np.array(self._one_by_one(seen, steps))
-        cars, races = np.divmod(self._slots, batch.count)
-        batch.set_actions(self.cars[0] + cars, races, actions)
+        batch.set_actions(cars, races, actions)
 
-    @property
+    @functools.cached_property
     def _takes_batches(self) -> bool:
         """Where races begin apart, a batch could not skip frames in some of them only."""
         return (
@@ -132,18 +145,22 @@ class Entrant:
             and self.asked.takes_batches(self.layout, in_turn=False)
         )
 
-    def _all_at_once(self, seen: Observations, steps: Integers) -> NDArray[Any]:
+    def _all_at_once(self, seen: Observations, steps: Integers) -> ActionArray:
         """Only it can rearrange the rows of its state, so it sees every slot that it may get."""
-        shown = self._slots if self._is_fixed else np.arange(len(seen))
-        if steps.max() % self.frame_skip == 0:
+        slots = self._slots.numbers
+        has_all = len(slots) == len(seen)
+        if self.frame_skip == 1 or steps.max() % self.frame_skip == 0:
+            if self._is_fixed and not has_all:
+                seen, steps = seen[slots], steps[slots]
             self._held, self._state = self.asked.batch_actions(
-                seen[shown], self._state, steps[shown] == 0, self.actions
+                seen, self._state, steps == 0, self.actions
             )
-        return np.asarray(self._held if self._is_fixed else self._held[self._slots])
+        actions: ActionArray = self._held if self._is_fixed or has_all else self._held[slots]
+        return actions
 
     def _one_by_one(self, seen: Observations, steps: Integers) -> list[Action]:
-        slots = self._slots.tolist()
-        for slot, step in zip(slots, steps[self._slots].tolist(), strict=True):
+        slots = self._slots.numbers.tolist()
+        for slot, step in zip(slots, steps[self._slots.numbers].tolist(), strict=True):
             if step == 0:
                 if len(seen) > 1 and slot not in self._copies:
                     self._copies[slot] = self.asked.own_copy(self.layout)

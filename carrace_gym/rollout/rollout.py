@@ -14,14 +14,16 @@ from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.engine import kernels
 from carrace_gym.sim.engine.race import DRIVER_FAULT
 from carrace_gym.sim.state.arrays import Flags, Integers
-from carrace_gym.sim.state.blocks import LANES, OPPONENT, OWN
+from carrace_gym.sim.state.blocks import LANES, OPPONENT, OWN, Block
 from carrace_gym.sim.state.streams import Streams
 
 if TYPE_CHECKING:
     from carrace_gym.agents.interface import Agent
+    from carrace_gym.sim.circuits.circuit import Circuit
 
 Progress: TypeAlias = Callable[[int], object]  # told how many more races have finished
 _TASKS_A_THREAD = 8  # enough to even out the load, few enough to cost nothing
+_BRIEF_TASK = 2000  # steps of a block, for which Ctrl-C can wait
 TRAIL_STEPS = 40
 
 
@@ -99,7 +101,6 @@ class Rollout(RaceBatch):
 
     def run(self, threads: int, progress: Progress) -> None:
         """Let the agents drive whole races. The result does not depend on `threads`."""
-        steps = self.config.steps
         in_python = [each for drivers in self.drivers for each in drivers.in_python.values()]
         is_plain = (
             self.config.num_cars == 2
@@ -115,10 +116,14 @@ class Rollout(RaceBatch):
             self._run_one()
             progress(1)
         else:
-            for step in range(steps):
-                if not (self.config.can_end_early and self.over.all()):
-                    self.step()
-                progress(self.count * (step + 1) // steps - self.count * step // steps)
+            self._run_step_by_step(progress)
+
+    def _run_step_by_step(self, progress: Progress) -> None:
+        steps, can_end_early = self.config.steps, self.config.can_end_early
+        for step in range(steps):
+            if not (can_end_early and self.over.all()):
+                self.step()
+            progress(self.count * (step + 1) // steps - self.count * step // steps)
 
     def _run_on_threads(self, threads: int, progress: Progress) -> None:
         blocks, tables = self._blocks, [drivers.table for drivers in self.drivers]
@@ -131,10 +136,12 @@ class Rollout(RaceBatch):
 
         size = -(-len(blocks) // (threads * _TASKS_A_THREAD))
         parts = [slice(first, first + size) for first in range(0, len(blocks), size)]
+        # A pool is slow to start, and with one thread it only lets Ctrl-C stop a long kernel.
+        needs_no_pool = threads == 1 and size * self.config.steps <= _BRIEF_TASK
         # Serial kernels on a pool, unlike numba's own threads, are safe under fork.
         with ThreadPoolExecutor(threads) as pool:
             try:
-                for finished in pool.map(race, parts):
+                for finished in map(race, parts) if needs_no_pool else pool.map(race, parts):
                     progress(finished)
             except BaseException:  # such as Ctrl-C, which would otherwise wait for the kernels
                 blocks["interrupted"] = True
@@ -170,9 +177,10 @@ class Rollout(RaceBatch):
             )
         kernels.record_positions(self._blocks, self.trails)
 
-    def block_of(self, race: int) -> Any:
+    def block_of(self, race: int) -> Block:
         """The record that holds a race, in the lane `race % LANES`."""
         return self._blocks[race // LANES]
 
-    def circuit_of(self, race: int) -> Any:
-        return self.ground.circuits_of(self._blocks, np.array([race]))[0]
+    def circuit_of(self, race: int) -> "Circuit | None":
+        circuits: list[Circuit | None] = self.ground.circuits_of(self._blocks, np.array([race]))
+        return circuits[0]

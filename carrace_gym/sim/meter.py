@@ -67,7 +67,8 @@ def kernels_for(races: Any) -> Kernels:
         return own.step_many(blocks, *arguments)
 
     def run(blocks: Any, *arguments: Any) -> int:
-        meter.spend(int(blocks["lanes"].sum()) * cars * arguments[-1])
+        racing = sum(blocks["lanes"].tolist()) - sum(blocks["lanes_over"].tolist())
+        meter.spend(racing * cars * arguments[-1])
         return own.run(blocks, *arguments)
 
     return own._replace(start=start, step_one=step_one, step_many=step_many, run=run)

@@ -1,6 +1,7 @@
 """Agents that are users' Python code: a function, a class, or an object with `predict`."""
 
 import contextlib
+import functools
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -8,10 +9,9 @@ from enum import Enum, auto
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.interface import Agent, StateWatch
+from carrace_gym.agents.interface import ActionArray, Agent, StateWatch
 from carrace_gym.agents.python.policies import (
     PREDICT_OPTIONS,
     Guard,
@@ -192,6 +192,10 @@ def is_agent_class(code: type) -> bool:
 class ObjectAgent(PythonAgent):
     """An object with `predict`. One that keeps its memory in `state` gets all races at once."""
 
+    @functools.cached_property
+    def _has_all_options(self) -> bool:
+        return options_of(self.code) == PREDICT_OPTIONS
+
     def _batch_trial(self, layout: Layout) -> _Trial:
         def drive(twin: Agent) -> None:
             state = None
@@ -202,7 +206,7 @@ class ObjectAgent(PythonAgent):
                 )
                 np.reshape(actions, (len(obs), -1))  # fails unless each row has its action
 
-        if options_of(self.code) != PREDICT_OPTIONS:
+        if not self._has_all_options:
             return _Trial.FAILED
         return self._trial(layout, drive)
 
@@ -218,11 +222,11 @@ class ObjectAgent(PythonAgent):
 
     def batch_actions(
         self, observations: Observations, state: Any, starting: Flags, spec: ActionSpec
-    ) -> tuple[NDArray[Any], Any]:
+    ) -> tuple[ActionArray, object]:
         """Checked actions, and the next state."""
         method = f"{self.name}.predict"
 
-        def call() -> tuple[NDArray[Any], Any]:
+        def call() -> tuple[ActionArray, object]:
             reply = self.code.predict(
                 as_observed(observations), state=state, episode_start=starting, deterministic=True
             )
@@ -232,7 +236,7 @@ class ObjectAgent(PythonAgent):
             what = f"{method}'s actions"
             return spec.checked_batch(np.atleast_1d(actions), len(observations), what), next_state
 
-        answer: tuple[NDArray[Any], Any] = self.guard(call)()
+        answer: tuple[ActionArray, object] = self.guard(call)()
         return answer
 
     def predict(
@@ -242,7 +246,7 @@ class ObjectAgent(PythonAgent):
         episode_start: Any = None,
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
-        if options_of(self.code) != PREDICT_OPTIONS:
+        if not self._has_all_options:
             return super().predict(observation, state, episode_start)
         reply: tuple[Any, Any] = self.guard(self.code.predict)(
             observation, state=state, episode_start=episode_start, deterministic=deterministic

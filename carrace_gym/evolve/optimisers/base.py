@@ -2,7 +2,7 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeAlias
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.io.checkpoints import is_storable
+from carrace_gym.sim.state.arrays import Integers
 from carrace_gym.validation.checks import finite_array
 from carrace_gym.validation.settings import Settings
 
@@ -81,7 +82,7 @@ class Optimiser(Settings, ABC):
         first = fitness.reshape(len(fitness), -1)[:, 0]
         self.keep(genomes, fitness, np.argsort(-first, kind="stable"))
 
-    def keep(self, genomes: Genomes, fitness: Fitness, survivors: Any) -> None:
+    def keep(self, genomes: Genomes, fitness: Fitness, survivors: Integers | Sequence[int]) -> None:
         """End the generation. `survivors` are indices, the best first."""
         self.members, self.fitness = genomes[survivors], fitness[survivors]
         self.generation += 1
@@ -92,9 +93,9 @@ class Optimiser(Settings, ABC):
         earlier = self.fitness.reshape(-1, *fitness.shape[1:])
         return np.concatenate([genomes, self.members]), np.concatenate([fitness, earlier])
 
-    def tournament_winners(self, random: np.random.Generator, *shape: int, size: int) -> Any:
+    def tournament_winners(self, random: np.random.Generator, *shape: int, size: int) -> Integers:
         # The members are ranked, so a tournament's winner is its lowest index.
-        return random.integers(len(self.members), size=(*shape, size)).min(axis=-1)
+        return np.asarray(random.integers(len(self.members), size=(*shape, size)).min(axis=-1))
 
     def best_genomes(self) -> Genomes:
         """The genomes that it thinks most of, the best first."""

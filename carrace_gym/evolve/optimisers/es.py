@@ -1,7 +1,7 @@
 """Antithetic evolution strategies with ranks and Adam, after Salimans et al. (2017)."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
@@ -52,7 +52,7 @@ class EvolutionStrategy(Optimiser):
         self.widening = min(max(self.widening * change, 1.0), _WIDEST)
         self.keep(genomes, fitness, [int(fitness.argmax())])
 
-    def _group_sizes(self) -> Any:
+    def _group_sizes(self) -> Genomes | float:
         """For each gene, the root mean square of its group in the mean."""
         if (groups := self.plan.groups) is None:
             return 1.0

@@ -18,4 +18,4 @@ class RandomSearch(Optimiser):
 
     def tell(self, genomes: Genomes, fitness: Fitness) -> None:
         genomes, fitness = self.with_members(genomes, fitness)
-        self.keep(genomes, fitness, [np.argmax(fitness)])
+        self.keep(genomes, fitness, [int(np.argmax(fitness))])

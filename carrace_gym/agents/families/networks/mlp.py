@@ -1,5 +1,6 @@
 """A plain network from the whole observation to a preference for each action."""
 
+import functools
 import itertools
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeAlias
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from carrace_gym.agents.families.networks.symmetry import FEATURES, is_mirrored, symmetric_view
 from carrace_gym.agents.family import AnyLayoutFamily, Genome
 from carrace_gym.jit.compile import inline, routine
-from carrace_gym.jit.dense import QUAD, dense, quad_dense
+from carrace_gym.jit.dense import QUAD, quad_dense, single_dense
 from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats
 from carrace_gym.jit.maths import log, single, tanh
 from carrace_gym.sim.car.actions import ACTIONS, MIRRORED_ACTIONS
@@ -31,7 +32,7 @@ Activation: TypeAlias = Literal["tanh", "relu"]
 Widths = Annotated[tuple[Annotated[int, between(1, WIDEST)], ...], Meta(max_length=DEEPEST)]
 
 # `drive` is given these, then the hidden layers' widths, then the genome.
-_SAMPLES, _SYMMETRIC, _ACTIVATION, _DEPTH, _WIDTHS = range(5)
+_SAMPLES, _SYMMETRIC, _ACTIVATION, _USED_INPUTS, _DEPTH, _WIDTHS = range(6)
 
 
 @routine
@@ -55,11 +56,11 @@ def largest(preferences: Floats, count: int, stride: int) -> int:
 
 
 @inline
-def _dense(samples: int, *arguments: Any) -> None:
+def _dense(samples: int, *arguments: Floats | int) -> None:
     if samples == QUAD:
         quad_dense(*arguments)
     else:
-        dense(*arguments)
+        single_dense(*arguments)
 
 
 @inline
@@ -69,13 +70,15 @@ def network_outputs(
     """Run the network on the inputs in `values`, for one sample or for QUAD."""
     depth = int(parameters[_DEPTH])
     weights = skip_floats(parameters, _WIDTHS + depth)
+    used = int(parameters[_USED_INPUTS])
     for index in range(depth):
         fan_out = int(parameters[_WIDTHS + index])
-        _dense(samples, values, fan_in, weights, fan_out, spare)
+        _dense(samples, values, fan_in, used, weights, fan_out, spare)
         _activate(spare, samples * fan_out, parameters[_ACTIVATION])
-        fan_in, weights = fan_out, skip_floats(weights, (fan_in + 1) * fan_out)
+        weights = skip_floats(weights, (fan_in + 1) * fan_out)
+        fan_in = used = fan_out
         values, spare = spare, values
-    _dense(samples, values, fan_in, weights, count, spare)
+    _dense(samples, values, fan_in, used, weights, count, spare)
     return spare
 
 
@@ -180,7 +183,7 @@ class Mlp(AnyLayoutFamily):
     def outputs(self) -> int:
         return ACTIONS
 
-    @property
+    @functools.cached_property
     def layers(self) -> list[tuple[int, int]]:
         """The inputs and outputs of each."""
         inputs = FEATURES if self.symmetric else len(self.layouts[0].entries)
@@ -196,8 +199,19 @@ class Mlp(AnyLayoutFamily):
         )
 
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
-        header = [not deterministic, self.symmetric, ACTIVATIONS[self.activation], len(self.hidden)]
-        return np.concatenate([header, self.hidden, genome], dtype=np.float32)
+        return self.parameters_for(self.layers[0][0], genome, deterministic)
+
+    def parameters_for(
+        self, inputs: int, genome: Genome, deterministic: bool
+    ) -> NDArray[np.float32]:
+        """The same for a network with any count of inputs."""
+        # The last inputs are of the other car. A network that evolved alone has no weights for
+        # them, and is quicker for leaving them out.
+        fan_out = self.layers[0][1]
+        (weighted,) = genome[: inputs * fan_out].nonzero()
+        used = int(weighted[-1]) // fan_out + 1 if len(weighted) else 0
+        header = [not deterministic, self.symmetric, ACTIVATIONS[self.activation], used]
+        return np.concatenate([[*header, len(self.hidden), *self.hidden], genome], dtype=np.float32)
 
     def has_state(self, deterministic: bool) -> bool:
         return not deterministic

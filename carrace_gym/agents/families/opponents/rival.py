@@ -3,7 +3,7 @@
 import functools
 import itertools
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,13 +84,17 @@ def _begin(buffers: Buffers, lane: int, parameters: Floats) -> None:
 
 
 @inline
-def _move_skill(memory: Any, parameters: Floats, shortfall: float, gain: float) -> None:
+def _move_skill(
+    memory: NDArray[np.float32], parameters: Floats, shortfall: float, gain: float
+) -> None:
     wanted = _within_range(memory[_LEVEL] + gain * parameters[_RESPONSE] * shortfall)
     memory[_SKILL] += clamp(wanted - memory[_SKILL], gain * parameters[_QUICKNESS])
 
 
 @inline
-def _follow_the_score(obs: SensorRows, lane: int, memory: Any, parameters: Floats) -> None:
+def _follow_the_score(
+    obs: SensorRows, lane: int, memory: NDArray[np.float32], parameters: Floats
+) -> None:
     won, lost = obs[Obs.SCORED, lane], obs[Obs.OTHER_SCORED, lane]
     if won != lost:  # as a rating moves: by how much of a surprise the point was
         expected = 1 / (1 + exp(_SLOPE * (memory[_LEVEL] - memory[_SKILL])))
@@ -109,7 +113,9 @@ def _follow_the_score(obs: SensorRows, lane: int, memory: Any, parameters: Float
 
 
 @inline
-def _follow_the_gap(obs: SensorRows, lane: int, memory: Any, parameters: Floats) -> None:
+def _follow_the_gap(
+    obs: SensorRows, lane: int, memory: NDArray[np.float32], parameters: Floats
+) -> None:
     cos, sin = obs[CircuitObs.OTHER_COS, lane], obs[CircuitObs.OTHER_SIN, lane]
     gap = obs[CircuitObs.OTHER_DISTANCE, lane] * DISTANCE_UNIT if cos or sin else RANGE
     if gap < _ALONGSIDE or not memory[_LEAD]:
@@ -227,9 +233,13 @@ class Rival(Family):
         return own + self._flawless.genes + self._on_circuits.genes
 
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
-        kinds = Mlp(self.hidden, "relu"), self._flawless, self._on_circuits
-        genomes = np.split(genome, [-kinds[1].genes - kinds[2].genes, -kinds[2].genes])
-        networks = [kind.parameters(own, True) for kind, own in zip(kinds, genomes, strict=True)]
+        on_circuits = self._on_circuits.genes
+        genomes = np.split(genome, [-self._flawless.genes - on_circuits, -on_circuits])
+        networks = [
+            Mlp(self.hidden, "relu").parameters_for(INPUTS, genomes[0], True),
+            self._flawless.parameters(genomes[1], True),
+            self._on_circuits.parameters(genomes[2], True),
+        ]
         start = self.start if self.skill is None else self.skill
         header = [self.skill is not None, start, self.response, self.quickness, self.margin]
         places = _NETWORK + np.cumsum([len(each) for each in networks[:-1]])
