@@ -145,8 +145,7 @@ class Episodes(Rollout):
     def _plan_steps(self) -> None:
         """Work out once what each step would otherwise have to ask."""
         opponents, skips, several = self.opponents, self.config.frame_skip > 1, self.learners > 1
-        draws_endings = self.pixels and self.config.can_end_early
-        self._goes_frame_by_frame = skips and bool(opponents.in_python or draws_endings)
+        self._goes_frame_by_frame = skips and bool(opponents.in_python or self.pixels)
         # The kernel `step_one` cannot ask opponents, or end the episodes of several cars apart.
         self._needs_a_report = skips and bool(opponents.in_python or several)
         # Beside drawing, a step is too short to share. Plain functions are called in order.

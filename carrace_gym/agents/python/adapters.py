@@ -1,6 +1,7 @@
 """Agents that are users' Python code: a function, a class, or an object with `predict`."""
 
 import contextlib
+import functools
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -8,10 +9,9 @@ from enum import Enum, auto
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from carrace_gym.agents.controller import Controller
-from carrace_gym.agents.interface import Agent, StateWatch
+from carrace_gym.agents.interface import ActionArray, Agent, StateWatch
 from carrace_gym.agents.python.policies import (
     PREDICT_OPTIONS,
     Guard,
@@ -142,6 +142,7 @@ class PythonAgent(ABC):
         twin = type(self)(independent_copy(self.code))
         twin.name = self.name
         twin.guard = self.guard
+        twin._trials = self._trials
         return twin
 
 
@@ -192,6 +193,10 @@ def is_agent_class(code: type) -> bool:
 class ObjectAgent(PythonAgent):
     """An object with `predict`. One that keeps its memory in `state` gets all races at once."""
 
+    @functools.cached_property
+    def _has_all_options(self) -> bool:
+        return options_of(self.code) == PREDICT_OPTIONS
+
     def _batch_trial(self, layout: Layout) -> _Trial:
         def drive(twin: Agent) -> None:
             state = None
@@ -202,7 +207,7 @@ class ObjectAgent(PythonAgent):
                 )
                 np.reshape(actions, (len(obs), -1))  # fails unless each row has its action
 
-        if options_of(self.code) != PREDICT_OPTIONS:
+        if not self._has_all_options:
             return _Trial.FAILED
         return self._trial(layout, drive)
 
@@ -211,18 +216,18 @@ class ObjectAgent(PythonAgent):
         return trial is _Trial.UNCHANGED or (trial is _Trial.CHANGED_ITSELF and not in_turn)
 
     def own_copy(self, layout: Layout) -> PythonAgent:
-        return self._independent_twin()
+        return self if self.takes_batches(layout, in_turn=True) else self._independent_twin()
 
     def _policy(self, layout: Layout, actions: ActionSpec) -> Policy:
         return PredictPolicy(self.code, actions, as_batch=self.takes_batches(layout, in_turn=False))
 
     def batch_actions(
         self, observations: Observations, state: Any, starting: Flags, spec: ActionSpec
-    ) -> tuple[NDArray[Any], Any]:
+    ) -> tuple[ActionArray, object]:
         """Checked actions, and the next state."""
         method = f"{self.name}.predict"
 
-        def call() -> tuple[NDArray[Any], Any]:
+        def call() -> tuple[ActionArray, object]:
             reply = self.code.predict(
                 as_observed(observations), state=state, episode_start=starting, deterministic=True
             )
@@ -232,7 +237,7 @@ class ObjectAgent(PythonAgent):
             what = f"{method}'s actions"
             return spec.checked_batch(np.atleast_1d(actions), len(observations), what), next_state
 
-        answer: tuple[NDArray[Any], Any] = self.guard(call)()
+        answer: tuple[ActionArray, object] = self.guard(call)()
         return answer
 
     def predict(
@@ -242,7 +247,7 @@ class ObjectAgent(PythonAgent):
         episode_start: Any = None,
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
-        if options_of(self.code) != PREDICT_OPTIONS:
+        if not self._has_all_options:
             return super().predict(observation, state, episode_start)
         reply: tuple[Any, Any] = self.guard(self.code.predict)(
             observation, state=state, episode_start=episode_start, deterministic=deterministic
@@ -268,6 +273,3 @@ class BatchAgent(ObjectAgent):
 
     def takes_batches(self, layout: Layout, in_turn: bool) -> bool:
         return True
-
-    def own_copy(self, layout: Layout) -> PythonAgent:
-        return self  # its memory is in its state

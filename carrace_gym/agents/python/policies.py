@@ -1,5 +1,6 @@
 """Policies: a user's code as a function from one observation to a checked action."""
 
+import copy
 import inspect
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -39,6 +40,11 @@ class ReadingsPolicy:
         self.code = code
         self._actions = actions
         self._view = Readings.maker(layout, has_info=False)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "ReadingsPolicy":
+        twin = copy.copy(self)
+        twin.code = copy.deepcopy(self.code, memo)
+        return twin
 
     def __call__(self, observation: Observations) -> Action:
         action = self.code(self._view(observation.tolist()))

@@ -153,6 +153,15 @@ def _late_lanes(block: Block) -> int:
 
 
 @inline
+def _finished_lanes(block: Block) -> int:
+    """Those in which every learner's episode has ended in this step."""
+    lanes: int = all_lanes(block)
+    for car in range(block.setup.learners):
+        lanes &= block.reported[car]
+    return lanes
+
+
+@inline
 def _fill(flags: Flags, count: int, value: bool) -> None:
     for entry in range(count):
         flags[entry] = value
@@ -407,6 +416,8 @@ def kernels_of(name: str, rules: ModuleType, info_names: Iterable[str]) -> Kerne
             waiting = _lanes_of(block, ended) if restarts else 0
             for frame in range(*frames):
                 if frame:
+                    if _finished_lanes(block) == all_lanes(block):
+                        break
                     _show_frame(block)
                 for car in range(setup.learners):
                     own = keys[car * setup.races + block.first_race :]
@@ -415,23 +426,23 @@ def kernels_of(name: str, rules: ModuleType, info_names: Iterable[str]) -> Kerne
                     if setup.by_sticks and setup.frame_skip > 1:
                         _repeat_sticks(block, car, frame)
                 move_cars(block, opponents, geometry)
-                is_last = frame == setup.frame_skip - 1
-                if waiting and is_last:
+                if waiting and frame == setup.frame_skip - 1:
                     lanes = waiting
                     while lanes:
                         draw_lane(block, trailing_zeros(lanes), starts, True)
                         ended[block.first_race + trailing_zeros(lanes)] = False
                         lanes &= lanes - 1
                     begin_races(block, geometry, starts.grids)
-                observe(block, geometry, all_lanes(block) & ~waiting)
-                late, finished = _late_lanes(block), all_lanes(block)
+                idle = waiting | _finished_lanes(block) if frame else waiting
+                observe(block, geometry, all_lanes(block) & ~idle)
+                late = _late_lanes(block)
                 for car in range(setup.learners):
                     report_car(block, car, frame, (block.out[car] | late) & ~waiting, out)
-                    finished &= block.reported[car]
-                while finished and is_last:
-                    ended[block.first_race + trailing_zeros(finished)] = True
-                    ends += 1
-                    finished &= finished - 1
+            finished = _finished_lanes(block) if frames[1] == setup.frame_skip else 0
+            while finished:
+                ended[block.first_race + trailing_zeros(finished)] = True
+                ends += 1
+                finished &= finished - 1
             fault |= block.fault
         return FAULT if fault else ends
 

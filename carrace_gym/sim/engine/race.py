@@ -105,7 +105,8 @@ def line_up(block: Block, lane: int, grid: Any) -> None:
         buffers.stream[lane] = open_seats_stream(seed, Topic.DRIVER.value, seat)
         block.noise[index].stream[lane] = open_seats_stream(seed, Topic.NOISE.value, seat)
         buffers.controls[DRIVE, lane] = buffers.controls[STEER, lane] = 0
-        for slot in range(MEMORY):
+        has_driver = block.extras.others or buffers.driver[lane] != OUTSIDE
+        for slot in range(MEMORY if has_driver else 0):
             buffers.memory[lane, slot] = 0
         for slot in range(block.control_state.shape[-1]):
             block.control_state[index, lane, DRIVE, slot] = 0
@@ -155,7 +156,7 @@ def judge(block: Block, moved: int) -> None:
         for index in range(block.setup.learners if hook.code else 0):
             kept = hook.kept + np.uintp(index) * hook.size
             run_hook(hook, (block, index, 0, block.lanes, kept, 0, moved & ~block.out[index], 0))
-    for index in range(block.setup.learners):
+    for index in range(cars_in(block)):
         out = 0
         for lane in range(block.lanes if block.lanes_over or block.setup.learners > 1 else 0):
             out |= int(block.cars[index].racing[lane] <= block.over[lane]) << lane

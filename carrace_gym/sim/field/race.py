@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.intrinsics import trailing_zeros
 from carrace_gym.jit.maths import cos_sin
 from carrace_gym.sim.car.actions import COAST, STRAIGHT
 from carrace_gym.sim.car.collision import collide, collisions_by
@@ -103,11 +104,12 @@ EXTRAS: dict[str, Extra] = {
 def step(block: Block, geometry: Geometry) -> None:
     """One step, with the actions that are in the buffers."""
     for index in range(cars_in(block)):
-        car = block.cars[index]
-        for lane in range(block.lanes if block.lanes_over or block.setup.learners > 1 else 0):
-            if car.racing[lane] <= block.over[lane]:  # it has been stopped, so it stands still
-                car.vx[lane] = car.vy[lane] = car.spin[lane] = 0
-                block.buffers[index].action[lane] = _COASTING
+        car, stopped = block.cars[index], block.out[index]
+        while stopped:
+            lane = trailing_zeros(stopped)
+            car.vx[lane] = car.vy[lane] = car.spin[lane] = 0
+            block.buffers[index].action[lane] = _COASTING
+            stopped &= stopped - 1
         move_car(block, geometry, index)
     if block.any_duel and not block.setup.ghost_cars:
         run_extra(block.extras.collisions, block, geometry, 0)

@@ -137,7 +137,7 @@ def block_type(
         ("lanes_over", np.int64),
         # Sets of lanes, with a bit for each.
         ("beginning", np.int64),  # those that have drawn a new race, until it is observed
-        ("out", np.int64, (cars,)),  # where each learner's car was out when it was last observed
+        ("out", np.int64, (cars,)),  # where each car was out when it was last observed
         ("reported", np.int64, (cars,)),  # where its episode has ended in this step
         ("any_duel", np.bool_),
         ("interrupted", np.bool_),  # set by another thread, it ends the kernel `run`

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from carrace_gym.sim.state.arrays import Bytes, Flags, Integers, Numbers, Observations
 
-_BYTES_AT_ONCE = 2**16
+_ENTRIES_AT_ONCE, _BYTES_AT_ONCE = 2048, 2**17
 
 
 class Report(NamedTuple):
@@ -62,6 +62,8 @@ def _new_arrays(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Iterator[NDArra
     size = math.prod(shape) * dtype.itemsize
     if size == 0:
         return itertools.repeat(np.empty(shape, dtype))
-    if (rows := _BYTES_AT_ONCE // size) < 4:
+    rows = min(_ENTRIES_AT_ONCE // shape[0], _BYTES_AT_ONCE // size)
+    if rows < 4:
         return map(np.empty, itertools.repeat(shape), itertools.repeat(dtype))
-    return itertools.chain.from_iterable(_new_arrays((rows, *shape), dtype))
+    larger = map(np.empty, itertools.repeat((rows, *shape)), itertools.repeat(dtype))
+    return itertools.chain.from_iterable(larger)
