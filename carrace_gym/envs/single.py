@@ -12,6 +12,7 @@ from carrace_gym.sim.config import RaceOptions, lists_options
 from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.state.arrays import Numbers, Observations
+from carrace_gym.sim.state.blocks import OWN
 from carrace_gym.validation.checks import whole_number
 
 
@@ -80,13 +81,13 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
     ) -> tuple[Observations, dict[str, Any]]:
         """Begin the race of `seed`. `options` may have `cars`, `waypoints` and `circuit`."""
         seed = None if seed is None else whole_number("seed", seed, least=0)
-        self._episodes.reset(seed, options or {})
-        super().reset(seed=seed)
-        self._show()
-        return self._observe()
-
-    def _observe(self) -> tuple[Observations, dict[str, Any]]:
-        observation, _, _, _, info = self._episodes.read_car(0)
+        episodes = self._episodes
+        episodes.reset(seed, options)
+        if seed is not None:
+            super().reset(seed=seed)
+        if episodes.trails is not None:
+            self._show()
+        observation, _, _, _, info = episodes.read_car(OWN)
         return observation, info
 
     def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
@@ -131,7 +132,8 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
     def restore(self, snapshot: Snapshot) -> tuple[Observations, dict[str, Any]]:
         """Go back to a snapshot. Returns what `reset` does."""
         self._restore(snapshot)
-        return self._observe()
+        observation, _, _, _, info = self._episodes.read_car(OWN)
+        return observation, info
 
     def render(self) -> Any:
         return self._render(0)

@@ -219,7 +219,9 @@ class Episodes(Rollout):
         """A quick `change`, for the same function."""
         self.hooks.by_role[REWARD].set_settings(reward)
 
-    def reset(self, seed: Any, options: Mapping[str, Any], races: Integers | None = None) -> None:
+    def reset(
+        self, seed: Any, options: Mapping[str, Any] | None, races: Integers | None = None
+    ) -> None:
         """Begin all races or some, with the `options` of an env's `reset`.
 
         `seed` is that of the first, or None, or a list with one of those for each race. Until one

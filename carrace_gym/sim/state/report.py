@@ -1,6 +1,5 @@
 """What a step, or a reset, says of some cars."""
 
-import functools
 import itertools
 import math
 from collections.abc import Iterator, Mapping
@@ -50,11 +49,21 @@ def new_reports(
     seen = [arrays(np.float32, width), arrays(np.uint8, *frame)]
     if reuse:
         seen = [itertools.repeat(next(each)) for each in seen]
-    results = map(arrays, (np.float64, np.bool_, np.bool_, np.bool_))
-    standing = zip(*map(arrays, info_types.values()), strict=True)
-    return map(
-        functools.partial(tuple.__new__, Report), zip(*seen, *results, standing, strict=True)
-    )
+    results = map(arrays, (np.float64, np.bool_, np.bool_, np.bool_, *info_types.values()))
+    return map(_report_of, *seen, *results)
+
+
+def _report_of(
+    sensors: Observations,
+    frames: Bytes,
+    rewards: Numbers,
+    terminated: Flags,
+    truncated: Flags,
+    filled_in: Flags,
+    *standing: NDArray[Any],
+) -> Report:
+    fields = sensors, frames, rewards, terminated, truncated, filled_in, standing
+    return tuple.__new__(Report, fields)  # in half the time of calling the class
 
 
 def _new_arrays(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Iterator[NDArray[Any]]:
