@@ -31,10 +31,11 @@ from carrace_gym import (
 from carrace_gym.agents.families.networks.rescued import Rescued
 from carrace_gym.agents.families.opponents.rival import Rival
 from carrace_gym.agents.files import read_agent
-from carrace_gym.evaluation.driving import driving
 from carrace_gym.evolve.metrics import HISTOGRAMS
 from carrace_gym.experiments.catalogue import EXPERIMENTS
+from carrace_gym.experiments.driving import driving
 from carrace_gym.experiments.fastest_laps import laps_of
+from carrace_gym.experiments.lap_plot import line_plot
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.experiments.simulator import CLEAN_LAP_DRIVERS
 from carrace_gym.experiments.timing.speed import large_circuit_timing, measure
@@ -179,7 +180,7 @@ def real() -> None:
         "speed": vars(measure(large_circuit_timing(files[0]), seconds=3)),
     }
     lines = {load_circuit(files[0]): result["laps"][files[0].stem].pop("lines")}
-    plots.write_plot(plots.line_plot(lines), PICTURES / "monza.png", dpi=90)
+    plots.write_plot(line_plot(lines), PICTURES / "monza.png", dpi=90)
     (publish.RESULTS / "real.json").write_text(json.dumps(result) + "\n")
 
 

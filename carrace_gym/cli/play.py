@@ -9,8 +9,7 @@ from carrace_gym.cli.options import NO_FLAGS, AsJson, RaceFlags
 from carrace_gym.cli.output import show
 from carrace_gym.evaluation.replays import drivers_of, live_races
 from carrace_gym.rollout.live import Driver, LiveRace
-from carrace_gym.rollout.profiles import Profile
-from carrace_gym.rollout.series import carried_by
+from carrace_gym.rollout.profiles import Profile, carried_by
 
 
 def command(

@@ -1,12 +1,13 @@
 """carrace reproduce"""
 
 import dataclasses
+from collections import defaultdict
 from pathlib import Path
 
 from carrace_gym.cli.options import AsJson, Overwrite, Scheduler, Threads
 from carrace_gym.cli.output import remark, show
 from carrace_gym.experiments.catalogue import EXPERIMENTS, experiment_named
-from carrace_gym.experiments.experiment import PAPERS, claim_table
+from carrace_gym.experiments.experiment import claim_table
 from carrace_gym.experiments.reproduction import reproduce
 from carrace_gym.reports.tables import Table
 
@@ -56,11 +57,13 @@ def command(
 
 
 def _list(as_json: bool) -> None:
-    listing = [
-        {"name": each.name, "paper": each.paper, "summary": each.__doc__, "extras": each.extras}
-        for each in map(experiment_named, EXPERIMENTS)
-    ]
-    tables = [Table(paper, ["Name", "Experiment"], [], numeric=False) for paper in PAPERS]
+    listing = []
+    rows = defaultdict(list)
     for each in map(experiment_named, EXPERIMENTS):
-        tables[PAPERS.index(each.paper)].rows.append([each.name, str(each.__doc__)])
+        about = {"paper": each.paper, "summary": each.__doc__, "extras": each.extras}
+        listing.append({"name": each.name, **about})
+        rows[each.paper].append([each.name, str(each.__doc__)])
+    tables = (
+        Table(paper, ["Name", "Experiment"], own, numeric=False) for paper, own in rows.items()
+    )
     show(as_json, listing, *tables)

@@ -6,7 +6,6 @@ from typing import Any
 
 from carrace_gym.evaluation.habits import HUMAN, recorded_habits
 from carrace_gym.io.paths import BUILT_IN, built_in_name
-from carrace_gym.reports.conditions import SOLO
 from carrace_gym.rollout.recording import holds_recordings, load_recordings
 from carrace_gym.validation.checks import unknown
 
@@ -31,8 +30,3 @@ def target_setting(target: str) -> str | dict[str, Any]:
     if not Path(target).exists():
         raise unknown("target", target, [*HUMAN, "or the path of recordings"])
     return recorded_habits(load_recordings([target])).mean().plain()
-
-
-def opponents_named(names: Iterable[str]) -> list[str | None]:
-    """A pool, in which "solo" stands for no other car."""
-    return [None if name == SOLO else name for name in names]

@@ -8,14 +8,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from carrace_gym.experiments.claims import Claim
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format, as_stored
 from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, markdown
 from carrace_gym.runtime.versions import versions
-from carrace_gym.stats.estimates import estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,14 +26,19 @@ _HELP = (
 )
 _HELPED = {"racer": _HELP, "chattering": f"The chattering player is `racer`. {_HELP}"}
 
-THESIS, SCALING, DIVERSITY, IMITATION, DECISION, OURS = PAPERS = (
-    "Tan, Enhancing Player Experience in Computer Games (2010)",
-    "Tan, Tan and Tay, Dynamic Game Difficulty Scaling Using Adaptive Behavior-Based AI (2011)",
-    "Agapitos et al., Generating Diverse Opponents with Multiobjective Evolution (2008)",
-    "van Hoorn et al., Robust Player Imitation Using Multiobjective Evolution (2009)",
-    "Finley, Evolving Intelligent Multimodal Gameplay Agents and Decision Makers (2015)",
-    "This project",
-)
+OURS = "This project"  # in place of a paper's title
+
+
+@dataclasses.dataclass(frozen=True)
+class Claim:
+    """What a paper has published, beside our result."""
+
+    source: str  # its table or section
+    what: str
+    published: str
+    ours: str
+    test: str  # what agrees
+    verdict: str
 
 
 class Experiment(ABC):
@@ -111,8 +114,3 @@ def claim_table(claims: list[Claim]) -> Table:
 def table_of(rows: Sequence[Mapping[str, str]]) -> Table:
     """Each row has its cells by their headings."""
     return Table("", list(rows[0]), [list(row.values()) for row in rows])
-
-
-def means_table(result: Mapping[str, Sequence[float]], measure: str) -> Table:
-    rows = [[label, str(estimate(values, least=0))] for label, values in result.items()]
-    return Table("", ["Settings", measure], rows)

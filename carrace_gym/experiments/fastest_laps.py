@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.evaluation.fastest_lap import fastest_lap
 from carrace_gym.evaluation.scores import evaluate
 from carrace_gym.experiments.experiment import OURS, Experiment, Plots
+from carrace_gym.experiments.lap_search import fastest_lap
 from carrace_gym.experiments.runner import SEED, Runner
-from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table
 from carrace_gym.rollout.live import Driver, LiveRace, lined_up
 from carrace_gym.sim.circuits.designs import DESIGNS
@@ -72,5 +71,7 @@ class FastestLapsExperiment(Experiment):
         return {self.name: lap_table(result)}
 
     def plots(self, result: dict[str, Any]) -> Plots:
+        from carrace_gym.experiments.lap_plot import line_plot  # needs the render extra
+
         lines = {load_circuit(name): lap["lines"] for name, lap in result.items()}
-        return {"racing-line": plots.line_plot(lines)}
+        return {"racing-line": line_plot(lines)}

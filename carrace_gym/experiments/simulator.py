@@ -6,8 +6,8 @@ import numpy as np
 
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.comparison import cross_scores
-from carrace_gym.evaluation.driving import driving
 from carrace_gym.evaluation.scores import first_race
+from carrace_gym.experiments.driving import driving
 from carrace_gym.experiments.experiment import OURS, Experiment, Plots
 from carrace_gym.experiments.runner import SEED, UNSEEN, Runner
 from carrace_gym.experiments.timing.suite import speeds_and_costs

@@ -2,6 +2,10 @@
 
 from typing import Any
 
+import gymnasium as gym
+
+import carrace_gym
+from carrace_gym.agents.controller import Controller
 from carrace_gym.experiments.experiment import OURS, Experiment, table_of
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table
@@ -19,6 +23,14 @@ _SEEDS = {
 }
 
 
+def _trained(algorithm: str, steps: int, seed: int, env_id: str) -> Controller:
+    """As in Stable-Baselines3's own first example. A worker's process has one thread."""
+    import stable_baselines3  # needs the learn extra
+
+    model = getattr(stable_baselines3, algorithm)("MlpPolicy", gym.make(env_id), seed=seed)
+    return carrace_gym.from_sb3(model.learn(steps))
+
+
 class UntunedExperiment(Experiment):
     """The README's example: PPO, A2C and DQN for 150,000 steps, with no argument but the seed."""
 
@@ -27,8 +39,6 @@ class UntunedExperiment(Experiment):
     extras = ("learn",)
 
     def measure(self, runner: Runner) -> dict[str, Any]:
-        from carrace_gym.learn.stock import train_stock  # needs the learn extra
-
         runs = [
             (name, runner.size(_STEPS, 200), seed, env_id)
             for env_id, own in _SEEDS.items()
@@ -37,7 +47,7 @@ class UntunedExperiment(Experiment):
         ]
         # Stable-Baselines3 seeds the global generators, so each run has a process.
         with run_jobs(
-            lambda worker, run: worker.call(train_stock, *run), runs, Setup(), runner.threads
+            lambda worker, run: worker.call(_trained, *run), runs, Setup(), runner.threads
         ) as ended:
             replies = dict(ended)
         found: dict[str, Any] = {

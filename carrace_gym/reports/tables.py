@@ -13,7 +13,6 @@ from rich.console import Console
 from rich.text import Text
 
 from carrace_gym.reports.pages import page
-from carrace_gym.sim.measures import MEASURES
 from carrace_gym.stats.estimates import Estimate
 
 Record: TypeAlias = Mapping[str, Any]  # plain data, as in JSON
@@ -107,20 +106,6 @@ def metric_table(
         for name, each in drivers.items()
     ]
     return Table(title, ["Driver", *columns], rows, note)
-
-
-def behaviour_table(drivers: Mapping[str, Mapping[str, Record]], conditions: str = "") -> Table:
-    """The behaviour measures, from each driver's estimates as plain data."""
-    rows = [[name, *(shown(each[name]) for each in drivers.values())] for name in MEASURES]
-    note = f"Means with 95% intervals. Collisions count the steps in contact. {conditions}".strip()
-    return Table("Behaviour", ["Measure", *drivers], rows, note)
-
-
-def trial_table(contenders: Sequence[Record], conditions: str = "") -> Table:
-    rows = [[each["name"], shown(each["score"]), shown(each["lead"])] for each in contenders]
-    rows[0][-1] = ""
-    note = f"With 95% intervals. Each lead is paired, race by race. {conditions}".strip()
-    return Table("Decision maker", ["Driver", "Score", "The decision maker's lead"], rows, note)
 
 
 def speed_table(speeds: Sequence[Record]) -> Table:

@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.interface import Agent
 from carrace_gym.io.files import check_writable, write_text
 from carrace_gym.io.formats import Format
 from carrace_gym.rollout.live import LiveRace
@@ -14,6 +15,11 @@ from carrace_gym.validation.checks import between, checked
 
 PROFILE = Format("profile", 1, ("opponents",))
 _Memories = dict[str, dict[str, Annotated[float, between(-1e6, 1e6)]]]
+
+
+def carried_by(agent: Agent | None) -> dict[str, int]:
+    """The slots of its memory that go from race to race, by name."""
+    return agent.family.carried if isinstance(agent, Controller) else {}
 
 
 class Profile:

@@ -67,31 +67,6 @@ def paired_p_value(differences: ArrayLike, clusters: ArrayLike | None = None) ->
     return float(2 * scipy.stats.t.sf(abs(values.mean()) / error, degrees)) if error else 0.0
 
 
-def share_interval(
-    shares: ArrayLike, weights: ArrayLike, clusters: ArrayLike
-) -> tuple[float, float] | None:
-    """The 95% interval of a weighted mean of values from 0 to 1. One cluster gives none.
-
-    It is Clopper and Pearson's, for as many independent values as the clusters are worth (Korn and
-    Graubard's method). So it keeps some width when a few clusters happen to agree.
-    """
-    values = np.asarray(shares, np.float64)
-    weight = np.asarray(weights) / np.sum(weights)
-    mean = min(float(weight @ values), 1.0)
-    sums = np.bincount(np.unique(clusters, return_inverse=True)[1], weight * (values - mean))
-    if len(sums) < 2:
-        return None
-    variance = (sums**2).sum() * len(sums) / (len(sums) - 1)
-    worth = 1 / (weight**2).sum()
-    if variance > 0 and 0 < mean < 1:
-        worth = min(worth, mean * (1 - mean) / variance)
-    worth *= (scipy.stats.norm.ppf(0.975) / scipy.stats.t.ppf(0.975, len(sums) - 1)) ** 2
-    hits, misses = worth * mean, worth * (1 - mean)
-    low = scipy.stats.beta.ppf(0.025, hits, misses + 1) if hits else 0.0
-    high = scipy.stats.beta.ppf(0.975, hits + 1, misses) if misses else 1.0
-    return float(low), float(high)
-
-
 def holm(p_values: ArrayLike) -> list[float]:
     """Holm's adjustment, which keeps the chance of any false finding among them at the level."""
     values = np.asarray(p_values, np.float64)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from carrace_gym import evaluate, load_agent, load_circuit
-from carrace_gym.evaluation.driving import driving
-from carrace_gym.evaluation.fastest_lap import fastest_lap
+from carrace_gym.experiments.driving import driving
+from carrace_gym.experiments.lap_search import fastest_lap
 from carrace_gym.learn.fast.races import scattered_cars
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from baselines.publish import result
 from carrace_gym.experiments.catalogue import EXPERIMENTS, experiment_named
-from carrace_gym.experiments.claims import AGREES, DIFFERS, UNSURE, near_value, sign
+from carrace_gym.papers.claims import AGREES, DIFFERS, UNSURE, near_value, sign
 from carrace_gym.stats.estimates import Estimate
 
 

@@ -7,7 +7,6 @@ from PIL import Image
 from baselines.publish import result
 from carrace_gym.cli import main
 from carrace_gym.experiments.catalogue import experiment_named
-from carrace_gym.experiments.experiment import PAPERS
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.experiments.timing.learner import operations_a_step
 from carrace_gym.runs.recipes import read_variants
@@ -15,7 +14,16 @@ from carrace_gym.runs.recipes import read_variants
 
 def test_the_listing_covers_all_five_papers(capsys):
     assert main(["reproduce", "--json"]) == 0
-    assert {each["paper"] for each in json.loads(capsys.readouterr().out)} == set(PAPERS)
+    titles = {each["paper"] for each in json.loads(capsys.readouterr().out)}
+    authors = sorted(title.split(",")[0] for title in titles)
+    assert authors == [
+        "Agapitos et al.",
+        "Finley",
+        "Tan",
+        "Tan",
+        "This project",
+        "van Hoorn et al.",
+    ]
 
 
 def test_it_writes_tables_and_figures_and_keeps_what_is_done(tmp_path, monkeypatch, capsys):

@@ -18,11 +18,11 @@ from carrace_gym.evaluation.scores import (
     evaluation_of,
     evaluation_schedule,
 )
+from carrace_gym.papers.adaptive.series import finished_in_series
 from carrace_gym.papers.adaptive.tables import WIDEST_GAP, balance_tables
 from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.rollout.rollout import Progress, Rollout
-from carrace_gym.rollout.series import finished_in_series
 from carrace_gym.sim.config import lists_options
 from carrace_gym.sim.state.arrays import Integers
 from carrace_gym.stats.estimates import Estimate, estimate

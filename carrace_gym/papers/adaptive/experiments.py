@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.experiments.claims import Claim, counted, scaled, within
-from carrace_gym.experiments.experiment import SCALING, THESIS, Experiment
+from carrace_gym.experiments.experiment import Claim, Experiment
 from carrace_gym.experiments.runner import Runner
+from carrace_gym.papers import SCALING, THESIS
 from carrace_gym.papers.adaptive.balance import balance
 from carrace_gym.papers.adaptive.published import TABLE_5_5, WIN_GAPS
 from carrace_gym.papers.adaptive.repertoire import BEHAVIOURS
+from carrace_gym.papers.claims import counted, scaled, within
 from carrace_gym.reports.tables import Table
 from carrace_gym.stats.estimates import Estimate, estimate
 

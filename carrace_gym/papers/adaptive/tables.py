@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from carrace_gym.experiments.claims import scaled
+from carrace_gym.papers.claims import scaled
 from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.sim.field.race import CRAWL_DISTANCE, CRAWL_SPEED

@@ -12,9 +12,10 @@ from carrace_gym.agents.families.designed.behavior import Behavior
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.comparison import compare
-from carrace_gym.experiments.claims import AGREES, Claim, apart, counted, near_value, within
-from carrace_gym.experiments.experiment import THESIS, Experiment, Plots
+from carrace_gym.experiments.experiment import Claim, Experiment, Plots
 from carrace_gym.experiments.runner import Runner
+from carrace_gym.papers import THESIS
+from carrace_gym.papers.claims import AGREES, apart, counted, near_value, within
 from carrace_gym.papers.controllers.published import (
     ORIGINAL_SCORES,
     TABLE_4_2,

@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.experiments.claims import Claim, lead
-from carrace_gym.experiments.experiment import THESIS, Experiment, means_table
+from carrace_gym.experiments.experiment import Claim, Experiment
 from carrace_gym.experiments.runner import Runner
+from carrace_gym.papers import THESIS
+from carrace_gym.papers.claims import lead
+from carrace_gym.papers.tables import means_table
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_variants
 

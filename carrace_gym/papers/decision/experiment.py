@@ -9,12 +9,14 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.merging import merge_fronts
 from carrace_gym.evolve.objective import Objective
-from carrace_gym.experiments.claims import Claim, scaled, sign, within
-from carrace_gym.experiments.experiment import DECISION, Experiment
+from carrace_gym.experiments.experiment import Claim, Experiment
 from carrace_gym.experiments.runner import Runner
+from carrace_gym.papers import DECISION
+from carrace_gym.papers.claims import scaled, sign, within
 from carrace_gym.papers.decision.indices_experiment import FINLEYS_CHOICE, FRONTS
 from carrace_gym.papers.decision.method import FINLEYS_GA, ensemble_trial, evolve_ensemble
-from carrace_gym.reports.tables import Table, shown, trial_table
+from carrace_gym.papers.decision.tables import trial_table
+from carrace_gym.reports.tables import Table, shown
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.stats.estimates import Estimate, estimate
 from carrace_gym.validation.settings import merged

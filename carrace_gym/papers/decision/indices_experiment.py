@@ -5,9 +5,11 @@ from typing import Any
 
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.objective import Objective
-from carrace_gym.experiments.claims import Claim, lead
-from carrace_gym.experiments.experiment import DECISION, Experiment, means_table
+from carrace_gym.experiments.experiment import Claim, Experiment
 from carrace_gym.experiments.runner import SEED, UNSEEN, Runner
+from carrace_gym.papers import DECISION
+from carrace_gym.papers.claims import lead
+from carrace_gym.papers.tables import means_table
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_variants
 

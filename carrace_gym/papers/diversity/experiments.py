@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.evolve.front import load_front
-from carrace_gym.experiments.claims import Claim, sign, within
-from carrace_gym.experiments.experiment import DIVERSITY, Experiment, Plots
+from carrace_gym.experiments.experiment import Claim, Experiment, Plots
 from carrace_gym.experiments.runner import SEED, UNSEEN, Runner
+from carrace_gym.papers import DIVERSITY
+from carrace_gym.papers.claims import sign, within
 from carrace_gym.papers.diversity.analysis import behaviour, correlations, sensor_use
 from carrace_gym.papers.diversity.family import Trees
+from carrace_gym.papers.diversity.tables import behaviour_table
 from carrace_gym.reports import plots
-from carrace_gym.reports.tables import Table, behaviour_table
+from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.stats.estimates import Estimate, estimate

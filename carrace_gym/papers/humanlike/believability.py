@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy
+from numpy.typing import ArrayLike
 
 from carrace_gym.io.csv_files import Row, read_rows
 from carrace_gym.papers.humanlike.study import KEY
-from carrace_gym.stats.estimates import share_interval
 
 COLUMNS = ("study", "rater", "experience", "pair", "clip", "rating")
 
@@ -49,6 +50,31 @@ def _read_ratings(
     if not ratings:
         raise ValueError("Give at least one file of ratings.")
     return experience, ratings
+
+
+def share_interval(
+    shares: ArrayLike, weights: ArrayLike, clusters: ArrayLike
+) -> tuple[float, float] | None:
+    """The 95% interval of a weighted mean of values from 0 to 1. One cluster gives none.
+
+    It is Clopper and Pearson's, for as many independent values as the clusters are worth (Korn and
+    Graubard's method). So it keeps some width when a few clusters happen to agree.
+    """
+    values = np.asarray(shares, np.float64)
+    weight = np.asarray(weights) / np.sum(weights)
+    mean = min(float(weight @ values), 1.0)
+    sums = np.bincount(np.unique(clusters, return_inverse=True)[1], weight * (values - mean))
+    if len(sums) < 2:
+        return None
+    variance = (sums**2).sum() * len(sums) / (len(sums) - 1)
+    worth = 1 / (weight**2).sum()
+    if variance > 0 and 0 < mean < 1:
+        worth = min(worth, mean * (1 - mean) / variance)
+    worth *= (scipy.stats.norm.ppf(0.975) / scipy.stats.t.ppf(0.975, len(sums) - 1)) ** 2
+    hits, misses = worth * mean, worth * (1 - mean)
+    low = scipy.stats.beta.ppf(0.025, hits, misses + 1) if hits else 0.0
+    high = scipy.stats.beta.ppf(0.975, hits + 1, misses) if misses else 1.0
+    return float(low), float(high)
 
 
 def believability(key: Path, files: Iterable[Path]) -> dict[str, Any]:

@@ -12,9 +12,10 @@ from carrace_gym.agents.interface import AgentLike
 from carrace_gym.evaluation.habits import HUMAN, Habits, target_habits
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.metrics import HISTOGRAMS
-from carrace_gym.experiments.claims import Claim, apart, lead
-from carrace_gym.experiments.experiment import THESIS, Experiment, Plots
+from carrace_gym.experiments.experiment import Claim, Experiment, Plots
 from carrace_gym.experiments.runner import Runner
+from carrace_gym.papers import THESIS
+from carrace_gym.papers.claims import apart, lead
 from carrace_gym.papers.humanlike.habits import habits
 from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, shown

@@ -8,9 +8,10 @@ import numpy as np
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.evaluation.habits import HUMAN
 from carrace_gym.evolve.front import front_of, load_front
-from carrace_gym.experiments.claims import Claim, counted, within
-from carrace_gym.experiments.experiment import THESIS, Experiment, Plots
+from carrace_gym.experiments.experiment import Claim, Experiment, Plots
 from carrace_gym.experiments.runner import Runner
+from carrace_gym.papers import THESIS
+from carrace_gym.papers.claims import counted, within
 from carrace_gym.papers.humanlike.experiments import habits_on
 from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table

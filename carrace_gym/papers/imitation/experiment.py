@@ -16,9 +16,10 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.demonstrations import Demonstrations, demonstrations
 from carrace_gym.evaluation.scores import evaluate
 from carrace_gym.evolve.front import load_front
-from carrace_gym.experiments.claims import Claim, apart, within
-from carrace_gym.experiments.experiment import IMITATION, Experiment, Plots, table_of
+from carrace_gym.experiments.experiment import Claim, Experiment, Plots, table_of
 from carrace_gym.experiments.runner import SEED, Runner
+from carrace_gym.papers import IMITATION
+from carrace_gym.papers.claims import apart, within
 from carrace_gym.papers.imitation.family import LAYOUT, Elman
 from carrace_gym.papers.imitation.laps import LapProfile, lap_profile
 from carrace_gym.papers.imitation.players import large_networks_error, players, steering_changes

@@ -3,7 +3,6 @@ from .comparisons import matrix_plot as matrix_plot
 from .comparisons import pareto_plot as pareto_plot
 from .comparisons import trace_plot as trace_plot
 from .fronts import front_plot as front_plot
-from .laps import line_plot as line_plot
 from .race_diagram import point_diagram as point_diagram
 from .rankings import BENCHMARK_PLOTS as BENCHMARK_PLOTS
 from .style import check_plot_path as check_plot_path

@@ -6,7 +6,7 @@ import pytest
 
 import carrace_gym
 from carrace_gym import RaceConfig, evaluate, load_agent, load_circuit
-from carrace_gym.evaluation.driving import driving
+from carrace_gym.experiments.driving import driving
 from tests.playing import CROWDED_CIRCUIT, drive, some_actions
 
 ENV = "CarRaceCircuit-v1"

@@ -7,12 +7,12 @@ from carrace_gym.agents.files import save_agent
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.cli.options import NO_FLAGS, AsJson, Overwrite, RaceFlags, Threads, Words
 from carrace_gym.cli.output import remark, show
-from carrace_gym.cli.sources import labelled, opponents_named
+from carrace_gym.cli.sources import labelled
 from carrace_gym.evolve.front import load_front
 from carrace_gym.io.files import check_free
 from carrace_gym.papers.decision.method import check_held_out, ensemble_trial, evolve_ensemble
-from carrace_gym.reports.conditions import Provenance
-from carrace_gym.reports.tables import trial_table
+from carrace_gym.papers.decision.tables import trial_table
+from carrace_gym.reports.conditions import SOLO, Provenance
 from carrace_gym.sim.circuits.loading import load_circuits
 from carrace_gym.sim.config import race_config
 
@@ -53,7 +53,8 @@ def command(
     if shared := set(seen) & set(unseen):
         raise ValueError(f"{shared.pop().name} is among both --circuit and --test-circuit.")
     others = {label: load_agent(agent) for label, agent in labelled(beside).items()}
-    loaded, pool = load_front(front), opponents_named(opponents)
+    loaded = load_front(front)
+    pool = [None if name == SOLO else name for name in opponents]
     check_held_out(loaded, unseen)
     members = [each.agent for each in loaded.unlike(count, keep)]
     options = {"seat": "random", **dataclasses.replace(race, circuit=None).settings()}

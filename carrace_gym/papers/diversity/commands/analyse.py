@@ -11,9 +11,10 @@ from carrace_gym.evaluation.scores import agent_name, first_race
 from carrace_gym.evolve.front import holds_front, load_front
 from carrace_gym.papers.diversity.analysis import behaviour, correlations, sensor_use
 from carrace_gym.papers.diversity.family import Trees
+from carrace_gym.papers.diversity.tables import behaviour_table
 from carrace_gym.reports import plots
 from carrace_gym.reports.conditions import Provenance
-from carrace_gym.reports.tables import Table, behaviour_table
+from carrace_gym.reports.tables import Table
 
 _CORRELATED_RACES = 50
 

@@ -5,16 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import Agent
+from carrace_gym.rollout.profiles import carried_by
 from carrace_gym.rollout.rollout import Progress, Rollout
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.runtime.threads import checked_threads
-
-
-def carried_by(agent: Agent | None) -> dict[str, int]:
-    """The slots of its memory that go from race to race, by name."""
-    return agent.family.carried if isinstance(agent, Controller) else {}
 
 
 def finished_in_series(

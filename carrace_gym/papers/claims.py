@@ -6,28 +6,18 @@ it does. Anything between is not enough evidence.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from carrace_gym.experiments.experiment import Claim
 from carrace_gym.stats.estimates import Estimate, estimate
 
 Fields = Mapping[str, Any]  # of an `Estimate`
 AGREES, DIFFERS, UNSURE = "Agrees", "Differs", "Not enough evidence"
 
 _ALLOWANCE = 0.05  # published agents are single runs with no interval
-
-
-@dataclass(frozen=True)
-class Claim:
-    source: str  # its table or section
-    what: str
-    published: str
-    ours: str
-    test: str  # what agrees
-    verdict: str
 
 
 def verdict_on(ours: Estimate, least: float, most: float) -> str:
