@@ -11,11 +11,14 @@ from carrace_gym.cli.sources import labelled
 from carrace_gym.evaluation.comparison import compare, races_in
 from carrace_gym.evaluation.entries import named_entries
 from carrace_gym.evaluation.jobs import TIME_LIMIT
-from carrace_gym.io.files import check_outputs
+from carrace_gym.io.files import check_outputs, write_text
 from carrace_gym.io.paths import BUILT_IN
+from carrace_gym.reports import plots
 from carrace_gym.reports.curves import learning_curves
+from carrace_gym.reports.pages import page
 from carrace_gym.runtime.extras import check_extra
 from carrace_gym.runtime.progress import progress_bar
+from carrace_gym.runtime.versions import versions
 
 
 def command(
@@ -48,7 +51,8 @@ def command(
             tournament among many .py files.
         tournament: Also play a round robin, from both seats. --html implies it.
         curves: Run folders, whose learning curves go into the report and the JSON. Runs that differ
-            only in their seed are drawn as one curve.
+            only in their seed are drawn as one curve. If you give no agent and no option for races,
+            nothing is raced, and there are only the curves.
         measure: What the curves show: competition (the default), solo, sensible, combined or
             follower.
         time_limit: The seconds that an agent from a .py file may take to load, or for one race.
@@ -62,15 +66,24 @@ def command(
         raise ValueError("--measure is for the learning curves: give --curves too.")
     if html:
         check_extra("render")
-    ground = race.config().ground
     measure = measure or "competition"
-    entries = named_entries(labelled(agents) or [BUILT_IN + name for name in ground.league])
     lines = learning_curves(curves or [], measure)
+    drawn = {"measure": measure, "curves": list(map(vars, lines))} if lines else {}
+    if lines and not (agents or races or tournament or csv or race.settings()):
+        show(as_json, drawn)
+        if html:
+            report = page(
+                "curves.html", curves=lines, measure=measure, plots=plots, versions=versions()
+            )
+            write_text(html, report)
+            remark(f"Wrote {html}.")
+        return
+    ground = race.config().ground
+    entries = named_entries(labelled(agents) or [BUILT_IN + name for name in ground.league])
     tournament = tournament or (html is not None and len(entries) > 1)
     with progress_bar("race", races_in(entries, races, tournament, ground)) as advance:
         options: dict[str, Any] = {"threads": threads, "time_limit": time_limit, **race.settings()}
         result = compare(entries, races, seed, tournament=tournament, progress=advance, **options)
-    drawn = {"measure": measure, "curves": list(map(vars, lines))} if lines else {}
     show(as_json, result.summary() | drawn, *result.tables())
     if csv:
         result.save_csv(csv, overwrite)

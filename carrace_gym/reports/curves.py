@@ -86,6 +86,8 @@ def learning_curves(
     curves = []
     for group, label in zip(groups.values(), labels, strict=True):
         first, *others = group.values()
+        if labels.count(label) > 1:  # they are from before and after an edit of a user's function
+            label = f"{label}, as in {first.folder.absolute().name}"
         if names and not others and first.agent_file.exists():
             name = names.get(fingerprint(read_agent(first.agent_file)))
             label = f"{name}: {label}" if name else label

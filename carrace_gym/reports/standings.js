@@ -9,10 +9,12 @@ class Standings {
     const isFinal = step === cars[0].x.length - 1 && clip.is_whole !== false;
     Object.assign(this, {clip, isFinal, isByRoad: "distance" in clip.parts && !isFinal});
     const leads = cars.map((car) => (this.isByRoad ? car.distance : car.score)[step]);
+    // On a circuit, a gap is always the one on the road, so that its column keeps one unit.
+    const marks = cars.map((car) => (car.distance ?? car.score)[step]);
     this.rows = cars.map((car, index) => ({
       name: clip.cars[index].name, lead: leads[index], score: car.score[step],
       place: 1 + leads.filter((other) => other > leads[index]).length,
-      behind: Math.max(...leads) - leads[index],
+      behind: Math.max(...marks) - marks[index],
       distance: car.distance?.[step], penalties: car.penalties?.[step], contacts: car.wall_contacts?.[step],
     }));
     this.order = [...cars.keys()].sort((one, other) => leads[other] - leads[one]);
@@ -30,9 +32,8 @@ class Standings {
     return Standings.count(this.points(score), "point");
   }
 
-  gap(amount) {
-    if (!this.isByRoad) return this.inPoints(amount);
-    const metres = amount * this.clip.metres_a_pixel;
+  inMetres(pixels) {
+    const metres = pixels * this.clip.metres_a_pixel;
     return `${metres.toFixed(metres < 10 ? 1 : 0)} m`;
   }
 
@@ -40,7 +41,7 @@ class Standings {
     const {place, distance, behind, penalties, score} = this.rows[index], {lap, laps} = this.clip;
     const current = 1 + Math.floor(Math.max(distance, 0) / lap);
     return {
-      place, score: this.points(score), gap: !behind ? "" : this.isByRoad ? this.gap(behind) : this.points(behind),
+      place, score: this.points(score), gap: !behind ? "" : distance === undefined ? this.points(behind) : this.inMetres(behind),
       lap: !lap ? "" : laps ? `${Math.min(current, laps)}/${laps}` : current,
       penalties: penalties ? `−${this.points(penalties)}` : "",
     };
@@ -54,9 +55,10 @@ class Standings {
   reason(index) {
     const own = this.rows[index], ahead = this.rows[this.order[own.place - 2]];
     const isLevel = this.rows.filter((row) => row.place === own.place).length > 1;
+    const gap = (amount) => this.isByRoad ? this.inMetres(amount) : this.inPoints(amount);
     const where = this.rows.length === 1 ? ""
       : `${own.name} is ${isLevel ? "joint " : ""}${Standings.ORDINALS[own.place - 1]}`
-        + (ahead ? `, ${this.gap(ahead.lead - own.lead)} behind ${ahead.name}. ` : ". ");
+        + (ahead ? `, ${gap(ahead.lead - own.lead)} behind ${ahead.name}. ` : ". ");
     if (!this.clip.walls) return `${where}It has reached ${Standings.count(own.score, "waypoint")}.`;
     if (own.penalties === undefined) return `${where}Its score is ${this.points(own.score)}.`;
     const causes = [Standings.count(own.contacts, "wall contact"), ...this.clip.laps ? ["its time"] : []];

@@ -86,6 +86,11 @@ def test_compare_writes_its_files_but_never_over_others(carrace):
     assert Path("r.csv").read_text() == "mine"
     assert len(carrace(f"{line} --overwrite --json")["curves"]) == 1
 
+    alone = carrace("compare --curves runs/tactical --html curves.html --json")
+    assert list(alone) == ["measure", "curves"]
+    assert "Learning curves" in Path("curves.html").read_text()
+    assert "champion" not in Path("curves.html").read_text()
+
 
 def test_record_watch_and_export(carrace, tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))

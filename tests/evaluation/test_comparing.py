@@ -102,6 +102,17 @@ def test_curves_of_one_method_are_labelled_by_what_differs(tmp_path):
     assert labels == ["PPO, 8-neuron MLP, gamma=0.5", "PPO, 8-neuron MLP, gamma=0.9"]
 
 
+def test_curves_from_before_and_after_an_edit_are_told_apart(tmp_path):
+    runs = [
+        write_run(
+            tmp_path / name, [0, 1], seed=0, reward={"function": "mine", "behaviour": [found]}
+        )
+        for name, found in (("before", 1.5), ("after", 2.5))
+    ]
+    labels = [curve.label for curve in learning_curves(runs)]
+    assert labels == ["PPO, 8-neuron MLP, as in before", "PPO, 8-neuron MLP, as in after"]
+
+
 def test_curves_group_runs_that_differ_only_in_seed(tmp_path):
     runs = [write_run(tmp_path / str(seed), [0, 3 + seed], seed=seed) for seed in range(3)]
     other = write_run(tmp_path / "other", [1, 2], seed=0, algorithm="dqn")

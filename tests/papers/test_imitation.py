@@ -151,6 +151,10 @@ def test_continuous_driving_is_fitted_as_it_is_and_not_by_its_nearest_keys(tmp_p
     small = {"generations": 2, "optimiser_settings": {"population": 8}, "selection_races": 2}
     made = imitate(recordings, tmp_path / "run", small | {"curve_points": 1})
     assert made.agent.family.continuous
+    # Two generations of eight leave every member far behind the player.
+    assert made.results["score"]["mean"] < 0.8 * recordings[0].progress[0] / 300 * made.config.steps
+    assert not made.results["kept_progress"]
+    assert "No member of the front kept 90%" in str(made)
     assert shown.errors([Controller(ELMAN, supervised_genome(shown, 0))])[0][0] < straight / 2
     kept = Demonstrations.load(tmp_path / "run" / "demonstrations.npz", shown.layout)
     assert np.array_equal(kept.commands, shown.commands)

@@ -177,10 +177,11 @@ def test_the_standings_of_eight_are_the_simulators_at_any_moment_and_say_why(siz
             page.get_by_label("Step").fill(str(race.steps))
             truth = {name: race.rollout.standings(car) for car, name in enumerate(race.names)}
             rows = page.evaluate(STANDINGS)
-            for rank, (place, name, _, _, penalty, score) in enumerate(rows, 1):
+            for rank, (place, name, _, behind, penalty, score) in enumerate(rows, 1):
                 own = {key: values[0] for key, values in truth[name].items()}
                 assert int(place) == rank
                 assert race.finished or rank == own["place"]
+                assert re.fullmatch("" if own["place"] == 1 else r"[\d.]+ m", behind)
                 assert float(score) == pytest.approx(own["score"], abs=0.051)
                 lost = own["progress"] - own["score"]
                 assert float(penalty[1:] or 0) == pytest.approx(lost, abs=0.051)

@@ -126,7 +126,8 @@ def _by_commands(
     paces = [each.progress[car] / each.config.steps for each, car in subjects(races)]
     front = load_front(folder)
     recorded = config.steps * statistics.fmean(paces)
-    agent = front.pick("human", front.share(_KEPT_PROGRESS * recorded))
+    wanted = _KEPT_PROGRESS * recorded
+    agent = front.pick("human", front.share(wanted))
     file = folder / "imitator.json"
     save_agent(agent, file)
     score = evaluate(agent, threads=threads, config=config).score
@@ -141,6 +142,12 @@ def _by_commands(
         f"their lines are {laps['line_gap']:.0%} of the road apart, and their speeds "
         f"{laps['speed_gap']:.0f} km/h."
     )
+    results["kept_progress"] = front.members[0].score >= wanted
+    if not results["kept_progress"]:
+        findings += (
+            f"\nNo member of the front kept {_KEPT_PROGRESS:.0%} of the recordings' progress, so "
+            "this is the one that got furthest. More generations or another seed may help."
+        )
     return Imitation(agent, file, settings, config, results, findings)
 
 
