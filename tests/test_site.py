@@ -42,6 +42,15 @@ def test_the_widest_pages_fit_a_phone():
             assert fits_the_width(page), name
 
 
+def test_the_widest_tables_fit_a_desktop():
+    with browsing() as context:
+        page = context.new_page()
+        for name in ("results/scores", "results/benchmark", "repository/baselines/results/rates"):
+            page.goto((SITE / f"{name}.html").as_uri())
+            hidden = "all => all.map((each) => each.scrollWidth - each.clientWidth)"
+            assert max(page.locator(".table-wrapper").evaluate_all(hidden)) == 0, name
+
+
 def html_of(name):
     return (SITE / f"{name}.html").read_text(encoding="utf-8")
 
