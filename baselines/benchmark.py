@@ -9,11 +9,11 @@ import dataclasses
 import json
 import sys
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from carrace_gym import benchmark, load_agent, run_training
+from carrace_gym.benchmarking.budget import Budget
 from carrace_gym.benchmarking.methods import BASELINES
 from carrace_gym.benchmarking.storage import store_baselines
 from carrace_gym.benchmarking.tasks import TASKS, load_task
@@ -21,7 +21,7 @@ from carrace_gym.benchmarking.tasks import TASKS, load_task
 RUNS = Path("runs/benchmark-baselines")
 REFERENCES = Path(__file__).with_name("results") / "benchmark-references.json"
 TUNING = REFERENCES.with_name("benchmark-tuning.json")
-BUDGETS: Any = ("steps", "seconds")
+BUDGETS: tuple[Budget, ...] = ("steps", "seconds")
 SEEDS, OTHER_SEED = 10, 100
 
 # Tuning has its own test races, and its own unseen circuits.
@@ -47,7 +47,7 @@ def references() -> None:
     REFERENCES.write_text(json.dumps(found, indent=1) + "\n")
 
 
-def tune(*budgets: Any) -> None:
+def tune(*budgets: Budget) -> None:
     """One run of each candidate on each of three tasks."""
     candidates = {
         f"{name} {index}": dataclasses.replace(method, chosen=dict.fromkeys(BUDGETS, index))
@@ -79,7 +79,7 @@ def best_candidates() -> dict[str, dict[str, int]]:
     }
 
 
-def store(*budgets: Any) -> None:
+def store(*budgets: Budget) -> None:
     options = {"budgets": budgets or BUDGETS, "baselines": False, "folder": RUNS / "stored"}
     result = benchmark(list(BASELINES), seeds=SEEDS, **options)
     if not budgets:

@@ -2,14 +2,14 @@
 
 import functools
 import json
-from typing import Any
 
 from baselines.benchmark import TUNING, merit
 from carrace_gym import Benchmark, benchmark
 from carrace_gym.benchmarking.methods import BASELINES
 from carrace_gym.benchmarking.tasks import TASKS
 from carrace_gym.reports.tables import Table
-from carrace_gym.stats.aggregates import Aggregate, bootstrapped, interquartile_mean
+from carrace_gym.sim.state.arrays import Numbers
+from carrace_gym.stats.aggregates import Aggregate, Values, bootstrapped, interquartile_mean
 
 # Those with the shared network. Tuning, and not the test, says which of each side is the best.
 _SIDES = (("fast-ppo", "ppo", "a2c", "dqn-sac"), ("es", "cma-es"))
@@ -26,7 +26,7 @@ def _best(names: tuple[str, ...], budget: str) -> str:
     return max(names, key=lambda name: max(map(merit, tried[name].values())))
 
 
-def _lead(learned: Any, evolved: Any, *on_solo: Any) -> Any:
+def _lead(learned: Numbers, evolved: Numbers, *on_solo: Numbers) -> Values:
     lead = interquartile_mean(learned) - interquartile_mean(evolved)
     return lead - _lead(*on_solo) if on_solo else lead
 

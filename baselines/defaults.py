@@ -4,8 +4,7 @@ import dataclasses
 import inspect
 import json
 import re
-from collections.abc import Mapping
-from typing import Any
+from typing import Unpack
 
 from carrace_gym import Physics, RaceConfig
 from carrace_gym.agents.families.opponents.rival import Rival
@@ -16,15 +15,17 @@ from carrace_gym.learn.settings import NetworkTraining
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.runs.settings import RACE_DEFAULTS, RunSettings
+from carrace_gym.sim.config import RaceOptions
 from carrace_gym.sim.presets import CIRCUIT_ENV, ENVS
+from carrace_gym.validation.settings import SettingsTable
 
 
-def _fields(kind: Any) -> dict[str, Any]:
+def _fields(kind: object) -> dict[str, object]:
     fields = (each for each in dataclasses.fields(kind) if each.default is not dataclasses.MISSING)
     return {each.name: each.default for each in fields}
 
 
-def _of_a_race(**options: Any) -> dict[str, Any]:
+def _of_a_race(**options: Unpack[RaceOptions]) -> dict[str, object]:
     config = RaceConfig(**options)
     filled = {"max_episode_steps": config.steps, "rangefinders": config.layout.rangefinders}
     return _fields(RaceConfig) | config.options() | options | filled
@@ -41,7 +42,7 @@ _SOURCES = {
 }
 
 
-def _written(value: Any) -> str:
+def _written(value: object) -> str:
     if isinstance(value, bool | None):
         return f"`{value}`"
     return f"{value:,.10g}" if isinstance(value, int | float) else f"`{json.dumps(value)}`"
@@ -59,7 +60,7 @@ def with_defaults(source: str, table: str) -> str:
     return re.sub(r"^\|([^|]*)\|[^|]*\|", filled, table, flags=re.MULTILINE)
 
 
-def _listed(settings: Mapping[str, Any]) -> str:
+def _listed(settings: SettingsTable) -> str:
     flat = {k: v for k, v in settings.items() if k != "model"} | settings.get("model", {})
     return ", ".join(f"`{name}` {_written(value).strip('`')}" for name, value in flat.items())
 

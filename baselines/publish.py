@@ -10,7 +10,6 @@ import json
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
@@ -19,19 +18,26 @@ from baselines.benchmark_tables import benchmark_tables, stored
 from baselines.defaults import default_tables, with_defaults
 from carrace_gym.envs.registration import REWARD_THRESHOLDS
 from carrace_gym.experiments.catalogue import EXPERIMENTS, experiment_named
-from carrace_gym.experiments.experiment import RESULT, claim_table, noted, notes_on
+from carrace_gym.experiments.experiment import (
+    RESULT,
+    Result,
+    claim_table,
+    markdown,
+    noted,
+    notes_on,
+)
 from carrace_gym.experiments.fastest_laps import lap_table
 from carrace_gym.experiments.simulator import driving_table
 from carrace_gym.reports import plots
 from carrace_gym.reports.plots.style import tidy
-from carrace_gym.reports.tables import Table, markdown, speed_table
+from carrace_gym.reports.tables import Table, speed_table
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "baselines" / "results"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
-def result(name: str) -> Any:
+def result(name: str) -> Result:
     content = RESULT.read(RESULTS / f"{name}.json")
     if content["quick"]:
         raise ValueError(f"The result of {name} is of the quick form, which is not for publishing.")
@@ -47,7 +53,7 @@ def _real_circuits() -> dict[str, str]:
     }
 
 
-def _pixel_results() -> dict[str, Any]:
+def _pixel_results() -> dict[str, Result]:
     names = ("field", "oval")
     return {name: json.loads((RESULTS / f"pixels-{name}.json").read_text()) for name in names}
 
@@ -61,7 +67,7 @@ def _pixel_table() -> dict[str, Table]:
     return {"pixels": Table("", header, rows)}
 
 
-def _pixel_plot() -> Any:
+def _pixel_plot() -> Figure:
     figure = Figure(figsize=(9, 3), layout="constrained")
     for axes, (name, own) in zip(figure.subplots(1, 2), _pixel_results().items(), strict=True):
         axes.plot(*([point[k] for point in own["curve"]] for k in ("steps", "score")), marker=".")
@@ -94,7 +100,7 @@ def _threshold_table() -> dict[str, Table]:
 def _added_seeds_table() -> dict[str, Table]:
     """The claims that the seeds which were added after a first look do not bear out alone."""
 
-    def without(first: int, runs: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    def without(first: int, runs: Result) -> Result:
         return {label: own[first:] for label, own in runs.items()}
 
     objectives, noise = result("objectives"), result("noise")

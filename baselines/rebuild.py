@@ -9,7 +9,6 @@ import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import gymnasium as gym
 import nbformat
@@ -34,6 +33,7 @@ from carrace_gym.agents.files import read_agent
 from carrace_gym.evolve.metrics import HISTOGRAMS
 from carrace_gym.experiments.catalogue import EXPERIMENTS
 from carrace_gym.experiments.driving import driving
+from carrace_gym.experiments.experiment import Result
 from carrace_gym.experiments.fastest_laps import laps_of
 from carrace_gym.experiments.lap_plot import line_plot
 from carrace_gym.experiments.runner import SEED, Runner
@@ -56,7 +56,7 @@ RELIABLE = 0.94  # the share of races in which a bundled driver must finish a la
 REAL_CIRCUITS = ("Monza", "Norisring", "Suzuka")
 
 
-def carrace(*arguments: object) -> Any:
+def carrace(*arguments: object) -> object:
     command = [sys.executable, "-m", "carrace_gym", *map(str, arguments), "--json"]
     return json.loads(subprocess.check_output(command))
 
@@ -168,7 +168,7 @@ def real() -> None:
     if "RACETRACKS" not in os.environ:
         sys.exit("Set RACETRACKS to the tracks folder of TUMFTM's racetrack-database.")
     files = [Path(os.environ["RACETRACKS"], f"{name}.csv") for name in REAL_CIRCUITS]
-    result: dict[str, Any] = {
+    result: Result = {
         "driving": {
             file.stem: {
                 name: driving(name, None, 200, SEED, circuit=file, max_episode_steps=5000)
@@ -223,7 +223,7 @@ def pictures() -> None:
     carrace("circuits", *drawn, "--plot", PICTURES / "circuits.png", "--overwrite")
 
 
-def _drop_compile_notices(notebook: Any) -> None:
+def _drop_compile_notices(notebook: nbformat.NotebookNode) -> None:
     for cell in (each for each in notebook.cells if "outputs" in each):
         cell.outputs = [each for each in cell.outputs if "is compiling" not in each.get("text", "")]
 

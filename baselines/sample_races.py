@@ -5,7 +5,6 @@ and runs record what their functions return on these very states.
 """
 
 import sys
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -35,7 +34,7 @@ def standing(car: carrace_gym.Readings) -> tuple[float, ...]:
     return tuple(getattr(car, name) for name in INFO)
 
 
-def bad_driving(step: int, random: np.random.Generator) -> Any:
+def bad_driving(step: int, random: np.random.Generator) -> int | NDArray[np.float32] | None:
     """Stalls, reversing, crashes and dithering, between spells in which it returns None."""
     spells = {
         range(0, 20): COAST,
@@ -48,7 +47,7 @@ def bad_driving(step: int, random: np.random.Generator) -> Any:
     return next((action for steps, action in spells.items() if step in steps), None)
 
 
-def race(driver: str, is_crowded: bool, **options: Any) -> tuple[NDArray[np.float32], list[str]]:
+def race(driver: str, is_crowded: bool, **options: object) -> tuple[NDArray[np.float32], list[str]]:
     options |= SENSORS | (CROWDED if is_crowded else {})
     env = gym.make("CarRace-v0", observe=standing, **options)
     agent, layout = carrace_gym.load_agent(driver), env.unwrapped.config.layout

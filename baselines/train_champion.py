@@ -1,11 +1,10 @@
 """Training `champion`: its recipe, then a league with its exploiters, then a polish."""
 
 from pathlib import Path
-from typing import Any
 
 from carrace_gym import run_training
 from carrace_gym.runs.recipes import read_recipe
-from carrace_gym.validation.settings import merged
+from carrace_gym.validation.settings import SettingsTable, merged
 
 FIRST_STAGE, EXPLOITER = read_recipe("builtin:champion"), read_recipe("builtin:exploiter")
 SCRIPTED = ["solo"] * 5 + ["sensible"] * 6 + ["combined"] * 6
@@ -34,7 +33,7 @@ LAST_STAGE = merged(
 )
 
 
-def _run(name: str, settings: dict[str, Any]) -> str:
+def _run(name: str, settings: SettingsTable) -> str:
     """Make a run, or finish it, or find it done."""
     folder = Path("runs", name)
     run_training(folder, None if folder.exists() else settings, threads=1)

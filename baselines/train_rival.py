@@ -5,7 +5,6 @@ crawling, and one for each pair of keys that it presses more often than the thes
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +16,15 @@ from carrace_gym.evaluation.habits import HUMAN
 from carrace_gym.jit.compile import kernel
 from carrace_gym.jit.intrinsics import stack_floats
 from carrace_gym.learn.fast.categorical import categorical
+from carrace_gym.learn.fast.losses import Actions
 from carrace_gym.learn.fast.network import Matrix, new_network, policy_parameters
 from carrace_gym.learn.fast.ppo import Endings, Ppo, PpoSettings
 from carrace_gym.learn.fast.races import Races
 from carrace_gym.sim.car.actions import ACTIONS
 from carrace_gym.sim.observation.field import ENTRIES, SPEED_UNIT, Obs
+from carrace_gym.sim.state.arrays import Flags, Integers, Numbers
 from carrace_gym.sim.state.seeds import Purpose, race_seeds
+from carrace_gym.sim.state.streams import Streams
 
 HIDDEN = (64, 64)
 STEPS, LEARNING_RATE = 60_000_000, 4e-3
@@ -50,7 +52,7 @@ SMOOTHING, FORGETTING = 2.0, 0.8  # counts added to each pair; what is kept of t
 
 @kernel
 def _perceive(
-    obs: Matrix, memory: Matrix, streams: Any, skills: Any, inputs: Any, mirrored: Any
+    obs: Matrix, memory: Matrix, streams: Streams, skills: Numbers, inputs: Matrix, mirrored: Flags
 ) -> None:
     own = stack_floats(INPUTS)
     for lane in range(len(skills)):
@@ -61,7 +63,7 @@ def _perceive(
 
 @kernel
 def _press(
-    obs: Matrix, memory: Matrix, skills: Any, choices: Any, mirrored: Any, keys: Any
+    obs: Matrix, memory: Matrix, skills: Numbers, choices: Integers, mirrored: Flags, keys: Integers
 ) -> None:
     for lane in range(len(skills)):
         keys[lane] = press(obs, lane, memory[lane], skills[lane], choices[lane], mirrored[lane])
@@ -106,7 +108,7 @@ class SkilledRaces:
     def observe(self, inputs: Matrix) -> None:
         inputs[:] = self._inputs
 
-    def step(self, actions: NDArray[Any]) -> tuple[NDArray[Any], Endings | None]:
+    def step(self, actions: Actions) -> tuple[Numbers, Endings | None]:
         before = self._keys.copy()
         _press(self._obs, self._memory, self._skills, actions, self._mirrored, self._keys)
         rewards, endings = self.races.step(self._keys)

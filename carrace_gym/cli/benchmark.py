@@ -9,7 +9,7 @@ from carrace_gym.benchmarking.budget import Budget
 from carrace_gym.benchmarking.running import benchmark
 from carrace_gym.benchmarking.trial import TIME_LIMIT
 from carrace_gym.cli.options import AsJson, Scheduler, Words
-from carrace_gym.cli.output import remark, show
+from carrace_gym.cli.output import remark, resumable, show
 from carrace_gym.io.files import check_outputs
 from carrace_gym.runtime.extras import MissingExtraError
 
@@ -45,7 +45,7 @@ def command(
     files = [out / name for name in _FILES]
     check_outputs(outcomes.is_dir(), *files)  # only its own earlier files are replaced
     budgets: tuple[Budget, ...] = (budget,) if budget else ("steps", "seconds")
-    try:
+    with resumable():
         result = benchmark(
             methods,
             tasks or None,
@@ -56,8 +56,6 @@ def command(
             scheduler=scheduler,
             time_limit=time_limit,
         )
-    except KeyboardInterrupt:
-        raise KeyboardInterrupt("The same command carries on.") from None
     show(as_json, result.rows(), *result.tables())
     for file in files:
         try:

@@ -1,12 +1,13 @@
 """What `play`, `watch` and `record` share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from carrace_gym.io.files import check_writable
 from carrace_gym.reports.conditions import conditions_of, in_words
+from carrace_gym.reports.tables import Record
 from carrace_gym.rollout.live import LiveRace
 from carrace_gym.rollout.recording import save_recording
 from carrace_gym.rollout.scene import shown_score
@@ -25,7 +26,7 @@ class RaceLog:
             check_writable(folder)
         self._folder = folder
         self._as_json = as_json
-        self.entries: list[dict[str, Any]] = []
+        self.entries: list[Record] = []
 
     def enter(self, race: LiveRace) -> None:
         file = None if self._folder is None else str(save_recording(race, self._folder))

@@ -17,6 +17,7 @@ from carrace_gym.runtime.plugins import loaded_plugins
 from carrace_gym.sim.config import OPTIONS, RaceConfig, race_config
 from carrace_gym.sim.functions.records import ROLES
 from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV
+from carrace_gym.validation.settings import SettingsTable
 
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON in place of tables.")]
 Threads = Annotated[
@@ -116,7 +117,7 @@ def _spelled(value: object) -> str:
     )
 
 
-def command_line(*words: object, settings: Mapping[str, Any] | None = None) -> str:
+def command_line(*words: object, settings: SettingsTable | None = None) -> str:
     """A command to suggest, with the options that repeat a run's races, and with the plugins."""
     line = ["carrace", *map(str, words)]
     for name in (field.name for field in dataclasses.fields(RaceFlags)):

@@ -1,7 +1,8 @@
 """Tables on standard output; progress and remarks on standard error."""
 
+import contextlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,3 +46,12 @@ def check_plots(overwrite: bool, *paths: Path | None, beside: Sequence[Path | No
 def save_plot(figure: "Figure", path: Path) -> None:
     plots.write_plot(figure, path)
     remark(f"Wrote {path}.")
+
+
+@contextlib.contextmanager
+def resumable() -> Iterator[None]:
+    """For work that keeps what it has done, so that Ctrl-C can say how to carry on."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt("The same command carries on.") from None

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from carrace_gym.cli.options import AsJson, Overwrite, Scheduler, Threads
-from carrace_gym.cli.output import remark, show
+from carrace_gym.cli.output import remark, resumable, show
 from carrace_gym.experiments.catalogue import EXPERIMENTS, experiment_named
 from carrace_gym.experiments.experiment import claim_table
 from carrace_gym.experiments.reproduction import reproduce
@@ -36,12 +36,10 @@ def command(
     names = EXPERIMENTS if "all" in experiments else dict.fromkeys(experiments)
     chosen = [experiment_named(name) for name in names]
     folder = out or Path("results-quick" if quick else "results")
-    try:
+    with resumable():
         done = reproduce(
             chosen, folder, quick=quick, overwrite=overwrite, threads=threads, scheduler=scheduler
         )
-    except KeyboardInterrupt:
-        raise KeyboardInterrupt("The same command carries on.") from None
     content = {}
     tables = []
     for each in chosen:

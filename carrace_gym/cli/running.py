@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -20,7 +20,7 @@ from carrace_gym.reports.conditions import ALL_MATCHUPS
 from carrace_gym.runs.recipes import read_recipe
 from carrace_gym.runs.settings import CurvePoint, with_changes
 from carrace_gym.runtime.progress import progress_bar
-from carrace_gym.validation.settings import parse_setting
+from carrace_gym.validation.settings import SettingsTable, parse_setting
 
 Result = TypeVar("Result")
 
@@ -51,7 +51,7 @@ class RunOptions:
     resume: Path | None = None
     as_json: AsJson = False
 
-    def settings(self, race: RaceFlags, **own: Any) -> dict[str, Any] | None:
+    def settings(self, race: RaceFlags, **own: object) -> dict[str, Any] | None:
         """The recipe with all options applied, or None when resuming."""
         shared = {
             "opponents": self.opponents,
@@ -89,7 +89,7 @@ def folder_for(given: Path | None, name: str) -> Iterator[Path]:
             folder.parent.rmdir()
 
 
-def _scores(point: Mapping[str, Any]) -> str:
+def _scores(point: CurvePoint) -> str:
     return ", ".join(
         f"{matchup} {point[matchup]:.1f}" for matchup in ALL_MATCHUPS if matchup in point
     )
@@ -99,7 +99,7 @@ def run_with_progress(
     verb: str,
     job: Callable[..., Result],
     folder: Path,
-    settings: Mapping[str, Any] | None,
+    settings: SettingsTable | None,
     threads: int | None,
 ) -> Result:
     try:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from carrace_gym.cli.options import AsJson, Scheduler
-from carrace_gym.cli.output import remark, show
+from carrace_gym.cli.output import remark, resumable, show
 from carrace_gym.io.run_folder import Run
 from carrace_gym.reports.conditions import conditions_of_run
 from carrace_gym.reports.sweep_table import sweep_table
@@ -34,17 +34,14 @@ def command(
     """
     folder = out or Path("runs", sweep.stem)
     jobs = build(Sweep, read_recipe(sweep), "sweep").jobs(folder)
-    try:
-        with progress_bar("sweep", len(jobs)) as advance:
+    with resumable(), progress_bar("sweep", len(jobs)) as advance:
 
-            def report(outcome: Outcome) -> None:
-                advance(1)
-                if outcome.error is not None:
-                    remark(f"{outcome.folder.name} failed: {outcome.error}")
+        def report(outcome: Outcome) -> None:
+            advance(1)
+            if outcome.error is not None:
+                remark(f"{outcome.folder.name} failed: {outcome.error}")
 
-            outcomes = make_runs(folder, jobs, workers=workers, scheduler=scheduler, report=report)
-    except KeyboardInterrupt:
-        raise KeyboardInterrupt("The same command carries on.") from None
+        outcomes = make_runs(folder, jobs, workers=workers, scheduler=scheduler, report=report)
     ends = [{} if each.error is not None else Run(each.folder).history()[-1] for each in outcomes]
     # The learning curve of a run on a track takes random waypoints.
     conditions = {job.label: conditions_of_run(job.settings) | {"waypoints": None} for job in jobs}

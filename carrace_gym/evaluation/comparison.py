@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
 
 from carrace_gym.agents.compatibility import race_for
 from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.interface import Agent
 from carrace_gym.evaluation.decision_time import TIMED_RACES, decision_cost
 from carrace_gym.evaluation.entries import Agents, named_agents, named_entries
 from carrace_gym.evaluation.jobs import TIME_LIMIT, Entry, Job, JobRunner
@@ -40,13 +40,13 @@ from carrace_gym.reports.conditions import Provenance, is_helped, matchups_on
 from carrace_gym.reports.curves import fingerprint, learning_curves
 from carrace_gym.reports.exports import save_text
 from carrace_gym.reports.pages import page
-from carrace_gym.reports.tables import Table, Tabular, shown
+from carrace_gym.reports.tables import Record, Table, Tabular, shown
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.rollout import Progress
 from carrace_gym.sim.circuits.loading import CircuitLike, load_circuit
 from carrace_gym.sim.config import RaceConfig, lists_options
 from carrace_gym.sim.ground import Ground
-from carrace_gym.sim.state.arrays import Integers
+from carrace_gym.sim.state.arrays import Integers, Numbers
 from carrace_gym.stats.estimates import Estimate, estimate, holm, paired_p_value, pareto_ranks
 from carrace_gym.validation.checks import whole_number
 
@@ -62,11 +62,9 @@ class Standing:
     seconds_a_decision: float
 
     @property
-    def race_means(self) -> NDArray[np.float64]:
+    def race_means(self) -> Numbers:
         """The matchups share their seeds, so a seed's races make one sample."""
-        means: NDArray[np.float64] = np.mean(
-            [each.scores for each in self.results.values()], axis=0
-        )
+        means: Numbers = np.mean([each.scores for each in self.results.values()], axis=0)
         return means
 
     @property
@@ -158,7 +156,7 @@ class Comparison(Tabular, list[Standing]):
         save_text(path, report, overwrite)
 
 
-def _differences(standings: Sequence[Standing]) -> list[dict[str, Any]]:
+def _differences(standings: Sequence[Standing]) -> list[Record]:
     """Paired tests on the CompetitionScore."""
     pairs = list(itertools.combinations(standings, 2))
     gaps = [(first.race_means - second.race_means, first.circuits) for first, second in pairs]
@@ -247,9 +245,9 @@ def _jobs_of(entry: dict[str, Entry], config: RaceConfig, races: int, seed: int)
 
 
 def _trace(
-    agent: Any, *, name: str, threads: int | None, progress: Progress, **options: Any
+    agent: Agent, *, name: str, threads: int | None, progress: Progress, **options: Any
 ) -> tuple[Clip, object]:
-    family = agent.family if is_helped(agent) else None
+    family = agent.family if isinstance(agent, Controller) and is_helped(agent) else None
     made = types.SimpleNamespace(made=getattr(agent, "made", {}), family=family)
     schedule = evaluation_schedule(agent, **options)
     race = LiveRace(schedule.config, int(schedule.seeds[0]), [Driver(name, schedule.agents[0])])

@@ -53,7 +53,7 @@ class Demonstrations:
             )
 
     @classmethod
-    def of(cls, races: Sequence[tuple[Observations, NDArray[Any]]], layout: Layout) -> Self:
+    def of(cls, races: Sequence[tuple[Observations, NDArray[np.number]]], layout: Layout) -> Self:
         """Join each race's observations and its discrete or continuous actions, with padding."""
         steps = max(len(actions) for _, actions in races)
         obs = np.zeros((len(races), steps, races[0][0].shape[1]), np.float32)
@@ -162,5 +162,5 @@ def demonstrations(
     return Demonstrations.of(races, layouts.pop())
 
 
-def _seen_with(recording: Recording, **sensors: Any) -> Recording:
+def _seen_with(recording: Recording, **sensors: object) -> Recording:
     return dataclasses.replace(recording, config=recording.config.changed(**sensors))

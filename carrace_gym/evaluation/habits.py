@@ -48,7 +48,7 @@ class Habits:
         return {name: part.tolist() for name, part in vars(self).items()}
 
 
-def _from_tallies(scores: ArrayLike, tallies: NDArray[Any]) -> Habits:
+def _from_tallies(scores: ArrayLike, tallies: NDArray[np.number]) -> Habits:
     steps = tallies.sum(axis=(1, 2))
     scale = RACE_STEPS / steps
     pairs = (RACE_STEPS - 1) / np.maximum(steps - 1, 1)
@@ -100,7 +100,7 @@ def _published() -> dict[str, Habits]:
 HUMAN = _published()
 
 
-def target_habits(target: str | Mapping[str, Any] | Habits = "human") -> Habits:
+def target_habits(target: str | Mapping[str, ArrayLike] | Habits = "human") -> Habits:
     """Give the habits to compare a driver's with, by `Habits.errors`.
 
     Args:

@@ -40,7 +40,7 @@ class JobRunner:
 
     def run(self, jobs: Sequence[Job]) -> list[Any]:
         """Each job's result, or None if one of its entries had forfeited by then."""
-        results: dict[Job, Any] = {}
+        results: dict[Job, object] = {}
         with_files = []
         for job in jobs:
             if any(isinstance(entry, ScriptAgent) for entry in job.entries.values()):
@@ -60,7 +60,7 @@ class JobRunner:
 
         return tell
 
-    def _see_through(self, worker: Worker, job: Job) -> Reply[Any]:
+    def _see_through(self, worker: Worker, job: Job) -> Reply[object]:
         referee = _Referee(job, self.time_limit, self._teller(job))
         result = None
         try:
@@ -86,7 +86,7 @@ class _Referee:
             self._progress(races_done - self._races_told)
             self._races_told = races_done
 
-    def result_from(self, worker: Worker) -> Any:
+    def result_from(self, worker: Worker) -> object:
         """It raises `Forfeit` if an entry is to blame for there being none."""
         file = worker.home / "status"
         names = list(self._job.entries)

@@ -6,7 +6,7 @@ import os
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, Unpack, cast
+from typing import TypeAlias, Unpack, cast
 
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
@@ -20,6 +20,7 @@ from carrace_gym.rollout.recording import Recording, load_recordings, names_reco
 from carrace_gym.rollout.scene import shown_score
 from carrace_gym.sim.config import lists_options
 from carrace_gym.validation.checks import real_number, whole_number
+from carrace_gym.validation.settings import SettingsTable
 
 # Who is in a race: an agent, agents by name, or a driver such as a person at the keys.
 Competitor: TypeAlias = AgentLike | Mapping[str, AgentLike] | Driver
@@ -83,7 +84,7 @@ def drivers_of(competitors: Sequence[Competitor], env: str | None) -> list[Drive
 
 
 def live_races(
-    competitors: Sequence[Competitor], seed: int | None, options: Mapping[str, Any]
+    competitors: Sequence[Competitor], seed: int | None, options: SettingsTable
 ) -> Iterator[Callable[[], LiveRace]]:
     """For each seed from this one on, or from a random one, a function that begins its race."""
     config, drivers = lined_up(drivers_of(competitors, options.get("env")), options)
@@ -92,7 +93,7 @@ def live_races(
 
 
 def recordings_among(
-    given: Sequence[object], seed: int | None, options: Mapping[str, Any]
+    given: Sequence[object], seed: int | None, options: SettingsTable
 ) -> list[Recording]:
     """Those that are given in place of drivers: as a recording, its file, or a folder."""
     found = []

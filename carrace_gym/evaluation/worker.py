@@ -5,10 +5,10 @@ import functools
 import mmap
 import os
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from carrace_gym.rollout.entrants import must_race_in_turn
 from carrace_gym.rollout.rollout import Progress
 from carrace_gym.sim.config import RaceConfig
 
+Value = TypeVar("Value")
 Entry: TypeAlias = Agent | ScriptAgent
 
 
@@ -35,11 +36,11 @@ class Job:
     config: RaceConfig
     races: int
     seed: int
-    options: dict[str, Any] = field(default_factory=dict)
+    options: Mapping[str, object] = field(default_factory=dict)
     shows_progress: bool = True
 
-    def run(self, agents: Sequence[Any], threads: int | None, progress: Progress) -> Any:
-        options = {"config": self.config, "races": self.races, "seed": self.seed} | self.options
+    def run(self, agents: Sequence[Entry], threads: int | None, progress: Progress) -> Any:
+        options = {"config": self.config, "races": self.races, "seed": self.seed, **self.options}
         return self.function(*agents, threads=threads, progress=progress, **options)
 
 
@@ -68,7 +69,7 @@ def status_in(file: Path) -> Status:
 _own_status = functools.cache(status_in)  # each map keeps a file open
 
 
-def race(job: Job, status_file: Path, directory: Path) -> Any:
+def race(job: Job, status_file: Path, directory: Path) -> object:
     """The job's result, or a `Forfeit`."""
     try:
         return _race(job, _own_status(status_file), directory)
@@ -76,7 +77,7 @@ def race(job: Job, status_file: Path, directory: Path) -> Any:
         return forfeit
 
 
-def _race(job: Job, status: Status, directory: Path) -> Any:
+def _race(job: Job, status: Status, directory: Path) -> object:
     # Entries that draw from the global generators then repeat, on any count of workers.
     random.seed(job.seed)
     np.random.seed(job.seed % 2**32)  # noqa: NPY002
@@ -103,8 +104,8 @@ def _race(job: Job, status: Status, directory: Path) -> Any:
 
 
 def _guard_of(source: ScriptAgent, number: int, name: str, status: Status) -> Guard:
-    def guard(call: Callable[..., Any]) -> Callable[..., Any]:
-        def guarded(*arguments: Any, **options: Any) -> Any:
+    def guard(call: Callable[..., Value]) -> Callable[..., Value]:
+        def guarded(*arguments: object, **options: object) -> Value:
             status.running = number
             status.calls += 1
             try:

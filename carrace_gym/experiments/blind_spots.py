@@ -1,8 +1,6 @@
 """How the best agents do against cars that do not race, and against a best response."""
 
-from typing import Any
-
-from carrace_gym.experiments.experiment import OURS, Experiment, table_of
+from carrace_gym.experiments.experiment import OURS, Experiment, Result, table_of
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.runs.recipes import read_recipe
@@ -30,7 +28,7 @@ class BlindSpotsExperiment(Experiment):
     name = "blind-spots"
     paper = OURS
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         settings = read_recipe("builtin:exploiter") | {"opponents": ["builtin:champion"]}
         del settings["steps"]
         (exploiter,) = runner.runs({"exploiter": settings | {"seconds": 600}}, seeds=1)["exploiter"]
@@ -42,7 +40,7 @@ class BlindSpotsExperiment(Experiment):
         sides = [vars(duel.score), vars(duel.opponent_score)]
         return {"idlers": scores, "exploiter": {"scores": sides, "outcomes": duel.outcomes}}
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         rows = [[kind, *map(shown, scores)] for kind, scores in result["idlers"].items()]
         won, drawn, lost = result["exploiter"]["outcomes"]
         share = estimate([100] * won + [0] * lost or [50], least=0)

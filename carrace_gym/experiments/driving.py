@@ -1,11 +1,11 @@
 """How cleanly an agent drives on circuits."""
 
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from carrace_gym.agents.interface import AgentLike
-from carrace_gym.evaluation.scores import evaluation_schedule
+from carrace_gym.evaluation.scores import EvaluationOptions, evaluation_schedule
 from carrace_gym.rollout.episodes import OpponentLike
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
 from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING
@@ -15,10 +15,17 @@ _STUCK_STEPS, _STUCK_PROGRESS = 100, 1.0  # under 20 metres in five seconds
 
 
 def driving(
-    agent: AgentLike, opponent: OpponentLike, races: int, seed: int, **options: Any
+    agent: AgentLike,
+    opponent: OpponentLike,
+    races: int,
+    seed: int,
+    threads: int | None = None,
+    **options: Unpack[EvaluationOptions],
 ) -> dict[str, float]:
-    """Its mean progress, wall contacts a km, and share of races in which it is ever stuck."""
-    options.pop("threads", None)  # it looks at every step
+    """Its mean progress, wall contacts a km, and share of races in which it is ever stuck.
+
+    It looks at every step, and so has no use for `threads`.
+    """
     progress = []
     contacts = 0
     for rollout in evaluation_schedule(agent, opponent, races, seed, **options).started():

@@ -6,19 +6,20 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format, as_stored
 from carrace_gym.reports import plots
-from carrace_gym.reports.tables import Table, markdown
+from carrace_gym.reports.tables import Record, Table
 from carrace_gym.runtime.versions import versions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Plots = dict[str, "Figure"]
+Result: TypeAlias = dict[str, Any]  # what an experiment has measured, or a part of that, as in JSON
 RESULT = Format("result", 1, ("experiment", "quick", "result"))
 
 _HELP = (
@@ -53,18 +54,18 @@ class Experiment(ABC):
     edition: ClassVar[int] = 1  # rises when it comes to measure something else
 
     @abstractmethod
-    def measure(self, runner: Runner) -> dict[str, Any]: ...
+    def measure(self, runner: Runner) -> Result: ...
 
     @abstractmethod
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]: ...
+    def tables(self, result: Result) -> dict[str, Table]: ...
 
-    def plots(self, result: dict[str, Any]) -> Plots:
+    def plots(self, result: Result) -> Plots:
         return {}
 
-    def claims(self, result: dict[str, Any]) -> list[Claim]:
+    def claims(self, result: Result) -> list[Claim]:
         return []
 
-    def run(self, runner: Runner, folder: Path) -> dict[str, Any]:
+    def run(self, runner: Runner, folder: Path) -> Record:
         """Write its result, a page of its tables, and its plots into the folder."""
         began = time.perf_counter()
         result = as_stored(self.measure(runner))
@@ -96,6 +97,11 @@ class Experiment(ABC):
 def notes_on(text: str) -> list[str]:
     """What must be said under a table or a picture that has these words."""
     return [note for word, note in _HELPED.items() if re.search(rf"\b{word}\b", text)]
+
+
+def markdown(table: Table) -> str:
+    rule = ["---", *["--:" if table.numeric else "---"] * (len(table.header) - 1)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in (table.header, rule, *table.rows))
 
 
 def noted(table: Table) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.scores import evaluate
-from carrace_gym.experiments.experiment import OURS, Experiment, Plots
+from carrace_gym.experiments.experiment import OURS, Experiment, Plots, Result
 from carrace_gym.experiments.lap_search import fastest_lap
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.reports.tables import Table
@@ -31,19 +31,20 @@ def _lap(circuit: CircuitLike, driver: Driver) -> tuple[list[list[float]], float
     return np.round(steps, 1)[:, :2].tolist(), float(np.mean(steps, axis=0)[2])
 
 
-def laps_of(circuit: CircuitLike, races: int = 200, **search: Any) -> dict[str, Any]:
+def laps_of(circuit: CircuitLike, races: int = 200, **search: Any) -> Result:
     """Each one's steps for a lap from the grid, and the lines of the reference and of `racer`."""
     actions = fastest_lap(circuit, SEED, **search)
     line, backward = _lap(circuit, Driver(_REFERENCE, script=actions))
     steps = {_REFERENCE: float(len(actions))}
     for name in _DRIVERS:
-        taken: Any = evaluate(name, None, races, SEED, circuit=circuit, laps=1).steps
+        taken = evaluate(name, None, races, SEED, circuit=circuit, laps=1).steps
+        assert taken is not None  # the flag ends these races
         steps[name] = float(taken.mean())
     lines = {_REFERENCE: line, "racer": _lap(circuit, Driver("racer", load_agent("racer")))[0]}
     return {"steps": steps, "backward": backward, "lines": lines}
 
 
-def lap_table(laps: dict[str, Any]) -> Table:
+def lap_table(laps: Result) -> Table:
     rows = [
         [
             circuit,
@@ -62,15 +63,15 @@ class FastestLapsExperiment(Experiment):
     name = "fastest-laps"
     paper = OURS
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         search: dict[str, Any] = runner.size({}, {"width": 500, "radii": ()})
         circuits = runner.size(list(DESIGNS), ["oval"])
         return {name: laps_of(name, runner.size(200, 4), **search) for name in circuits}
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         return {self.name: lap_table(result)}
 
-    def plots(self, result: dict[str, Any]) -> Plots:
+    def plots(self, result: Result) -> Plots:
         from carrace_gym.experiments.lap_plot import line_plot  # needs the render extra
 
         lines = {load_circuit(name): lap["lines"] for name, lap in result.items()}

@@ -1,11 +1,9 @@
 """Our own experiments on learning: its speed, and against adaptive opponents."""
 
-from typing import Any
-
 import numpy as np
 
 from carrace_gym.evaluation.comparison import compare
-from carrace_gym.experiments.experiment import OURS, Experiment
+from carrace_gym.experiments.experiment import OURS, Experiment, Result
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.experiments.timing.learner import (
     matrix_operations_a_second,
@@ -28,7 +26,7 @@ class LearnerExperiment(Experiment):
     paper = OURS
     extras = ("learn",)
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         seeds = []
         for seed in range(runner.size(5, 1)):
             sprint = read_recipe("builtin:sprint") | {"seed": seed, "seconds": runner.size(5, 0.2)}
@@ -48,7 +46,7 @@ class LearnerExperiment(Experiment):
         peak = matrix_operations_a_second()
         return {"seeds": seeds, "operations a step": operations_a_step(), "matrix speed": peak}
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         of = {
             name: np.array([each[name] for each in result["seeds"]]) for name in result["seeds"][0]
         }
@@ -81,7 +79,7 @@ class CurriculumExperiment(Experiment):
     extras = ("learn",)
     edition = 2
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         return {
             label: sorted(
                 each.competition_score.mean for each in compare(folders, **runner.races())
@@ -89,7 +87,7 @@ class CurriculumExperiment(Experiment):
             for label, folders in runner.runs(read_variants("curriculum"), seeds=3).items()
         }
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         rows = [
             [label, str(estimate(scores, least=0)), ", ".join(f"{score:.1f}" for score in scores)]
             for label, scores in result.items()

@@ -3,21 +3,28 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypedDict, TypeVar, Unpack
 
 from carrace_gym.agents.interface import AgentLike
-from carrace_gym.evaluation.scores import Evaluation, evaluate
+from carrace_gym.evaluation.scores import Evaluation, EvaluationOptions, evaluate
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.sweeps.plan import make_job, verb_of
 from carrace_gym.sweeps.running import make_runs
-from carrace_gym.validation.settings import merged
+from carrace_gym.validation.settings import SettingsTable, merged
 
 Size = TypeVar("Size")
-Variant = Mapping[str, Any]
 
 SEED = 1000  # no recipe or setting was chosen by looking at these races
 UNSEEN = "generated-1000..1199"  # no bundled agent was trained on these circuits
 _QUICK_RUNS = read_variants("quick")
+
+
+class Races(TypedDict):
+    """Arguments for `evaluate` and its like."""
+
+    races: int
+    seed: int
+    threads: int | None
 
 
 @dataclass(frozen=True)
@@ -33,18 +40,21 @@ class Runner:
     def size(self, full: Size, quick: Size) -> Size:
         return quick if self.quick else full
 
-    def races(self, full: int = 2000) -> dict[str, Any]:
-        """Arguments for `evaluate` and its like."""
+    def races(self, full: int = 2000) -> Races:
         return {"races": self.size(full, min(full, 64)), "seed": SEED, "threads": self.threads}
 
     def evaluate(
-        self, agent: AgentLike, opponent: AgentLike | None = None, races: int = 2000, **options: Any
+        self,
+        agent: AgentLike,
+        opponent: AgentLike | None = None,
+        races: int = 2000,
+        **options: Unpack[EvaluationOptions],
     ) -> Evaluation:
         return evaluate(agent, opponent, **self.races(races), **options)
 
     def runs(
         self,
-        variants: Mapping[str, Variant],
+        variants: Mapping[str, SettingsTable],
         seeds: int | Mapping[str, int],
         recordings: Sequence[Path] = (),
     ) -> dict[str, list[Path]]:

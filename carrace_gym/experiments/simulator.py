@@ -8,13 +8,15 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.comparison import cross_scores
 from carrace_gym.evaluation.scores import first_race
 from carrace_gym.experiments.driving import driving
-from carrace_gym.experiments.experiment import OURS, Experiment, Plots
+from carrace_gym.experiments.experiment import OURS, Experiment, Plots, Result
 from carrace_gym.experiments.runner import SEED, UNSEEN, Runner
 from carrace_gym.experiments.timing.suite import speeds_and_costs
 from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, cost_table, shown, speed_table
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.sim.circuits.ground import Circuits
+from carrace_gym.sim.circuits.loading import CircuitsLike
+from carrace_gym.validation.settings import SettingsTable
 
 CLEAN_LAP_DRIVERS = ("racer", "follower", "circuit-ppo")
 _BOX = [[0, 0, 6, 6], [120, 0, 6, 6], [120, 80, 5, 7], [0, 80, 6, 6]]  # the docs' example
@@ -26,18 +28,18 @@ class CircuitsExperiment(Experiment):
     name = "circuits"
     paper = OURS
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         drivers = Circuits.league[:-1]
         scores = cross_scores(drivers, DESIGNS, **runner.races(200))
         for name, row in scores.items():
             row.append(runner.evaluate(name, circuit=UNSEEN).score)
         return {name: list(map(vars, row)) for name, row in scores.items()}
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         rows = [[name, *map(shown, row)] for name, row in result.items()]
         return {"circuits": Table("", ["Driver", *DESIGNS, "generated"], rows)}
 
-    def plots(self, result: dict[str, Any]) -> Plots:
+    def plots(self, result: Result) -> Plots:
         race: dict[str, Any] = {
             "opponent": load_agent("follower-v0"),
             "circuit": "horseshoe",
@@ -58,8 +60,8 @@ class CleanLapsExperiment(Experiment):
     name = "clean-laps"
     paper = OURS
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
-        settings: dict[str, dict[str, Any]] = {
+    def measure(self, runner: Runner) -> Result:
+        settings: dict[str, SettingsTable] = {
             "generated, alone": {"circuit": UNSEEN},
             "street, alone": {"circuit": "street-1000..1199"},
             "serpent, alone": {"circuit": "serpent"},
@@ -82,20 +84,20 @@ class CleanLapsExperiment(Experiment):
         }
         return {"driving": clean, "overtaking": self._overtaking(runner)}
 
-    def _overtaking(self, runner: Runner) -> list[list[Any]]:
+    def _overtaking(self, runner: Runner) -> list[tuple[str, str, float]]:
         """From behind a slower car: the share of races that `racer` ends in front."""
-        grounds = {"generated": UNSEEN, "bundled": list(DESIGNS)}
+        grounds: dict[str, CircuitsLike] = {"generated": UNSEEN, "bundled": list(DESIGNS)}
         return [
-            [
+            (
                 label,
                 other,
                 float(np.mean(runner.evaluate("racer", other, seat=1, circuit=circuit).place == 1)),
-            ]
+            )
             for label, circuit in grounds.items()
             for other in ("follower:pace=0.6", "follower")
         ]
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         rows = [
             [f"{ground}, behind {other}", f"{share:.0%}"]
             for ground, other, share in result["overtaking"]
@@ -106,7 +108,7 @@ class CleanLapsExperiment(Experiment):
         }
 
 
-def driving_table(result: dict[str, Any]) -> Table:
+def driving_table(result: Result) -> Table:
     """From what `driving` gives, by race and then by driver."""
     rows = [
         [

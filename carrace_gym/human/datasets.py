@@ -21,7 +21,7 @@ with needs_extra("minari"):
     from minari.storage import get_dataset_path
 
 
-def export_minari(recordings: Sequence[Recording], dataset_id: str) -> Any:
+def export_minari(recordings: Sequence[Recording], dataset_id: str) -> minari.MinariDataset:
     """An episode for each person in a race; in a race between agents, for the first car."""
     if not re.fullmatch(r"([\w-]{2,}/)*[\w-]+-v\d+", dataset_id):
         raise ValueError(f"A dataset's id looks like carrace/mine-v0, not {dataset_id!r}.")
@@ -48,7 +48,7 @@ def export_minari(recordings: Sequence[Recording], dataset_id: str) -> Any:
         )
 
 
-def _buffer(recording: Recording, car: int) -> Any:
+def _buffer(recording: Recording, car: int) -> EpisodeBuffer:
     episode = recording.episode(car)
     steps = np.arange(1, len(episode.actions) + 1)
     return EpisodeBuffer(

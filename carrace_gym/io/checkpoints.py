@@ -18,7 +18,7 @@ CHECKPOINT = Format("checkpoint", 1, ("steps", "seconds", "history", "past_selve
 DAMAGE = (AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError)
 
 
-def _packed(value: object, arrays: dict[str, Any]) -> object:
+def _packed(value: object, arrays: dict[str, np.ndarray | np.generic]) -> object:
     """The value for JSON, in which each object has one key that says what it is."""
     if hasattr(value, "detach"):
         return {"tensor": _packed(value.detach().cpu().numpy(), arrays)}
@@ -42,7 +42,7 @@ def _packed(value: object, arrays: dict[str, Any]) -> object:
     )
 
 
-def _unpacked(value: object, arrays: Mapping[str, Any]) -> Any:
+def _unpacked(value: object, arrays: Mapping[str, np.ndarray]) -> Any:
     match value:
         case list():
             return [_unpacked(each, arrays) for each in value]
@@ -71,8 +71,8 @@ def is_storable(value: object) -> bool:
     return True
 
 
-def write_checkpoint(path: Path, content: Mapping[str, Any]) -> None:
-    arrays: dict[str, Any] = {}
+def write_checkpoint(path: Path, content: Mapping[str, object]) -> None:
+    arrays: dict[str, np.ndarray | np.generic] = {}
     text = json.dumps(_packed(CHECKPOINT.labelled(content), arrays))
     with atomic(path) as partial, partial.open("wb") as file:
         np.savez(file, allow_pickle=False, content=np.frombuffer(text.encode(), np.uint8), **arrays)

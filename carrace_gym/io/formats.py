@@ -17,10 +17,10 @@ class Format:
     version: int
     fields: tuple[str, ...]
 
-    def labelled(self, content: Mapping[str, Any]) -> dict[str, Any]:
+    def labelled(self, content: Mapping[str, object]) -> dict[str, object]:
         return {"format": f"carrace-gym {self.name}", "format_version": self.version, **content}
 
-    def text(self, content: Mapping[str, Any]) -> str:
+    def text(self, content: Mapping[str, object]) -> str:
         """A field to a line, so that a long list does not bury the others."""
         fields = self.labelled(content)
         lines = (

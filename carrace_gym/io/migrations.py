@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from carrace_gym.io.formats import Format
+from carrace_gym.validation.settings import SettingsTable
 
 _FREE_WALLS_IDS = ("CarRaceCircuit-v0", "mo-carrace-circuit-v0")
 _OLD_FOLLOWER = "follower-v0"
@@ -32,7 +33,7 @@ _SB3 = Format("training checkpoint", 1, ("policy", "optimiser", "rivals", *_PROG
 _FAST_PPO = Format("fast-ppo checkpoint", 1, ("adam_steps", *_PROGRESS))
 
 
-def changes_for_spec(env_id: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+def changes_for_spec(env_id: str, arguments: Mapping[str, object]) -> dict[str, float]:
     """An env's spec from 0.2, as in a Minari dataset, does not say that its walls are free."""
     is_silent = not arguments.keys() & {"wall_penalty", "config", "preset"}
     return {"wall_penalty": 0.0} if env_id in _FREE_WALLS_IDS and is_silent else {}
@@ -57,12 +58,12 @@ def function_record(record: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in record.items() if name != "digest"}
 
 
-def version_of_race(race: Mapping[str, Any]) -> str:
+def version_of_race(race: Mapping[str, object]) -> str:
     """What 0.3 noted on a model's spaces does not say which version it is from."""
     return str(race.get("version", "0.3.0"))
 
 
-def saw_flags_of_one_frame(made: Mapping[str, Any]) -> bool:
+def saw_flags_of_one_frame(made: Mapping[str, object]) -> bool:
     """Under a frame skip, an agent of 0.3 learned from flags that were the last frame's alone."""
     versions = made.get("versions")
     return isinstance(versions, Mapping) and str(versions.get("carrace-gym")).startswith("0.3.")
@@ -76,7 +77,7 @@ def advice_on(setting: str) -> str:
     return " It is now called waypoints." if setting == "track" else ""
 
 
-def renamed(settings: Mapping[str, Any]) -> dict[str, Any]:
+def renamed(settings: SettingsTable) -> dict[str, Any]:
     """A run's settings, or a result's conditions, under today's names."""
     return {
         "waypoints" if name == "track" else name: each
@@ -85,12 +86,12 @@ def renamed(settings: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def as_first_named(settings: Mapping[str, Any]) -> dict[str, Any]:
+def as_first_named(settings: SettingsTable) -> dict[str, Any]:
     """The reverse, for the digest by which a sweep finds its runs."""
     return {"track" if name == "waypoints" else name: each for name, each in settings.items()}
 
 
-def run_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
+def run_settings(stored: SettingsTable) -> dict[str, Any]:
     """Those of run formats 1 and 2, in which `fast-ppo` changed the reward itself."""
     settings = renamed(stored)
     own = settings.get("family_settings")
@@ -135,14 +136,14 @@ def run_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def front_figures(member: Mapping[str, Any], version: int) -> Any:
+def front_figures(member: Mapping[str, object], version: int) -> object:
     """Format 1 had these three beside a member's other fields."""
     if version == 1:
         return {name: member.get(name) for name in ("score", "histo1", "histo2")}
     return member.get("figures")
 
 
-def recording_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+def recording_settings(settings: SettingsTable) -> dict[str, Any]:
     """Format 1 is from before walls cost points."""
     return {"wall_penalty": 0, **settings} if settings.get("circuit") else dict(settings)
 
@@ -174,7 +175,7 @@ def checkpoint_beside(path: Path) -> dict[str, Any] | None:
     return None
 
 
-def fast_ppo_checkpoint(arrays: Mapping[str, Any]) -> dict[str, Any]:
+def fast_ppo_checkpoint(arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
     stored = _FAST_PPO.checked(json.loads(arrays["progress"].tobytes()))
     state = {
         "parameters": arrays["parameters"],

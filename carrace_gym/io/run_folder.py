@@ -71,7 +71,7 @@ class Run:
             )
 
     def begin(
-        self, kind: str, made: Mapping[str, Any], files: Mapping[str, bytes] | None = None
+        self, kind: str, made: Mapping[str, object], files: Mapping[str, bytes] | None = None
     ) -> None:
         """`made` has the settings, the versions and any inputs. `files` go into the folder."""
         self.check_new()
@@ -84,9 +84,9 @@ class Run:
             }
             write_text(self._description, RUN.text({"kind": kind, **content}))
 
-    def history(self) -> list[dict[str, Any]]:
+    def history(self) -> list[dict[str, float]]:
         """The learning curve so far."""
         return HISTORY.read(self._history)["points"] if self._history.exists() else []
 
-    def save_history(self, points: Sequence[Mapping[str, Any]], **more: object) -> None:
+    def save_history(self, points: Sequence[Mapping[str, float]], **more: object) -> None:
         write_text(self._history, HISTORY.text({"points": list(points), **more}))

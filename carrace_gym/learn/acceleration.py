@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.autograd.function import FunctionCtx
 
 from carrace_gym.jit.compile import kernel
 from carrace_gym.jit.maths import tanh
@@ -20,7 +21,7 @@ def _fill_with_tanh(values: NDArray[np.float32], results: NDArray[np.float32]) -
 
 class _TanhFunction(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, values: torch.Tensor) -> torch.Tensor:
+    def forward(context: FunctionCtx, values: torch.Tensor) -> torch.Tensor:
         results = torch.empty(values.shape)
         _fill_with_tanh(values.detach().numpy().ravel(), results.numpy().ravel())
         context.save_for_backward(results)
@@ -34,8 +35,9 @@ class _TanhFunction(torch.autograd.Function):
 class QuickTanh(torch.nn.Module):
     """The tanh of the compiled agents. torch's own took a fifth of the training time."""
 
-    def forward(self, values: torch.Tensor) -> Any:
-        return _TanhFunction.apply(values)  # type: ignore[no-untyped-call]
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        results: torch.Tensor = _TanhFunction.apply(values)  # type: ignore[no-untyped-call]
+        return results
 
 
 def use_quick_tanh(network: torch.nn.Module) -> None:

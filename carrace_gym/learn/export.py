@@ -3,7 +3,6 @@
 import copy
 import itertools
 from collections.abc import Mapping
-from typing import Any
 
 import gymnasium as gym
 
@@ -39,7 +38,7 @@ _ANY_OTHER = (
 )
 
 
-def from_sb3(model: BaseAlgorithm, made: Mapping[str, Any] | None = None) -> Controller:
+def from_sb3(model: BaseAlgorithm, made: Mapping[str, object] | None = None) -> Controller:
     """Compile a Stable-Baselines3 model into an agent that can be saved, and needs no torch.
 
     Args:
@@ -64,7 +63,7 @@ def from_sb3(model: BaseAlgorithm, made: Mapping[str, Any] | None = None) -> Con
     return compiled_policy(model, view, {**made, "settings": needed} if needed else made)
 
 
-def compiled_policy(model: BaseAlgorithm, view: View, made: Mapping[str, Any]) -> Controller:
+def compiled_policy(model: BaseAlgorithm, view: View, made: Mapping[str, object]) -> Controller:
     try:
         network = network_of(
             type(model.policy).__module__,
@@ -82,7 +81,7 @@ def compiled_policy(model: BaseAlgorithm, view: View, made: Mapping[str, Any]) -
 
 
 def from_torch(
-    module: torch.nn.Module, made: Mapping[str, Any] | None = None, layout: Layout | None = None
+    module: torch.nn.Module, made: Mapping[str, object] | None = None, layout: Layout | None = None
 ) -> Controller:
     """Compile a plain torch network into an agent, and check that its outputs are the network's.
 
@@ -159,9 +158,9 @@ def to_sb3(agent: AgentLike, env: GymEnv | None = None) -> PPO:
         The model. Its `save` writes an ordinary zip, which needs carrace-gym if it is symmetric.
     """
     own = load_agent(agent)
-    family: Any = getattr(own, "family", None)
+    family = getattr(own, "family", None)
     is_plain = type(family) in (Mlp, ContinuousMlp) and not getattr(family, "squashed", False)
-    if not (isinstance(own, Controller) and is_plain):
+    if not (isinstance(own, Controller) and isinstance(family, Mlp) and is_plain):
         raise ValueError(f"Only a plain mlp or continuous-mlp can become a PPO model, not {own}.")
     trained = trained_with(own)
     race = example_config(family.layouts[0]).changed(

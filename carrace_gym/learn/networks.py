@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecNormalize
 
 Layer = tuple[torch.Tensor, torch.Tensor]  # the weight and the bias of a torch.nn.Linear
+Exploration = Mapping[str, float | list[float]]  # its "epsilon", or its "deviations"
 LstmState = tuple[torch.Tensor, ...]  # each layer's last output, and its cell
 
 
@@ -71,7 +72,7 @@ class TorchNetwork:
     symmetric: bool = False
     actions: ActionSpec = KEYS
     squashes: bool = False
-    exploration: Mapping[str, Any] | None = None  # as `explored` takes it; None is the softmax
+    exploration: Exploration | None = None  # as `explored` takes it; None is the softmax
 
     @property
     def hidden(self) -> tuple[int, ...]:
@@ -88,7 +89,7 @@ class TorchNetwork:
         return None
 
     def compiled(
-        self, layout: Layout, made: Mapping[str, Any], normaliser: "VecNormalize | None" = None
+        self, layout: Layout, made: Mapping[str, object], normaliser: "VecNormalize | None" = None
     ) -> Controller:
         """`normaliser` is the one that it saw its observations through."""
         shape = (self.hidden, cast(Activation, self.activation.lower()), self.symmetric)
@@ -126,7 +127,7 @@ class TorchNetwork:
         state: LstmState | None,
         episode_start: Flags,
         deterministic: bool = True,
-    ) -> tuple[NDArray[Any], LstmState | None]:
+    ) -> tuple[NDArray[np.number], LstmState | None]:
         """Choose actions for a batch."""
         values = torch.tensor(observation, dtype=torch.float32).flatten(1)
         if self.lstm is not None:
@@ -151,7 +152,7 @@ class TorchNetwork:
 
 def network_of(
     policy_module: str,
-    policy_kwargs: Mapping[str, Any],
+    policy_kwargs: Mapping[str, object],
     weights: Mapping[str, torch.Tensor],
     actions: ActionSpec,
     epsilon: float | None,
@@ -185,7 +186,7 @@ def network_of(
     outputs = ACTIONS if actions is KEYS else 2
     if not layers or len(layers[-1][1]) != outputs:
         raise ValueError(f"its network does not have {outputs} outputs")
-    exploration: dict[str, Any] | None = None if epsilon is None else {"epsilon": epsilon}
+    exploration: Exploration | None = None if epsilon is None else {"epsilon": epsilon}
     if actions is STICKS and kind.algorithm != "TD3":  # which draws nothing
         is_fixed = "log_std" in weights and weights["log_std"].shape == STICKS.shape
         exploration = {"deviations": weights["log_std"].exp().tolist()} if is_fixed else {}

@@ -57,7 +57,7 @@ class Sb3Learner(Learner):
     def agent(self) -> Controller:
         return compiled_policy(self._model, View(self.task.config.layout), made={})
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> dict[str, object]:
         entropy = getattr(self._model, "log_ent_coef", None)
         return {"parameters": self._model.get_parameters(), "log_ent_coef": entropy}
 
@@ -66,7 +66,7 @@ class Sb3Learner(Learner):
         if getattr(self._model, "log_ent_coef", None) is not None:
             self._model.log_ent_coef.data.copy_(state["log_ent_coef"])
 
-    def finish(self, folder: Path, made: Mapping[str, Any]) -> Controller:
+    def finish(self, folder: Path, made: Mapping[str, object]) -> Controller:
         # Stored, DQN's choice of buffer would override its n_steps at the next load.
         left_out = ["replay_buffer_class", "replay_buffer_kwargs", _OWN_PROGRESS]
         with atomic(folder / "model.zip") as partial:

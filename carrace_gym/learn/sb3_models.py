@@ -236,11 +236,11 @@ def _changes(wrapper: Any, config: RaceConfig | None) -> bool | None:
             return make_sb3_vec_env(n_envs=wrapper.num_envs, seed=0, opponent=[None], config=quiet)
         return gym.make(DEFAULT_ENV, disable_env_checker=True, opponent=[None], config=quiet)
 
-    def race(env: Any) -> list[Any]:
+    def race(env: Any) -> list[object]:
         obs = [env.reset() if is_vector else env.reset(seed=0)[0]]
         for step in range(min(_TRIED_STEPS, config.steps - 1)):
             key = (7 + step // 2 * 4) % ACTIONS  # every key in turn, each for two steps
-            action: Any = KEY_STICKS[key] * 0.8 if config.ground.actions is STICKS else key
+            action = KEY_STICKS[key] * 0.8 if config.ground.actions is STICKS else key
             seen = env.step(np.array([action] * env.num_envs) if is_vector else action)[0]
             obs.append(copy.deepcopy(seen))
         return obs

@@ -11,7 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,8 @@ with needs_extra("learn"):
 
     from carrace_gym.learn.pixel_policies import pixel_policy
 
+Stored: TypeAlias = Mapping[str, Any]  # a zip's JSON `data`, or one of the objects in that
+
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -65,7 +67,7 @@ def read_zip(path: Path) -> Agent:
         raise ValueError(f"{path} is damaged, or is no Stable-Baselines3 zip: {error}") from None
 
 
-def _agent(path: Path, data: Mapping[str, Any], weights: bytes) -> Agent:
+def _agent(path: Path, data: Stored, weights: bytes) -> Agent:
     module = data["policy_class"]["__module__"]
     algorithm = POLICY_KINDS[module].algorithm if module in POLICY_KINDS else "ALGORITHM"
     space = data["observation_space"]
@@ -117,7 +119,7 @@ def _or_advice_to_load(path: Path, algorithm: str) -> Iterator[None]:
     )
 
 
-def _last_seen(data: Mapping[str, Any], view: View, shape: tuple[int, ...]) -> Parts:
+def _last_seen(data: Stored, view: View, shape: tuple[int, ...]) -> Parts:
     """`shape` is that of its images, if it sees any."""
     if not data.get("_last_obs"):  # it was loaded with an env and saved again, or never trained
         return {}
@@ -136,13 +138,13 @@ def _last_seen(data: Mapping[str, Any], view: View, shape: tuple[int, ...]) -> P
     return parts
 
 
-def _arrays_in(field: Mapping[str, Any]) -> list[bytes]:
+def _arrays_in(field: Stored) -> list[bytes]:
     """genops only lists a pickle's contents, among which are its arrays' bytes."""
     contents = pickletools.genops(base64.b64decode(field[":serialized:"]))
     return [bytes(each) for _, each, _ in contents if isinstance(each, bytes | bytearray)]
 
 
-def _episode_lengths(data: Mapping[str, Any]) -> list[int]:
+def _episode_lengths(data: Stored) -> list[int]:
     """In the pickle of its last episodes, each length is the number that follows the key "l"."""
     if not data.get("ep_info_buffer"):
         return []
@@ -157,7 +159,7 @@ def _episode_lengths(data: Mapping[str, Any]) -> list[int]:
     return [each for key, each in itertools.pairwise(values) if key == "l" and type(each) is int]
 
 
-def _actions(path: Path, space: Mapping[str, Any]) -> ActionSpec:
+def _actions(path: Path, space: Stored) -> ActionSpec:
     if space[":type:"].endswith(".Discrete'>") and str(space.get("start", 0)) == "0":
         return KEYS  # the network's size will show whether there are nine
     if "low" not in space or not all(
@@ -167,9 +169,7 @@ def _actions(path: Path, space: Mapping[str, Any]) -> ActionSpec:
     return STICKS
 
 
-def _view_of_sensors(
-    path: Path, space: Mapping[str, Any], shape: tuple[int, ...], algorithm: str
-) -> View:
+def _view_of_sensors(path: Path, space: Stored, shape: tuple[int, ...], algorithm: str) -> View:
     stored = _arrays_in(space)
 
     def has_bounds(low: NDArray[np.float32], high: NDArray[np.float32]) -> bool:

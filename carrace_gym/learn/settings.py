@@ -2,7 +2,6 @@
 
 import inspect
 from collections import ChainMap
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -16,7 +15,7 @@ from carrace_gym.sim.car.actions import STICKS
 from carrace_gym.sim.observation.optional import SENSORS
 from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
 from carrace_gym.validation.checks import Count, Fraction, between, look_up
-from carrace_gym.validation.settings import merged
+from carrace_gym.validation.settings import SettingsTable, merged
 
 TUNED = read_variants("train")
 _CONTINUOUS = read_variants("train-continuous")
@@ -36,7 +35,7 @@ class Training(RunSettings):
 
     algorithm: str = FAST_PPO
     steps: Count = 5_000_000
-    model: Mapping[str, Any] = field(default_factory=dict)
+    model: SettingsTable = field(default_factory=dict)
     self_play_interval: Count = 1_000_000  # steps between the copies that "self" stands for
     past_selves: Annotated[int, between(1, 100)] = 4  # how many of the latest copies "self" is
     start_from: str | None = None  # a finished run's folder, whose state is taken over
@@ -100,7 +99,7 @@ def add_learner(learner: type[Learner]) -> None:
     register("learner", learner, LEARNERS)
 
 
-def training_from(given: Mapping[str, Any]) -> Training:
+def training_from(given: SettingsTable) -> Training:
     settings = spelled_out(given)
     algorithm = given.get("algorithm", FAST_PPO)
     if isinstance(algorithm, type):

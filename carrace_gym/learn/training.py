@@ -2,7 +2,6 @@
 
 import functools
 import os
-from collections.abc import Mapping
 from typing import Any
 
 from carrace_gym.agents.files import read_agent
@@ -13,11 +12,12 @@ from carrace_gym.runs.learner import Learner, Task
 from carrace_gym.runs.loop import carry_out, restore_from
 from carrace_gym.runs.settings import Report
 from carrace_gym.runtime.threads import checked_threads
+from carrace_gym.validation.settings import SettingsTable
 
 
 def run_training(
     folder: str | os.PathLike[str],
-    settings: Mapping[str, Any] | None = None,
+    settings: SettingsTable | None = None,
     *,
     threads: int | None = None,
     report: Report | None = None,
@@ -37,7 +37,7 @@ def run_training(
     return carry_out(run, "train", settings, functools.partial(make_learner, run, threads), report)
 
 
-def make_learner(run: Run, threads: int | None, settings: Mapping[str, Any]) -> Learner:
+def make_learner(run: Run, threads: int | None, settings: SettingsTable) -> Learner:
     training = training_from(settings)
     usual_threads = None if training.algorithm == FAST_PPO else 1
     task = Task(training, checked_threads(threads or usual_threads))

@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 from gymnasium import Space
@@ -37,7 +37,9 @@ WRAPPER_ADVICE = (
 )
 _ASSUMED = "no wrapper changed or repeated its actions in training, or changed its observations"
 
+Part: TypeAlias = NDArray[np.uint8 | np.float32]  # frames, or sensors
 Parts: TypeAlias = dict[str, Any]  # a batch of observations: its "pixels", its "sensors", or both
+Memory: TypeAlias = tuple[Parts, object]  # our stacks, and the model's own state
 AnySpace: TypeAlias = Space[Any] | Mapping[str, Any]  # a space, or its stored form in a zip
 
 
@@ -47,9 +49,7 @@ class FrameStack:
     pads_with_first: bool = False  # or else with zeros
     is_flat: bool = True
 
-    def __call__(
-        self, obs: NDArray[Any], stack: NDArray[Any] | None, starting: Flags
-    ) -> tuple[NDArray[Any], NDArray[Any]]:
+    def __call__(self, obs: Part, stack: Part | None, starting: Flags) -> tuple[Part, Part]:
         """What the model is shown, and the stack to pass in next time."""
         padding = obs if self.pads_with_first else np.zeros_like(obs)
         earlier = np.repeat(padding[:, None], self.frames - 1, axis=1)
@@ -102,23 +102,31 @@ class View:
         return batch, is_single
 
 
+class Model(Protocol):
+    """A Stable-Baselines3 model or policy, or the network that was rebuilt from one."""
+
+    def predict(
+        self, observation: Any, state: Any, episode_start: Flags, deterministic: bool
+    ) -> tuple[NDArray[np.number], object]: ...
+
+
 class ViewedModel:
     """A model's `predict`, for the env's own observations."""
 
-    def __init__(self, model: Any, view: View) -> None:
+    def __init__(self, model: Model, view: View) -> None:
         self.model = model
         self.view = view
         self._watch = StateWatch()
 
     def predict(
         self,
-        observation: Any,
-        state: Any = None,
-        episode_start: Any = None,
+        observation: ArrayLike | Parts,
+        state: Memory | None = None,
+        episode_start: ArrayLike | None = None,
         deterministic: bool = True,
-    ) -> tuple[Any, Any]:
+    ) -> tuple[NDArray[np.number], Memory | None]:
         view = self.view
-        earlier, memory = state or (Parts(), None)  # our stacks, and the model's own state
+        earlier, memory = state or (Parts(), None)
         parts, is_single = view.as_batch(observation)
         count = len(next(iter(parts.values())))
         starting = np.zeros(count, np.bool_)
@@ -141,7 +149,7 @@ class ViewedModel:
 
 
 def model_agent(
-    model: Any, view: View, actions: ActionSpec, name: str, made: dict[str, Any]
+    model: Model, view: View, actions: ActionSpec, name: str, made: dict[str, Any]
 ) -> BatchAgent:
     layouts = (view.layout,) if view.has_sensors else ()
     agent = BatchAgent(ViewedModel(model, view), layouts, actions)

@@ -5,16 +5,15 @@ it does. Anything between is not enough evidence.
 """
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from carrace_gym.experiments.experiment import Claim
+from carrace_gym.reports.tables import Record
 from carrace_gym.stats.estimates import Estimate, estimate
 
-Fields = Mapping[str, Any]  # of an `Estimate`
+Fields = Record  # of an `Estimate`
 AGREES, DIFFERS, UNSURE = "Agrees", "Differs", "Not enough evidence"
 
 _ALLOWANCE = 0.05  # published agents are single runs with no interval

@@ -12,7 +12,6 @@ from carrace_gym.io.files import atomic
 from carrace_gym.rollout.scene import Scene
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.runtime.processes import ending
-from carrace_gym.validation.checks import look_up
 
 with needs_extra("render"):
     import imageio_ffmpeg
@@ -59,7 +58,6 @@ _WRITERS: dict[str, Callable[[Path, Frames, float], None]] = {".gif": _gif, ".mp
 
 
 def check_video(path: Path, steps: int) -> None:
-    look_up("kind of video", path.suffix.lower(), _WRITERS)
     if path.suffix.lower() == ".gif" and steps > LONGEST_GIF:
         raise ValueError(f"A GIF holds at most {LONGEST_GIF} steps, not {steps}. Write an MP4.")
 

@@ -1,6 +1,6 @@
 """An env's way to its frames and its window."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,7 @@ class Viewer:
         self._painter: Painter | None = None
         self._window: Window | None = None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Viewer"], tuple[()]]:
         return Viewer, ()
 
     def frame(self, rollout: Rollout, race: int) -> NDArray[np.uint8]:

@@ -9,6 +9,7 @@ import pygame
 from carrace_gym.render.canvas import FRAME_SIZE
 from carrace_gym.sim.pixels.scene import BACKGROUND
 
+_TITLE = "carrace-gym"
 _WAYS_TO_A_SCREEN = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
 _INVISIBLE_DRIVERS = ("offscreen", "dummy")
 
@@ -25,8 +26,7 @@ def has_display() -> bool:
 
 
 class Window:
-    def __init__(self, title: str = "carrace-gym") -> None:
-        self._title = title
+    def __init__(self) -> None:
         self._open()
         self._due = time.perf_counter()
         self.is_open = True
@@ -34,12 +34,12 @@ class Window:
     def _open(self) -> None:
         pygame.display.init()
         fit = min(1.0, 0.9 * pygame.display.get_desktop_sizes()[0][1] / FRAME_SIZE[1])
-        self._window = pygame.Window(self._title, pygame.Vector2(FRAME_SIZE) * fit, resizable=True)
+        self._window = pygame.Window(_TITLE, pygame.Vector2(FRAME_SIZE) * fit, resizable=True)
 
     def _exists(self) -> bool:
         """Other envs close with `pygame.quit`, which destroys every window of the program."""
         try:
-            return pygame.display.get_init() and self._window.title == self._title
+            return pygame.display.get_init() and self._window.title == _TITLE
         except pygame.error:
             return False
 

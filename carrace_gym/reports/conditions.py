@@ -21,6 +21,7 @@ from carrace_gym.sim.ground import Ground
 from carrace_gym.sim.observation.optional import SENSORS
 from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
 from carrace_gym.validation.checks import look_up
+from carrace_gym.validation.settings import SettingsTable
 
 Conditions = dict[str, Any]  # a config's fields, with the waypoints and the circuits by name
 
@@ -97,7 +98,7 @@ def _phrase(name: str, value: Any) -> str:
     return f"no {name}" if value is None else f"{name.replace('_', ' ')} {value}"
 
 
-def conditions_of_run(settings: Mapping[str, Any]) -> Conditions:
+def conditions_of_run(settings: SettingsTable) -> Conditions:
     """The conditions of a run, from its settings, without opening the files that they name."""
     given = look_up("env", settings.get("env", DEFAULT_ENV), ENVS) | {
         name: value for name, value in migrations.renamed(settings).items() if value is not None
@@ -155,7 +156,7 @@ def is_helped(agent: object) -> bool:
 
 
 def _covers(name: str, trained: Any, raced: Any) -> bool:
-    def bare(names: Any) -> set[str]:
+    def bare(names: str | list[str]) -> set[str]:
         listed = [names] if isinstance(names, str) else names
         return {Path(each.removeprefix(BUILT_IN)).stem for each in expanded(listed)}
 

@@ -5,7 +5,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from carrace_gym.reports.conditions import ALL_MATCHUPS, conditions_of_run, in_w
 from carrace_gym.sim.config import ground_type
 from carrace_gym.stats.estimates import estimate
 from carrace_gym.validation.checks import unknown
+from carrace_gym.validation.settings import SettingsTable
 
 AXES = ("steps", "seconds")
 CURVE_MEASURES = (*ALL_MATCHUPS, "competition")  # the last is a run's mean
@@ -107,7 +107,7 @@ def learning_curves(
     return curves
 
 
-def _method(settings: Mapping[str, Any]) -> str:
+def _method(settings: SettingsTable) -> str:
     """Such as "CMA-ES, 16-neuron MLP"."""
     method = settings.get("algorithm") or settings["optimiser"]
     family = settings.get("family")
@@ -120,7 +120,7 @@ def _method(settings: Mapping[str, Any]) -> str:
     return ", ".join(filter(None, [_METHOD_NAMES.get(method, method), family]))
 
 
-def _labels(all_settings: Sequence[Mapping[str, Any]]) -> list[str]:
+def _labels(all_settings: Sequence[SettingsTable]) -> list[str]:
     """Name each run by its method, and by the settings in which it differs from its like."""
     methods = list(map(_method, all_settings))
     labels = []
@@ -138,7 +138,7 @@ def _labels(all_settings: Sequence[Mapping[str, Any]]) -> list[str]:
     return labels
 
 
-def _flattened(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _flattened(settings: SettingsTable) -> Iterator[tuple[str, str]]:
     for name, value in settings.items():
         if isinstance(value, Mapping):
             yield from ((f"{name}.{below}", each) for below, each in _flattened(value))

@@ -90,11 +90,6 @@ class Tabular(ABC):
         return page("notebook_tables.html", tables=self.tables())
 
 
-def markdown(table: Table) -> str:
-    rule = ["---", *["--:" if table.numeric else "---"] * (len(table.header) - 1)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in (table.header, rule, *table.rows))
-
-
 def metric_table(
     title: str,
     drivers: Mapping[int, Mapping[str, float]] | Mapping[str, Mapping[str, float]],

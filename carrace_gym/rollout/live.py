@@ -1,9 +1,8 @@
 """One race, a step at a time, between agents, people or a recording's actions."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.state.blocks import OPPONENT, OWN
 from carrace_gym.sim.state.seeds import consecutive_seeds
 from carrace_gym.validation.checks import whole_number
+from carrace_gym.validation.settings import SettingsTable
 
 LONGEST_RACE = 100_000  # steps: well over an hour
 
@@ -30,9 +30,7 @@ class Driver:
     human: bool = False
 
 
-def lined_up(
-    drivers: Sequence[Driver], options: Mapping[str, Any]
-) -> tuple[RaceConfig, list[Driver]]:
+def lined_up(drivers: Sequence[Driver], options: SettingsTable) -> tuple[RaceConfig, list[Driver]]:
     """The race that suits these drivers, and who has each seat. Opponents fill any more in turn."""
     seats = {} if options.get("config") else {"num_cars": max(len(drivers), 2)}
     seated, agents = list(drivers), [driver.agent for driver in drivers]

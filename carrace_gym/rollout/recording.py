@@ -19,12 +19,12 @@ from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format
 from carrace_gym.io.paths import BUILT_IN, built_in_name
 from carrace_gym.rollout.live import Driver, LiveRace
-from carrace_gym.sim.car.actions import STICKS, Action, keys_of
+from carrace_gym.sim.car.actions import STICKS, Action
 from carrace_gym.sim.circuits.loading import is_built_in
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.functions.records import ROLES
 from carrace_gym.sim.observation.field import OBSERVATION_VERSION
-from carrace_gym.sim.state.arrays import Integers, Numbers, Observations
+from carrace_gym.sim.state.arrays import Numbers, Observations
 from carrace_gym.validation.checks import checked, finite_array, whole_number
 from carrace_gym.validation.settings import build
 
@@ -40,14 +40,9 @@ class Episode:
     """A race as one car met it."""
 
     observations: Observations  # one more than there are steps
-    actions: NDArray[Any]  # keys, or in a continuous race a row of (drive, steer) a step
+    actions: NDArray[np.number]  # keys, or in a continuous race a row of (drive, steer) a step
     rewards: Numbers  # what each step added to its score
     terminated: bool  # by the flag or a crash
-
-    @property
-    def keys(self) -> Integers:
-        """Each step's key, or the one that is nearest to the sticks."""
-        return keys_of(self.actions)
 
 
 @dataclass(frozen=True)

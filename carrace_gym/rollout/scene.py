@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,7 +65,7 @@ class Scene:
     hints: tuple[str, ...] = ()  # lines under it
 
 
-def _on_the_road(car: Car, lane: int) -> dict[str, Any]:
+def _on_the_road(car: Car, lane: int) -> dict[str, float]:
     """The fields of a `CarView` that only a circuit has."""
     reached = car["progress"].item(lane) + car["head_start"].item(lane)
     return {

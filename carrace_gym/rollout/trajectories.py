@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,9 +47,9 @@ def record_trajectories(schedule: Schedule) -> Trajectories:
     return Trajectories(**arrays, circuits=circuits)
 
 
-def _arrays_of(rollout: Rollout) -> dict[str, NDArray[Any]]:
+def _arrays_of(rollout: Rollout) -> dict[str, np.ndarray]:
     """Run its races, for the arrays of `Trajectories`."""
-    rows: dict[str, list[NDArray[Any]]] = defaultdict(list)
+    rows: dict[str, list[np.ndarray]] = defaultdict(list)
     for step in range(rollout.config.steps + 1):
         if step:
             rollout.step()

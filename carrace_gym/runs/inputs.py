@@ -17,6 +17,7 @@ from carrace_gym.sim.circuits.loading import is_built_in, split_sizes
 from carrace_gym.sim.functions.behaviour import found
 from carrace_gym.sim.functions.records import ROLES, as_function, stored_function
 from carrace_gym.sim.tracks import TRACKS
+from carrace_gym.validation.settings import SettingsTable
 
 INPUTS = "inputs"  # the folder of copies, within a run's
 
@@ -57,12 +58,10 @@ class Inputs:
         return folder
 
 
-def with_each_name(
-    settings: Mapping[str, Any], change: Callable[[str, str], str]
-) -> dict[str, Any]:
+def with_each_name(settings: SettingsTable, change: Callable[[str, str], str]) -> dict[str, Any]:
     """The settings, with `change(setting, value)` in place of each value that may name a file."""
 
-    def changed(setting: str, value: Any) -> Any:
+    def changed(setting: str, value: object) -> object:
         if isinstance(value, list | tuple):
             return [changed(setting, each) for each in value]
         if not isinstance(value, str) or (setting == "opponents" and value in (SOLO, SELF)):
@@ -81,7 +80,7 @@ def _is_built_in(setting: str, value: str) -> bool:
     return setting == "circuit" and is_built_in(value)
 
 
-def gather(settings: Mapping[str, Any]) -> Inputs:
+def gather(settings: SettingsTable) -> Inputs:
     """Read the files that the settings name. Their Python files are run, to find their imports."""
     inputs = Inputs()
 
@@ -113,7 +112,7 @@ def gather(settings: Mapping[str, Any]) -> Inputs:
     return inputs
 
 
-def located(settings: Mapping[str, Any], places: Any, run: Path | None) -> dict[str, Any]:
+def located(settings: SettingsTable, places: object, run: Path | None) -> dict[str, Any]:
     """Stored settings, with each name leading to what the run began with.
 
     The settings are data, so a Python file that they name must be one that the user has named too.

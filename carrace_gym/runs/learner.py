@@ -4,15 +4,24 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import gymnasium as gym
 
 from carrace_gym.agents.interface import Agent, AgentLike
+from carrace_gym.envs.base import RaceEnvBase
 from carrace_gym.reports.conditions import SELF
+from carrace_gym.rollout.episodes import Episodes
 from carrace_gym.runs.settings import RunSettings
 from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.state.seeds import Purpose, race_seeds
+
+
+class Followed(Protocol):
+    """An env, or any other group of races that a run keeps up to date."""
+
+    @property
+    def episodes(self) -> Episodes: ...
 
 
 class Task:
@@ -36,7 +45,7 @@ class Task:
         self._seeds_given = 0
         self._fixed = settings.fixed_opponents()
         self._pool = [self._fixed.get(name) for name in settings.opponents]
-        self._envs: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._envs: weakref.WeakSet[Followed] = weakref.WeakSet()
         # Evolution has no such settings: its "self" is one of the generation.
         self.past_selves_kept = (
             getattr(settings, "past_selves", 0) if SELF in settings.opponents else 0
@@ -49,6 +58,7 @@ class Task:
             options: In the benchmark, those that a method may choose, such as `frame_skip`.
         """
         env = gym.make(DEFAULT_ENV, config=self.config, opponent=[None], **options)
+        assert isinstance(env.unwrapped, RaceEnvBase)
         self.follow(env.unwrapped)
         env.reset(seed=self.first_seed(1))
         return env
@@ -57,6 +67,7 @@ class Task:
         """The same as a native vector env, which also takes `autoreset_mode`."""
         options |= {"config": self.config, "opponent": [None], "threads": self.threads}
         envs = gym.make_vec(DEFAULT_ENV, num_envs, **options)
+        assert isinstance(envs, RaceEnvBase)
         self.follow(envs)
         envs.reset(seed=self.first_seed(num_envs))
         return envs
@@ -67,13 +78,13 @@ class Task:
         self._seeds_given += races
         return int(race_seeds(self.seed, 1, Purpose.TRAINING, skipped)[0])
 
-    def follow(self, env: Any) -> None:
+    def follow(self, env: Followed) -> None:
         """Keep the opponents and the reward of an env's `episodes` up to date."""
         self._envs.add(env)
         self._set_opponents(env)
         self.set_done(self.done)
 
-    def _set_opponents(self, env: Any) -> None:
+    def _set_opponents(self, env: Followed) -> None:
         if env.episodes.learners == 1:
             env.episodes.set_opponent(self._pool, env.episodes.every_race)
 
@@ -105,7 +116,7 @@ class Learner(ABC):
     libraries: tuple[str, ...] = ()  # whose versions a run records
     begins_with_an_agent: ClassVar[bool] = True  # so that its curve has a point at step 0
     task: Task  # the run sets it too
-    made: Mapping[str, Any] = {}  # what its agent is to say besides
+    made: Mapping[str, object] = {}  # what its agent is to say besides
     files: Mapping[str, bytes] = {}  # that a new run is to keep
 
     def __init__(self, task: Task) -> None:
@@ -120,7 +131,7 @@ class Learner(ABC):
         """The best that it has now. A `Controller` or a plain torch network can be saved."""
 
     @abstractmethod
-    def state(self) -> Any:
+    def state(self) -> object:
         """All that it has learned, as numbers, lists, dicts, arrays, tensors and generators."""
 
     @abstractmethod
@@ -134,6 +145,6 @@ class Learner(ABC):
         """What it adds to each point of the learning curve."""
         return {}
 
-    def finish(self, folder: Path, made: Mapping[str, Any]) -> AgentLike:
+    def finish(self, folder: Path, made: Mapping[str, object]) -> AgentLike:
         """The run's result. It may write other files into the run's folder."""
         return self.agent()

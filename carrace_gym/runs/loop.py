@@ -3,7 +3,7 @@
 import copy
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, cast
+from typing import Any
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import read_agent, save_agent
@@ -18,6 +18,7 @@ from carrace_gym.runs.settings import CurvePoint, Report
 from carrace_gym.runtime.copies import independent_copy
 from carrace_gym.runtime.versions import versions
 from carrace_gym.validation.checks import whole_number
+from carrace_gym.validation.settings import SettingsTable
 
 CHECKPOINT_SECONDS = 10.0
 
@@ -25,8 +26,8 @@ CHECKPOINT_SECONDS = 10.0
 def carry_out(
     run: Run,
     kind: str,
-    given: Mapping[str, Any] | None,
-    make_learner: Callable[[Mapping[str, Any]], Learner],
+    given: SettingsTable | None,
+    make_learner: Callable[[SettingsTable], Learner],
     report: Report | None,
 ) -> Any:
     """Make a new run with the `given` settings, or else resume the one in the folder."""
@@ -64,7 +65,7 @@ def restore_from(run: Run, learner: Learner) -> dict[str, Any] | None:
     return stored
 
 
-def labelled(agent: AgentLike, made: Mapping[str, Any]) -> Agent:
+def labelled(agent: AgentLike, made: Mapping[str, object]) -> Agent:
     """It says how it was made, and so with which functions and frame skip it is raced."""
     twin: Any = copy.copy(load_agent(agent))
     twin.made = twin.made | dict(made)
@@ -72,20 +73,21 @@ def labelled(agent: AgentLike, made: Mapping[str, Any]) -> Agent:
 
 
 class _Loop:
-    def __init__(self, run: Run, learner: Learner, made: dict[str, Any], is_new: bool) -> None:
+    def __init__(self, run: Run, learner: Learner, made: dict[str, object], is_new: bool) -> None:
         self.run = run
         self.learner = learner
         self.made = made
         self.task = learner.task
         self.history: list[CurvePoint] = []
-        self.past_selves: list[Any] = []
+        self.past_selves: list[Agent] = []
         self.seconds = 0.0
         if not is_new and (stored := restore_from(run, learner)):
             self.task.steps_done = stored["steps"]
             self.seconds = stored["seconds"]
             self.history = stored["history"]
             for genome in stored["past_selves"]:
-                own: Any = self._agent(learner.agent())
+                own = self._agent(learner.agent())
+                assert isinstance(own, Controller)  # no other agent's past selves are stored
                 self.past_selves.append(Controller(own.family, genome, made))
         self._meet_past_selves(adding=not self.past_selves)
 
@@ -120,7 +122,7 @@ class _Loop:
             if report:
                 report(done, self.history[-1])
         agent = self._agent(learner.finish(self.run.folder, self.made | {"steps": task.steps_done}))
-        cast(Any, agent).made |= settings.generalisation(agent, task.threads)
+        agent = labelled(agent, settings.generalisation(agent, task.threads))
         if isinstance(agent, Controller):
             self.run.save_history(self.history)
             save_agent(agent, self.run.agent_file)

@@ -43,7 +43,7 @@ def read_recipe(recipe: str | Path) -> dict[str, Any]:
     return settings
 
 
-def _python_files(value: Any) -> Iterator[str]:
+def _python_files(value: object) -> Iterator[str]:
     if isinstance(value, dict | list):
         for each in value.values() if isinstance(value, dict) else value:
             yield from _python_files(each)

@@ -36,10 +36,10 @@ from carrace_gym.sim.presets import (
     PLAIN_CIRCUIT_ENV,
 )
 from carrace_gym.validation.checks import between, look_up, unknown
-from carrace_gym.validation.settings import Settings, merged
+from carrace_gym.validation.settings import Settings, SettingsTable, merged
 
 RunSeed = Annotated[int, between(0, 2**32 - 1)]
-CurvePoint = dict[str, Any]
+CurvePoint = dict[str, float]
 Report = Callable[[float, CurvePoint], object]  # the fraction done, and the curve's last point
 _ADDED_BY_MAKE = (gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 # A run on fewer circuits is also tested on these, of which at least one is then new to it.
@@ -51,13 +51,13 @@ RACE_DEFAULTS = DEFAULTS | dict.fromkeys(
 )
 
 
-def spelled_out(settings: Mapping[str, Any]) -> dict[str, Any]:
+def spelled_out(settings: SettingsTable) -> dict[str, Any]:
     """Plain settings, from those with a whole `config`, or with an env or a user's id as `env`."""
     given, env = dict(settings), settings.get("env")
     if isinstance(env, str) and env not in ENVS and env in gym.registry:
         env = gym.make(env)
     if isinstance(env, gym.Env | gym.vector.VectorEnv):
-        layer: Any = env
+        layer: object = env
         while isinstance(layer, _ADDED_BY_MAKE):
             layer = layer.env
         if not isinstance(layer, RaceEnvBase):
@@ -75,7 +75,7 @@ def spelled_out(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {**whole, **given}
 
 
-def with_changes(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def with_changes(settings: SettingsTable, changes: SettingsTable) -> dict[str, Any]:
     """As `merged`, but a table of settings changes a function, and another function replaces it."""
     functions = {}
     for role in changes.keys() & set(ROLES):
@@ -91,7 +91,7 @@ class RunSettings(Settings):
 
     env: str = DEFAULT_ENV
     # `RaceConfig`'s options, with files by name.
-    race: Mapping[str, Any] = field(default_factory=dict)
+    race: SettingsTable = field(default_factory=dict)
     opponents: tuple[str, ...] = ()  # names, files, "solo" and "self"; by default a comparison's
     seed: RunSeed = 0
     seconds: Annotated[float, between(1e-3, 1e9)] | None = None  # of wall time, without measuring
@@ -106,7 +106,7 @@ class RunSettings(Settings):
         ]
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any], what: str) -> Self:
+    def of(cls, settings: SettingsTable, what: str) -> Self:
         """Build them from one table."""
         given = spelled_out(settings)
         if strangers := given.keys() - set(cls.names()):
@@ -187,7 +187,7 @@ class RunSettings(Settings):
         means = {matchup: float(each.mean()) for matchup, each in scores.items()}
         return {"steps": steps, "seconds": round(seconds, 2), **means}
 
-    def generalisation(self, agent: Agent, threads: int | None) -> dict[str, Any]:
+    def generalisation(self, agent: Agent, threads: int | None) -> dict[str, dict[str, float]]:
         """If it trains on few circuits: its mean score alone on those, and on others."""
         own = self.config.circuits
         if not 0 < len(own) < _MANY_CIRCUITS:
@@ -212,4 +212,4 @@ class RunSettings(Settings):
 
     def is_curve_point(self, before: float, after: float) -> bool:
         """Whether a point falls due between these two fractions of the run."""
-        return int(min(after, 1) * self.curve_points) > int(min(before, 1) * self.curve_points)
+        return int(after * self.curve_points) > int(before * self.curve_points)

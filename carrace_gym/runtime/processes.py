@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
+from typing import Generic, TypeVar, cast
 
 import cloudpickle
 import filelock
@@ -62,7 +62,7 @@ class Worker:
     def __init__(self, home: Path, is_cancelled: Callable[[], bool]) -> None:
         self.home = home
         self._is_cancelled = is_cancelled
-        self._process: Any = None
+        self._process: subprocess.Popen[str] | None = None
         self._reader = ThreadPoolExecutor(1)  # Windows cannot wait on a pipe with a timeout
 
     def call(
@@ -91,6 +91,7 @@ class Worker:
         if self._process is None:
             self._process = self._started(folder / LOG)
         process = self._process
+        assert process.stdout is not None  # it is a pipe
         with contextlib.suppress(OSError):  # if the process is gone, its status says how
             print(folder.name, file=process.stdin, flush=True)
         answer = self._reader.submit(process.stdout.readline)
@@ -104,7 +105,7 @@ class Worker:
             raise
         if answer.result():
             return int(answer.result())
-        status: int = process.wait()
+        status = process.wait()
         self.end_process()
         return status
 

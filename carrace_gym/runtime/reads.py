@@ -37,7 +37,7 @@ def watch_reads(scratch: Path) -> Reads:
     reads: Reads = {}
     ignored = (*_SYSTEM, f"{scratch.resolve()}{os.sep}")
 
-    def note(given: Any, ending: str = "") -> None:
+    def note(given: object, ending: str = "") -> None:
         if not isinstance(given, str | bytes | os.PathLike):
             return
         path = Path(os.fsdecode(given)).absolute()

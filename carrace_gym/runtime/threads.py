@@ -4,7 +4,6 @@ import itertools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 from carrace_gym.validation.checks import whole_number
 
@@ -26,7 +25,7 @@ class ThreadTeam:
         self._helpers = ThreadPoolExecutor(max(count - 1, 1))
         self._process = os.getpid()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["ThreadTeam"], tuple[int]]:
         return ThreadTeam, (self.count,)
 
     def share(self, work: Callable[[int, int], object], items: int) -> None:

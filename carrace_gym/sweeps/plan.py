@@ -29,7 +29,7 @@ from carrace_gym.runtime.plugins import loaded_plugins
 from carrace_gym.sim.functions.behaviour import Summary
 from carrace_gym.sim.functions.records import ROLES, CarFunction, Record, stored_function
 from carrace_gym.validation.checks import checked
-from carrace_gym.validation.settings import Settings
+from carrace_gym.validation.settings import Settings, SettingsTable
 
 INPUTS = ".inputs"  # the folder, beside the runs, for copies of the files that settings name
 MOST_RUNS = 10_000
@@ -42,7 +42,7 @@ class RunJob:
 
     verb: str
     label: str
-    settings: Mapping[str, Any]
+    settings: SettingsTable
     recordings: tuple[str, ...]
     files: Mapping[str, bytes] = field(repr=False)
     plugins: tuple[str, ...] = ()  # the Python files that the user has named
@@ -72,7 +72,7 @@ def defaults_of(run: Path, verb: str) -> dict[str, Any]:
     return filled_in | {role: stored_function(stored.get(role), role) for role in ROLES}
 
 
-def verb_of(settings: Mapping[str, Any]) -> str:
+def verb_of(settings: SettingsTable) -> str:
     """By the kind of its settings, if they tell."""
     if "algorithm" in settings:
         return "train"
@@ -80,7 +80,7 @@ def verb_of(settings: Mapping[str, Any]) -> str:
 
 
 def make_job(
-    verb: str, label: str, settings: Mapping[str, Any], recordings: Sequence[Path] = ()
+    verb: str, label: str, settings: SettingsTable, recordings: Sequence[Path] = ()
 ) -> RunJob:
     settings = spelled_out(settings)
     inputs = gather(settings)
@@ -101,7 +101,7 @@ def make_job(
     )
 
 
-def _checked(verb: str, settings: Mapping[str, Any], has_recordings: bool) -> RunSettings:
+def _checked(verb: str, settings: SettingsTable, has_recordings: bool) -> RunSettings:
     """Finds all that can be known to be wrong with a run before it begins."""
     task: RunSettings
     if verb == "evolve":
@@ -126,9 +126,9 @@ class Sweep(Settings):
 
     verb: str = ""
     seeds: Annotated[tuple[RunSeed, ...], Meta(min_length=1)] = (0,)
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    vary: Mapping[str, Any] = field(default_factory=dict)
-    variant: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # each may have a verb
+    settings: SettingsTable = field(default_factory=dict)
+    vary: SettingsTable = field(default_factory=dict)
+    variant: Mapping[str, SettingsTable] = field(default_factory=dict)  # each may have a verb
     recordings: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -147,8 +147,8 @@ class Sweep(Settings):
         axes = dict(_axes(self.vary))
         jobs: dict[str, RunJob] = {}
         recordings = recording_files(self.recordings) if self.recordings else []
-        variants = (self.variant or {"": dict[str, Any]()}).items()
-        for (name, variant), *values in itertools.product(variants, *axes.values()):
+        variants = self.variant or {"": {}}
+        for (name, variant), *values in itertools.product(variants.items(), *axes.values()):
             settings = with_changes(self.settings, variant)
             words = [name] if name else []
             for keys, value in zip(axes, values, strict=True):
@@ -203,7 +203,7 @@ def _as_it_is_now(record: Record) -> Record:
     return Record.holding(function, record)
 
 
-def _axes(vary: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Sequence[Any]]]:
+def _axes(vary: SettingsTable) -> Iterator[tuple[tuple[str, ...], Sequence[Any]]]:
     """Each varied setting's path of keys, and its values."""
     for name, values in vary.items():
         keys = tuple(name.split("."))

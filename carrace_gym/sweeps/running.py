@@ -5,10 +5,10 @@ import os
 import pickle
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from carrace_gym.io.files import check_writable, write_files
 from carrace_gym.io.run_folder import Run, working_in
@@ -17,7 +17,7 @@ from carrace_gym.runtime.jobs import check_workers, run_jobs
 from carrace_gym.runtime.worker import Setup
 from carrace_gym.sweeps.plan import RunJob, Sweep, defaults_of
 from carrace_gym.sweeps.process import Order, run_elsewhere, run_in
-from carrace_gym.validation.settings import build
+from carrace_gym.validation.settings import SettingsTable, build
 
 Status: TypeAlias = Literal["done", "done before", "failed"]
 
@@ -32,19 +32,27 @@ class Outcome:
 
 
 def run_sweep(
-    folder: str | os.PathLike[str], sweep: Mapping[str, Any], **options: Any
+    folder: str | os.PathLike[str],
+    sweep: SettingsTable,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    report: Callable[[Outcome], object] | None = None,
 ) -> list[Outcome]:
     """Make each run of a sweep that the folder does not hold yet.
 
     Args:
         folder: For the runs.
         sweep: `verb`, `seeds`, and the tables `settings`, `vary` and `variant`, as in its file.
-        options: `workers` (local processes), or a Dask `scheduler`; and `report`, for each outcome.
+        workers: The number of local processes. By default one for each core.
+        scheduler: The address of a Dask cluster, to use in their place.
+        report: Is called with each outcome as its run ends.
 
     Returns:
         For each run its `label`, `seed`, `folder`, `status` and any `error`.
     """
-    return make_runs(Path(folder), build(Sweep, sweep, "sweep").jobs(Path(folder)), **options)
+    jobs = build(Sweep, sweep, "sweep").jobs(Path(folder))
+    return make_runs(Path(folder), jobs, workers=workers, scheduler=scheduler, report=report)
 
 
 def make_runs(

@@ -47,7 +47,7 @@ Count = Annotated[int, between(1)]
 Fraction = Annotated[float, between(0, 1)]
 
 
-def checked(what: str, value: object, annotation: Any) -> Any:
+def checked(what: str, value: object, annotation: object) -> Any:
     """The value as the annotated type. Lists become tuples, and numpy's numbers Python's."""
     try:
         return msgspec.convert(_without_numpy(value), annotation)

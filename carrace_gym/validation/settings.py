@@ -7,11 +7,12 @@ import inspect
 import reprlib
 import tomllib
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from carrace_gym.validation.checks import checked, unknown
 
 Built = TypeVar("Built")
+SettingsTable: TypeAlias = Mapping[str, Any]  # by name, as a recipe or a user gives them
 
 
 class Settings:
@@ -31,9 +32,9 @@ class Settings:
 
 
 @functools.cache
-def _checks(kind: Any) -> dict[str, Callable[[Any], Any]]:
+def _checks(kind: Any) -> dict[str, Callable[[object], object]]:
     ours = [base for base in reversed(kind.__mro__) if base.__module__.startswith("carrace_gym.")]
-    annotations: dict[str, Any] = {}
+    annotations: dict[str, object] = {}
     for base in ours:
         annotations |= inspect.get_annotations(base)
     return {
@@ -55,7 +56,7 @@ def build(kind: type[Built], values: object, what: str) -> Built:
     return kind(**values)
 
 
-def merged(defaults: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def merged(defaults: SettingsTable, changes: SettingsTable) -> dict[str, Any]:
     """The defaults with the changes made, also within tables."""
     result = dict(defaults)
     for name, value in changes.items():

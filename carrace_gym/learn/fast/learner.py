@@ -6,7 +6,7 @@ import math
 import weakref
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -25,6 +25,9 @@ from carrace_gym.runtime.extras import check_extra
 from carrace_gym.sim.car.actions import STICKS
 from carrace_gym.validation.checks import Count, Fraction, finite_array, whole_number
 from carrace_gym.validation.settings import build
+
+if TYPE_CHECKING:
+    from tensorboard.summary import Writer
 
 _GROUP = 256  # envs: enough for efficient products, and few enough to stay in the cache
 
@@ -108,7 +111,7 @@ class FastLearner(Learner):
         return steps
 
     @functools.cached_property
-    def _writer(self) -> Any:
+    def _writer(self) -> "Writer":
         from tensorboard.summary import Writer
 
         writer = Writer(str(self._logs))
@@ -118,7 +121,7 @@ class FastLearner(Learner):
     def agent(self) -> Controller:
         return Controller(self._family, policy_parameters(self._ppo.network, self._family.outputs))
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> dict[str, object]:
         ppo = self._ppo
         return {
             "parameters": ppo.network.parameters,
@@ -126,7 +129,7 @@ class FastLearner(Learner):
             "adam_steps": ppo.adam_steps,
         }
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: dict[str, object]) -> None:
         ppo = self._ppo
         for own, name in ((ppo.network.parameters, "parameters"), (ppo.moments, "moments")):
             own[:] = finite_array(name, state[name], 1e30).reshape(own.shape)

@@ -5,7 +5,7 @@ Each follows Stable-Baselines3, and is tested against it.
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from carrace_gym.jit.compile import array_kernel, variant
 from carrace_gym.jit.maths import single, single_exp
 from carrace_gym.learn.fast.network import Matrix, Network, backward, forward
+
+Actions: TypeAlias = NDArray[np.number]  # whole numbers for keys, or float32 for sticks
 
 LOSSES = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction")
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-5
@@ -22,7 +24,7 @@ class Experience(NamedTuple):
     """A rollout. A slice is one step of one group of envs, and each array has a row a slice."""
 
     inputs: Matrix  # (slices, inputs, envs); all others are (slices, envs)
-    actions: NDArray[Any]  # (slices, envs), or if they are continuous (slices, 2, envs)
+    actions: Actions  # (slices, envs), or if they are continuous (slices, 2, envs)
     log_probabilities: Matrix
     values: Matrix
     rewards: Matrix
@@ -50,7 +52,7 @@ class PolicyKind(NamedTuple):
     """How the heads above the value's give an action, and how they learn."""
 
     heads: int
-    new_actions: Callable[[int, int], NDArray[Any]]  # room for some slices of some envs
+    new_actions: Callable[[int, int], Actions]  # room for some slices of some envs
     draws: Callable[[np.random.Generator, int, int], Matrix]  # for as many
     choose_actions: Callable[..., None]
     loss_gradients: Callable[..., None]

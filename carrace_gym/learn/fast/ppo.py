@@ -8,13 +8,14 @@ result does not depend on how many there are.
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple, Protocol
+from typing import Annotated, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.learn.fast.losses import (
     LOSSES,
+    Actions,
     Experience,
     LossWeights,
     PolicyKind,
@@ -57,7 +58,7 @@ class Envs(Protocol):
     def observe(self, inputs: Matrix) -> None:
         """Fill an array of shape (inputs, envs)."""
 
-    def step(self, actions: NDArray[Any]) -> tuple[NDArray[Any], Endings | None]:
+    def step(self, actions: Actions) -> tuple[NDArray[np.floating], Endings | None]:
         """Take one slice of `Experience.actions`. Returns the rewards, and any endings."""
 
 

@@ -1,12 +1,12 @@
 """A group of races, as `ppo.Envs`."""
 
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from carrace_gym.agents.families.networks.symmetry import FEATURES, is_mirrored, symmetric_columns
 from carrace_gym.jit.compile import array_kernel
+from carrace_gym.learn.fast.losses import Actions
 from carrace_gym.learn.fast.network import Matrix
 from carrace_gym.learn.fast.ppo import Endings
 from carrace_gym.rollout.episodes import Episodes
@@ -73,7 +73,7 @@ class Races:
         else:
             inputs[:] = observations.T
 
-    def step(self, actions: NDArray[Any]) -> tuple[Numbers, Endings | None]:
+    def step(self, actions: Actions) -> tuple[Numbers, Endings | None]:
         report, ends = self.episodes.step_many(self._as_the_cars_take(actions))
         self._obs = last_seen = report.sensors
         # Beside others, a car that is out ends an empty episode at each step of its race.
@@ -87,7 +87,7 @@ class Races:
         self._fill(inputs, last_seen)
         return report.rewards, Endings(report.ended, report.truncated & ~report.terminated, inputs)
 
-    def _as_the_cars_take(self, actions: NDArray[Any]) -> NDArray[Any]:
+    def _as_the_cars_take(self, actions: Actions) -> Actions:
         if actions.ndim == 1:
             return _unmirrored(self._obs, actions) if self._symmetric else actions
         sticks = actions.T.copy()
@@ -97,7 +97,7 @@ class Races:
 
 
 @array_kernel
-def _unmirrored(obs: Observations, actions: Integers) -> Integers:
+def _unmirrored(obs: Observations, actions: Actions) -> Actions:
     chosen = np.empty_like(actions)
     for race in range(len(actions)):
         chosen[race] = _MIRRORED[actions[race]] if is_mirrored(obs.T, race) else actions[race]

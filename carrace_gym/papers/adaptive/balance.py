@@ -24,7 +24,7 @@ from carrace_gym.reports.conditions import Provenance
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.rollout.rollout import Progress, Rollout
 from carrace_gym.sim.config import lists_options
-from carrace_gym.sim.state.arrays import Integers
+from carrace_gym.sim.state.arrays import Integers, Scores
 from carrace_gym.stats.estimates import Estimate, estimate
 from carrace_gym.validation.checks import whole_number
 
@@ -41,7 +41,7 @@ class Balance(Tabular):
     series: int  # how many races followed one another
 
     @property
-    def gaps(self) -> NDArray[Any]:
+    def gaps(self) -> Scores:
         return self.result.scores - self.result.opponent_scores
 
     def summary(self) -> dict[str, Any]:

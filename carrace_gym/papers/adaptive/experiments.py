@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.experiments.experiment import Claim, Experiment
+from carrace_gym.experiments.experiment import Claim, Experiment, Result
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.papers import SCALING, THESIS
 from carrace_gym.papers.adaptive.balance import balance
@@ -13,6 +13,7 @@ from carrace_gym.papers.adaptive.published import TABLE_5_5, WIN_GAPS
 from carrace_gym.papers.adaptive.repertoire import BEHAVIOURS
 from carrace_gym.papers.claims import counted, scaled, within
 from carrace_gym.reports.tables import Table
+from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.stats.estimates import Estimate, estimate
 
 STAND_INS = ("heuristic", "neural9", "reverse", "predictive-slow", "predictive-fast")
@@ -39,9 +40,9 @@ _EVEN = 5  # percentage points: a win gap this small counts as even
 
 def balances(
     runner: Runner, agent: str, players: Sequence[str], races: int, **options: Any
-) -> dict[str, Any]:
+) -> Result:
     """The summary of `balance` against each player."""
-    options = runner.races(races) | options
+    options = {**runner.races(races), **options}
     summaries = {name: balance(agent, name, **options).summary() for name in players}
     for summary in summaries.values():
         del summary["distribution"], summary["trained_otherwise"]
@@ -49,16 +50,16 @@ def balances(
     return summaries
 
 
-def _against_stand_ins(runner: Runner, agent: str, races: int = 5000) -> dict[str, Any]:
+def _against_stand_ins(runner: Runner, agent: str, races: int = 5000) -> Result:
     series = runner.size(_SERIES, 2) if "carrie" in agent else 1
     return balances(runner, agent, RING_STAND_INS, races, rules="ring", series=series)
 
 
-def _win_gaps(summaries: Any) -> list[Estimate]:
+def _win_gaps(summaries: Result) -> list[Estimate]:
     return [scaled(each["win_gap"], 100) for each in summaries.values()]
 
 
-def _gain_in_close_races(*summaries: Any) -> Estimate:
+def _gain_in_close_races(*summaries: Result) -> Estimate:
     """In percentage points, over the thesis's five stand-ins. The interval is over races."""
     shares = np.array([[each["within"][4] for each in own.values()] for own in summaries])
     races = np.array([[each["score"]["count"] for each in own.values()] for own in summaries])
@@ -74,14 +75,14 @@ class AdaptiveExperiment(Experiment):
     paper = SCALING
     edition = 3
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         agents = {name: name for name in _AGENTS} | _ABLATIONS
         return {
             label: _against_stand_ins(runner, agent, 40_000 if agent in _COMPARED else 5000)
             for label, agent in agents.items()
         }
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         gaps = [
             [agent, *(f"{gap.mean:+z.0f} ± {gap.margin:.0f}" for gap in _win_gaps(series))]
             for agent, series in result.items()
@@ -104,11 +105,11 @@ class AdaptiveExperiment(Experiment):
             "final-genes": Table("", ["Final gene of auc", *STAND_INS], genes),
         }
 
-    def _final_genes(self, result: dict[str, Any]) -> dict[str, Any]:
+    def _final_genes(self, result: Result) -> dict[str, Numbers]:
         sides = [each["final_genes"][0] for each in result["auc"].values()]
         return {name: np.array([side[f"win: {name}"] for side in sides]) for name in BEHAVIOURS}
 
-    def claims(self, result: dict[str, Any]) -> list[Claim]:
+    def claims(self, result: Result) -> list[Claim]:
         def extreme(agent: str, key: Callable[[float], float]) -> Estimate:
             return max(_win_gaps(result[agent]), key=lambda gap: key(gap.mean))
 
@@ -158,7 +159,7 @@ class AdaptiveExperiment(Experiment):
         ]
 
 
-def _rates_cell(summary: dict[str, Any]) -> list[float]:
+def _rates_cell(summary: Result) -> list[float]:
     """Both mean scores and deviations, and the shares won and lost."""
     sides = summary["score"], summary["opponent_score"]
     figures = [side[part] for part in ("mean", "std") for side in sides]
@@ -172,7 +173,7 @@ class RatesExperiment(Experiment):
     paper = THESIS
     edition = 2
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         def cells(agent: str) -> list[list[float]]:
             return list(map(_rates_cell, _against_stand_ins(runner, agent).values()))
 
@@ -181,7 +182,7 @@ class RatesExperiment(Experiment):
             for table, agent in _SWEEPS.items()
         }
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         def scores(cell: list[float]) -> str:
             own, other, _, _, won, lost = cell
             return f"{own:.1f} : {other:.1f}, {100 * (won - lost):+.0f}"
@@ -198,7 +199,7 @@ class RatesExperiment(Experiment):
             for table, gaps in WIN_GAPS.items()
         }
 
-    def claims(self, result: dict[str, Any]) -> list[Claim]:
+    def claims(self, result: Result) -> list[Claim]:
         claims = []
         for table, gaps in WIN_GAPS.items():
             cells = np.array(result[table])

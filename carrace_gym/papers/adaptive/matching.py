@@ -1,7 +1,7 @@
 """A network that keeps the race close by changing its pace. Users' agent files hold it."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +34,7 @@ _scratch_buffers = stack_record(FIELD_LAYOUT.buffers)
 
 
 @inline
-def _wanted_lead(memory: Any, parameters: Floats) -> float:
+def _wanted_lead(memory: NDArray[np.float32], parameters: Floats) -> float:
     # Points are easy to give to a fast driver and hard to win back, and the other way round with
     # a slow one. So it keeps a cushion until late, and loads the coin to make up for the rest.
     pace = memory[_PACE]

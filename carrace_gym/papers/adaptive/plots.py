@@ -6,14 +6,14 @@ from matplotlib.ticker import MaxNLocator
 
 from carrace_gym.papers.adaptive.balance import Balance
 from carrace_gym.papers.adaptive.tables import CLOSE, WIDEST_GAP
-from carrace_gym.reports.plots.style import BLUE, RED, label, tidy
+from carrace_gym.reports.plots.style import BLUE, RED, label, new_figure, tidy
 
 
 def balance_plot(series: Balance) -> Figure:
     """Figures 5.8, 5.11 and 5.14 of the thesis, from what `carrace_gym.balance` returns."""
     names = series.result.names
     learners = [(name, genes) for name, genes in zip(names, series.learned, strict=True) if genes]
-    figure = Figure(figsize=(5 * (2 + len(learners)), 4.2), layout="constrained")
+    figure = new_figure(5 * (2 + len(learners)), 4.2)
     spread, over_time, *boxes = figure.subplots(1, 2 + len(learners))
     figure.suptitle(f"{label(names[0])} against {label(names[1])}, {len(series.gaps):,} races")
     bars = series.summary()["distribution"]

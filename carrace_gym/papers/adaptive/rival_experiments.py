@@ -1,15 +1,18 @@
 """How well `rival` matches players, how it drives meanwhile, and its ladder of fixed skills."""
 
-from typing import Any
+from collections.abc import Mapping
+
+import numpy as np
 
 from carrace_gym.evaluation.comparison import compare
 from carrace_gym.evaluation.habits import HUMAN
-from carrace_gym.experiments.experiment import OURS, Experiment, table_of
+from carrace_gym.evaluation.scores import EvaluationOptions
+from carrace_gym.experiments.experiment import OURS, Experiment, Result, table_of
 from carrace_gym.experiments.runner import UNSEEN, Runner
 from carrace_gym.papers.adaptive.experiments import STAND_INS, balances
 from carrace_gym.papers.humanlike.habits import habits
 from carrace_gym.reports import comparison_tables
-from carrace_gym.reports.tables import Table, shown
+from carrace_gym.reports.tables import Column, Table, shown
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
 from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING
 from carrace_gym.stats.estimates import estimate
@@ -38,54 +41,63 @@ class RivalExperiment(Experiment):
     paper = OURS
     edition = 2
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         field = balances(runner, "rival", TUNED_ON + _UNSEEN, 3000, seed=_SEED)
         for player, summary in field.items():
-            races: dict[str, Any] = runner.races(300) | {"seed": _SEED, "seat": "random"}
-            own = habits("rival", opponent=player, **races).mean()
+            races = runner.races(300) | {"seed": _SEED}
+            own = habits("rival", opponent=player, seat="random", **races).mean()
             summary["histo2"] = float(own.errors(HUMAN["human"])[1])
             summary["alone"] = runner.evaluate(player, races=300).score.mean
         circuits = {}
         for player in _CIRCUIT_PLAYERS:
-            race = {"circuit": UNSEEN, "seat": "random", "max_episode_steps": 2000}
+            race: EvaluationOptions = {
+                "circuit": UNSEEN,
+                "seat": "random",
+                "max_episode_steps": 2000,
+                "wall_penalty": 0,
+            }
             # With free walls a score is progress, so the gap is the one on the road.
-            found: Any = runner.evaluate("rival", player, 400, wall_penalty=0, **race)
+            found = runner.evaluate("rival", player, 400, **race)
+            assert found.wall_contacts is not None
+            assert found.progress is not None
             gaps = (found.scores - found.opponent_scores) * _METRES_A_POINT
             circuits[player] = {
                 "metres": float(found.opponent_score.mean * _METRES_A_POINT),
                 "gap": vars(estimate(abs(gaps), found.circuits)),
-                "first": float((found.place == 1).mean()),
+                "first": float(np.mean(found.place == 1)),
                 "contacts": 1000
                 * found.wall_contacts.sum()
                 / (found.progress.sum() * _METRES_A_POINT),
             }
         return {"field": field, "circuits": circuits}
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
-        in_the_field = [
-            {
-                "Player": f"{player} *" if player in _UNSEEN else player,
-                "Alone": f"{each['alone']:.1f}",
-                "Points": f"{each['score']['mean']:.1f} : {each['opponent_score']['mean']:.1f}",
-                "Within 4": f"{each['within'][4]:.1%}",
-                "Won, of decided": f"{each['won_of_decided'] or 0:.1%}",
-                "Drawn": f"{each['drawn']:.1%}",
-                "Crawling": f"{each['crawl'][0]:.1%}",
-                "Histo2 error": f"{each['histo2']:,.0f}",
-            }
-            for player, each in result["field"].items()
-        ]
-        on_circuits = [
-            {
-                "Player": player,
-                "Its metres": f"{each['metres']:,.0f}",
-                "Metres apart at the end": shown(each["gap"]),
-                "Rival first": f"{each['first']:.0%}",
-                "Rival's contacts a km": f"{each['contacts']:.2f}",
-            }
-            for player, each in result["circuits"].items()
-        ]
-        return {"rival": table_of(in_the_field), "rival-on-circuits": table_of(on_circuits)}
+    def tables(self, result: Result) -> dict[str, Table]:
+        in_the_field: dict[str, Column] = {
+            "Player": lambda each: each["player"] + (" *" if each["player"] in _UNSEEN else ""),
+            "Alone": "{alone:.1f}",
+            "Points": "{score[mean]:.1f} : {opponent_score[mean]:.1f}",
+            "Within 4": "{within[4]:.1%}",
+            "Won, of decided": "{won_of_decided:.1%}",
+            "Drawn": "{drawn:.1%}",
+            "Crawling": "{crawl[0]:.1%}",
+            "Histo2 error": "{histo2:,.0f}",
+        }
+        on_circuits = {
+            "Player": "{player}",
+            "Its metres": "{metres:,.0f}",
+            "Metres apart at the end": "{gap}",
+            "Rival first": "{first:.0%}",
+            "Rival's contacts a km": "{contacts:.2f}",
+        }
+
+        def table(ground: str, columns: Mapping[str, Column]) -> Table:
+            records = ({"player": player, **each} for player, each in result[ground].items())
+            return Table.of("", records, columns)
+
+        return {
+            "rival": table("field", in_the_field),
+            "rival-on-circuits": table("circuits", on_circuits),
+        }
 
 
 class LadderExperiment(Experiment):
@@ -94,7 +106,7 @@ class LadderExperiment(Experiment):
     name = "ladder"
     paper = OURS
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         agents = (*_SKILLS, "greedy", "humanlike", "behavior", "champion")
         return {
             "league": compare(agents, tournament=True, **runner.races(300)).summary(),
@@ -104,7 +116,7 @@ class LadderExperiment(Experiment):
             },
         }
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         scores = {row[0]: row for row in comparison_tables.score_table(result["league"]).rows}
         placings = comparison_tables.placing_table(result["league"])
         ratings = placings.columns([placings.header.index(each) for each in ("Agent", "Rating")])

@@ -1,20 +1,17 @@
 """The tables of a series between two agents, from `Balance.summary`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from carrace_gym.papers.claims import scaled
 from carrace_gym.reports.conditions import Provenance
-from carrace_gym.reports.tables import Table, shown
+from carrace_gym.reports.tables import Record, Table, shown
 from carrace_gym.sim.field.race import CRAWL_DISTANCE, CRAWL_SPEED
 
 CLOSE = 4  # points: the thesis takes a player to enjoy a race that ends within this
 WIDEST_GAP = 5  # that the thesis tabulates
 
 
-def balance_tables(
-    summary: Mapping[str, Any], names: Sequence[str], provenance: Provenance
-) -> list[Table]:
+def balance_tables(summary: Record, names: Sequence[str], provenance: Provenance) -> list[Table]:
     win_gap = scaled(summary["win_gap"], 100)
     sides = [
         ["Score", shown(summary["score"]), shown(summary["opponent_score"])],

@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from carrace_gym.agents.families.designed.behavior import Behavior
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.comparison import compare
-from carrace_gym.experiments.experiment import Claim, Experiment, Plots
+from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.papers import THESIS
 from carrace_gym.papers.claims import AGREES, apart, counted, near_value, within
@@ -40,14 +39,14 @@ class OriginalExperiment(Experiment):
     name = "original"
     paper = THESIS
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         played = [runner.evaluate(agent, other, 20_000) for agent, other, *_ in ORIGINAL_SCORES]
         return {
             "pairings": [[vars(each.score), vars(each.opponent_score)] for each in played],
             "ring": {name: vars(runner.evaluate(name, rules="ring").score) for name in TABLE_4_2},
         }
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         rows = [
             [agent, opponent or "", shown(own), f"{mean:.2f}"]
             + ([shown(other), f"{other_mean:.2f}"] if opponent else ["", ""])
@@ -58,7 +57,7 @@ class OriginalExperiment(Experiment):
         header = ["Car 0", "Car 1", "Car 0 here", "original", "Car 1 here", "original"]
         return {"original": Table("", header, rows)}
 
-    def claims(self, result: dict[str, Any]) -> list[Claim]:
+    def claims(self, result: Result) -> list[Claim]:
         return [
             near_value("Table 4.2", f"`{name}` alone", mean, result["ring"][name])
             for name, mean in TABLE_4_2.items()
@@ -72,11 +71,11 @@ class ControllersExperiment(Experiment):
     paper = THESIS
     edition = 2
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         # The runs of `behavior` vary far more.
         runs = runner.runs(read_variants("controllers"), {"neural": 24, "behavior": 80})
 
-        def over_seeds(agents: list[Path], opponents: Iterable[AgentLike | None]) -> dict[str, Any]:
+        def over_seeds(agents: list[Path], opponents: Iterable[AgentLike | None]) -> Result:
             pairs = zip(agents, opponents, strict=False)
             return vars(
                 estimate([runner.evaluate(*pair, 500, rules="ring").score.mean for pair in pairs])
@@ -89,11 +88,11 @@ class ControllersExperiment(Experiment):
             result[family] = [over_seeds(own, each) for each in opponents]
         return result
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         rows = [[family, *map(shown, scores)] for family, scores in result.items()]
         return {"controllers": Table("", ["Family", *TABLE_4_4], rows)}
 
-    def claims(self, result: dict[str, Any]) -> list[Claim]:
+    def claims(self, result: Result) -> list[Claim]:
         return [
             near_value("Table 4.4", f"`{family}`, {setting}", published[column], ours)
             for column, (family, scores) in enumerate(result.items())
@@ -107,7 +106,7 @@ class PartsExperiment(Experiment):
     name = "parts"
     paper = THESIS
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         agents = {
             bits: load_agent(
                 "behavior", **{p: bit == "1" for p, bit in zip(PARTS, bits, strict=True)}
@@ -117,14 +116,14 @@ class PartsExperiment(Experiment):
         standings = sorted(compare(agents, **runner.races()), key=lambda each: each.name)
         return {each.name: [vars(r.score) for r in each.results.values()] for each in standings}
 
-    def _gains(self, result: dict[str, Any]) -> Numbers:
+    def _gains(self, result: Result) -> Numbers:
         """For each part and setting: our mean gain from switching it on, and the thesis's."""
         ours = [[each["mean"] for each in row] for row in result.values()]
         both = np.stack([ours, list(TABLE_4_7.values())], axis=-1)
         on = np.array([[bit == "1" for bit in bits] for bits in TABLE_4_7])
         return np.array([both[part].mean(0) - both[~part].mean(0) for part in on.T])
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         header = ["Solo", "thesis", "v sensible", "thesis", "v combined", "thesis"]
         rows = []
         for bits, scores in result.items():
@@ -140,7 +139,7 @@ class PartsExperiment(Experiment):
             "parts": Table("", ["Parts", *header], rows),
         }
 
-    def claims(self, result: dict[str, Any]) -> list[Claim]:
+    def claims(self, result: Result) -> list[Claim]:
         claims = []
         for column, setting in enumerate(_SETTINGS):
             cells = [(TABLE_4_7[bits][column], row[column]) for bits, row in result.items()]
@@ -167,7 +166,7 @@ class LeagueExperiment(Experiment):
     name = "league"
     paper = THESIS
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         return {
             "league": compare(Field.league, tournament=True, **runner.races()).summary(),
             "planner": compare(
@@ -178,7 +177,7 @@ class LeagueExperiment(Experiment):
             ).summary(),
         }
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         scores, matches = score_table(result["league"]), match_table(result["league"])
         planner = [row for row in score_table(result["planner"]).rows if row[0] == "planner"]
         rows = sorted([*scores.rows, *planner], key=lambda row: -float(row[4].split()[0]))
@@ -192,13 +191,13 @@ class LeagueExperiment(Experiment):
             "costs": league.columns((0, 5)),
         }
 
-    def plots(self, result: dict[str, Any]) -> Plots:
+    def plots(self, result: Result) -> Plots:
         return {
             "matrix": plots.matrix_plot(result["league"]),
             "cost": plots.pareto_plot(result["league"]),
         }
 
-    def claims(self, result: dict[str, Any]) -> list[Claim]:
+    def claims(self, result: Result) -> list[Claim]:
         score = {each["name"]: each["competition_score"] for each in result["league"]["agents"]}
         gone = "the competition's entries are not available"
         return [

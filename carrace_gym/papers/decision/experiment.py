@@ -1,25 +1,26 @@
 """The decision maker, after Finley."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
+from carrace_gym.agents.files import read_agent
 from carrace_gym.agents.interface import AgentLike
-from carrace_gym.agents.loading import load_agent
+from carrace_gym.evaluation.scores import EvaluationOptions
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.merging import merge_fronts
 from carrace_gym.evolve.objective import Objective
-from carrace_gym.experiments.experiment import Claim, Experiment
+from carrace_gym.experiments.experiment import Claim, Experiment, Result
 from carrace_gym.experiments.runner import Runner
+from carrace_gym.io.run_folder import Run
 from carrace_gym.papers import DECISION
 from carrace_gym.papers.claims import scaled, sign, within
 from carrace_gym.papers.decision.indices_experiment import FINLEYS_CHOICE, FRONTS
 from carrace_gym.papers.decision.method import FINLEYS_GA, ensemble_trial, evolve_ensemble
 from carrace_gym.papers.decision.tables import trial_table
-from carrace_gym.reports.tables import Table, shown
+from carrace_gym.reports.tables import Record, Table, shown
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.stats.estimates import Estimate, estimate
-from carrace_gym.validation.settings import merged
+from carrace_gym.validation.settings import SettingsTable, merged
 
 _RUNS = read_variants("decision")
 *_CONTENDERS, _START = _RUNS
@@ -27,7 +28,7 @@ _RUNS = read_variants("decision")
 _SEEN, _PHYSICS = (_RUNS[_GENERALIST][name] for name in ("circuit", "physics"))
 _UNSEEN, _TEST_RACES = "generated-2000..2999", 10_000
 # Each round goes on from the generalist of the one before.
-_ROUNDS: dict[str, dict[str, Any]] = {
+_ROUNDS: dict[str, dict[str, object]] = {
     "first round": {},
     "second round": {
         "optimiser_settings": {"step": 0.06, "final_step": 0.03, "learning_rate": 0.015}
@@ -39,26 +40,28 @@ _PUBLISHED_PICKERS = (72128.2 + 70572.0 + 71795.0 + 68251.0) / 4
 _PUBLISHED = {"random pick": 68326.0, _GENERALIST: 65104.0}
 
 
-def _afresh(label: str) -> dict[str, Any]:
+def _afresh(label: str) -> SettingsTable:
     """The control: from random genomes, by Finley's genetic algorithm, for his 100 generations."""
     budget = {"generations": _RUNS[label]["generations"] // 3, "races": 4}
     return {**_RUNS[label], **budget, "optimiser": "genetic", "optimiser_settings": FINLEYS_GA}
 
 
-def _best_runs(runner: Runner, variants: dict[str, dict[str, Any]]) -> dict[str, Path]:
+def _best_runs(runner: Runner, variants: Mapping[str, SettingsTable]) -> dict[str, Path]:
     """For each variant, the best of its seeds in selection races."""
     best = {}
     for label, runs in runner.runs(variants, _SEEDS).items():
         physics = variants[label]["physics"]
         judge = Objective(["solo"], circuit=_SEEN, physics=physics, threads=runner.threads)
-        finalists: list[Any] = list(map(load_agent, runs))
+        finalists = [read_agent(Run(run).agent_file) for run in runs]
         best[label] = runs[finalists.index(judge.pick(finalists, runner.size(500, 10)))]
     return best
 
 
-def _by_grip(runner: Runner, agents: dict[str, Path]) -> dict[str, Any]:
+def _by_grip(runner: Runner, agents: dict[str, Path]) -> Result:
     """Each one's score on each third of the range, and a specialist's lead over the generalist."""
-    races = [{"physics": _RUNS[kind]["physics"], "circuit": _UNSEEN} for kind in _SPECIALISTS]
+    races: list[EvaluationOptions] = [
+        {"physics": _RUNS[kind]["physics"], "circuit": _UNSEEN} for kind in _SPECIALISTS
+    ]
     results = [
         [runner.evaluate(agent, None, _TEST_RACES, **race) for race in races]
         for agent in agents.values()
@@ -81,7 +84,7 @@ class DecisionExperiment(Experiment):
     extras = ("evolve",)
     edition = 3
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         rounds = {"afresh": _best_runs(runner, {k: _afresh(k) for k in _CONTENDERS})}
         start = _best_runs(runner, {_START: _RUNS[_START]})[_START]
         for name, changes in _ROUNDS.items():
@@ -93,15 +96,14 @@ class DecisionExperiment(Experiment):
         keep = runner.size(_KEPT_PROGRESS, 0)
         unlike = front.unlike(min(_MEMBERS, len(front.competent(keep))), keep)
 
-        def trial(members: Sequence[AgentLike], generalist: Path) -> Any:
+        def trial(members: Sequence[AgentLike], generalist: Path) -> list[Record]:
             races = runner.size(4000, 64)
             picker = evolve_ensemble(
                 members, _SEEN, None, races, 0, runner.threads, physics=_PHYSICS
             )
-            race = {"circuit": _UNSEEN, "seat": "random", "physics": _PHYSICS} | runner.races(
-                _TEST_RACES
-            )
-            return ensemble_trial(picker, {_GENERALIST: generalist}, **race)
+            race = {"circuit": _UNSEEN, "seat": "random", "physics": _PHYSICS}
+            others = {_GENERALIST: generalist}
+            return ensemble_trial(picker, others, **race, **runner.races(_TEST_RACES))
 
         results = {}
         for name, agents in rounds.items():
@@ -113,7 +115,7 @@ class DecisionExperiment(Experiment):
         members = [member.agent for member in unlike]
         return {"rounds": results, "front": trial(members, rounds["afresh"][_GENERALIST])}
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         leads, scores = [], []
         trials = {"decision-front": trial_table(result["front"])}
         for name, found in result["rounds"].items():
@@ -134,8 +136,8 @@ class DecisionExperiment(Experiment):
             **trials,
         }
 
-    def claims(self, result: dict[str, Any]) -> list[Claim]:
-        def percent(row: Any) -> Estimate:
+    def claims(self, result: Result) -> list[Claim]:
+        def percent(row: Result) -> Estimate:
             return scaled(row["lead"], 100 / abs(row["score"]["mean"] or 1))
 
         claims = []

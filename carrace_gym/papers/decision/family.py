@@ -2,8 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.state.arrays import Integers, Observations, SensorRows
 from carrace_gym.sim.state.blocks import Buffers
 from carrace_gym.validation.checks import between, unknown
-from carrace_gym.validation.settings import build
+from carrace_gym.validation.settings import SettingsTable, build
 
 # The facts are the same all through a race, so the pick is too. Each has a typical value and a
 # spread, which bring it to about unit size.
@@ -78,7 +78,7 @@ class Ensemble(AnyLayoutFamily):
     name = "ensemble"
     members: Annotated[int, between(1, MOST_MEMBERS)] = 6
     member_family: str = "mlp"
-    member_settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    member_settings: SettingsTable = dataclasses.field(default_factory=dict)
     facts: tuple[str, ...] = tuple(USUAL_FACTS)  # entries of the observation
 
     def __post_init__(self) -> None:

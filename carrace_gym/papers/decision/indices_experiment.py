@@ -1,11 +1,10 @@
 """Finley's study of the settings of NSGA-II."""
 
 from pathlib import Path
-from typing import Any
 
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.objective import Objective
-from carrace_gym.experiments.experiment import Claim, Experiment
+from carrace_gym.experiments.experiment import Claim, Experiment, Result
 from carrace_gym.experiments.runner import SEED, UNSEEN, Runner
 from carrace_gym.papers import DECISION
 from carrace_gym.papers.claims import lead
@@ -25,7 +24,7 @@ class IndicesExperiment(Experiment):
     extras = ("evolve",)
     edition = 2
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         from pymoo.indicators.hv import HV
 
         shared = FRONTS[FINLEYS_CHOICE]
@@ -39,10 +38,10 @@ class IndicesExperiment(Experiment):
 
         return {label: list(map(of, runs)) for label, runs in runner.runs(FRONTS, seeds=24).items()}
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         return {self.name: means_table(result, "Hypervolume")}
 
-    def claims(self, result: dict[str, Any]) -> list[Claim]:
+    def claims(self, result: Result) -> list[Claim]:
         *others, larger = (label for label in result if label != FINLEYS_CHOICE)
         pairs = [*((FINLEYS_CHOICE, other) for other in others), (larger, FINLEYS_CHOICE)]
         return [

@@ -14,6 +14,7 @@ from carrace_gym.evolve.front import Front
 from carrace_gym.evolve.optimisers.genetic import GeneticAlgorithm
 from carrace_gym.papers.decision.family import USUAL_FACTS, Ensemble
 from carrace_gym.reports.conditions import conditions_of
+from carrace_gym.reports.tables import Record
 from carrace_gym.rollout.episodes import OpponentLike
 from carrace_gym.runs.inputs import located
 from carrace_gym.runtime.versions import versions
@@ -24,10 +25,11 @@ from carrace_gym.sim.state.arrays import Integers, Numbers
 from carrace_gym.sim.state.seeds import Purpose
 from carrace_gym.stats.estimates import estimate
 from carrace_gym.validation.checks import whole_number
+from carrace_gym.validation.settings import SettingsTable
 
 # Those of his section 4.3.
 _GENERATIONS = 100
-FINLEYS_GA: dict[str, Any] = {
+FINLEYS_GA: SettingsTable = {
     "population": 100,
     "elites": 20,
     "crossover_rate": 0.9,
@@ -123,7 +125,7 @@ def check_held_out(front: Front, circuits: Iterable[Circuit]) -> None:
 
 def ensemble_trial(
     ensemble: Controller, others: Mapping[str, AgentLike] | None = None, **options: Any
-) -> list[dict[str, Any]]:
+) -> list[Record]:
     """Test an ensemble against its own members, on the same races.
 
     Args:

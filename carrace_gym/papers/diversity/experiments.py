@@ -1,12 +1,12 @@
 """Diverse opponents, after Agapitos et al."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from carrace_gym.evaluation.scores import EvaluationOptions
 from carrace_gym.evolve.front import load_front
-from carrace_gym.experiments.experiment import Claim, Experiment, Plots
+from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result
 from carrace_gym.experiments.runner import SEED, UNSEEN, Runner
 from carrace_gym.papers import DIVERSITY
 from carrace_gym.papers.claims import sign, within
@@ -17,6 +17,7 @@ from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.sim.circuits.designs import DESIGNS
+from carrace_gym.sim.circuits.loading import CircuitsLike
 from carrace_gym.stats.estimates import Estimate, estimate
 
 _CASES = read_variants("diversity")
@@ -26,7 +27,7 @@ _PICKS = {"careful": "min:wall_collisions", "fast": "best", "colliding": "max:ca
 _PICKS["exploiting"] = "relative_progress"
 _KEPT_PROGRESS = 0.4
 _DRIVERS = ("careful", "fast", "ramming")
-_GROUNDS = {"bundled": list(DESIGNS), "unseen": UNSEEN}
+_GROUNDS: dict[str, CircuitsLike] = {"bundled": list(DESIGNS), "unseen": UNSEEN}
 # Table I of Agapitos et al., "Generating Diverse Opponents with Multiobjective Evolution". For each
 # of its four cases: Pearson's r of steering with the waypoint's angle, and of driving with speed.
 CORRELATIONS = [(-0.431, -0.329), (-0.628, 0.568), (-0.570, -0.439), (-0.290, 0.773)]
@@ -40,13 +41,13 @@ class FrontsExperiment(Experiment):
     extras = ("evolve",)
     edition = 2
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         runs = runner.runs(_CASES, seeds=7)
         return {
             case: [self._studied(runner, case, run) for run in own] for case, own in runs.items()
         }
 
-    def _studied(self, runner: Runner, case: str, run: Path) -> dict[str, Any]:
+    def _studied(self, runner: Runner, case: str, run: Path) -> Result:
         front = load_front(run)
         agent = front.pick(_PICKS[case], _KEPT_PROGRESS)
         assert isinstance(agent.family, Trees)
@@ -66,11 +67,11 @@ class FrontsExperiment(Experiment):
             },
         }
 
-    def _correlation(self, runs: Any, command: str, reading: str) -> Estimate:
+    def _correlation(self, runs: list[Result], command: str, reading: str) -> Estimate:
         """The mean correlation over the runs. A command that never changes counts as 0."""
         return estimate([run["correlations"][command][reading] or 0 for run in runs])
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         measures = {
             case: {
                 name: vars(estimate([run["measures"][name] for run in runs]))
@@ -94,7 +95,7 @@ class FrontsExperiment(Experiment):
             "correlations": Table("", ["Reading", *map(", ".join, commands)], rows),
         }
 
-    def plots(self, result: dict[str, Any]) -> Plots:
+    def plots(self, result: Result) -> Plots:
         from carrace_gym.papers.diversity.plots import reliance_plot  # needs the render extra
 
         drawn = {}
@@ -110,7 +111,7 @@ class FrontsExperiment(Experiment):
             drawn[f"readings-{case}"] = reliance_plot(runs[0]["use"], runs[0]["correlations"])
         return drawn
 
-    def claims(self, result: dict[str, Any]) -> list[Claim]:
+    def claims(self, result: Result) -> list[Claim]:
         claims = []
         pairs = (("steer", "waypoint_angle"), ("drive", "speed"))
         for (case, runs), published in zip(result.items(), CORRELATIONS, strict=True):
@@ -133,9 +134,9 @@ class DriversExperiment(Experiment):
     name = "drivers"
     paper = DIVERSITY
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
-        def found(agent: str, circuit: Any) -> dict[str, Any]:
-            race = {"circuit": circuit, "wall_penalty": 0, "seat": "random"}
+    def measure(self, runner: Runner) -> Result:
+        def found(agent: str, circuit: CircuitsLike) -> Result:
+            race: EvaluationOptions = {"circuit": circuit, "wall_penalty": 0, "seat": "random"}
             measures = behaviour(agent, "follower-v0", **race, **runner.races())
             laps = runner.evaluate(agent, "follower-v0", **race).laps
             assert laps is not None
@@ -146,7 +147,7 @@ class DriversExperiment(Experiment):
             for ground, own in _GROUNDS.items()
         }
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         tables = {}
         for ground, drivers in result.items():
             table = tables[f"drivers-{ground}"] = behaviour_table(drivers)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,7 @@ _FIELD_INPUTS = ("next_angle", "next_distance", "other_angle", "other_distance")
 
 
 @inline
-def _combine(code: int, first: Floats, second: Floats, lanes: int) -> None:
+def _combine(code: int, first: Floats, second: Floats, lanes: np.intp) -> None:
     """The result takes the place of the second argument."""
     if code == ex.ADD:
         for lane in range(lanes):
@@ -51,7 +51,7 @@ def _combine(code: int, first: Floats, second: Floats, lanes: int) -> None:
 
 
 @inline
-def _apply(code: int, values: Floats, lanes: int) -> None:
+def _apply(code: int, values: Floats, lanes: np.intp) -> None:
     if code == ex.TANH:
         for lane in range(lanes):
             values[lane] = tanh(values[lane])
@@ -62,7 +62,7 @@ def _apply(code: int, values: Floats, lanes: int) -> None:
 
 
 @routine
-def _run(program: Floats, obs: SensorRows, start: Any, lanes: Any, stack: Floats) -> None:
+def _run(program: Floats, obs: SensorRows, start: np.intp, lanes: np.intp, stack: Floats) -> None:
     """A program is its length and then its nodes, last first. Each tree leaves a row of LANES."""
     top = skip_floats(stack, -LANES)
     for index in range(1, 1 + int(program[0])):

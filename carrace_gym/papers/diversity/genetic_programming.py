@@ -119,7 +119,7 @@ class GeneticProgramming(NondominatedSorting):
     def first_generation(self) -> Genomes:
         """Ramped half-and-half: as many of each depth, and half of those full."""
         grammar = self._grammar
-        builder = TreeBuilder(self._grammar.inputs, self.generator())
+        builder = TreeBuilder(grammar.inputs, self.generator())
 
         def small_enough(depth: int, full: bool) -> Tree:
             tree = builder.tree(depth, full)
@@ -138,7 +138,7 @@ class GeneticProgramming(NondominatedSorting):
 
     def children(self, random: np.random.Generator) -> Genomes:
         grammar = self._grammar
-        builder = TreeBuilder(self._grammar.inputs, random)
+        builder = TreeBuilder(grammar.inputs, random)
 
         def child(parent: Genomes) -> Genomes:
             trees = grammar.trees_of(parent)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from matplotlib.figure import Figure
 
-from carrace_gym.reports.plots.style import BLUE, tidy
+from carrace_gym.reports.plots.style import BLUE, new_figure, tidy
 
 
 def reliance_plot(
@@ -14,7 +14,7 @@ def reliance_plot(
     bars: dict[str, Mapping[str, float | None]] = {"times named": use} if use else {}
     bars |= {f"correlation with {command}": each for command, each in correlations.items()}
     names = list(use) or list(correlations["drive"])
-    figure = Figure(figsize=(3.2 * len(bars) + 1, 0.8 + 0.22 * len(names)), layout="constrained")
+    figure = new_figure(3.2 * len(bars) + 1, 0.8 + 0.22 * len(names))
     all_axes = figure.subplots(1, len(bars), sharey=True, squeeze=False)[0]
     for axes, (title, values) in zip(all_axes, bars.items(), strict=True):
         axes.barh(names, [values.get(name) or 0 for name in names], color=BLUE)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import scipy
@@ -10,8 +10,22 @@ from numpy.typing import ArrayLike
 
 from carrace_gym.io.csv_files import Row, read_rows
 from carrace_gym.papers.humanlike.study import KEY
+from carrace_gym.reports.tables import Record
 
 COLUMNS = ("study", "rater", "experience", "pair", "clip", "rating")
+
+
+class DriverIndex(TypedDict):
+    driver: str
+    index: float | None  # from 0 for a computer to 1 for a person; None if nobody rated it
+    interval: tuple[float, float] | None
+    ratings: int
+
+
+class Believability(TypedDict):
+    raters: int
+    confidence: float  # their mean experience, out of 1
+    drivers: list[DriverIndex]  # the most believable first
 
 
 def _one_to_five(row: Row, column: str) -> int:
@@ -20,7 +34,7 @@ def _one_to_five(row: Row, column: str) -> int:
     return int(value)
 
 
-def _read_key(path: Path) -> tuple[str, dict[str, Any]]:
+def _read_key(path: Path) -> tuple[str, dict[str, Record]]:
     key = KEY.read(path)
     clips = key["clips"]
     if not isinstance(clips, dict) or not all(
@@ -31,7 +45,7 @@ def _read_key(path: Path) -> tuple[str, dict[str, Any]]:
 
 
 def _read_ratings(
-    files: Iterable[Path], study: str, clips: dict[str, Any]
+    files: Iterable[Path], study: str, clips: dict[str, Record]
 ) -> tuple[dict[str, int], dict[tuple[str, str], int]]:
     """Each rater's experience, and each rating. A row that comes twice counts once."""
     experience: dict[str, int] = {}
@@ -77,7 +91,7 @@ def share_interval(
     return float(low), float(high)
 
 
-def believability(key: Path, files: Iterable[Path]) -> dict[str, Any]:
+def believability(key: Path, files: Iterable[Path]) -> Believability:
     """A rating r counts as (5 - r) / 4, weighted by its rater's experience.
 
     The 95% intervals are by rater, since one person's ratings hang together.
@@ -85,7 +99,7 @@ def believability(key: Path, files: Iterable[Path]) -> dict[str, Any]:
     study, clips = _read_key(key)
     experience, ratings = _read_ratings(files, study, clips)
     raters = sorted(experience)
-    rows = []
+    rows: list[DriverIndex] = []
     for driver in dict.fromkeys(clip["driver"] for clip in clips.values()):
         own = [(who, r) for (who, clip), r in ratings.items() if clips[clip]["driver"] == driver]
         index, interval = None, None

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import scipy
@@ -12,8 +11,8 @@ from carrace_gym.agents.interface import AgentLike
 from carrace_gym.evaluation.habits import HUMAN, Habits, target_habits
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.metrics import HISTOGRAMS
-from carrace_gym.experiments.experiment import Claim, Experiment, Plots
-from carrace_gym.experiments.runner import Runner
+from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result
+from carrace_gym.experiments.runner import Races, Runner
 from carrace_gym.papers import THESIS
 from carrace_gym.papers.claims import apart, lead
 from carrace_gym.papers.humanlike.habits import habits
@@ -31,7 +30,7 @@ TABLE_6_5 = {"h1l": 18.0, "h2l": 17.4, "h1h": 20.6, "h2h": 20.7}  # scores on th
 _WORST = np.array([0.0, 6.0])  # the hypervolume's corner: no points, and an error of a million
 
 
-def habits_on(track: str, agent: AgentLike, races: dict[str, Any]) -> Habits:
+def habits_on(track: str, agent: AgentLike, races: Races) -> Habits:
     """From both seats, as a run evolves it: with no noise, one seat is only one race."""
     return habits(agent, waypoints=track, seat="random", **races)
 
@@ -51,12 +50,12 @@ class HabitsExperiment(Experiment):
     name = "habits"
     paper = THESIS
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         drivers = ("h1l", "h1h", "h2l", "h2h", "humanlike", "sensible", "champion")
         found = {name: habits(name, **runner.races(200)).mean() for name in drivers}
         return {name: each.plain() for name, each in (found | {"human": HUMAN["human"]}).items()}
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         rows = [
             [
                 name,
@@ -67,18 +66,18 @@ class HabitsExperiment(Experiment):
         ]
         return {"habits": Table("", ["Driver", "Score", "Histo1 error", "Histo2 error"], rows)}
 
-    def plots(self, result: dict[str, Any]) -> Plots:
+    def plots(self, result: Result) -> Plots:
         from carrace_gym.papers.humanlike.plots import habits_plot  # needs the render extra
 
         names = ("champion", "h2l", "humanlike", "human")
         return {"habits": habits_plot({name: target_habits(result[name]) for name in names})}
 
-    def claims(self, result: dict[str, Any]) -> list[Claim]:
+    def claims(self, result: Result) -> list[Claim]:
         what = "Believability of H1L and H2L"
         return [apart("Table 6.8", what, "0.63 and 0.58", "", "no one has rated our drivers")]
 
 
-def _volumes(runs: Iterable[dict[str, Any]]) -> list[float]:
+def _volumes(runs: Iterable[Result]) -> list[float]:
     return [run["hypervolume"] for run in runs]
 
 
@@ -90,7 +89,7 @@ class NoiseExperiment(Experiment):
     extras = ("evolve",)
     edition = 3
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         variants = {
             f"{histogram}, {noise}": _RECIPE | own | {"objectives": ["score", histogram]}
             for histogram in HISTOGRAMS
@@ -114,14 +113,14 @@ class NoiseExperiment(Experiment):
         alone = runner.runs({"score only": _RECIPE | {"objectives": ["score"]}}, seeds=1)
         agents["score only"] = alone["score only"][0]
 
-        def cell(agent: AgentLike, track: str) -> list[dict[str, Any]]:
+        def cell(agent: AgentLike, track: str) -> list[Result]:
             found = habits_on(track, agent, runner.races(200))
             return [vars(estimate(each)) for each in (found.score, *found.errors(HUMAN["human"]))]
 
         tracks = {name: [cell(agent, track) for track in TRACKS] for name, agent in agents.items()}
         return {"fronts": fronts, "tracks": tracks}
 
-    def _front(self, runner: Runner, histogram: str, run: Path) -> dict[str, Any]:
+    def _front(self, runner: Runner, histogram: str, run: Path) -> Result:
         """A front's (error, score) points, measured anew on its track, and its hypervolume."""
         from pymoo.indicators.hv import HV
 
@@ -134,7 +133,7 @@ class NoiseExperiment(Experiment):
         volume = HV(ref_point=_WORST)(np.c_[-scores, np.log10(1 + errors)])
         return {"hypervolume": round(float(volume), 3), "points": points}
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         volumes = []
         for noise in _NOISES:
             volumes.append([noise])
@@ -159,7 +158,7 @@ class NoiseExperiment(Experiment):
             ),
         }
 
-    def plots(self, result: dict[str, Any]) -> Plots:
+    def plots(self, result: Result) -> Plots:
         def members(histogram: str, noise: str) -> list[dict[str, float]]:
             runs = result["fronts"][histogram][noise]
             return [
@@ -174,7 +173,7 @@ class NoiseExperiment(Experiment):
             for histogram in HISTOGRAMS
         }
 
-    def claims(self, result: dict[str, Any]) -> list[Claim]:
+    def claims(self, result: Result) -> list[Claim]:
         claims = []
         for histogram, runs in result["fronts"].items():
             noisy, plain = _volumes(runs[_FULL_NOISE]), _volumes(runs["none"])

@@ -1,14 +1,13 @@
 """Sections 6.5 and 6.6.1.1 of the thesis: score and likeness, apart and together."""
 
 import itertools
-from typing import Any
 
 import numpy as np
 
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.evaluation.habits import HUMAN
 from carrace_gym.evolve.front import front_of, load_front
-from carrace_gym.experiments.experiment import Claim, Experiment, Plots
+from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.papers import THESIS
 from carrace_gym.papers.claims import counted, within
@@ -38,7 +37,7 @@ class ObjectivesExperiment(Experiment):
     paper = THESIS
     edition = 2
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         def measured(agent: AgentLike) -> dict[str, float]:
             found = habits_on(_RECIPE["waypoints"], agent, runner.races(100)).mean()
             return {"score": float(found.score), "histo1": float(found.errors(HUMAN["human"])[0])}
@@ -62,10 +61,10 @@ class ObjectivesExperiment(Experiment):
             "fronts": fronts,
         }
 
-    def _values(self, result: dict[str, Any], label: str, metric: str) -> Numbers:
+    def _values(self, result: Result, label: str, metric: str) -> Numbers:
         return np.array([run[metric] for run in result["alone"][label]])
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         rows = [
             [
                 label,
@@ -78,10 +77,10 @@ class ObjectivesExperiment(Experiment):
         header = ["Evolved for", "Score", "Histo1 error, thousands", "In the thesis"]
         return {"single-objective": Table("", header, rows)}
 
-    def plots(self, result: dict[str, Any]) -> Plots:
+    def plots(self, result: Result) -> Plots:
         return {"merged-fronts": plots.front_plot(result["fronts"], _BOTH)}
 
-    def claims(self, result: dict[str, Any]) -> list[Claim]:
+    def claims(self, result: Result) -> list[Claim]:
         claims = []
         for section, aim in (("6.5.1", "score"), ("6.5.2", "histo1")):
             labels = [f"{aim}, {noise}" for noise in _NOISES]

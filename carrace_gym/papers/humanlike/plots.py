@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from carrace_gym.evaluation.habits import Habits
-from carrace_gym.reports.plots.style import BLUE, label
+from carrace_gym.reports.plots.style import BLUE, label, new_figure
 from carrace_gym.sim.rules import RACE_STEPS
 from carrace_gym.sim.state.arrays import Numbers
 
@@ -38,7 +38,7 @@ def keyboard_layout(habits: Habits) -> tuple[Numbers, Numbers]:
 
 def habits_plot(drivers: Mapping[str, Habits]) -> Figure:
     """Figures 6.2 to 6.6 of the thesis, from each driver's mean `Habits`."""
-    figure = Figure(figsize=(3.1 * len(drivers) + 0.4, 6.5), layout="constrained")
+    figure = new_figure(3.1 * len(drivers) + 0.4, 6.5)
     panels = figure.subplots(2, len(drivers), squeeze=False)
     for (first, second), (name, habits) in zip(panels.T, drivers.items(), strict=True):
         histo1, histo2 = keyboard_layout(habits)

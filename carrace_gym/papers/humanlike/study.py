@@ -4,7 +4,6 @@ import itertools
 import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from carrace_gym.agents.compatibility import suited_to
 from carrace_gym.agents.interface import Agent
@@ -70,7 +69,7 @@ def make_study(
     steps = min(race.config.steps for _, race in races)
     shown = sorted(((_new_id(), *each) for each in races), key=lambda clip: clip[0])
     study = _new_id()
-    data: dict[str, Any] = {"study": study, "pairs": pairs}
+    data: dict[str, object] = {"study": study, "pairs": pairs}
     data["clips"] = {clip: _unnamed(race, steps) for clip, _, race in shown}
     template = Path(__file__).with_name("study.html").read_text(encoding="utf-8")
     page = template.replace("PLAYER_CODE", player_code()).replace("STUDY_DATA", script_data(data))

@@ -5,7 +5,6 @@ import functools
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,9 +13,9 @@ from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.demonstrations import Demonstrations, demonstrations
-from carrace_gym.evaluation.scores import evaluate
+from carrace_gym.evaluation.scores import EvaluationOptions, evaluate
 from carrace_gym.evolve.front import load_front
-from carrace_gym.experiments.experiment import Claim, Experiment, Plots, table_of
+from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result, table_of
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.papers import IMITATION
 from carrace_gym.papers.claims import apart, within
@@ -39,7 +38,7 @@ _DISTANCE, _COMMANDS, _THREE, _SEEDED = _METHODS
 _SEEDS = {_DISTANCE: 12, _COMMANDS: 8, _THREE: 3, _SEEDED: 1}
 _LESSONS = 10  # races on each recorded circuit, for the large network
 _RECIPE = read_recipe("builtin:imitator")
-_RACE = {"env": _RECIPE["env"]}
+_ENV = _RECIPE["env"]
 _KEPT_PROGRESS = 0.93  # a little over the aim of 0.9, since a picked member has been lucky
 _FORWARD = 7
 # On the paper's tracks 1 and 4, as shares of what a driver for distance alone has: the distance and
@@ -48,13 +47,13 @@ _PUBLISHED = {
     "aggressive": ("0.91 to 1.00", "0.12 to 0.28", "0.12 to 0.30"),
     "careful": ("0.86 to 0.90", "0.07 to 0.10", "0.14 to 0.26"),
 }
-_Runs = list[dict[str, Any]]  # what was measured of each run's driver
+_Runs = list[Result]  # what was measured of each run's driver
 _Folders = dict[tuple[str, str], list[Path]]  # by method and circuit, one for each seed
 
 
 def _race(agent: AgentLike, circuit: str, seed: int) -> LiveRace:
     driver = Driver("driver", load_agent(agent))
-    config = suited_to(race_config(circuit=circuit, **_RACE), [driver.agent])
+    config = suited_to(race_config(_ENV, circuit=circuit), [driver.agent])
     return LiveRace(config, seed, [driver])
 
 
@@ -83,7 +82,7 @@ def _driver_of(method: str, run: Path, player: AgentLike, circuit: str) -> Agent
     front = load_front(run)
     if method == _COMMANDS:
         return front.pick("steering_error")
-    race: dict[str, Any] = _RACE | {"circuit": circuit, "seat": "random"}
+    race: EvaluationOptions = {"env": _ENV, "circuit": circuit, "seat": "random"}
     own = evaluate(player, races=40, purpose=Purpose.SELECTION, **race).score.mean
     return front.pick("steering_error", front.share(_KEPT_PROGRESS * own))
 
@@ -96,7 +95,7 @@ class ImitationExperiment(Experiment):
     extras = ("evolve",)
     edition = 3
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
+    def measure(self, runner: Runner) -> Result:
         distance = self._runs(runner, [_DISTANCE], (), 1)
         return {
             "styles": {
@@ -110,7 +109,7 @@ class ImitationExperiment(Experiment):
         }
 
     def _progress(self, runner: Runner, agent: AgentLike, circuit: str) -> float:
-        return runner.evaluate(agent, races=100, circuit=circuit, **_RACE).score.mean
+        return runner.evaluate(agent, races=100, circuit=circuit, env=_ENV).score.mean
 
     def _runs(
         self,
@@ -118,7 +117,7 @@ class ImitationExperiment(Experiment):
         methods: Sequence[str],
         recordings: Sequence[Path],
         times: int,
-        **race: Any,
+        **race: object,
     ) -> _Folders:
         variants = {
             (method, circuit): {
@@ -138,7 +137,7 @@ class ImitationExperiment(Experiment):
 
     def _imitated(
         self, runner: Runner, player: AgentLike, distance: _Folders, times: int
-    ) -> dict[str, Any]:
+    ) -> Result:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             lessons = range(1, 1 + runner.size(_LESSONS, 1))
@@ -186,7 +185,7 @@ class ImitationExperiment(Experiment):
             "laps": {name: _plain(drawn[name]) for name in ("the player", _DISTANCE, _SEEDED)},
         }
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         styles = result["styles"].items()
         errors = [
             {
@@ -213,7 +212,7 @@ class ImitationExperiment(Experiment):
             "train-on-one": Table("", ["Progress", *_CIRCUITS], across),
         }
 
-    def plots(self, result: dict[str, Any]) -> Plots:
+    def plots(self, result: Result) -> Plots:
         from carrace_gym.papers.imitation.plots import lap_plot  # needs the render extra
 
         return {
@@ -221,7 +220,7 @@ class ImitationExperiment(Experiment):
             for style in _PUBLISHED
         }
 
-    def claims(self, result: dict[str, Any]) -> list[Claim]:
+    def claims(self, result: Result) -> list[Claim]:
         claims = []
         for player, found in result["styles"].items():
             kept, steering, alone = _PUBLISHED[player.partition(",")[0]]
@@ -265,7 +264,7 @@ def _share(drivers: dict[str, _Runs], method: str, name: str) -> Estimate:
     return estimate([np.mean([run[k] / usual[k] for k in run]) for run in runs])
 
 
-def _floors(style: str, found: dict[str, Any]) -> dict[str, str]:
+def _floors(style: str, found: Result) -> dict[str, str]:
     """How much of one player's steering error each kind of fit leaves."""
     drivers = found["drivers"]
     usual = _usual(drivers, "furthest's steering")
@@ -282,7 +281,7 @@ def _floors(style: str, found: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _own_driving(style: str, found: dict[str, Any]) -> dict[str, str]:
+def _own_driving(style: str, found: Result) -> dict[str, str]:
     runs = found["drivers"][_SEEDED]
     return {
         "Player": style,
@@ -293,7 +292,7 @@ def _own_driving(style: str, found: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _plain(lap: LapProfile) -> dict[str, Any]:
+def _plain(lap: LapProfile) -> dict[str, list[float | None]]:
     arrays = {name: each for name, each in dataclasses.asdict(lap).items() if name != "seconds"}
     return {
         name: [None if np.isnan(value) else round(value, 2) for value in each.tolist()]

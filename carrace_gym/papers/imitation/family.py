@@ -1,9 +1,7 @@
 """The 23-8-3 recurrent network of van Hoorn et al."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +17,7 @@ from carrace_gym.sim.observation.layouts import Layout, layout_named
 from carrace_gym.sim.presets import CIRCUIT_ENVS, DEFAULT_ENV, PLAIN_CIRCUIT_ENV
 from carrace_gym.sim.state.arrays import SensorRows
 from carrace_gym.sim.state.blocks import Buffers
+from carrace_gym.validation.settings import SettingsTable
 
 LAYOUT = layout_named("circuit-19")
 # The 23rd input is the bias.
@@ -35,7 +34,7 @@ GENES = HIDDEN_WEIGHTS + (HIDDEN + 1) * OUTPUTS
 
 
 @inline
-def _step(obs: SensorRows, lane: int, weights: Floats, hidden: Any, outputs: Floats) -> None:
+def _step(obs: SensorRows, lane: int, weights: Floats, hidden: Floats, outputs: Floats) -> None:
     """Renew the `hidden` neurons' values, and fill `outputs`."""
     inputs, sums = stack_floats(FAN_IN), stack_floats(HIDDEN)
     for unit, entry in enumerate(INPUTS):
@@ -80,7 +79,7 @@ class Elman(Family):
     continuous: bool = False
 
     @classmethod
-    def suited_race(cls, env: str, race: Mapping[str, Any]) -> tuple[str, Mapping[str, Any]]:
+    def suited_race(cls, env: str, race: SettingsTable) -> tuple[str, SettingsTable]:
         if not race.get("circuit") and env not in CIRCUIT_ENVS:
             return env, race
         if race.get("rangefinders") is None:
@@ -89,7 +88,7 @@ class Elman(Family):
         return PLAIN_CIRCUIT_ENV if env == DEFAULT_ENV else env, race
 
     @classmethod
-    def suited_settings(cls, layout: Layout, actions: ActionSpec) -> dict[str, Any]:
+    def suited_settings(cls, layout: Layout, actions: ActionSpec) -> dict[str, object]:
         return {"continuous": actions is STICKS}
 
     @property

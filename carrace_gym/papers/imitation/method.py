@@ -3,7 +3,7 @@
 import functools
 import os
 import statistics
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.settings import evolution_from
 from carrace_gym.papers.humanlike.habits import habits
 from carrace_gym.papers.imitation.laps import lap_profile
+from carrace_gym.reports.tables import Record
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import Recording, subjects
 from carrace_gym.runs.recipes import read_recipe
@@ -27,6 +28,7 @@ from carrace_gym.sim.car.actions import STICKS
 from carrace_gym.sim.circuits.loading import as_pool, plain_circuit
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.field.ground import Field
+from carrace_gym.validation.settings import SettingsTable
 
 _KEPT = ("rules", "reaction_delay", "key_hold")  # of the recordings' conditions
 _KEPT_PROGRESS = 0.9  # of the recordings'
@@ -38,9 +40,9 @@ class Imitation:
 
     agent: Controller
     path: Path  # from which `load_agent` loads it
-    settings: Mapping[str, Any]  # of its run
+    settings: SettingsTable  # of its run
     config: RaceConfig  # of the fresh races
-    results: Mapping[str, Any]  # as plain data
+    results: Record  # as plain data
     findings: str
 
     def __str__(self) -> str:
@@ -50,7 +52,7 @@ class Imitation:
 def imitate(
     recordings: Iterable[Recording],
     folder: str | os.PathLike[str],
-    settings: Mapping[str, Any] | None = None,
+    settings: SettingsTable | None = None,
     *,
     threads: int | None = None,
     report: Report | None = None,
@@ -151,7 +153,7 @@ def _by_commands(
     return Imitation(agent, file, settings, config, results, findings)
 
 
-def _beside_the_player(agent: Controller, races: list[Recording]) -> dict[str, Any]:
+def _beside_the_player(agent: Controller, races: list[Recording]) -> Record:
     """The agent's own driving, alone from the player's place in the first recorded race."""
     recording, car = subjects(races)[0]
     config = suited_to(recording.config.changed(**agent.family.layouts[0].options()), [agent])

@@ -1,7 +1,6 @@
 """Synthetic players to imitate, and how far their steering can be foreseen at all."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,7 +63,7 @@ def large_networks_error(taught: Demonstrations, unseen: Demonstrations, updates
     random = np.random.default_rng(0)
     network = new_network(len(inputs), _HIDDEN, 1, True, random)
     units = new_units(network, _BATCH)
-    arrays: Any = np.zeros((3, len(network.parameters)), np.float32)  # a gradient, and two moments
+    arrays = np.zeros((3, len(network.parameters)), np.float32)  # a gradient, and two moments
     for update in range(updates):
         batch = random.integers(wanted.size, size=_BATCH)
         errors = np.zeros_like(units)

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from carrace_gym.reports.plots.style import CAR_COLOURS, label, tidy
+from carrace_gym.reports.plots.style import CAR_COLOURS, label, new_figure, tidy
 
 
 def lap_plot(laps: Mapping[str, Mapping[str, Sequence[float | None]]]) -> Figure:
     """For each driver, the `speed` and the `line` of a `LapProfile`."""
-    figure = Figure(figsize=(8, 5), layout="constrained")
+    figure = new_figure(8, 5)
     above, below = figure.subplots(2, sharex=True)
     for (name, lap), colour in zip(laps.items(), CAR_COLOURS, strict=False):
         for axes, values in ((above, lap["speed"]), (below, lap["line"])):

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -27,20 +27,29 @@ _LOOKS = {
 _SCORE = "normalised score"
 
 
-def _looks(rankings: Sequence[Ranking]) -> dict[str, dict[str, Any]]:
+class _Look(TypedDict):
+    """How a method is drawn, under matplotlib's names."""
+
+    color: str
+    marker: str
+    ms: float
+    lw: float
+
+
+def _looks(rankings: Sequence[Ranking]) -> dict[str, _Look]:
     everyone = {(each.kind, each.name) for ranking in rankings for each in ranking.contenders}
     looks = {}
     for kind, (colours, markers) in _LOOKS.items():
         names = sorted((name for own, name in everyone if own == kind), reverse=kind == "learning")
         for name, colour, marker in zip(names, itertools.cycle(colours), itertools.cycle(markers)):
             size, width = (11, 2.6) if kind == YOURS else (5.5, 1.4)
-            looks[name] = {"color": colour, "marker": marker, "ms": size, "lw": width}
+            looks[name] = _Look(color=colour, marker=marker, ms=size, lw=width)
     return looks
 
 
 def _panels(
     rankings: Sequence[Ranking], narrow: bool, height: float, legend: bool = True
-) -> tuple[Figure, Iterable[tuple[Axes, Ranking]], dict[str, dict[str, Any]]]:
+) -> tuple[Figure, Iterable[tuple[Axes, Ranking]], dict[str, _Look]]:
     count = len(rankings)
     looks = _looks(rankings)
     columns = 1 if narrow else 2 * count
@@ -121,9 +130,7 @@ def learning_plot(rankings: Sequence[Ranking], narrow: bool = False) -> Figure:
     return figure
 
 
-def _line(
-    axes: Axes, x: ArrayLike, found: Iterable[ArrayLike], look: dict[str, Any], every: int
-) -> None:
+def _line(axes: Axes, x: ArrayLike, found: Iterable[ArrayLike], look: _Look, every: int) -> None:
     value, low, high = found
     axes.plot(x, value, markevery=every, **look)
     axes.fill_between(x, low, high, color=look["color"], alpha=0.12, linewidth=0)

@@ -69,4 +69,4 @@ def command(
     provenance = Provenance.of(race_config(**options), races, seed, drivers, opponents)
     held_out = "Neither the picker nor its members were evolved on these circuits."
     table = trial_table(rows, f"{held_out} Opponents {' '.join(opponents)}; {provenance}")
-    show(as_json, [row | vars(provenance) for row in rows], table)
+    show(as_json, [{**row, **vars(provenance)} for row in rows], table)

@@ -1,7 +1,6 @@
 """carrace analyse"""
 
 from pathlib import Path
-from typing import Any
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.loading import built_in_agent_name, load_agent
@@ -50,10 +49,10 @@ def command(
     drivers = [each.agent for each in front.members] if front else [load_agent(agent)]
     driver = drivers[0]
     other = None if opponent is None else load_agent(opponent)
-    options: dict[str, Any] = race.settings() | {"seed": seed}
-    estimates = behaviour(driver, other, races, threads=threads, **options)
+    options = race.settings()
+    estimates = behaviour(driver, other, races, seed, threads=threads, **options)
     measures = {name: vars(each) for name, each in estimates.items()}
-    found = correlations(driver, other, min(races, _CORRELATED_RACES), **options)
+    found = correlations(driver, other, min(races, _CORRELATED_RACES), seed, **options)
     met = [agent_name(race.opponent(opponent))]
     provenance = Provenance.of(race.config(), races, seed, {agent: driver}, met)
     formulas, use = {}, {}
@@ -70,7 +69,9 @@ def command(
 
         save_plot(reliance_plot(use, found), plot)
     if traces:
-        save_plot(plots.trace_plot({agent: first_race(driver, other, **options)}), traces)
+        save_plot(
+            plots.trace_plot({agent: first_race(driver, other, seed=seed, **options)}), traces
+        )
 
 
 def _reliance_table(found: dict[str, dict[str, float | None]], use: dict[str, float]) -> Table:
