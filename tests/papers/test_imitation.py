@@ -151,13 +151,23 @@ def test_continuous_driving_is_fitted_as_it_is_and_not_by_its_nearest_keys(tmp_p
     small = {"generations": 2, "optimiser_settings": {"population": 8}, "selection_races": 2}
     made = imitate(recordings, tmp_path / "run", small | {"curve_points": 1})
     assert made.agent.family.continuous
-    # Two generations of eight leave every member far behind the player.
-    assert made.results["score"]["mean"] < 0.8 * recordings[0].progress[0] / 300 * made.config.steps
-    assert not made.results["kept_progress"]
-    assert "No member of the front kept 90%" in str(made)
+    assert "No member" not in str(made)  # so slow a player is easy to keep up with
     assert shown.errors([Controller(ELMAN, supervised_genome(shown, 0))])[0][0] < straight / 2
     kept = Demonstrations.load(tmp_path / "run" / "demonstrations.npz", shown.layout)
     assert np.array_equal(kept.commands, shown.commands)
     sticks = made.agent.replay_sticks(shown.observations)
     outputs = made.agent.family.commands(made.agent.genome, shown.observations)
     assert np.array_equal(sticks[..., 1], outputs[..., 0])
+
+
+def test_it_says_when_no_member_keeps_up_with_the_player(tmp_path):
+    config = RaceConfig(circuit="oval", max_episode_steps=300)
+    race = LiveRace(config, 0, [Driver("follower", load_agent("follower"))]).finish()
+    recording = load_recording(save_recording(race, tmp_path))
+    small = {"generations": 1, "optimiser_settings": {"population": 4}, "selection_races": 2}
+    # In 20 steps from rest, no car reaches the mean pace that the player had over 300.
+    settings = small | {"curve_points": 1, "max_episode_steps": 20}
+    made = imitate([recording], tmp_path / "run", settings)
+    assert made.results["score"]["mean"] / 20 < 0.9 * recording.progress[0] / 300
+    assert not made.results["kept_progress"]
+    assert "No member of the front kept 90%" in str(made)
