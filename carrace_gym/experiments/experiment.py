@@ -6,21 +6,20 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
-from carrace_gym.experiments.claims import Claim
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format, as_stored
 from carrace_gym.reports import plots
-from carrace_gym.reports.tables import Table, markdown
+from carrace_gym.reports.tables import Record, Table
 from carrace_gym.runtime.versions import versions
-from carrace_gym.stats.estimates import estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Plots = dict[str, "Figure"]
+Result: TypeAlias = dict[str, Any]  # what an experiment has measured, or a part of that, as in JSON
 RESULT = Format("result", 1, ("experiment", "quick", "result"))
 
 _HELP = (
@@ -28,14 +27,19 @@ _HELP = (
 )
 _HELPED = {"racer": _HELP, "chattering": f"The chattering player is `racer`. {_HELP}"}
 
-THESIS, SCALING, DIVERSITY, IMITATION, DECISION, OURS = PAPERS = (
-    "Tan, Enhancing Player Experience in Computer Games (2010)",
-    "Tan, Tan and Tay, Dynamic Game Difficulty Scaling Using Adaptive Behavior-Based AI (2011)",
-    "Agapitos et al., Generating Diverse Opponents with Multiobjective Evolution (2008)",
-    "van Hoorn et al., Robust Player Imitation Using Multiobjective Evolution (2009)",
-    "Finley, Evolving Intelligent Multimodal Gameplay Agents and Decision Makers (2015)",
-    "This project",
-)
+OURS = "This project"  # in place of a paper's title
+
+
+@dataclasses.dataclass(frozen=True)
+class Claim:
+    """What a paper has published, beside our result."""
+
+    source: str  # its table or section
+    what: str
+    published: str
+    ours: str
+    test: str  # what agrees
+    verdict: str
 
 
 class Experiment(ABC):
@@ -50,18 +54,18 @@ class Experiment(ABC):
     edition: ClassVar[int] = 1  # rises when it comes to measure something else
 
     @abstractmethod
-    def measure(self, runner: Runner) -> dict[str, Any]: ...
+    def measure(self, runner: Runner) -> Result: ...
 
     @abstractmethod
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]: ...
+    def tables(self, result: Result) -> dict[str, Table]: ...
 
-    def plots(self, result: dict[str, Any]) -> Plots:
+    def plots(self, result: Result) -> Plots:
         return {}
 
-    def claims(self, result: dict[str, Any]) -> list[Claim]:
+    def claims(self, result: Result) -> list[Claim]:
         return []
 
-    def run(self, runner: Runner, folder: Path) -> dict[str, Any]:
+    def run(self, runner: Runner, folder: Path) -> Record:
         """Write its result, a page of its tables, and its plots into the folder."""
         began = time.perf_counter()
         result = as_stored(self.measure(runner))
@@ -95,6 +99,11 @@ def notes_on(text: str) -> list[str]:
     return [note for word, note in _HELPED.items() if re.search(rf"\b{word}\b", text)]
 
 
+def markdown(table: Table) -> str:
+    rule = ["---", *["--:" if table.numeric else "---"] * (len(table.header) - 1)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in (table.header, rule, *table.rows))
+
+
 def noted(table: Table) -> str:
     """The table in Markdown, with what must be said of its drivers."""
     text = markdown(table)
@@ -111,8 +120,3 @@ def claim_table(claims: list[Claim]) -> Table:
 def table_of(rows: Sequence[Mapping[str, str]]) -> Table:
     """Each row has its cells by their headings."""
     return Table("", list(rows[0]), [list(row.values()) for row in rows])
-
-
-def means_table(result: Mapping[str, Sequence[float]], measure: str) -> Table:
-    rows = [[label, str(estimate(values, least=0))] for label, values in result.items()]
-    return Table("", ["Settings", measure], rows)

@@ -1,8 +1,10 @@
 """What a newcomer gets: Stable-Baselines3 with no settings, on an env with none either."""
 
-from typing import Any
+import gymnasium as gym
 
-from carrace_gym.experiments.experiment import OURS, Experiment, table_of
+import carrace_gym
+from carrace_gym.agents.controller import Controller
+from carrace_gym.experiments.experiment import OURS, Experiment, Result, table_of
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table
 from carrace_gym.runtime.jobs import run_jobs
@@ -19,6 +21,14 @@ _SEEDS = {
 }
 
 
+def _trained(algorithm: str, steps: int, seed: int, env_id: str) -> Controller:
+    """As in Stable-Baselines3's own first example. A worker's process has one thread."""
+    import stable_baselines3  # needs the learn extra
+
+    model = getattr(stable_baselines3, algorithm)("MlpPolicy", gym.make(env_id), seed=seed)
+    return carrace_gym.from_sb3(model.learn(steps))
+
+
 class UntunedExperiment(Experiment):
     """The README's example: PPO, A2C and DQN for 150,000 steps, with no argument but the seed."""
 
@@ -26,9 +36,7 @@ class UntunedExperiment(Experiment):
     paper = OURS
     extras = ("learn",)
 
-    def measure(self, runner: Runner) -> dict[str, Any]:
-        from carrace_gym.learn.stock import train_stock  # needs the learn extra
-
+    def measure(self, runner: Runner) -> Result:
         runs = [
             (name, runner.size(_STEPS, 200), seed, env_id)
             for env_id, own in _SEEDS.items()
@@ -37,12 +45,10 @@ class UntunedExperiment(Experiment):
         ]
         # Stable-Baselines3 seeds the global generators, so each run has a process.
         with run_jobs(
-            lambda worker, run: worker.call(train_stock, *run), runs, Setup(), runner.threads
+            lambda worker, run: worker.call(_trained, *run), runs, Setup(), runner.threads
         ) as ended:
             replies = dict(ended)
-        found: dict[str, Any] = {
-            env_id: {name: [] for name in own} for env_id, own in _SEEDS.items()
-        }
+        found: Result = {env_id: {name: [] for name in own} for env_id, own in _SEEDS.items()}
         for run in runs:
             name, _, _, env_id = run
             scores = runner.evaluate(replies[run].result(), env=env_id).scores
@@ -51,12 +57,12 @@ class UntunedExperiment(Experiment):
             found[env_id][name].append({"score": float(scores.mean()), "stuck": stuck})
         return found
 
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
+    def tables(self, result: Result) -> dict[str, Table]:
         names = {"untuned": DEFAULT_ENV, "untuned-circuit": CIRCUIT_ENV}
         return {name: _table(env_id, result[env_id]) for name, env_id in names.items()}
 
 
-def _table(env_id: str, result: dict[str, Any]) -> Table:
+def _table(env_id: str, result: Result) -> Table:
     least = ground_type(ENVS[env_id].get("circuit")).least_score
     worst = f"Races under {_STUCK} points, in the worst seed"
     rows = [

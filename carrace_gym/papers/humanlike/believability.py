@@ -2,15 +2,30 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
+import scipy
+from numpy.typing import ArrayLike
 
 from carrace_gym.io.csv_files import Row, read_rows
 from carrace_gym.papers.humanlike.study import KEY
-from carrace_gym.stats.estimates import share_interval
+from carrace_gym.reports.tables import Record
 
 COLUMNS = ("study", "rater", "experience", "pair", "clip", "rating")
+
+
+class DriverIndex(TypedDict):
+    driver: str
+    index: float | None  # from 0 for a computer to 1 for a person; None if nobody rated it
+    interval: tuple[float, float] | None
+    ratings: int
+
+
+class Believability(TypedDict):
+    raters: int
+    confidence: float  # their mean experience, out of 1
+    drivers: list[DriverIndex]  # the most believable first
 
 
 def _one_to_five(row: Row, column: str) -> int:
@@ -19,7 +34,7 @@ def _one_to_five(row: Row, column: str) -> int:
     return int(value)
 
 
-def _read_key(path: Path) -> tuple[str, dict[str, Any]]:
+def _read_key(path: Path) -> tuple[str, dict[str, Record]]:
     key = KEY.read(path)
     clips = key["clips"]
     if not isinstance(clips, dict) or not all(
@@ -30,7 +45,7 @@ def _read_key(path: Path) -> tuple[str, dict[str, Any]]:
 
 
 def _read_ratings(
-    files: Iterable[Path], study: str, clips: dict[str, Any]
+    files: Iterable[Path], study: str, clips: dict[str, Record]
 ) -> tuple[dict[str, int], dict[tuple[str, str], int]]:
     """Each rater's experience, and each rating. A row that comes twice counts once."""
     experience: dict[str, int] = {}
@@ -51,7 +66,32 @@ def _read_ratings(
     return experience, ratings
 
 
-def believability(key: Path, files: Iterable[Path]) -> dict[str, Any]:
+def share_interval(
+    shares: ArrayLike, weights: ArrayLike, clusters: ArrayLike
+) -> tuple[float, float] | None:
+    """The 95% interval of a weighted mean of values from 0 to 1. One cluster gives none.
+
+    It is Clopper and Pearson's, for as many independent values as the clusters are worth (Korn and
+    Graubard's method). So it keeps some width when a few clusters happen to agree.
+    """
+    values = np.asarray(shares, np.float64)
+    weight = np.asarray(weights) / np.sum(weights)
+    mean = min(float(weight @ values), 1.0)
+    sums = np.bincount(np.unique(clusters, return_inverse=True)[1], weight * (values - mean))
+    if len(sums) < 2:
+        return None
+    variance = (sums**2).sum() * len(sums) / (len(sums) - 1)
+    worth = 1 / (weight**2).sum()
+    if variance > 0 and 0 < mean < 1:
+        worth = min(worth, mean * (1 - mean) / variance)
+    worth *= (scipy.stats.norm.ppf(0.975) / scipy.stats.t.ppf(0.975, len(sums) - 1)) ** 2
+    hits, misses = worth * mean, worth * (1 - mean)
+    low = scipy.stats.beta.ppf(0.025, hits, misses + 1) if hits else 0.0
+    high = scipy.stats.beta.ppf(0.975, hits + 1, misses) if misses else 1.0
+    return float(low), float(high)
+
+
+def believability(key: Path, files: Iterable[Path]) -> Believability:
     """A rating r counts as (5 - r) / 4, weighted by its rater's experience.
 
     The 95% intervals are by rater, since one person's ratings hang together.
@@ -59,7 +99,7 @@ def believability(key: Path, files: Iterable[Path]) -> dict[str, Any]:
     study, clips = _read_key(key)
     experience, ratings = _read_ratings(files, study, clips)
     raters = sorted(experience)
-    rows = []
+    rows: list[DriverIndex] = []
     for driver in dict.fromkeys(clip["driver"] for clip in clips.values()):
         own = [(who, r) for (who, clip), r in ratings.items() if clips[clip]["driver"] == driver]
         index, interval = None, None
