@@ -54,9 +54,9 @@ def _real_circuits() -> dict[str, str]:
     }
 
 
-def cliff_table(rows: list[dict[str, Any]]) -> Table:
+def cliff_table(rows: list[Result]) -> Table:
     """The ten worst of rows that come worst first. Each thing appears once, where it is worst."""
-    worst: dict[str, dict[str, Any]] = {}
+    worst: dict[str, Result] = {}
     for row in rows:
         worst.setdefault(row["what"], row)
     columns = {"What": "{what}", "Where": "{where}", "Against": "{against}"}

@@ -97,13 +97,13 @@ class CarRaceVecEnv(VecEnv):
         self._reset_options()
         observations, infos = self.native.reset(seed=seeds)
         # Envs with options begin the same race again. Those that share them do so together.
-        seeds, sharing = self.native.race_seeds, collections.defaultdict(list)
+        begun, sharing = self.native.race_seeds, collections.defaultdict(list)
         for index, own in enumerate(options):
             if own:
                 sharing[id(own)].append(index)
         for envs in sharing.values():
             own = {**options[envs[0]], "reset_mask": np.isin(np.arange(self.num_envs), envs)}
-            observations, _ = self.native.reset(seed=seeds, options=own)
+            observations, _ = self.native.reset(seed=begun, options=own)
         self.reset_infos = _split(infos)
         self._returns[:] = self._lengths[:] = 0
         return observations

@@ -12,7 +12,6 @@ from carrace_gym.sim.config import RaceOptions, lists_options
 from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.state.arrays import Numbers, Observations
-from carrace_gym.sim.state.blocks import OWN
 from carrace_gym.validation.checks import whole_number
 
 
@@ -87,7 +86,7 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
             super().reset(seed=seed)
         if episodes.trails is not None:
             self._show()
-        observation, _, _, _, info = episodes.read_car(OWN)
+        observation, _, _, _, info = episodes.read_car(0)
         return observation, info
 
     def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
@@ -132,7 +131,7 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
     def restore(self, snapshot: Snapshot) -> tuple[Observations, dict[str, Any]]:
         """Go back to a snapshot. Returns what `reset` does."""
         self._restore(snapshot)
-        observation, _, _, _, info = self._episodes.read_car(OWN)
+        observation, _, _, _, info = self._episodes.read_car(0)
         return observation, info
 
     def render(self) -> Any:

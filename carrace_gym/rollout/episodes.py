@@ -247,7 +247,7 @@ class Episodes(Rollout):
 
     def note_ended(self, ended: Flags) -> None:
         self.ended[:] = ended
-        self.ended_races = np.count_nonzero(ended)
+        self.ended_races = int(np.count_nonzero(ended))
 
     def _fresh_seeds(self, count: int) -> Streams | None:
         """For new races to follow; or None, if they follow the last ones."""
@@ -372,7 +372,7 @@ class Episodes(Rollout):
         if ends < 0:
             if ends == WRONG_ACTION:
                 KEYS.checked_batch(keys, self._entries)  # this names the entry
-            self.ended_races = np.count_nonzero(self.ended)
+            self.note_ended(self.ended)
             self.raise_fault()
         self.ended_races = ends
 
@@ -409,9 +409,8 @@ class Episodes(Rollout):
         """Between frames, opponents in Python are asked, and an episode that ends is drawn."""
         going_on = np.ones(self._entries, np.bool_)
         for frame in range(self.config.frame_skip):
-            self._play(
-                self._prepared(actions, going_on.any()), (frame, frame + 1), restarts, report
-            )
+            keys = self._prepared(actions, asks_opponents=bool(going_on.any()))
+            self._play(keys, (frame, frame + 1), restarts, report)
             if self.pixels:
                 is_last = frame == self.config.frame_skip - 1
                 self._draw(report, going_on if is_last else going_on & report.ended)

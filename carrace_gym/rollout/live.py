@@ -73,7 +73,8 @@ class LiveRace:
 
     @property
     def finished(self) -> bool:
-        return self.steps >= self.config.steps or bool(self.rollout.over[0])
+        is_over = self.config.can_end_early and bool(self.rollout.over[0])
+        return is_over or self.steps >= self.config.steps
 
     @property
     def scores(self) -> list[float]:

@@ -14,7 +14,7 @@ from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.engine import kernels
 from carrace_gym.sim.engine.race import DRIVER_FAULT
 from carrace_gym.sim.state.arrays import Flags, Integers
-from carrace_gym.sim.state.blocks import LANES, OPPONENT, OWN, Block
+from carrace_gym.sim.state.blocks import DRIVER, LANES, OPPONENT, OWN, Block
 from carrace_gym.sim.state.streams import Streams
 
 if TYPE_CHECKING:
@@ -90,15 +90,15 @@ class Rollout(RaceBatch):
         """Let the agents of OWN, or all those of OPPONENT, choose their next actions."""
         drivers = self.drivers[side]
         drivers.ask_python_agents(self)
-        for car in drivers.cars:
-            kernels.decide(self._blocks, car, drivers.table)
-        if self._blocks["fault"].any():
-            self.raise_fault()
+        for car in drivers.cars if drivers.entrants else ():
+            if kernels.decide(self._blocks, car, drivers.table):
+                self.raise_fault()
 
     def step_as_chosen(self) -> None:
         """One step with the actions that have been chosen or set."""
-        own, other = (np.zeros_like(drivers.table) for drivers in self.drivers)
-        self.advance((own, other))
+        own, other = self.drivers
+        nobody = np.zeros(max(len(own.table), len(other.table)), DRIVER)
+        self.advance((nobody, nobody))
 
     def step(self) -> None:
         """One step in which the agents drive all cars."""

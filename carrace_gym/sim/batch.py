@@ -247,7 +247,7 @@ class RaceBatch:
 
     def __getstate__(self) -> dict[str, Any]:
         # Copies share the ground's tables and kernels.
-        shared = ("_geometry", "_kernels", "_as_lanes")
+        shared = ("_geometry", "_kernels", "_as_lanes", "_plain_reports")
         return {name: value for name, value in vars(self).items() if name not in shared}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -426,9 +426,16 @@ class RaceBatch:
     ) -> Iterator[Report]:
         return new_reports(cars * self.count, self._width, frame, self.ground.info_types, reuse)
 
+    @functools.cached_property
+    def _plain_reports(self) -> dict[int, Iterator[Report]]:
+        """By the number of cars. They have no frames."""
+        return {}
+
     def report(self, cars: range = range(1), into: Report | None = None) -> Report:
         """Read out some cars in every race, as they stand."""
-        report = into or next(self._new_reports(len(cars)))
+        if into is None and len(cars) not in self._plain_reports:
+            self._plain_reports[len(cars)] = self._new_reports(len(cars))
+        report = into or next(self._plain_reports[len(cars)])
         report.rewards.fill(0)
         report.terminated.fill(False)
         report.truncated.fill(False)

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from carrace_gym.jit.compile import entry_point
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.engine.kernels import Kernels
-from carrace_gym.sim.ground import Ground
 from carrace_gym.sim.state.blocks import Blocks
 from carrace_gym.sim.state.streams import Streams
 
@@ -49,7 +48,7 @@ class StepMeter:
 
 def kernels_for(races: Any) -> Kernels:
     """Those of a `RaceBatch`. With no meter they are the ground's own, which costs nothing."""
-    own = entry_points(type(races.ground), races.block_type)
+    own = entry_points(races.ground.kernels, races.block_type)
     meter, batch, cars = StepMeter.active, weakref.proxy(races), races.learners
     if os.environ.get(BARRED, process := str(os.getpid())) != process:
         raise ValueError(IN_ANOTHER_PROCESS)
@@ -86,13 +85,16 @@ def kernels_for(races: Any) -> Kernels:
 
 
 @functools.cache
-def entry_points(ground: type[Ground], block_type: np.dtype[np.void]) -> Kernels:
-    """The ground's kernels for one type of block. Each is compiled when it is first called."""
+def entry_points(kernels: Kernels, block_type: np.dtype[np.void]) -> Kernels:
+    """A ground's kernels for one type of block. Each is compiled when it is first called.
+
+    They check no types, so every array that they are given must be contiguous.
+    """
     own = SimpleNamespace()
 
     def first_call(name: str, *arguments: Any) -> Any:
         if isinstance(getattr(own, name), functools.partial):
-            setattr(own, name, entry_point(getattr(ground.kernels, name), arguments))
+            setattr(own, name, entry_point(getattr(kernels, name), arguments))
         return getattr(own, name)(*arguments)
 
     vars(own).update({name: functools.partial(first_call, name) for name in Kernels._fields})

@@ -130,10 +130,13 @@ def copy_lanes(memory: Bytes, rows: Integers, lanes: int, stored: Bytes, loads: 
 
 
 @kernel
-def decide(blocks: Blocks, car: int, drivers: DriverTable) -> None:
+def decide(blocks: Blocks, car: int, drivers: DriverTable) -> int:
     """Let one car's compiled drivers choose, without a step."""
+    fault = 0
     for index in range(len(blocks)):
         drive(blocks[index], car, drivers)
+        fault |= blocks[index].fault
+    return FAULT if fault else 0
 
 
 @inline
@@ -148,7 +151,7 @@ def _late_lanes(block: Block) -> int:
         steps_left |= block.setup.last_step - 1 - block.steps[lane]
     if steps_left < 0:  # some race has none
         for lane in lanes:
-            late |= int(_is_late(block, lane)) << np.int64(lane)
+            late |= int(_is_late(block, lane)) << int(np.int64(lane))
     return late
 
 
