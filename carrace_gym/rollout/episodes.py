@@ -8,7 +8,7 @@ import itertools
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, cast
 
 import numpy as np
 
@@ -135,7 +135,6 @@ class Episodes(Rollout):
         self.opponents = self.drivers[OPPONENT]
         self._learning_cars = range(self.learners)
         self._entries = count * self.learners  # of a report
-        self._frames = 0, config.frame_skip  # of a step
         self._reuses_observations = reuses_observations
         self._by_keys = self.ground.actions is KEYS
         self.set_opponent(pool, self.every_race)
@@ -144,10 +143,13 @@ class Episodes(Rollout):
 
     def _plan_steps(self) -> None:
         """Work out once what each step would otherwise have to ask."""
-        opponents, skips, several = self.opponents, self.config.frame_skip > 1, self.learners > 1
-        self._goes_frame_by_frame = skips and bool(opponents.in_python or self.pixels)
+        opponents, skip = self.opponents, self.config.frame_skip
+        # Between frames, opponents in Python are asked, and an episode that has ended is drawn.
+        frames = 1 if opponents.in_python or self.pixels else skip
+        self._parts_of_a_step = [(first, first + frames) for first in range(0, skip, frames)]
+        self._takes_keys_as_given = self._by_keys and not opponents.in_python
         # The kernel `step_one` cannot ask opponents, or end the episodes of several cars apart.
-        self._needs_a_report = skips and bool(opponents.in_python or several)
+        self._needs_a_report = skip > 1 and bool(opponents.in_python or self.learners > 1)
         # Beside drawing, a step is too short to share. Plain functions are called in order.
         self._can_share = not (self.pixels or self.hooks.in_python)
         self._has_users_code = bool(self.hooks.users_compiled) or any(
@@ -339,47 +341,45 @@ class Episodes(Rollout):
             self.ground.actions.checked_batch(actions, self._entries)
             self._restart(self.every_race)
             return self.as_it_stands(), None
-        report, opponents = next(self._reports), self.opponents
-        if self._goes_frame_by_frame:
-            self._play_frame_by_frame(actions, restarts, report)
-        else:
-            is_direct = self._by_keys and not opponents.in_python  # the kernel checks their range
-            keys = KEYS.as_array(actions, self._entries) if is_direct else self._prepared(actions)
-            self._play(keys, self._frames, restarts, report)
-            if self.pixels:
-                self._draw(report)
+        report, going_on = next(self._reports), None
+        step = self._step_on_threads if self.team and self._can_share else self._kernels.step_many
+        for frames in self._parts_of_a_step:
+            if self._takes_keys_as_given:  # the kernel checks their range
+                keys = KEYS.as_array(actions, self._entries)
+            else:
+                keys = self._prepared(actions, going_on)
+            ends = step(
+                self._blocks,
+                self.opponents.table,
+                self._geometry,
+                self._starts,
+                keys,
+                frames,
+                self.ended,
+                restarts,
+                report,
+            )
+            if ends < 0:
+                self._raise_for(ends, keys)
+            if self.pixels or frames[1] < self.config.frame_skip:
+                going_on = self._follow_frames(report, frames[1], going_on)
+        self.ended_races = ends
         if restarts:
-            opponents.follow_start(self, of_all=False)
+            self.opponents.follow_start(self, of_all=False)
         if self.ended_races and self.autoreset == "SameStep":
             return report, self._restart_within(report)
         return report, None
 
-    def _play(
-        self, keys: Integers, frames: tuple[int, int], restarts: bool, report: Report
-    ) -> None:
-        step = self._step_on_threads if self.team and self._can_share else self._kernels.step_many
-        ends = step(
-            self._blocks,
-            self.opponents.table,
-            self._geometry,
-            self._starts,
-            keys,
-            frames,
-            self.ended,
-            restarts,
-            report,
-        )
-        if ends < 0:
-            if ends == WRONG_ACTION:
-                KEYS.checked_batch(keys, self._entries)  # this names the entry
-            self.note_ended(self.ended)
-            self.raise_fault()
-        self.ended_races = ends
+    def _raise_for(self, status: int, keys: Integers) -> NoReturn:
+        if status == WRONG_ACTION:
+            KEYS.checked_batch(keys, self._entries)  # this names the entry
+        self.note_ended(self.ended)
+        self.raise_fault()
 
-    def _prepared(self, actions: Any, asks_opponents: bool = True) -> Integers:
+    def _prepared(self, actions: Any, going_on: Flags | None) -> Integers:
         """The keys for the kernel. Actions are checked before any opponent's memory moves on."""
         checked = self.ground.actions.checked_batch(actions, self._entries)
-        if asks_opponents:
+        if going_on is None or going_on.any():
             self.opponents.ask_python_agents(self)
         if self._by_keys:
             return checked
@@ -405,16 +405,14 @@ class Episodes(Rollout):
         self.team.share(step, len(blocks))
         return min(parts) if min(parts) < 0 else sum(parts)
 
-    def _play_frame_by_frame(self, actions: Any, restarts: bool, report: Report) -> None:
-        """Between frames, opponents in Python are asked, and an episode that ends is drawn."""
-        going_on = np.ones(self._entries, np.bool_)
-        for frame in range(self.config.frame_skip):
-            keys = self._prepared(actions, asks_opponents=bool(going_on.any()))
-            self._play(keys, (frame, frame + 1), restarts, report)
-            if self.pixels:
-                is_last = frame == self.config.frame_skip - 1
-                self._draw(report, going_on if is_last else going_on & report.ended)
-            going_on = ~report.ended
+    def _follow_frames(self, report: Report, played: int, going_on: Flags | None) -> Flags:
+        """Draw those that were `going_on` and are now read out. Returns those that still go on."""
+        ended = report.ended
+        if self.pixels and played == self.config.frame_skip:
+            self._draw(report, going_on)
+        elif self.pixels:
+            self._draw(report, ended if going_on is None else going_on & ended)
+        return ~ended
 
     def _draw(self, report: Report, entries: Flags | None = None) -> None:
         assert self.pixels is not None
