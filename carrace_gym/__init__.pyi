@@ -13,6 +13,7 @@ from .benchmarking.budget import MeteredTask as MeteredTask
 from .benchmarking.results import Benchmark as Benchmark
 from .benchmarking.running import benchmark as benchmark
 from .benchmarking.tasks import BenchmarkTask as BenchmarkTask
+from .envs.all_cars import parallel_vec_env as parallel_vec_env
 from .envs.parallel import parallel_env as parallel_env
 from .envs.sb3 import make_sb3_vec_env as make_sb3_vec_env
 from .evaluation.comparison import compare as compare

@@ -18,7 +18,13 @@ from carrace_gym.rollout.recording import save_recording
 from carrace_gym.sim.rules import RACE_STEPS
 
 # Their own cases are in `env_cases`.
-TIMED_AS_INTERFACES = {"Controller", "evaluate", "make_sb3_vec_env", "parallel_env"}
+TIMED_AS_INTERFACES = {
+    "Controller",
+    "evaluate",
+    "make_sb3_vec_env",
+    "parallel_env",
+    "parallel_vec_env",
+}
 # These give the functions that are timed here to other processes, whose time we would not see.
 RACE_IN_OTHER_PROCESSES = {"MeteredTask", "benchmark", "run_sweep"}
 DO_NO_RACING = {

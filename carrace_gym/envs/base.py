@@ -24,6 +24,7 @@ from carrace_gym.sim.config import (
 from carrace_gym.sim.functions.records import ROLES
 from carrace_gym.sim.presets import ENVS
 from carrace_gym.sim.rules import STEPS_PER_SECOND
+from carrace_gym.sim.state.arrays import Integers
 from carrace_gym.validation.checks import unknown, whole_number
 
 if TYPE_CHECKING:
@@ -78,6 +79,10 @@ def episodes_of(
     changes = dict(options)
     limit = changes.pop("max_episode_steps", None)  # it may be none, or more than a config allows
     config = race_config(preset, **changes)
+    if more.get("equal_terms") and config.seat != 0:
+        raise ValueError(
+            "The first car has seat 0 and the second seat 1, so this env takes no other seat."
+        )
     opponent = ENVS[preset].get("opponent") if opponent is BY_PRESET else opponent
     episodes = Episodes(config, count, opponent, **more)
     if limit is not None:
@@ -89,6 +94,7 @@ class RaceEnvBase:
     """Snapshots and drawing, over the `Episodes` that hold all of an env's state."""
 
     metadata: dict[str, Any]
+    _drives_all_cars = False
     _viewer: "Viewer | None" = None
     render_mode: str | None
     observation_space: Any
@@ -136,11 +142,16 @@ class RaceEnvBase:
     def __setattr__(self, name: str, value: Any) -> None:
         """So `set_attr` and `set_wrapper_attr` either change the races or raise."""
         if name == "opponent":
-            self._episodes.set_opponent(value, self._episodes.every_race)
+            self._set_opponent(value, self._episodes.every_race)
         elif name in OPTIONS:
             self._episodes.change(**{name: value})
         else:
             super().__setattr__(name, value)
+
+    def _set_opponent(self, opponent: OpponentLike, races: Integers) -> None:
+        if self._drives_all_cars:
+            raise AttributeError("Every car of this env is a learner, so it has no opponent.")
+        self._episodes.set_opponent(opponent, races)
 
     @property
     def config(self) -> RaceConfig:

@@ -12,7 +12,7 @@ from carrace_gym.envs.base import RaceEnvBase, checked_limit, episodes_of, metad
 from carrace_gym.rollout.episodes import RESET_OPTIONS
 from carrace_gym.rollout.snapshots import Snapshot
 from carrace_gym.runtime.extras import needs_extra
-from carrace_gym.sim.config import RaceOptions, lists_options, race_config
+from carrace_gym.sim.config import RaceOptions, lists_options
 from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.state.arrays import Numbers, Observations
@@ -40,6 +40,7 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
     """
 
     metadata = metadata(name="car_race_duel_v0", is_parallelizable=True)
+    _drives_all_cars = True
 
     @lists_options
     def __init__(
@@ -50,13 +51,10 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
         render_mode: str | None = None,
         **options: Unpack[RaceOptions],
     ) -> None:
-        config = race_config(env, **cast(Any, {**options, "max_episode_steps": None}))
-        if config.seat != 0:
-            raise ValueError("car_0 has seat 0 and car_1 seat 1, so this env takes no other seat.")
-        quiet = {**options, "noise": None}
-        super().__init__(episodes_of(1, env, None, quiet, equal_terms=True), render_mode)
+        episodes = episodes_of(1, env, None, options, equal_terms=True)
+        super().__init__(episodes, render_mode)
+        config = self.config
         self._cars = {f"car_{car}": car for car in range(config.num_cars)}
-        self.set_noise(config.noise)
         if max_cycles != "default":
             self.max_cycles = max_cycles
         self.np_random = np.random.default_rng()  # for wrappers: the race has its own streams
@@ -154,16 +152,7 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
 
     def set_noise(self, noise: NoiseLike) -> None:
         """Set one sensor noise for all cars, or one for each, from the next race on."""
-        episodes = self._episodes
-        for car, row in enumerate(episodes.ground.noise_rows(noise, len(self._cars))):
-            episodes.set_noise(car, episodes.every_race, row[None])
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name == "opponent":
-            raise AttributeError("Every car of this env is a learner, so it has no opponent.")
-        if name == "noise":
-            return self.set_noise(value)
-        return super().__setattr__(name, value)
+        self._episodes.change(noise=noise)
 
     def restore(self, snapshot: Snapshot) -> tuple[dict[str, Observations], Infos]:
         """Go back to a snapshot. Returns what `reset` does."""

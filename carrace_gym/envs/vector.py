@@ -18,6 +18,7 @@ from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.observation.readings import ALWAYS_IN_INFO
 from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.state.arrays import Flags, Integers, Numbers, Observations
+from carrace_gym.sim.state.report import Report
 from carrace_gym.sim.state.streams import Streams
 from carrace_gym.validation.checks import checked, look_up, unknown, whole_number
 
@@ -56,6 +57,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         threads = checked_threads(threads)
         self.copy = checked("copy", copy, bool)
         how = {"autoreset": autoreset_mode.value, "reuses_observations": not copy}
+        how["equal_terms"] = self._drives_all_cars
         episodes = episodes_of(self.num_envs, preset, opponent, options, **how)
         super().__init__(episodes, render_mode)
         share = _FRAMES_A_THREAD if episodes.pixels else _ENVS_A_THREAD
@@ -93,11 +95,14 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
 
     def _observe(self, mask: Flags | None = None) -> tuple[Observations, dict[str, Any]]:
         """The info is only of the envs in any mask."""
-        report = self._episodes.as_it_stands()
+        report = self._as_it_stands()
         if mask is not None:
             for values in (report.filled_in, *report.standing):
                 values[~mask] = 0
         return self._episodes.observations(report), self._infos(report.standing, report.filled_in)
+
+    def _as_it_stands(self) -> Report:
+        return self._episodes.as_it_stands()
 
     def step(self, actions: Any) -> Step:
         episodes = self._episodes
@@ -150,7 +155,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
             observations[env] = self._episodes.observations(ends.report, entry)
 
         def by_env(values: "NDArray[Any]") -> "NDArray[Any]":
-            spread = np.zeros(self.num_envs, values.dtype)
+            spread = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
             spread[ends.entries] = values
             return spread
 
@@ -200,12 +205,11 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
 
     def set_opponent(self, opponent: OpponentLike, envs: ArrayLike | None = None) -> None:
         """Set the opponent of all envs or of those listed, from the next race of each."""
-        self._episodes.set_opponent(opponent, self._chosen(envs))
+        self._set_opponent(opponent, self._chosen(envs))
 
     def set_noise(self, noise: NoiseLike, envs: ArrayLike | None = None) -> None:
         """Set one noise, or one each, for all envs or those listed, from their next races."""
-        races = self._chosen(envs)
-        self._episodes.set_noise(0, races, self._episodes.ground.noise_rows(noise, len(races)))
+        self._episodes.set_learners_noise(noise, self._chosen(envs))
 
     def set_attr(self, name: str, value: Any) -> None:
         """Set the `opponent`, `reward`, `noise`, `physics`, `circuit` or `wall_penalty` of all."""

@@ -139,7 +139,7 @@ class Episodes(Rollout):
         self._by_keys = self.ground.actions is KEYS
         self.set_opponent(pool, self.every_race)
         self.opponent = opponent
-        self.set_noise(OWN, self.every_race, self.ground.noise_rows(config.noise, count))
+        self.set_learners_noise(config.noise, self.every_race)
 
     def _plan_steps(self) -> None:
         """Work out once what each step would otherwise have to ask."""
@@ -180,6 +180,14 @@ class Episodes(Rollout):
         self.opponent = opponent  # as it was last given
         self._plan_steps()
 
+    def set_learners_noise(self, noise: Any, races: Integers) -> None:
+        """One for all; or one for each of these races, or with several learners for each car."""
+        if self.learners == 1:
+            self.set_noise(OWN, races, self.ground.noise_rows(noise, len(races)))
+        else:
+            for car, row in enumerate(self.ground.noise_rows(noise, self.learners)):
+                self.set_noise(car, races, row[None])
+
     def take_opponents(self, opponent: OpponentLike, entrants: "dict[int, Entrant]") -> None:
         """Those of races that have been loaded."""
         self.opponent = opponent
@@ -199,7 +207,7 @@ class Episodes(Rollout):
         if bool(config.circuits) != bool(earlier.circuits):
             raise ValueError("An env cannot move between the open field and circuits.")
         if "noise" in options:
-            self.set_noise(OWN, self.every_race, self.ground.noise_rows(config.noise, self.count))
+            self.set_learners_noise(config.noise, self.every_race)
         if "reward" in options:
             self.hooks.set(REWARD, config.function(REWARD), config.layout)
             self.follow_outside_values()
