@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from carrace_gym.sim.car.actions import ACTIONS
 
-ActionArray: TypeAlias = NDArray[
-    np.integer[Any] | np.floating[Any]
-]  # keys, or the sticks on a last axis
+# Keys, or the sticks on a last axis.
+ActionArray: TypeAlias = NDArray[np.integer[Any] | np.floating[Any]]
 
 _MOST_CALLS_WITHOUT_STATE = 100
 
