@@ -60,6 +60,9 @@ TIMINGS = (
     _beside_1024_envs(
         "restore one race into 1024 envs", 0.25, lambda: workloads.copies_of_a_race(1024)
     ),
+    _beside_1024_envs(
+        "a population of 64 NumPy networks, 4 races each", 0.08, workloads.population
+    ),
     _beside_a_step("snapshot and restore", 0.1, workloads.snapshots),
     _beside_a_step(
         "gym.make, a reward in plain Python",

@@ -1,5 +1,8 @@
 """What a user might write. It is run as a script, so it is compiled and checked as theirs is."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from carrace_gym import Readings
 
 
@@ -20,6 +23,11 @@ def spun(before: Readings, after: Readings) -> bool:
 def by_chance(before: Readings, after: Readings) -> bool:
     """It ends a race in one step of 32, since a distance's last digits are as good as random."""
     return int(after.waypoint_distance * 2**20) % 32 == 0
+
+
+def networks(weights: list[NDArray[np.float32]], seen: NDArray[np.float32]) -> NDArray[np.intp]:
+    actions: NDArray[np.intp] = (np.tanh(seen @ weights[0]) @ weights[1]).argmax(axis=-1)
+    return actions
 
 
 def sensible(seen: Readings) -> int:

@@ -14,10 +14,12 @@ import carrace_gym
 from carrace_gym.agents.compiling import compiled
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
+from carrace_gym.agents.population import Population
 from carrace_gym.envs.single import CarRaceEnv
 from carrace_gym.envs.vector import CarRaceVectorEnv
 from carrace_gym.evaluation.scores import evaluate
 from carrace_gym.evolve.evolution import run_evolution
+from carrace_gym.evolve.objective import Objective
 from carrace_gym.experiments.timing.learner import timed_run
 from carrace_gym.runtime.plugins import run_script
 from carrace_gym.sim.presets import DEFAULT_ENV
@@ -147,6 +149,15 @@ def evolution() -> Workload:
         return int(agent.made["steps"])
 
     return workload
+
+
+def population() -> Workload:
+    """Of 64 networks of 16 neurons in NumPy, with four races each."""
+    random = np.random.default_rng(0)
+    weights = [random.standard_normal((64, *shape), np.float32) for shape in ((28, 16), (16, 9))]
+    members = Population(users_module().networks, tuple(weights))
+    objective = Objective(["solo"], 4, threads=1)
+    return lambda: len(objective.of_agents(members)) * 4 * RACE_STEPS
 
 
 def evaluation(threads: int, agent: AgentLike = "builtin:sensible") -> Workload:
