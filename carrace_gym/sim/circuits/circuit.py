@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.sim.circuits.gates import (
+    LEFT,
+    RIGHT,
     WAYPOINT_SPACING,
     Points,
     dots,
@@ -17,6 +19,7 @@ from carrace_gym.sim.circuits.gates import (
     heights,
     leftward,
     sizes,
+    wall_lines,
 )
 from carrace_gym.sim.state.blocks import MOST_CARS
 from carrace_gym.validation.checks import finite_array
@@ -238,8 +241,8 @@ class Circuit:
         point = np.array([[x, y]])
         slack = -1e-9
         inside = -heights(following(gates["line"]), point) >= slack
-        for side in ("line", "left_wall", "right_wall"):
-            inside &= heights(gates[side], point) >= slack
+        for lines in (gates["line"], wall_lines(gates, LEFT), wall_lines(gates, RIGHT)):
+            inside &= heights(lines, point) >= slack
         return inside
 
     def cell_of(self, x: float, y: float, heading: float) -> int:

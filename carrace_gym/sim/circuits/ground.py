@@ -65,6 +65,7 @@ class Circuits(Ground):
             *SCORING_FIELDS,
             *lane_fields(np.int64, "cell", "hit_wall"),  # a row of the gates; 1 if in the last step
             *lane_fields(np.float64, "last_x", "last_y", "last_heading"),  # before the move
+            *lane_fields(np.int64, "last_cell"),
             *lane_fields(np.float64, "along", "origin"),  # pixels round the lap; where it scores 0
             *lane_fields(np.float64, "ahead_x", "ahead_y"),  # a point in the direction of the road
             *lane_fields(np.float64, "waypoint_x", "waypoint_y", "next_x", "next_y"),

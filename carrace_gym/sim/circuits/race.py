@@ -3,6 +3,7 @@
 from typing import Any
 
 from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.intrinsics import trailing_zeros
 from carrace_gym.jit.maths import cos_sin
 from carrace_gym.sim.car.collision import collide, collisions_by
 from carrace_gym.sim.circuits.gates import Gates
@@ -16,7 +17,17 @@ from carrace_gym.sim.circuits.scoring import (
 )
 from carrace_gym.sim.circuits.sensors import NOTHING_IN_RANGE, sense_road
 from carrace_gym.sim.circuits.traffic import reaches, sense_others
-from carrace_gym.sim.circuits.walls import gate_of, height, keep_inside, push_clear, shift
+from carrace_gym.sim.circuits.walls import (
+    fit_body,
+    gate_of,
+    height,
+    is_clear,
+    is_well_clear,
+    move_centre,
+    push_clear,
+    shift,
+    stand_still,
+)
 from carrace_gym.sim.engine.race import (
     Extra,
     cars_in,
@@ -98,7 +109,7 @@ def sense(block: Block, gates: Gates) -> None:
 @inline
 def _remember_pose(car: Car, lane: int) -> None:
     car.last_x[lane], car.last_y[lane] = car.x[lane], car.y[lane]
-    car.last_heading[lane] = car.heading[lane]
+    car.last_heading[lane], car.last_cell[lane] = car.heading[lane], car.cell[lane]
 
 
 @routine
@@ -110,8 +121,9 @@ def _collide(own: Car, opponent: Car, lane: int, first_touch: bool, gates: Gates
     _remember_pose(opponent, lane)
     if not collide(own, opponent, lane, first_touch):
         return False
-    keep_inside(own, lane, gates)
-    keep_inside(opponent, lane, gates)
+    for car in (own, opponent):
+        move_centre(car, lane, gates)
+        fit_body(car, lane, gates)
     return True
 
 
@@ -138,13 +150,26 @@ def _is_moving(block: Block, car: Car, lane: int) -> bool:
     return bool(car.racing[lane] > block.over[lane])
 
 
-@routine
-def _stand_still(car: Car, lane: int) -> None:
-    """Undo the move of a car that has nobody in it, or whose race is over."""
-    car.x[lane], car.y[lane] = car.last_x[lane], car.last_y[lane]
-    car.vx[lane] = car.vy[lane] = car.spin[lane] = 0
-    car.heading[lane] = car.last_heading[lane]
-    car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
+@inline
+def _keep_inside(block: Block, car: Car, gates: Gates) -> None:
+    """Each test marks lanes as bits for the next, since no processor could foresee its branch."""
+    for lane in range(block.lanes):
+        if _is_moving(block, car, lane):
+            move_centre(car, lane, gates)
+        else:  # it has nobody in it, or its race is over
+            stand_still(car, lane)
+    near = touching = 0
+    for lane in range(block.lanes):
+        near |= int(not is_well_clear(car, lane, gates)) << lane
+    while near:
+        lane = trailing_zeros(near)
+        touching |= int(not is_clear(car, lane, gates)) << lane
+        near &= near - 1
+    while touching:
+        lane = trailing_zeros(touching)
+        if _is_moving(block, car, lane):
+            fit_body(car, lane, gates)
+        touching &= touching - 1
 
 
 @inline
@@ -155,7 +180,6 @@ def _move_on(block: Block, car: Car, lane: int, gates: Gates) -> None:
     # No straight move goes half way round, so a jump like that is a crossing of the line.
     if abs(car.along[lane] - before) > lap / 2:
         car.origin[lane] += lap if car.along[lane] > before else -lap
-    score_step(block, car, lane)
 
 
 @routine
@@ -167,17 +191,17 @@ def step(block: Block, gates: Gates) -> None:
             _remember_pose(car, lane)
             car.hit_wall[lane] = 0
         move_car(block, gates, index)
-        for lane in range(block.lanes):
-            if _is_moving(block, car, lane):
-                keep_inside(car, lane, gates)
-            else:
-                _stand_still(car, lane)
+        _keep_inside(block, car, gates)
     if block.any_duel and not block.setup.ghost_cars:
         run_extra(block.extras.collisions, block, gates, 0)
     for index in range(cars_in(block)):
+        car = block.cars[index]
         for lane in range(block.lanes):
-            if _is_moving(block, block.cars[index], lane):
-                _move_on(block, block.cars[index], lane, gates)
+            if _is_moving(block, car, lane):
+                _move_on(block, car, lane, gates)
+        for lane in range(block.lanes):
+            if _is_moving(block, car, lane):
+                score_step(block, car, lane)
     for lane in range(block.lanes):
         if not block.over[lane]:
             block.steps[lane] += 1

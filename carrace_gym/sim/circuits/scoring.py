@@ -82,7 +82,8 @@ def standing(block: Block, index: int, lane: int) -> tuple[Any, ...]:
     reached = car.progress[lane] + car.head_start[lane]
     for other in range(len(block.cars)):
         rival = block.cars[other]
-        place += rival.entered[lane] and rival.progress[lane] + rival.head_start[lane] > reached
+        # With `and`, a reward that reads the place would not vectorise.
+        place += rival.entered[lane] & (rival.progress[lane] + rival.head_start[lane] > reached)
     return (
         car.score[lane],
         best_other(block, index, lane),

@@ -1,19 +1,18 @@
 """What a car observes of itself and of the road, on a circuit."""
 
-from typing import Any
-
 import numpy as np
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import stack_record
 from carrace_gym.jit.maths import clamp, length, single
+from carrace_gym.jit.vectors import put_vector, vector_of
 from carrace_gym.sim.circuits.gates import Gates
-from carrace_gym.sim.circuits.walls import cast, gate_of, height
+from carrace_gym.sim.circuits.rangefinders import sense_walls
+from carrace_gym.sim.circuits.walls import gate_of, wall_heights
 from carrace_gym.sim.observation.circuit import (
     RANGE,
     ROAD_POINT_SPACING,
     TRACK,
-    WALLS,
     CircuitObs,
 )
 from carrace_gym.sim.observation.field import (
@@ -29,27 +28,22 @@ from carrace_gym.sim.observation.sensors import (
     place_entry,
     sense_motion,
 )
-from carrace_gym.sim.state.blocks import Block, Car, lane_fields
+from carrace_gym.sim.state.blocks import LANES, Block, lane_fields
 
 NOTHING_IN_RANGE = single(RANGE / DISTANCE_UNIT)
 
 _ROAD_ENTRIES = len(ROAD_POINTS.entries)
-_USUAL_CELLS = 3  # from one road point to the next
 
+_new_heights = stack_record(np.dtype([("heights", np.float64, (LANES, 2))]))
 _new_road = stack_record(
     np.dtype(
         [
-            *lane_fields(np.float64, "beyond", "left_x", "left_y", "right_x", "right_y"),
+            *lane_fields(np.float64, "beyond", "x", "y", "cos", "sin"),
             *lane_fields(np.int64, "cell"),
+            *((name, np.float64, (LANES, 2)) for name in ("left", "right")),
         ]
     )
 )
-
-
-@inline
-def ray_direction(block: Block, car: Car, lane: int, ray: int) -> tuple[float, float]:
-    ahead, left, cos, sin = block.rays[ray, 0], block.rays[ray, 1], car.cos[lane], car.sin[lane]
-    return ahead * cos + left * sin, ahead * sin - left * cos
 
 
 @routine
@@ -62,51 +56,57 @@ def sense_road(block: Block, index: int, gates: Gates) -> None:
     locate(buffers, WAYPOINT, car, car.waypoint_x, car.waypoint_y, block.lanes)
     locate(buffers, NEXT, car, car.next_x, car.next_y, block.lanes)
     locate(buffers, TRACK, car, car.ahead_x, car.ahead_y, block.lanes)
+    heights = _new_heights().heights
     for lane in range(block.lanes):
-        x, y, gate = car.x[lane], car.y[lane], gate_of(gates, car.cell[lane])
-        left, right = height(gate.left_wall, x, y), height(gate.right_wall, x, y)
+        gate = gate_of(gates, car.cell[lane])
+        put_vector(heights[lane], wall_heights(gate, car.x[lane], car.y[lane]))
+    for lane in range(block.lanes):
+        left, right = heights[lane, 0], heights[lane, 1]
         obs[CircuitObs.OFFSET, lane] = clamp((right - left) / (right + left), 1.0)
-        for ray in range(rays):
-            dx, dy = ray_direction(block, car, lane, ray)
-            distance = cast(gates, car.cell[lane], x, y, dx, dy, RANGE)[0]
-            obs[WALLS + ray, lane] = distance / DISTANCE_UNIT
+    sense_walls(block, index, gates, rays)
 
 
 def sense_road_points(block: Block, gates: Gates, index: int) -> None:
     """Evenly spaced points of the middle of the road ahead, each with the road's width there."""
     car, obs, road = block.cars[index], block.buffers[index].observation, _new_road()
-    for lane in range(block.lanes):
+    lanes = range(np.uintp(block.lanes))
+    for lane in lanes:
         road.cell[lane] = car.cell[lane]
         road.beyond[lane] = car.along[lane] - gate_of(gates, car.cell[lane]).along
+        # With these halved, a sum of two places is seen as their middle.
+        road.cos[lane], road.sin[lane] = car.cos[lane] / 2, car.sin[lane] / 2
+        road.x[lane], road.y[lane] = car.x[lane], car.y[lane]
     for point in range(block.setup.road_points):
-        for lane in range(block.lanes):
-            cell, beyond = road.cell[lane], road.beyond[lane] + ROAD_POINT_SPACING
-            for _ in range(_USUAL_CELLS):  # with no branch that the processor must foresee
-                cell, beyond = _onward(gates, cell, beyond)
-            while beyond > gate_of(gates, cell).span:
-                cell, beyond = _onward(gates, cell, beyond)
-            road.cell[lane], road.beyond[lane] = cell, beyond
-        for lane in range(block.lanes):
-            near = gate_of(gates, road.cell[lane])
-            far = gate_of(gates, road.cell[lane] + near.to_next)
-            share = road.beyond[lane] / near.span
-            road.left_x[lane] = near.left_x + share * (far.left_x - near.left_x)
-            road.left_y[lane] = near.left_y + share * (far.left_y - near.left_y)
-            road.right_x[lane] = near.right_x + share * (far.right_x - near.right_x)
-            road.right_y[lane] = near.right_y + share * (far.right_y - near.right_y)
-        at = block.setup.first_road_points + _ROAD_ENTRIES * point
-        aheads, lefts, widths = obs[at], obs[at + 1], obs[at + 2]
-        for lane in range(block.lanes):
-            left_x, left_y = road.left_x[lane] - car.x[lane], road.left_y[lane] - car.y[lane]
-            right_x, right_y = road.right_x[lane] - car.x[lane], road.right_y[lane] - car.y[lane]
-            ahead, left = own_frame(car, lane, (left_x + right_x) / 2, (left_y + right_y) / 2)
-            aheads[lane], lefts[lane] = place_entry(ahead), place_entry(left)
-            widths[lane] = distance_entry(length(left_x - right_x, left_y - right_y))
+        for lane in lanes:
+            road.cell[lane], road.beyond[lane] = _stride(gates, road.cell[lane], road.beyond[lane])
+        for lane in lanes:
+            gate = gate_of(gates, road.cell[lane])
+            while road.beyond[lane] > gate.span:  # the stride has crossed unusually short cells
+                road.beyond[lane] -= gate.span
+                road.cell[lane] += gate.to_next
+                gate = gate_of(gates, road.cell[lane])
+            share = road.beyond[lane] / gate.span
+            put_vector(road.left[lane], vector_of(gate.left) + vector_of(gate.left_step) * share)
+            put_vector(road.right[lane], vector_of(gate.right) + vector_of(gate.right_step) * share)
+        entries = obs[block.setup.first_road_points + _ROAD_ENTRIES * point :]
+        for lane in lanes:
+            x, y = road.x[lane], road.y[lane]
+            left_x, left_y = road.left[lane, 0] - x, road.left[lane, 1] - y
+            right_x, right_y = road.right[lane, 0] - x, road.right[lane, 1] - y
+            ahead, left = own_frame(road, lane, left_x + right_x, left_y + right_y)
+            entries[0, lane], entries[1, lane] = place_entry(ahead), place_entry(left)
+            entries[2, lane] = distance_entry(length(left_x - right_x, left_y - right_y))
 
 
 @inline
-def _onward(gates: Gates, cell: Any, beyond: float) -> tuple[Any, float]:
-    """The next cell, if a place so far `beyond` this one's gate lies past it."""
-    gate = gate_of(gates, cell)
-    is_past = beyond > gate.span
-    return cell + gate.to_next * is_past, beyond - gate.span * is_past
+def _stride(gates: Gates, cell: int, beyond: float) -> tuple[int, float]:
+    """From a place so far `beyond` a cell's gate to the next road point, with no branch.
+
+    The spans are taken off one by one, since their sum would round otherwise.
+    """
+    stride = gate_of(gates, cell).stride
+    beyond += ROAD_POINT_SPACING
+    for step in range(len(stride.sure_spans)):
+        beyond -= stride.sure_spans[step]
+    further = beyond - stride.last_span
+    return cell + stride.to_cell[int(further > 0)], further if further > 0 else beyond

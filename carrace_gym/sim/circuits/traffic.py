@@ -8,7 +8,8 @@ from carrace_gym.jit.intrinsics import trailing_zeros
 from carrace_gym.jit.maths import single
 from carrace_gym.sim.car.collision import HALF_DIAGONAL, HALF_LENGTH, HALF_WIDTH
 from carrace_gym.sim.circuits.gates import Gates
-from carrace_gym.sim.circuits.sensors import NOTHING_IN_RANGE, ray_direction
+from carrace_gym.sim.circuits.rangefinders import ray_direction
+from carrace_gym.sim.circuits.sensors import NOTHING_IN_RANGE
 from carrace_gym.sim.circuits.walls import walk
 from carrace_gym.sim.observation.circuit import (
     RANGE,
@@ -96,7 +97,8 @@ def _rank(block: Block, own: int, ranking: Any, furthest: float) -> None:
 
 def sense_nearest_cars(block: Block, gates: Gates, own: int) -> None:
     ranking = new_ranking()
-    _rank(block, own, ranking, RANGE)
+    if block.any_duel:
+        _rank(block, own, ranking, RANGE)
     sense_nearest(block, own, ranking)
 
 

@@ -1,24 +1,29 @@
 """Casting rays at the walls, and keeping cars between them."""
 
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from carrace_gym.jit.compile import inline, routine
+from carrace_gym.jit.intrinsics import trailing_zeros
 from carrace_gym.jit.maths import at_most, cos_sin, length
+from carrace_gym.jit.vectors import Vector, items_of, vector_of, where_positive
 from carrace_gym.sim.car.collision import HALF_DIAGONAL, HALF_LENGTH, HALF_WIDTH
-from carrace_gym.sim.circuits.gates import Gate, Gates, Line
+from carrace_gym.sim.circuits.gates import LEFT, RIGHT, Gate, Gates, Line
 from carrace_gym.sim.state.blocks import Car
-
-Ray: TypeAlias = tuple[float, ...]  # the x and y of its start, of its direction and of its end
 
 BOUNCE = 0.2  # the share of its speed into a wall that a car gets back
 SCRAPE = 0.7  # the share of its speed along the wall that it keeps
 FRICTION = 1.5  # and it loses this much more of that, for each unit of speed into the wall
 _SKIN = 0.01  # pixels left between a car and a wall
 _MOST_PUSHES = 12
-_NEARBY_GATES = 4  # each way
 _CORNERS = ((1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0))
+
+
+class _Wall(NamedTuple):
+    x: float
+    y: float
+    offset: float
 
 
 @inline
@@ -40,26 +45,42 @@ def _passes(gate: Gate, x: float, y: float, dx: float, dy: float) -> bool:
 
 
 @inline
-def _distance_to(wall: Line, x: float, y: float, dx: float, dy: float, limit: float) -> float:
-    closing = -(wall.x * dx + wall.y * dy)
-    distance = height(wall, x, y) / closing
-    return float(distance if (closing > 0) & (distance < limit) else limit)
+def wall_heights(gate: Gate, x: float, y: float) -> Vector:
+    """The same, from the cell's left and right walls."""
+    walls = gate.walls
+    return vector_of(walls.x) * x + vector_of(walls.y) * y - vector_of(walls.offset)
 
 
 @inline
-def _last_cell(gates: Gates, cell: int, ray: Ray) -> int:
-    """Where a ray from within `cell` ends, or meets a wall."""
+def distances_in(gate: Gate, x: float, y: float, dx: float, dy: float, limit: float) -> Vector:
+    """How far a ray goes to each wall's line, or `limit` if it does not go toward it."""
+    closing = vector_of(gate.walls.x) * -dx - vector_of(gate.walls.y) * dy
+    return where_positive(closing, wall_heights(gate, x, y) / closing, limit)
+
+
+@inline
+def nearer(left: float, right: float, limit: float) -> float:
+    """The lesser of those distances, from 0 to `limit`."""
+    distance = at_most(right, at_most(left, limit))
+    return distance if distance > 0 else 0.0
+
+
+@inline
+def last_cell(
+    gates: Gates, cell: int, x: float, y: float, dx: float, dy: float, limit: float
+) -> int:
+    """Where a ray from within `cell` meets a wall, or ends after `limit` times (dx, dy)."""
     start = cell
-    x, y, dx, dy, end_x, end_y = ray
+    end_x, end_y = x + limit * dx, y + limit * dy
     while True:
         ahead = cell + gate_of(gates, cell).to_next
         gate = gate_of(gates, ahead)
-        if not (_passes(gate, x, y, dx, dy) & (height(gate.line, end_x, end_y) > 0)):
+        if not (height(gate.line, end_x, end_y) > 0 and _passes(gate, x, y, dx, dy)):
             break
         cell = ahead
     if cell == start:
         gate = gate_of(gates, cell)
-        while _passes(gate, x, y, -dx, -dy) & (height(gate.line, end_x, end_y) < 0):
+        while height(gate.line, end_x, end_y) < 0 and _passes(gate, x, y, -dx, -dy):
             cell += gate.to_previous
             gate = gate_of(gates, cell)
     return cell
@@ -70,17 +91,15 @@ def cast(
     gates: Gates, cell: int, x: float, y: float, dx: float, dy: float, limit: float
 ) -> tuple[float, int]:
     """From a point in `cell`, along a unit vector: how far to a wall or `limit`, and which cell."""
-    cell = _last_cell(gates, cell, (x, y, dx, dy, x + limit * dx, y + limit * dy))
-    distance = _distance_to(gate_of(gates, cell).left_wall, x, y, dx, dy, limit)
-    distance = _distance_to(gate_of(gates, cell).right_wall, x, y, dx, dy, distance)
-    return (distance if distance > 0 else 0.0), cell
+    cell = last_cell(gates, cell, x, y, dx, dy, limit)
+    left, right = items_of(distances_in(gate_of(gates, cell), x, y, dx, dy, limit))
+    return nearer(left, right, limit), cell
 
 
 @inline
-def _room(gate: Gate, x: float, y: float) -> tuple[float, float]:
+def _room(gate: Gate, x: float, y: float) -> Vector:
     """No left wall, and no right wall, is nearer to a point of the cell; up to `HALF_DIAGONAL`."""
-    left, right = height(gate.left_wall, x, y), height(gate.right_wall, x, y)
-    return left - gate.left_margin, right - gate.right_margin
+    return wall_heights(gate, x, y) - vector_of(gate.walls.margin)
 
 
 @routine
@@ -95,8 +114,9 @@ def walk(gates: Gates, cell: int, x: float, y: float, dx: float, dy: float) -> t
 
 @inline
 def _nearer_wall(gate: Gate, x: float, y: float) -> Line:
-    left_is_nearer = height(gate.left_wall, x, y) < height(gate.right_wall, x, y)
-    return gate.left_wall if left_is_nearer else gate.right_wall
+    left, right = items_of(wall_heights(gate, x, y))
+    walls, side = gate.walls, LEFT if left < right else RIGHT
+    return _Wall(walls.x[side], walls.y[side], walls.offset[side])
 
 
 @routine
@@ -125,15 +145,10 @@ def shift(car: Car, lane: int, gates: Gates, dx: float, dy: float) -> None:
 
 
 @inline
-def _tilt(wall: Line, cos: float, sin: float) -> tuple[float, float]:
-    """How much further from a wall's line than a car's centre are its nose, and its left side."""
-    return HALF_LENGTH * (wall.x * cos + wall.y * sin), HALF_WIDTH * (wall.x * sin - wall.y * cos)
-
-
-@inline
-def _reach(wall: Line, cos: float, sin: float) -> float:
-    nose, side = _tilt(wall, cos, sin)
-    return abs(nose) + abs(side)
+def _tilts(gate: Gate, cos: float, sin: float) -> tuple[Vector, Vector]:
+    """How much further from each wall's line than a car's centre are its nose and its left side."""
+    x, y = vector_of(gate.walls.x), vector_of(gate.walls.y)
+    return (x * cos + y * sin) * HALF_LENGTH, (x * sin - y * cos) * HALF_WIDTH
 
 
 @routine
@@ -143,14 +158,16 @@ def _overlap(car: Car, lane: int, gates: Gates) -> tuple[float, float, float]:
     cell = car.cell[lane]
     depth, out_x, out_y = -1.0, 0.0, 0.0
     gate = gate_of(gates, cell)
-    left_room, right_room = _room(gate, x, y)
-    left_nose, left_side = _tilt(gate.left_wall, cos, sin)
-    right_nose, right_side = _tilt(gate.right_wall, cos, sin)
-    for front, left in _CORNERS:
-        clears_left = left_room > max(-front * left_nose - left * left_side, 0.0)
-        clears_right = right_room > max(-front * right_nose - left * right_side, 0.0)
-        if clears_left & clears_right:
-            continue
+    room = _room(gate, x, y)
+    noses, sides = _tilts(gate, cos, sin)
+    doubtful = 0  # a bit for each corner
+    for corner in range(len(_CORNERS)):
+        front, left = _CORNERS[corner]
+        gaps = room - max(noses * -front - sides * left, 0.0)
+        doubtful |= int(not _are_positive(gaps)) << corner
+    while doubtful:
+        front, left = _CORNERS[trailing_zeros(doubtful)]
+        doubtful &= doubtful - 1
         dx = (front * HALF_LENGTH * cos + left * HALF_WIDTH * sin) * (1 / HALF_DIAGONAL)
         dy = (front * HALF_LENGTH * sin - left * HALF_WIDTH * cos) * (1 / HALF_DIAGONAL)
         distance, reached = cast(gates, cell, x, y, dx, dy, HALF_DIAGONAL)
@@ -162,13 +179,10 @@ def _overlap(car: Car, lane: int, gates: Gates) -> tuple[float, float, float]:
     if depth >= 0:
         return depth, out_x, out_y
     # On the inside of a bend, a corner of the wall can poke in between the car's corners.
-    for _ in range(_NEARBY_GATES - 1):
-        cell += gate_of(gates, cell).to_previous
-    for _ in range(2 * _NEARBY_GATES):
+    cell += gate.to_nearby
+    for _ in range(gate.nearby):
         gate = gate_of(gates, cell)
         cell += gate.to_next
-        if abs(height(gate.line, x, y)) > HALF_DIAGONAL + _SKIN:
-            continue
         for end_x, end_y in ((gate.left_x, gate.left_y), (gate.right_x, gate.right_y)):
             ahead = (end_x - x) * cos + (end_y - y) * sin
             left = (end_x - x) * sin - (end_y - y) * cos
@@ -181,19 +195,42 @@ def _overlap(car: Car, lane: int, gates: Gates) -> tuple[float, float, float]:
 
 
 @inline
-def _is_clear(car: Car, lane: int, gates: Gates) -> bool:
+def _gaps(gate: Gate, car: Car, lane: int) -> Vector:
+    """How far the car's body is inside each wall's line."""
+    noses, sides = _tilts(gate, car.cos[lane], car.sin[lane])
+    return wall_heights(gate, car.x[lane], car.y[lane]) - (abs(noses) + abs(sides))
+
+
+@inline
+def _are_positive(pair: Vector) -> bool:
+    left, right = items_of(pair)
+    return bool((left > 0) & (right > 0))
+
+
+@inline
+def is_well_clear(car: Car, lane: int, gates: Gates) -> bool:
     """A quick test. A car that fails it may still be clear of the walls."""
     gate = gate_of(gates, car.cell[lane])
-    cos, sin = car.cos[lane], car.sin[lane]
-    left, right = _room(gate, car.x[lane], car.y[lane])
-    return (left > _reach(gate.left_wall, cos, sin)) & (right > _reach(gate.right_wall, cos, sin))
+    return _are_positive(_gaps(gate, car, lane) - vector_of(gate.walls.margin))
+
+
+@inline
+def is_clear(car: Car, lane: int, gates: Gates) -> bool:
+    """A closer test, which a car on the outside of a bend passes until it touches the wall."""
+    cell = car.cell[lane]
+    gate = gate_of(gates, cell)
+    gaps = _gaps(gate, car, lane)
+    behind = _gaps(gate_of(gates, cell + gate.to_previous), car, lane)
+    ahead = _gaps(gate_of(gates, cell + gate.to_next), car, lane)
+    joint = min(gaps, min(behind, ahead)) - vector_of(gate.joint_margin)
+    return _are_positive(max(gaps - vector_of(gate.walls.margin), joint))
 
 
 @routine
 def push_clear(car: Car, lane: int, gates: Gates) -> bool:
     """Push the car's body out of the walls. Returns whether that worked."""
     for _ in range(_MOST_PUSHES):
-        if _is_clear(car, lane, gates):
+        if is_clear(car, lane, gates):
             return True
         depth, out_x, out_y = _overlap(car, lane, gates)
         if depth < 0:
@@ -204,22 +241,33 @@ def push_clear(car: Car, lane: int, gates: Gates) -> bool:
 
 
 @inline
-def keep_inside(car: Car, lane: int, gates: Gates) -> None:
+def move_centre(car: Car, lane: int, gates: Gates) -> None:
     """Make again, with the walls in the way, the move that the car made as if there were none."""
     dx, dy = car.x[lane] - car.last_x[lane], car.y[lane] - car.last_y[lane]
     x, y = car.last_x[lane], car.last_y[lane]
-    car.x[lane], car.y[lane] = x, y
     cell = car.cell[lane]
-    left, right = _room(gate_of(gates, cell), x, y)
+    left, right = items_of(_room(gate_of(gates, cell), x, y))
     room = at_most(at_most(left, right), HALF_DIAGONAL)
     if dx * dx + dy * dy < room * abs(room):  # no wall is in the way, as is usual
         car.x[lane], car.y[lane] = x + dx, y + dy
-        car.cell[lane] = _last_cell(gates, cell, (x, y, dx, dy, x + dx, y + dy))
+        car.cell[lane] = last_cell(gates, cell, x, y, dx, dy, 1.0)
     else:
+        car.x[lane], car.y[lane] = x, y
         shift(car, lane, gates, dx, dy)
-    if not (_is_clear(car, lane, gates) or push_clear(car, lane, gates)):
-        # It is wedged, and stops where it last fitted.
-        car.x[lane], car.y[lane], car.cell[lane] = car.last_x[lane], car.last_y[lane], cell
-        car.vx[lane] = car.vy[lane] = car.spin[lane] = 0
-        car.heading[lane] = car.last_heading[lane]
-        car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
+
+
+@routine
+def stand_still(car: Car, lane: int) -> None:
+    """Undo the car's move, and stop it."""
+    car.x[lane], car.y[lane] = car.last_x[lane], car.last_y[lane]
+    car.cell[lane] = car.last_cell[lane]
+    car.vx[lane] = car.vy[lane] = car.spin[lane] = 0
+    car.heading[lane] = car.last_heading[lane]
+    car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
+
+
+@inline
+def fit_body(car: Car, lane: int, gates: Gates) -> None:
+    """Follows `move_centre`. A car that is wedged stops where it last fitted."""
+    if not push_clear(car, lane, gates):
+        stand_still(car, lane)

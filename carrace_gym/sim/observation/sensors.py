@@ -54,20 +54,19 @@ def place_entry(pixels: float) -> float:
 @routine
 def locate(buffers: Buffers, point: int, car: Car, xs: Any, ys: Any, lanes: int) -> None:
     """Three short loops run about twice as fast as one long one, whose steps wait on each other."""
-    distance, angle = buffers.observation[point + DISTANCE], buffers.observation[point + ANGLE]
-    cos, sin = buffers.observation[point + COS], buffers.observation[point + SIN]
+    obs = buffers.observation[point:]
     for lane in range(lanes):
         x, y = xs[lane] - car.x[lane], ys[lane] - car.y[lane]
-        cos[lane], sin[lane] = own_frame(car, lane, x, y)
-        distance[lane] = math.sqrt(single(x * x + y * y))
+        obs[COS, lane], obs[SIN, lane] = own_frame(car, lane, x, y)
+        obs[DISTANCE, lane] = math.sqrt(single(x * x + y * y))
     for lane in range(lanes):
-        ahead, left, size = cos[lane], sin[lane], distance[lane]
-        angle[lane] = half_angle_tangent(ahead, left, size)
-        distance[lane] = distance_entry(size)
-        cos[lane] = clamp((ahead + TINY) / (size + TINY), single(1))
-        sin[lane] = clamp(left / (size + TINY), single(1))
+        ahead, left, size = obs[COS, lane], obs[SIN, lane], obs[DISTANCE, lane]
+        obs[ANGLE, lane] = half_angle_tangent(ahead, left, size)
+        obs[DISTANCE, lane] = distance_entry(size)
+        obs[COS, lane] = clamp((ahead + TINY) / (size + TINY), single(1))
+        obs[SIN, lane] = clamp(left / (size + TINY), single(1))
     for lane in range(lanes):
-        angle[lane] = half_turns_from(angle[lane], cos[lane])
+        obs[ANGLE, lane] = half_turns_from(obs[ANGLE, lane], obs[COS, lane])
 
 
 @inline

@@ -61,8 +61,13 @@ def sense_nearest(block: Block, own: int, ranking: Any) -> None:
     """The entries of `nearest_cars`, in order of their gaps. It uses the ranking up."""
     car, obs = block.cars[own], block.buffers[own].observation
     for rank in range(block.setup.nearest_cars):
-        _find_first(block, own, ranking)
         at = block.setup.first_nearest_cars + rank * _ENTRIES_A_CAR
+        if rank >= (len(block.cars) - 1 if block.any_duel else 0):  # there is no such car
+            for entry in range(at, at + _ENTRIES_A_CAR):
+                for lane in range(LANES):
+                    obs[entry, lane] = 0
+            continue
+        _find_first(block, own, ranking)
         for lane in range(block.lanes):
             other, seen = block.cars[ranking.first[lane]], ranking.least[lane] < math.inf
             ranking.gaps[ranking.first[lane], lane] = math.inf
