@@ -2,9 +2,10 @@
 
 LLVM vectorises a loop over lanes only if the lanes' numbers lie side by side. Where each lane looks
 up its own row of a table, these vectorise along the row instead. Each item is rounded just as it
-would be alone. They have `+`, `-`, `*`, `/` and `abs`, and a number may stand to the right.
+would be alone. They have `+`, `-`, `*`, `/`, `abs`, `min` and `max`, and a number may stand for any
+argument but the first.
 
-Of the names here, numba keeps `NestedArray` private.
+These are private to numba: the `nitems` of a record's array, and a context's `make_array`.
 """
 
 import operator

@@ -22,32 +22,34 @@ Line: TypeAlias = Any
 WAYPOINT_SPACING = 100.0  # pixels, and the unit of progress
 _WAYPOINT_LEAD = 50.0  # a waypoint counts as passed from about this far before it
 _NEIGHBOURS = 6
-_MOST_SURE = 3
+_MOST_SURE = 3  # cells in a stride, of the shortest that are usual
 _NEARBY_GATES = 4  # the most each way
 _ROUNDING = 1e-6  # pixels: far more than a distance can be off by
+_ASTRAY = 0.01  # pixels: far more than a car can be outside its cell
 
 LEFT, RIGHT = 0, 1
-BEHIND, AHEAD = 0, 1
-_WAYS = ((AHEAD, 1, 1), (BEHIND, -1, 0))  # with its step, and the steps to a cell's gate that way
-IN_VIEW = 7  # gates
+_BEHIND, _AHEAD = 0, 1
+# Each way along the road, its step, and the steps from a cell to the gate by which it is left.
+_WAYS = ((_AHEAD, 1, 1), (_BEHIND, -1, 0))
+_IN_VIEW = 7  # gates; with one more, they make a vector of eight
 
 # A line is its unit normal, and the normal's dot product with any of its points.
 LINE = np.dtype([("x", np.float64), ("y", np.float64), ("offset", np.float64)], align=True)
 # The lines of a cell's left and right walls, whose normals point inward. Within a car's reach of
 # the cell, no wall comes further inside a line than its margin.
-WALLS = np.dtype([(name, np.float64, 2) for name in ("x", "y", "offset", "margin")], align=True)
+_WALLS = np.dtype([(name, np.float64, 2) for name in ("x", "y", "offset", "margin")], align=True)
 # The gates that a ray from a cell meets in turn if it goes one way along the road; and last, the
 # cell's other gate. Each is its middle, and the step from there to the end on such a ray's left.
-VIEW = np.dtype(
+_VIEW = np.dtype(
     [
-        *((name, np.float32, IN_VIEW + 1) for name in ("x", "y", "to_left_x", "to_left_y")),
-        ("to_cell", np.int32, IN_VIEW + 1),  # how many rows further on it is, after so many gates
+        *((name, np.float32, _IN_VIEW + 1) for name in ("x", "y", "to_left_x", "to_left_y")),
+        ("to_cell", np.int32, _IN_VIEW + 1),  # how many rows further on it is after so many gates
     ],
     align=True,
 )
 # The way from a place in a cell to the next road point. It surely crosses some cells, whose spans
 # are filled up with zeros, and perhaps one more.
-STRIDE = np.dtype(
+_STRIDE = np.dtype(
     [
         ("sure_spans", np.float64, _MOST_SURE),
         ("last_span", np.float64),
@@ -62,7 +64,7 @@ GATE = np.dtype(
         # The rest is of the cell that begins at the gate.
         ("to_next", np.int32),  # how many rows further on its neighbours are
         ("to_previous", np.int32),
-        ("walls", WALLS),
+        ("walls", _WALLS),
         # A car that is so far inside a wall's lines in this cell and both neighbours is clear of
         # that wall. It is infinite where a car can reach more of the wall than that.
         ("joint_margin", np.float64, 2),
@@ -72,10 +74,10 @@ GATE = np.dtype(
         *((name, np.float64) for name in ("waypoint_x", "waypoint_y", "next_x", "next_y")),
         ("along", np.float64),  # from the start line, down the middle of the road
         ("span", np.float64),
-        ("stride", STRIDE),
+        ("stride", _STRIDE),
         # The gate's ends again, as vectors, and the steps from there to those of the next.
         *((name, np.float64, 2) for name in ("left", "right", "left_step", "right_step")),
-        ("views", VIEW, 2),  # `BEHIND` and `AHEAD`
+        ("views", _VIEW, 2),  # behind, and then ahead
     ],
     align=True,
 )
@@ -144,11 +146,11 @@ def _rows_to(gates: Gates, steps: ArrayLike) -> NDArray[np.int64]:
 
 
 def _fill_views(gates: Gates, middle: Points, to_left: Points) -> None:
-    rows, steps = np.arange(len(gates))[:, None], np.arange(IN_VIEW + 1)
+    rows, steps = np.arange(len(gates))[:, None], np.arange(_IN_VIEW + 1)
     for which, way, first in _WAYS:
         view = gates["views"][:, which]
         seen = rows + _rows_to(gates, first + way * np.append(steps[:-1], -1))
-        facing = way * np.append(np.ones(IN_VIEW), -1)
+        facing = way * np.append(np.ones(_IN_VIEW), -1)
         view["x"], view["y"] = middle[seen, 0], middle[seen, 1]
         view["to_left_x"], view["to_left_y"] = facing * to_left[seen, 0], facing * to_left[seen, 1]
         view["to_cell"] = _rows_to(gates, way * steps)
@@ -157,7 +159,7 @@ def _fill_views(gates: Gates, middle: Points, to_left: Points) -> None:
 def _fill_strides(gates: Gates) -> None:
     rows, strides = np.arange(len(gates)), gates["stride"]
     spans = gates["span"][(rows[:, None] + np.arange(_MOST_SURE)) % len(gates)]
-    is_sure = spans.cumsum(axis=1) < ROAD_POINT_SPACING - _ROUNDING
+    is_sure = spans.cumsum(axis=1) < ROAD_POINT_SPACING - _ASTRAY
     last = (rows + is_sure.sum(axis=1)) % len(gates)
     strides["sure_spans"], strides["last_span"] = spans * is_sure, gates["span"][last]
     strides["to_cell"] = np.transpose([last - rows, last + gates["to_next"][last] - rows])
@@ -170,7 +172,7 @@ def _find_nearby(gates: Gates, left: Points, right: Points) -> None:
         for step in range(1, _NEARBY_GATES):
             for side, wall in ((LEFT, left), (RIGHT, right)):
                 beyond = way * heights(line, following(wall, first + way * step))
-                reached[which, beyond < HALF_DIAGONAL + _ROUNDING, side] = step + 1
+                reached[which, beyond < HALF_DIAGONAL + _ASTRAY, side] = step + 1
     gates["joint_margin"] = np.where(reached.max(axis=0) == 1, _ROUNDING, np.inf)
     behind, ahead = reached.max(axis=2)
     rows = np.arange(len(gates))

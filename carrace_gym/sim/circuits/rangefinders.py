@@ -23,9 +23,10 @@ from carrace_gym.sim.state.blocks import LANES, Block, Car, lane_fields
 _Rays: TypeAlias = Any  # the record that `_new_rays` makes
 
 _LATER_LOOKS = 2  # with the first, they usually cover a ray's range
-# No coordinate is above half of a lap plus this many pixels, which is twice the widest road.
+# A lap and this many pixels, which is twice the widest road, are over twice any coordinate.
 _BEYOND_LAP = 1000.0
-# That length is so many units in a look. Then float32 errs by about 1, so 2 or more is clear.
+# A look divides that length into so many units. Then float32 errs by about 1 at most, so a ray
+# clearly passes or misses a gate if it does so by 2.
 _UNITS = 2.0**20
 # A look gives a byte for each gate. These are the top bits of the first seven, and of the last.
 _IN_TURN, _OTHER_GATE = 0x0080_8080_8080_8080, -(2**63)
@@ -39,7 +40,6 @@ _new_rays = stack_record(
             *lane_fields(np.float32, "across_x", "across_y", "offset"),
             *lane_fields(np.uint32, "way"),  # which view it looks at; a wrong one only costs time
             *lane_fields(np.int64, "cell"),
-            *lane_fields(np.uint64, "unfinished"),  # a list of lanes
             *lane_fields(np.float64, "dx", "dy"),
             ("distances", np.float64, (LANES, 2)),
         ]
@@ -76,7 +76,7 @@ def _aim(block: Block, car: Car, rays: _Rays, ray: int) -> None:
 
 
 @inline
-def _look(rays: _Rays, lane: int, cell: int, gates: Gates) -> np.uintp:
+def _look(rays: _Rays, lane: int, cell: int, gates: Gates) -> int:
     """Put the ray past the gates that it clearly passes. Returns 0 if it ends there, or else 1."""
     view = gate_of(gates, cell).views[rays.way[lane]]
     across_x, across_y = rays.across_x[lane], rays.across_y[lane]
@@ -90,24 +90,25 @@ def _look(rays: _Rays, lane: int, cell: int, gates: Gates) -> np.uintp:
     passed, missed = clear & negative, clear & ~negative
     stop = trailing_zeros(~passed & _IN_TURN | _OTHER_GATE)
     rays.cell[lane] = cell + view.to_cell[np.uintp(stop >> 3)]
-    return np.uintp(not (missed & _IN_TURN) >> stop & (missed & _OTHER_GATE != 0))
+    return int(not (missed & _IN_TURN) >> stop & (missed & _OTHER_GATE != 0))
 
 
 @inline
 def _find_last_cells(block: Block, car: Car, rays: _Rays, gates: Gates) -> None:
-    """Each lane is written to the list, which grows only if it is unfinished. So none branches."""
-    count = np.uintp(0)
+    unfinished = 0  # a bit for each lane
     for lane in range(block.lanes):
-        rays.unfinished[count] = lane
-        count += _look(rays, lane, car.cell[lane], gates)
+        unfinished |= _look(rays, lane, car.cell[lane], gates) << lane
     for _ in range(_LATER_LOOKS):
-        listed, count = count, np.uintp(0)
-        for lane in rays.unfinished[:listed]:
-            rays.unfinished[count] = lane
-            count += _look(rays, lane, rays.cell[lane], gates)
-    for lane in rays.unfinished[:count]:
+        waiting, unfinished = unfinished, 0
+        while waiting:
+            lane = trailing_zeros(waiting)
+            unfinished |= _look(rays, lane, rays.cell[lane], gates) << lane
+            waiting &= waiting - 1
+    while unfinished:
+        lane = trailing_zeros(unfinished)
         x, y, dx, dy = car.x[lane], car.y[lane], rays.dx[lane], rays.dy[lane]
         rays.cell[lane] = last_cell(gates, rays.cell[lane], x, y, dx, dy, RANGE)
+        unfinished &= unfinished - 1
 
 
 @routine

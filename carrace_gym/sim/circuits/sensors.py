@@ -56,7 +56,7 @@ def sense_road(block: Block, index: int, gates: Gates) -> None:
     locate(buffers, WAYPOINT, car, car.waypoint_x, car.waypoint_y, block.lanes)
     locate(buffers, NEXT, car, car.next_x, car.next_y, block.lanes)
     locate(buffers, TRACK, car, car.ahead_x, car.ahead_y, block.lanes)
-    heights = _new_heights().heights
+    heights = _new_heights().heights  # so that the second loop vectorises
     for lane in range(block.lanes):
         gate = gate_of(gates, car.cell[lane])
         put_vector(heights[lane], wall_heights(gate, car.x[lane], car.y[lane]))

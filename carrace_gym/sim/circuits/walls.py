@@ -46,7 +46,7 @@ def _passes(gate: Gate, x: float, y: float, dx: float, dy: float) -> bool:
 
 @inline
 def wall_heights(gate: Gate, x: float, y: float) -> Vector:
-    """The same, from the cell's left and right walls."""
+    """A point's signed distances from the lines of the cell's left and right walls."""
     walls = gate.walls
     return vector_of(walls.x) * x + vector_of(walls.y) * y - vector_of(walls.offset)
 

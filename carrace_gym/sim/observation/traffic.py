@@ -58,7 +58,10 @@ def show_first(block: Block, own: int, ranking: Any) -> Car:
 
 @routine
 def sense_nearest(block: Block, own: int, ranking: Any) -> None:
-    """The entries of `nearest_cars`, in order of their gaps. It uses the ranking up."""
+    """The entries of `nearest_cars`, in order of their gaps. It uses the ranking up.
+
+    Where no race of the block has another car, the ranking is not read.
+    """
     car, obs = block.cars[own], block.buffers[own].observation
     for rank in range(block.setup.nearest_cars):
         at = block.setup.first_nearest_cars + rank * _ENTRIES_A_CAR

@@ -71,6 +71,40 @@ def test_rangefinders_agree_with_a_brute_force_cast(circuit, rays):
     assert (expected < 400).sum() > 30
 
 
+def test_rays_that_graze_a_corner_of_a_huge_circuit_fall_on_the_right_side_of_it():
+    """They pass far closer to it than float32 can tell, so far from the origin."""
+    circuit = load_circuit([[0, 0, 6, 6], [4000, 0, 6, 6], [4000, -4000, 6, 6], [0, -4000, 6, 6]])
+    corner = circuit.right.sum(axis=1).argmax()
+    gates = corner + np.repeat([-9, -5, -2, 2, 5, 9], 10)
+    cars = np.zeros((len(gates), 6))
+    cars[:, :2] = (circuit.left[gates] + circuit.right[gates]) / 2
+    to_x, to_y = (circuit.right[corner] - cars[:, :2]).T
+    cars[:, 4] = np.arctan2(to_y, to_x) + np.random.default_rng(0).uniform(-1e-6, 1e-6, len(cars))
+    _, seen = started(circuit, cars[:, None])
+    expected = brute_force_rays(cars, 5, segments(circuit.left, circuit.right))
+    np.testing.assert_allclose(CircuitReadings(seen).walls * 565, expected, atol=1e-3)
+    assert 10 < (expected[:, 0] > np.hypot(to_x, to_y) + 10).sum() < 50
+
+
+def test_road_points_are_evenly_spaced_over_cells_of_any_lengths():
+    steps = np.random.default_rng(0).choice([3.05, 3.05, 4.5, 6.3], 60)
+    angles = 2 * np.pi * np.cumsum(steps) / steps.sum()
+    radius = steps.sum() / (2 * np.pi)
+    # The road lies to the inside of the line, which makes its cells shorter still.
+    widths = np.tile([0, 20], (60, 1))
+    circuit = load_circuit(np.c_[radius * np.cos(angles), radius * np.sin(angles), widths])
+    middle = (circuit.left + circuit.right) / 2
+    ahead = circuit.left - circuit.right
+    cars = np.c_[middle, 0 * middle, np.arctan2(ahead[:, 0], -ahead[:, 1]), 0 * middle[:, 0]]
+    _, seen = started(circuit, cars[:, None], road_points=9)
+    along = np.r_[0, np.linalg.norm(np.roll(middle, -1, 0) - middle, axis=1).cumsum()]
+    marks = along[:-1, None] + 50 * np.arange(1, 10)
+    x, y = (np.interp(marks, along[:-1], each, period=along[-1]) for each in middle.T)
+    expected = np.hypot(x - middle[:, :1], y - middle[:, 1:])
+    points = seen[:, -27:].reshape(-1, 9, 3) * 200
+    np.testing.assert_allclose(np.hypot(points[..., 0], points[..., 1]), expected, atol=1e-3)
+
+
 def test_rangefinders_on_a_real_circuit_see_only_their_own_level(real_circuit):
     circuit = load_circuit(real_circuit)
     middle, across = (circuit.left + circuit.right) / 2, circuit.left - circuit.right
