@@ -203,8 +203,9 @@ def step(block: Block, gates: Gates) -> None:
             if _is_moving(block, car, lane):
                 score_step(block, car, lane)
     for lane in range(block.lanes):
+        block.steps[lane] += 1 - block.over[lane]
+    for lane in range(block.lanes if block.extras.endings else 0):
         if not block.over[lane]:
-            block.steps[lane] += 1
             run_extra(block.extras.endings, block, gates, lane)
 
 
