@@ -1,7 +1,7 @@
 """Record the races on which users' functions are tried: `python -m baselines.sample_races FILE`.
 
-The package's copy is carrace_gym/sim/functions/sample-races.npz. Never replace it: saved agents
-and runs record what their functions return on these very states.
+The package's copy is carrace_gym/sim/functions/sample-races.npz. It may gain columns, but none may
+change: saved agents and runs record what their functions return on these very states.
 """
 
 import sys
@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import carrace_gym
-from carrace_gym.sim.observation.readings import INFO
+from carrace_gym.sim.observation.field import DISTANCE_UNIT
+from carrace_gym.sim.observation.readings import INFO, POSE
+from carrace_gym.sim.rules import FIELD_SIZE
 
 STEPS = 1000
 COAST, REVERSE, AHEAD = 4, 1, 7
@@ -34,6 +36,13 @@ def standing(car: carrace_gym.Readings) -> tuple[float, ...]:
     return tuple(getattr(car, name) for name in INFO)
 
 
+def standing_and_pose(car: carrace_gym.Readings) -> tuple[float, ...]:
+    """In the units of the open field's observation."""
+    place = (car.position - FIELD_SIZE / 2) / DISTANCE_UNIT
+    heading = car.orientation / np.pi, car.orientation_cos, car.orientation_sin
+    return *standing(car), *place, *heading, car.lap_distance, car.lap_length
+
+
 def bad_driving(step: int, random: np.random.Generator) -> int | NDArray[np.float32] | None:
     """Stalls, reversing, crashes and dithering, between spells in which it returns None."""
     spells = {
@@ -49,7 +58,8 @@ def bad_driving(step: int, random: np.random.Generator) -> int | NDArray[np.floa
 
 def race(driver: str, is_crowded: bool, **options: object) -> tuple[NDArray[np.float32], list[str]]:
     options |= SENSORS | (CROWDED if is_crowded else {})
-    env = gym.make("CarRace-v0", observe=standing, **options)
+    observe, added = (standing_and_pose, INFO + POSE) if "circuit" in options else (standing, INFO)
+    env = gym.make("CarRace-v0", observe=observe, **options)
     agent, layout = carrace_gym.load_agent(driver), env.unwrapped.config.layout
     width = len(next(filter(layout.begins_with, agent.family.layouts)).entries)
     rows, random, state = [env.reset(seed=1)[0]], np.random.default_rng(0), None
@@ -57,7 +67,7 @@ def race(driver: str, is_crowded: bool, **options: object) -> tuple[NDArray[np.f
         action, state = agent.predict(rows[-1][:width], state)
         mistake = bad_driving(step, random) if is_crowded else None
         rows.append(env.step(action if mistake is None else mistake)[0])
-    return np.array(rows), [*layout.base.entries, *INFO]
+    return np.array(rows), [*layout.base.entries, *added]
 
 
 def main(file: str) -> None:

@@ -110,4 +110,16 @@ class PettingZoo(Interface):
             self.env.reset()
 
 
-INTERFACES = [(kind, size) for kind in (Single, Vector, Sb3, PettingZoo) for size in kind.sizes]
+class AllCars(Interface):
+    label, sizes = "parallel_vec_env, {} races", (256,)
+    lacks = frozenset({"opponent", "set_opponent", "seat"})
+
+    def _make(self, options: dict[str, Any]) -> list[Any]:
+        self.env = self.own = carrace_gym.parallel_vec_env(self.size, threads=1, **options)
+        shape = _ACTION_ROWS, self.size, self.env.config.num_cars
+        return list(random_actions(self.env.car_action_space, shape))
+
+
+INTERFACES = [
+    (kind, size) for kind in (Single, Vector, Sb3, PettingZoo, AllCars) for size in kind.sizes
+]

@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from carrace_gym.envs.vector import CarRaceVectorEnv
+from carrace_gym.rollout.episodes import TERMS
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.observation.readings import ALWAYS_IN_INFO, STANDING
 from carrace_gym.validation.checks import whole_number
@@ -71,6 +72,10 @@ def _split(infos: dict[str, Any]) -> list[dict[str, Any]]:
     for name in (name for name in STANDING if name in infos and name not in ALWAYS_IN_INFO):
         for info, value in zip(split, infos[name].tolist(), strict=True):
             info[name] = value
+    terms = infos.get(TERMS, {})
+    for name in (name for name in terms if f"_{name}" in terms):  # the others are their masks
+        for info, value in zip(split, terms[name].tolist(), strict=True):
+            info.setdefault(TERMS, {})[name] = value
     return split
 
 

@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.envs.base import BY_PRESET, RaceEnvBase, episodes_of, metadata, spaces_of
-from carrace_gym.rollout.episodes import CHANGEABLE, Ends, OpponentLike, Step
+from carrace_gym.rollout.episodes import CHANGEABLE, TERMS, Ends, OpponentLike, Step
 from carrace_gym.rollout.snapshots import Snapshot
 from carrace_gym.runtime.threads import ThreadTeam, checked_threads
 from carrace_gym.sim.config import OPTIONS, RaceOptions, lists_options
@@ -121,7 +121,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
 
     def _infos(self, standing: Sequence[NDArray[Any]], mask: Flags) -> dict[str, Any]:
         """The usual names are written out, since a loop adds a fifth to a small batch's step."""
-        infos = {
+        infos: dict[str, Any] = {
             "score": standing[0],
             "opponent_score": standing[1],
             "place": standing[2],
@@ -134,6 +134,10 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         for name, mask_name, place in self._more_infos:
             infos[name] = standing[place]
             infos[mask_name] = mask
+        if names := self._episodes.terms:
+            terms = dict(zip(names, standing[-len(names) :], strict=True))
+            infos[TERMS] = terms | {f"_{name}": mask for name in names}
+            infos[f"_{TERMS}"] = mask
         return infos
 
     def _check_step(self, actions: Any) -> None:

@@ -15,7 +15,7 @@ from carrace_gym.agents.python.adapters import PythonAgent
 from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.reports.conditions import SOLO, Provenance, default_opponent
 from carrace_gym.reports.tables import Table, Tabular
-from carrace_gym.rollout.episodes import OpponentLike, draw_opponents, load_pool
+from carrace_gym.rollout.episodes import TERMS, OpponentLike, draw_opponents, load_pool
 from carrace_gym.rollout.rollout import Progress, Rollout
 from carrace_gym.rollout.schedule import Schedule
 from carrace_gym.rollout.trajectories import Trajectories, record_trajectories
@@ -68,6 +68,7 @@ class Evaluation(Tabular):
     provenance: Provenance
     steps: Integers | None = None  # if a flag or a crash can end a race
     returns: Numbers | None = None  # the sums of the rewards, if a `reward` was given
+    reward_terms: dict[str, Numbers] | None = None  # and of each of its terms, if it names them
     # As in an env's last info. All but the place are for circuits.
     place: Integers | None = None
     laps: Integers | None = None
@@ -95,6 +96,7 @@ class Evaluation(Tabular):
 
     def summary(self) -> dict[str, Any]:
         """The results as plain data."""
+        terms = {name: each.tolist() for name, each in (self.reward_terms or {}).items()}
         arrays = ("scores", "opponent_scores", "seeds", *_FURTHER_ARRAYS)
         return {
             **vars(self.provenance),
@@ -102,6 +104,7 @@ class Evaluation(Tabular):
             "score": vars(self.score),
             "opponent_score": vars(self.opponent_score),
             **{name: vars(self)[name].tolist() for name in arrays if vars(self)[name] is not None},
+            **({TERMS: terms} if terms else {}),
         }
 
     def tables(self) -> list[Table]:
@@ -111,6 +114,8 @@ class Evaluation(Tabular):
             note += f" Wall contacts: {self.wall_contacts.mean():.2f}."
         if self.returns is not None:
             note += f" Return: {estimate(self.returns, self.circuits)}."
+        for name, sums in (self.reward_terms or {}).items():
+            note += f" Of it, {name}: {estimate(sums, self.circuits)}."
         if self.steps is not None:
             note += f" A race took {self.steps.mean() / STEPS_PER_SECOND:.1f} s."
         if self.place is not None and self.provenance.conditions["num_cars"] > 2:
@@ -162,12 +167,19 @@ def evaluation_of(
     def results_of(rollout: Rollout) -> tuple[Scores, dict[str, Any]]:
         steps = {"steps": rollout.steps} if schedule.config.can_end_early else {}
         returns = {"returns": rollout.returns} if schedule.config.reward else {}
-        return rollout.scores, rollout.standings() | steps | returns
+        terms = rollout.term_names and zip(
+            rollout.term_names, rollout.take_terms(range(1)), strict=True
+        )
+        return rollout.scores, rollout.standings() | steps | returns | {TERMS: dict(terms)}
 
     scores, standings = zip(*map(results_of, finished), strict=True)
     own, others = np.concatenate(scores, axis=1)
     kept = standings[0].keys() & _FURTHER_ARRAYS
-    more = {name: np.concatenate([each[name] for each in standings]) for name in kept}
+    more: dict[str, Any] = {
+        name: np.concatenate([each[name] for each in standings]) for name in kept
+    }
+    if terms := standings[0][TERMS]:
+        more[TERMS] = {k: np.concatenate([each[TERMS][k] for each in standings]) for k in terms}
     seeds = schedule.seeds.astype(np.int64)
     return Evaluation(own, others, seeds, schedule.circuits, names, provenance, **more)
 
@@ -207,7 +219,7 @@ def evaluate(
         `scores`, `opponent_scores` and `seeds`, each of shape (races,), and `score`, the mean with
         its 95% interval. A point is a waypoint, or on a circuit 100 pixels of progress. A circuit
         adds `progress`, `laps`, `place`, `wall_contacts` and `best_lap_steps`; and a `reward`
-        adds `returns`.
+        adds `returns`, with `reward_terms` if it names its terms.
     """
     schedule = evaluation_schedule(
         agent, opponent, races, seed, purpose=purpose, equal_terms=equal_terms, **options

@@ -23,7 +23,10 @@ _PLACE = re.compile(r'(?:File "|" at )(.+?)(?:", line | \()(\d+)')
 _PREAMBLE = re.compile(r"Failed in \w+ mode|\W*$")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _IN_PLAIN_WORDS = {
-    "NRT required": "it makes a list, set, dict, array or text. Use tuples.",
+    "NRT required": (
+        "it makes a list, set, dict, array or text. Use tuples, or a NamedTuple for the terms of a "
+        "reward."
+    ),
     "name 'print'": "it prints.",
     "Untyped global name": "it reads an outside value that is no number, tuple, array or function.",
 }

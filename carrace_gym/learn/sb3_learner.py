@@ -1,5 +1,6 @@
 """Stable-Baselines3 as the learner of a training run."""
 
+import functools
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
@@ -45,14 +46,22 @@ class Sb3Learner(Learner):
             if hasattr(model, "learning_starts"):  # a replay buffer must fill again
                 model.learning_starts += task.steps_done
             self._env.seed(task.first_seed(self._env.num_envs))
-            model.set_logger(
-                configure(str(self._logs), ["tensorboard"]) if self._logs else Logger(None, [])
-            )
-            weakref.finalize(self, model.logger.close)
+            model.set_logger(self._logger)
         model._current_progress_remaining = 1 - task.done
         with torch_set_for_small_networks(task.threads):
             model.learn(1, reset_num_timesteps=False)  # one rollout, and the update from it
         return int(model.num_timesteps - task.steps_done)
+
+    @functools.cached_property
+    def _logger(self) -> Logger:
+        logger = configure(str(self._logs), ["tensorboard"]) if self._logs else Logger(None, [])
+        weakref.finalize(self, logger.close)
+        return logger
+
+    def log_scalars(self, scalars: Mapping[str, float]) -> None:
+        for name, value in scalars.items():
+            self._logger.record(f"curve/{name}", value)
+        self._logger.dump(self.task.steps_done)
 
     def agent(self) -> Controller:
         return compiled_policy(self._model, View(self.task.config.layout), made={})

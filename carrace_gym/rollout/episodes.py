@@ -40,6 +40,7 @@ Pool: TypeAlias = tuple[Agent | None, ...]
 Step: TypeAlias = tuple[Any, Any, Any, Any, dict[str, Any]]
 
 CHANGEABLE = ("reward", "noise", "physics", "circuit", "wall_penalty")
+TERMS = "reward_terms"  # in an info
 RESET_OPTIONS = ("waypoints", "cars", "circuit")
 _FIXED_OPTIONS = (
     *("circuit", "rules", "actions", "physics", "laps", "pixels", "seat", "track"),
@@ -147,6 +148,7 @@ class Episodes(Rollout):
         # Between frames, opponents in Python are asked, and an episode that has ended is drawn.
         frames = 1 if opponents.in_python or self.pixels else skip
         self._parts_of_a_step = [(first, first + frames) for first in range(0, skip, frames)]
+        self.terms = self.term_names
         self._takes_keys_as_given = self._by_keys and not opponents.in_python
         # The kernel `step_one` cannot ask opponents, or end the episodes of several cars apart.
         self._needs_a_report = skip > 1 and bool(opponents.in_python or self.learners > 1)
@@ -299,7 +301,10 @@ class Episodes(Rollout):
         if fault:
             self.raise_fault()
         seen = self._with_frame(sensors, OWN) if self.pixels else sensors
-        return seen, reward, terminated, truncated, self.ground.rules.step_info(standing)
+        info = self.ground.rules.step_info(standing)
+        if self.terms:
+            info[TERMS] = self._terms_of(OWN)
+        return seen, reward, terminated, truncated, info
 
     def step_cars(self, actions: Sequence[Action]) -> list[Step]:
         """The same with an action and a result for each learner's car."""
@@ -321,7 +326,19 @@ class Episodes(Rollout):
         if fault:
             self.raise_fault()
         seen = self._with_frame(sensors, car) if self.pixels else sensors
-        return seen, reward, terminated, truncated, self.ground.rules.step_info(standing)
+        info = self.ground.rules.step_info(standing)
+        if self.terms:
+            info[TERMS] = self._terms_of(car)
+        return seen, reward, terminated, truncated, info
+
+    def _terms_of(self, car: int) -> dict[str, float]:
+        return dict(
+            zip(self.terms, self.take_terms(range(car, car + 1)).ravel().tolist(), strict=True)
+        )
+
+    def _with_terms(self, report: Report) -> Report:
+        """Those of the step follow its standing. No kernel takes such a report."""
+        return report._replace(standing=(*report.standing, *self.take_terms(self._learning_cars)))
 
     def _with_frame(self, sensors: Observations, car: int) -> Any:
         assert self.pixels is not None
@@ -374,9 +391,13 @@ class Episodes(Rollout):
         self.ended_races = ends
         if restarts:
             self.opponents.follow_start(self, of_all=False)
+        whole = self._with_terms(report) if self.terms else report
         if self.ended_races and self.autoreset == "SameStep":
-            return report, self._restart_within(report)
-        return report, None
+            last = np.concatenate([self.ended] * self.learners).nonzero()[0]
+            final = Ends(last, whole.only(last))
+            self._restart_within(report)
+            return whole, final
+        return whole, None
 
     def _raise_for(self, status: int, keys: Integers) -> NoReturn:
         if status == WRONG_ACTION:
@@ -434,22 +455,20 @@ class Episodes(Rollout):
 
     after_restart: Callable[[Integers], object] | None = None  # under SameStep, it may set them up
 
-    def _restart_within(self, report: Report) -> Ends:
+    def _restart_within(self, report: Report) -> None:
         """Begin the ended races again, and read them out in place of their last step."""
-        ended, entries = self.ended.copy(), np.concatenate([self.ended] * self.learners)
-        ends = Ends(last := entries.nonzero()[0], report.only(last))
-        self._restart(last[: self.ended_races])
+        ended = self.ended.copy()
+        self._restart(ended.nonzero()[0])
         self._read_out(report, self._learning_cars, ended)
         if self.pixels:
-            self._draw(report, entries)
-        return ends
+            self._draw(report, np.tile(ended, self.learners))
 
     def as_it_stands(self) -> Report:
         """Of the learners, as after a reset."""
         report = self.report(self._learning_cars, next(self._reports))
         if self.pixels:
             self._draw(report)
-        return report
+        return self._with_terms(report) if self.terms else report
 
     def observations(self, report: Report, entry: Any = ...) -> Any:
         """The sensors, the frames or both: of all entries, or of one."""
@@ -462,7 +481,11 @@ class Episodes(Rollout):
         seen = [self.observations(report, entry) for entry in range(len(report.rewards))]
         results = (each.tolist() for each in (report.rewards, report.terminated, report.truncated))
         standings = zip(*(each.tolist() for each in report.standing), strict=True)
-        infos = [dict(zip(self.ground.info_types, each, strict=True)) for each in standings]
+        infos = []
+        for standing in standings:
+            infos.append(dict(zip(self.ground.info_types, standing, strict=False)))
+            if self.terms:
+                infos[-1][TERMS] = dict(zip(self.terms, standing[-len(self.terms) :], strict=True))
         return list(zip(seen, *results, infos, strict=True))
 
     @functools.cached_property

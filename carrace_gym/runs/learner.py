@@ -145,6 +145,9 @@ class Learner(ABC):
         """What it adds to each point of the learning curve."""
         return {}
 
+    def log_scalars(self, scalars: Mapping[str, float]) -> None:  # noqa: B027
+        """It is shown each point of the learning curve, for any log that it keeps."""
+
     def finish(self, folder: Path, made: Mapping[str, object]) -> AgentLike:
         """The run's result. It may write other files into the run's folder."""
         return self.agent()

@@ -12,6 +12,7 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.io.checkpoints import CHECKPOINT, DAMAGE, read_checkpoint, write_checkpoint
 from carrace_gym.io.run_folder import Run, working_in
 from carrace_gym.jit.compile import CompilingClock
+from carrace_gym.reports.curves import AXES
 from carrace_gym.runs.inputs import INPUTS, gather, located
 from carrace_gym.runs.learner import Learner
 from carrace_gym.runs.settings import CurvePoint, Report
@@ -147,6 +148,7 @@ class _Loop:
         task, agent = self.task, self._agent(self.learner.agent())
         point = task.settings.curve_point(agent, task.steps_done, self.seconds, task.threads)
         self.history.append(point | self.learner.curve_metrics())
+        self.learner.log_scalars({k: each for k, each in point.items() if k not in AXES})
 
     def _save(self) -> None:
         genomes = [each.genome for each in self.past_selves if isinstance(each, Controller)]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Self, cast
 
 import gymnasium as gym
+import numpy as np
 
 from carrace_gym.agents.compatibility import check_layout
 from carrace_gym.agents.interface import Agent
@@ -18,6 +19,7 @@ from carrace_gym.io import migrations
 from carrace_gym.io.formats import as_stored
 from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.reports.conditions import SELF, SOLO, matchups_on
+from carrace_gym.rollout.episodes import TERMS
 from carrace_gym.sim.circuits.loading import as_pool, load_circuits
 from carrace_gym.sim.config import (
     DEFAULTS,
@@ -27,6 +29,7 @@ from carrace_gym.sim.config import (
     race_config,
 )
 from carrace_gym.sim.functions.records import REWARD, ROLES, CarFunction, as_function
+from carrace_gym.sim.functions.trials import terms_of
 from carrace_gym.sim.presets import (
     CIRCUIT_ENV,
     CIRCUIT_ENVS,
@@ -177,14 +180,17 @@ class RunSettings(Settings):
     ) -> CurvePoint:
         """Mean scores on evaluation races, which are neither trained on nor used to pick."""
         # A fixed track is what the run trains on, so the curve takes random waypoints.
-        config = self.test_config.changed(waypoints=None)
-        scores = {
-            matchup: evaluate(
-                agent, opponent, self.curve_races, threads=threads, config=config
-            ).scores
+        reward = cast(CarFunction, self.config.function(REWARD))
+        terms = terms_of(reward, self.config.layout)
+        config = self.test_config.changed(waypoints=None, reward=reward if terms else None)
+        results = {
+            matchup: evaluate(agent, opponent, self.curve_races, threads=threads, config=config)
             for matchup, opponent in matchups_on(config.ground).items()
         }
-        means = {matchup: float(each.mean()) for matchup, each in scores.items()}
+        means = {matchup: float(each.scores.mean()) for matchup, each in results.items()}
+        for name in terms:
+            sums = [each.reward_terms[name] for each in results.values() if each.reward_terms]
+            means[f"{TERMS}/{name}"] = float(np.mean(sums))
         return {"steps": steps, "seconds": round(seconds, 2), **means}
 
     def generalisation(self, agent: Agent, threads: int | None) -> dict[str, dict[str, float]]:

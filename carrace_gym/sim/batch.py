@@ -495,6 +495,18 @@ class RaceBatch:
         """The sum of car 0's rewards, in a batch that has run one race in each lane."""
         return self._by_race(self.hooks.by_role[REWARD].kept["totals"][:, 0])
 
+    @property
+    def term_names(self) -> tuple[str, ...]:
+        """Those of the reward, if it has named terms."""
+        return self.hooks.by_role[REWARD].terms if REWARD in self.hooks.by_role else ()
+
+    def take_terms(self, cars: range) -> Numbers:
+        """Shape (terms, entries of a report): the sums of the terms since they were last taken."""
+        kept = self.hooks.by_role[REWARD].kept["terms"][:, cars.start : cars.stop]
+        sums = np.array(kept[..., : self.count].transpose(2, 1, 0, 3), order="C")
+        kept.fill(0)
+        return sums.reshape(len(sums), len(cars), -1)[..., : self.count].reshape(len(sums), -1)
+
     def _by_race(self, values: NDArray[Any]) -> NDArray[Any]:
         """A copy of a field whose axes are the block and the lane, with an entry a race."""
         return values.flatten()[: self.count]

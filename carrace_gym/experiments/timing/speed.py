@@ -63,6 +63,7 @@ TIMINGS = (
     _beside_1024_envs(
         "a population of 64 NumPy networks, 4 races each", 0.08, workloads.population
     ),
+    _beside_1024_envs("parallel_vec_env, 1024 duels", 0.32, lambda: workloads.all_cars(1024)),
     _beside_a_step("snapshot and restore", 0.1, workloads.snapshots),
     _beside_a_step(
         "gym.make, a reward in plain Python",

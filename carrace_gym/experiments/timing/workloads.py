@@ -151,6 +151,14 @@ def evolution() -> Workload:
     return workload
 
 
+def all_cars(races: int) -> Workload:
+    """A step of a whole duel counts as one."""
+    envs = carrace_gym.parallel_vec_env(races, threads=1)
+    envs.reset(seed=0)
+    actions = itertools.cycle(random_actions(envs.car_action_space, (64, races, 2)))
+    return _repeated(lambda: envs.step(next(actions)), races)
+
+
 def population() -> Workload:
     """Of 64 networks of 16 neurons in NumPy, with four races each."""
     random = np.random.default_rng(0)

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import math
 import weakref
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -109,6 +110,10 @@ class FastLearner(Learner):
             for name, value in scalars.items():
                 self._writer.add_scalar(f"train/{name}", value, task.steps_done + steps)
         return steps
+
+    def log_scalars(self, scalars: Mapping[str, float]) -> None:
+        for name, value in scalars.items() if self._training.tensorboard else ():
+            self._writer.add_scalar(f"curve/{name}", value, self.task.steps_done)
 
     @functools.cached_property
     def _writer(self) -> "Writer":

@@ -57,16 +57,20 @@ class Circuit:
 
     They are in metres with y pointing up, and the last joins the first. All else is in pixels
     with y pointing down, from the corner of the box around the walls. `lines` are the rows' lines
-    in their file, for messages.
+    in their file, for messages, and `scale` is what its lengths have been multiplied by.
     """
 
-    def __init__(self, rows: ArrayLike, name: str = "circuit", lines: Sequence[int] = ()) -> None:
+    def __init__(
+        self, rows: ArrayLike, name: str = "circuit", lines: Sequence[int] = (), scale: float = 1.0
+    ) -> None:
+        self.scale = scale
         self.name = name
         self.rows = finite_array("A circuit's rows", rows, FARTHEST)
         self._lines = lines
         self._check_rows()
         left, right = self._walls(*self._respaced())
         corner = np.minimum(left.min(axis=0), right.min(axis=0))
+        self._corner = corner
         self.left: Points = left - corner
         self.right: Points = right - corner
         self.gates = gates_between(self.left, self.right)
@@ -85,6 +89,18 @@ class Circuit:
     def lap_score(self) -> float:
         """The progress that makes a lap."""
         return self.length / WAYPOINT_SPACING
+
+    @property
+    def lap_distances(self) -> NDArray[np.float64]:
+        """How far from the start line each pair of `left` and `right` is, down the middle."""
+        return self.gates["along"]
+
+    def to_pixels(self, metres: ArrayLike) -> Points:
+        """Where points of the circuit's file are in the simulator. The last axis is (x, y)."""
+        points = self.scale * finite_array("The points", metres, FARTHEST)
+        if points.shape[-1:] != (2,):
+            raise ValueError(f"The points must be rows of (x, y), not of shape {points.shape}.")
+        return np.asarray((points - self.rows[0, :2]) * [1, -1] / METRES_A_PIXEL - self._corner)
 
     @functools.cached_property
     def cell_sizes(self) -> tuple[float, float]:

@@ -85,6 +85,7 @@ def load_circuit(
 
     Returns:
         The circuit. Its `length` and its walls, `left` and `right` (n, 2), are in pixels of 0.2 m.
+        So are its `lap_distances` (n,). `to_pixels(points)` converts the file's metres.
     """
     sizes: dict[str, float] = {}
     if isinstance(circuit, str | os.PathLike) and (split := split_sizes(os.fspath(circuit)))[1]:
@@ -103,17 +104,20 @@ def load_circuit(
         changes += f":width={width:g}" if width else ""
         changes += ":reverse=true" if reverse else ""
         rows = _resized(circuit.rows, scale, width, reverse)
-        return Circuit(rows, circuit.name + changes) if changes else circuit
-    if not isinstance(circuit, str | os.PathLike):
-        return Circuit(
-            _resized(finite_array("A circuit's rows", circuit, FARTHEST), scale, width, reverse)
+        return (
+            Circuit(rows, circuit.name + changes, scale=circuit.scale * scale)
+            if changes
+            else circuit
         )
+    if not isinstance(circuit, str | os.PathLike):
+        rows = finite_array("A circuit's rows", circuit, FARTHEST)
+        return Circuit(_resized(rows, scale, width, reverse), scale=scale)
     path = Path(circuit).expanduser()
     if path.is_file():
         rows, lines = read_centre_line(path, has_width=width is not None)
         lines = lines[:1] + lines[:0:-1] if reverse else lines
         try:
-            loaded = Circuit(_resized(rows, scale, width, reverse), path.stem, lines)
+            loaded = Circuit(_resized(rows, scale, width, reverse), path.stem, lines, scale)
             loaded.check_is_one_lap()  # not for rows, as which a recording holds its circuit
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None

@@ -1,10 +1,11 @@
 """A race's start and its step on a circuit, for one block."""
 
+import math
 from typing import Any
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import trailing_zeros
-from carrace_gym.jit.maths import cos_sin
+from carrace_gym.jit.maths import cos_sin, wrap
 from carrace_gym.sim.car.collision import collide, collisions_by
 from carrace_gym.sim.circuits.gates import Gates
 from carrace_gym.sim.circuits.noise import add_noise
@@ -39,8 +40,9 @@ from carrace_gym.sim.engine.race import (
 )
 from carrace_gym.sim.engine.skipping import CAR_CONTACT, WALL_CONTACT, add_flags
 from carrace_gym.sim.observation.circuit import WALLS, CircuitObs
-from carrace_gym.sim.observation.field import OTHER
+from carrace_gym.sim.observation.field import DISTANCE_UNIT, OTHER
 from carrace_gym.sim.observation.sensors import hide
+from carrace_gym.sim.rules import FIELD_SIZE
 from carrace_gym.sim.state.blocks import OWN, Block, Car
 from carrace_gym.sim.state.streams import Topic, open_seats_stream, uniform
 
@@ -213,6 +215,16 @@ def step(block: Block, gates: Gates) -> None:
 def count_behaviour(block: Block, lane: int, behaviour: Any) -> None:
     """Add to `behaviour` what only a circuit has."""
     behaviour.wall_collisions += block.cars[OWN].hit_wall[lane]
+
+
+@inline
+def pose(block: Block, index: int, lane: int) -> tuple[float, ...]:
+    """The values of `readings.POSE`, for one car."""
+    car = block.cars[index]
+    x = (car.x[lane] - FIELD_SIZE / 2) / DISTANCE_UNIT
+    y = (car.y[lane] - FIELD_SIZE / 2) / DISTANCE_UNIT
+    heading = wrap(car.heading[lane]) / math.pi
+    return x, y, heading, car.cos[lane], car.sin[lane], car.along[lane], block.lap[lane]
 
 
 @inline

@@ -22,7 +22,7 @@ from carrace_gym.sim.functions.compiling import CompiledFunction
 from carrace_gym.sim.functions.records import ENTRIES, REWARD, ROLES
 from carrace_gym.sim.functions.trials import Form
 from carrace_gym.sim.observation.layouts import ADDED_LIMIT
-from carrace_gym.sim.observation.readings import INFO, STANDING, compiled_view, names_read_by
+from carrace_gym.sim.observation.readings import INFO, STANDING, compiled_view
 from carrace_gym.sim.state.blocks import LANES, Block
 
 
@@ -32,8 +32,8 @@ class Callback(NamedTuple):
     kinds: tuple[type, ...]  # of the settings
 
 
-def _info_reader(rules: ModuleType, names: set[str], role: str) -> Callable[..., tuple[Any, ...]]:
-    """Make the function that gives `INFO`, or as much of its start as has these names.
+def _info_reader(rules: ModuleType, count: int, role: str) -> Callable[..., tuple[Any, ...]]:
+    """Make the function that gives at least the first `count` of a ground's `info_of`.
 
     A reward or an ending sees the flags of one frame, and added entries those of a whole step.
     """
@@ -48,10 +48,15 @@ def _info_reader(rules: ModuleType, names: set[str], role: str) -> Callable[...,
         more = block.steps[lane], controls[DRIVE, lane], controls[STEER, lane], is_new
         return with_recent_flags(rules.standing(block, index, lane), recent) + more
 
-    if names.isdisjoint(INFO[1:]):
+    def with_pose(block: Block, index: int, lane: int) -> tuple[Any, ...]:
+        return read_whole(block, index, lane) + rules.pose(block, index, lane)  # type: ignore[no-any-return]
+
+    read_whole = inline(whole)
+    if count <= 1:
         return inline(score)
-    is_enough = names.isdisjoint(INFO[len(STANDING) :]) and not shown
-    return rules.standing if is_enough else inline(whole)
+    if count <= len(STANDING) and not shown:
+        return rules.standing  # type: ignore[no-any-return]
+    return read_whole if count <= len(INFO) else inline(with_pose)
 
 
 @functools.cache
@@ -68,7 +73,7 @@ def callback_for(
     where lanes are `step` apart and entries `gap`. For a reward or an ending, `step` is instead the
     set of lanes in which the car has moved.
     """
-    layout, count = form.layout, form.count
+    layout, count, terms = form.layout, form.count, len(form.terms)
     view = function.view if function else compiled_view(None, layout, has_info=True)
     kinds = function.kinds if function else ()
     in_python, width = function is None, len(view.rows)
@@ -77,13 +82,14 @@ def callback_for(
             ("settings", np.float64, (len(kinds),)),
             ("python", np.uintp),  # the id of what is to be called
             ("totals", np.float64, LANES),
-            ("results", np.float64, (count if in_python else 1, LANES)),
+            ("terms", np.float64, (terms, LANES)),  # their sums, since they were last taken
+            ("results", np.float64, (count if in_python or terms else 1, LANES)),
             # For Python each lane has a row, which ends with its `starts`.
             ("values", np.float64, (LANES, width + 1) if in_python else (width, LANES)),
         ]
     )
     kept_at, settings_of = record_as(kept_type), settings_at(kinds)
-    info = _info_reader(rules, names_read_by(function.frozen) if function else set(INFO), role)
+    info = _info_reader(rules, max(view.rows, default=0) + 1 - len(layout.entries), role)
     read = view_of(view, len(layout.entries))
     fault, pays = ROLES.index(role) + 1, role == REWARD
     if function:
@@ -103,7 +109,10 @@ def callback_for(
         for lane in range(block.lanes):
             after = read(obs, lane, info(block, index, lane))
             before = exchange_view(kept.values, lane, after)
-            kept.results[0, lane] = numbers(call(before, after, *settings))[0] if moved else 0.0
+            if moved:
+                results = numbers(call(before, after, *settings))
+                for term in range(count):
+                    kept.results[term, lane] = results[term]
 
     fill_results = inline(ask_python if in_python else compare)
 
@@ -119,18 +128,24 @@ def callback_for(
     ) -> None:
         fill_results(block, index, start, stop, own, step)
         kept, car = kept_at(own), block.cars[index]
-        results, idle = kept.results[0], all_lanes(block) & ~step
+        idle = all_lanes(block) & ~step
         while idle:
-            results[trailing_zeros(idle)] = 0.0
+            for term in range(count):
+                kept.results[term, trailing_zeros(idle)] = 0.0
             idle &= idle - 1
         faults = endings = 0
         for lane in range(block.lanes):
-            faults |= int(not abs(results[lane]) < math.inf)
+            result = kept.results[0, lane]
+            for term in range(1, count):
+                result += kept.results[term, lane]
+            faults |= int(not abs(result) < math.inf)
             if pays:
-                car.reward[lane] = results[lane]
-                kept.totals[lane] += results[lane]
+                car.reward[lane] = result
+                kept.totals[lane] += result
+                for term in range(terms):
+                    kept.terms[term, lane] += kept.results[term, lane]
             else:
-                endings |= int(results[lane] != 0) << lane
+                endings |= int(result != 0) << lane
         while endings:
             end_car(block, index, trailing_zeros(endings))
             endings &= endings - 1
@@ -179,6 +194,6 @@ def callback_for(
 
     body = judge if role != ENTRIES else add_in_python if in_python else add
     code = function and function.frozen.function
-    name = digest(role, code and (code.__module__, code.__name__), layout.name, kinds, count)
+    name = digest(role, code and (code.__module__, code.__name__), layout.name, kinds, count, terms)
     compiled = callback(variant(name, body), block_type, cached=not function or function.is_ours)
     return Callback(compiled, kept_type, kinds)

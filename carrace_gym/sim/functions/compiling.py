@@ -14,7 +14,7 @@ from carrace_gym.jit.views import ViewType, as_floats, view_of
 from carrace_gym.sim.functions.records import CarFunction
 from carrace_gym.sim.functions.samples import sample_values
 from carrace_gym.sim.functions.trials import Form, Trial, trial_of
-from carrace_gym.sim.observation.readings import INFO, Vector, compiled_view, names_read_by
+from carrace_gym.sim.observation.readings import Vector, compiled_view, info_of, names_read_by
 from carrace_gym.sim.state.arrays import Numbers
 
 _ROUNDING = 1e-5  # a genome or a table may be float32
@@ -42,7 +42,8 @@ class CompiledFunction:
 
     @functools.cached_property
     def _on_samples(self) -> Callable[..., None]:
-        read, call = view_of(self.view, len(self.form.layout.entries) + len(INFO)), self.call
+        layout, call = self.form.layout, self.call
+        read = view_of(self.view, len(layout.entries + info_of(layout)))
 
         def both(race: Numbers, step: int) -> Any:
             return read(race, step, ()), read(race, step + 1, ())

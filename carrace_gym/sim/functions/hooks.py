@@ -9,8 +9,8 @@ from carrace_gym.sim.engine import kernels
 from carrace_gym.sim.functions.behaviour import found
 from carrace_gym.sim.functions.callbacks import callback_for
 from carrace_gym.sim.functions.compiling import compiled_function, frozen_now, plain_trial
-from carrace_gym.sim.functions.records import ENTRIES, ROLES, CarFunction
-from carrace_gym.sim.functions.trials import Form
+from carrace_gym.sim.functions.records import ENTRIES, REWARD, ROLES, CarFunction
+from carrace_gym.sim.functions.trials import Form, terms_of
 from carrace_gym.sim.observation.layouts import ADDED_LIMIT, Layout
 from carrace_gym.sim.observation.readings import plainest_layout
 from carrace_gym.sim.state.arrays import Observations
@@ -43,6 +43,9 @@ class Hook:
         self._form = Form.of(role, layout)
         if role != ENTRIES and not self.in_python and is_ours(function.code):  # it compiles once
             self._form = Form(plainest_layout(frozen_now(function.code), layout.base), 2)
+        if role == REWARD and (terms := terms_of(function, layout)):
+            self._form = Form(layout.base, 2, count=len(terms), terms=terms)
+        self.terms = self._form.terms
         self.plain: PlainCalls | None = None
         if self.in_python:
             from carrace_gym.sim.functions import plain  # most races have none

@@ -72,8 +72,11 @@ class PlainCalls:
             after = memory.view = self._view(values)
             if moved >> lane & 1:
                 result = memory.function(before, after)
-                is_number = isinstance(result, _NUMBERS)
-                results[0, lane] = result if is_number else self._numbers(result)[0]
+                if isinstance(result, _NUMBERS) and not self._form.terms:
+                    results[0, lane] = result
+                else:
+                    for term, value in enumerate(self._numbers(result)):
+                        results[term, lane] = value
 
     def _add(self, car: int, first_race: int, start: int, stop: int, _moved: int) -> None:
         """The same for added entries. A function may remember, so it sees each frame just once."""
@@ -97,11 +100,13 @@ class PlainCalls:
 
     def _numbers(self, result: Any) -> list[float]:
         """None becomes NaN, which the callback refuses."""
-        count = self._form.count
+        count, terms = self._form.count, self._form.terms
         try:
-            numbers: list[float] = np.array(result, np.float64).reshape(count).tolist()
+            listed = self._form.numbers_in(result) if terms else result
+            numbers: list[float] = np.array(listed, np.float64).reshape(count).tolist()
         except (TypeError, ValueError):
             wanted = f"{count} numbers" if count > 1 else "one number"
+            wanted = f"a number for each of {', '.join(terms)}" if terms else wanted
             raise ValueError(
                 f"{self._role}={self._function.name} must always return {wanted}, but it returned "
                 f"{reprlib.repr(result)}."

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from carrace_gym.sim.observation.layouts import Layout, ground_name
-from carrace_gym.sim.observation.readings import INFO, Readings
+from carrace_gym.sim.observation.readings import Readings, info_of
 from carrace_gym.sim.state.arrays import Numbers, Observations
 
 _FILE = Path(__file__).with_name("sample-races.npz")
@@ -37,8 +37,8 @@ def _column(entry: str, layout: Layout) -> Numbers:
 
 @functools.lru_cache(16)
 def sample_values(layout: Layout) -> Numbers:
-    """Shape (races, frames, values): the layout's entries, and then `INFO`."""
-    columns = [_column(entry, layout) for entry in (*layout.entries, *INFO)]
+    """Shape (races, frames, values): the layout's entries, and then its `info_of`."""
+    columns = [_column(entry, layout) for entry in layout.entries + info_of(layout)]
     values = np.stack(columns, axis=-1, dtype=np.float64)
     values.flags.writeable = False
     return values

@@ -8,7 +8,7 @@ import random
 import reprlib
 import traceback
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -34,15 +34,34 @@ class Form:
     views: int  # 2 for (before, after)
     has_info: bool = True
     count: int = 1  # of the numbers that it returns
+    terms: tuple[str, ...] = ()  # their names, if they are a reward's; with none, any are summed
 
     @classmethod
     def of(cls, role: str, layout: Layout) -> "Form":
         """`layout` is the learner's, with any added entries."""
         return cls(layout.base, 1, count=layout.added) if role == ENTRIES else cls(layout.base, 2)
 
+    def numbers_in(self, result: Any) -> Any:
+        """A result, with any named terms in their order."""
+        named = _by_name(result) if self.views == 2 else None
+        if named is None and not self.terms:
+            return result
+        if not self.terms:
+            return sum(named.values())
+        if named is None or named.keys() != set(self.terms):
+            raise ValueError("Its terms have changed.")
+        return [named[name] for name in self.terms]
+
     @property
     def steps(self) -> list[list[tuple[Any, ...]]]:
         return sample_steps(self.layout, self.views, self.has_info)
+
+
+def _by_name(result: Any) -> Any:
+    """The terms of a dict or a named tuple, or None."""
+    if isinstance(result, tuple) and hasattr(result, "_asdict"):
+        return result._asdict()
+    return result if isinstance(result, Mapping) else None
 
 
 class Trial(NamedTuple):
@@ -119,7 +138,7 @@ def trial_of(new_function: Callable[[], Any], form: Form, *arguments: Any) -> Tr
             function = new_function()
             for step, row in zip(race, rows, strict=False):
                 try:
-                    results[row] = function(*step, *arguments)
+                    results[row] = form.numbers_in(function(*step, *arguments))
                 except Exception as error:
                     errors[row] = error
     return Trial(np.where(np.isfinite(results), results, np.nan), errors)
@@ -129,19 +148,38 @@ def tried(function: CarFunction, form: Form) -> Trial:
     return trial_of(functools.partial(for_one_race, function, form), form)
 
 
-def entries_added_by(observe: CarFunction, layout: Layout) -> int:
-    """By its first result. If it raises at every step, so does this."""
-    form, errors = Form(layout.base, 1), []
+def _first_result(function: CarFunction, form: Form) -> Any:
+    """If it raises at every step, so does this."""
+    errors = []
     with quietly():
-        function = for_one_race(observe, form)
+        own = for_one_race(function, form)
         for step in form.steps[1]:
             try:
-                entries = function(*step)
-                break
+                return own(*step)
             except Exception as error:
                 errors.append(error)
-        else:
-            raise errors[0]
+    raise errors[0]
+
+
+@functools.lru_cache(64)
+def terms_of(reward: CarFunction, layout: Layout) -> tuple[str, ...]:
+    """The names in its first result, if it has any."""
+    try:
+        named = _by_name(_first_result(reward, Form(layout.base, 2))) if reward.is_users else None
+    except Exception:  # a race will show that
+        return ()
+    if named is not None and not (
+        named and all(isinstance(k, str) and k[:1] not in "_" for k in named)
+    ):
+        raise ValueError(
+            f"The terms of reward={reward.name} need names such as 'pace', with no _ in front."
+        )
+    return tuple(named or ())
+
+
+def entries_added_by(observe: CarFunction, layout: Layout) -> int:
+    """By its first result."""
+    entries = _first_result(observe, Form(layout.base, 1))
     array = np.asarray(entries, object)
     if array.ndim > 1 or not 0 < array.size <= MOST_ADDED or entries is None:
         raise ValueError(

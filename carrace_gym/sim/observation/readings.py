@@ -35,8 +35,15 @@ STANDING = (
 )
 ALWAYS_IN_INFO = ("score", "opponent_score", "place", "car_contact")
 INFO = (*STANDING, "steps", "drive", "steer", "waypoint_changed")
+# On a circuit these follow. The open field observes the first five, in the same units.
+POSE = ("x", "y", "heading", "heading_cos", "heading_sin", "lap_distance", "lap_length")
 _DIAGONALS, _PIXELS = DISTANCE_UNIT / DIAGONAL, DISTANCE_UNIT
 Values: TypeAlias = list[float] | NDArray[np.float64]  # of one car, or a row for each of many
+
+
+def info_of(layout: Layout) -> tuple[str, ...]:
+    """What rewards, endings and added entries can read beyond the observation."""
+    return INFO + POSE if layout.rangefinders else INFO
 
 
 class Vector(np.ndarray[Any, np.dtype[np.float64]]):
@@ -76,7 +83,7 @@ class _Reading:
     def rows(self, layout: Layout, has_info: bool) -> Any:
         """Where it stands among the layout's entries and then `INFO`, or None."""
         if not self.source.endswith("*"):
-            names = layout.entries + INFO if has_info else layout.entries
+            names = layout.entries + info_of(layout) if has_info else layout.entries
             return names.index(self.source) if self.source in names else None
         rows = np.arange(len(layout.entries))[layout.span(self.source[:-1])]
         return rows.reshape(-1, len(self.scale)) if np.ndim(self.scale) else rows
@@ -155,11 +162,13 @@ class Readings:
     mass, drag, engine, brakes, grip, turning_radius = map(_physics, USUAL_PHYSICS)
     added, observation = _reading(source="added_*"), _reading(source="*")
 
-    # In the open field.
+    # On a circuit, these are not for drivers.
     x, y = _reading(_PIXELS, shift=FIELD_SIZE / 2), _reading(_PIXELS, shift=FIELD_SIZE / 2)
     orientation = _reading(math.pi, "heading")
     orientation_cos = _reading(source="heading_cos")
     orientation_sin = _reading(source="heading_sin")
+
+    # In the open field.
     just_scored, other_just_passed_waypoint = _flag("scored"), _flag("other_scored")
     other_speed_ahead, other_speed_left = _reading(SPEED_UNIT), _reading(SPEED_UNIT)
     other_heading_cos, other_heading_sin = _reading(), _reading()
@@ -177,6 +186,7 @@ class Readings:
     last_lap_steps, best_lap_steps = _reading(kind=int), _reading(kind=int)
     wall_contacts, wall_contact, car_contact = _reading(kind=int), _flag(), _flag()
     drive, steer, waypoint_changed = _reading(), _reading(), _flag()
+    lap_distance, lap_length = _reading(), _reading()  # on a circuit, from its start line
 
     def __init__(self, observation: ArrayLike, layout: Layout | None = None) -> None:
         obs, self._layout = checked_observations(observation, [layout] if layout else USUAL_LAYOUTS)
@@ -264,7 +274,7 @@ def _rows_of(layout: Layout, has_info: bool) -> dict[str, Any]:
 
 
 def _why_not(layout: Layout, name: str) -> str:
-    if name in INFO:
+    if name in _READINGS and _READINGS[name].source in info_of(layout):
         return f"A driver sees only its observation, and {name} is not in it. Add it with observe=."
     if name in USUAL_PHYSICS:
         return f"{name} is observed only with observe_physics=True."
