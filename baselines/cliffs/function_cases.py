@@ -12,7 +12,7 @@ import carrace_gym
 from baselines.cliffs.env_cases import SENSIBLE
 from baselines.cliffs.interfaces import Single
 from baselines.cliffs.survey import Case
-from carrace_gym.experiments.timing.workloads import Workload
+from carrace_gym.experiments.timing.workloads import Workload, population
 from carrace_gym.rollout.live import Driver, LiveRace
 from carrace_gym.rollout.recording import save_recording
 from carrace_gym.sim.rules import RACE_STEPS
@@ -147,6 +147,7 @@ _OF_MANY_RACES: dict[str, dict[str, Callable[[int], Workload]]] = {
     },
     "evaluate, a network": {
         "Objective": _objective,
+        "Population": lambda races: population(_POPULATION, races // _POPULATION),
         "imitate": _imitation,
         "merge_fronts": _merging,
         "run_evolution": _evolution,

@@ -167,10 +167,9 @@ def evaluation_of(
     def results_of(rollout: Rollout) -> tuple[Scores, dict[str, Any]]:
         steps = {"steps": rollout.steps} if schedule.config.can_end_early else {}
         returns = {"returns": rollout.returns} if schedule.config.reward else {}
-        terms = rollout.term_names and zip(
-            rollout.term_names, rollout.take_terms(range(1)), strict=True
-        )
-        return rollout.scores, rollout.standings() | steps | returns | {TERMS: dict(terms)}
+        sums = rollout.take_terms(range(1)) if rollout.term_names else ()
+        terms = dict(zip(rollout.term_names, sums, strict=True))
+        return rollout.scores, rollout.standings() | steps | returns | {TERMS: terms}
 
     scores, standings = zip(*map(results_of, finished), strict=True)
     own, others = np.concatenate(scores, axis=1)

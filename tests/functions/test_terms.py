@@ -91,7 +91,7 @@ def test_evaluate_sums_each_term_over_a_race():
 
 @pytest.mark.parametrize("algorithm", ["fast-ppo", "ppo"])
 def test_a_runs_history_and_tensorboard_have_the_terms(algorithm, tmp_path):
-    short = {"steps": 1, "curve_points": 1, "curve_races": 2, "max_episode_steps": 20, "n_envs": 8}
+    short = {"steps": 1, "curve_points": 1, "curve_races": 2, "max_episode_steps": 20, "n_envs": 32}
     settings = {"algorithm": algorithm, "reward": FORMS["compiled"], "tensorboard": True}
     agent = carrace_gym.run_training(tmp_path, settings | short | {"opponents": ["solo"]})
     results = (

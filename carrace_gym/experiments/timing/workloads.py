@@ -159,13 +159,13 @@ def all_cars(races: int) -> Workload:
     return _repeated(lambda: envs.step(next(actions)), races)
 
 
-def population() -> Workload:
-    """Of 64 networks of 16 neurons in NumPy, with four races each."""
+def population(size: int = 64, races: int = 4) -> Workload:
+    """Of networks of 16 neurons in NumPy, with so many races each."""
     random = np.random.default_rng(0)
-    weights = [random.standard_normal((64, *shape), np.float32) for shape in ((28, 16), (16, 9))]
+    weights = [random.standard_normal((size, *shape), np.float32) for shape in ((28, 16), (16, 9))]
     members = Population(users_module().networks, tuple(weights))
-    objective = Objective(["solo"], 4, threads=1)
-    return lambda: len(objective.of_agents(members)) * 4 * RACE_STEPS
+    objective = Objective(["solo"], races, threads=1)
+    return lambda: len(objective.of_agents(members)) * races * RACE_STEPS
 
 
 def evaluation(threads: int, agent: AgentLike = "builtin:sensible") -> Workload:

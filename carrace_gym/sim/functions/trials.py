@@ -44,10 +44,8 @@ class Form:
     def numbers_in(self, result: Any) -> Any:
         """A result, with any named terms in their order."""
         named = _by_name(result) if self.views == 2 else None
-        if named is None and not self.terms:
-            return result
         if not self.terms:
-            return sum(named.values())
+            return result if named is None else sum(named.values())
         if named is None or named.keys() != set(self.terms):
             raise ValueError("Its terms have changed.")
         return [named[name] for name in self.terms]
