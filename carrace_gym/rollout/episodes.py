@@ -253,7 +253,7 @@ class Episodes(Rollout):
 
     def _follow_start(self, races: Integers) -> None:
         self.opponents.follow_start(self, len(races) == self.count)
-        if self.ended_races:
+        if self.autoreset:
             self.ended[races] = False
             self.note_ended(self.ended)
 

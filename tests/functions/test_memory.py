@@ -227,3 +227,21 @@ def test_whatever_a_plain_function_raises_reaches_the_caller_with_its_line(role,
     assert raised.traceback[-1].name == "fails_far_away"
     envs.reset(seed=0)
     assert not envs.step([7] * 40)[2].any()
+
+
+def test_a_race_that_ended_in_a_step_which_then_failed_is_forgotten_by_a_reset():
+    def ends_or_fails(before, after):
+        assert after.x < 6000
+        return after.x > 5000
+
+    envs = gym.make_vec("CarRace-v0", 40, end_when=ends_or_fails)
+    cars = np.full((40, 1, 6), [200.0, 200, 0, 0, 0, 0])
+    cars[[0, 39], 0, 0] = 5500, 6500
+    envs.reset(seed=0, options={"cars": cars})
+    with pytest.raises(AssertionError):
+        envs.step([7] * 40)
+    cars[[0, 39], 0, 0] = 200, 5500
+    envs.reset(seed=0, options={"cars": cars})
+    for _ in range(3):
+        envs.step([7] * 40)
+    assert envs.race_seeds[0] == 0
