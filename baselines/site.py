@@ -59,6 +59,8 @@ def _directive(name: str, content: str) -> str:
 def _api() -> str:
     """The public names, and the classes of what they give back."""
     public = {name: getattr(carrace_gym, name) for name in carrace_gym.__all__}
+    # For another name of a class, Sphinx says only whose alias it is.
+    public |= {each.__name__: each for each in public.values() if inspect.isclass(each)}
     for function in list(filter(inspect.isfunction, public.values())):
         given = function.__annotations__["return"]
         if inspect.isclass(given) and given.__module__.startswith("carrace_gym"):

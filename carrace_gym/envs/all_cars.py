@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from carrace_gym.envs.vector import CarRaceVectorEnv
 from carrace_gym.rollout.episodes import Ends, Step
-from carrace_gym.sim.config import RaceOptions, lists_options
+from carrace_gym.sim.config import OPTIONS, RaceOptions, lists_options
 from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.state.report import Report
+from carrace_gym.validation.checks import check_keywords
 
 
 class CarRaceParallelVectorEnv(CarRaceVectorEnv):
@@ -42,6 +43,7 @@ class CarRaceParallelVectorEnv(CarRaceVectorEnv):
         threads: int | None = None,
         **options: Unpack[RaceOptions],
     ) -> None:
+        check_keywords("parallel_vec_env", options, [*OPTIONS, "config"])
         how: dict[str, Any] = {"render_mode": render_mode, "threads": threads, "preset": env}
         super().__init__(num_envs, opponent=None, autoreset_mode=autoreset_mode, **how, **options)
         self.car_observation_space = self.single_observation_space
@@ -55,6 +57,7 @@ class CarRaceParallelVectorEnv(CarRaceVectorEnv):
         self._needs_pairs = False  # `step` checks the whole shape
 
     def step(self, actions: Any) -> Step:
+        """Take an action for each car of each race. Those of cars that are out are ignored."""
         self._check_step(actions)
         given = np.asarray(actions)
         if given.shape not in (self.action_space.shape, (self.num_envs, self.config.num_cars)):
@@ -63,7 +66,14 @@ class CarRaceParallelVectorEnv(CarRaceVectorEnv):
                 f"not {given.shape}."
             )
         by_car = given.swapaxes(0, 1).reshape(-1, *given.shape[2:])
-        report, ends = self._episodes.step_many(by_car)
+        racing = self._episodes.racing if self.config.can_end_early else None
+        try:
+            report, ends = self._episodes.step_many(by_car)
+        except ValueError:
+            self._name_a_wrong_action(given)
+            raise
+        if racing is not None:  # the clock ends nothing for a car that was out already
+            np.logical_and(report.truncated, racing.ravel(), out=report.truncated)
         self._show()
         report = self._by_race(report)
         infos = self._infos(report.standing, report.filled_in)
@@ -72,6 +82,13 @@ class CarRaceParallelVectorEnv(CarRaceVectorEnv):
             infos |= self._final_infos(Ends(races, self._by_race(ends.report)))
         seen = self._episodes.observations(report)
         return seen, report.rewards, report.terminated, report.truncated, infos
+
+    def _name_a_wrong_action(self, actions: NDArray[Any]) -> None:
+        for race, car in np.ndindex(actions.shape[:2]):
+            try:
+                self.config.ground.actions.checked(actions[race, car], f"Action [{race}, {car}]")
+            except ValueError as error:
+                raise error from None
 
     def _as_it_stands(self) -> Report:
         return self._by_race(super()._as_it_stands())

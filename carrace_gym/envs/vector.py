@@ -80,6 +80,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         seed: int | Sequence[int | None] | Streams | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Observations, dict[str, Any]]:
+        """Begin the races of seed, seed + 1 and so on. `options` may also have a `reset_mask`."""
         options, episodes = dict(options or {}), self._episodes
         mask = self._checked_mask(options.pop("reset_mask")) if "reset_mask" in options else None
         races = episodes.every_race if mask is None else np.flatnonzero(mask)

@@ -49,6 +49,7 @@ class Objective:
         target, demonstrations: What the histograms, and the errors of imitation, compare with.
         threads: By default one for each core.
         task: A run's settings of the race, such as `env`, `circuit` and `reward`, or a `config`.
+            As in a run, each race draws its seat unless `seat` is given.
     """
 
     def __init__(

@@ -99,24 +99,28 @@ class Entrant:
         if not self.in_python:
             return self  # its memory is in the blocks
         twin = copy.copy(self)
+        twin.asked = self.asked.own_copy(self.layout)
         if self._takes_batches:
-            changes_itself = not self.asked.takes_batches(self.layout, in_turn=True)
-            if copies > 1 and (changes_itself or self._state is not None):
+            if copies > 1 and (twin.asked is not self.asked or self._state is not None):
                 raise ValueError(
                     f"The opponent {self.asked.name} takes all races at once and remembers, so its "
                     "race cannot be copied into many. Give it as a class that drives one car."
                 )
-            twin.asked = self.asked.own_copy(self.layout) if changes_itself else self.asked
             twin._state = copy.deepcopy(self._state)
             return twin
         twin._policies, twin._copies, twin._held = {}, {}, {}
         for slot, policy in self._policies.items():
             agent = self._copies.get(slot, self.asked)
             for place in range(slot * copies, (slot + 1) * copies):
-                own = twin._copies[place] = agent.own_copy(self.layout)
+                if copies > 1 or slot in self._copies:
+                    twin._copies[place] = agent.own_copy(self.layout)
+                own = twin._copies.get(place, twin.asked)
                 twin._policies[place] = copy.deepcopy(policy, {id(agent.code): own.code})
                 twin._held[place] = self._held[slot]
         return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Entrant":
+        return self.copy()
 
     def addresses(self, batch: RaceBatch) -> tuple[int, ...]:
         """Its row of the table of drivers: see `DRIVER`."""

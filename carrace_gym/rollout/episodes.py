@@ -493,10 +493,10 @@ class Episodes(Rollout):
         """What no reset changes, and so what a snapshot must share with an env."""
         fixed = {name: getattr(self.config, name) for name in _FIXED_OPTIONS}
         return fixed | {
-            "observe": str(self.config.observe),
-            "end_when": str(self.config.end_when),
+            "observe": self.config.observe,
+            "end_when": self.config.end_when,
             "rangefinders": self.ground.layout.rangefinders,
             "sensors": self.ground.layout.name,
-            "reward": "a vector" if len(self.behaviour) else str(self.config.function(REWARD)),
+            "reward": "a vector" if len(self.behaviour) else self.config.function(REWARD),
             "learning cars": self.learners,
         }

@@ -1,13 +1,17 @@
 """Saving an env's races, and putting them back into that env or into one like it."""
 
+import functools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.rollout.episodes import Episodes, OpponentLike
 from carrace_gym.sim.batch import SavedRaces
+from carrace_gym.sim.functions.behaviour import recorded
+from carrace_gym.sim.functions.records import CarFunction, Record
+from carrace_gym.sim.observation.layouts import Layout
 
 if TYPE_CHECKING:
     from carrace_gym.rollout.entrants import Entrant
@@ -63,9 +67,31 @@ def _check_fit(episodes: Episodes, snapshot: Snapshot) -> None:
     theirs, ours = snapshot.settings, episodes.fixed_settings
     if snapshot.races.count not in (1, episodes.count):
         theirs, ours = {"num_envs": snapshot.races.count}, {"num_envs": episodes.count}
-    if ours != theirs:
-        name = next(name for name in ours if ours[name] != theirs[name])
+    if ours == theirs:
+        return
+    for name, own in ours.items():
+        other = theirs[name]
+        if own == other or _are_alike(own, other, name, episodes.config.layout):
+            continue
+        shown = [str(each) if isinstance(each, CarFunction) else each for each in (other, own)]
         raise ValueError(
-            f"This snapshot is of an env with {name}={theirs[name]!r}, and this env has "
-            f"{name}={ours[name]!r}."
+            f"This snapshot is of an env with {name}={shown[0]!r}, and this env has "
+            + (
+                "another function of that name."
+                if shown[0] == shown[1]
+                else f"{name}={shown[1]!r}."
+            )
         )
+
+
+def _are_alike(one: object, other: object, role: str, layout: Layout) -> bool:
+    """A user's function that has been pickled, or defined again, is known by its behaviour."""
+    if not (isinstance(one, CarFunction) and isinstance(other, CarFunction)):
+        return False
+    is_named_alike = one.is_users and other.is_users and str(one) == str(other)
+    return is_named_alike and _behaviour(one, role, layout) == _behaviour(other, role, layout)
+
+
+@functools.lru_cache(64)
+def _behaviour(function: CarFunction, role: str, layout: Layout) -> object:
+    return cast(Record, recorded(function, role, layout))["behaviour"]

@@ -146,7 +146,8 @@ class _Loop:
 
     def _add_point(self) -> None:
         task, agent = self.task, self._agent(self.learner.agent())
-        point = task.settings.curve_point(agent, task.steps_done, self.seconds, task.threads)
+        stage = task.steps_done, self.seconds, self._fraction_done()
+        point = task.settings.curve_point(agent, *stage, task.threads)
         self.history.append(point | self.learner.curve_metrics())
         self.learner.log_scalars({k: each for k, each in point.items() if k not in AXES})
 

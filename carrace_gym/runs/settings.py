@@ -176,11 +176,11 @@ class RunSettings(Settings):
         return opponents
 
     def curve_point(
-        self, agent: Agent, steps: int, seconds: float, threads: int | None
+        self, agent: Agent, steps: int, seconds: float, done: float, threads: int | None
     ) -> CurvePoint:
         """Mean scores on evaluation races, which are neither trained on nor used to pick."""
         # A fixed track is what the run trains on, so the curve takes random waypoints.
-        reward = cast(CarFunction, self.config.function(REWARD))
+        reward = self.reward_at(done) or cast(CarFunction, self.config.function(REWARD))
         terms = terms_of(reward, self.config.layout)
         config = self.test_config.changed(waypoints=None, reward=reward if terms else None)
         results = {

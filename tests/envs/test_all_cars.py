@@ -40,7 +40,7 @@ def test_each_race_is_that_of_the_pettingzoo_env(name):
                 alone, restarts = env.reset()[:1], restarts + 1
             for car, agent in enumerate(env.possible_agents):
                 if agent not in alone[0]:
-                    assert (together[1][race, car], together[2][race, car]) == (0, True)
+                    assert [each[race, car] for each in together[1:4]] == [0, True, False]
                     continue
                 if len(alone) > 1:
                     alone[-1][agent].pop("TimeLimit.truncated", None)
@@ -67,6 +67,10 @@ def test_it_refuses_opponents_seats_and_actions_of_another_shape():
     envs.reset(seed=0)
     with pytest.raises(ValueError, match=r"shape \(3, 2\), with the axes"):
         envs.step(np.full((2, 3), 7))
+    with pytest.raises(ValueError, match=r"Action \[0, 1\] must be"):
+        envs.step([[7, 9], [7, 7], [7, 7]])
+    with pytest.raises(TypeError, match="opponent"):
+        carrace_gym.parallel_vec_env(3, opponent="greedy")
     with pytest.raises(AttributeError, match="no opponent"):
         envs.set_opponent("sensible")
     with pytest.raises(ValueError, match="no other seat"):

@@ -1,6 +1,7 @@
 import copy
 import pickle
 
+import cloudpickle
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -164,3 +165,53 @@ def test_the_planner_among_the_baselines_beats_the_scripted_driver(monkeypatch):
     scores = [planning.race(seed=seed, max_episode_steps=300) for seed in range(4)]
     scripted = carrace_gym.evaluate("greedy", races=50, max_episode_steps=300)
     assert np.mean(scores) > scripted.scores.mean() + 1
+
+
+@pytest.mark.parametrize("steps", [0, 12])
+@pytest.mark.parametrize("opponent", [weaver, Weaver])
+def test_an_opponent_that_remembers_in_itself_goes_with_a_snapshot_and_a_copy(opponent, steps):
+    env = gym.make("CarRace-v0", opponent=opponent())
+    env.reset(seed=0)
+    play(env, [7] * steps)
+    snapshot, twin = env.unwrapped.snapshot(), copy.deepcopy(env)
+    expected = play(twin, [7] * 20)
+    assert_same(play(env, [7] * 20), expected)
+    env.unwrapped.restore(snapshot)
+    assert_same(play(env, [7] * 20), expected)
+
+
+def test_a_function_of_the_same_name_is_taken_only_if_it_behaves_alike():
+    def paying(points):
+        return lambda before, after: points
+
+    source, like, unlike = (gym.make("CarRace-v0", reward=paying(k)) for k in (1, 1, 2))
+    for env in (source, like, unlike):
+        env.reset(seed=0)
+    like.unwrapped.restore(source.unwrapped.snapshot())
+    with pytest.raises(ValueError, match="another function of that name"):
+        unlike.unwrapped.restore(source.unwrapped.snapshot())
+
+
+def test_a_snapshot_rewinds_the_generator_of_a_rewards_instance():
+    class Lottery:
+        def __init__(self):
+            self.random = np.random.default_rng(0)
+
+        def __call__(self, before, after):
+            return self.random.random()
+
+    env = gym.make("CarRace-v0", reward=Lottery)
+    env.reset(seed=0)
+    snapshot = env.unwrapped.snapshot()
+    for _ in range(2):
+        assert_same(play(env, [7] * 5)[1], np.random.default_rng(0).random(5))
+        env.unwrapped.restore(snapshot)
+
+
+def test_cloudpickle_takes_a_snapshot_with_a_compiled_opponent():
+    env = gym.make("CarRace-v0", opponent=carrace_gym.compiled(lambda car: 7 + (car.speed > 3)))
+    env.reset(seed=0)
+    stored = cloudpickle.dumps(env.unwrapped.snapshot())
+    expected = play(env, [7] * 20)
+    env.unwrapped.restore(pickle.loads(stored))
+    assert_same(play(env, [7] * 20), expected)

@@ -10,6 +10,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from carrace_gym.runtime.copies import independent_copy
 from carrace_gym.sim.functions.records import ENTRIES, CarFunction
 from carrace_gym.sim.functions.trials import Form, copy_of, for_one_race
 from carrace_gym.sim.observation.readings import INFO, Readings
@@ -106,7 +107,9 @@ class PlainCalls:
             numbers: list[float] = np.array(listed, np.float64).reshape(count).tolist()
         except (TypeError, ValueError):
             wanted = f"{count} numbers" if count > 1 else "one number"
-            wanted = f"a number for each of {', '.join(terms)}" if terms else wanted
+            wanted = (
+                f"a number for each of {', '.join(terms)}, and no other term" if terms else wanted
+            )
             raise ValueError(
                 f"{self._role}={self._function.name} must always return {wanted}, but it returned "
                 f"{reprlib.repr(result)}."
@@ -122,14 +125,17 @@ class PlainCalls:
 
     def copied(self, memories: Memories, copies: int = 1) -> Memories:
         """Several `copies` of the first race's go to as many races."""
-        return {
-            (car, race + later): Memory(
-                copy_of(each.function, self._function, self._form, self._live),
-                *(each.starts, each.view, each.frame, each.entries),
-            )
-            for (car, race), each in memories.items()
-            for later in range(copies)
-        }
+        twins = {}
+        for later in range(copies):
+            functions = self._copies_of([each.function for each in memories.values()])
+            for ((car, race), each), function in zip(memories.items(), functions, strict=True):
+                twins[car, race + later] = dataclasses.replace(each, function=function)
+        return twins
+
+    def _copies_of(self, functions: list[Callable[..., Any]]) -> list[Callable[..., Any]]:
+        if isinstance(self._function.code, type):  # an instance may have made a random generator
+            return list(independent_copy(functions, False, self._live))
+        return [copy_of(each, self._function, self._form, self._live) for each in functions]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "PlainCalls":
         twin = PlainCalls(self._role, self._function, self._form, *self._live)
