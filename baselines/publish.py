@@ -65,8 +65,7 @@ def cliff_table(rows: list[Result]) -> Table:
 
 
 def _cliffs() -> dict[str, Table]:
-    file = RESULTS / "cliffs.json"
-    return {"cliffs": cliff_table(json.loads(file.read_text()) if file.exists() else [])}
+    return {"cliffs": cliff_table(json.loads((RESULTS / "cliffs.json").read_text()))}
 
 
 def _pixel_results() -> dict[str, Result]:
@@ -104,7 +103,7 @@ def _headlines() -> dict[str, Table]:
         "speed-headlines": dataclasses.replace(
             speed,
             rows=[*speed.rows[:3], *(r for r in speed.rows if r[0].endswith("64 by 64 pixels"))],
-        ),
+        ).columns((0, 1, 2, 3)),
     }
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 import itertools
 import os
 import pkgutil
@@ -56,7 +57,12 @@ def agent_names() -> list[str]:
     Returns:
         The names of the scripted drivers, the bundled agents, and the variants of those.
     """
-    return [*SCRIPTED, *sorted(file.stem for file in _BUNDLED.glob("*.json")), *VARIANTS]
+    return [*SCRIPTED, *_bundled_names(), *VARIANTS]
+
+
+@functools.cache
+def _bundled_names() -> list[str]:
+    return sorted(file.stem for file in _BUNDLED.glob("*.json"))
 
 
 def is_agent_name(name: str) -> bool:

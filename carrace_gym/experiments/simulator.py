@@ -139,5 +139,5 @@ class SpeedExperiment(Experiment):
         return speeds_and_costs(runner.size(3, 0), runner.quick)
 
     def tables(self, result: dict[str, Any]) -> dict[str, Table]:
-        speeds = speed_table(result["speeds"]).columns((0, 1, 2, 4))
+        speeds = speed_table(result["speeds"]).columns((0, 1, 2, 4, 5))
         return {"speed": speeds, "startup-and-memory": cost_table(result["costs"])}

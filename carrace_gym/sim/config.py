@@ -170,7 +170,8 @@ class RaceConfig(Settings):
         else:
             code = look_up(role, function.name, self.ground.rewards if role == REWARD else {})
             function = dataclasses.replace(function, code=code, is_compiled=True)
-        function.all_settings(1 if role == ENTRIES else 2)
+        if function.is_users or function.settings:
+            function.all_settings(1 if role == ENTRIES else 2)
         return function
 
     def function(self, role: str) -> CarFunction | None:

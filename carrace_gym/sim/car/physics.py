@@ -72,11 +72,12 @@ def _checked(name: str, value: object) -> Parameter:
 
 
 PhysicsLike: TypeAlias = Physics | Mapping[str, Any] | None
-USUAL_PHYSICS: dict[str, float] = vars(Physics())
+_USUAL = Physics()
+USUAL_PHYSICS: dict[str, float] = vars(_USUAL)
 
 
 def checked_physics(physics: PhysicsLike) -> Physics | None:
     """Take a `Physics` or a dict of some of its fields. None stands for the competition's car."""
     if not isinstance(physics, Physics | None):
         physics = build(Physics, physics, "physics")
-    return None if physics == Physics() else physics
+    return None if physics == _USUAL else physics
