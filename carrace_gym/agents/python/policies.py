@@ -43,7 +43,9 @@ class ReadingsPolicy:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "ReadingsPolicy":
         twin = copy.copy(self)
-        twin.code = copy.deepcopy(self.code, memo)
+        # From Python 3.14, `deepcopy` no longer looks in the memo for a function.
+        is_replaced = id(self.code) in memo
+        twin.code = memo[id(self.code)] if is_replaced else copy.deepcopy(self.code, memo)
         return twin
 
     def __call__(self, observation: Observations) -> Action:
