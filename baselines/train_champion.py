@@ -1,4 +1,4 @@
-"""Training `champion`: its recipe, then a league with its exploiters, then a polish."""
+"""Training `champion`: its recipe, a league with its exploiters, a polish, and cars that stray."""
 
 from pathlib import Path
 
@@ -24,30 +24,45 @@ SECOND_STAGE = merged(
         "model": {"batch_size": 8192, "gamma": 0.992, "ent_coef": 0.004, "final_ent_coef": 0.0002},
     },
 )
-LAST_STAGE = merged(
+THIRD_STAGE = merged(
     SECOND_STAGE,
     {
         **{"steps": 60_000_000, "reward": "score", "learning_rate": 4e-4, "curve_points": 1},
         "model": {"batch_size": 16_384, "ent_coef": 0.0005, "final_ent_coef": 0},
     },
 )
+# Cars that leave the field, as an untrained learner's may, and cars that go backward.
+STRAYS = [
+    *(f"aimless:speed={speed}" for speed in (20, 20, 20, 12, -20, -20, -4)),
+    *("aimless:speed=-20:steer=1", "aimless:speed=-3:steer=-1", "aimless:speed=6:steer=1"),
+    "reverse:speed_limit=3",
+]
+LAST_STAGE = merged(
+    THIRD_STAGE,
+    {
+        **{"steps": 50_000_000, "learning_rate": 3e-4, "curve_points": 10, "curve_races": 400},
+        "opponents": [*SCRIPTED * 2, "self", "self", *IDLERS, *STRAYS],
+        "model": {"n_epochs": 1},
+    },
+)
 
 
-def _run(name: str, settings: SettingsTable) -> str:
+def run(name: str, settings: SettingsTable) -> str:
     """Make a run, or finish it, or find it done."""
     folder = Path("runs", name)
-    run_training(folder, None if folder.exists() else settings, threads=1)
+    run_training(folder, None if folder.exists() else settings)
     return folder.as_posix()
 
 
 def train() -> Path:
     """The folder of the last stage."""
-    last = _run("champion-1", FIRST_STAGE)
+    last = run("champion-1", FIRST_STAGE)
     exploiters = [
-        _run("exploiter", EXPLOITER | {"opponents": [last]}),
-        _run("exploiter-twin", TWIN | {"opponents": [last], "start_from": last}),
+        run("exploiter", EXPLOITER | {"opponents": [last]}),
+        run("exploiter-twin", TWIN | {"opponents": [last], "start_from": last}),
     ]
     league = [*SCRIPTED, *["self"] * 4, *exploiters, *IDLERS]
-    last = _run("champion-2", SECOND_STAGE | {"opponents": league, "start_from": last})
+    last = run("champion-2", SECOND_STAGE | {"opponents": league, "start_from": last})
     league = [*SCRIPTED * 4, "self", "self", *exploiters, *IDLERS]
-    return Path(_run("champion", LAST_STAGE | {"opponents": league, "start_from": last}))
+    last = run("champion-3", THIRD_STAGE | {"opponents": league, "start_from": last})
+    return Path(run("champion", LAST_STAGE | {"start_from": f"{last}/agent.json"}))

@@ -89,7 +89,7 @@ class Evolver(Learner):
     def _start(self, demonstrations: Demonstrations | None) -> Genomes | None:
         evolution = self.evolution
         if evolution.start_from is not None:
-            earlier: Any = load_agent(Path(evolution.start_from))
+            earlier: Any = load_agent(evolution.start_from)
             is_compiled = isinstance(earlier, Controller)
             genome = self.family.adopted(earlier.family, earlier.genome) if is_compiled else None
             if genome is None:

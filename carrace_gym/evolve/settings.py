@@ -11,6 +11,7 @@ from carrace_gym.agents.families.networks.continuous import ContinuousMlp
 from carrace_gym.agents.families.networks.mlp import Mlp
 from carrace_gym.agents.families.table import EVOLVABLE, add_family
 from carrace_gym.agents.family import Family
+from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.demonstrations import Demonstrations
 from carrace_gym.evolve.coordinates import Coordinates, StandardisedInputs
 from carrace_gym.evolve.measurements import check_race_count
@@ -56,7 +57,7 @@ class Evolution(RunSettings):
     objectives: tuple[str, ...] = (SCORE,)
     target: str | Mapping[str, Any] = "human"  # the habits that the histograms compare with
     standardised_inputs: bool | None = None  # by default, for an mlp under es
-    start_from: str | None = None  # a finished run's folder or an agent file, of the same family
+    start_from: str | None = None  # an agent of the same family
     supervised_seeding: bool = False
     generations: _Amount = 200
     races: _Amount = 5  # a genome, against each opponent, in each generation
@@ -177,6 +178,10 @@ def evolution_from(settings: Mapping[str, Any]) -> Evolution:
     named = spelled_out(settings)
     if named.get("reward"):
         named.setdefault("objectives", [RETURN])
+    if named.get("start_from") and "family_settings" not in named:
+        earlier = getattr(load_agent(named["start_from"]), "family", None)
+        if earlier and (named.get("family") or earlier.name) == earlier.name:
+            named["family"] = earlier
     if isinstance(family := named.get("family"), Family):
         own = dataclasses.asdict(family) | named.get("family_settings", {})
         named |= {"family": type(family), "family_settings": own}

@@ -2,7 +2,9 @@
 
 import copy
 import itertools
+import re
 from collections.abc import Mapping
+from typing import Any, cast
 
 import gymnasium as gym
 
@@ -12,7 +14,7 @@ from carrace_gym.agents.families.networks.continuous import ContinuousMlp
 from carrace_gym.agents.families.networks.mlp import Mlp
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.learn.networks import Layer, TorchNetwork, network_of
+from carrace_gym.learn.networks import POLICY_KINDS, Layer, TorchNetwork, network_of
 from carrace_gym.learn.sb3_models import actions_of, made_by, view_of
 from carrace_gym.learn.views import View, view_of_frames
 from carrace_gym.runtime.extras import needs_extra
@@ -173,15 +175,23 @@ def to_sb3(agent: AgentLike, env: GymEnv | None = None) -> PPO:
         policy_kwargs=policy,
         device="cpu",
     )
-    genes = torch.split(
-        torch.from_numpy(own.genome), [(fan_in + 1) * fan_out for fan_in, fan_out in family.layers]
-    )
-    layers = [
-        layer
-        for layer in (*model.policy.mlp_extractor.policy_net, model.policy.action_net)
-        if isinstance(layer, torch.nn.Linear)
-    ]
-    for layer, values in zip(layers, genes, strict=True):
-        rows = values.view(-1, layer.out_features)
-        layer.load_state_dict({"weight": rows[:-1].T, "bias": rows[-1]})
+    put_network(model, own)
     return model
+
+
+def put_network(model: BaseAlgorithm, agent: Controller) -> None:
+    """Give a model's policy the weights of an agent of the same shape."""
+    policy: Any = model.policy
+    weights = policy.state_dict()
+    kind = POLICY_KINDS[type(policy).__module__]
+    layers = [match[1] for name in weights if (match := re.fullmatch(kind.layers, name))]
+    shapes = cast(Mlp, agent.family).layers
+    sizes = [(fan_in + 1) * fan_out for fan_in, fan_out in shapes]
+    for layer, genes in zip(layers, torch.tensor(agent.genome).split(sizes), strict=True):
+        rows = genes.view(-1, len(weights[f"{layer}.bias"]))
+        weights[f"{layer}.weight"] = rows[:-1].T
+        weights[f"{layer}.bias"] = rows[-1]
+    policy.load_state_dict(weights)
+    for name in ("q_net", "actor"):  # DQN and TD3 keep a copy that lags behind
+        if target := getattr(policy, f"{name}_target", None):
+            target.load_state_dict(getattr(policy, name).state_dict())

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.family import Genome
 from carrace_gym.envs.sb3 import make_sb3_vec_env
 from carrace_gym.io.files import atomic
 from carrace_gym.learn.settings import NetworkTraining
@@ -18,7 +19,7 @@ with needs_extra("learn"):
     from stable_baselines3.common.logger import Logger, configure
 
     from carrace_gym.learn.acceleration import torch_set_for_small_networks
-    from carrace_gym.learn.export import compiled_policy
+    from carrace_gym.learn.export import compiled_policy, put_network
     from carrace_gym.learn.models import build_model
 
 _OWN_PROGRESS = "_update_current_progress_remaining"
@@ -65,6 +66,9 @@ class Sb3Learner(Learner):
 
     def agent(self) -> Controller:
         return compiled_policy(self._model, View(self.task.config.layout), made={})
+
+    def adopt(self, genome: Genome) -> None:
+        put_network(self._model, Controller(self.agent().family, genome))
 
     def state(self) -> dict[str, object]:
         entropy = getattr(self._model, "log_ent_coef", None)

@@ -5,8 +5,10 @@ from collections import ChainMap
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
+from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.families.networks.continuous import ContinuousMlp
 from carrace_gym.agents.families.networks.mlp import Activation, Mlp, Widths
+from carrace_gym.agents.loading import load_agent
 from carrace_gym.runs.learner import Learner
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.runs.settings import RunSettings, spelled_out
@@ -26,6 +28,7 @@ _CONTINUOUS_ONLY = ("sac", "td3")  # whose policies end in tanh
 # The options that add entries, which the symmetric view lacks.
 _SENSORS = ("circuit", "observe", *(sensor.option for sensor in SENSORS))
 _ENDLESS = 2**53
+SHAPE = ("hidden", "activation", "symmetric")  # the settings that say what the network is like
 LEARNERS: dict[str, type[Learner]] = {}  # users' own
 
 
@@ -38,7 +41,7 @@ class Training(RunSettings):
     model: SettingsTable = field(default_factory=dict)
     self_play_interval: Count = 1_000_000  # steps between the copies that "self" stands for
     past_selves: Annotated[int, between(1, 100)] = 4  # how many of the latest copies "self" is
-    start_from: str | None = None  # a finished run's folder, whose state is taken over
+    start_from: str | None = None  # a finished run's folder, or any agent that is a network
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +102,18 @@ def add_learner(learner: type[Learner]) -> None:
     register("learner", learner, LEARNERS)
 
 
+def starting_network(start_from: str) -> Controller:
+    """The plain network within an agent, without any rule or script that helps it."""
+    agent = load_agent(start_from)
+    try:
+        if not (isinstance(agent, Controller) and isinstance(agent.family, Mlp)):
+            raise ValueError("it is no plain network from the observation to the actions")
+        network = agent.family.network
+    except ValueError as reason:
+        raise ValueError(f"Training cannot start from {start_from}: {reason}.") from None
+    return Controller(network, agent.genome[: network.genes])
+
+
 def training_from(given: SettingsTable) -> Training:
     settings = spelled_out(given)
     algorithm = given.get("algorithm", FAST_PPO)
@@ -118,8 +133,12 @@ def training_from(given: SettingsTable) -> Training:
     preset = look_up("env", settings.get("env", DEFAULT_ENV), ENVS)
     race = preset | {name: value for name, value in settings.items() if value}
     tuned = dict(TUNED[algorithm])
-    if any(race.get(name) for name in _SENSORS):
-        tuned["symmetric"] = False
     if race.get("actions") == STICKS.name:
         tuned = merged(tuned, _CONTINUOUS.get(algorithm, {}))
+    # A resumed run has stored its network's shape, and what it started from may be gone.
+    if settings.get("start_from") and not all(name in settings for name in SHAPE):
+        network = starting_network(settings["start_from"]).family
+        tuned |= {name: getattr(network, name) for name in SHAPE}
+    if any(race.get(name) for name in _SENSORS):
+        tuned["symmetric"] = False
     return NetworkTraining.of(merged(tuned | budget, settings), "training")

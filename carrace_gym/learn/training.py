@@ -2,17 +2,30 @@
 
 import functools
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
-from carrace_gym.agents.files import read_agent
+from carrace_gym.agents.families.networks.mlp import Mlp
+from carrace_gym.agents.loading import built_in_agent_name
 from carrace_gym.io.run_folder import Run
 from carrace_gym.learn.fast.learner import FastLearner
-from carrace_gym.learn.settings import FAST_PPO, LEARNERS, NetworkTraining, Training, training_from
+from carrace_gym.learn.settings import (
+    FAST_PPO,
+    LEARNERS,
+    SHAPE,
+    NetworkTraining,
+    Training,
+    starting_network,
+    training_from,
+)
 from carrace_gym.runs.learner import Learner, Task
 from carrace_gym.runs.loop import carry_out, restore_from
 from carrace_gym.runs.settings import Report
 from carrace_gym.runtime.threads import checked_threads
+from carrace_gym.sim.config import plain_option
 from carrace_gym.validation.settings import SettingsTable
+
+if TYPE_CHECKING:
+    from carrace_gym.learn.sb3_learner import Sb3Learner
 
 
 def run_training(
@@ -51,26 +64,43 @@ def make_learner(run: Run, threads: int | None, settings: SettingsTable) -> Lear
 
         learner = Sb3Learner(task, training, run.folder)
     if training.start_from is not None and not any(run.folder.glob("checkpoint.*")):
-        _take_over(Run(training.start_from), training, learner)
+        _start_from(training.start_from, training, learner)
     return learner
 
 
-def _take_over(earlier: Run, training: Training, learner: Learner) -> None:
-    theirs = earlier.settings("train")
-    own = training.flat()
-    must_agree = ["hidden", "activation", "symmetric"]
-    # Only the networks of Stable-Baselines3's algorithms may fit each other.
-    if {FAST_PPO, *LEARNERS} & {theirs.get("algorithm"), training.algorithm}:
-        must_agree.insert(0, "algorithm")
-    for name in must_agree:
-        if theirs.get(name) != own.get(name):
-            raise ValueError(
-                f"To start from {earlier.folder}, set {name} to its {theirs.get(name)!r}."
-            )
-    layout = training.config.layout
-    if earlier.agent_file.exists() and layout not in read_agent(earlier.agent_file).family.layouts:
+def _start_from(start: str, training: Training, learner: Learner) -> None:
+    """A run of the same algorithm hands over all that it has learned, and an agent its network."""
+    earlier = Run(start)
+    has_state = not built_in_agent_name(start) and any(earlier.folder.glob("checkpoint.*"))
+    is_alike = has_state and earlier.describe()["settings"].get("algorithm") == training.algorithm
+    if isinstance(training, NetworkTraining):
+        network = starting_network(start)
+        _check_fit(start, cast(Mlp, network.family), training.family)
+        if not is_alike:
+            cast("FastLearner | Sb3Learner", learner).adopt(network.genome)
+    elif not is_alike:
         raise ValueError(
-            f"{earlier.folder} was trained on another observation than that of {layout}."
+            f"{training.algorithm} can start only from the folder of one of its own runs, with a "
+            f"checkpoint, and not from {start}."
         )
-    if restore_from(earlier, learner) is None:
-        raise ValueError(f"{earlier.folder} has no checkpoint to start from.")
+    if is_alike:
+        restore_from(earlier, learner)
+
+
+def _check_fit(start: str, theirs: Mlp, own: Mlp) -> None:
+    if own.layouts != theirs.layouts:
+        raise ValueError(
+            f"{start} was trained on another observation than this run's: that of "
+            f"{theirs.layouts[0]}, and not of {own.layouts[0]}."
+        )
+    if own.actions is not theirs.actions:
+        raise ValueError(f"To start from {start}, set actions to its {theirs.actions.name!r}.")
+    for name in SHAPE:
+        if getattr(own, name) != getattr(theirs, name):
+            value = plain_option(getattr(theirs, name))
+            raise ValueError(f"To start from {start}, leave {name} out or set it to {value!r}.")
+    if own != theirs:
+        raise ValueError(
+            f"This algorithm cannot start from {start}: the networks of sac and td3 end in tanh, "
+            "and those of the others do not."
+        )

@@ -28,6 +28,7 @@ FILE_SETTINGS = {
     "circuit": (),
     "start_from": ("run.json", "checkpoint.pt", "checkpoint.npz", "agent.json"),
 }
+_OF_AGENTS = ("opponents", "start_from")
 
 
 @dataclass
@@ -73,7 +74,7 @@ def with_each_name(settings: SettingsTable, change: Callable[[str, str], str]) -
 
 
 def _is_built_in(setting: str, value: str) -> bool:
-    if setting == "opponents":
+    if setting in _OF_AGENTS:
         return is_agent_name(value)
     if setting == "waypoints":
         return value in TRACKS
@@ -85,7 +86,7 @@ def gather(settings: SettingsTable) -> Inputs:
     inputs = Inputs()
 
     def add(setting: str, value: str) -> str:
-        if setting == "opponents":
+        if setting in _OF_AGENTS:
             named = built_in_agent_name(value)
         else:
             named = built_in_name(setting, value, lambda name: _is_built_in(setting, name))

@@ -14,10 +14,11 @@ from threadpoolctl import ThreadpoolController
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.families.networks.rescued import Rescued
+from carrace_gym.agents.family import Genome
 from carrace_gym.io import migrations
 from carrace_gym.learn.fast.categorical import categorical
 from carrace_gym.learn.fast.gaussian import gaussian
-from carrace_gym.learn.fast.network import new_network, policy_parameters
+from carrace_gym.learn.fast.network import new_network, policy_parameters, set_policy
 from carrace_gym.learn.fast.ppo import Ppo, PpoSettings
 from carrace_gym.learn.fast.races import Races
 from carrace_gym.learn.settings import FAST_PPO, NetworkTraining, check_rollout_size
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from tensorboard.summary import Writer
 
 _GROUP = 256  # envs: enough for efficient products, and few enough to stay in the cache
+_STEPS_TO_FIT_VALUE = 400  # of each env: several times as far as the usual discounts look ahead
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +92,7 @@ class FastLearner(Learner):
         )
         self._ppo = Ppo(network, policy, self._groups, self._size, settings, task.threads)
         self._random: np.random.Generator | None = None  # until the races begin
+        self._steps_to_fit_value = 0
         self._blas = ThreadpoolController()
         self._logs = folder / "tensorboard"
         if training.tensorboard:
@@ -103,7 +106,10 @@ class FastLearner(Learner):
                 group.reset(task.first_seed(self._size))
         rate = self._training.learning_rate_at(task.done)
         with self._blas.limit(limits=1, user_api="blas"):  # its threads collapse on busy cores
-            scalars = ppo.update(self._random, rate, task.done) | {"learning_rate": rate}
+            if task.steps_done < self._steps_to_fit_value:
+                scalars = ppo.fit_value(self._random)
+            else:
+                scalars = ppo.update(self._random, rate, task.done) | {"learning_rate": rate}
         steps = ppo.experience.values.size
         if self._training.tensorboard:
             scalars["reward_a_step"] = float(ppo.experience.rewards.mean())
@@ -125,6 +131,10 @@ class FastLearner(Learner):
 
     def agent(self) -> Controller:
         return Controller(self._family, policy_parameters(self._ppo.network, self._family.outputs))
+
+    def adopt(self, genome: Genome) -> None:
+        set_policy(self._ppo.network, genome, self._family.outputs)
+        self._steps_to_fit_value = _STEPS_TO_FIT_VALUE * len(self._groups) * self._size
 
     def state(self) -> dict[str, object]:
         ppo = self._ppo

@@ -42,11 +42,25 @@ def new_network(
     return Network(parameters, np.array([*widths, actions + 1]), is_relu)
 
 
+def heads_of(network: Network) -> Matrix:
+    """A view of the last layer's parameters, with a column for each head."""
+    size = (network.widths[-2] + 1) * network.widths[-1]
+    return network.parameters[-size:].reshape(-1, network.widths[-1])
+
+
 def policy_parameters(network: Network, outputs: int) -> Matrix:
     """The parameters of the trunk, and of the first `outputs` of the heads."""
-    size = (network.widths[-2] + 1) * network.widths[-1]
-    heads = network.parameters[-size:].reshape(-1, network.widths[-1])
-    return np.concatenate([network.parameters[:-size], heads[:, :outputs].ravel()])
+    heads = heads_of(network)
+    return np.concatenate([network.parameters[: -heads.size], heads[:, :outputs].ravel()])
+
+
+def set_policy(network: Network, policy: Matrix, outputs: int) -> None:
+    """The reverse. The other heads become 0."""
+    heads = heads_of(network)
+    trunk = len(network.parameters) - heads.size
+    network.parameters[:trunk] = policy[:trunk]
+    heads[:] = 0
+    heads[:, :outputs] = policy[trunk:].reshape(-1, outputs)
 
 
 def new_units(network: Network, samples: int) -> Matrix:

@@ -22,10 +22,12 @@ from carrace_gym.learn.fast.losses import (
     adam_step,
     estimate_advantages,
 )
-from carrace_gym.learn.fast.network import Matrix, Network, forward, new_units
+from carrace_gym.learn.fast.network import Matrix, Network, forward, heads_of, new_units
 from carrace_gym.runtime.threads import ThreadTeam
 from carrace_gym.validation.checks import Fraction, between
 from carrace_gym.validation.settings import Settings
+
+_RIDGE = 1e-3  # it keeps the weights of neurons that seldom fire small
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,9 +96,7 @@ class Ppo:
         `rate` is the learning rate, and `done` the fraction of the run that has passed.
         """
         settings, experience = self.settings, self.experience
-        draws = self._policy.draws(random, *experience.values.shape)
-        self._threads.share(functools.partial(self._collect, draws), len(self.groups))
-
+        self._roll_out(random, settings.gae_lambda)
         last = settings.ent_coef if settings.final_ent_coef is None else settings.final_ent_coef
         entropy = settings.ent_coef + done * (last - settings.ent_coef)
         weights = LossWeights(settings.clip_range, settings.vf_coef, entropy)
@@ -118,7 +118,33 @@ class Ppo:
                 )
         return dict(zip(LOSSES, self._losses[: len(batch)].sum(axis=0).tolist(), strict=True))
 
-    def _collect(self, draws: Matrix, first_group: int, stop_group: int) -> None:
+    def fit_value(self, random: np.random.Generator) -> dict[str, float]:
+        """Collect one rollout, and fit the value's head to its returns. The policy stays as it is.
+
+        A policy that comes with no value needs this first: the errors of a blank head would
+        otherwise pull at the trunk, and undo much of what it has learned.
+        """
+        network, experience = self.network, self.experience
+        self._roll_out(random, trace=1.0)
+        heads = heads_of(network)
+        units = new_units(network, experience.values.shape[1])
+        features = np.ones((len(heads), units.shape[1]))  # the last hidden layer, and a bias
+        products, targets = np.zeros((len(heads), len(heads))), np.zeros(len(heads))
+        returns = experience.values + experience.advantages
+        for inputs, own in zip(experience.inputs, returns, strict=True):
+            forward(network, inputs, units)
+            features[:-1] = np.vstack([inputs, units[: -heads.shape[1]]])[1 - len(heads) :]
+            products += features @ features.T
+            targets += features @ own
+        ridge = _RIDGE * returns.size * np.eye(len(heads))
+        heads[:, -1] = np.linalg.solve(products + ridge, targets)
+        return {"value_loss": float(np.mean(experience.advantages**2))}
+
+    def _roll_out(self, random: np.random.Generator, trace: float) -> None:
+        draws = self._policy.draws(random, *self.experience.values.shape)
+        self._threads.share(functools.partial(self._collect, draws, trace), len(self.groups))
+
+    def _collect(self, draws: Matrix, trace: float, first_group: int, stop_group: int) -> None:
         network, experience, settings = self.network, self.experience, self.settings
         units = new_units(network, draws.shape[-1])
         last = np.empty_like(experience.inputs[0])
@@ -136,9 +162,7 @@ class Ppo:
                     experience.rewards[at] += future * endings.cut_off
             envs.observe(last)
             values = forward(network, last, units)[-1]
-            estimate_advantages(
-                experience, first, stop, values, settings.gamma, settings.gae_lambda
-            )
+            estimate_advantages(experience, first, stop, values, settings.gamma, trace)
 
     def _differentiate(
         self, batch: NDArray[np.int64], weights: LossWeights, first: int, stop: int

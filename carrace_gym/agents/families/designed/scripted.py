@@ -47,16 +47,17 @@ def combined(seen: Readings) -> int:
 
 
 def aimless(seen: Readings, speed: float, steer: int) -> int:
-    return 3 * (FORWARD if abs(seen.speed) < speed else COAST) + STRAIGHT + int(steer)
+    pedal = FORWARD if speed > 0 else BACKWARD
+    return 3 * (pedal if abs(seen.speed) < abs(speed) else COAST) + STRAIGHT + int(steer)
 
 
 @dataclass(frozen=True)
 class Aimless(FunctionFamily):
-    """Holds a speed and a steering, where -1 is left. By default it is parked."""
+    """Holds a speed, backward if negative, and a steering, where -1 is left. By default parked."""
 
     name = "aimless"
     function = staticmethod(aimless)
-    speed: Annotated[float, between(0, 40)] = 0.0
+    speed: Annotated[float, between(-40, 40)] = 0.0
     steer: Annotated[int, between(-1, 1)] = 0
 
     @property

@@ -60,6 +60,10 @@ class ContinuousMlp(Mlp):
     def outputs(self) -> int:
         return _STICKS
 
+    @property
+    def network(self) -> Mlp:
+        return self
+
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
         return np.insert(super().parameters(genome, True), _SQUASHED, self.squashed)
 

@@ -193,6 +193,11 @@ class Mlp(AnyLayoutFamily):
     def genes(self) -> int:
         return sum((fan_in + 1) * fan_out for fan_in, fan_out in self.layers)
 
+    @property
+    def network(self) -> "Mlp":
+        """The plain network within it, with whose genes its genome begins."""
+        return Mlp(self.hidden, self.activation, self.symmetric, readings=self.readings)
+
     def gene_scales(self) -> NDArray[np.float64]:
         return np.concatenate(
             [np.full((fan_in + 1) * fan_out, fan_in**-0.5) for fan_in, fan_out in self.layers]

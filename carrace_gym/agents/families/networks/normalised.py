@@ -46,6 +46,10 @@ class Normalised(Mlp):
     def genes(self) -> int:
         return self._statistics + super().genes
 
+    @property
+    def network(self) -> Mlp:
+        raise ValueError("its network is of no use without VecNormalize's statistics")
+
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
         statistics, weights = np.split(genome, [self._statistics])
         network = super().parameters(weights, deterministic)

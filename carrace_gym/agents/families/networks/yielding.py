@@ -43,7 +43,7 @@ class Yielding(Mlp):
         return np.append(super().gene_scales(), [_RULE_SCALE] * YIELDING_GENES)
 
     def adopted(self, family: Family, genome: Genome) -> Genome | None:
-        if family == Mlp(self.hidden, self.activation, self.symmetric):
+        if family == self.network:
             return np.pad(genome, (0, YIELDING_GENES))  # the rule then yields to the nearer car
         return super().adopted(family, genome)
 
