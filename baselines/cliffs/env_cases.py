@@ -47,6 +47,8 @@ _VALUES: dict[str, dict[str, Any]] = {
     "road_points": _labelled(9),
     "laps": _labelled(1),
     "wall_penalty": _labelled(1.0),
+    "obstacles": _labelled(6),
+    "scattered_starts": _labelled(True),
     "seat": _labelled(1, "random"),
     "reward": _labelled("shaped") | _both_forms(users.smooth),
     "observe": _both_forms(users.gaps),

@@ -38,6 +38,8 @@ _TABLES = {
     "noise": "angle_std=0.3,speed_std=0.1, or on a circuit 0.05",
     "pixels": "64, or size=84,grey=true",
     "physics": "mass=12,grip=[1,3]",
+    "obstacles": "6, or [0,6] for a range, or [[120,40],[300,85]] for places",
+    "scattered_starts": "true, or a share of the races such as 0.1",
 }
 
 
@@ -73,6 +75,10 @@ class RaceFlags(_Flags):  # type: ignore[misc]
         pixels: Give your own Python agents image observations, such as 64 or size=84,grey=true.
         physics: Such as mass=12,grip=[1,3], where a pair is a range that each race draws from. The
             others are drag, engine, brakes and turning_radius.
+        obstacles: On a circuit, how many parked cars stand on the road, up to 32. [0,6] is a range
+            of counts, and [[120,40],[300,85]] a list of places in pixels.
+        scattered_starts: On a circuit, true to begin anywhere and facing any way; or the share of
+            races that do.
     """
 
     circuit: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None
@@ -106,7 +112,7 @@ def _parsed_table(name: str, text: str) -> object:
     try:
         return tomllib.loads(f"value = {{{text}}}" if "=" in text else f"value = {text}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
-        raise ValueError(f"--{name} is written {_TABLES[name]}; not {text!r}.") from None
+        raise ValueError(f"{_option(name)} is written {_TABLES[name]}; not {text!r}.") from None
 
 
 def _spelled(value: object) -> str:

@@ -116,6 +116,11 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
         return self._of_the_race("circuit", lambda races: races.circuits[0])
 
     @property
+    def obstacles(self) -> Any:
+        """A row of (x, y, heading) for each obstacle of the current race."""
+        return self._of_the_race("obstacles", lambda races: races.obstacles_of(0))
+
+    @property
     def physics(self) -> Any:
         """The mass, drag, engine, brakes, grip and turning_radius of the current race, by name."""
         return self._of_the_race("physics", lambda races: races.physics_of(0))

@@ -199,6 +199,13 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         return self._of_the_race("circuit", lambda races: races.circuits)
 
     @property
+    def obstacles(self) -> Any:
+        """A list with the obstacles of each env's current race, as rows of (x, y, heading)."""
+        return self._of_the_race(
+            "obstacles", lambda races: list(map(races.obstacles_of, range(races.count)))
+        )
+
+    @property
     def physics(self) -> Any:
         """The mass, drag, engine, brakes, grip and turning_radius of each env's current race."""
         return self._of_the_race("physics", lambda races: races.physics)

@@ -25,6 +25,7 @@ from carrace_gym.sim.pixels.scene import (
     Point,
     cells_out_of_sight,
     draw_car,
+    draw_obstacle,
     draw_waypoint,
     mix,
     seen,
@@ -157,6 +158,12 @@ def paint_trail(data: Bytes, view: View, trail: NDArray[np.float32], colour: Col
         width = (0.4 + 1.2 * freshness) * camera.zoom
         shade = mix(ASPHALT, colour, 0.75 * freshness)
         _stroke(canvas, start, seen(camera, trail[index, 0], trail[index, 1]), width, width, shade)
+
+
+@kernel
+def paint_obstacle(data: Bytes, view: View, place: Point, heading: float) -> None:
+    canvas, camera = _set_up(data, view)
+    draw_obstacle(canvas, seen(camera, place[0], place[1]), cos_sin(heading), camera.zoom)
 
 
 @kernel

@@ -75,6 +75,8 @@ class Painter:
         cars = list(zip(scene.cars, CAR_COLOURS, strict=False))
         for car, colour in cars:
             ground.paint_trail(square, view, car.trail, colour)
+        for x, y, heading in scene.obstacles:
+            ground.paint_obstacle(square, view, (x, y), heading)
         if circuit is not None and not scene.banner and not road.fits(circuit):
             road.draw_map(self._canvas, circuit, scene.cars)
         for car, colour in reversed(cars):

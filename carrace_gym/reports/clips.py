@@ -55,7 +55,7 @@ def clip_of(scenes: Iterable[Scene]) -> Clip:
     if scene.circuit is not None:
         walls = [_rounded(scene.circuit.left), _rounded(scene.circuit.right)]
         lap = {"lap": scene.circuit.length, "laps": scene.laps, "metres_a_pixel": METRES_A_PIXEL}
-        return clip | {"walls": walls, **lap}
+        return clip | {"walls": walls, "obstacles": np.round(scene.obstacles, 2).tolist(), **lap}
     waypoints = [
         [next(steps), *map(_rounded, pair)]
         for pair, steps in itertools.groupby(range(len(goals)), goals.__getitem__)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from carrace_gym.agents.families.networks.rescued import Rescued
 from carrace_gym.io import migrations
 from carrace_gym.io.paths import BUILT_IN
@@ -87,6 +89,12 @@ def _phrase(name: str, value: Any) -> str:
     if name == "physics" and value:
         changed = {k: each for k, each in value.items() if each != USUAL_PHYSICS[k]}
         return "physics " + " ".join(f"{k}={each}".replace(" ", "") for k, each in changed.items())
+    if name == "obstacles" and np.ndim(value) == 2:
+        return f"obstacles at {len(value)} given places"
+    if name == "obstacles":
+        return f"{' to '.join(map(str, np.atleast_1d(value))) if value else 'no'} obstacles"
+    if name == "scattered_starts":
+        return f"scattered starts in {100 * value:.3g}% of races" if value else "starts on the grid"
     if name == "physics":
         return "the usual physics"
     if (

@@ -91,6 +91,7 @@ class Picture {
     this.toCanvas = pen.getTransform();
     if (this.road) this.drawRoad(pen, pixel); else this.drawField(pen, pixel, whole);
     this.cars.forEach((car, index) => this.drawTrail(pen, pixel, car, Player.COLOURS[index], whole));
+    this.clip.obstacles?.forEach((place) => this.drawObstacle(pen, pixel, place));
     if (isClose && this.cars.length > 1) {
       const ring = Picture.disc(pen, ...this.placeOf(this.cars[followed]).slice(0, 2), 16, "#ffffff18");
       Picture.stroke(pen, ring, "#ffffffb0", 1.5 * pixel);
@@ -167,19 +168,28 @@ class Picture {
     return [car.x, car.y, car.heading].map((values) => this.blend((step) => values[step]));
   }
 
-  drawCar(pen, pixel, car, colour) {
-    const [x, y, heading] = this.placeOf(car), [length, width] = this.clip.car;
-    const box = (fill, ...sides) => { pen.fillStyle = fill; pen.fillRect(...sides); };
-    const size = Math.max(1, Picture.SHORTEST_CAR * pixel / length);
+  // Each box is a colour, and then its sides as shares of a car's length and width.
+  drawBody(pen, pixel, [x, y, heading], boxes) {
+    const [length, width] = this.clip.car, size = Math.max(1, Picture.SHORTEST_CAR * pixel / length);
     pen.save();
     pen.translate(x, y);
     pen.rotate(heading);
     pen.scale(size * length, size * width);
-    box(colour, -0.5, -0.5, 1, 1);
-    box("#141822", 0, -0.35, 0.2, 0.7);
-    box("#fff8dc", 0.4, -0.45, 0.1, 0.25);
-    box("#fff8dc", 0.4, 0.2, 0.1, 0.25);
+    for (const [fill, ...sides] of boxes) {
+      pen.fillStyle = fill;
+      pen.fillRect(...sides);
+    }
     pen.restore();
+  }
+
+  drawCar(pen, pixel, car, colour) {
+    const lamps = [-0.45, 0.2].map((side) => ["#fff8dc", 0.4, side, 0.1, 0.25]);
+    this.drawBody(pen, pixel, this.placeOf(car), [[colour, -0.5, -0.5, 1, 1], ["#141822", 0, -0.35, 0.2, 0.7], ...lamps]);
+  }
+
+  drawObstacle(pen, pixel, place) {
+    const stripes = [-0.5, -0.1, 0.3].map((rear) => ["#e87014", rear, -0.5, 0.2, 1]);
+    this.drawBody(pen, pixel, place, [["#f0f0e8", -0.5, -0.5, 1, 1], ...stripes]);
   }
 
   drawPlaces(pen, pixel, places) {

@@ -6,7 +6,7 @@ The Gymnasium, Stable-Baselines3 and PettingZoo envs, and `fast-ppo`, only call 
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, cast
 
@@ -44,6 +44,7 @@ TERMS = "reward_terms"  # in an info
 RESET_OPTIONS = ("waypoints", "cars", "circuit")
 _FIXED_OPTIONS = (
     *("circuit", "rules", "actions", "physics", "laps", "pixels", "seat", "track"),
+    *("obstacles", "scattered_starts"),
     *SCALAR_OPTIONS,
 )
 _FLOAT32 = np.dtype(np.float32)  # so that a step need not make it
@@ -449,11 +450,7 @@ class Episodes(Rollout):
 
     def _restart(self, races: Integers) -> None:
         self.set_up(races, None)
-        if self.after_restart:
-            self.after_restart(races)
         self._follow_start(races)
-
-    after_restart: Callable[[Integers], object] | None = None  # under SameStep, it may set them up
 
     def _restart_within(self, report: Report) -> None:
         """Begin the ended races again, and read them out in place of their last step."""

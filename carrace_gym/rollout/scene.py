@@ -61,6 +61,7 @@ class Scene:
     step_limit: int | None
     circuit: Circuit | None = None
     laps: int | None = None  # of the whole race
+    obstacles: Sequence[Sequence[float]] = ()  # the x, y and heading of each
     banner: str = ""  # large, over the dimmed field
     hints: tuple[str, ...] = ()  # lines under it
 
@@ -96,4 +97,5 @@ def scene_of(rollout: Rollout, race: int, names: Sequence[str] = ()) -> Scene:
     visible = following if config.next_waypoint_visible else None
     # In a race of laps, the time taken is what counts.
     limit = None if config.laps or rollout.last_step == NEVER else rollout.last_step
-    return Scene(cars, goal, visible, steps, limit, circuit, config.laps)
+    obstacles = rollout.obstacles_of(race).tolist() if config.obstacles else ()
+    return Scene(cars, goal, visible, steps, limit, circuit, config.laps, obstacles)

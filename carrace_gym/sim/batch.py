@@ -66,6 +66,9 @@ _SETUP = np.dtype(
         ("seat", np.int64),  # or -1, to draw it
         ("circuits", np.int64),  # in the pool
         ("laps", np.int64),  # or 0
+        ("obstacles", np.int64),  # the most in a race
+        ("fewest_obstacles", np.int64),
+        ("scattered_starts", np.float64),
         ("track_length", np.int64),  # of the config's list of waypoints
         ("races", np.int64),
         ("width", np.int64),  # the entries that the learner senses
@@ -89,16 +92,20 @@ _NEEDED_BY = {
     "physics": ("physics",),
     "flags": ("frame_skip",),
     "endings": ("laps", "end_on_crash"),
+    "scatter": ("scattered_starts",),
 }
+_OBSTACLE_ROOM = 8  # a block has room for a multiple of so many, so that counts share kernels
 FOR_OTHER_CARS = ("others", "collisions")
 _NO_SEEDS, _NO_BEHAVIOUR = np.empty(0, np.uint64), np.empty(0, BEHAVIOUR)
 _compiled_extra = functools.cache(callback_of)
 
 
 @functools.cache  # numba dispatches quickly only on the very dtype object that it has met before
-def _block_type(ground: type[Ground], room: int, cars: int, limits: bool) -> np.dtype[np.void]:
+def _block_type(
+    ground: type[Ground], room: int, cars: int, obstacles: int, limits: bool
+) -> np.dtype[np.void]:
     return block_type(
-        cars, limits, ground.car_type, buffers_type(room), ground.block_fields, _SETUP
+        cars, obstacles, limits, ground.car_type, buffers_type(room), ground.block_fields, _SETUP
     )
 
 
@@ -184,6 +191,7 @@ class RaceBatch:
             "seat": -1 if config.seat == "random" else config.seat,
             "circuits": 1,
             "laps": config.laps or 0,
+            "scattered_starts": config.scattered_starts,
             "track_length": len(self._tracks),
             "width": len(self.config.layout.base.entries),
             "rays": layout.rangefinders,
@@ -196,6 +204,7 @@ class RaceBatch:
         }.items():
             setup[name] = value
         self.ground.prepare(blocks)
+        self.need(*self.ground.extras)
         for extra, options in _NEEDED_BY.items():
             if any(getattr(config, name) != DEFAULTS[name] for name in options):
                 self.need(extra)
@@ -206,7 +215,9 @@ class RaceBatch:
     def block_type(self) -> np.dtype[np.void]:
         ground = self.ground
         room = -(-len(ground.layout.entries) // ground.room) * ground.room
-        return _block_type(type(ground), room, ground.num_cars, self.config.has_human_limits)
+        obstacles = -(-ground.most_obstacles // _OBSTACLE_ROOM) * _OBSTACLE_ROOM
+        limits = self.config.has_human_limits
+        return _block_type(type(ground), room, ground.num_cars, obstacles, limits)
 
     @property
     def layout(self) -> Layout:
@@ -600,6 +611,13 @@ class RaceBatch:
     @property
     def circuits(self) -> "list[Circuit | None]":
         return self.ground.circuits_of(self._blocks, self.every_race)
+
+    def obstacles_of(self, race: int) -> Numbers:
+        """A row of (x, y, heading) for each of a race's."""
+        block, lane = divmod(race, LANES)
+        own = self._blocks["obstacles"][block]
+        x, y, cos, sin = (own[name][:, lane] for name in ("x", "y", "cos", "sin"))
+        return np.column_stack([x, y, np.arctan2(sin, cos)])[own["racing"][:, lane] > 0]
 
     @property
     def waypoints(self) -> Numbers:

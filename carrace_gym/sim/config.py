@@ -11,7 +11,7 @@ import inspect
 import math
 import os
 import typing
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias, TypedDict, TypeVar, cast
 
@@ -41,9 +41,10 @@ from carrace_gym.sim.observation.optional import NEAREST_CARS, ROAD_POINTS, SENS
 from carrace_gym.sim.pixels.options import Pixels, PixelsLike, checked_pixels
 from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
 from carrace_gym.sim.rules import RulesName
+from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.sim.state.blocks import LONGEST_DELAY, MOST_CARS
 from carrace_gym.sim.tracks import Track, WaypointsLike, load_track
-from carrace_gym.validation.checks import between, check_keywords, look_up
+from carrace_gym.validation.checks import Fraction, between, check_keywords, checked, look_up
 from carrace_gym.validation.settings import Settings, build
 
 # The code for circuits is imported only by a race that has one.
@@ -54,12 +55,13 @@ else:
     Circuit = CircuitsLike = Any
 
 Seat: TypeAlias = Literal[0, 1, 2, 3, 4, 5, 6, 7, "random"]
+ObstaclesLike: TypeAlias = int | Sequence[int] | Sequence[Sequence[float]] | Numbers
 Function = TypeVar("Function", bound=Callable[..., Any])
 MOST_STEPS, LONGEST_SKIP = 10_000_000, 100
 _OF_CIRCUITS = (
     "rangefinders",
     *(sensor.option for sensor in SENSORS if sensor not in sensors_on("field")),
-    *("laps", "end_on_crash", "wall_penalty"),
+    *("laps", "end_on_crash", "wall_penalty", "obstacles", "scattered_starts"),
 )
 _CRAWL = 2.0  # pixels a step: by default, a car this slow still finishes its laps in time
 
@@ -70,6 +72,18 @@ def _loaded_pool(circuits: Any) -> tuple[Circuit, ...] | None:
     from carrace_gym.sim.circuits.loading import load_circuits
 
     return load_circuits(circuits)
+
+
+def _checked_obstacles(obstacles: Any) -> Any:
+    if type(obstacles) is int and not obstacles:
+        return 0
+    from carrace_gym.sim.circuits.obstacles import checked_obstacles
+
+    return checked_obstacles(obstacles)
+
+
+def _checked_share(share: Any) -> float:
+    return float(checked("scattered_starts", share, bool | Fraction))
 
 
 def _of_a_function(option: str) -> dict[str, Any]:
@@ -113,6 +127,11 @@ class RaceConfig(Settings):
         end_on_crash: On a circuit, whether the agent's race ends when it touches a wall.
         wall_penalty: On a circuit, the points that each contact with a wall costs; each step of it
             costs a fifth of that too. Default: 3, or 0 in CarRaceCircuit-v0.
+        obstacles: On a circuit, how many parked cars stand on the road, up to 32. Each race places
+            them by its seed. A pair is a range of counts. Or give rows of (x, y), in pixels, or of
+            (x, y, heading).
+        scattered_starts: On a circuit, whether the cars begin anywhere on the road and facing any
+            way, and not on the grid. A fraction is the share of races in which they do.
         ghost_cars: Whether the cars pass through each other. They still see each other.
         seat: The agent's starting place: a number from 0, or random.
         reward: A function of (before, after), a car's `Readings` around each frame; or
@@ -144,6 +163,8 @@ class RaceConfig(Settings):
     laps: Annotated[int, between(1, 1000)] | None = None
     end_on_crash: bool = False
     wall_penalty: Annotated[float, between(0, 1000)] = 3.0
+    obstacles: ObstaclesLike = field(default=0, metadata={"convert": _checked_obstacles})
+    scattered_starts: bool | float = field(default=0.0, metadata={"convert": _checked_share})
     ghost_cars: bool = False
     seat: Seat = 0
     reward: FunctionLike = field(default=None, metadata=_of_a_function("reward"))
@@ -206,7 +227,7 @@ class RaceConfig(Settings):
             raise ValueError(
                 "rules and next_waypoint_visible are for the open field, not for a circuit."
             )
-        return cast(Ground, _circuits_ground()(self.circuits, **specs))
+        return cast(Ground, _circuits_ground()(self.circuits, obstacles=self.obstacles, **specs))
 
     @property
     def circuits(self) -> tuple[Circuit, ...]:
@@ -290,6 +311,8 @@ class RaceOptions(TypedDict, total=False):
     laps: int | None
     end_on_crash: bool
     wall_penalty: float
+    obstacles: ObstaclesLike
+    scattered_starts: bool | float
     ghost_cars: bool
     seat: Seat
     reward: FunctionLike

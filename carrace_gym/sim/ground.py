@@ -55,6 +55,15 @@ class Ground(ABC):
     room: ClassVar[int]
     block_fields: ClassVar[Sequence[Any]]  # what a block holds for its races, apart from the cars
 
+    @property
+    def most_obstacles(self) -> int:
+        return 0
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """The parts of the rules that every race on it needs."""
+        return ()
+
     def seats_of_cars(self, seats: Integers) -> Integers:
         """Shape (races, cars), from the learner's seats. The other cars follow it round."""
         return (seats[:, None] + np.arange(self.num_cars)) % self.num_cars

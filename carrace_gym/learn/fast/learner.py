@@ -40,7 +40,7 @@ class FastPpoSettings(PpoSettings):
     """The table `model` of a run's settings."""
 
     episode_steps: Count | None = None  # training races are cut to this, which frees a lost car
-    scattered_starts: Fraction = 0.0  # the share of a circuit's races that begin anywhere on it
+    scattered_starts: Fraction = 0.0  # that option of the race, for the training races alone
     all_seats: Fraction = 0.0  # the share of the groups in whose races it drives every car
     rescued: bool = False  # whether its agent is of that family; the training is the same
 
@@ -72,13 +72,14 @@ class FastLearner(Learner):
             self._family = Rescued(**dataclasses.asdict(self._family))
         if settings.episode_steps and settings.episode_steps < (config.max_episode_steps or 0):
             config = config.changed(max_episode_steps=settings.episode_steps)
+        if settings.scattered_starts:
+            config = config.changed(scattered_starts=settings.scattered_starts)
         groups = math.ceil(training.n_envs / _GROUP)
         crowds = math.ceil(settings.all_seats * groups)
         seats = config.num_cars if crowds else 1
         self._size = seats * math.ceil(training.n_envs / groups / seats)  # learning cars a group
         self._groups = [
-            Races(config, self._size, training.symmetric, group < crowds, settings.scattered_starts)
-            for group in range(groups)
+            Races(config, self._size, training.symmetric, group < crowds) for group in range(groups)
         ]
         for group in self._groups:
             task.follow(group)

@@ -1,7 +1,5 @@
 """A group of races, as `ppo.Envs`."""
 
-from typing import cast
-
 import numpy as np
 
 from carrace_gym.agents.families.networks.symmetry import FEATURES, is_mirrored, symmetric_columns
@@ -11,58 +9,29 @@ from carrace_gym.learn.fast.network import Matrix
 from carrace_gym.learn.fast.ppo import Endings
 from carrace_gym.rollout.episodes import Episodes
 from carrace_gym.sim.car.actions import MIRRORED_ACTIONS, STEER
-from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.observation.field import Obs
-from carrace_gym.sim.state.arrays import Integers, Numbers, Observations
+from carrace_gym.sim.state.arrays import Numbers, Observations
 
 _MIRRORED = np.array(MIRRORED_ACTIONS)
-
-
-def scattered_cars(circuit: Circuit, cars: int, random: np.random.Generator) -> Numbers:
-    """Cars at rest, a little apart, anywhere across the road and facing any way."""
-    gates = (random.integers(len(circuit.left)) + 2 * np.arange(cars)) % len(circuit.left)
-    shares = random.uniform(0.1, 0.9, (cars, 1))
-    places = shares * circuit.left[gates] + (1 - shares) * circuit.right[gates]
-    headings = random.uniform(-np.pi, np.pi, cars)
-    return np.column_stack([places, np.zeros((cars, 2)), headings, np.zeros(cars)])
 
 
 class Races:
     """With the symmetric view, the learner's left is whichever side the waypoint is on.
 
-    The learner has `cars` cars: one in each race, or with `all_seats` every car. `scattered` is the
-    share of races that begin anywhere on their circuit.
+    The learner has `cars` cars: one in each race, or with `all_seats` every car.
     """
 
     def __init__(
-        self,
-        config: RaceConfig,
-        cars: int,
-        symmetric: bool,
-        all_seats: bool = False,
-        scattered: float = 0.0,
+        self, config: RaceConfig, cars: int, symmetric: bool, all_seats: bool = False
     ) -> None:
         count = cars // config.num_cars if all_seats else cars
         self.episodes = Episodes(config, count, [None], "SameStep", equal_terms=all_seats)
-        self._symmetric, self._scattered = symmetric, scattered
-        if scattered:
-            self.episodes.after_restart = self._scatter
+        self._symmetric = symmetric
 
     def reset(self, seed: int) -> None:
         self.episodes.reset(seed, {})
-        self._scatter(self.episodes.every_race)
         self._obs = self.episodes.as_it_stands().sensors
-
-    def _scatter(self, races: Integers) -> None:
-        """Begin some of the new races again from anywhere, so that a car learns to recover."""
-        episodes, seeds = self.episodes, self.episodes.seeds
-        random = np.random.default_rng(seeds[races[0]])
-        if len(races := races[random.random(len(races)) < self._scattered]):
-            circuits = cast(list[Circuit], episodes.circuits)
-            count = episodes.config.num_cars if episodes.duels[races].any() else 1
-            cars = [scattered_cars(circuits[race], count, random) for race in races]
-            episodes.set_up(races, seeds[races], cars=cars)
 
     def observe(self, inputs: Matrix) -> None:
         self._fill(inputs, self._obs)

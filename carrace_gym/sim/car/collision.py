@@ -7,7 +7,7 @@ from typing import TypeAlias
 from carrace_gym.jit.compile import inline, routine, variant
 from carrace_gym.jit.intrinsics import trailing_zeros
 from carrace_gym.jit.maths import length
-from carrace_gym.sim.state.blocks import Block, Car, Geometry
+from carrace_gym.sim.state.blocks import MOST_CARS, Block, Car, Geometry
 
 HALF_LENGTH = 10.0
 HALF_WIDTH = 5.0
@@ -16,7 +16,8 @@ SHOVE = 1.0  # pixels away from the contact point
 SPEED_PER_SPIN = 20.0
 # The original tests cars up to 50 apart, but a corner is within 11.2 of a truncated centre, and
 # truncating two centres brings them under 2.9 closer: further apart than this, they never touch.
-_REACH = 26.0
+REACH = 26.0
+AT_AN_OBSTACLE = 1 << MOST_CARS  # in a car's `touching`, after a bit for each car
 
 Point: TypeAlias = tuple[int, int]
 Outline: TypeAlias = tuple[Point, Point, Point, Point]
@@ -104,7 +105,7 @@ def collide(own: Car, opponent: Car, lane: int, first_touch: bool) -> bool:
 @inline
 def _within_reach(one: Car, other: Car, lane: int) -> bool:
     gap_x, gap_y = one.x[lane] - other.x[lane], one.y[lane] - other.y[lane]
-    near = gap_x * gap_x + gap_y * gap_y <= _REACH * _REACH
+    near = gap_x * gap_x + gap_y * gap_y <= REACH * REACH
     return bool(near & (one.racing[lane] & other.racing[lane] > 0))
 
 
@@ -135,7 +136,8 @@ def collisions_by(
         for index in range(len(block.cars)):
             car = block.cars[index]
             for lane in range(block.lanes):
-                car.touched[lane], car.touching[lane] = car.touching[lane], 0
+                car.touched[lane] = car.touching[lane]
+                car.touching[lane] &= AT_AN_OBSTACLE
             for earlier in range(index):
                 for lane in range(block.lanes):
                     near |= int(_within_reach(car, block.cars[earlier], lane)) << lane

@@ -48,7 +48,7 @@ _TOO_TIGHT = (
 
 _SHORTEST_WALL = 0.5  # pixels
 _NARROWING = 0.01  # of the width, at a time
-_GRID_STAGGER = 13.0  # pixels from the start line
+GRID_STAGGER = 13.0  # pixels from the start line
 _GRID_SIDE = 0.2  # a share of the width
 
 
@@ -109,7 +109,7 @@ class Circuit:
 
     def check_room_for(self, cars: int) -> None:
         """The grid must lie in the half of the lap that leads up to the start line."""
-        needed = 2 * (2 * cars - 3) * _GRID_STAGGER
+        needed = 2 * (2 * cars - 3) * GRID_STAGGER
         if needed >= self.length:
             raise ValueError(
                 f"{self.name} is too short for {cars} cars: they need over "
@@ -240,7 +240,7 @@ class Circuit:
         """x, y, heading and cell. The seats are staggered, so that they fit on any road."""
         gates = self.gates
         side = -1 if seat % 2 else 1
-        along = ((1 - 2 * seat) * _GRID_STAGGER) % self.length
+        along = ((1 - 2 * seat) * GRID_STAGGER) % self.length
         cell = int(np.searchsorted(gates["along"], along, side="right")) - 1
         share = (along - gates["along"][cell]) / gates["span"][cell]
         left, right = (
@@ -261,11 +261,11 @@ class Circuit:
             inside &= heights(lines, point) >= slack
         return inside
 
-    def cell_of(self, x: float, y: float, heading: float) -> int:
+    def cell_of(self, x: float, y: float, heading: float, what: str = "A car") -> int:
         """Where the road passes over itself, the car is on the level that it points along."""
         inside = self.cells_at(x, y)
         if not inside.any():
-            raise ValueError(f"A car at ({x:g}, {y:g}) is not on the road of {self.name}.")
+            raise ValueError(f"{what} at ({x:g}, {y:g}) is not on the road of {self.name}.")
         lines = self.gates["line"]
         aligned = lines["x"] * math.cos(heading) + lines["y"] * math.sin(heading)
         return int(np.where(inside, np.abs(aligned), -1).argmax())

@@ -12,6 +12,13 @@ from carrace_gym.sim.circuits import race
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.circuits.gates import GATE, Gates
 from carrace_gym.sim.circuits.loading import load_circuit
+from carrace_gym.sim.circuits.obstacles import (
+    Obstacles,
+    check_room,
+    counts_of,
+    listed_obstacle,
+    places_of,
+)
 from carrace_gym.sim.circuits.rewards import CIRCUIT_REWARDS
 from carrace_gym.sim.circuits.scoring import SCORING_FIELDS
 from carrace_gym.sim.engine.kernels import kernels_of
@@ -42,6 +49,7 @@ class Circuits(Ground):
 
     pool: tuple[Circuit, ...]
     visitors: tuple[Circuit, ...] = ()  # that races are on, outside the pool
+    obstacles: Obstacles = 0
 
     name, env_id, steps, least_score = "circuit", CIRCUIT_ENV, CIRCUIT_STEPS, None
     score_name, score_format, goal = "Mean score", "Score: {:z.1f}", "Keep off the walls."
@@ -86,6 +94,26 @@ class Circuits(Ground):
         if self.num_cars > 2:
             for circuit in self._all:
                 circuit.check_room_for(self.num_cars)
+        if not places_of(self.obstacles):
+            for circuit in self._all if self.obstacles else ():
+                check_room(circuit, counts_of(self.obstacles)[0], self.num_cars)
+        elif len(set(self._all)) > 1:
+            raise ValueError("A list of obstacles is for one circuit. For several, give a number.")
+        _ = self._listed  # which checks the places
+
+    @functools.cached_property
+    def _listed(self) -> list[dict[str, float]]:
+        places = places_of(self.obstacles)
+        return [listed_obstacle(self.pool[0], place, self.num_cars) for place in places]
+
+    @property
+    def most_obstacles(self) -> int:
+        return counts_of(self.obstacles)[1] if self.obstacles else 0
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        drawn = () if self._listed else ("draw_obstacles",)
+        return ("others", "hit_obstacles", *drawn) if self.obstacles else ()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_tables"}
@@ -114,7 +142,14 @@ class Circuits(Ground):
         # Rounded, since the last bit of a cosine differs from machine to machine.
         directions = np.round(np.transpose([np.cos(angles), np.sin(angles)]), 12)
         blocks["rays"][:, : len(angles)] = directions
-        blocks["setup"]["circuits"] = len(self.pool)
+        setup = blocks["setup"]
+        setup["circuits"] = len(self.pool)
+        setup["fewest_obstacles"], setup["obstacles"] = counts_of(
+            self.obstacles
+        )
+        for index, fields in enumerate(self._listed):
+            for name, value in fields.items():
+                blocks["obstacles"][name][:, index] = value
 
     def place(self, blocks: Blocks, place: Place, cars: Numbers) -> None:
         super().place(blocks, place, cars)
@@ -153,6 +188,7 @@ class Circuits(Ground):
         blocks["circuit"] = later = len(pool) + rank.reshape(earlier.shape)
         shift = ground._tables.firsts[later] - self._tables.firsts[earlier]
         blocks["cars"]["cell"] += shift[:, None]
+        blocks["obstacles"]["cell"] += shift[:, None]
         ground.prepare(blocks)
         return ground
 

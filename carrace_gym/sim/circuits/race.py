@@ -9,6 +9,8 @@ from carrace_gym.jit.maths import cos_sin, wrap
 from carrace_gym.sim.car.collision import collide, collisions_by
 from carrace_gym.sim.circuits.gates import Gates
 from carrace_gym.sim.circuits.noise import add_noise
+from carrace_gym.sim.circuits.obstacles import draw_obstacles, hit_obstacles
+from carrace_gym.sim.circuits.scattering import scatter_cars
 from carrace_gym.sim.circuits.scoring import (
     judge_race,
     score_step,
@@ -17,15 +19,15 @@ from carrace_gym.sim.circuits.scoring import (
     step_info,
 )
 from carrace_gym.sim.circuits.sensors import NOTHING_IN_RANGE, sense_road
+from carrace_gym.sim.circuits.spots import find_place
 from carrace_gym.sim.circuits.traffic import reaches, sense_others
 from carrace_gym.sim.circuits.walls import (
     fit_body,
-    gate_of,
-    height,
     is_clear,
     is_well_clear,
     move_centre,
     push_clear,
+    remember_pose,
     shift,
     stand_still,
 )
@@ -53,20 +55,6 @@ _CELL, _LAP, _WIDTH, _BEND = range(3, 7)  # the columns of a grid, after x, y an
 
 
 @inline
-def _find_place(car: Car, lane: int, gates: Gates) -> None:
-    """How far round the lap the car is. Within a cell, that goes by its distance to each gate."""
-    x, y, gate = car.x[lane], car.y[lane], gate_of(gates, car.cell[lane])
-    far = gate_of(gates, car.cell[lane] + gate.to_next).line
-    behind, ahead = height(gate.line, x, y), -height(far, x, y)
-    share = behind / (behind + ahead)
-    car.along[lane] = gate.along + share * gate.span
-    car.ahead_x[lane] = x + gate.line.x + share * (far.x - gate.line.x)
-    car.ahead_y[lane] = y + gate.line.y + share * (far.y - gate.line.y)
-    car.waypoint_x[lane], car.waypoint_y[lane] = gate.waypoint_x, gate.waypoint_y
-    car.next_x[lane], car.next_y[lane] = gate.next_x, gate.next_y
-
-
-@inline
 def _jitter(block: Block, lane: int, size: float) -> float:
     return size * (2 * uniform(block.start_stream, lane) - 1) if not block.placed[lane] else 0.0
 
@@ -89,7 +77,7 @@ def start_race(block: Block, lane: int, gates: Gates, grid: Any) -> None:
         car.hit_wall[lane] = 0
         shift(car, lane, gates, dx, dy)
         push_clear(car, lane, gates)
-        _find_place(car, lane, gates)
+        find_place(car, lane, gates)
         car.origin[lane] = car.along[lane]
         car.hit_wall[lane] = 0
         start_scoring(block, car, lane)
@@ -98,20 +86,16 @@ def start_race(block: Block, lane: int, gates: Gates, grid: Any) -> None:
         hide(obs, OTHER, lane)
         for entry in range(WALLS, WALLS + 2 * block.setup.rays):
             obs[entry, lane] = NOTHING_IN_RANGE
+    run_extra(block.extras.draw_obstacles, block, gates, lane)
+    run_extra(block.extras.scatter, block, gates, lane)
 
 
 @routine
 def sense(block: Block, gates: Gates) -> None:
     for index in range(cars_in(block)):
         sense_road(block, index, gates)
-        if block.any_duel:
+        if block.any_duel or len(block.obstacles):
             run_extra(block.extras.others, block, gates, index)
-
-
-@inline
-def _remember_pose(car: Car, lane: int) -> None:
-    car.last_x[lane], car.last_y[lane] = car.x[lane], car.y[lane]
-    car.last_heading[lane], car.last_cell[lane] = car.heading[lane], car.cell[lane]
 
 
 @routine
@@ -119,8 +103,8 @@ def _collide(own: Car, opponent: Car, lane: int, first_touch: bool, gates: Gates
     """Cars with a wall between them, or on different levels of a crossing, do not touch."""
     if not reaches(gates, own.cell[lane], own.x[lane], own.y[lane], opponent, lane):
         return False
-    _remember_pose(own, lane)
-    _remember_pose(opponent, lane)
+    remember_pose(own, lane)
+    remember_pose(opponent, lane)
     if not collide(own, opponent, lane, first_touch):
         return False
     for car in (own, opponent):
@@ -144,6 +128,9 @@ EXTRAS: dict[str, Extra] = {
     "endings": judge_race,
     "collisions": collisions_by("circuit", _collide),
     "others": sense_others,
+    "draw_obstacles": draw_obstacles,
+    "hit_obstacles": hit_obstacles,
+    "scatter": scatter_cars,
 }
 
 
@@ -178,7 +165,7 @@ def _keep_inside(block: Block, car: Car, gates: Gates) -> None:
 def _move_on(block: Block, car: Car, lane: int, gates: Gates) -> None:
     """Progress depends only on where the car is, and on its net crossings of the start line."""
     before, lap = car.along[lane], block.lap[lane]
-    _find_place(car, lane, gates)
+    find_place(car, lane, gates)
     # No straight move goes half way round, so a jump like that is a crossing of the line.
     if abs(car.along[lane] - before) > lap / 2:
         car.origin[lane] += lap if car.along[lane] > before else -lap
@@ -190,10 +177,11 @@ def step(block: Block, gates: Gates) -> None:
     for index in range(cars_in(block)):
         car = block.cars[index]
         for lane in range(block.lanes):
-            _remember_pose(car, lane)
+            remember_pose(car, lane)
             car.hit_wall[lane] = 0
         move_car(block, gates, index)
         _keep_inside(block, car, gates)
+        run_extra(block.extras.hit_obstacles, block, gates, index)
     if block.any_duel and not block.setup.ghost_cars:
         run_extra(block.extras.collisions, block, gates, 0)
     for index in range(cars_in(block)):

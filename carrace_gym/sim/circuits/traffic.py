@@ -1,4 +1,4 @@
-"""What a car observes of the others on a circuit."""
+"""What a car observes of the other cars on a circuit, and of the obstacles as if they were cars."""
 
 import math
 from typing import Any
@@ -24,7 +24,13 @@ from carrace_gym.sim.observation.sensors import (
     hide,
     locate,
 )
-from carrace_gym.sim.observation.traffic import new_ranking, sense_nearest, show_first
+from carrace_gym.sim.observation.traffic import (
+    bodies_in,
+    body_at,
+    new_ranking,
+    sense_nearest,
+    show_first,
+)
 from carrace_gym.sim.state.blocks import OPPONENT, OWN, Block, Buffers, Car
 
 _BEHIND = 2.0  # a car behind matters as much as one that is this many times as far ahead
@@ -84,8 +90,8 @@ def _locate_other(block: Block, car: Car, other: Car, buffers: Buffers) -> None:
 
 @inline
 def _rank(block: Block, own: int, ranking: Any, furthest: float) -> None:
-    for index in range(len(block.cars)):
-        car, other = block.cars[own], block.cars[index]
+    for index in range(bodies_in(block)):
+        car, other = block.cars[own], body_at(block, index)
         for lane in range(block.lanes if index != own else 0):
             lead = _lead(block, car, other, lane)
             seen = (other.racing[lane] > 0) & (abs(lead) <= furthest)
@@ -97,7 +103,7 @@ def _rank(block: Block, own: int, ranking: Any, furthest: float) -> None:
 
 def sense_nearest_cars(block: Block, gates: Gates, own: int) -> None:
     ranking = new_ranking()
-    if block.any_duel:
+    if block.any_duel or len(block.obstacles):
         _rank(block, own, ranking, RANGE)
     sense_nearest(block, own, ranking)
 
@@ -108,7 +114,7 @@ def _rival_of(block: Block, own: int) -> Car:
     _rank(block, own, ranking, math.inf)
     shown = show_first(block, own, ranking)
     for lane in range(block.lanes):
-        shown.along[lane] = block.cars[ranking.first[lane]].along[lane]
+        shown.along[lane] = body_at(block, ranking.first[lane]).along[lane]
     return shown
 
 
@@ -135,13 +141,18 @@ def sense_others(block: Block, gates: Gates, own: int) -> None:
     """The entries about the other car that matters most, and the rays to whichever is first."""
     car, buffers, rays = block.cars[own], block.buffers[own], block.setup.rays
     other = block.cars[OPPONENT if own == OWN else OWN]
-    if len(block.cars) > 2:
+    if len(block.shown):
         other = _rival_of(block, own)
     _locate_other(block, car, other, buffers)
+    for lane in range(block.lanes if len(block.obstacles) else 0):  # they are not in the race
+        racing = 0
+        for index in range(len(block.cars)):
+            racing |= block.cars[index].racing[lane] if index != own else 0
+        buffers.observation[CircuitObs.OTHER_PRESENT, lane] = racing
     for ray in range(rays if own < block.setup.sensed_in_full else 0):
         readings = buffers.observation[WALLS + rays + ray]
         for lane in range(block.lanes):
             readings[lane] = NOTHING_IN_RANGE
-        for index in range(len(block.cars)):
+        for index in range(bodies_in(block)):
             if index != own:
-                _sense_by_ray(block, car, block.cars[index], ray, readings, gates)
+                _sense_by_ray(block, car, body_at(block, index), ray, readings, gates)

@@ -241,6 +241,12 @@ def push_clear(car: Car, lane: int, gates: Gates) -> bool:
 
 
 @inline
+def remember_pose(car: Car, lane: int) -> None:
+    car.last_x[lane], car.last_y[lane] = car.x[lane], car.y[lane]
+    car.last_heading[lane], car.last_cell[lane] = car.heading[lane], car.cell[lane]
+
+
+@inline
 def move_centre(car: Car, lane: int, gates: Gates) -> None:
     """Make again, with the walls in the way, the move that the car made as if there were none."""
     dx, dy = car.x[lane] - car.last_x[lane], car.y[lane] - car.last_y[lane]

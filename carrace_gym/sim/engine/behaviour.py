@@ -48,7 +48,7 @@ def _count_step(block: Block, lane: int, record: Any) -> None:
             gap = length(own.x[lane] - other.x[lane], own.y[lane] - other.y[lane])
             nearest = min(nearest, gap) if other.entered[lane] else nearest
         record.gaps += nearest
-        record.car_collisions += own.touching[lane] > 0
+    record.car_collisions += own.touching[lane] > 0
 
 
 @functools.cache

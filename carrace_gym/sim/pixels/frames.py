@@ -36,6 +36,7 @@ from carrace_gym.sim.pixels.scene import (
     Point,
     cells_out_of_sight,
     draw_car,
+    draw_obstacle,
     draw_waypoint,
     seen,
     turned,
@@ -130,6 +131,11 @@ def _draw_things(
             _draw_marker(canvas, place, colour, scale)
         elif point == WAYPOINT:  # it shows which way round the road goes
             ring(canvas, place[0], place[1], canvas.width * _SIGNPOST, -1.0, GOAL)
+    for index in range(len(block.obstacles)):
+        obstacle = block.obstacles[index]
+        if obstacle.racing[lane]:
+            way = turned(camera, obstacle.cos[lane], obstacle.sin[lane])
+            draw_obstacle(canvas, seen(camera, obstacle.x[lane], obstacle.y[lane]), way, zoom)
     for index in range(len(block.cars) if block.duel[lane] else 0):
         car = block.cars[index]
         if index != own and car.racing[lane]:

@@ -19,6 +19,7 @@ FAINT = (132, 142, 163)
 GOAL = (255, 209, 82)
 GLASS = (20, 24, 34)
 LAMPS = (255, 248, 220)
+BARRIER, BARRIER_STRIPES = (240, 240, 232), (232, 112, 20)
 CAR_COLOURS = (
     (255, 99, 92),
     (72, 178, 255),
@@ -107,6 +108,15 @@ def draw_car(canvas: Canvas, place: Point, way: Point, zoom: float, colour: Colo
         _panel(canvas, pose, zoom, (-4.3, 0.6, -3.0, 3.0), mix(colour, TEXT, 0.25))
         for left in (-4.4, 2.0):
             _panel(canvas, pose, zoom, (8.4, HALF_LENGTH, left, left + 2.4), LAMPS)
+
+
+@routine
+def draw_obstacle(canvas: Canvas, place: Point, way: Point, zoom: float) -> None:
+    box(canvas, place, way, zoom * HALF_LENGTH, zoom * HALF_WIDTH, BARRIER)
+    if zoom >= _DETAILED:
+        for rear in (-HALF_LENGTH, -2.0, 6.0):
+            stripe = rear, rear + 4, -HALF_WIDTH, HALF_WIDTH
+            _panel(canvas, (place, way), zoom, stripe, BARRIER_STRIPES)
 
 
 @inline

@@ -16,7 +16,7 @@ LANES = 32
 NOISE_VECTOR, NOISE_FIELDS = 8, 10  # four means and deviations, and then two switches
 LONGEST_DELAY = 20  # steps
 CONTROL_STATE = LONGEST_DELAY + 4  # the numbers that `human_limits` keeps for one control
-MOST_CARS = 8
+MOST_CARS, MOST_OBSTACLES = 8, 32
 MEMORY = 80  # the numbers that a compiled driver can keep from step to step
 
 # A block's first car is the learner's, whichever seat (starting place) it has.
@@ -94,17 +94,22 @@ NOISE = np.dtype(
 HOOK = np.dtype([(name, np.uintp) for name in ("code", "kept", "size", "calls_python")])
 PAYING, ENDING, ADDING, COUNTING = range(4)  # a block's hooks; the last counts the behaviour
 # The address of each extra that has been compiled for the batch, or else 0.
-EXTRAS = np.dtype(
-    [
-        (name, np.uintp)
-        for name in ("sticks", "physics", "noise", "endings", "flags", "collisions", "others")
-    ]
+_EXTRAS = (
+    *("sticks", "physics", "noise", "endings", "flags", "collisions", "others"),
+    *("draw_obstacles", "hit_obstacles", "scatter"),
 )
+EXTRAS = np.dtype([(name, np.uintp) for name in _EXTRAS])
 _MOST_SENSORS = 6
 
 
 def block_type(
-    cars: int, limits: bool, car: Any, buffers: Any, ground_fields: Sequence[Any], setup: Any
+    cars: int,
+    obstacles: int,
+    limits: bool,
+    car: Any,
+    buffers: Any,
+    ground_fields: Sequence[Any],
+    setup: Any,
 ) -> np.dtype[np.void]:
     """`setup` has what is the same for every race of a batch. Human `limits` need room.
 
@@ -112,7 +117,8 @@ def block_type(
     """
     fields = [
         ("cars", car, cars),
-        ("shown", car, (int(cars > 2),)),  # a copy of the car that the OTHER entries are of
+        ("obstacles", car, (obstacles,)),  # each is `racing` in the lanes that have it
+        ("shown", car, (int(cars + obstacles > 2),)),  # a copy of what the OTHER entries are of
         ("buffers", buffers, cars),
         ("noise", NOISE, cars),
         ("physics", PHYSICS),

@@ -30,6 +30,8 @@ class Topic(enum.IntEnum):
     CIRCUIT = 10
     START = 11  # and 12
     PHYSICS = 13
+    OBSTACLES = 14
+    SCATTER = 15
 
 
 def numbered(topic: int, number: int) -> int:
