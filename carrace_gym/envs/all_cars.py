@@ -1,5 +1,6 @@
 """Every car of many races as one vector env, for self-play."""
 
+import functools
 from typing import Any, Unpack
 
 import numpy as np
@@ -11,8 +12,15 @@ from carrace_gym.envs.vector import CarRaceVectorEnv
 from carrace_gym.rollout.episodes import Ends, Step
 from carrace_gym.sim.config import OPTIONS, RaceOptions, lists_options
 from carrace_gym.sim.presets import DEFAULT_ENV
+from carrace_gym.sim.state.arrays import Integers
 from carrace_gym.sim.state.report import Report
 from carrace_gym.validation.checks import check_keywords
+
+
+@functools.lru_cache(16)
+def _entries_by_race(races: int, cars: int) -> Integers:
+    """Taking these is twice as quick as copying a transposed view."""
+    return np.arange(cars * races).reshape(cars, races).T.copy()
 
 
 class CarRaceParallelVectorEnv(CarRaceVectorEnv):
@@ -97,19 +105,13 @@ class CarRaceParallelVectorEnv(CarRaceVectorEnv):
         """With the axes (races, cars). As in Gymnasium, the mask of the infos is by race."""
         cars = self._episodes.learners
         races = len(report.rewards) // cars
-
-        def turned(values: "NDArray[Any]") -> "NDArray[Any]":
-            by_race = np.empty((races, cars, *values.shape[1:]), values.dtype)
-            for car in range(cars if values.size else 0):  # quicker than copying a transposed view
-                by_race[:, car] = values[car * races : (car + 1) * races]
-            return by_race
-
+        entries = _entries_by_race(races, cars)
         return Report(
-            turned(report.sensors),
-            turned(report.frames),
-            turned(report.rewards),
-            turned(report.terminated),
-            turned(report.truncated),
+            report.sensors.take(entries, axis=0),
+            report.frames.take(entries, axis=0) if report.frames.size else report.frames,
+            report.rewards.take(entries),
+            report.terminated.take(entries),
+            report.truncated.take(entries),
             report.filled_in[:races],
             tuple(each.reshape(cars, races).T for each in report.standing),
         )

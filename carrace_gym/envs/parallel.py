@@ -146,6 +146,11 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
         return cast(Numbers, self._running("reading cars").cars()[0])
 
     @property
+    def obstacles(self) -> Numbers:
+        """A row of (x, y, heading) for each obstacle of the current race."""
+        return self._running("reading obstacles").obstacles_of(0)
+
+    @property
     def physics(self) -> dict[str, float]:
         """The mass, drag, engine, brakes, grip and turning_radius of the current race."""
         return self._running("reading physics").physics_of(0)

@@ -21,7 +21,7 @@ with needs_extra("learn"):
     from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 _SETTERS = ("set_opponent", "set_noise")
-_PER_ENV = ("cars", "waypoints", "circuit")
+_PER_ENV = ("cars", "waypoints", "circuit", "obstacles")
 _SHARED = (
     "render_mode",
     "metadata",

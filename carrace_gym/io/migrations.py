@@ -27,6 +27,7 @@ _OF_THE_REWARD = {
     "car_contact_cost": "overtaking",
     "place_bonus": "overtaking",
 }
+_ADDED_IN_0_4 = ("obstacles", "scattered_starts")
 _PROGRESS = ("steps", "seconds", "history")
 _EVOLUTION = Format("evolution checkpoint", 1, ("optimiser", *_PROGRESS))
 _SB3 = Format("training checkpoint", 1, ("policy", "optimiser", "rivals", *_PROGRESS))
@@ -87,8 +88,12 @@ def renamed(settings: SettingsTable) -> dict[str, Any]:
 
 
 def as_first_named(settings: SettingsTable) -> dict[str, Any]:
-    """The reverse, for the digest by which a sweep finds its runs."""
-    return {"track" if name == "waypoints" else name: each for name, each in settings.items()}
+    """The reverse, less any later option that is off: a sweep finds its runs by their digest."""
+    return {
+        "track" if name == "waypoints" else name: each
+        for name, each in settings.items()
+        if each or name not in _ADDED_IN_0_4
+    }
 
 
 def run_settings(stored: SettingsTable) -> dict[str, Any]:

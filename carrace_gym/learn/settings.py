@@ -3,6 +3,7 @@
 import inspect
 from collections import ChainMap
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any
 
 from carrace_gym.agents.controller import Controller
@@ -21,6 +22,7 @@ from carrace_gym.validation.settings import SettingsTable, merged
 
 TUNED = read_variants("train")
 _CONTINUOUS = read_variants("train-continuous")
+_FURTHER = read_variants("train-further")
 MOST_ENVS = 65_536
 MOST_STORED_STEPS = 10_000_000  # each takes up to 500 bytes
 FAST_PPO = "fast-ppo"
@@ -135,9 +137,12 @@ def training_from(given: SettingsTable) -> Training:
     tuned = dict(TUNED[algorithm])
     if race.get("actions") == STICKS.name:
         tuned = merged(tuned, _CONTINUOUS.get(algorithm, {}))
+    start = settings.get("start_from")
+    if start and not Path(start).is_dir():
+        tuned = merged(tuned, _FURTHER.get(algorithm, {}))
     # A resumed run has stored its network's shape, and what it started from may be gone.
-    if settings.get("start_from") and not all(name in settings for name in SHAPE):
-        network = starting_network(settings["start_from"]).family
+    if start and not all(name in settings for name in SHAPE):
+        network = starting_network(start).family
         tuned |= {name: getattr(network, name) for name in SHAPE}
     if any(race.get(name) for name in _SENSORS):
         tuned["symmetric"] = False

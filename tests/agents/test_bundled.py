@@ -4,10 +4,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from carrace_gym import evaluate, load_agent, load_circuit
+from carrace_gym import evaluate, load_agent
 from carrace_gym.experiments.driving import driving
 from carrace_gym.experiments.lap_search import fastest_lap
-from carrace_gym.learn.fast.races import scattered_cars
 
 
 @pytest.mark.parametrize("circuit", ["serpent", "generated-3000..3015", "street-3000..3015"])
@@ -21,11 +20,11 @@ def test_follower_laps_cleanly_alone_and_in_a_crowd(circuit, cars):
 
 
 @pytest.mark.parametrize("circuit", ["serpent", "bean"])
-def test_follower_frees_itself_from_any_place_and_heading(circuit):
-    envs, agent = gym.make_vec("CarRaceCircuit-v2", 64, circuit=circuit), load_agent("follower")
-    random = np.random.default_rng(0)
-    cars = [scattered_cars(load_circuit(circuit), 1, random) for _ in range(64)]
-    seen, _ = envs.reset(seed=0, options={"cars": cars})
+@pytest.mark.parametrize("driver", ["follower", "racer"])
+def test_a_driver_frees_itself_from_any_place_and_heading(driver, circuit):
+    envs = gym.make_vec("CarRaceCircuit-v2", 64, circuit=circuit, scattered_starts=True)
+    agent = load_agent(driver)
+    seen, _ = envs.reset(seed=0)
     for _ in range(400):
         seen, *_, infos = envs.step(agent.predict(seen)[0])
     assert (infos["progress"] > 5).mean() > 0.95
@@ -36,7 +35,7 @@ def test_follower_gets_round_a_parked_car():
 
 
 @pytest.mark.parametrize(
-    "idler", ["aimless", "aimless:speed=3:steer=1", "aimless:speed=5", "random"]
+    "idler", ["aimless", "aimless:speed=3:steer=1", "aimless:speed=5", "aimless:speed=20", "random"]
 )
 def test_champion_does_not_wait_for_a_car_that_does_not_race(idler):
     assert evaluate("champion", idler, 200, seat="random").score.mean > 24

@@ -13,6 +13,7 @@ RACES = {
     "noise by seat": {"noise": [[0.1] * 8, None]},
     "cars that drop out": {"end_when": spun, "frame_skip": 2, "actions": "continuous"},
     "circuit": {"env": "CarRaceCircuit-v2", "end_on_crash": True},
+    "obstacles": {"env": "CarRaceCircuit-v2", "obstacles": (2, 6), "scattered_starts": 0.5},
     "pixels": {"pixels": {"size": 16, "sensors": True}},
 }
 

@@ -75,7 +75,7 @@ def test_a_seed_repeats_and_a_run_can_start_from_another(tmp_path):
         "tensorboard": True,
     }
     assert np.array_equal(run_training(tmp_path / "next", frozen).genome, first)
-    with pytest.raises(ValueError, match="set activation to its 'relu'"):
+    with pytest.raises(ValueError, match="leave activation out or set it to 'relu'"):
         run_training(tmp_path / "other-net", frozen | {"activation": "tanh"})
     assert list((tmp_path / "next/tensorboard").glob("events.*"))
 

@@ -22,6 +22,7 @@ COURSES = [
     ),
     RaceConfig(reaction_delay=3, key_hold=2, seat="random", max_episode_steps=300),
     RaceConfig(circuit=["oval", "bean"], seat=1, max_episode_steps=50),
+    RaceConfig(circuit="bean", obstacles=(4, 6), scattered_starts=True, max_episode_steps=50),
     RaceConfig(
         circuit=[[0, 0, 6, 6], [90, 0, 6, 6], [90, 70, 5, 7], [0, 70, 6, 6]],
         noise=0.1,

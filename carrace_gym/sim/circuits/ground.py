@@ -144,9 +144,7 @@ class Circuits(Ground):
         blocks["rays"][:, : len(angles)] = directions
         setup = blocks["setup"]
         setup["circuits"] = len(self.pool)
-        setup["fewest_obstacles"], setup["obstacles"] = counts_of(
-            self.obstacles
-        )
+        setup["fewest_obstacles"], setup["obstacles"] = counts_of(self.obstacles)
         for index, fields in enumerate(self._listed):
             for name, value in fields.items():
                 blocks["obstacles"][name][:, index] = value

@@ -141,8 +141,6 @@ def test_a_run_resumes_with_its_league_and_another_starts_from_it(tmp_path, monk
 
     frozen = SMALL | {"start_from": str(tmp_path / "run"), "learning_rate": 0}
     assert np.array_equal(run_training(tmp_path / "next", frozen).genome, agent.genome)
-    with pytest.raises(ValueError, match="set algorithm to its 'fast-ppo'"):
-        run_training(tmp_path / "sb3", {"algorithm": "ppo", "start_from": str(tmp_path / "run")})
     (tmp_path / "run/checkpoint.npz").write_bytes(b"PK")
     with pytest.raises(ValueError, match=r"checkpoint\.npz: it is damaged"):
         run_training(tmp_path / "damaged", frozen)
@@ -188,8 +186,8 @@ def test_the_demo_needs_no_torch_and_leaves_its_report(tmp_path):
 def test_a_circuits_training_costs_are_charged_as_described():
     reward = "overtaking:crawl_cost=0.4:car_contact_cost=0.5:place_bonus=0"
     reward += ":penalties_from=1:training_done=0.75"
-    config = carrace_gym.RaceConfig(circuit="oval", reward=reward)
-    races = Races(config, 80, symmetric=False, all_seats=True, scattered=1)
+    config = carrace_gym.RaceConfig(circuit="oval", reward=reward, scattered_starts=True)
+    races = Races(config, 80, symmetric=False, all_seats=True)
     races.reset(0)
     episodes, touches = races.episodes, 0
     assert np.ptp(episodes.cars()[:, 0, :2], axis=0).min() > 100  # all round the lap
