@@ -23,8 +23,6 @@ from carrace_gym.experiments.experiment import (
     Result,
     claim_table,
     markdown,
-    noted,
-    notes_on,
 )
 from carrace_gym.experiments.fastest_laps import lap_table
 from carrace_gym.experiments.simulator import driving_table
@@ -48,8 +46,8 @@ def result(name: str) -> Result:
 def _real_circuits() -> dict[str, str]:
     real = json.loads((RESULTS / "real.json").read_text())
     return {
-        "real": noted(driving_table(real["driving"])),
-        "fastest-laps": noted(lap_table(result("fastest-laps") | real["laps"])),
+        "real": markdown(driving_table(real["driving"])),
+        "fastest-laps": markdown(lap_table(result("fastest-laps") | real["laps"])),
         "real-speed": markdown(speed_table([real["speed"]]).columns((0, 1, 2, 4))),
     }
 
@@ -143,18 +141,17 @@ def _added_seeds_table() -> dict[str, Table]:
 def _blocks() -> dict[str, str]:
     tables = default_tables() | _headlines() | benchmark_tables() | _pixel_table()
     tables |= _threshold_table() | _added_seeds_table() | _cliffs()
-    blocks = {name: noted(table) for name, table in tables.items()}
-    blocks["racer-caption"] = "".join(notes_on("racer"))
+    blocks = {name: markdown(table) for name, table in tables.items()}
     verdicts: dict[str, list[str]] = defaultdict(list)
     for name in EXPERIMENTS:
         experiment = experiment_named(name)
         found = result(name)
-        blocks |= {key: noted(table) for key, table in experiment.tables(found).items()}
+        blocks |= {key: markdown(table) for key, table in experiment.tables(found).items()}
         if claims := experiment.claims(found):
             # A paper's page has the name of its folder, and all of that folder's claims.
             paper = Path(inspect.getfile(type(experiment))).parent.name
             lead = f"`carrace reproduce {name}`. {experiment.__doc__}"
-            verdicts[f"claims-{paper}"] += [lead, noted(claim_table(claims))]
+            verdicts[f"claims-{paper}"] += [lead, markdown(claim_table(claims))]
     blocks |= {key: "\n\n".join(parts) for key, parts in verdicts.items()}
     blocks |= _real_circuits()  # one of whose tables has more rows than its experiment's
     listing = [

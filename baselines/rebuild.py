@@ -1,6 +1,5 @@
 """Rebuild the bundled agents and every published figure: python -m baselines.rebuild JOB..."""
 
-import dataclasses
 import functools
 import json
 import os
@@ -16,7 +15,7 @@ import numpy as np
 from nbclient import NotebookClient
 from PIL import Image
 
-from baselines import benchmark, publish, train_champion, train_rival
+from baselines import benchmark, publish, train_champion, train_duelist, train_racer, train_rival
 from baselines.cliffs.env_cases import env_cases
 from baselines.cliffs.function_cases import function_cases
 from baselines.cliffs.survey import survey
@@ -30,7 +29,6 @@ from carrace_gym import (
     load_front,
     save_agent,
 )
-from carrace_gym.agents.families.networks.rescued import Rescued
 from carrace_gym.agents.families.opponents.rival import Rival
 from carrace_gym.agents.files import read_agent
 from carrace_gym.evolve.metrics import HISTOGRAMS
@@ -111,7 +109,8 @@ def rival() -> None:
     """It has copies of `champion` and `racer`, which it is at the skill of 1."""
     best = (read_agent(BUNDLED / f"{name}.json").genome for name in ("champion", "racer"))
     genes = np.concatenate([train_rival.train(), *best])
-    bundle("rival", Controller(Rival(), genes, {"method": "fast-ppo", "versions": versions()}))
+    made = {"method": "fast-ppo", "versions": versions()}
+    bundle("rival", Controller(Rival(rescued=False), genes, made))
 
 
 def front_agents() -> None:
@@ -125,18 +124,12 @@ def front_agents() -> None:
             bundle(name, agent)
 
 
-def with_rescue(network: Controller) -> Controller:
-    """The same network under the family `rescued`. Its record of the training stays as it is."""
-    step = {
-        "step": "rescued: the script follower drives while the car is stalled",
-        "versions": versions(),
-    }
-    family = Rescued(**dataclasses.asdict(network.family))
-    return Controller(family, network.genome, network.made | {"after_training": step})
-
-
 def racer() -> None:
-    bundle("racer", with_rescue(read_agent(run("racer") / "agent.json")))
+    bundle("racer", train_racer.train())
+
+
+def duelist() -> None:
+    bundle("duelist", train_duelist.train())
 
 
 def circuit_agents() -> None:
@@ -251,6 +244,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "agents": agents,
     "stand-ins": stand_ins,
     "front-agents": front_agents,
+    "duelist-agent": duelist,
     "racer-agent": racer,
     "circuit-agents": circuit_agents,
     "rival-agent": rival,

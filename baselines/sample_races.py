@@ -1,7 +1,8 @@
 """Record the races on which users' functions are tried: `python -m baselines.sample_races FILE`.
 
 The package's copy is carrace_gym/sim/functions/sample-races.npz. It may gain columns, but none may
-change: saved agents and runs record what their functions return on these very states.
+change: saved agents and runs record what their functions return on these very states. Its drivers
+were the `champion` and the `racer` of 0.3.0, so add a column with those two files in their place.
 """
 
 import sys

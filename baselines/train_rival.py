@@ -28,7 +28,9 @@ from carrace_gym.sim.state.streams import Streams
 
 HIDDEN = (64, 64)
 STEPS, LEARNING_RATE = 60_000_000, 4e-3
-OPPONENTS = (None, "sensible", "sensible", "combined", "humanlike", "behavior", "full")
+RACERS = (None, "sensible", "sensible", "combined", "humanlike", "behavior", "full")
+STRAYS = ("aimless", "random", *(f"aimless:speed={speed}" for speed in (20, 6, -20)))
+OPPONENTS = RACERS * 4 + STRAYS
 GROUPS, GROUP = 4, 256
 SETTINGS = PpoSettings(
     n_steps=64,

@@ -30,6 +30,8 @@ EXPERIMENTS = {
     "clean-laps": "carrace_gym.experiments.simulator:CleanLapsExperiment",
     "fastest-laps": "carrace_gym.experiments.fastest_laps:FastestLapsExperiment",
     "blind-spots": "carrace_gym.experiments.blind_spots:BlindSpotsExperiment",
+    "duels": "carrace_gym.experiments.duels:DuelsExperiment",
+    "stalemate": "carrace_gym.experiments.stalemate:StalemateExperiment",
     "speed": "carrace_gym.experiments.simulator:SpeedExperiment",
 }
 

@@ -1,7 +1,6 @@
 """What an experiment is, and what running one leaves behind."""
 
 import dataclasses
-import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -21,11 +20,6 @@ if TYPE_CHECKING:
 Plots = dict[str, "Figure"]
 Result: TypeAlias = dict[str, Any]  # what an experiment has measured, or a part of that, as in JSON
 RESULT = Format("result", 1, ("experiment", "quick", "result"))
-
-_HELP = (
-    "A script helps `racer`: `follower` drives whenever its car has stalled or is slow and askew."
-)
-_HELPED = {"racer": _HELP, "chattering": f"The chattering player is `racer`. {_HELP}"}
 
 OURS = "This project"  # in place of a paper's title
 
@@ -85,29 +79,17 @@ class Experiment(ABC):
         parts = [f"# {self.name}", f"{self.__doc__} {self.paper}."]
         if runner.quick:
             parts.append("**The quick form: these numbers only show that it runs.**")
-        parts += [f"## {name}\n\n{noted(table)}" for name, table in tables.items()]
+        parts += [f"## {name}\n\n{markdown(table)}" for name, table in tables.items()]
         for name, figure in self.plots(result).items():
             plots.write_plot(figure, folder / f"{name}.png", dpi=90)
             parts.append(f"![{name}]({name}.png)")
-            parts += notes_on(" ".join(f"{each.get_label()} {each}" for each in figure.findobj()))
         write_text(folder / "README.md", "\n\n".join(parts) + "\n")
         return content
-
-
-def notes_on(text: str) -> list[str]:
-    """What must be said under a table or a picture that has these words."""
-    return [note for word, note in _HELPED.items() if re.search(rf"\b{word}\b", text)]
 
 
 def markdown(table: Table) -> str:
     rule = ["---", *["--:" if table.numeric else "---"] * (len(table.header) - 1)]
     return "\n".join(f"| {' | '.join(line)} |" for line in (table.header, rule, *table.rows))
-
-
-def noted(table: Table) -> str:
-    """The table in Markdown, with what must be said of its drivers."""
-    text = markdown(table)
-    return "\n\n".join([text, *notes_on(text)])
 
 
 def claim_table(claims: list[Claim]) -> Table:

@@ -56,10 +56,11 @@ class CircuitsExperiment(Experiment):
 
 
 class CleanLapsExperiment(Experiment):
-    """How far, and how cleanly, `racer` drives: alone, and among copies of itself."""
+    """How far, and how cleanly, `racer` drives: alone, among obstacles and in a crowd."""
 
     name = "clean-laps"
     paper = OURS
+    edition = 2
 
     def measure(self, runner: Runner) -> Result:
         settings: dict[str, SettingsTable] = {
@@ -67,6 +68,8 @@ class CleanLapsExperiment(Experiment):
             "street, alone": {"circuit": "street-1000..1199"},
             "serpent, alone": {"circuit": "serpent"},
             "the example file, alone": {"circuit": _BOX},
+            "generated, six obstacles": {"circuit": UNSEEN, "obstacles": 6},
+            "generated, scattered starts": {"circuit": UNSEEN, "scattered_starts": True},
             "generated, eight cars": {"circuit": UNSEEN, "num_cars": 8},
             "serpent, eight cars": {"circuit": "serpent", "num_cars": 8},
         }

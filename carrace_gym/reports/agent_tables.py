@@ -13,6 +13,7 @@ from carrace_gym.sim.observation.layouts import ANY_CIRCUIT, USUAL_LAYOUTS
 # Those that a newcomer should know: where each races, and what it is.
 FIRST_AGENTS = {
     "champion": ("open field", "The best driver, trained by fast-ppo in a league"),
+    "duelist": ("open field", "Trained to win, where champion is trained to score"),
     "evolved": ("open field", "The best driver from evolution alone"),
     "ppo": ("open field", "Stable-Baselines3's PPO"),
     "behavior": ("open field", "The thesis's behaviour-based controller"),
@@ -20,7 +21,7 @@ FIRST_AGENTS = {
     "combined": ("open field", "A script that leaves a lost waypoint to the other car"),
     "sensible": ("open field", "A script that keeps to a safe speed"),
     "greedy": ("open field", "A script at full throttle"),
-    "racer": ("circuits", "A network from fast-ppo, helped by a script when it stalls"),
+    "racer": ("circuits", "The best driver, trained by fast-ppo among cars and obstacles"),
     "follower": ("circuits", "A script that keeps to the middle of the road"),
     "rival": ("both", "An opponent that matches your skill"),
     "random": ("both", "Any action, with equal chances"),

@@ -41,6 +41,17 @@ def test_champion_does_not_wait_for_a_car_that_does_not_race(idler):
     assert evaluate("champion", idler, 200, seat="random").score.mean > 24
 
 
+def test_duelist_beats_champion_and_keeps_racing_against_itself():
+    won, _, _ = evaluate("duelist", "champion", 200, seat="random").outcomes
+    assert won > 150
+    assert evaluate("duelist", "duelist", 100).score.mean > 15
+
+
+def test_rival_at_a_high_skill_is_not_put_off_by_a_car_that_drives_away():
+    alone, beside = (evaluate("rival:skill=0.8", each, 100) for each in (None, "aimless:speed=16"))
+    assert beside.score.mean > alone.score.mean - 2
+
+
 def test_an_aimless_car_is_parked_or_circles_at_its_speed():
     env = gym.make("CarRace-v0")
     seen, _ = env.reset(seed=0)

@@ -19,6 +19,7 @@ def test_it_matches_anyone_without_crawling(player):
     summary = balance("rival", player, 500, seed=1).summary()
     assert summary["within"][4] > 0.92
     assert 0.4 < summary["won_of_decided"] < 0.6
+    assert summary["drawn"] < 0.17
     assert summary["crawl"][0] < 0.1
 
 

@@ -1,4 +1,5 @@
 import dataclasses
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -9,6 +10,7 @@ from carrace_gym import RaceConfig, evaluate, load_agent, load_circuit
 from carrace_gym.experiments.driving import driving
 from tests.playing import CROWDED_CIRCUIT, drive, some_actions
 
+SAMPLES = Path(__file__).parents[2] / "samples"
 ENV = "CarRaceCircuit-v1"
 
 
@@ -152,9 +154,17 @@ def test_racer_overtakes_a_slower_car():
     assert np.mean(result.place == 1) > 0.9
 
 
-def test_racer_gets_away_again_in_a_crowd_where_its_network_alone_does_not():
-    racer = carrace_gym.load_agent("racer")
-    network = carrace_gym.load_agent(racer, family="mlp")
+def test_racer_gets_away_again_in_a_crowd_where_the_released_one_needed_its_script():
+    helped = carrace_gym.load_agent(SAMPLES / "0.3/agent-rescued.json")
+    agents = "racer", helped, carrace_gym.load_agent(helped, family="mlp")
     race = {"circuit": "generated-1000..1015", "num_cars": 8, "seat": "random"}
-    own, alone = (driving(each, each, 64, 0, **race)["stuck"] for each in (racer, network))
-    assert own < 0.02 < 0.06 < alone
+    *others, alone = (driving(each, each, 64, 0, **race)["stuck"] for each in agents)
+    assert max(others) < 0.02 < 0.06 < alone
+
+
+def test_racer_keeps_most_of_its_pace_among_obstacles():
+    alone, among = (
+        driving("racer", None, 64, 0, circuit="generated-1000..1015", obstacles=count)["progress"]
+        for count in (0, 6)
+    )
+    assert 0.75 * alone < among < alone

@@ -44,7 +44,8 @@ from carrace_gym.validation.checks import Fraction, between
 
 # `drive` is given these, and then for each network what an `mlp` would be. _FLAWLESS and
 # _ON_CIRCUITS say where the second and the third begin.
-_IS_FIXED, _START, _RESPONSE, _QUICKNESS, _MARGIN, _FLAWLESS, _ON_CIRCUITS, _NETWORK = range(8)
+_IS_FIXED, _START, _RESPONSE, _QUICKNESS, _MARGIN, _IS_RESCUED = range(6)
+_FLAWLESS, _ON_CIRCUITS, _NETWORK = range(6, 9)
 # Its memory. _LEVEL is the skill that it takes to be the player's equal, and _EVIDENCE how many
 # points that rests on. On a circuit, _LEAD is in pixels.
 _STEPS, _SKILL, _LEVEL, _EVIDENCE, _LEAD, _LOT, _CONCEDED, _NOVELTY = range(SLOTS, SLOTS + 8)
@@ -55,15 +56,19 @@ _LEARNING_RATE, _PRIOR_POINTS = 0.8, 3.0
 _MOST_EVIDENCE = 12.0  # that a race begins with, since a player gets better
 _USUAL_PACE, _PACE_STEPS = 11.5, 200.0  # a player's points in 1000 steps; how soon they tell
 # With a new player it aims at this much lead for each point of pace beyond the middling ones.
-_LEAN, _SLOWEST_PACE, _SLOW_PACE, _FAST_PACE, _FASTEST_PACE = 1.2, 8.0, 10.2, 14.3, 19.0
+_LEAN, _SLOWEST_PACE, _SLOW_PACE, _FAST_PACE, _FASTEST_PACE = 1.2, 8.0, 10.2, 13.3, 19.0
 _HEAD_START = 0.25  # points, from beginning above most players' level
-_SETTLING_STEPS = 850  # by then it aims at its final margin
+_SETTLING_STEPS, _FADING = (
+    850,
+    0.8,
+)  # by then it aims at its margin, and so much of the lean is gone
+_EVEN_PACE, _BIAS, _MOST_BIAS = 12.5, 0.11, 0.45  # of its lot, for each point of pace beyond that
 
 _SLOWEST, _SPEED_RANGE = 2.2, 7.0  # on a circuit: it lifts off at the first plus a skill's share
 _CAUTION = 0.25  # a novice there takes its speed to be this much higher than it is
 _CAR_LENGTHS = 80.0  # pixels of lead that count as a point
 _CIRCUIT_LEARNING = 0.0002  # of the level, for each step and each such point
-_CIRCUIT_GAIN = 4.0  # on its response and quickness, or it laps a slow car before it has eased off
+_CIRCUIT_GAIN = 2.0  # on its response and quickness, or it laps a slow car before it has eased off
 _ALONGSIDE, _CLEAR_ROAD = 80.0, 130.0  # pixels
 
 
@@ -80,7 +85,7 @@ def _begin(buffers: Buffers, lane: int, parameters: Floats) -> None:
     memory[_SKILL] = _within_range(1.0 * memory[_LEVEL])
     memory[_EVIDENCE] = min(abs(memory[_EVIDENCE]), _MOST_EVIDENCE)
     memory[_NOVELTY] = 1 - memory[_EVIDENCE] / _MOST_EVIDENCE
-    memory[_LOT] = 1 if uniform(buffers.stream, lane) < 0.5 else -1
+    memory[_LOT] = 1 - 2 * uniform(buffers.stream, lane)
 
 
 @inline
@@ -107,9 +112,12 @@ def _follow_the_score(
     pace = (1000 * memory[_CONCEDED] + _USUAL_PACE * _PACE_STEPS) / (memory[_STEPS] + _PACE_STEPS)
     beyond = min(max(pace, _SLOWEST_PACE), _FASTEST_PACE) - min(max(pace, _SLOW_PACE), _FAST_PACE)
     lean = memory[_NOVELTY] * (_LEAN * beyond - _HEAD_START)
-    # Aiming at level scores would draw too many races, so a coin has picked a side.
-    margin = memory[_LOT] * parameters[_MARGIN] * min(memory[_STEPS] / _SETTLING_STEPS, 1.0) ** 2
-    _move_skill(memory, parameters, lean + margin - memory[_LEAD], 1.0)
+    # Aiming at level scores would draw too many races, so a lot picks a side. It is biased, since
+    # it is hard to lose to a slow player, and to beat a fast one.
+    side = 1 if memory[_LOT] + clamp(_BIAS * (pace - _EVEN_PACE), _MOST_BIAS) > 0 else -1
+    settled = min(memory[_STEPS] / _SETTLING_STEPS, 1.0) ** 2
+    aim = (1 - _FADING * settled) * lean + settled * side * parameters[_MARGIN]
+    _move_skill(memory, parameters, aim - memory[_LEAD], 1.0)
 
 
 @inline
@@ -123,8 +131,8 @@ def _follow_the_gap(
         memory[_LEAD] = -gap * along
     else:  # round a bend the bearing misleads, and nobody has overtaken
         memory[_LEAD] = gap if memory[_LEAD] > 0 else -gap
-    # Running side by side ends in the wall, so it aims at a gap, on the side that the coin picked.
-    shortfall = (memory[_LOT] * _CLEAR_ROAD - memory[_LEAD]) / _CAR_LENGTHS
+    # Running side by side ends in the wall, so it aims at a gap, on the side that its lot picked.
+    shortfall = ((_CLEAR_ROAD if memory[_LOT] > 0 else -_CLEAR_ROAD) - memory[_LEAD]) / _CAR_LENGTHS
     memory[_LEVEL] = _within_range(memory[_LEVEL] + _CIRCUIT_LEARNING * shortfall)
     memory[_EVIDENCE] = 1
     _move_skill(memory, parameters, shortfall, _CIRCUIT_GAIN)
@@ -181,7 +189,9 @@ def _drive_on_a_circuit(buffers: Buffers, lane: int, parameters: Floats) -> None
     obs[CircuitObs.SPEED, lane] = speed * (1 + _CAUTION * (1 - skill))
     choice = _networks_choice(buffers, lane, parameters, _ON_CIRCUITS)
     obs[CircuitObs.SPEED, lane] = speed
-    drive, steer = divmod(rescued_action(buffers, lane, choice), 3)
+    if parameters[_IS_RESCUED]:
+        choice = rescued_action(buffers, lane, choice)
+    drive, steer = divmod(choice, 3)
     drive = lifted(drive, speed * SPEED_UNIT, _SLOWEST + _SPEED_RANGE * skill / (1.4 - skill))
     buffers.action[lane] = limited(memory, action_of(drive, steer), 0, int(3.5 - 2 * skill), 1)
 
@@ -191,23 +201,24 @@ class Rival(Family):
     """Drives at a skill from 0, a novice's, to 1. Without `skill`, the race steers it.
 
     It then begins at `start`. It aims at the player's level plus `response` for each point that it
-    trails by, and moves towards that by at most `quickness` a step. A coin decides whether it aims
+    trails by, and moves towards that by at most `quickness` a step. A lot decides whether it aims
     to end `margin` points ahead or behind.
 
     The genome is the network for every skill in the open field; the symmetric `mlp` that takes
-    over from it towards the skill of 1; and the `rescued` network for circuits.
+    over from it towards the skill of 1; and the network for circuits, which may be `rescued`.
     """
 
     name = "rival"
     skill: Fraction | None = None
     start: Fraction = 0.65
-    response: Fraction = 0.22
-    quickness: Fraction = 0.005
-    margin: Annotated[float, between(0, 100)] = 1.5
+    response: Fraction = 0.4
+    quickness: Fraction = 0.02
+    margin: Annotated[float, between(0, 100)] = 2.2
     hidden: Widths = (64, 64)
     flawless_hidden: Widths = (128, 128)
-    circuit_hidden: Widths = (96, 96)
+    circuit_hidden: Widths = (128, 128)
     circuit_readings: str = "circuit-5+road-9+cars-2"
+    rescued: bool = True  # as in the files of 0.3, which do not say
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -243,7 +254,7 @@ class Rival(Family):
         start = self.start if self.skill is None else self.skill
         header = [self.skill is not None, start, self.response, self.quickness, self.margin]
         places = _NETWORK + np.cumsum([len(each) for each in networks[:-1]])
-        return np.concatenate([header, places, *networks], dtype=np.float32)
+        return np.concatenate([header, [self.rescued], places, *networks], dtype=np.float32)
 
     def has_state(self, deterministic: bool) -> bool:
         return True
