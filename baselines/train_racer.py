@@ -85,4 +85,4 @@ def train() -> Path:
     save_agent(widened(load_agent(run("racer-1", FIRST_STAGE)), HIDDEN), start, overwrite=True)
     last = run("racer-2", SECOND_STAGE | {"start_from": start.as_posix()})
     last = run("racer-3", THIRD_STAGE | {"start_from": last})
-    return Path(run("racer", LAST_STAGE | {"start_from": last}))
+    return Path(run("racer", LAST_STAGE | {"start_from": f"{last}/agent.json"}))
