@@ -15,7 +15,7 @@ FIRST_STAGE = {
     **{"self_play_interval": 10_000_000, "curve_points": 8},
     **{"learning_rate": 1.5e-3, "final_learning_rate": 7e-4},
     "model": {
-        **{"batch_size": 4096, "n_epochs": 1, "gae_lambda": 0.9, "vf_coef": 3},
+        **{"n_steps": 64, "batch_size": 4096, "n_epochs": 1, "gae_lambda": 0.9, "vf_coef": 3},
         **{"ent_coef": 0.012, "final_ent_coef": 0.008, "all_seats": 0.25},
     },
 }

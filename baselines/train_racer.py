@@ -47,10 +47,11 @@ THIRD_STAGE = merged(
     },
 )
 # Now that it can get away, every contact costs in full: it had learned to slide into walls.
+# Slow cars come back, since it had forgotten how to pass them.
 LAST_STAGE = merged(
     THIRD_STAGE,
     {
-        **{"steps": 230_000_000, "obstacles": [0, 2], "learning_rate": 6e-4},
+        **{"steps": 220_000_000, "obstacles": [0, 2], "learning_rate": 6e-4},
         "circuit": [
             *("generated-0..119", "street-0..59", "generated-200..219:scale=2.5:width=10"),
             *("street-150..199:scale=1.6:width=11", "street-320..379:scale=1.3:width=13"),
@@ -58,7 +59,8 @@ LAST_STAGE = merged(
             *("generated-500..659:scale=0.33:width=10.5", "generated-660..699:scale=0.3:width=8.5"),
             "street-420..519:scale=0.35:width=13",
         ],
-        "reward": "lapping:crawl_cost=0.2:car_contact_cost=0.2:place_bonus=0.5:penalties_from=0",
+        "opponents": [*["solo"] * 22, "follower", "follower:pace=0.6", "follower:pace=0.6"],
+        "reward": "lapping:crawl_cost=0.2:car_contact_cost=0.2:place_bonus=1.5:penalties_from=0",
         "model": {"scattered_starts": 0.2, "gae_lambda": 0.9},
     },
 )

@@ -5,6 +5,7 @@ import numpy as np
 
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
+from carrace_gym.envs.vector import CarRaceVectorEnv
 from carrace_gym.experiments.experiment import OURS, Experiment, Plots, Result, table_of
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.reports.tables import Table
@@ -22,12 +23,13 @@ _EXAMPLES = 3
 def _stalled_races(agent: Agent, races: int, visible: bool) -> tuple[Numbers, Numbers]:
     """Their cars, of which the first is the nearer to the waypoint; and their two waypoints."""
     envs = gym.make_vec(_DUEL, races, opponent=agent, next_waypoint_visible=visible)
+    assert isinstance(envs, CarRaceVectorEnv)
     seen, points = envs.reset(seed=SEED)[0], []
     for _ in range(_LOOK_AT):
         seen, *_, infos = envs.step(agent.predict(seen)[0])
         points.append(infos["score"] + infos["opponent_score"])
     stalled = points[-1] == points[-_QUIET]
-    cars, waypoints = (np.array(envs.get_attr(name))[stalled] for name in ("cars", "waypoints"))
+    cars, waypoints = envs.cars[stalled], envs.waypoints[stalled]
     order = np.linalg.norm(cars[..., :2] - waypoints[:, :1], axis=-1).argsort(axis=1)
     return np.take_along_axis(cars, order[..., None], axis=1), waypoints
 

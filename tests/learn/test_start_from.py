@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from carrace_gym import evaluate, load_agent, run_evolution, run_training, save_agent
-from carrace_gym.io.run_folder import Run
 
 BRIEF = {"steps": 512, "n_envs": 8, "curve_points": 1, "curve_races": 2, "opponents": ["solo"]}
 
@@ -27,7 +26,7 @@ def test_the_run_begins_with_the_agents_own_network(tmp_path, algorithm, name, r
 
 
 def test_the_default_settings_keep_the_agents_skill(tmp_path):
-    agent = run_training(tmp_path, {"start_from": "ppo", "steps": 500_000, "curve_points": 1})
+    agent = run_training(tmp_path, {"start_from": "ppo", "steps": 1_000_000, "curve_points": 1})
     before, after = (evaluate(each, races=200).score.mean for each in ("ppo", agent))
     assert not np.array_equal(agent.genome, load_agent("ppo").genome)
     assert after > before - 0.5
@@ -38,14 +37,13 @@ def test_only_the_network_of_a_helped_agent_is_taken_and_the_run_keeps_a_copy(tm
     agent = run_training(tmp_path / "run", BRIEF | {"circuit": "oval", "start_from": str(file)})
     file.unlink()
     assert agent.family.name == "mlp"
-    assert (
-        load_agent(Run(tmp_path / "run").settings("train")["start_from"]).family.name == "rescued"
-    )
+    (copy,) = (tmp_path / "run/inputs").glob("*/helped.json")
+    assert load_agent(copy).family.name == "rescued"
 
 
 def test_evolution_takes_the_family_from_the_agent(tmp_path):
-    settings = {"start_from": "ppo", "generations": 1, "population": 4, "races": 1}
-    agent = run_evolution(tmp_path, settings | {"selection_races": 2, "curve_points": 1})
+    settings = {"start_from": "ppo", "generations": 1, "races": 1}
+    agent = run_evolution(tmp_path, settings | {"selection_races": 2, "curve_points": 1, "curve_races": 2})
     assert agent.family == load_agent("ppo").family
     assert evaluate(agent, races=20).score.mean > 15  # a new network scores about 0
 
