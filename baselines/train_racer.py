@@ -48,7 +48,7 @@ THIRD_STAGE = merged(
 )
 # Now that it can get away, every contact costs in full: it had learned to slide into walls.
 # Slow cars come back, since it had forgotten how to pass them.
-LAST_STAGE = merged(
+FOURTH_STAGE = merged(
     THIRD_STAGE,
     {
         **{"steps": 220_000_000, "obstacles": [0, 2], "learning_rate": 6e-4},
@@ -62,6 +62,18 @@ LAST_STAGE = merged(
         "opponents": [*["solo"] * 22, "follower", "follower:pace=0.6", "follower:pace=0.6"],
         "reward": "lapping:crawl_cost=0.2:car_contact_cost=0.2:place_bonus=1.5:penalties_from=0",
         "model": {"scattered_starts": 0.2, "gae_lambda": 0.9},
+    },
+)
+# That made it timid. A polish at the score's own penalty starts halfway between those two stages.
+LAST_STAGE = merged(
+    FOURTH_STAGE,
+    {
+        **{"steps": 200_000_000, "obstacles": [0, 1], "wall_penalty": 3, "learning_rate": 2.5e-4},
+        "opponents": [*["solo"] * 38, "follower", "follower:pace=0.6"],
+        "model": {
+            **{"batch_size": 16_384, "ent_coef": 0.001},
+            **{"scattered_starts": 0.125, "all_seats": 0.125},
+        },
     },
 )
 
@@ -81,10 +93,18 @@ def widened(agent: Controller, hidden: tuple[int, ...]) -> Controller:
     return Controller(wide, np.concatenate(layers))
 
 
+def halfway(first: str, second: str) -> str:
+    """The file of a network whose weights are the mean of those of two runs."""
+    one, other, file = load_agent(first), load_agent(second), "runs/racer-halfway.json"
+    save_agent(Controller(one.family, (one.genome + other.genome) / 2), file, overwrite=True)
+    return file
+
+
 def train() -> Path:
     """The folder of the last stage."""
     start = Path("runs/racer-widened.json")
     save_agent(widened(load_agent(run("racer-1", FIRST_STAGE)), HIDDEN), start, overwrite=True)
-    last = run("racer-2", SECOND_STAGE | {"start_from": start.as_posix()})
-    last = run("racer-3", THIRD_STAGE | {"start_from": last})
-    return Path(run("racer", LAST_STAGE | {"start_from": f"{last}/agent.json"}))
+    second = run("racer-2", SECOND_STAGE | {"start_from": start.as_posix()})
+    third = run("racer-3", THIRD_STAGE | {"start_from": second})
+    fourth = run("racer-4", FOURTH_STAGE | {"start_from": f"{third}/agent.json"})
+    return Path(run("racer", LAST_STAGE | {"start_from": halfway(third, fourth)}))
