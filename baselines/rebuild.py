@@ -29,6 +29,7 @@ from carrace_gym import (
     load_front,
     save_agent,
 )
+from carrace_gym.agents.families.designed.behavior import Behavior
 from carrace_gym.agents.families.opponents.rival import Rival
 from carrace_gym.agents.files import read_agent
 from carrace_gym.evolve.metrics import HISTOGRAMS
@@ -41,6 +42,7 @@ from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.experiments.simulator import CLEAN_LAP_DRIVERS
 from carrace_gym.experiments.timing.ratios import measure
 from carrace_gym.experiments.timing.speed import large_circuit_timing
+from carrace_gym.papers.controllers.thesis_genome import thesis_genome
 from carrace_gym.papers.humanlike.experiments import COMPETENT, front_ends
 from carrace_gym.reports import plots
 from carrace_gym.runs.recipes import RECIPES, read_recipe
@@ -95,6 +97,10 @@ def agents() -> None:
         "humanlike",
     ):
         bundle(name, run(name))
+
+
+def thesis_agent() -> None:
+    bundle("thesis-behavior", thesis_genome(Behavior()))
 
 
 def stand_ins() -> None:
@@ -242,6 +248,7 @@ def notebooks() -> None:
 
 JOBS: dict[str, Callable[[], None]] = {
     "agents": agents,
+    "thesis-agent": thesis_agent,
     "stand-ins": stand_ins,
     "front-agents": front_agents,
     "duelist-agent": duelist,

@@ -67,7 +67,7 @@ def agent_from(content: dict[str, Any]) -> Controller:
     if not isinstance(content["made"], dict):
         raise ValueError('"made" must be a JSON object.')
     kind = find("family", migrations.family_name(content["family"], content["settings"]), FAMILIES)
-    family = build(kind, content["settings"], kind.name)
+    family = build(kind, migrations.family_settings(kind.name, content["settings"]), kind.name)
     agent = Controller(family, content["genome"], content["made"])
     if "behaviour" in content and not fits(family.results([agent.genome]), content["behaviour"]):
         raise ValueError(

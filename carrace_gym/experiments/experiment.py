@@ -22,6 +22,7 @@ Result: TypeAlias = dict[str, Any]  # what an experiment has measured, or a part
 RESULT = Format("result", 1, ("experiment", "quick", "result"))
 
 OURS = "This project"  # in place of a paper's title
+AGREES, DIFFERS, UNSURE = "Agrees", "Differs", "Not enough evidence"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +35,14 @@ class Claim:
     ours: str
     test: str  # what agrees
     verdict: str
+    cause: str = "the cause is unknown"  # if it differs. Give one only if it has been tested.
+
+    def because(self, cause: str) -> "Claim":
+        return dataclasses.replace(self, cause=cause)
+
+    def row(self) -> list[str]:
+        verdict = f"{DIFFERS}: {self.cause}" if self.verdict == DIFFERS else self.verdict
+        return [self.source, self.what, self.published, self.ours, self.test, verdict]
 
 
 class Experiment(ABC):
@@ -93,7 +102,7 @@ def markdown(table: Table) -> str:
 
 
 def claim_table(claims: list[Claim]) -> Table:
-    rows = [list(dataclasses.astuple(claim)) for claim in claims]
+    rows = [claim.row() for claim in claims]
     return Table(
         "", ["Source", "What", "Published", "Ours", "Agrees if", "Verdict"], rows, numeric=False
     )

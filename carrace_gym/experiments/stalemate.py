@@ -16,7 +16,7 @@ from carrace_gym.sim.state.arrays import Numbers
 _DUEL = "CarRaceDuel-v0"
 _LOOK_AT, _QUIET = 500, 150  # a race is stalled if by then nobody has scored for so many steps
 _TRIAL = 100  # steps
-_CLOSE = 40.0  # pixels: twice the distance at which a car takes a waypoint
+_REACH = 20.0  # pixels: the distance at which a car takes a waypoint
 _FIELD = 30, 370  # the bounds of a waypoint
 _EXAMPLES = 3
 
@@ -44,21 +44,15 @@ def _is_taken(env: gym.Env[Numbers, int], agent: Agent, cars: Numbers, waypoints
 def _trials(agent: Agent, opponent: Agent, races: int) -> Result:
     """The stalled races as they are, and with the next waypoint moved away from the waiting car."""
     cars, waypoints = _stalled_races(agent, opponent, races)
-    places = cars[..., :2]
-    waiting = sum(
-        (np.linalg.norm(own - waypoints, axis=-1) < _CLOSE).all(axis=1)
-        for own in (places, places[:, ::-1])
-    )
     moved = waypoints.copy()
     moved[:, 1] = np.clip(2 * waypoints[:, 0] - waypoints[:, 1], *_FIELD)  # to the other side
     env = gym.make(_DUEL, opponent=opponent)
     return {
         "races": races,
         "stalled": len(cars),
-        "waiting": int(np.count_nonzero(waiting)),
         "taken": sum(_is_taken(env, agent, *each) for each in zip(cars, waypoints, strict=True)),
         "moved": sum(_is_taken(env, agent, *each) for each in zip(cars, moved, strict=True)),
-        "examples": np.stack([places, waypoints], axis=1)[:_EXAMPLES].round(1).tolist(),
+        "examples": np.stack([cars[..., :2], waypoints], axis=1)[:_EXAMPLES].round(1).tolist(),
     }
 
 
@@ -84,7 +78,6 @@ class StalemateExperiment(Experiment):
         scores = {"Points": "{score:.1f} : {opponent_score:.1f}", "Races stalled": "{stalled}"}
         trials = {
             "Stalled": "{stalled}",
-            "One car waits by each waypoint": "{waiting}",
             "A car scores, as it was": "{taken}",
             "With the next waypoint moved": "{moved}",
         }
@@ -106,7 +99,7 @@ class StalemateExperiment(Experiment):
             all_axes, next(iter(result.values()))["examples"], strict=False
         ):
             for name, (x, y) in zip(("waypoint", "next"), waypoints, strict=True):
-                axes.add_patch(Circle((x, y), _CLOSE / 2, color="#f2c14e", alpha=0.6))
-                axes.annotate(name, (x, y - _CLOSE / 2 - 14), ha="center")
+                axes.add_patch(Circle((x, y), _REACH, color="#f2c14e", alpha=0.6))
+                axes.annotate(name, (x, y - _REACH - 14), ha="center")
             axes.scatter(*np.transpose(cars), color=style.CAR_COLOURS[:2], zorder=3)
         return {self.name: figure}

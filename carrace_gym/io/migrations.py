@@ -54,6 +54,12 @@ def family_name(name: object, settings: object) -> object:
     return _OLD_FOLLOWER if is_old else name
 
 
+def family_settings(name: object, settings: Any) -> Any:
+    """Until 0.4, `behavior` went by the speed along its nose."""
+    is_old = name == "behavior" and isinstance(settings, Mapping)
+    return {"whole_speed": False, **settings} if is_old else settings
+
+
 def function_record(record: Mapping[str, Any]) -> dict[str, Any]:
     """0.3 stored a hash of a function's code. Such a function is now known by its name alone."""
     return {name: value for name, value in record.items() if name != "digest"}
@@ -97,9 +103,11 @@ def as_first_named(settings: SettingsTable) -> dict[str, Any]:
 
 
 def run_settings(stored: SettingsTable) -> dict[str, Any]:
-    """Those of run formats 1 and 2, in which `fast-ppo` changed the reward itself."""
+    """Those of earlier releases. In run formats 1 and 2, `fast-ppo` changed the reward itself."""
     settings = renamed(stored)
     own = settings.get("family_settings")
+    if own is not None:
+        settings["family_settings"] = family_settings(settings.get("family"), own)
     if settings.get("family") == "elman" and isinstance(own, dict):
         settings["family_settings"] = {"continuous": False, **own}  # once it could not be
     if "frame_skip" in settings:

@@ -9,12 +9,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carrace_gym.experiments.experiment import Claim
+from carrace_gym.experiments.experiment import AGREES, DIFFERS, UNSURE, Claim
 from carrace_gym.reports.tables import Record
 from carrace_gym.stats.estimates import Estimate, estimate
 
 Fields = Record  # of an `Estimate`
-AGREES, DIFFERS, UNSURE = "Agrees", "Differs", "Not enough evidence"
 
 _ALLOWANCE = 0.05  # published agents are single runs with no interval
 

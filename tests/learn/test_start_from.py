@@ -43,7 +43,9 @@ def test_only_the_network_of_a_helped_agent_is_taken_and_the_run_keeps_a_copy(tm
 
 def test_evolution_takes_the_family_from_the_agent(tmp_path):
     settings = {"start_from": "ppo", "generations": 1, "races": 1}
-    agent = run_evolution(tmp_path, settings | {"selection_races": 2, "curve_points": 1, "curve_races": 2})
+    agent = run_evolution(
+        tmp_path, settings | {"selection_races": 2, "curve_points": 1, "curve_races": 2}
+    )
     assert agent.family == load_agent("ppo").family
     assert evaluate(agent, races=20).score.mean > 15  # a new network scores about 0
 

@@ -57,6 +57,9 @@ WIN_GAPS = {
     ],
 }
 
+# Of the 200 cells of those tables, so many have two mean scores that differ by at most 0.01.
+TIED_MEANS = 25
+
 # For each stand-in, the share of races that end within 0 to 5 points.
 TABLE_5_5 = {
     "auc": [

@@ -1,36 +1,38 @@
 """The scores of chapter 4 of the thesis, and of the competition's simulator."""
 
-import dataclasses
 import itertools
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
-
-from carrace_gym.agents.families.designed.behavior import Behavior
+from carrace_gym.agents.compiling import compiled
+from carrace_gym.agents.families.designed.scripted import sensible, waiting
 from carrace_gym.agents.interface import AgentLike
-from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.comparison import compare
 from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.papers import THESIS
-from carrace_gym.papers.claims import AGREES, apart, counted, near_value, within
+from carrace_gym.papers.claims import apart, near_value
 from carrace_gym.papers.controllers.published import (
     ORIGINAL_SCORES,
     TABLE_4_2,
     TABLE_4_4,
-    TABLE_4_7,
 )
 from carrace_gym.reports import plots
 from carrace_gym.reports.comparison_tables import match_table, placing_table, score_table
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.runs.recipes import read_variants
 from carrace_gym.sim.field.ground import Field
-from carrace_gym.sim.state.arrays import Numbers
-from carrace_gym.stats.estimates import Estimate, estimate
+from carrace_gym.sim.observation.field import DIAGONAL
+from carrace_gym.sim.observation.readings import Readings
+from carrace_gym.stats.estimates import estimate
 
-_SETTINGS = ("alone", "v `sensible`", "v `combined`")
-PARTS = [field.name for field in dataclasses.fields(Behavior)]
+
+def _imagining(seen: Readings) -> int:
+    """The original's `combined`, which alone still gives way: to a car that it imagines at 0, 0."""
+    x, y = seen.waypoint_position
+    is_beaten = math.hypot(x, y) < seen.waypoint_distance * DIAGONAL
+    return waiting(seen) if is_beaten else sensible(seen)
 
 
 class OriginalExperiment(Experiment):
@@ -38,12 +40,14 @@ class OriginalExperiment(Experiment):
 
     name = "original"
     paper = THESIS
+    edition = 2
 
     def measure(self, runner: Runner) -> Result:
         played = [runner.evaluate(agent, other, 20_000) for agent, other, *_ in ORIGINAL_SCORES]
         return {
             "pairings": [[vars(each.score), vars(each.opponent_score)] for each in played],
             "ring": {name: vars(runner.evaluate(name, rules="ring").score) for name in TABLE_4_2},
+            "imagining": vars(runner.evaluate(compiled(_imagining), rules="ring").score),
         }
 
     def tables(self, result: Result) -> dict[str, Table]:
@@ -58,9 +62,15 @@ class OriginalExperiment(Experiment):
         return {"original": Table("", header, rows)}
 
     def claims(self, result: Result) -> list[Claim]:
-        return [
+        *others, combined = (
             near_value("Table 4.2", f"`{name}` alone", mean, result["ring"][name])
             for name, mean in TABLE_4_2.items()
+        )
+        what = "`combined` alone, giving way to a car that it imagines at (0, 0)"
+        return [
+            *others,
+            combined.because("the original imagines an opponent, as in the next row"),
+            near_value("Table 4.2", what, TABLE_4_2["combined"], result["imagining"]),
         ]
 
 
@@ -69,7 +79,7 @@ class ControllersExperiment(Experiment):
 
     name = "controllers"
     paper = THESIS
-    edition = 2
+    edition = 3
 
     def measure(self, runner: Runner) -> Result:
         # The runs of `behavior` vary far more.
@@ -98,66 +108,6 @@ class ControllersExperiment(Experiment):
             for column, (family, scores) in enumerate(result.items())
             for (setting, published), ours in zip(TABLE_4_4.items(), scores, strict=True)
         ]
-
-
-class PartsExperiment(Experiment):
-    """Table 4.7: the bundled `behavior`, with each combination of its parts switched on."""
-
-    name = "parts"
-    paper = THESIS
-
-    def measure(self, runner: Runner) -> Result:
-        agents = {
-            bits: load_agent(
-                "behavior", **{p: bit == "1" for p, bit in zip(PARTS, bits, strict=True)}
-            )
-            for bits in TABLE_4_7
-        }
-        standings = sorted(compare(agents, **runner.races()), key=lambda each: each.name)
-        return {each.name: [vars(r.score) for r in each.results.values()] for each in standings}
-
-    def _gains(self, result: Result) -> Numbers:
-        """For each part and setting: our mean gain from switching it on, and the thesis's."""
-        ours = [[each["mean"] for each in row] for row in result.values()]
-        both = np.stack([ours, list(TABLE_4_7.values())], axis=-1)
-        on = np.array([[bit == "1" for bit in bits] for bits in TABLE_4_7])
-        return np.array([both[part].mean(0) - both[~part].mean(0) for part in on.T])
-
-    def tables(self, result: Result) -> dict[str, Table]:
-        header = ["Solo", "thesis", "v sensible", "thesis", "v combined", "thesis"]
-        rows = []
-        for bits, scores in result.items():
-            rows.append([bits])
-            for ours, theirs in zip(scores, TABLE_4_7[bits], strict=True):
-                rows[-1] += [shown(ours), f"{theirs:.2f}"]
-        effects = [
-            [part, *(f"{gain:+.2f}" for gain in gains.ravel())]
-            for part, gains in zip(PARTS, self._gains(result), strict=True)
-        ]
-        return {
-            "part-effects": Table("", ["Part", *header], effects),
-            "parts": Table("", ["Parts", *header], rows),
-        }
-
-    def claims(self, result: Result) -> list[Claim]:
-        claims = []
-        for column, setting in enumerate(_SETTINGS):
-            cells = [(TABLE_4_7[bits][column], row[column]) for bits, row in result.items()]
-            near = sum(near_value("", "", *cell).verdict == AGREES for cell in cells)
-            what = f"Combinations whose score agrees, {setting}"
-            claims.append(within("Table 4.7", what, "32", counted(near), least=28))
-        # A gain is a difference of two means of 16 scores.
-        margins = (
-            np.hypot.reduce([[each["margin"] for each in row] for row in result.values()]) / 16
-        )
-        for part, own in zip(PARTS, self._gains(result), strict=True):
-            for setting, (ours, theirs), margin in zip(_SETTINGS, own, margins, strict=True):
-                what = f"The gain from `{part}`, {setting}"
-                found = Estimate(ours, margin, None, 32)
-                claims.append(
-                    within("Table 4.7", what, f"{theirs:+.2f}", found, theirs - 1, theirs + 1)
-                )
-        return claims
 
 
 class LeagueExperiment(Experiment):

@@ -20,6 +20,7 @@ class OperatorsExperiment(Experiment):
 
     name = "operators"
     paper = THESIS
+    edition = 2
 
     def measure(self, runner: Runner) -> Result:
         return {

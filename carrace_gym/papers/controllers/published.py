@@ -32,6 +32,20 @@ TABLE_4_4 = {
     "v each other": (13.826, 20.324),
 }
 
+# Tables 4.5 and 4.6, and section 4.3.3: the best genome, by `Gene`. Its speed curve is only drawn.
+PRINTED_GENES = {
+    "OTHER_CHARGE": -0.02803,
+    "OTHER_POWER": -0.10153,
+    "WAYPOINT_CHARGE": -0.896679,
+    "WAYPOINT_POWER": -0.08817,
+    "NEXT_CHARGE": -0.063289,
+    "NEXT_POWER": 0.377045,
+    "REVERSE_ANGLE": 1.897,
+    "ALIGN_DISTANCE": 0.0551,
+    "ALIGN_ANGLE": 2.5513,
+    "ALIGN_SPEED": 4.3076,
+}
+
 # For each combination of parts: alone, against sensible, against combined.
 TABLE_4_7 = {
     "00000": (11.424, 11.674, 9.678),

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from carrace_gym.agents.files import read_agent
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.evaluation.scores import EvaluationOptions
@@ -35,8 +37,9 @@ _ROUNDS: dict[str, dict[str, object]] = {
     },
 }
 _SEEDS, _FRONT_SEEDS, _MEMBERS, _KEPT_PROGRESS = 3, 5, 6, 0.7
-# Table 5: the mean of its four decision makers, and two other rows.
-_PUBLISHED_PICKERS = (72128.2 + 70572.0 + 71795.0 + 68251.0) / 4
+# Table 5: its four decision makers, its best and worst members, and two other rows.
+_PICKERS = np.array([72128.2, 70572.0, 71795.0, 68251.0])
+_BEST_MEMBER, _WORST_MEMBER = 70992.2, 65620.2
 _PUBLISHED = {"random pick": 68326.0, _GENERALIST: 65104.0}
 
 
@@ -137,27 +140,44 @@ class DecisionExperiment(Experiment):
         }
 
     def claims(self, result: Result) -> list[Claim]:
-        def percent(row: Result) -> Estimate:
-            return scaled(row["lead"], 100 / abs(row["score"]["mean"] or 1))
-
-        claims = []
         *_, last = result["rounds"].values()
-        for trial, words in (
-            (result["front"], "a front's members"),
-            (last["trial"], "specialists"),
-        ):
-            rows = {row["name"]: row for row in trial}
-            members = [row for name, row in rows.items() if name.startswith("member")]
-            best = max(members, key=lambda row: row["score"]["mean"])
-            what = f"Picking among {words} beats any one of them, by %"
-            claims.append(within("Section 5.1.4", what, "+1.6", percent(best), least=0))
-            claims += [
-                sign(
-                    "Table 5",
-                    f"Picking among {words}: the lead over the {name}, in %",
-                    100 * (_PUBLISHED_PICKERS / score - 1),
-                    percent(rows[name]),
-                )
-                for name, score in _PUBLISHED.items()
-            ]
-        return claims
+        *front, against_generalist = _picking(result["front"], "a front's members")
+        weak = "the members are too weak: the best pick in hindsight only matches the generalist"
+        return [
+            _worst_member(result["front"]),
+            *front,
+            against_generalist.because(weak),
+            *_picking(last["trial"], "specialists"),
+        ]
+
+
+def _members(trial: Sequence[Record]) -> list[Record]:
+    """From the worst to the best."""
+    members = (row for row in trial if row["name"].startswith("member"))
+    return sorted(members, key=lambda row: row["score"]["mean"])
+
+
+def _picking(trial: Sequence[Record], among: str) -> list[Claim]:
+    """We make one decision maker, so it stands beside the mean of Finley's, and not his best."""
+
+    def percent(row: Record) -> Estimate:
+        return scaled(row["lead"], 100 / abs(row["score"]["mean"] or 1))
+
+    rows, what = {row["name"]: row for row in trial}, f"Picking among {among}: the lead over the"
+    theirs = 100 * (_PICKERS / _BEST_MEMBER - 1)
+    ours, ends = percent(_members(trial)[-1]), (theirs.min(), theirs.max())
+    claims = [within("Table 5", f"{what} best of them, in %", f"{theirs.mean():+.2f}", ours, *ends)]
+    for name, score in _PUBLISHED.items():
+        lead = 100 * (_PICKERS.mean() / score - 1)
+        claims.append(sign("Table 5", f"{what} {name}, in %", lead, percent(rows[name])))
+    return claims
+
+
+def _worst_member(trial: Sequence[Record]) -> Claim:
+    worst = _members(trial)[0]["score"]
+    (general,) = (row["score"] for row in trial if row["name"] == _GENERALIST)
+    margin = np.hypot(worst["margin"] or 0, general["margin"] or 0)
+    lead = worst | {"mean": worst["mean"] - general["mean"], "margin": margin}
+    what = "Every member of the front beats the generalist: the lead of the worst, in %"
+    theirs = 100 * (_WORST_MEMBER / _PUBLISHED[_GENERALIST] - 1)
+    return sign("Section 4.3", what, theirs, scaled(lead, 100 / abs(general["mean"] or 1)))

@@ -1,11 +1,12 @@
 """Diverse opponents, after Agapitos et al."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
 
 from carrace_gym.evaluation.scores import EvaluationOptions
-from carrace_gym.evolve.front import load_front
+from carrace_gym.evolve.front import Front, load_front
 from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result
 from carrace_gym.experiments.runner import SEED, UNSEEN, Runner
 from carrace_gym.papers import DIVERSITY
@@ -26,11 +27,19 @@ _RACE = {name: _CASES["fast"][name] for name in ("env", "circuit", "noise")}
 _PICKS = {"careful": "min:wall_collisions", "fast": "best", "colliding": "max:car_collisions"}
 _PICKS["exploiting"] = "relative_progress"
 _KEPT_PROGRESS = 0.4
+_ATTEMPTS = {
+    "first attempt": ["progress", "min:wall_collisions"],
+    "second attempt": ["progress", "min:wall_collisions", "min:steering_changes"],
+}
 _DRIVERS = ("careful", "fast", "ramming")
 _GROUNDS: dict[str, CircuitsLike] = {"bundled": list(DESIGNS), "unseen": UNSEEN}
 # Table I of Agapitos et al., "Generating Diverse Opponents with Multiobjective Evolution". For each
 # of its four cases: Pearson's r of steering with the waypoint's angle, and of driving with speed.
 CORRELATIONS = [(-0.431, -0.329), (-0.628, 0.568), (-0.570, -0.439), (-0.290, 0.773)]
+
+
+def _figures(front: Front) -> dict[str, list[float]]:
+    return {k: [round(m.figures[k], 1) for m in front.members] for k in front.metric_names}
 
 
 class FrontsExperiment(Experiment):
@@ -54,10 +63,7 @@ class FrontsExperiment(Experiment):
         measures = behaviour(agent, "follower-v0", **_RACE, **runner.races(200))
         found = correlations(agent, "follower-v0", runner.size(50, 4), seed=SEED, **_RACE)
         return {
-            "front": {
-                name: [round(m.figures[name], 1) for m in front.members]
-                for name in front.metric_names
-            },
+            "front": _figures(front),
             "use": sensor_use(member.agent for member in front.members),
             "formulas": agent.family.formulas(agent.genome),
             "measures": {name: each.mean for name, each in measures.items()},
@@ -126,6 +132,52 @@ class FrontsExperiment(Experiment):
             what = f"Steps a race for which the {case} driver touches the other car"
             claims.append(within(f"Section {section}", what, "most races", contact, least=0.5))
         return claims
+
+
+class WallsExperiment(Experiment):
+    """Section IV-A: the paper's first two attempts at a driver that keeps off the walls."""
+
+    name = "walls"
+    paper = DIVERSITY
+    extras = ("evolve",)
+
+    def measure(self, runner: Runner) -> Result:
+        variants = {k: _CASES["careful"] | {"objectives": own} for k, own in _ATTEMPTS.items()}
+        runs = runner.runs(variants, seeds=5)
+        return {case: [self._studied(runner, run) for run in own] for case, own in runs.items()}
+
+    def _studied(self, runner: Runner, run: Path) -> Result:
+        front = load_front(run)
+        cleanest = front.pick(_PICKS["careful"], _KEPT_PROGRESS)
+        measures = behaviour(cleanest, "follower-v0", **_RACE, **runner.races(200))
+        return {
+            "front": _figures(front),
+            "cleanest": {name: measures[name].mean for name in ("progress", "wall_collisions")},
+        }
+
+    def tables(self, result: Result) -> dict[str, Table]:
+        rows = [
+            [case, *(str(_of_the_cleanest(runs, name)) for name in runs[0]["cleanest"])]
+            for case, runs in result.items()
+        ]
+        return {self.name: Table("", ["Attempt", "progress", "wall_collisions"], rows)}
+
+    def claims(self, result: Result) -> list[Claim]:
+        claims = []
+        for case, runs in result.items():
+            what = f"Steps a race for which even the cleanest driver touches a wall, {case}"
+            walls = _of_the_cleanest(runs, "wall_collisions")
+            claims.append(within("Section IV-A", what, "it crashes", walls, least=0.5))
+        fronts = [run["front"] for run in result["second attempt"]]
+        for one, other in itertools.combinations(fronts[0], 2):
+            found = [np.nan_to_num(np.corrcoef(each[one], each[other])[0, 1]) for each in fronts]
+            what = f"The sign of r for `{one}` and `{other}` over the second attempt's front"
+            claims.append(within("Figure 1 (b) to (d)", what, "positive", estimate(found), least=0))
+        return claims
+
+
+def _of_the_cleanest(runs: list[Result], measure: str) -> Estimate:
+    return estimate([run["cleanest"][measure] for run in runs], least=0)
 
 
 class DriversExperiment(Experiment):

@@ -14,7 +14,7 @@ from carrace_gym.evolve.metrics import HISTOGRAMS
 from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result
 from carrace_gym.experiments.runner import Races, Runner
 from carrace_gym.papers import THESIS
-from carrace_gym.papers.claims import apart, lead
+from carrace_gym.papers.claims import apart, lead, within
 from carrace_gym.papers.humanlike.habits import habits
 from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, shown
@@ -27,6 +27,9 @@ COMPETENT = 15  # the lowest score of the thesis's player
 _FULL_NOISE = "both, with growth"
 _NOISES = read_variants("noise")
 TABLE_6_5 = {"h1l": 18.0, "h2l": 17.4, "h1h": 20.6, "h2h": 20.7}  # scores on the training track
+_SECTION = "Section 6.6.3"
+# Its means over the test tracks: the share of the training score, and thousands of Histo1 error.
+_LIKEST = {"h1l": ("0.86", "17"), "h2l": ("0.90", "7")}
 _WORST = np.array([0.0, 6.0])  # the hypervolume's corner: no points, and an error of a million
 
 
@@ -44,16 +47,41 @@ def front_ends(histogram: str, runs: Iterable[Path], least: float) -> dict[str, 
     return {f"h{histogram[-1]}l": likest.agent, f"h{histogram[-1]}h": best.agent}
 
 
+def _on_each_track(runner: Runner, agent: AgentLike) -> list[list[Result]]:
+    """For each track: its score, and its errors on Histo1 and Histo2."""
+    found = (habits_on(track, agent, runner.races(200)) for track in TRACKS)
+    figures = ((each.score, *each.errors(HUMAN["human"])) for each in found)
+    return [[vars(estimate(figure)) for figure in own] for own in figures]
+
+
+def _generalisation(tracks: Result, how: str) -> list[Claim]:
+    """As in the thesis, there is one driver of each kind. The intervals are over tracks 2 to 5."""
+    claims, errors = [], []
+    for name, (share, error) in _LIKEST.items():
+        scores, own, _ = np.transpose([[each["mean"] for each in row] for row in tracks[name]])
+        errors.append(own[1:] / 1000)
+        what = f"{name.upper()}, {how}: the share of its score on track 1 that it has on the others"
+        claims.append(within(_SECTION, what, share, estimate(scores[1:] / (scores[0] or 1)), 0.75))
+        what = f"{name.upper()}, {how}: its Histo1 error on the others, in thousands"
+        claims.append(within(_SECTION, what, error, estimate(errors[-1]), most=100))
+    return [*claims, lead(_SECTION, f"Thousands by which H2L errs less than H1L, {how}", *errors)]
+
+
 class HabitsExperiment(Experiment):
     """The action histograms of the bundled drivers, beside those of the thesis's player."""
 
     name = "habits"
     paper = THESIS
+    edition = 2
 
     def measure(self, runner: Runner) -> Result:
         drivers = ("h1l", "h1h", "h2l", "h2h", "humanlike", "sensible", "champion")
         found = {name: habits(name, **runner.races(200)).mean() for name in drivers}
-        return {name: each.plain() for name, each in (found | {"human": HUMAN["human"]}).items()}
+        found["human"] = HUMAN["human"]
+        return {
+            "alone": {name: each.plain() for name, each in found.items()},
+            "tracks": {name: _on_each_track(runner, name) for name in _LIKEST},
+        }
 
     def tables(self, result: Result) -> dict[str, Table]:
         rows = [
@@ -62,7 +90,7 @@ class HabitsExperiment(Experiment):
                 f"{each['score']:.1f}",
                 *(f"{e:,.0f}" for e in target_habits(each).errors(HUMAN["human"])),
             ]
-            for name, each in result.items()
+            for name, each in result["alone"].items()
         ]
         return {"habits": Table("", ["Driver", "Score", "Histo1 error", "Histo2 error"], rows)}
 
@@ -70,11 +98,14 @@ class HabitsExperiment(Experiment):
         from carrace_gym.papers.humanlike.plots import habits_plot  # needs the render extra
 
         names = ("champion", "h2l", "humanlike", "human")
-        return {"habits": habits_plot({name: target_habits(result[name]) for name in names})}
+        return {"habits": habits_plot({k: target_habits(result["alone"][k]) for k in names})}
 
     def claims(self, result: Result) -> list[Claim]:
         what = "Believability of H1L and H2L"
-        return [apart("Table 6.8", what, "0.63 and 0.58", "", "no one has rated our drivers")]
+        return [
+            *_generalisation(result["tracks"], "evolved on random waypoints"),
+            apart("Table 6.8", what, "0.63 and 0.58", "", "no one has rated our drivers"),
+        ]
 
 
 def _volumes(runs: Iterable[Result]) -> list[float]:
@@ -112,12 +143,7 @@ class NoiseExperiment(Experiment):
             agents |= front_ends(histogram, runs[f"{histogram}, {_FULL_NOISE}"], COMPETENT)
         alone = runner.runs({"score only": _RECIPE | {"objectives": ["score"]}}, seeds=1)
         agents["score only"] = alone["score only"][0]
-
-        def cell(agent: AgentLike, track: str) -> list[Result]:
-            found = habits_on(track, agent, runner.races(200))
-            return [vars(estimate(each)) for each in (found.score, *found.errors(HUMAN["human"]))]
-
-        tracks = {name: [cell(agent, track) for track in TRACKS] for name, agent in agents.items()}
+        tracks = {name: _on_each_track(runner, agent) for name, agent in agents.items()}
         return {"fronts": fronts, "tracks": tracks}
 
     def _front(self, runner: Runner, histogram: str, run: Path) -> Result:
@@ -179,6 +205,9 @@ class NoiseExperiment(Experiment):
             noisy, plain = _volumes(runs[_FULL_NOISE]), _volumes(runs["none"])
             what = f"The hypervolume that noise adds to a run's {histogram} front"
             claims.append(lead("Section 6.6", what, noisy, plain))
+        overfitted = "it is fitted to one track. The bundled one, from random waypoints, agrees"
+        unseen = _generalisation(result["tracks"], "evolved on track 1")
+        claims += [claim.because(overfitted) for claim in unseen]
         return claims + [
             apart(
                 "Table 6.5",

@@ -15,6 +15,7 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.demonstrations import Demonstrations, demonstrations
 from carrace_gym.evaluation.scores import EvaluationOptions, evaluate
 from carrace_gym.evolve.front import load_front
+from carrace_gym.evolve.objective import Objective
 from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result, table_of
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.papers import IMITATION
@@ -42,11 +43,13 @@ _ENV = _RECIPE["env"]
 _KEPT_PROGRESS = 0.93  # a little over the aim of 0.9, since a picked member has been lucky
 _FORWARD = 7
 # On the paper's tracks 1 and 4, as shares of what a driver for distance alone has: the distance and
-# the steering error with three objectives, and the distance with commands alone.
+# the steering error with three objectives, and the distance with commands alone. Last, the mean of
+# table VI off its diagonal, as a share of the diagonal.
 _PUBLISHED = {
-    "aggressive": ("0.91 to 1.00", "0.12 to 0.28", "0.12 to 0.30"),
-    "careful": ("0.86 to 0.90", "0.07 to 0.10", "0.14 to 0.26"),
+    "aggressive": ("0.91 to 1.00", "0.12 to 0.28", "0.12 to 0.30", "0.28"),
+    "careful": ("0.86 to 0.90", "0.07 to 0.10", "0.14 to 0.26", "0.25"),
 }
+_ERRORS = {"Table III": (0.49, 1.124), "Table VII": (0.026, 0.16)}  # of steering: least and most
 _Runs = list[Result]  # what was measured of each run's driver
 _Folders = dict[tuple[str, str], list[Path]]  # by method and circuit, one for each seed
 
@@ -87,13 +90,21 @@ def _driver_of(method: str, run: Path, player: AgentLike, circuit: str) -> Agent
     return front.pick("steering_error", front.share(_KEPT_PROGRESS * own))
 
 
+def _furthest(method: str, run: Path, circuit: str) -> Agent:
+    """A run's own agent; or, as no circuit shaped such a front, its best member on this one."""
+    if method != _COMMANDS:
+        return load_agent(run)
+    judge = Objective(["solo"], env=_ENV, circuit=circuit, actions="continuous")
+    return judge.pick([member.agent for member in load_front(run).members], races=8)
+
+
 class ImitationExperiment(Experiment):
     """Tables II to VII: Elman networks evolved on distance, on a driver's commands, and on both."""
 
     name = "imitation"
     paper = IMITATION
     extras = ("evolve",)
-    edition = 3
+    edition = 4
 
     def measure(self, runner: Runner) -> Result:
         distance = self._runs(runner, [_DISTANCE], (), 1)
@@ -158,6 +169,8 @@ class ImitationExperiment(Experiment):
                 # The run's agent is its furthest member, which is what the paper's tables show.
                 (steering, furthest_steering), (pedals, _) = unseen.errors([agent, load_agent(run)])
                 driven_on = _CIRCUITS if method == _COMMANDS else [circuit]
+                furthest = {each: _furthest(method, run, each) for each in _CIRCUITS}
+                across = {k: self._progress(runner, each, k) for k, each in furthest.items()}
                 progress = {each: self._progress(runner, agent, each) for each in driven_on}
                 line, speed = lap.gaps(own)
                 found = {
@@ -167,7 +180,8 @@ class ImitationExperiment(Experiment):
                     ),
                     "steering": steering,
                     "pedals": pedals,
-                    "furthest": {circuit: self._progress(runner, run, circuit)},
+                    "furthest": {each: across[each] for each in driven_on},
+                    "elsewhere": {k: each for k, each in across.items() if k not in driven_on},
                     "furthest's steering": {circuit: furthest_steering},
                     "lap time": lap.seconds and own.seconds and lap.seconds / own.seconds,
                     "line": line,
@@ -221,19 +235,8 @@ class ImitationExperiment(Experiment):
         }
 
     def claims(self, result: Result) -> list[Claim]:
-        claims = []
-        for player, found in result["styles"].items():
-            kept, steering, alone = _PUBLISHED[player.partition(",")[0]]
-            share = functools.partial(_share, found["drivers"])
-            error = share(_THREE, "furthest's steering")
-            what = f"Three objectives: the share of the steering error that is left ({player})"
-            claims.append(within("Tables III, VII", what, steering, error, most=1 / 3))
-            if player.endswith("held keys"):  # as the paper's players did
-                what = f"Three objectives: the share of the distance that is kept ({player})"
-                claims.append(within("Tables II, VI", what, kept, share(_THREE, "furthest"), 0.85))
-                what = f"Commands alone: the share of the distance that is kept ({player})"
-                copied = share(_COMMANDS, "progress")
-                claims.append(within("Table IV", what, alone, copied, 0.1, 0.5))
+        styles = result["styles"].items()
+        claims = [each for name, found in styles for each in _claims(name, found["drivers"])]
         table = np.array(result["across"])
         shares = table / table.mean(axis=1).diagonal().clip(1)
         away = estimate(shares.swapaxes(1, 2)[~np.eye(len(table), dtype=bool)].mean(axis=0))
@@ -251,9 +254,9 @@ def _mean(runs: _Runs, name: str) -> str:
     return str(estimate(values, least=0)) if values else "no lap"
 
 
-def _usual(drivers: dict[str, _Runs], name: str) -> dict[str, float]:
-    """By circuit, the mean of the drivers that were evolved for distance there. Never 0."""
-    found = [run[name] for run in drivers[_DISTANCE]]
+def _usual(drivers: dict[str, _Runs], name: str, method: str = _DISTANCE) -> dict[str, float]:
+    """By circuit, the mean of the drivers that were evolved there. Never 0."""
+    found = [run[name] for run in drivers[method]]
     return {k: float(np.mean([each[k] for each in found if k in each])) or 1 for k in _CIRCUITS}
 
 
@@ -262,6 +265,47 @@ def _share(drivers: dict[str, _Runs], method: str, name: str) -> Estimate:
     usual = _usual(drivers, name)
     runs = (run[name] for run in drivers[method])
     return estimate([np.mean([run[k] / usual[k] for k in run]) for run in runs])
+
+
+def _claims(player: str, drivers: dict[str, _Runs]) -> list[Claim]:
+    kept, steering, alone, elsewhere = _PUBLISHED[player.partition(",")[0]]
+    share = functools.partial(_share, drivers)
+
+    def error(table: str, method: str, what: str) -> Claim:
+        least, most = _ERRORS[table]
+        found = estimate(
+            [e for run in drivers[method] for e in run["furthest's steering"].values()]
+        )
+        return within(table, f"{what} ({player})", f"{least} to {most}", found, least, most)
+
+    what = f"Three objectives: the share of the steering error that is left ({player})"
+    left = within(
+        "Tables III, VII", what, steering, share(_THREE, "furthest's steering"), most=1 / 3
+    )
+    claims = [
+        error("Table III", _DISTANCE, "Distance alone: the steering error"),
+        error("Table VII", _THREE, "Three objectives: the steering error"),
+        left,
+    ]
+    if player.endswith("continuous"):
+        return [*claims[:2], left.because("it is a share of a smaller error, two rows above")]
+    floor = "its keys cannot be foreseen so well: even a network for the commands alone errs more"
+    claims[1:] = [claim.because(floor) for claim in claims[1:]]
+    if player.endswith("held keys"):  # as the paper's players did
+        what = f"Three objectives: the share of the distance that is kept ({player})"
+        claims.append(within("Tables II, VI", what, kept, share(_THREE, "furthest"), 0.85))
+        what = f"Three objectives, on another track: the share of the local distance ({player})"
+        claims.append(within("Table VI", what, elsewhere, _away(drivers), most=0.5))
+        what = f"Commands alone: the share of the distance that the furthest member has ({player})"
+        claims.append(within("Table IV", what, alone, share(_COMMANDS, "furthest"), 0.1, 0.5))
+    return claims
+
+
+def _away(drivers: dict[str, _Runs]) -> Estimate:
+    """As a share of what the networks with three objectives do on their own circuits."""
+    home = _usual(drivers, "furthest", _THREE)
+    runs = (run["elsewhere"] for run in drivers[_THREE])
+    return estimate([np.mean([run[k] / home[k] for k in run]) for run in runs])
 
 
 def _floors(style: str, found: Result) -> dict[str, str]:

@@ -76,10 +76,14 @@ def test_a_symmetric_mlp_drives_alike_in_a_mirrored_or_turned_world():
 
 # The thesis's tables 4.5 and 4.6 and its reversing angle, with a speed curve of our own.
 BEHAVIOR = [-0.028, -0.1, -0.897, -0.088, -0.063, 0.377, 7, 9, 0, 0.2, 1.897, 0.0551, 2.55, 4.3]
-PARTS = ("prediction", "force_field", "speed_regulation", "reversing", "alignment")
+PARTS = ("prediction", "force_field", "speed_regulation", "reversing", "alignment", "whole_speed")
 
 
-def plain_behavior(seen, genes, prediction, force_field, speed_regulation, reversing, alignment):
+def plain_behavior(
+    seen, genes, prediction, force_field, speed_regulation, reversing, alignment, whole_speed
+):
+    speed = np.copysign(np.linalg.norm(seen.velocity), seen.speed) if whole_speed else seen.speed
+
     def closing(position, velocity):
         way = seen.waypoint_position - position
         return velocity @ way / np.linalg.norm(way)
@@ -100,11 +104,11 @@ def plain_behavior(seen, genes, prediction, force_field, speed_regulation, rever
         sources = [(seen.other_angle, seen.other_distance), goal, following]
         charges = zip(sources, genes[0:6:2], genes[1:6:2], strict=True)
         left = sum(-q * r**p * np.sin(angle) for (angle, r), q, p in charges)
-    passing = goal[1] < genes[11] and abs(following[0]) < genes[12] and seen.speed > genes[13]
+    passing = goal[1] < genes[11] and abs(following[0]) < genes[12] and speed > genes[13]
     if alignment and passing and not backward and goal is not following:
         left = np.sin(following[0])
-    left *= -1 if seen.speed * wanted < 0 else 1
-    return (6 if seen.speed < wanted else 0) + (0 if left > 0 else 2)
+    left *= -1 if speed * wanted < 0 else 1
+    return (6 if speed < wanted else 0) + (0 if left > 0 else 2)
 
 
 @pytest.mark.parametrize("off", [None, *PARTS])

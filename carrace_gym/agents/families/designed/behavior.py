@@ -59,7 +59,7 @@ _SCALES = {
     Gene.ALIGN_SPEED: 4,
 }
 # `drive` is given the switches, in the order of the fields of `Behavior`, and then the genes.
-_PREDICTION, _FORCE_FIELD, _SPEED_REGULATION, _REVERSING, _ALIGNMENT, _GENES = range(6)
+_PREDICTION, _FORCE_FIELD, _SPEED_REGULATION, _REVERSING, _ALIGNMENT, _WHOLE, _GENES = range(7)
 
 
 @inline
@@ -143,7 +143,10 @@ def _about_to_pass(obs: SensorRows, lane: int, speed: float, genes: Floats) -> b
 
 @dataclasses.dataclass(frozen=True)
 class Behavior(Family):
-    """14 genes, named by `Gene`. The parts can be switched off, as in the thesis's table 4.7."""
+    """14 genes, named by `Gene`. The parts can be switched off, as in the thesis's table 4.7.
+
+    With `whole_speed`, the car's speed includes its skid. Without, it is the speed along the nose.
+    """
 
     name = "behavior"
     prediction: bool = True
@@ -151,6 +154,7 @@ class Behavior(Family):
     speed_regulation: bool = True
     reversing: bool = True
     alignment: bool = True
+    whole_speed: bool = True
 
     @property
     def genes(self) -> int:
@@ -168,6 +172,9 @@ class Behavior(Family):
         genes = skip_floats(parameters, _GENES)
         for lane in range(start, stop):
             speed = obs[Obs.SPEED, lane] * SPEED_UNIT
+            if parameters[_WHOLE]:
+                skid = obs[Obs.SPEED_LEFT, lane] * SPEED_UNIT
+                speed = math.copysign(math.sqrt(speed * speed + skid * skid), speed)
             goal = NEXT if parameters[_PREDICTION] and loses_the_waypoint(obs, lane) else WAYPOINT
             behind = is_behind(obs, lane, goal, genes[Gene.REVERSE_ANGLE.value])
             reverses = parameters[_REVERSING] != 0 and behind

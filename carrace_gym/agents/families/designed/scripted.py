@@ -38,12 +38,16 @@ def sensible(seen: Readings) -> int:
     return _cruise(seen.speed, seen.waypoint_angle, CRUISING_SPEED)
 
 
-def combined(seen: Readings) -> int:
-    if not (seen.other_present and seen.other_to_waypoint < seen.waypoint_distance):
-        return sensible(seen)
+def waiting(seen: Readings) -> int:
+    """To the next waypoint, and stop there."""
     gap = seen.next_distance
     limit = 0.0 if gap < 0.04 else 1.0 if gap < 0.1 else 3.0 if gap < 0.2 else CRUISING_SPEED
     return _cruise(seen.speed, seen.next_angle, limit)
+
+
+def combined(seen: Readings) -> int:
+    is_beaten = seen.other_present and seen.other_to_waypoint < seen.waypoint_distance
+    return waiting(seen) if is_beaten else sensible(seen)
 
 
 def aimless(seen: Readings, speed: float, steer: int) -> int:
