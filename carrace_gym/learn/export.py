@@ -187,7 +187,7 @@ def put_network(model: BaseAlgorithm, agent: Controller) -> None:
     layers = [match[1] for name in weights if (match := re.fullmatch(kind.layers, name))]
     shapes = cast(Mlp, agent.family).layers
     sizes = [(fan_in + 1) * fan_out for fan_in, fan_out in shapes]
-    for layer, genes in zip(layers, torch.tensor(agent.genome).split(sizes), strict=True):
+    for layer, genes in zip(layers, torch.split(torch.tensor(agent.genome), sizes), strict=True):
         rows = genes.view(-1, len(weights[f"{layer}.bias"]))
         weights[f"{layer}.weight"] = rows[:-1].T
         weights[f"{layer}.bias"] = rows[-1]

@@ -617,7 +617,8 @@ class RaceBatch:
         block, lane = divmod(race, LANES)
         own = self._blocks["obstacles"][block]
         x, y, cos, sin = (own[name][:, lane] for name in ("x", "y", "cos", "sin"))
-        return np.column_stack([x, y, np.arctan2(sin, cos)])[own["racing"][:, lane] > 0]
+        rows = np.column_stack([x, y, np.arctan2(sin, cos)])
+        return rows.compress(own["racing"][:, lane] > 0, axis=0)
 
     @property
     def waypoints(self) -> Numbers:

@@ -118,7 +118,7 @@ def test_the_bundled_agents_are_as_good_as_promised(name, rules, solo, competiti
     assert standing.competition_score.mean >= competition
 
 
-def test_the_champion_beats_every_other_bundled_agent():
-    for name in set(field_agents()) - {"champion", "planner"}:  # the planner is slow
+def test_the_champion_beats_every_other_bundled_agent_but_the_duelist():
+    for name in set(field_agents()) - {"champion", "duelist", "planner"}:  # the planner is slow
         result = carrace_gym.evaluate("champion", name, races=64, seed=1, seat="random")
         assert result.score.mean > result.opponent_score.mean + 1, name

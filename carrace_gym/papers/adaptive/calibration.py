@@ -11,7 +11,7 @@ import numpy as np
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
-from carrace_gym.evaluation.scores import evaluate
+from carrace_gym.evaluation.scores import EvaluationOptions, evaluate
 from carrace_gym.experiments.experiment import Result
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.papers.adaptive.family import Adaptive
@@ -20,6 +20,7 @@ from carrace_gym.papers.controllers.published import PRINTED_GENES
 from carrace_gym.sim.state.seeds import Purpose
 
 _TOP_SPEED = 7  # section 4.3.3, which also says that the curve passes through the origin
+_RACE: EvaluationOptions = {"rules": "ring", "seat": "random"}
 _GAPS = WIN_GAPS["5.2"][-1]
 _HEURISTIC, _NEURAL, _REVERSE, _SLOW, _FAST = range(5)
 
@@ -44,12 +45,13 @@ def stand_ins(slope: float, reverse: float = 5, fast: float = 8) -> list[Agent]:
 def calibrate(runner: Runner) -> Result:
     """The arguments of `stand_ins`. Three of the five have no limit to fit, and fix the slope."""
 
+    races = runner.races(4000)
+
     def misfit(columns: Sequence[int], slope: float, **limits: float) -> float:
         agent = controller(Adaptive("auc", mutation_rate=1), slope)
         players, total = stand_ins(slope, **limits), 0.0
         for column in columns:
-            race = runner.races(4000) | {"rules": "ring", "seat": "random"}
-            found = evaluate(agent, players[column], purpose=Purpose.SELECTION, **race)
+            found = evaluate(agent, players[column], purpose=Purpose.SELECTION, **races, **_RACE)
             gap = 100 * np.sign(found.scores - found.opponent_scores).mean()
             total += (gap - _GAPS[column]) ** 2
         return total

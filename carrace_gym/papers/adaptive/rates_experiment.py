@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,7 @@ _CHOSEN = {
     "auc, not learning": [Adaptive("auc", learning_rate=0)] * _REPEATS,
 }
 _AFRESH, _CARRIED = "afresh", "carried"
+_CARRIES: dict[str, Any] = {_AFRESH: (), _CARRIED: ("genes", "lead")}
 _TIE = 0.015  # points: the thesis prints two decimals
 _EDGE = 0.1  # the width of a bin in its histograms of genes
 
@@ -150,7 +152,7 @@ def _series_claims(found: Result) -> list[Claim]:
         ("2", "The correlation of `adc`'s winning genes with `auc`'s", "alike", alike, 0.5),
         ("2", "% of `adc`'s genes that end within 0.1 of 0 or 1", "many", edge, 200 * _EDGE),
     ]
-    return claims + [within(f"Section 5.4.6.{part}", *row) for part, *row in rows]
+    return claims + [within(f"Section 5.4.6.{row[0]}", *row[1:]) for row in rows]
 
 
 class RatesExperiment(Experiment):
@@ -164,7 +166,7 @@ class RatesExperiment(Experiment):
         fitted = calibrate(runner)
         players, groups = stand_ins(**fitted), _SWEEPS | _CHOSEN
         result = {"calibration": fitted}
-        for reading, carries in {_AFRESH: (), _CARRIED: ("genes", "lead")}.items():
+        for reading, carries in _CARRIES.items():
             agents = [
                 controller(dataclasses.replace(family, carries=carries), fitted["slope"])
                 for family in itertools.chain(*groups.values())

@@ -1,5 +1,7 @@
 """Table 4.7 of the thesis: what each of the five behaviours contributes."""
 
+from typing import Any
+
 import numpy as np
 
 from carrace_gym.agents.families.designed.behavior import Behavior
@@ -24,13 +26,13 @@ _PUBLISHED = np.array(list(TABLE_4_7.values()))
 _IS_ON = dict(zip(PARTS, np.array([list(bits) for bits in TABLE_4_7]).T == "1", strict=True))
 
 
-def _combinations(runner: Runner, agent: AgentLike, rules: str = "cec2007") -> Result:
+def _combinations(runner: Runner, agent: AgentLike, **options: Any) -> Result:
     """Three scores for each combination of parts."""
     agents = {
         bits: load_agent(agent, **{p: bit == "1" for p, bit in zip(PARTS, bits, strict=True)})
         for bits in TABLE_4_7
     }
-    standings = sorted(compare(agents, rules=rules, **runner.races()), key=lambda each: each.name)
+    standings = sorted(compare(agents, **options, **runner.races()), key=lambda each: each.name)
     return {each.name: [vars(r.score) for r in each.results.values()] for each in standings}
 
 
@@ -71,7 +73,7 @@ class PartsExperiment(Experiment):
         return {
             _JUDGED: _combinations(runner, "thesis-behavior"),
             "The same, by the speed along the nose": _combinations(runner, by_the_nose),
-            "By the nose, under the `ring` rules": _combinations(runner, by_the_nose, "ring"),
+            "By the nose, under the `ring` rules": _combinations(runner, by_the_nose, rules="ring"),
             "`behavior`, whose genes are all ours": _combinations(runner, "behavior"),
         }
 

@@ -78,7 +78,7 @@ def check_room(circuit: Circuit, count: int, cars: int) -> None:
 def listed_obstacle(circuit: Circuit, place: tuple[float, ...], cars: int) -> dict[str, float]:
     """The fields of its record. With no heading, it lies along the road."""
     x, y, *heading = place
-    cell = circuit.cell_of(x, y, *heading or [0.0], what="An obstacle")
+    cell = circuit.cell_of(x, y, heading[0] if heading else 0.0, what="An obstacle")
     if np.hypot(*(circuit.grid[:cars, :2] - [x, y]).T).min() <= REACH:
         raise ValueError(f"An obstacle at ({x:g}, {y:g}) is on the grid of {circuit.name}.")
     gate, far = circuit.gates[cell], circuit.gates[(cell + 1) % len(circuit.gates)]
