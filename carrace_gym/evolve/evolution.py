@@ -74,6 +74,7 @@ class Evolver(Learner):
         self.optimiser = evolution.make_optimiser()
         self.coordinates = evolution.make_coordinates()
         self.objective = evolution.make_objective(task.threads, demonstrations)
+        self._earlier = self._earlier_agents()
         start = self._start(demonstrations)
         plan = Plan(evolution.generations, self.family.grammar, start, self.coordinates.groups)
         self.optimiser.begin(self.family.genes, evolution.seed, plan)
@@ -86,18 +87,24 @@ class Evolver(Learner):
             self.made = {"recordings": demonstrations.digest, "errors_of": "outputs"}
             self.files = {_DEMONSTRATIONS_FILE: demonstrations.as_bytes()}
 
+    def _earlier_agents(self) -> list[Controller]:
+        """The agent to start from, if any. It is a finalist too, in case the search does worse."""
+        if (name := self.evolution.start_from) is None:
+            return []
+        earlier: Any = load_agent(name)
+        is_compiled = isinstance(earlier, Controller)
+        genome = self.family.adopted(earlier.family, earlier.genome) if is_compiled else None
+        if genome is None:
+            raise ValueError(
+                f"To start from {name}, family and family_settings must be its own: "
+                f"{getattr(earlier, 'family', 'it has none')}, and not {self.family}."
+            )
+        return [Controller(self.family, genome)]
+
     def _start(self, demonstrations: Demonstrations | None) -> Genomes | None:
         evolution = self.evolution
-        if evolution.start_from is not None:
-            earlier: Any = load_agent(evolution.start_from)
-            is_compiled = isinstance(earlier, Controller)
-            genome = self.family.adopted(earlier.family, earlier.genome) if is_compiled else None
-            if genome is None:
-                raise ValueError(
-                    f"To start from {evolution.start_from}, family and family_settings must be its "
-                    f"own: {getattr(earlier, 'family', 'it has none')}, and not {self.family}."
-                )
-            return self.coordinates.point_of(genome)
+        if self._earlier:
+            return self.coordinates.point_of(self._earlier[0].genome)
         if not evolution.supervised_seeding:
             return None
         if demonstrations is None:
@@ -112,7 +119,7 @@ class Evolver(Learner):
         return self._agents(self.optimiser.best_genomes()[:1])[0]
 
     def finish(self, folder: Path, made: Mapping[str, Any]) -> Controller:
-        finalists = self._agents(self.optimiser.best_genomes())
+        finalists = self._earlier + self._agents(self.optimiser.best_genomes())
         races = self.evolution.selection_races
         for agent in finalists:
             agent.made = dict(made)

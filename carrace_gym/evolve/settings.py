@@ -180,6 +180,8 @@ def evolution_from(settings: Mapping[str, Any]) -> Evolution:
         named.setdefault("objectives", [RETURN])
     if named.get("start_from") and "family_settings" not in named:
         earlier = getattr(load_agent(named["start_from"]), "family", None)
+        if earlier and not earlier.genes:
+            raise ValueError(f"Evolution cannot start from {named['start_from']}: it has no genes.")
         if earlier and (named.get("family") or earlier.name) == earlier.name:
             named["family"] = earlier
     if isinstance(family := named.get("family"), Family):

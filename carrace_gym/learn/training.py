@@ -94,7 +94,7 @@ def _check_fit(start: str, theirs: Mlp, own: Mlp) -> None:
             f"{theirs.layouts[0]}, and not of {own.layouts[0]}."
         )
     if own.actions is not theirs.actions:
-        raise ValueError(f"To start from {start}, set actions to its {theirs.actions.name!r}.")
+        raise ValueError(f"To start from {start}, set actions to {theirs.actions.name!r}.")
     for name in SHAPE:
         if getattr(own, name) != getattr(theirs, name):
             value = plain_option(getattr(theirs, name))

@@ -50,12 +50,24 @@ def test_evolution_takes_the_family_from_the_agent(tmp_path):
     assert evaluate(agent, races=20).score.mean > 15  # a new network scores about 0
 
 
+def test_evolution_gives_the_agent_back_if_its_search_does_worse(tmp_path):
+    settings = {"start_from": "behavior", "generations": 1, "selection_races": 40}
+    wild = {"optimiser": "cma", "optimiser_settings": {"step": 30, "population": 8}}
+    agent = run_evolution(tmp_path, settings | wild | {"curve_points": 1, "curve_races": 2})
+    assert np.array_equal(agent.genome, load_agent("behavior").genome)
+
+
+def test_evolution_refuses_to_start_from_a_script(tmp_path):
+    with pytest.raises(ValueError, match="greedy: it has no genes"):
+        run_evolution(tmp_path, {"start_from": "greedy"})
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"start_from": "sensible"}, "no plain network"),
         ({"start_from": "racer"}, "another observation"),
-        ({"start_from": "continuous"}, "set actions to its 'continuous'"),
+        ({"start_from": "continuous"}, "set actions to 'continuous'"),
         ({"start_from": "champion", "hidden": [8]}, r"set it to \[128, 128\]"),
     ],
 )

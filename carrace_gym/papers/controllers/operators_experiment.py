@@ -20,7 +20,6 @@ class OperatorsExperiment(Experiment):
 
     name = "operators"
     paper = THESIS
-    edition = 2
 
     def measure(self, runner: Runner) -> Result:
         return {

@@ -265,7 +265,10 @@ class Circuit:
         """Where the road passes over itself, the car is on the level that it points along."""
         inside = self.cells_at(x, y)
         if not inside.any():
-            raise ValueError(f"{what} at ({x:g}, {y:g}) is not on the road of {self.name}.")
+            raise ValueError(
+                f"{what} at ({x:g}, {y:g}) is not on the road of {self.name}. Places are in "
+                "pixels, to which the circuit's to_pixels converts metres."
+            )
         lines = self.gates["line"]
         aligned = lines["x"] * math.cos(heading) + lines["y"] * math.sin(heading)
         return int(np.where(inside, np.abs(aligned), -1).argmax())

@@ -35,7 +35,8 @@ def checked_obstacles(given: Any) -> Obstacles:
     rows = finite_array("obstacles", given, 1e6)
     if rows.shape == (2,):
         what = "A pair is a range of counts, and a place is a row in a list. Each end of obstacles"
-        least, most = sorted(whole_number(what, each, 0, MOST_OBSTACLES) for each in given)
+        ends = np.asarray(given).tolist()
+        least, most = sorted(whole_number(what, each, 0, MOST_OBSTACLES) for each in ends)
         return least if least == most else (least, most)
     if not rows.size:
         return 0

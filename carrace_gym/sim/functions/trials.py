@@ -170,7 +170,8 @@ def terms_of(reward: CarFunction, layout: Layout) -> tuple[str, ...]:
         named and all(isinstance(k, str) and k[:1] not in "_" for k in named)
     ):
         raise ValueError(
-            f"The terms of reward={reward.name} need names such as 'pace', with no _ in front."
+            f"reward={reward.name} needs at least one term, and its terms need names such as "
+            "'pace', with no _ in front."
         )
     return tuple(named or ())
 
