@@ -20,6 +20,7 @@ EXPERIMENTS = {
     "walls": "carrace_gym.papers.diversity.experiments:WallsExperiment",
     "drivers": "carrace_gym.papers.diversity.experiments:DriversExperiment",
     "imitation": "carrace_gym.papers.imitation.experiment:ImitationExperiment",
+    "transfer": "carrace_gym.papers.imitation.transfer_experiment:TransferExperiment",
     "indices": "carrace_gym.papers.decision.indices_experiment:IndicesExperiment",
     "decision": "carrace_gym.papers.decision.experiment:DecisionExperiment",
     "untuned": "carrace_gym.experiments.untuned:UntunedExperiment",

@@ -81,10 +81,9 @@ class StalemateExperiment(Experiment):
             "A car scores, as it was": "{taken}",
             "With the next waypoint moved": "{moved}",
         }
-        stalling = [row for row in rows if row["stalled"]]
         return {
             self.name: Table.of("", rows, {"Training": "{name}", **scores}),
-            "standoff": Table.of("", stalling, {"Training": "{name}", **trials}),
+            "standoff": Table.of("", rows, {"Training": "{name}", **trials}),
         }
 
     def plots(self, result: Result) -> Plots:

@@ -12,7 +12,7 @@ from carrace_gym.sim.observation.layouts import ANY_CIRCUIT, USUAL_LAYOUTS
 
 # Those that a newcomer should know: where each races, and what it is.
 FIRST_AGENTS = {
-    "champion": ("open field", "The best driver, trained by fast-ppo in a league"),
+    "champion": ("open field", "The best scorer, trained by fast-ppo in a league"),
     "duelist": ("open field", "Trained to win, where champion is trained to score"),
     "evolved": ("open field", "The best driver from evolution alone"),
     "ppo": ("open field", "Stable-Baselines3's PPO"),

@@ -273,10 +273,10 @@ def test_compare_takes_a_track_and_a_length(carrace):
     assert row["solo"] == carrace(f"evaluate ppo {race}")["score"]
 
 
-def test_agents_lists_a_dozen_and_with_all_the_rest(carrace):
+def test_agents_lists_the_main_ones_and_with_all_the_rest(carrace):
     main_ones, every = (
         [each["name"] for each in carrace(f"agents {k} --json")] for k in ("", "--all")
     )
-    assert len(main_ones) == 12
+    assert len(main_ones) == 13
     assert set(main_ones) < set(every) == set(carrace_gym.agent_names())
     assert f"--all lists all {len(every)}" in carrace("agents")

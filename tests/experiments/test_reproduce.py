@@ -40,7 +40,7 @@ def test_it_writes_tables_and_figures_and_keeps_what_is_done(tmp_path, monkeypat
     assert main(["reproduce", "habits", "--out", "results-quick"]) == 1
     assert "is of the quick form" in capsys.readouterr().err
     assert stored.stat().st_mtime_ns == before
-    stored.write_text(stored.read_text().replace('"edition": 1', '"edition": 0'))
+    stored.write_text(stored.read_text().replace('"edition": 2', '"edition": 1'))
     assert main(["reproduce", "habits", "--quick"]) == 1
     assert "measured in another way" in capsys.readouterr().err
     stored.unlink()

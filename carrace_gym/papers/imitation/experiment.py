@@ -1,21 +1,18 @@
 """Player imitation, after van Hoorn et al. The players are synthetic."""
 
 import dataclasses
-import functools
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from carrace_gym.agents.compatibility import suited_to
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.demonstrations import Demonstrations, demonstrations
 from carrace_gym.evaluation.scores import EvaluationOptions, evaluate
 from carrace_gym.evolve.front import load_front
-from carrace_gym.evolve.objective import Objective
 from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result, table_of
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.papers import IMITATION
@@ -23,79 +20,58 @@ from carrace_gym.papers.claims import apart, within
 from carrace_gym.papers.imitation.family import LAYOUT, Elman
 from carrace_gym.papers.imitation.laps import LapProfile, lap_profile
 from carrace_gym.papers.imitation.players import large_networks_error, players, steering_changes
+from carrace_gym.papers.imitation.runs import (
+    CIRCUITS,
+    COMMANDS,
+    DISTANCE,
+    ENV,
+    METHODS,
+    SEEDED,
+    THREE,
+    Folders,
+    evolved,
+    progress_of,
+    recorded,
+    solo_race,
+)
 from carrace_gym.papers.imitation.supervised import supervised_genome
 from carrace_gym.reports.tables import Table
-from carrace_gym.rollout.live import Driver, LiveRace
-from carrace_gym.rollout.recording import load_recordings, save_recording
-from carrace_gym.runs.recipes import read_recipe, read_variants
-from carrace_gym.sim.config import race_config
+from carrace_gym.rollout.recording import load_recordings
 from carrace_gym.sim.state.seeds import Purpose
 from carrace_gym.stats.estimates import Estimate, estimate
 
-_CIRCUITS = ("bean", "eight", "horseshoe", "serpent")  # as in the paper, the last is not recorded
-_METHODS = read_variants("imitation")
-_DISTANCE, _COMMANDS, _THREE, _SEEDED = _METHODS
-# On each circuit. The careful players' results lie near the claims' limits, so they get twice that.
-_SEEDS = {_DISTANCE: 12, _COMMANDS: 8, _THREE: 3, _SEEDED: 1}
 _LESSONS = 10  # races on each recorded circuit, for the large network
-_RECIPE = read_recipe("builtin:imitator")
-_ENV = _RECIPE["env"]
 _KEPT_PROGRESS = 0.93  # a little over the aim of 0.9, since a picked member has been lucky
 _FORWARD = 7
 # On the paper's tracks 1 and 4, as shares of what a driver for distance alone has: the distance and
-# the steering error with three objectives, and the distance with commands alone. Last, the mean of
-# table VI off its diagonal, as a share of the diagonal.
+# the steering error with three objectives.
 _PUBLISHED = {
-    "aggressive": ("0.91 to 1.00", "0.12 to 0.28", "0.12 to 0.30", "0.28"),
-    "careful": ("0.86 to 0.90", "0.07 to 0.10", "0.14 to 0.26", "0.25"),
+    "aggressive": ("0.91 to 1.00", "0.12 to 0.28"),
+    "careful": ("0.86 to 0.90", "0.07 to 0.10"),
 }
 _ERRORS = {"Table III": (0.49, 1.124), "Table VII": (0.026, 0.16)}  # of steering: least and most
 _Runs = list[Result]  # what was measured of each run's driver
-_Folders = dict[tuple[str, str], list[Path]]  # by method and circuit, one for each seed
-
-
-def _race(agent: AgentLike, circuit: str, seed: int) -> LiveRace:
-    driver = Driver("driver", load_agent(agent))
-    config = suited_to(race_config(_ENV, circuit=circuit), [driver.agent])
-    return LiveRace(config, seed, [driver])
 
 
 def _lap(agent: AgentLike, circuit: str) -> LapProfile:
-    return lap_profile(_race(agent, circuit, SEED))
-
-
-def _recorded(folder: Path, player: AgentLike, seed: int) -> list[Path]:
-    """One race on each recorded circuit, under names that are the same at every call."""
-    races = {each: _race(player, each, seed).finish() for each in _CIRCUITS[:-1]}
-    return [
-        save_recording(race, folder).rename(folder / f"{circuit}-{seed}.race")
-        for circuit, race in races.items()
-    ]
+    return lap_profile(solo_race(agent, circuit, SEED))
 
 
 def _shown(folder: Path, player: AgentLike, seeds: Iterable[int]) -> Demonstrations:
-    files = [file for seed in seeds for file in _recorded(folder, player, seed)]
+    files = [file for seed in seeds for file in recorded(folder, player, seed)]
     return demonstrations(load_recordings(files), LAYOUT)
 
 
 def _driver_of(method: str, run: Path, player: AgentLike, circuit: str) -> Agent:
     """The pick goes by selection races, and by the recordings that the run was taught by."""
-    if method == _DISTANCE:
+    if method == DISTANCE:
         return load_agent(run)
     front = load_front(run)
-    if method == _COMMANDS:
+    if method == COMMANDS:
         return front.pick("steering_error")
-    race: EvaluationOptions = {"env": _ENV, "circuit": circuit, "seat": "random"}
+    race: EvaluationOptions = {"env": ENV, "circuit": circuit, "seat": "random"}
     own = evaluate(player, races=40, purpose=Purpose.SELECTION, **race).score.mean
     return front.pick("steering_error", front.share(_KEPT_PROGRESS * own))
-
-
-def _furthest(method: str, run: Path, circuit: str) -> Agent:
-    """A run's own agent; or, as no circuit shaped such a front, its best member on this one."""
-    if method != _COMMANDS:
-        return load_agent(run)
-    judge = Objective(["solo"], env=_ENV, circuit=circuit, actions="continuous")
-    return judge.pick([member.agent for member in load_front(run).members], races=8)
 
 
 class ImitationExperiment(Experiment):
@@ -104,61 +80,33 @@ class ImitationExperiment(Experiment):
     name = "imitation"
     paper = IMITATION
     extras = ("evolve",)
-    edition = 4
+    edition = 3
 
     def measure(self, runner: Runner) -> Result:
-        distance = self._runs(runner, [_DISTANCE], (), 1)
+        distance = evolved(runner, [DISTANCE], (), 1)
+        # The careful players' results lie near the claims' limits, so they get twice the runs.
         return {
             "styles": {
                 style: self._imitated(runner, player, distance, 2 if "careful" in style else 1)
                 for style, player in players(runner).items()
             },
             "across": [
-                [[self._progress(runner, run, each) for each in _CIRCUITS] for run in runs]
+                [[progress_of(runner, run, each) for each in CIRCUITS] for run in runs]
                 for runs in distance.values()
             ],
         }
 
-    def _progress(self, runner: Runner, agent: AgentLike, circuit: str) -> float:
-        return runner.evaluate(agent, races=100, circuit=circuit, env=_ENV).score.mean
-
-    def _runs(
-        self,
-        runner: Runner,
-        methods: Sequence[str],
-        recordings: Sequence[Path],
-        times: int,
-        **race: object,
-    ) -> _Folders:
-        variants = {
-            (method, circuit): {
-                **_RECIPE,
-                **race,
-                **_METHODS[method],
-                "circuit": circuit,
-                "curve_points": 1,
-            }
-            for method in methods
-            # With no distance among its objectives, a run needs no circuit of its own.
-            for circuit in (_CIRCUITS[:1] if method == _COMMANDS else _CIRCUITS)
-        }
-        labelled = {", ".join(key): own for key, own in variants.items()}
-        seeds = {", ".join(key): times * _SEEDS[key[0]] for key in variants}
-        return dict(zip(variants, runner.runs(labelled, seeds, recordings).values(), strict=True))
-
-    def _imitated(
-        self, runner: Runner, player: AgentLike, distance: _Folders, times: int
-    ) -> Result:
+    def _imitated(self, runner: Runner, player: AgentLike, distance: Folders, times: int) -> Result:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             lessons = range(1, 1 + runner.size(_LESSONS, 1))
             unseen, taught = _shown(folder, player, [SEED]), _shown(folder, player, lessons)
             race = {} if unseen.sticks is None else {"actions": "continuous"}
-            recordings = _recorded(folder, player, 0)
-            runs = self._runs(runner, list(_METHODS)[1:], recordings, times, **race)
-        own_laps = {circuit: _lap(player, circuit) for circuit in _CIRCUITS}
-        own_progress = {circuit: self._progress(runner, player, circuit) for circuit in _CIRCUITS}
-        drawn = {"the player": own_laps[_CIRCUITS[0]]}
+            recordings = recorded(folder, player, 0)
+            runs = evolved(runner, list(METHODS)[1:], recordings, times, **race)
+        own_laps = {circuit: _lap(player, circuit) for circuit in CIRCUITS}
+        own_progress = {circuit: progress_of(runner, player, circuit) for circuit in CIRCUITS}
+        drawn = {"the player": own_laps[CIRCUITS[0]]}
         drivers: dict[str, _Runs] = {}
         for (method, circuit), folders in (distance | runs).items():
             for run in folders:
@@ -168,10 +116,8 @@ class ImitationExperiment(Experiment):
                 drawn.setdefault(method, lap)
                 # The run's agent is its furthest member, which is what the paper's tables show.
                 (steering, furthest_steering), (pedals, _) = unseen.errors([agent, load_agent(run)])
-                driven_on = _CIRCUITS if method == _COMMANDS else [circuit]
-                furthest = {each: _furthest(method, run, each) for each in _CIRCUITS}
-                across = {k: self._progress(runner, each, k) for k, each in furthest.items()}
-                progress = {each: self._progress(runner, agent, each) for each in driven_on}
+                driven_on = CIRCUITS if method == COMMANDS else [circuit]
+                progress = {each: progress_of(runner, agent, each) for each in driven_on}
                 line, speed = lap.gaps(own)
                 found = {
                     "progress": progress,
@@ -180,8 +126,7 @@ class ImitationExperiment(Experiment):
                     ),
                     "steering": steering,
                     "pedals": pedals,
-                    "furthest": {each: across[each] for each in driven_on},
-                    "elsewhere": {k: each for k, each in across.items() if k not in driven_on},
+                    "furthest": {circuit: progress_of(runner, run, circuit)},
                     "furthest's steering": {circuit: furthest_steering},
                     "lap time": lap.seconds and own.seconds and lap.seconds / own.seconds,
                     "line": line,
@@ -196,7 +141,7 @@ class ImitationExperiment(Experiment):
             "straight on": unseen.errors([load_agent(lambda seen: _FORWARD)])[0][0],
             "fitted": unseen.errors([fitted])[0][0],
             "large network": large_networks_error(taught, unseen, runner.size(4000, 20)),
-            "laps": {name: _plain(drawn[name]) for name in ("the player", _DISTANCE, _SEEDED)},
+            "laps": {name: _plain(drawn[name]) for name in ("the player", DISTANCE, SEEDED)},
         }
 
     def tables(self, result: Result) -> dict[str, Table]:
@@ -213,7 +158,7 @@ class ImitationExperiment(Experiment):
         ]
         across = [
             [f"Evolved on {circuit}", *(f"{mean:.1f}" for mean in np.mean(runs, axis=0))]
-            for circuit, runs in zip(_CIRCUITS, result["across"], strict=True)
+            for circuit, runs in zip(CIRCUITS, result["across"], strict=True)
         ]
         across += [
             [f"Player: {style}", *(f"{each:.1f}" for each in found["player"])]
@@ -223,7 +168,7 @@ class ImitationExperiment(Experiment):
             "players": table_of([_floors(style, found) for style, found in styles]),
             "imitators": table_of(errors),
             "own-driving": table_of([_own_driving(style, found) for style, found in styles]),
-            "train-on-one": Table("", ["Progress", *_CIRCUITS], across),
+            "train-on-one": Table("", ["Progress", *CIRCUITS], across),
         }
 
     def plots(self, result: Result) -> Plots:
@@ -254,10 +199,10 @@ def _mean(runs: _Runs, name: str) -> str:
     return str(estimate(values, least=0)) if values else "no lap"
 
 
-def _usual(drivers: dict[str, _Runs], name: str, method: str = _DISTANCE) -> dict[str, float]:
-    """By circuit, the mean of the drivers that were evolved there. Never 0."""
-    found = [run[name] for run in drivers[method]]
-    return {k: float(np.mean([each[k] for each in found if k in each])) or 1 for k in _CIRCUITS}
+def _usual(drivers: dict[str, _Runs], name: str) -> dict[str, float]:
+    """By circuit, the mean of the drivers that were evolved for distance there. Never 0."""
+    found = [run[name] for run in drivers[DISTANCE]]
+    return {k: float(np.mean([each[k] for each in found if k in each])) or 1 for k in CIRCUITS}
 
 
 def _share(drivers: dict[str, _Runs], method: str, name: str) -> Estimate:
@@ -268,65 +213,50 @@ def _share(drivers: dict[str, _Runs], method: str, name: str) -> Estimate:
 
 
 def _claims(player: str, drivers: dict[str, _Runs]) -> list[Claim]:
-    kept, steering, alone, elsewhere = _PUBLISHED[player.partition(",")[0]]
-    share = functools.partial(_share, drivers)
+    kept, steering = _PUBLISHED[player.partition(",")[0]]
 
     def error(table: str, method: str, what: str) -> Claim:
         least, most = _ERRORS[table]
-        found = estimate(
-            [e for run in drivers[method] for e in run["furthest's steering"].values()]
+        errors = [each for run in drivers[method] for each in run["furthest's steering"].values()]
+        return within(
+            table, f"{what} ({player})", f"{least} to {most}", estimate(errors), least, most
         )
-        return within(table, f"{what} ({player})", f"{least} to {most}", found, least, most)
 
+    before = error("Table III", DISTANCE, "Distance alone: the steering error")
+    after = error("Table VII", THREE, "Three objectives: the steering error")
     what = f"Three objectives: the share of the steering error that is left ({player})"
-    left = within(
-        "Tables III, VII", what, steering, share(_THREE, "furthest's steering"), most=1 / 3
-    )
-    claims = [
-        error("Table III", _DISTANCE, "Distance alone: the steering error"),
-        error("Table VII", _THREE, "Three objectives: the steering error"),
-        left,
-    ]
+    share = _share(drivers, THREE, "furthest's steering")
+    left = within("Tables III, VII", what, steering, share, most=1 / 3)
     if player.endswith("continuous"):
-        return [*claims[:2], left.because("it is a share of a smaller error, two rows above")]
-    floor = "its keys cannot be foreseen so well: even a network for the commands alone errs more"
-    claims[1:] = [claim.because(floor) for claim in claims[1:]]
+        smooth = "this player steers so little that even never steering errs less than that"
+        return [before.because(smooth), after, left.because("it is a share of a smaller error")]
+    floor = "even a network that is evolved for the commands alone errs more than table VII"
+    claims = [before, after.because(floor), left.because(floor)]
     if player.endswith("held keys"):  # as the paper's players did
         what = f"Three objectives: the share of the distance that is kept ({player})"
-        claims.append(within("Tables II, VI", what, kept, share(_THREE, "furthest"), 0.85))
-        what = f"Three objectives, on another track: the share of the local distance ({player})"
-        claims.append(within("Table VI", what, elsewhere, _away(drivers), most=0.5))
-        what = f"Commands alone: the share of the distance that the furthest member has ({player})"
-        claims.append(within("Table IV", what, alone, share(_COMMANDS, "furthest"), 0.1, 0.5))
+        claims.append(within("Tables II, VI", what, kept, _share(drivers, THREE, "furthest"), 0.85))
     return claims
-
-
-def _away(drivers: dict[str, _Runs]) -> Estimate:
-    """As a share of what the networks with three objectives do on their own circuits."""
-    home = _usual(drivers, "furthest", _THREE)
-    runs = (run["elsewhere"] for run in drivers[_THREE])
-    return estimate([np.mean([run[k] / home[k] for k in run]) for run in runs])
 
 
 def _floors(style: str, found: Result) -> dict[str, str]:
     """How much of one player's steering error each kind of fit leaves."""
     drivers = found["drivers"]
     usual = _usual(drivers, "furthest's steering")
-    at_its_pace = [run["steering"] / usual[k] for run in drivers[_THREE] for k in run["furthest"]]
+    at_its_pace = [run["steering"] / usual[k] for run in drivers[THREE] for k in run["furthest"]]
     return {
         "Player": style,
         "Steering changes a second": f"{found['changes']:.1f}",
         "Error of never steering": f"{found['straight on']:.3f}",
         "Of a large network": f"{found['large network']:.3f}",
         "Of an Elman, by backpropagation": f"{found['fitted']:.3f}",
-        "Of an Elman, evolved": _mean(drivers[_COMMANDS], "steering"),
-        "Share left by the fastest member": str(_share(drivers, _THREE, "furthest's steering")),
+        "Of an Elman, evolved": _mean(drivers[COMMANDS], "steering"),
+        "Share left by the fastest member": str(_share(drivers, THREE, "furthest's steering")),
         "By the member at the player's pace": str(estimate(at_its_pace)),
     }
 
 
 def _own_driving(style: str, found: Result) -> dict[str, str]:
-    runs = found["drivers"][_SEEDED]
+    runs = found["drivers"][SEEDED]
     return {
         "Player": style,
         "Imitators that lap": f"{sum(run['lap time'] is not None for run in runs)} of {len(runs)}",
