@@ -121,7 +121,7 @@ class AdaptiveExperiment(Experiment):
                 "negative",
                 extreme(_CONTROL, float),
                 most=0,
-            ).because("the stand-ins are not as strong as the thesis's: calibrated, they all win"),
+            ).because("the stand-ins' strength: once calibrated, all five beat random genes"),
         ]
         for agent in TABLE_5_5:
             what = f"`{agent}`'s widest win gap"

@@ -231,7 +231,8 @@ def _claims(player: str, drivers: dict[str, _Runs]) -> list[Claim]:
         smooth = "this player steers so little that even never steering errs less than that"
         return [before.because(smooth), after, left.because("it is a share of a smaller error")]
     floor = "even a network that is evolved for the commands alone errs more than table VII"
-    claims = [before, after.because(floor), left.because(floor)]
+    outrun = "in part, the fastest member outruns the player: one at the player's pace leaves less"
+    claims = [before, after.because(floor), left.because(outrun)]
     if player.endswith("held keys"):  # as the paper's players did
         what = f"Three objectives: the share of the distance that is kept ({player})"
         claims.append(within("Tables II, VI", what, kept, _share(drivers, THREE, "furthest"), 0.85))
