@@ -185,7 +185,7 @@ class RatesExperiment(Experiment):
 
         def cell(ours: Result, theirs: float) -> str:
             own, other = ours["scores"]
-            return f"{own:.2f} : {other:.2f}, {ours['win gap']:+z.0f} ({theirs:+z.0f})"
+            return f"{own:.1f} : {other:.1f}, {ours['win gap']:+z.0f} ({theirs:+z.0f})"
 
         rows = [
             row("mutation rate 1, in the thesis", WIN_GAPS["5.2"][-1]),
