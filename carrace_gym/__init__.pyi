@@ -10,6 +10,7 @@ from .agents.loading import load_agent as load_agent
 from .agents.population import Population as Population
 from .benchmarking.budget import BudgetSpent as BudgetSpent
 from .benchmarking.budget import MeteredTask as MeteredTask
+from .benchmarking.loading import load_benchmark as load_benchmark
 from .benchmarking.results import Benchmark as Benchmark
 from .benchmarking.running import benchmark as benchmark
 from .benchmarking.tasks import BenchmarkTask as BenchmarkTask

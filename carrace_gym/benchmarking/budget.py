@@ -1,37 +1,43 @@
 """What a method is given: a task, whose every env step and second of CPU time is counted."""
 
+import bisect
 import math
 import os
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from carrace_gym.agents.families.networks.continuous import ContinuousMlp
 from carrace_gym.agents.families.networks.mlp import Mlp
-from carrace_gym.agents.interface import AgentLike
+from carrace_gym.agents.interface import Agent, AgentLike
 from carrace_gym.benchmarking.tasks import BenchmarkTask
 from carrace_gym.evolve.measurements import Measurements, check_race_count, loaded_agents
 from carrace_gym.jit.compile import CompilingClock
+from carrace_gym.reports.conditions import SELF
+from carrace_gym.reports.rankings import MARKS
 from carrace_gym.runs.learner import Task
 from carrace_gym.runs.settings import RunSettings
 from carrace_gym.sim.car.actions import STICKS
 from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.config import OPTIONS, RaceConfig, race_config
-from carrace_gym.sim.functions.records import REWARD, FunctionLike
+from carrace_gym.sim.functions.records import REWARD, CarFunction, FunctionLike
 from carrace_gym.sim.meter import IN_ANOTHER_PROCESS, StepMeter
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.sim.state.seeds import Purpose, consecutive_seeds, has_purpose
 from carrace_gym.sim.state.streams import Streams
-from carrace_gym.validation.checks import whole_number
+from carrace_gym.validation.checks import finite_array, whole_number
 
 if TYPE_CHECKING:
     from carrace_gym.envs.sb3 import CarRaceVecEnv
 
 Budget: TypeAlias = Literal["steps", "seconds"]
+Division: TypeAlias = Literal["raw", "open"]
 
+_PAST_SELVES = 4
+_MOST_REPORTED = 1_000_000  # numbers
 HIDDEN, ACTIVATION = (32,), "relu"  # the network that the baselines share
 _ENDLESS = 10**10  # steps, where only the time counts
 _LOOK_EVERY = 256  # steps between two looks at the clock
@@ -58,7 +64,10 @@ class MeteredTask(Task, StepMeter):
 
     Attributes:
         name: Such as solo-v0.
+        division: "raw" or "open".
+        budget: "steps" or "seconds".
         config: The `RaceConfig` of its training races.
+        opponents: The names of those races' opponents, which may be "solo" or "self".
         seed: The run's, for the method's own random numbers.
         steps: The budget in env steps. At equal time it is very large, and `done` tells the end.
         steps_done: The env steps so far.
@@ -66,13 +75,24 @@ class MeteredTask(Task, StepMeter):
     """
 
     def __init__(
-        self, spec: BenchmarkTask, seed: int, budget: Budget, pace: float, steps: int | None
+        self,
+        spec: BenchmarkTask,
+        seed: int,
+        budget: Budget,
+        pace: float,
+        steps: int | None,
+        division: Division = "open",
     ) -> None:
         """`pace` is this machine's speed, as a multiple of the reference machine's."""
         super().__init__(RunSettings.of(spec.run_settings(seed), "task"), threads=1)
         self.name = spec.name
         self.spec = spec
         self.budget = budget
+        self.division = division
+        self.opponents = spec.opponents
+        self.past_selves: list[Agent] = []
+        self.used: set[str] = set()  # what the raw division forbids
+        self.reported: dict[str, Numbers] = {}
         self._pace = pace
         self._most_steps = spec.steps if budget == "steps" else _ENDLESS
         self.most_seconds = spec.seconds if budget == "seconds" else math.inf
@@ -90,6 +110,28 @@ class MeteredTask(Task, StepMeter):
     def seconds(self) -> float:
         """CPU time since the first step, less imports and compiling, on the reference machine."""
         return 0.0 if self._began is None else (self._clock() - self._began) * self._pace
+
+    @property
+    def marks_passed(self) -> int:
+        """At each mark, the method's agent is copied for the curve and for self-play."""
+        return bisect.bisect(MARKS, self.done)
+
+    def report(self, **figures: ArrayLike) -> None:
+        """Keep figures of your own with the run's outcome. A name's last value counts.
+
+        Args:
+            figures: A number, such as a QD score, is shown in a table. An array is only kept.
+        """
+        checked = {name: finite_array(name, value, 1e300) for name, value in figures.items()}
+        if sum(each.size for each in (self.reported | checked).values()) > _MOST_REPORTED:
+            raise ValueError(f"A run may report at most {_MOST_REPORTED:,} numbers.")
+        self.reported |= checked
+
+    def meet(self, agent: Agent) -> None:
+        """From their next races on, "self" in the task's envs is one of the last few such."""
+        self.past_selves = [*self.past_selves, agent][-_PAST_SELVES:]
+        if SELF in self.opponents:
+            self.set_past_selves(self.past_selves)
 
     def _clock(self) -> float:
         return _cpu_seconds() - self.off_the_clock.seconds
@@ -132,7 +174,7 @@ class MeteredTask(Task, StepMeter):
         Args:
             agents: A `Population`, or a list of anything that `load_agent` takes. Of those, only
                 a `Controller` is fast.
-            races: For each agent, against each of the task's opponents.
+            races: For each agent, against each of the task's opponents. "self" is the next agent.
             max_episode_steps: Makes the races shorter, and so cheaper.
             options: The others that a method may choose, such as `frame_skip`.
         """
@@ -185,8 +227,11 @@ class MeteredTask(Task, StepMeter):
         options: dict[str, Any],
     ) -> Measurements:
         loaded = loaded_agents(agents)
-        check_race_count(len(loaded), len(self._pool), whole_number("races", races, 1))
-        opponents = [[each] * len(loaded) for each in self._pool]
+        check_race_count(len(loaded), len(self.opponents), whole_number("races", races, 1))
+        opponents = [
+            [*loaded[1:], loaded[0]] if name == SELF else [self._fixed[name]] * len(loaded)
+            for name in self.opponents
+        ]
         count = len(opponents) * races
         seeds = consecutive_seeds(self.first_seed(count), count)
         config = self.config.changed(reward=reward, max_episode_steps=length)
@@ -211,12 +256,33 @@ class MeteredTask(Task, StepMeter):
             changed.append("noise")
         if not circuits <= self._circuits:
             changed.append("circuit")
-        if not self.spec.own_reward and config.reward not in (None, own.reward):
+        has_own_reward = config.reward is not None and not self._is_the_tasks(config.reward)
+        if has_own_reward and not self.spec.own_reward:
             changed.append("reward")
         if changed:
             self.refuse(f"It changed the task's {changed[-1]}. Make races from task.config.")
         if has_purpose(seeds, Purpose.BENCHMARK):
             self.refuse("It began a race from a seed that is kept for the test.")
+        if has_own_reward:
+            self.use("own reward")
+        self.use_view(config.observe, config.frame_skip)
+
+    def _is_the_tasks(self, reward: Any) -> bool:
+        """At any stage of its schedule."""
+        own = cast(CarFunction, self.config.function(REWARD))
+        return bool(reward.changed(training_done=0) == own.changed(training_done=0))
+
+    def use_view(self, observe: object, frame_skip: int) -> None:
+        if observe not in (None, self.config.observe):
+            self.use("own entries")
+        if frame_skip not in (1, self.config.frame_skip):
+            self.use(f"frame skip {frame_skip}")
+
+    def use(self, aid: str) -> None:
+        """Note something that only the open division allows."""
+        if self.division == "raw":
+            self.refuse(f"It used what only the open division allows: {aid}.")
+        self.used.add(aid)
 
     def spend(self, steps: int) -> None:
         if self.steps_done + steps > self._most_steps:

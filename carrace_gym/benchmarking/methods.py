@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import inspect
+import json
 import reprlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,8 +13,17 @@ from types import ModuleType
 from typing import Any, TypeAlias
 
 from carrace_gym.agents.interface import AgentLike
-from carrace_gym.benchmarking.budget import ACTIVATION, HIDDEN, Budget, BudgetSpent, MeteredTask
+from carrace_gym.benchmarking.budget import (
+    ACTIVATION,
+    HIDDEN,
+    Budget,
+    BudgetSpent,
+    Division,
+    MeteredTask,
+)
+from carrace_gym.benchmarking.tasks import BenchmarkTask
 from carrace_gym.evolve.evolution import Evolver
+from carrace_gym.evolve.metrics import RETURN, SCORE
 from carrace_gym.evolve.optimisers.base import Optimiser
 from carrace_gym.evolve.settings import evolution_from
 from carrace_gym.io.run_folder import Run
@@ -27,7 +37,6 @@ from carrace_gym.validation.settings import merged
 
 Method: TypeAlias = Callable[[MeteredTask, int], Any]  # gives an agent, or yields several
 
-CURVE_POINTS = 10
 _NEAT = "neat"
 # The task has the budget and the curve, each run has its seed, and no run's folder is kept.
 _NOT_A_METHODS = (
@@ -38,13 +47,13 @@ _NOT_A_METHODS = (
 
 @dataclass(frozen=True)
 class Baseline:
-    """One of ours: a table of methods.toml."""
+    """One of ours: a table of methods.toml, with its part of tuned.json."""
 
     label: str
     kind: str
-    settings: Mapping[str, Any]
-    candidates: list[Mapping[str, Any]]
-    chosen: Mapping[str, int]
+    tuned: Mapping[str, Mapping[str, Any]]  # by `tuning_key`
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    file: str = ""  # its name in the folder baselines, if it is no part of the package
     discrete: Mapping[str, Any] = field(default_factory=dict)
     continuous: Mapping[str, Any] = field(default_factory=dict)
 
@@ -54,36 +63,56 @@ class Baseline:
         algorithm = self.settings.get("algorithm", "fast-ppo")
         return {"fast-ppo": None, _NEAT: ("evolve", "neat")}.get(algorithm, ("learn",))
 
-    def tuned(self, budget: Budget, by_sticks: bool) -> dict[str, Any]:
-        settings = merged(self.settings, self.candidates[self.chosen[budget]])
-        return merged(settings, self.continuous if by_sticks else self.discrete)
+    def settings_for(self, task: MeteredTask) -> dict[str, Any]:
+        """Where it was tuned in only one division, it has those settings in both."""
+        keys = (tuning_key(task.spec, each, task.budget) for each in (task.division, "raw", "open"))
+        tuned = next((self.tuned[key] for key in keys if key in self.tuned), {})
+        actions = self.continuous if task.config.ground.actions is STICKS else self.discrete
+        settings = merged(merged(self.settings, tuned), actions)
+        if not task.spec.own_reward:
+            settings.pop("reward", None)
+        return settings
 
     def __call__(self, task: MeteredTask, seed: int) -> Iterator[AgentLike]:
-        settings = self.tuned(task.budget, task.config.ground.actions is STICKS)
+        settings = self.settings_for(task)
         if settings.get("algorithm") != _NEAT:
             return by_settings(settings, task, seed)
         from carrace_gym.benchmarking.neat_method import evolve_by_neat  # needs the evolve extra
 
         del settings["algorithm"]
-        return evolve_by_neat(task, **settings)
+        return evolve_by_neat(task, **_with_fitness(settings, task, seed))
 
 
+def tuning_key(task: BenchmarkTask, division: Division, budget: Budget) -> str:
+    ground = "circuits" if task.training.config.circuits else "field"
+    return f"{task.suite} {division} {budget} {ground}"
+
+
+TUNED = Path(__file__).with_name("tuned.json")
+_TUNED = json.loads(TUNED.read_bytes())
 BASELINES = {
-    name: Baseline(**table)
+    name: Baseline(tuned=_TUNED.get(name, {}), **table)
     for name, table in read_recipe(Path(__file__).with_suffix(".toml")).items()
 }
 
 
+def _with_fitness(settings: Mapping[str, Any], task: MeteredTask, seed: int) -> dict[str, Any]:
+    """In the raw division, evolution goes by the same reward as learning. Else by the score."""
+    by_return = task.division == "raw" or settings.get("reward")
+    given = task.spec.run_settings(seed) | {"objectives": [RETURN if by_return else SCORE]}
+    given |= settings
+    return given if RETURN in given["objectives"] else given | {"reward": settings.get("reward")}
+
+
 def by_settings(settings: Mapping[str, Any], task: MeteredTask, seed: int) -> Iterator[AgentLike]:
     """Those of a run of `train` or `evolve`. By default it has the shared network."""
-    given = {**task.spec.run_settings(seed), **settings, "seconds": 1e9}  # the task ends it
+    settings = {**settings, "seconds": 1e9}  # the task ends it
     usual: dict[str, Any] = {"hidden": HIDDEN, "activation": ACTIVATION}
-    if verb_of(given) == "evolve":
-        # Its fitness is the score, as in any run, unless the method's own settings name a reward.
-        given["reward"] = settings.get("reward")
-        network = {} if "family" in given else {"family": "mlp", "family_settings": usual}
-        evolution = evolution_from(merged(network, given))
+    if verb_of(settings) == "evolve":
+        network = {} if "family" in settings else {"family": "mlp", "family_settings": usual}
+        evolution = evolution_from(merged(network, _with_fitness(settings, task, seed)))
         return _advanced(Evolver(Task(evolution, 1), evolution, None), task)
+    given = task.spec.run_settings(seed) | settings
     usual["symmetric"] = False
     is_ours = isinstance(given.get("algorithm", ""), str)
     return _advanced(make_learner(Run("run"), 1, usual | given if is_ours else given), task)
@@ -99,9 +128,7 @@ def _advanced(learner: Learner, task: MeteredTask) -> Iterator[AgentLike]:
     def agent() -> AgentLike:
         return labelled(learner.agent(), {"settings": learner.task.settings.flat()})
 
-    if learner.task.past_selves_kept:
-        raise ValueError('The benchmark keeps no past selves: take "self" out of the opponents.')
-    points = 0
+    marks = -1
     has_begun = learner.begins_with_an_agent
     with contextlib.suppress(BudgetSpent):
         while task.done < 1:
@@ -110,9 +137,11 @@ def _advanced(learner: Learner, task: MeteredTask) -> Iterator[AgentLike]:
                 learner.task.set_done(task.done)
             learner.advance()
             has_begun = True
-            if task.done * CURVE_POINTS >= points + 1:
-                points = int(task.done * CURVE_POINTS)
+            if task.marks_passed > marks:
+                marks = task.marks_passed
                 yield agent()
+                if learner.task.past_selves_kept:
+                    learner.task.set_past_selves(task.past_selves)
     if not has_begun:
         raise ValueError("Its first generation takes more than the whole budget.")
     yield agent()

@@ -40,7 +40,9 @@ def neat_config(inputs: int, outputs: int, population: int, connected: float, se
         return neat.Config(neat.DefaultGenome, *parts, str(path))
 
 
-def compiled_genome(genome: Any, settings: Any, race: RaceConfig) -> Controller:
+def compiled_genome(
+    genome: Any, settings: Any, race: RaceConfig, made: dict[str, Any] | None = None
+) -> Controller:
     network = neat.nn.FeedForwardNetwork.create(genome, settings)
     keys = [*network.input_nodes, None, *network.output_nodes]  # None is the constant
     numbers = {key: number for number, key in enumerate(keys)}
@@ -50,7 +52,7 @@ def compiled_genome(genome: Any, settings: Any, race: RaceConfig) -> Controller:
         links.append((numbers[None], target, _STEEPNESS * bias))
         links += [(numbers[key], target, _STEEPNESS * response * weight) for key, weight in inputs]
     family = Graph(len(links), race.ground.actions is STICKS, readings=race.layout.name)
-    return Controller(family, np.ravel(links))
+    return Controller(family, np.ravel(links), made)
 
 
 def evolve_by_neat(
@@ -63,11 +65,11 @@ def evolve_by_neat(
     )
     search = neat.Population(settings)
     best = []
-    races |= task.spec.run_settings(task.seed) | {"reward": None}
+    made = {"settings": {"frame_skip": races.get("frame_skip", 1)}}
     objective = Objective(**races, threads=1)
 
     def score(genomes: Any, _: Any) -> None:
-        agents = [compiled_genome(genome, settings, task.config) for _, genome in genomes]
+        agents = [compiled_genome(genome, settings, task.config, made) for _, genome in genomes]
         scores = objective.of_agents(agents)
         for (_, genome), fitness in zip(genomes, scores.tolist(), strict=True):
             genome.fitness = fitness

@@ -17,6 +17,7 @@ from carrace_gym.agents.python.scripts import ScriptAgent
 from carrace_gym.benchmarking.methods import Method, as_method, methods_in
 from carrace_gym.runtime.plugins import UserCodeError, load_plugin, loaded_plugins
 from carrace_gym.runtime.processes import JobFailedError, new_worker
+from carrace_gym.runtime.reads import Reads
 from carrace_gym.runtime.worker import Setup, end_when_stuck, module_path
 from carrace_gym.sim.meter import BARRED
 from carrace_gym.validation.checks import look_up
@@ -65,6 +66,13 @@ class Parcel:
     def unpacked(self) -> Method:
         self.surroundings.enter()
         return pickle.loads(self.code)  # type: ignore[no-any-return]
+
+    def sources(self, reads: Reads) -> dict[str, str]:
+        """Its own digest, and by name those of the files beside it that a run has read."""
+        folder = Path(self.file).absolute().parent
+        files = (Path(path) for path in reads if not path.endswith(os.sep))
+        beside = {file.name: reads[str(file)] for file in files if file.parent == folder}
+        return {"": self.digest} | {name: digest for name, digest in beside.items() if digest}
 
 
 class _SteadyPickler(cloudpickle.Pickler):  # type: ignore[misc]

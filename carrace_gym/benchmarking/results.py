@@ -1,33 +1,39 @@
 """A benchmark's runs, and their statistics and tables."""
 
+import itertools
 import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
 from carrace_gym.benchmarking.budget import Budget
-from carrace_gym.benchmarking.methods import BASELINES, CURVE_POINTS
+from carrace_gym.benchmarking.methods import BASELINES
+from carrace_gym.benchmarking.outcomes import Outcome
+from carrace_gym.benchmarking.storage import stored_outcomes
 from carrace_gym.benchmarking.tasks import BenchmarkTask
-from carrace_gym.benchmarking.trial import Outcome
 from carrace_gym.io.files import check_free
 from carrace_gym.reports import plots
 from carrace_gym.reports.exports import csv_text, latex, save_text
 from carrace_gym.reports.pages import page
-from carrace_gym.reports.rankings import YOURS, Contender, Ranking
+from carrace_gym.reports.rankings import MARKS, REFERENCE, YOURS, Contender, Ranking
 from carrace_gym.reports.tables import Table, Tabular
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.runtime.versions import versions
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.stats.aggregates import Aggregate
+from carrace_gym.stats.estimates import estimate
 from carrace_gym.validation.checks import look_up
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-COLUMNS = ("method", "task", "seed", "score", "normalised", "steps", "seconds", "budget", "error")
+COLUMNS = (
+    *("method", "task", "seed", "score", "normalised", "steps", "seconds", "budget", "error"),
+    *("division", "used", "decision_seconds"),
+)
 _LABELS = {name: each.label for name, each in BASELINES.items()}
 _KINDS = {each.label: each.kind for each in BASELINES.values()}
 
@@ -39,31 +45,61 @@ class Benchmark(Tabular):
     probability of improvement, it loses to every run that ended.
 
     Attributes:
-        runs: An `Outcome` for each, with its learning curve.
+        runs: An `Outcome` for each, with its learning curve, its `figures` and `load_agent`.
         tasks: Each `BenchmarkTask`, by name.
+        notes: For each task to which the stored baselines do not apply, why.
     """
 
-    def __init__(self, runs: Sequence[Outcome], tasks: Sequence[BenchmarkTask]) -> None:
+    def __init__(
+        self, runs: Sequence[Outcome], tasks: Sequence[BenchmarkTask], notes: Sequence[str] = ()
+    ) -> None:
         self.runs = list(runs)
         self.tasks = {task.name: task for task in tasks}
+        self.notes = list(notes)
+        self.division = "raw" if all(run.division == "raw" for run in runs) else "open"
         self._cells = defaultdict[tuple[str, str, str], list[Outcome]](list)
-        for run in self.runs:
+        for run in sorted(self.runs, key=lambda run: run.seed):
             self._cells[run.budget, run.method, run.task].append(run)
-        budgets = dict.fromkeys(run.budget for run in self.runs)
-        self.rankings: dict[str, Ranking] = {budget: self._ranking(budget) for budget in budgets}
+        rankings = {budget: self._ranking(budget) for budget in get_args(Budget)}
+        self.rankings = {budget: each for budget, each in rankings.items() if each.contenders}
 
     def _normalised(self, task: str, score: float | None) -> float:
         """Walls can take a score far below 0, and a method must gain nothing by failing instead."""
         return 0.0 if score is None else max(float(self.tasks[task].normalised(score)), 0.0)
 
     def _curve(self, run: Outcome) -> Numbers:
-        """At each tenth of the budget. It is NaN before the run's first agent."""
+        """At each of the marks. It is NaN before the run's first agent."""
+        if run.error:
+            return np.zeros(len(MARKS))
         spent, points = zip(*run.curve, (1.0, run.score), strict=True)
         scores = [self._normalised(run.task, each) for each in points]
-        marks = np.arange(1, CURVE_POINTS + 1) / CURVE_POINTS
-        if run.error:
-            return 0 * marks
-        return np.where(marks > spent[0] - marks[0], np.interp(marks, spent, scores), np.nan)
+        return np.interp(MARKS, spent, scores, left=np.nan)
+
+    def _contender_of(self, method: str, kind: str, cells: Sequence[list[Outcome]]) -> Contender:
+        """Each task counts as many seeds as the one that has the fewest."""
+        rows = list(zip(*cells, strict=False))
+        ended = [run for row in rows for run in row if not run.error] or rows[0]
+        timed = [run.decision_seconds for run in ended if run.decision_seconds]
+        return Contender(
+            method,
+            kind,
+            np.array([[np.nan if run.error else run.score for run in row] for row in rows]),
+            np.array([[self._curve(run) for run in row] for row in rows]),
+            [_median(cell).clip for cell in cells],
+            float(np.median([run.steps for run in ended])),
+            float(np.median([run.seconds for run in ended])),
+            float(np.median(timed)) if timed else None,
+            sorted({aid for run in ended for aid in run.used}),
+        )
+
+    def _references(self) -> list[Contender]:
+        stored = {(r.method, r.task): r for r in stored_outcomes(self.tasks.values(), "references")}
+        is_for_all = {task for _, task in stored} == self.tasks.keys()
+        return [
+            self._contender_of(name, REFERENCE, [[stored[name, task]] for task in self.tasks])
+            for name in dict.fromkeys(name for name, _ in stored)
+            if is_for_all
+        ]
 
     def _ranking(self, budget: Budget) -> Ranking:
         """A method that lacks some task, such as a baseline on a task of your own, is left out."""
@@ -71,24 +107,14 @@ class Benchmark(Tabular):
         for method in dict.fromkeys(run.method for run in self.runs):
             cells = [self._cells.get((budget, method, task), []) for task in self.tasks]
             if all(cells):
-                rows = list(zip(*cells, strict=True))
-                ended = [run for cell in cells for run in cell if not run.error] or cells[0]
-                contenders.append(
-                    Contender(
-                        method,
-                        _KINDS.get(method, YOURS),
-                        np.array([[np.nan if r.error else r.score for r in row] for row in rows]),
-                        np.array([[self._curve(run) for run in row] for row in rows]),
-                        [_median(cell).clip for cell in cells],
-                        float(np.median([run.steps for run in ended])),
-                        float(np.median([run.seconds for run in ended])),
-                    )
-                )
+                contenders.append(self._contender_of(method, _KINDS.get(method, YOURS), cells))
         amounts = {getattr(task, budget) for task in self.tasks.values()}
-        title = "At equal env steps" if budget == "steps" else "At equal CPU time"
-        if len(amounts) == 1:
-            title += f" ({amounts.pop():,.10g}{' s' if budget == 'seconds' else ''})"
-        return Ranking(title, list(self.tasks), contenders)
+        amount = amounts.pop() if len(amounts) == 1 else None
+        # The suite's name would only widen every column.
+        suites = {task.suite for task in self.tasks.values()}
+        prefix = f"{suites.pop()}/" if len(suites) == 1 else ""
+        names = [name.removeprefix(prefix) for name in self.tasks]
+        return Ranking(self.division, budget, amount, names, contenders, self._references())
 
     def median_runs(self) -> list[Outcome]:
         """That of each method, task and budget."""
@@ -108,7 +134,23 @@ class Benchmark(Tabular):
 
     def tables(self) -> list[Table]:
         tables = [table for each in self.rankings.values() for table in each.tables()]
-        return tables + self._failures()
+        return tables + self._reported() + self._failures() + self._notes()
+
+    def _notes(self) -> list[Table]:
+        advice = "To rank the baselines on these tasks, give their names as methods."
+        rows = [[note] for note in self.notes]
+        return [Table("No stored baselines", ["Why"], rows, advice)] if rows else []
+
+    def _reported(self) -> list[Table]:
+        """A stored baseline's figures are shown beside a user's of the same name."""
+        names = {name for run in self.runs if not run.is_stored for name in run.figures}
+        values = defaultdict(list)
+        for run in self.runs:
+            for name in sorted(names & run.figures.keys()):
+                values[name, run.method, run.task, run.budget].append(run.figures[name])
+        rows = [[*key, str(estimate(np.array(each)))] for key, each in sorted(values.items())]
+        header = ["Figure", "Method", "Task", "Budget", "Mean over seeds"]
+        return [Table("What the runs reported", header, rows, numeric=False)] if rows else []
 
     def _failures(self) -> list[Table]:
         """Those of the stored baselines are nothing that a user could mend."""
@@ -124,19 +166,30 @@ class Benchmark(Tabular):
 
     def rows(self) -> list[dict[str, Any]]:
         """A dict a run, with the columns of `to_pandas`."""
-        rows = (vars(r) | {"normalised": self._normalised(r.task, r.score)} for r in self.runs)
-        return [{name: row[name] for name in COLUMNS} for row in rows]
+        rows = []
+        for run in self.runs:
+            derived = {
+                "normalised": self._normalised(run.task, run.score),
+                "used": ", ".join(run.used),
+            }
+            row = vars(run) | derived
+            figures = {f"figures/{name}": value for name, value in run.figures.items()}
+            rows.append({name: row[name] for name in COLUMNS} | figures)
+        return rows
+
+    def _columns(self) -> list[str]:
+        return list(dict.fromkeys(itertools.chain(COLUMNS, *self.rows())))
 
     def to_pandas(self) -> Any:
-        """A row a run: method, task, seed, score, normalised, steps, seconds, budget and error."""
+        """A row a run, with its method, task, seed, score, costs, division and own figures."""
         with needs_extra("tables"):
             import pandas as pd
 
-        return pd.DataFrame(self.rows(), columns=COLUMNS).astype({"score": float})
+        return pd.DataFrame(self.rows(), columns=self._columns()).astype({"score": float})
 
     def to_csv(self) -> str:
         """The same rows, with no need of pandas."""
-        return csv_text(COLUMNS, self.rows())
+        return csv_text(self._columns(), self.rows())
 
     def to_latex(self) -> str:
         """The rankings and the scores on each task, as tables that need booktabs and adjustbox."""
@@ -167,7 +220,8 @@ class Benchmark(Tabular):
         return page(
             "benchmark.html",
             rankings=list(self.rankings.values()),
-            failures=self._failures(),
+            remarks=self._failures() + self._notes(),
+            reported=self._reported(),
             tasks=Table("Tasks", ["Task", "The claim that it tests"], claims, numeric=False),
             plots=plots,
             versions=versions(),

@@ -14,8 +14,8 @@ from typing import Any
 
 import msgspec
 
-from carrace_gym.benchmarking.storage import read_outcome, write_outcome
-from carrace_gym.benchmarking.trial import Outcome, Trial, outcome_of
+from carrace_gym.benchmarking.outcomes import Outcome, read_outcome, write_outcome
+from carrace_gym.benchmarking.trial import Trial, outcome_of
 from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format
 from carrace_gym.runtime.jobs import run_jobs
@@ -28,7 +28,7 @@ _READS = Format("benchmark reads", 1, ("files",))
 
 def file_of(trial: Trial, folder: Path) -> Path:
     task = dataclasses.replace(trial.task, claim="", low=0.0, high=1.0)
-    facts = trial.method, trial.parcel.digest, trial.parcel.surroundings, task
+    facts = trial.method, trial.division, trial.parcel.digest, trial.parcel.surroundings, task
     words = re.sub(r"[^\w=+-]+", "_", f"{trial.method[:40]}-{task.name[:40]}", flags=re.ASCII)
     digest = hashlib.sha256(ascii(facts).encode()).hexdigest()[:10]
     return folder / f"{words}-{trial.budget}-seed{trial.seed}-{digest}.json"

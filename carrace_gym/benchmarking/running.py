@@ -11,13 +11,14 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from carrace_gym.agents.python.scripts import script_agent
-from carrace_gym.benchmarking.budget import Budget
+from carrace_gym.benchmarking.budget import Budget, Division
+from carrace_gym.benchmarking.loading import ranked
 from carrace_gym.benchmarking.methods import BASELINES, Baseline
+from carrace_gym.benchmarking.outcomes import read_outcome
 from carrace_gym.benchmarking.parcels import Parcel, packed, packed_from, surroundings
 from carrace_gym.benchmarking.results import Benchmark
 from carrace_gym.benchmarking.reuse import edited_files, file_of, keep, stale_trials
-from carrace_gym.benchmarking.storage import read_outcome, stored_baselines
-from carrace_gym.benchmarking.tasks import TASKS, BenchmarkTask, load_task
+from carrace_gym.benchmarking.tasks import BenchmarkTask, Suite, load_task, suite_tasks
 from carrace_gym.benchmarking.trial import TIME_LIMIT, Trial, see_through
 from carrace_gym.io.files import check_writable
 from carrace_gym.io.run_folder import working_in
@@ -36,6 +37,9 @@ def benchmark(
     tasks: str | Sequence[str | BenchmarkTask] | None = None,
     seeds: int | Sequence[int] = 3,
     *,
+    suite: Suite = "quick",
+    division: Division = "open",
+    validation: bool = False,
     budgets: Budget | Sequence[Budget] = ("steps", "seconds"),
     baselines: bool = True,
     folder: str | os.PathLike[str] | None = None,
@@ -50,8 +54,13 @@ def benchmark(
         methods: One method, a list, or a dict from names to methods. Each is a function of
             (task, seed) that returns an agent or yields one now and then; a `Learner` or
             `Optimiser` class; the settings of a run; FILE.py or FILE.py:NAME; or a baseline's name.
-        tasks: Names such as "solo", or your own `BenchmarkTask` objects. By default all eight.
+        tasks: Names such as "solo", or your own `BenchmarkTask` objects. By default the suite.
         seeds: How many runs each method has on each task, or a list of their seeds.
+        suite: "quick" has eight tasks of 5 s or 1,024,000 steps, and "standard" six of 60 s or
+            10 million steps.
+        division: In "raw", a run fails if it changes the observation, the reward or the frame
+            rate. In "open" it may, and the ranking shows what it used.
+        validation: Whether to test on the races that are meant for tuning. It shows no baselines.
         budgets: "steps" for the ranking at equal env steps, "seconds" for that at equal CPU time.
         baselines: Whether to add the stored ones.
         folder: Keeps each finished run, which is reused until something that it read has changed.
@@ -69,7 +78,10 @@ def benchmark(
             '`if __name__ == "__main__":`.'
         )
     check_workers(workers, scheduler)
-    specs = [load_task(each) for each in _listed(list(TASKS) if tasks is None else tasks)]
+    checked("division", division, Division)
+    specs = suite_tasks(suite) if tasks is None else [load_task(k, suite) for k in _listed(tasks)]
+    if validation:
+        specs = [each.for_validation() for each in specs]
     if not specs or len({each.name for each in specs}) < len(specs):
         raise ValueError("Give at least one task, and each only once.")
     budgets = _distinct("budgets", _listed(budgets), Budget)
@@ -78,12 +90,14 @@ def benchmark(
     seeds = _distinct("seeds", seeds, RunSeed)
     time_limit = real_number("time_limit", time_limit, 1, 1e6)
     for spec in specs:
-        _ = spec.test_configs, spec.training.fixed_opponents()  # a wrong one fails now
+        _ = spec.test_configs, spec.test_drivers, spec.training.fixed_opponents()  # faults show now
     with tempfile.TemporaryDirectory() as scratch:
         place = Path(folder or scratch)
         # After an edit, the runs from before it are made again, so that no result mixes versions.
         for _attempt in range(2):
-            trials = trials_of(methods, specs, seeds, budgets, time_limit, scheduler is None)
+            trials = trials_of(
+                methods, specs, seeds, budgets, division, time_limit, scheduler is None
+            )
             check_writable(place)
             with working_in(place):
                 waiting = stale_trials(trials, place, scheduler)
@@ -99,13 +113,7 @@ def benchmark(
                 f"{edited[0]} keeps changing while the runs read it, so they are not of one "
                 "method. Leave it as it is until they end. A run may write into its working folder."
             )
-    named = {trial.method for trial in trials}
-    stored = [
-        each
-        for each in (stored_baselines(specs) if baselines else ())
-        if each.budget in budgets and each.method not in named
-    ]
-    return Benchmark([*outcomes, *stored], specs)
+    return ranked(outcomes, specs, budgets, division, baselines and not validation)
 
 
 def trials_of(
@@ -113,12 +121,13 @@ def trials_of(
     tasks: Sequence[BenchmarkTask],
     seeds: Sequence[int],
     budgets: Sequence[Budget],
+    division: Division = "open",
     time_limit: float = TIME_LIMIT,
     is_local: bool = True,
 ) -> list[Trial]:
     """The runs that `benchmark` would make of the methods as they are now."""
     named: dict[str, Parcel] = {}
-    labels = {each.label: each for each in BASELINES.values()}
+    labels = {each.label for each in BASELINES.values()}
     is_a_table = isinstance(methods, Mapping)
     pairs = methods.items() if is_a_table else [(None, each) for each in _listed(methods)]
     for given_name, given in pairs:
@@ -126,6 +135,8 @@ def trials_of(
             found = packed_from(source, time_limit)
         else:
             given = look_up("method", given, BASELINES) if isinstance(given, str) else given
+            if isinstance(given, Baseline) and given.file:
+                raise ValueError(f"{given.label} is a file: give baselines/{given.file}.py.")
             found = {_name_of(given): packed(given, surroundings())}
         if is_local and isinstance(given, Baseline) and given.extra:
             check_extra(*given.extra)
@@ -133,13 +144,13 @@ def trials_of(
             name = own_name if given_name is None else str(given_name)
             if given_name is not None and len(found) > 1:
                 name += f" {own_name}"
-            if name in named or labels.get(name, given) is not given:
+            if name in named or (name in labels and _name_of(given) != name):
                 raise ValueError(f"Two methods are called {name!r}. Rename a file or a function.")
             named[name] = parcel
     if (runs := len(named) * len(tasks) * len(seeds) * len(budgets)) > MOST_RUNS:
         raise ValueError(f"These are {runs:,} runs, and at most {MOST_RUNS:,} are allowed.")
     return [
-        Trial(name, task, budget, seed, named[name], time_limit)
+        Trial(name, task, division, budget, seed, named[name], time_limit)
         for budget, seed, task, name in itertools.product(budgets, seeds, tasks, named)
     ]
 

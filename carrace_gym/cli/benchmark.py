@@ -5,8 +5,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from carrace_gym.benchmarking.budget import Budget
+from carrace_gym.benchmarking.budget import Budget, Division
+from carrace_gym.benchmarking.loading import load_benchmark
 from carrace_gym.benchmarking.running import benchmark
+from carrace_gym.benchmarking.tasks import Suite
 from carrace_gym.benchmarking.trial import TIME_LIMIT
 from carrace_gym.cli.options import AsJson, Scheduler, Words
 from carrace_gym.cli.output import remark, resumable, show
@@ -18,6 +20,10 @@ _FILES = ("runs.csv", "tables.tex", "figures.pdf", "report.html")
 
 def command(
     *methods: Annotated[str, Parameter(name="METHOD")],
+    suite: Suite = "quick",
+    division: Division = "open",
+    validation: bool = False,
+    beside: Words = (),
     tasks: Words = (),
     seeds: int = 3,
     budget: Budget | None = None,
@@ -33,7 +39,14 @@ def command(
         methods: A Python file with functions of (task, seed), or with Learner or Optimiser classes.
             Write FILE.py:NAME to pick one, or a baseline's name to run that baseline again. If you
             give none, only the baselines are shown.
-        tasks: Any of solo, duel, sparse, noisy, delayed, continuous, physics and circuits.
+        suite: quick has eight tasks of 5 s or 1,024,000 steps, and standard six of 60 s or 10
+            million steps.
+        division: In raw, a run fails if it changes the observation, the reward or the frame rate.
+            In open it may, and the ranking shows what it used.
+        validation: Test on the races that are meant for tuning. It shows no baselines.
+        beside: Folders of other runs, such as a colleague's, to rank together with those in --out.
+        tasks: Of quick: solo, duel, sparse, noisy, delayed, continuous, physics and circuits. Of
+            standard: duel, sparse, head-to-head, circuits, obstacles and physics.
         seeds: How many runs each method has on each task.
         budget: Rank only at equal env steps, or only at equal CPU time. By default it does both.
         out: The folder for runs.csv, tables.tex, figures.pdf and report.html, which are rewritten
@@ -45,17 +58,25 @@ def command(
     files = [out / name for name in _FILES]
     check_outputs(outcomes.is_dir(), *files)  # only its own earlier files are replaced
     budgets: tuple[Budget, ...] = (budget,) if budget else ("steps", "seconds")
+    if beside:
+        load_benchmark(*beside)  # so that a fault shows before the runs
     with resumable():
         result = benchmark(
             methods,
             tasks or None,
             seeds,
+            suite=suite,
+            division=division,
+            validation=validation,
             budgets=budgets,
             folder=outcomes,
             workers=workers,
             scheduler=scheduler,
             time_limit=time_limit,
         )
+    failed = [run for run in result.runs if run.error and not run.is_stored]
+    if beside:
+        result = load_benchmark(*([out] if methods else []), *beside, division=division)
     show(as_json, result.rows(), *result.tables())
     for file in files:
         try:
@@ -64,7 +85,7 @@ def command(
         except MissingExtraError as error:
             file.unlink(missing_ok=True)  # it would be that of other runs
             remark(f"No {file.name}: {error}")
-    if failed := [run for run in result.runs if run.error and not run.is_stored]:
+    if failed:
         raise ValueError(
             f"{len(failed)} run(s) failed. What they printed is in {outcomes}, and the same "
             "command tries them again."

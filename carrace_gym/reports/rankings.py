@@ -17,18 +17,22 @@ from carrace_gym.stats.aggregates import (
 )
 from carrace_gym.stats.estimates import estimate
 
-YOURS = "yours"
+YOURS, REFERENCE = "yours", "reference"
+# The shares of the budget at which a curve has its points.
+MARKS = (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Contender:
     name: str
-    kind: str  # learning, evolution, floor or yours
+    kind: str  # learning, evolution, floor, reference or yours
     scores: NDArray[np.float64]  # (seeds, tasks), in points; NaN where a run failed
     curves: NDArray[np.float64]  # (seeds, tasks, points), normalised; the last is the result
     clips: Sequence[Clip | None]  # of its median run on each task
     steps: float  # the medians of what its runs spent
     seconds: float
+    decision_seconds: float | None
+    used: Sequence[str]  # what any of its runs used, that the raw division forbids
 
     @property
     def normalised(self) -> NDArray[np.float64]:
@@ -49,8 +53,24 @@ class Contender:
 
 
 class Ranking:
-    def __init__(self, title: str, tasks: Sequence[str], contenders: Sequence[Contender]) -> None:
-        self.title, self.tasks = title, tasks
+    def __init__(
+        self,
+        division: str,
+        budget: str,
+        amount: float | None,
+        tasks: Sequence[str],
+        contenders: Sequence[Contender],
+        references: Sequence[Contender],
+    ) -> None:
+        """`amount` is that of the budget, if all tasks have the same."""
+        self.division = division
+        self.amount = amount
+        self.tasks = tasks
+        self.references = references
+        self.is_by_steps = budget == "steps"
+        self.unit = "env steps" if self.is_by_steps else "CPU seconds"
+        equal = f"{amount:,.10g}" if amount else "equal"
+        self.title = f"{division.title()} division, at {equal} {self.unit}"
         self.contenders = sorted(
             contenders, key=lambda each: (-each.iqm.value, each.failures, -np.nansum(each.scores))
         )
@@ -76,20 +96,29 @@ class Ranking:
                 f"{each.seconds:,.1f}",
                 str(each.scores.size),
                 str(each.failures),
+                _nanoseconds(each),
+                ", ".join(each.used),
             ]
             for each, below in zip(self.contenders, [*self.contenders[1:], None], strict=False)
         ]
+        for each in self.references:
+            iqm = "" if each.failures else f"{each.iqm.value:.2f}"
+            rows.append([each.name, iqm, *[""] * 5, _nanoseconds(each), ""])
         header = ["Method", "IQM", "Beats the next", "M steps", "CPU seconds", "Runs", "Failed"]
+        header += ["ns a decision", "Used"]
         note = (
             "IQM is the interquartile mean of the normalised scores. Beats the next is the "
             "probability of improvement over the row below. Intervals are 95%, by the stratified "
-            "bootstrap, and are left out where there are too few runs. Steps and seconds are the "
-            "medians of a run."
+            "bootstrap, and are left out where there are too few runs. Steps and times are the "
+            "medians of a run. The reference drivers were not trained on these tasks."
         )
-        return Table(self.title, header, rows, note)
+        table = Table(self.title, header, rows, note)
+        return table if self.division == "open" else table.columns(range(len(header) - 1))
 
     def _by_task(self) -> Table:
         rows = [[each.name, *map(_points, each.scores.T)] for each in self.yours_first]
+        for each in self.references:
+            rows.append([each.name, *("" if np.isnan(x) else f"{x:z.1f}" for x in each.scores[0])])
         note = "Mean points of the runs that ended, with the 95% interval over seeds."
         return Table(f"{self.title}: each task", ["Method", *self.tasks], rows, note)
 
@@ -110,6 +139,10 @@ class Ranking:
             for task, scores in zip(self.tasks, each.scores.T, strict=True)
         ]
         return Table(f"{self.title}: each seed", ["Method", "Task", "Points"], rows, numeric=False)
+
+
+def _nanoseconds(contender: Contender) -> str:
+    return f"{contender.decision_seconds * 1e9:,.0f}" if contender.decision_seconds else ""
 
 
 def _points(scores: NDArray[np.float64]) -> str:

@@ -33,14 +33,18 @@ def read_recipe(recipe: str | Path) -> dict[str, Any]:
         raise ValueError(f"{path} has brackets or tables that are nested too deeply.") from None
     if not settings:
         raise ValueError(f"{path} has no settings.")
+    check_runs_no_code(scripts, path)
+    return settings
+
+
+def check_runs_no_code(settings: object, path: Path) -> None:
     named = {plugin.path for plugin in loaded_plugins()}
-    for file in scripts:
+    for file in _python_files(settings):
         if Path(file).expanduser().resolve() not in named:
             raise ValueError(
                 f"{path} names the Python file {file}, and a settings file never runs code. If you "
                 f"trust it, name it yourself too: --plugin {file}"
             )
-    return settings
 
 
 def _python_files(value: object) -> Iterator[str]:

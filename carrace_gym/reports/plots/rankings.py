@@ -10,18 +10,19 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import EngFormatter, PercentFormatter
 from numpy.typing import ArrayLike
 
 from carrace_gym.reports.plots.style import label, legend_below, new_figure, tidy
-from carrace_gym.reports.rankings import YOURS, Ranking
+from carrace_gym.reports.rankings import MARKS, YOURS, Ranking
 from carrace_gym.stats.aggregates import bootstrapped, interquartile_mean, performance_profile
 
 # Learning is cool and evolution warm. The markers tell them apart without colour.
 _LOOKS = {
     YOURS: (("#111827", "#16a34a", "#64748b"), "*hHd"),
     "learning": (("#1d4ed8", "#38bdf8", "#0d9488", "#7c3aed"), "osDp"),
-    "evolution": (("#dc2626", "#f97316", "#eab308", "#ec4899", "#92400e"), "^v<>P"),
+    "evolution": (("#dc2626", "#f97316", "#eab308", "#ec4899", "#92400e", "#be123c"), "^v<>P8"),
+    "hybrid": (("#a21caf",), "D"),
     "floor": (("#9ca3af",), "X"),
 }
 _SCORE = "normalised score"
@@ -48,7 +49,11 @@ def _looks(rankings: Sequence[Ranking]) -> dict[str, _Look]:
 
 
 def _panels(
-    rankings: Sequence[Ranking], narrow: bool, height: float, legend: bool = True
+    rankings: Sequence[Ranking],
+    narrow: bool,
+    height: float,
+    legend: bool = True,
+    sharex: bool = True,
 ) -> tuple[Figure, Iterable[tuple[Axes, Ranking]], dict[str, _Look]]:
     count = len(rankings)
     looks = _looks(rankings)
@@ -57,7 +62,7 @@ def _panels(
     size = (4, height * count + below) if narrow else (max(5.5 * count, 7), height + below)
     figure = new_figure(*size)
     shape = (count, 1) if narrow else (1, count)
-    all_axes = figure.subplots(*shape, squeeze=False, sharex=True, sharey=legend).ravel()
+    all_axes = figure.subplots(*shape, squeeze=False, sharex=sharex, sharey=legend).ravel()
     for axes, ranking in zip(all_axes, rankings, strict=True):
         axes.set_title(ranking.title, size=11, loc="right" if narrow else "center")
         axes.tick_params(labelbottom=True)  # which sharing the axis takes from an upper panel
@@ -118,15 +123,16 @@ def profile_plot(rankings: Sequence[Ranking], narrow: bool = False) -> Figure:
 
 
 def learning_plot(rankings: Sequence[Ranking], narrow: bool = False) -> Figure:
-    figure, panels, looks = _panels(rankings, narrow, 3.8)
+    figure, panels, looks = _panels(rankings, narrow, 3.8, sharex=False)
     for axes, ranking in panels:
         for each in ranking.contenders:
             points = np.moveaxis(each.curves, 2, 0)
             known = np.flatnonzero(~np.isnan(points).any(axis=(1, 2)))
             found = np.transpose([bootstrapped(interquartile_mean, points[at]) for at in known])
-            _line(axes, (known + 1) / len(points), found, looks[each.name], 1)
-        axes.set(xlabel="budget spent", ylabel=f"{_SCORE} (IQM)", xlim=(0, 1.03))
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+            _line(axes, np.take(MARKS, known) * (ranking.amount or 1), found, looks[each.name], 1)
+        spent = ranking.unit if ranking.amount else "share of the budget"
+        axes.set(xlabel=spent, ylabel=f"{_SCORE} (IQM)", xscale="log")
+        axes.xaxis.set_major_formatter(EngFormatter(sep="") if ranking.is_by_steps else "{x:g}")
     return figure
 
 
