@@ -116,3 +116,15 @@ def test_terms_that_change_or_have_no_names_are_refused():
         gym.make("CarRace-v0", reward=lambda before, after: {0: 1.0})
     with pytest.raises(ValueError, match="NamedTuple"):
         gym.make("CarRace-v0", reward=carrace_gym.compiled(tidy))
+
+
+def with_no_turning(before, after):
+    return Terms(after.speed, np.nan if after.steps == 2 else 0.0)
+
+
+@pytest.mark.parametrize("form", [with_no_turning, carrace_gym.compiled(with_no_turning)])
+@pytest.mark.parametrize("api", APIS)
+def test_a_term_that_is_not_finite_is_named(api, form):
+    make, shape = APIS[api]
+    with pytest.raises(ValueError, match=r"gave NaN.*among its terms: turning\."):
+        steps_of(make, form, shape)

@@ -36,7 +36,12 @@ def checked_obstacles(given: Any) -> Obstacles:
     if rows.shape == (2,):
         what = "A pair is a range of counts, and a place is a row in a list. Each end of obstacles"
         ends = np.asarray(given).tolist()
-        least, most = sorted(whole_number(what, each, 0, MOST_OBSTACLES) for each in ends)
+        least, most = (whole_number(what, each, 0, MOST_OBSTACLES) for each in ends)
+        if least > most:
+            raise ValueError(
+                f"A range for obstacles is (fewest, most), not ({least}, {most}). A place is a row "
+                f"in a list: [({least}, {most})]."
+            )
         return least if least == most else (least, most)
     if not rows.size:
         return 0

@@ -113,12 +113,15 @@ class Hook:
     def fault(self) -> ValueError:
         large = f"a number beyond +-{ADDED_LIMIT:,.0f}" if self.role == ENTRIES else "infinity"
         said = f"{self.role}={self.function.name} gave NaN, {large} or"
+        are_finite = np.isfinite(self.kept["terms"]).all(axis=(0, 1, 3))
+        wrong = [name for name, is_so in zip(self.terms, are_finite, strict=True) if not is_so]
+        terms = f" Not finite among its terms: {', '.join(wrong)}." if wrong else ""
         if self.in_python:
-            return ValueError(f"{said} None.")
+            return ValueError(f"{said} None.{terms}")
         files = frozen_now(self.function.code).files
         line = plain_trial(self.function, self._form).first_error(files)
         return ValueError(
-            f"{said} an error.{line or ' Without compiled(), an error shows its line.'}"
+            f"{said} an error.{terms}{line or ' Without compiled(), an error shows its line.'}"
         )
 
 

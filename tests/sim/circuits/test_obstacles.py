@@ -159,6 +159,7 @@ def test_both_seats_of_a_seed_meet_the_same_race():
         ({"circuit": None, "obstacles": 2}, "obstacles"),
         ({"circuit": None, "scattered_starts": True}, "scattered_starts"),
         ({"obstacles": 33}, "obstacles must be a whole number"),
+        ({"obstacles": (6, 0)}, r"is \(fewest, most\), not \(6, 0\)"),
         ({"obstacles": 30}, "has room for"),
         ({"obstacles": [300.5, 40]}, "a place is a row in a list"),
         ({"obstacles": [[-900, 0]]}, "is not on the road"),
