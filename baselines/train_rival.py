@@ -58,7 +58,7 @@ def _perceive(
 ) -> None:
     own = stack_floats(INPUTS)
     for lane in range(len(skills)):
-        mirrored[lane] = perceive(obs, lane, memory[lane], streams, skills[lane], own, 1)
+        mirrored[lane] = perceive(obs[:, lane], lane, memory[lane], streams, skills[lane], own, 1)
         for index in range(INPUTS):
             inputs[index, lane] = own[index]
 
@@ -68,7 +68,7 @@ def _press(
     obs: Matrix, memory: Matrix, skills: Numbers, choices: Integers, mirrored: Flags, keys: Integers
 ) -> None:
     for lane in range(len(skills)):
-        keys[lane] = press(obs, lane, memory[lane], skills[lane], choices[lane], mirrored[lane])
+        keys[lane] = press(obs[:, lane], memory[lane], skills[lane], choices[lane], mirrored[lane])
 
 
 class Style:

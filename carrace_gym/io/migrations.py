@@ -27,6 +27,12 @@ _OF_THE_REWARD = {
     "car_contact_cost": "overtaking",
     "place_bonus": "overtaking",
 }
+# How a family drove before it had a setting for that.
+_AS_IT_WAS = {
+    "behavior": {"whole_speed": False},
+    "elman": {"continuous": False},
+    "rival": {"rescued": True},
+}
 _ADDED_IN_0_4 = ("obstacles", "scattered_starts")
 _PROGRESS = ("steps", "seconds", "history")
 _EVOLUTION = Format("evolution checkpoint", 1, ("optimiser", *_PROGRESS))
@@ -55,9 +61,10 @@ def family_name(name: object, settings: object) -> object:
 
 
 def family_settings(name: object, settings: Any) -> Any:
-    """Until 0.4, `behavior` went by the speed along its nose."""
-    is_old = name == "behavior" and isinstance(settings, Mapping)
-    return {"whole_speed": False, **settings} if is_old else settings
+    """A family's stored settings, with those that it has gained since."""
+    if not isinstance(settings, Mapping):
+        return settings
+    return {**_AS_IT_WAS.get(str(name), {}), **settings}
 
 
 def function_record(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -108,8 +115,6 @@ def run_settings(stored: SettingsTable) -> dict[str, Any]:
     own = settings.get("family_settings")
     if own is not None:
         settings["family_settings"] = family_settings(settings.get("family"), own)
-    if settings.get("family") == "elman" and isinstance(own, dict):
-        settings["family_settings"] = {"continuous": False, **own}  # once it could not be
     if "frame_skip" in settings:
         return settings
     if isinstance(opponents := settings.get("opponents"), list):

@@ -14,13 +14,12 @@ from carrace_gym.jit.maths import TINY, clamp
 from carrace_gym.papers.adaptive import repertoire
 from carrace_gym.papers.adaptive.repertoire import BEHAVIOURS
 from carrace_gym.sim.observation.field import Obs
-from carrace_gym.sim.state.arrays import SensorRows
 from carrace_gym.sim.state.blocks import Buffers
 from carrace_gym.sim.state.streams import normal_pair, uniform
 from carrace_gym.validation.checks import Fraction, between, unknown
 
+_SELECTIONS = ("fixed", "shuffled", "auc", "adc")
 _FIXED, _SHUFFLED, _AUC, _ADC = range(4)
-SELECTIONS = {"fixed": _FIXED, "shuffled": _SHUFFLED, "auc": _AUC, "adc": _ADC}
 _COUNT = len(BEHAVIOURS)
 
 # `drive` is given these, and then the genes.
@@ -86,6 +85,7 @@ class Adaptive(Family):
     """
 
     name = "adaptive"
+    genes = repertoire.GENES
     selection: Literal["fixed", "shuffled", "auc", "adc"] = "fixed"
     behaviours: tuple[str, ...] = BEHAVIOURS
     speed_limit: Annotated[float, between(0, 20)] = CRUISING_SPEED  # without speed regulation
@@ -100,17 +100,14 @@ class Adaptive(Family):
             if behaviour not in BEHAVIOURS:
                 raise unknown("behaviour", behaviour, BEHAVIOURS)
 
-    @property
-    def genes(self) -> int:
-        return repertoire.GENES
-
     def gene_scales(self) -> NDArray[np.float64]:
         return np.array([4.0, 4, 1, 4, 2])
 
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
         allowed = sum(1 << BEHAVIOURS.index(behaviour) for behaviour in set(self.behaviours))
         rates = self.learning_rate, self.mutation_rate
-        header = [SELECTIONS[self.selection], allowed, self.speed_limit, *rates, self.starts_full]
+        selection = _SELECTIONS.index(self.selection)
+        header = [selection, allowed, self.speed_limit, *rates, self.starts_full]
         return np.concatenate([header, genome], dtype=np.float32)
 
     def has_state(self, deterministic: bool) -> bool:
@@ -132,19 +129,19 @@ class Adaptive(Family):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        obs: SensorRows = buffers.observation
         genes = skip_floats(parameters, _GENES)
         limit = 1.0 * parameters[_LIMIT]
         for lane in range(start, stop):
+            obs = buffers.observation[:, lane]
             memory = buffers.memory[lane]
-            won, lost = obs[Obs.SCORED, lane], obs[Obs.OTHER_SCORED, lane]
+            won, lost = obs[Obs.SCORED], obs[Obs.OTHER_SCORED]
             if won or lost or not memory[_BEGUN]:
                 if not memory[_HAS_GENES]:
                     _first_genes(buffers, lane, parameters)
                 elif won != lost:
                     _learn(buffers, lane, parameters, won > lost)
-                gap = obs[Obs.WAYPOINT_DISTANCE, lane]
-                other_gap = obs[Obs.OTHER_TO_WAYPOINT, lane]
+                gap = obs[Obs.WAYPOINT_DISTANCE]
+                other_gap = obs[Obs.OTHER_TO_WAYPOINT]
                 memory[_BEGUN], memory[_STEPS] = 1, 0
                 memory[_LEAD] += won - lost
                 memory[_DIFFICULTY] = gap / (gap + other_gap + TINY)
@@ -152,5 +149,5 @@ class Adaptive(Family):
             active = int(memory[_ACTIVE])
             lead = memory[_LEAD]
             steps = memory[_STEPS]
-            buffers.action[lane] = repertoire.act(obs, lane, genes, active, limit, lead, steps)
+            buffers.action[lane] = repertoire.act(obs, genes, active, limit, lead, steps)
             memory[_STEPS] += 1

@@ -34,14 +34,11 @@ class Heuristic(Family):
     """3 genes: a speed limit, how far from it the car coasts, and the angle at which it steers."""
 
     name = "heuristic"
+    genes = 3
     prediction: bool = False
     stopping: bool = False  # whether it slows down near its goal
     speed_limit: Annotated[float, between(0, 20)] | None = None  # in place of the first gene
     tolerance: Annotated[float, between(0, 20)] | None = None  # in place of the second
-
-    @property
-    def genes(self) -> int:
-        return 3
 
     def gene_scales(self) -> NDArray[np.float64]:
         return np.array([4, 1, 0.3])
@@ -54,15 +51,15 @@ class Heuristic(Family):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        obs = buffers.observation
         for lane in range(start, stop):
-            goal = NEXT if parameters[_PREDICTION] and loses_the_waypoint(obs, lane) else WAYPOINT
-            near = obs[goal + DISTANCE, lane] * DISTANCE_UNIT < _STOPPING_DISTANCE
+            obs = buffers.observation[:, lane]
+            goal = NEXT if parameters[_PREDICTION] and loses_the_waypoint(obs) else WAYPOINT
+            near = obs[goal + DISTANCE] * DISTANCE_UNIT < _STOPPING_DISTANCE
             limit = _STOPPING_SPEED if parameters[_STOPPING] and near else parameters[_LIMIT]
-            excess = obs[Obs.SPEED, lane] * SPEED_UNIT - limit
+            excess = obs[Obs.SPEED] * SPEED_UNIT - limit
             tolerance = parameters[_TOLERANCE]
             drive = FORWARD if excess < -tolerance else BACKWARD if excess > tolerance else COAST
-            angle = obs[goal + ANGLE, lane] * math.pi
+            angle = obs[goal + ANGLE] * math.pi
             slack = parameters[_STEERING_ANGLE]
             steer = LEFT if angle > slack else RIGHT if angle < -slack else STRAIGHT
             buffers.action[lane] = action_of(drive, steer)

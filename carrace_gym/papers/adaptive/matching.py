@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.agents.families.networks.mlp import WIDEST, Mlp, preferred_action
+from carrace_gym.agents.families.opponents.failings import lifted
 from carrace_gym.agents.family import Genome
 from carrace_gym.jit.compile import inline
 from carrace_gym.jit.intrinsics import Floats, skip_floats, stack_floats, stack_record
 from carrace_gym.jit.maths import clamp, exp
-from carrace_gym.sim.car.actions import BACKWARD, COAST, FORWARD, action_of
+from carrace_gym.sim.car.actions import BACKWARD, FORWARD, action_of
 from carrace_gym.sim.field.sensors import hide_other
 from carrace_gym.sim.observation.field import ENTRIES, SPEED_UNIT, Obs
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT
@@ -79,24 +80,24 @@ class Matching(Mlp):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        obs = buffers.observation
         shown = _scratch_buffers()
         network = skip_floats(parameters, _NETWORK)
         values, spare = stack_floats(WIDEST), stack_floats(WIDEST)
         for lane in range(start, stop):
+            obs = buffers.observation[:, lane]
             memory = buffers.memory[lane]
             if not memory[_STEPS]:
                 memory[_LOT] = uniform(buffers.stream, lane) - 0.5
             memory[_STEPS] += 1
-            memory[_LEAD] += obs[Obs.SCORED, lane] - obs[Obs.OTHER_SCORED, lane]
+            memory[_LEAD] += obs[Obs.SCORED] - obs[Obs.OTHER_SCORED]
             urge = parameters[_RESPONSE] * (_wanted_lead(memory, parameters) - memory[_LEAD])
             memory[_PACE] = clamp(memory[_PACE] + urge / parameters[_PATIENCE], _WIDEST_PACE)
             limit = max(_SLOWEST, parameters[_USUAL_SPEED] * exp(memory[_PACE] + urge))
-            if not obs[Obs.OTHER_PRESENT, lane]:  # there is nobody to match
+            if not obs[Obs.OTHER_PRESENT]:  # there is nobody to match
                 limit = np.inf
 
             for entry in range(ENTRIES):
-                shown.observation[entry, lane] = obs[entry, lane]
+                shown.observation[entry, lane] = obs[entry]
             if limit < parameters[_TACTICAL_SPEED]:
                 hide_other(shown, lane)  # so it goes for every waypoint, even those it will lose
             action = preferred_action(
@@ -104,10 +105,7 @@ class Matching(Mlp):
             )
 
             drive, steer = divmod(action, 3)
-            speed = obs[Obs.SPEED, lane] * SPEED_UNIT
-            onward, brake = (FORWARD, BACKWARD) if speed > 0 else (BACKWARD, FORWARD)
+            speed = obs[Obs.SPEED] * SPEED_UNIT
             if abs(speed) > _BRAKING_EXCESS * limit:
-                drive = brake
-            elif abs(speed) > limit and drive == onward:
-                drive = COAST
-            buffers.action[lane] = action_of(drive, steer)
+                drive = BACKWARD if speed > 0 else FORWARD
+            buffers.action[lane] = action_of(lifted(drive, speed, limit), steer)

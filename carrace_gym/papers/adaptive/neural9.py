@@ -22,10 +22,7 @@ class Neural9(Family):
     either side. 77 genes."""
 
     name = "neural9"
-
-    @property
-    def genes(self) -> int:
-        return weight_count(len(_NINE)) + 3
+    genes = weight_count(len(_NINE)) + 3
 
     def parameters(self, genome: Genome, deterministic: bool) -> NDArray[np.float32]:
         slack = abs(genome[-3])

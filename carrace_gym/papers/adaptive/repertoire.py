@@ -23,7 +23,7 @@ from carrace_gym.sim.observation.field import (
     WAYPOINT,
     Obs,
 )
-from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.arrays import Observations
 
 
 class Behaviour(enum.IntEnum):
@@ -56,62 +56,62 @@ def _has(active: int, behaviour: Behaviour) -> bool:
 
 
 @inline
-def _pixels(obs: SensorRows, lane: int, entry: int) -> float:
-    return float(obs[entry, lane] * DISTANCE_UNIT)
+def _pixels(obs: Observations, entry: int) -> float:
+    return float(obs[entry] * DISTANCE_UNIT)
 
 
 @inline
-def _can_afford_to_wait(obs: SensorRows, lane: int, lead: float, steps: float) -> bool:
-    gap = _pixels(obs, lane, WAYPOINT)
-    head_start = _pixels(obs, lane, Obs.OTHER_TO_WAYPOINT.value) - gap
-    in_time = lead > 0 and steps < _WASTING_STEPS and obs[Obs.OTHER_PRESENT, lane] > 0
+def _can_afford_to_wait(obs: Observations, lead: float, steps: float) -> bool:
+    gap = _pixels(obs, WAYPOINT)
+    head_start = _pixels(obs, Obs.OTHER_TO_WAYPOINT.value) - gap
+    in_time = lead > 0 and steps < _WASTING_STEPS and obs[Obs.OTHER_PRESENT] > 0
     return bool(in_time and gap < _WASTING_DISTANCE and head_start > _WASTING_HEAD_START)
 
 
 @inline
-def _is_chased(obs: SensorRows, lane: int) -> bool:
-    gap = _pixels(obs, lane, WAYPOINT)
-    behind = _pixels(obs, lane, Obs.OTHER_TO_WAYPOINT.value) > gap > _BLOCKING_UNTIL
-    close = _pixels(obs, lane, Obs.OTHER_DISTANCE.value) < _BLOCKING_RANGE
-    return behind and close and closing_speeds(obs, lane)[1] > 0
+def _is_chased(obs: Observations) -> bool:
+    gap = _pixels(obs, WAYPOINT)
+    behind = _pixels(obs, Obs.OTHER_TO_WAYPOINT.value) > gap > _BLOCKING_UNTIL
+    close = _pixels(obs, Obs.OTHER_DISTANCE.value) < _BLOCKING_RANGE
+    return behind and close and closing_speeds(obs)[1] > 0
 
 
 @inline
-def _blocking_line(obs: SensorRows, lane: int) -> float:
+def _blocking_line(obs: Observations) -> float:
     """How far to the left lies a point ahead of this car on the other's way to the waypoint."""
-    gap = obs[Obs.WAYPOINT_DISTANCE, lane]
-    share = _BLOCKING_LEAD * gap / (obs[Obs.OTHER_TO_WAYPOINT, lane] + TINY)
-    other = obs[Obs.OTHER_DISTANCE, lane] * obs[Obs.OTHER_SIN, lane]
-    return float(share * other + (1 - share) * gap * obs[Obs.WAYPOINT_SIN, lane])
+    gap = obs[Obs.WAYPOINT_DISTANCE]
+    share = _BLOCKING_LEAD * gap / (obs[Obs.OTHER_TO_WAYPOINT] + TINY)
+    other = obs[Obs.OTHER_DISTANCE] * obs[Obs.OTHER_SIN]
+    return float(share * other + (1 - share) * gap * obs[Obs.WAYPOINT_SIN])
 
 
 @routine
 def act(
-    obs: SensorRows, lane: int, genes: Floats, active: int, limit: float, lead: float, steps: float
+    obs: Observations, genes: Floats, active: int, limit: float, lead: float, steps: float
 ) -> int:
     """`limit` is the speed without regulation, and `steps` the age of the current waypoint."""
-    speed = obs[Obs.SPEED, lane] * SPEED_UNIT
-    if _has(active, Behaviour.TIME_WASTING) and _can_afford_to_wait(obs, lane, lead, steps):
+    speed = obs[Obs.SPEED] * SPEED_UNIT
+    if _has(active, Behaviour.TIME_WASTING) and _can_afford_to_wait(obs, lead, steps):
         brake = BACKWARD if speed > 0 else FORWARD
         return action_of(brake if abs(speed) > _AT_REST else COAST, STRAIGHT)
 
-    yields = _has(active, Behaviour.PREDICTION) and loses_the_waypoint(obs, lane)
+    yields = _has(active, Behaviour.PREDICTION) and loses_the_waypoint(obs)
     goal = NEXT if yields else WAYPOINT
     wanted = limit
     if _has(active, Behaviour.SPEED_REGULATION):
-        wanted = tanh_curve(diagonals(obs, lane, goal), genes)
-    behind = is_behind(obs, lane, goal, genes[REVERSE_ANGLE])
+        wanted = tanh_curve(diagonals(obs, goal), genes)
+    behind = is_behind(obs, goal, genes[REVERSE_ANGLE])
     if _has(active, Behaviour.REVERSING) and behind:
         wanted = -wanted
 
-    left = obs[goal + SIN, lane]
-    if _has(active, Behaviour.BLOCKING) and not yields and _is_chased(obs, lane):
-        left = _blocking_line(obs, lane)
+    left = obs[goal + SIN]
+    if _has(active, Behaviour.BLOCKING) and not yields and _is_chased(obs):
+        left = _blocking_line(obs)
     drive, steer = divmod(pursuit(speed, wanted, left), 3)
     if not _has(active, Behaviour.SWITCH_COMPENSATION):
         steer = LEFT if left > 0 else RIGHT
 
-    tight = _pixels(obs, lane, goal + DISTANCE) < _TIGHT_DISTANCE and abs(left) > _TIGHT_SINE
+    tight = _pixels(obs, goal + DISTANCE) < _TIGHT_DISTANCE and abs(left) > _TIGHT_SINE
     speeding_up = abs(speed) > _TIGHT_SPEED and (drive == FORWARD) == (speed > 0)
     if _has(active, Behaviour.TIGHT_TURNING) and tight and speeding_up and steps % _PULSE_PERIOD:
         drive = COAST

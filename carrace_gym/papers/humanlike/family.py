@@ -102,7 +102,7 @@ class Tanh(Family):
             speed = obs[Obs.SPEED, lane] * SPEED_UNIT
             margin = parameters[_SPEED_MARGIN]
             curve = skip_floats(parameters, _SPEED_CURVE)
-            wanted = tanh_curve(diagonals(obs, lane, WAYPOINT), curve)
+            wanted = tanh_curve(diagonals(obs[:, lane], WAYPOINT), curve)
             slow, fast = speed < (1 - margin) * wanted, speed > (1 + margin) * wanted
             drive = FORWARD if slow else BACKWARD if fast else COAST
 

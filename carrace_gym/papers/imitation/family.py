@@ -15,14 +15,16 @@ from carrace_gym.sim.car.actions import BY_STICKS, DRIVE, KEYS, STEER, STICKS, A
 from carrace_gym.sim.observation.circuit import WALLS, CircuitObs
 from carrace_gym.sim.observation.layouts import Layout, layout_named
 from carrace_gym.sim.presets import CIRCUIT_ENVS, DEFAULT_ENV, PLAIN_CIRCUIT_ENV
-from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.arrays import Observations
 from carrace_gym.sim.state.blocks import Buffers
 from carrace_gym.validation.settings import SettingsTable
 
 LAYOUT = layout_named("circuit-19")
 # The 23rd input is the bias.
 INPUTS = (
-    *(CircuitObs.SPEED.value, CircuitObs.TRACK_ANGLE.value, CircuitObs.OFFSET.value),
+    CircuitObs.SPEED.value,
+    CircuitObs.TRACK_ANGLE.value,
+    CircuitObs.OFFSET.value,
     *range(WALLS, WALLS + LAYOUT.rangefinders),
 )
 INPUT_UNITS = (1.0, math.pi, *[1.0] * (len(INPUTS) - 2))  # the angle goes in as radians
@@ -34,11 +36,11 @@ GENES = HIDDEN_WEIGHTS + (HIDDEN + 1) * OUTPUTS
 
 
 @inline
-def _step(obs: SensorRows, lane: int, weights: Floats, hidden: Floats, outputs: Floats) -> None:
+def _step(obs: Observations, weights: Floats, hidden: Floats, outputs: Floats) -> None:
     """Renew the `hidden` neurons' values, and fill `outputs`."""
     inputs, sums = stack_floats(FAN_IN), stack_floats(HIDDEN)
     for unit, entry in enumerate(INPUTS):
-        inputs[unit] = INPUT_UNITS[unit] * obs[entry, lane]
+        inputs[unit] = INPUT_UNITS[unit] * obs[entry]
     for unit in range(HIDDEN):
         inputs[len(INPUTS) + unit] = hidden[unit]
     dense(inputs, FAN_IN, weights, HIDDEN, sums)
@@ -58,7 +60,7 @@ def _replay(genome: Genome, races: NDArray[np.float32], commands: NDArray[np.flo
         for unit in range(HIDDEN):
             hidden[unit] = 0
         for step in range(races.shape[1]):
-            _step(races[race].T, step, weights, hidden, outputs)
+            _step(races[race, step], weights, hidden, outputs)
             for output in range(OUTPUTS):
                 commands[race, step, output] = outputs[output]
 
@@ -75,6 +77,8 @@ class Elman(Family):
     """
 
     name = "elman"
+    layouts = (LAYOUT,)
+    genes = GENES
     supervised_trainer = "carrace_gym.papers.imitation.supervised:supervised_genome"
     continuous: bool = False
 
@@ -95,14 +99,6 @@ class Elman(Family):
     def actions(self) -> ActionSpec:
         return STICKS if self.continuous else KEYS
 
-    @property
-    def layouts(self) -> tuple[Layout, ...]:
-        return (LAYOUT,)
-
-    @property
-    def genes(self) -> int:
-        return GENES
-
     def gene_scales(self) -> NDArray[np.float64]:
         return np.full(self.genes, 0.5)
 
@@ -121,7 +117,7 @@ class Elman(Family):
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
         outputs = stack_floats(OUTPUTS)
         for lane in range(start, stop):
-            _step(buffers.observation, lane, parameters, buffers.memory[lane], outputs)
+            _step(buffers.observation[:, lane], parameters, buffers.memory[lane], outputs)
             pedals = outputs[ACCELERATE] - outputs[BRAKE]
             steering = outputs[STEERING]
             if parameters[GENES]:  # it is continuous

@@ -26,7 +26,7 @@ from carrace_gym.sim.observation.field import (
     WAYPOINT,
     Obs,
 )
-from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.arrays import Observations
 from carrace_gym.sim.state.blocks import Buffers
 
 
@@ -63,29 +63,29 @@ _PREDICTION, _FORCE_FIELD, _SPEED_REGULATION, _REVERSING, _ALIGNMENT, _WHOLE, _G
 
 
 @inline
-def diagonals(obs: SensorRows, lane: int, point: int) -> float:
-    return single(obs[point + DISTANCE, lane] * single(DISTANCE_UNIT / DIAGONAL))
+def diagonals(obs: Observations, point: int) -> float:
+    return single(obs[point + DISTANCE] * single(DISTANCE_UNIT / DIAGONAL))
 
 
 @inline
-def closing_speeds(obs: SensorRows, lane: int) -> tuple[float, float]:
+def closing_speeds(obs: Observations) -> tuple[float, float]:
     """How fast this car and the other are nearing the current waypoint."""
-    gap, apart = obs[Obs.WAYPOINT_DISTANCE, lane], obs[Obs.OTHER_DISTANCE, lane]
-    cos, sin = obs[Obs.WAYPOINT_COS, lane], obs[Obs.WAYPOINT_SIN, lane]
-    ahead = gap * cos - apart * obs[Obs.OTHER_COS, lane]
-    left = gap * sin - apart * obs[Obs.OTHER_SIN, lane]
-    towards = obs[Obs.OTHER_SPEED_AHEAD, lane] * ahead + obs[Obs.OTHER_SPEED_LEFT, lane] * left
-    closing = obs[Obs.SPEED, lane] * cos + obs[Obs.SPEED_LEFT, lane] * sin
-    return closing, towards / (obs[Obs.OTHER_TO_WAYPOINT, lane] + TINY)
+    gap, apart = obs[Obs.WAYPOINT_DISTANCE], obs[Obs.OTHER_DISTANCE]
+    cos, sin = obs[Obs.WAYPOINT_COS], obs[Obs.WAYPOINT_SIN]
+    ahead = gap * cos - apart * obs[Obs.OTHER_COS]
+    left = gap * sin - apart * obs[Obs.OTHER_SIN]
+    towards = obs[Obs.OTHER_SPEED_AHEAD] * ahead + obs[Obs.OTHER_SPEED_LEFT] * left
+    closing = obs[Obs.SPEED] * cos + obs[Obs.SPEED_LEFT] * sin
+    return closing, towards / (obs[Obs.OTHER_TO_WAYPOINT] + TINY)
 
 
 @inline
-def loses_the_waypoint(obs: SensorRows, lane: int) -> bool:
+def loses_the_waypoint(obs: Observations) -> bool:
     """Whether the other car is nearer, and also sooner there at the present closing speeds."""
-    gap, other_gap = obs[Obs.WAYPOINT_DISTANCE, lane], obs[Obs.OTHER_TO_WAYPOINT, lane]
-    if not obs[Obs.OTHER_PRESENT, lane] or gap < other_gap:
+    gap, other_gap = obs[Obs.WAYPOINT_DISTANCE], obs[Obs.OTHER_TO_WAYPOINT]
+    if not obs[Obs.OTHER_PRESENT] or gap < other_gap:
         return False
-    closing, other_closing = closing_speeds(obs, lane)
+    closing, other_closing = closing_speeds(obs)
     return not (closing > 0 and gap * other_closing < other_gap * closing)
 
 
@@ -98,24 +98,19 @@ def pursuit(speed: float, wanted: float, left: float) -> int:
 
 
 @inline
-def _pull_to_the_left(obs: SensorRows, lane: int, point: int, charge: float, power: float) -> float:
+def _pull_to_the_left(obs: Observations, point: int, genes: Floats, first: Gene) -> float:
     """Equation 4.1. The car is a positive charge, so a negative one attracts it."""
-    strength = exp(power * log(diagonals(obs, lane, point) + TINY))
-    return float(-charge * strength * obs[point + SIN, lane])
+    charge, power = genes[first.value], genes[first.value + 1]
+    strength = exp(power * log(diagonals(obs, point) + TINY))
+    return float(-charge * strength * obs[point + SIN])
 
 
 @inline
-def _field_to_the_left(obs: SensorRows, lane: int, goal: int, genes: Floats) -> float:
+def _field_to_the_left(obs: Observations, goal: int, genes: Floats) -> float:
     return (
-        _pull_to_the_left(
-            obs, lane, OTHER, genes[Gene.OTHER_CHARGE.value], genes[Gene.OTHER_POWER.value]
-        )
-        + _pull_to_the_left(
-            obs, lane, goal, genes[Gene.WAYPOINT_CHARGE.value], genes[Gene.WAYPOINT_POWER.value]
-        )
-        + _pull_to_the_left(
-            obs, lane, NEXT, genes[Gene.NEXT_CHARGE.value], genes[Gene.NEXT_POWER.value]
-        )
+        _pull_to_the_left(obs, OTHER, genes, Gene.OTHER_CHARGE)
+        + _pull_to_the_left(obs, goal, genes, Gene.WAYPOINT_CHARGE)
+        + _pull_to_the_left(obs, NEXT, genes, Gene.NEXT_CHARGE)
     )
 
 
@@ -127,17 +122,22 @@ def tanh_curve(x: float, curve: Floats) -> float:
 
 
 @inline
-def is_behind(obs: SensorRows, lane: int, goal: int, angle: float) -> bool:
-    return bool(abs(obs[goal + ANGLE, lane]) * math.pi > angle)
+def is_behind(obs: Observations, goal: int, angle: float) -> bool:
+    return bool(abs(obs[goal + ANGLE]) * math.pi > angle)
 
 
 @inline
-def _about_to_pass(obs: SensorRows, lane: int, speed: float, genes: Floats) -> bool:
+def is_next_in_sight(obs: Observations) -> bool:
+    return bool(obs[NEXT + COS] != 0 or obs[NEXT + SIN] != 0)
+
+
+@inline
+def _about_to_pass(obs: Observations, speed: float, genes: Floats) -> bool:
     return bool(
-        diagonals(obs, lane, WAYPOINT) < genes[Gene.ALIGN_DISTANCE.value]
-        and abs(obs[NEXT + ANGLE, lane]) * math.pi < genes[Gene.ALIGN_ANGLE.value]
+        diagonals(obs, WAYPOINT) < genes[Gene.ALIGN_DISTANCE.value]
+        and abs(obs[NEXT + ANGLE]) * math.pi < genes[Gene.ALIGN_ANGLE.value]
         and speed > genes[Gene.ALIGN_SPEED.value]
-        and (obs[NEXT + COS, lane] != 0 or obs[NEXT + SIN, lane] != 0)  # it can be seen
+        and is_next_in_sight(obs)
     )
 
 
@@ -149,16 +149,13 @@ class Behavior(Family):
     """
 
     name = "behavior"
+    genes = len(Gene)
     prediction: bool = True
     force_field: bool = True
     speed_regulation: bool = True
     reversing: bool = True
     alignment: bool = True
     whole_speed: bool = True
-
-    @property
-    def genes(self) -> int:
-        return len(Gene)
 
     def gene_scales(self) -> NDArray[np.float64]:
         return np.array([_SCALES.get(gene, 1) for gene in Gene], np.float64)
@@ -168,28 +165,28 @@ class Behavior(Family):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        obs = buffers.observation
         genes = skip_floats(parameters, _GENES)
         for lane in range(start, stop):
-            speed = obs[Obs.SPEED, lane] * SPEED_UNIT
+            obs = buffers.observation[:, lane]
+            speed = obs[Obs.SPEED] * SPEED_UNIT
             if parameters[_WHOLE]:
-                skid = obs[Obs.SPEED_LEFT, lane] * SPEED_UNIT
+                skid = obs[Obs.SPEED_LEFT] * SPEED_UNIT
                 speed = math.copysign(math.sqrt(speed * speed + skid * skid), speed)
-            goal = NEXT if parameters[_PREDICTION] and loses_the_waypoint(obs, lane) else WAYPOINT
-            behind = is_behind(obs, lane, goal, genes[Gene.REVERSE_ANGLE.value])
+            goal = NEXT if parameters[_PREDICTION] and loses_the_waypoint(obs) else WAYPOINT
+            behind = is_behind(obs, goal, genes[Gene.REVERSE_ANGLE.value])
             reverses = parameters[_REVERSING] != 0 and behind
 
             wanted = CRUISING_SPEED
             if parameters[_SPEED_REGULATION]:
                 curve = skip_floats(genes, Gene.SPEED_A.value)
-                wanted = tanh_curve(diagonals(obs, lane, goal), curve)
+                wanted = tanh_curve(diagonals(obs, goal), curve)
             wanted = -wanted if reverses else wanted
 
             aligns = parameters[_ALIGNMENT] != 0 and goal == WAYPOINT and not reverses
-            if aligns and _about_to_pass(obs, lane, speed, genes):
-                left = obs[NEXT + SIN, lane]
+            if aligns and _about_to_pass(obs, speed, genes):
+                left = obs[NEXT + SIN]
             elif parameters[_FORCE_FIELD]:
-                left = _field_to_the_left(obs, lane, goal, genes)
+                left = _field_to_the_left(obs, goal, genes)
             else:
-                left = obs[goal + SIN, lane]
+                left = obs[goal + SIN]
             buffers.action[lane] = pursuit(speed, wanted, left)

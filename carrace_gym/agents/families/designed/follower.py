@@ -7,7 +7,7 @@ from typing import Annotated
 from carrace_gym.agents.function_family import FunctionFamily
 from carrace_gym.sim.car.actions import BACKWARD, COAST, FORWARD, LEFT, RIGHT, STRAIGHT
 from carrace_gym.sim.observation.field import DIAGONAL
-from carrace_gym.sim.observation.layouts import ANY_CIRCUIT, CIRCUIT_LAYOUTS, Layout
+from carrace_gym.sim.observation.layouts import ANY_CIRCUIT, CIRCUIT_LAYOUTS
 from carrace_gym.sim.observation.readings import Readings
 from carrace_gym.validation.checks import between
 
@@ -94,9 +94,6 @@ class Follower(FunctionFamily):
     """
 
     name = "follower"
+    layouts = (*CIRCUIT_LAYOUTS, ANY_CIRCUIT)
     function = staticmethod(follow)
     pace: Annotated[float, between(0, 3)] = 1.0
-
-    @property
-    def layouts(self) -> tuple[Layout, ...]:
-        return (*CIRCUIT_LAYOUTS, ANY_CIRCUIT)

@@ -9,7 +9,7 @@ import numpy as np
 from carrace_gym.agents.function_family import FunctionFamily
 from carrace_gym.sim.car.actions import BACKWARD, COAST, FORWARD, LEFT, RIGHT, STRAIGHT
 from carrace_gym.sim.observation.field import DIAGONAL
-from carrace_gym.sim.observation.layouts import ANY_CIRCUIT, CIRCUIT_LAYOUTS, Layout
+from carrace_gym.sim.observation.layouts import ANY_CIRCUIT, CIRCUIT_LAYOUTS
 from carrace_gym.sim.observation.readings import Readings
 from carrace_gym.validation.checks import Fraction, between
 
@@ -58,10 +58,7 @@ class FollowerV0(FunctionFamily):
     """
 
     name = "follower-v0"
+    layouts = (*CIRCUIT_LAYOUTS, ANY_CIRCUIT)
     function = staticmethod(follow)
     pace: Annotated[float, between(0, 3)] = 1.0
     slack: Fraction = 0.04
-
-    @property
-    def layouts(self) -> tuple[Layout, ...]:
-        return (*CIRCUIT_LAYOUTS, ANY_CIRCUIT)

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.agents.families.designed.behavior import pursuit
+from carrace_gym.agents.families.designed.behavior import is_next_in_sight, pursuit
 from carrace_gym.agents.family import Family, Genome
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import Floats, stack_record
@@ -34,7 +34,7 @@ from carrace_gym.sim.observation.field import (
     Obs,
 )
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT
-from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.arrays import Observations
 from carrace_gym.sim.state.blocks import LANES, MEMORY, Buffers, Car
 from carrace_gym.sim.state.streams import uniform
 from carrace_gym.validation.checks import between
@@ -68,9 +68,9 @@ _search_space = stack_record(_SEARCH)
 
 
 @inline
-def _place(obs: SensorRows, lane: int, point: int) -> tuple[float, float]:
-    distance = obs[point + DISTANCE, lane] * DISTANCE_UNIT
-    return distance * obs[point + COS, lane], -distance * obs[point + SIN, lane]
+def _place(obs: Observations, point: int) -> tuple[float, float]:
+    distance = obs[point + DISTANCE] * DISTANCE_UNIT
+    return distance * obs[point + COS], -distance * obs[point + SIN]
 
 
 @inline
@@ -97,14 +97,14 @@ def _gap(car: Car, lane: int, x: float, y: float) -> float:
 
 
 @routine
-def _opponent_arrival(search: Any, obs: SensorRows, lane: int) -> float:
-    if not obs[Obs.OTHER_PRESENT, lane]:
+def _opponent_arrival(search: Any, obs: Observations) -> float:
+    if not obs[Obs.OTHER_PRESENT]:
         return _NEVER
     car = search.car
-    car.x[0], car.y[0] = _place(obs, lane, OTHER)
-    car.vx[0] = obs[Obs.OTHER_SPEED_AHEAD, lane] * SPEED_UNIT
-    car.vy[0] = -obs[Obs.OTHER_SPEED_LEFT, lane] * SPEED_UNIT
-    cos, sin = obs[Obs.OTHER_HEADING_COS, lane], -obs[Obs.OTHER_HEADING_SIN, lane]
+    car.x[0], car.y[0] = _place(obs, OTHER)
+    car.vx[0] = obs[Obs.OTHER_SPEED_AHEAD] * SPEED_UNIT
+    car.vy[0] = -obs[Obs.OTHER_SPEED_LEFT] * SPEED_UNIT
+    cos, sin = obs[Obs.OTHER_HEADING_COS], -obs[Obs.OTHER_HEADING_SIN]
     car.cos[0] = cos
     car.sin[0] = sin
     car.heading[0] = math.pi * half_turns(cos, sin)
@@ -136,7 +136,7 @@ def _vary(search: Any, plan: Any, streams: Any, lane: int) -> None:
 
 
 @routine
-def _try_plans(search: Any, obs: SensorRows, lane: int) -> None:
+def _try_plans(search: Any, obs: Observations) -> None:
     """Drive every variant, and note when it reaches each waypoint."""
     car = search.car
     actions = search.controls.action
@@ -145,9 +145,9 @@ def _try_plans(search: Any, obs: SensorRows, lane: int) -> None:
     for variant in range(LANES):
         car.x[variant] = car.y[variant] = car.heading[variant] = car.sin[variant] = 0
         car.cos[variant] = 1
-        car.vx[variant] = obs[Obs.SPEED, lane] * SPEED_UNIT
-        car.vy[variant] = -obs[Obs.SPEED_LEFT, lane] * SPEED_UNIT
-        car.spin[variant] = obs[Obs.SPIN, lane]
+        car.vx[variant] = obs[Obs.SPEED] * SPEED_UNIT
+        car.vy[variant] = -obs[Obs.SPEED_LEFT] * SPEED_UNIT
+        car.spin[variant] = obs[Obs.SPIN]
         won_at[variant] = next_at[variant] = _NEVER
     for step in range(HORIZON):
         now = single(step + 1)
@@ -214,20 +214,19 @@ class Planner(Family):
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        obs = buffers.observation
         search = _search_space()
         for lane in range(start, stop):
+            obs = buffers.observation[:, lane]
             plan = buffers.memory[lane]
-            search.goal_x, search.goal_y = _place(obs, lane, WAYPOINT)
-            search.next_x, search.next_y = _place(obs, lane, NEXT)
-            search.lost_at = _opponent_arrival(search, obs, lane)
-            next_in_sight = obs[NEXT + COS, lane] != 0 or obs[NEXT + SIN, lane] != 0
-            fresh = obs[Obs.SCORED, lane] != 0 or obs[Obs.OTHER_SCORED, lane] != 0
+            search.goal_x, search.goal_y = _place(obs, WAYPOINT)
+            search.next_x, search.next_y = _place(obs, NEXT)
+            search.lost_at = _opponent_arrival(search, obs)
+            fresh = obs[Obs.SCORED] != 0 or obs[Obs.OTHER_SCORED] != 0
             best = 0
             for _ in range(int(parameters[0]) * (_FRESH_EFFORT if fresh else 1)):
                 _vary(search, plan, buffers.stream, lane)
-                _try_plans(search, obs, lane)
-                best = _best_variant(search, next_in_sight)
+                _try_plans(search, obs)
+                best = _best_variant(search, is_next_in_sight(obs))
                 for step in range(HORIZON):
                     plan[step] = search.plans[step, best]
             buffers.action[lane] = search.first_actions[best]

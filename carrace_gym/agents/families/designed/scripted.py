@@ -10,7 +10,7 @@ from carrace_gym.agents.function_family import FunctionFamily
 from carrace_gym.jit.intrinsics import Floats
 from carrace_gym.sim.car.actions import ACTIONS, BACKWARD, COAST, FORWARD, LEFT, RIGHT, STRAIGHT
 from carrace_gym.sim.observation.field import SPEED_UNIT
-from carrace_gym.sim.observation.layouts import ANY_CIRCUIT, USUAL_LAYOUTS, Layout
+from carrace_gym.sim.observation.layouts import ANY_CIRCUIT, USUAL_LAYOUTS
 from carrace_gym.sim.observation.readings import Readings
 from carrace_gym.sim.state.blocks import Buffers
 from carrace_gym.sim.state.streams import uniform
@@ -60,13 +60,10 @@ class Aimless(FunctionFamily):
     """Holds a speed, backward if negative, and a steering, where -1 is left. By default parked."""
 
     name = "aimless"
+    layouts = (*USUAL_LAYOUTS, ANY_CIRCUIT)
     function = staticmethod(aimless)
     speed: Annotated[float, between(-40, 40)] = 0.0
     steer: Annotated[int, between(-1, 1)] = 0
-
-    @property
-    def layouts(self) -> tuple[Layout, ...]:
-        return (*USUAL_LAYOUTS, ANY_CIRCUIT)
 
 
 @dataclass(frozen=True)
@@ -74,10 +71,7 @@ class Random(Family):
     """Any of the nine actions, with equal chances."""
 
     name = "random"
-
-    @property
-    def layouts(self) -> tuple[Layout, ...]:
-        return (*USUAL_LAYOUTS, ANY_CIRCUIT)
+    layouts = (*USUAL_LAYOUTS, ANY_CIRCUIT)
 
     def has_state(self, deterministic: bool) -> bool:
         return True

@@ -12,7 +12,7 @@ from carrace_gym.jit.compile import inline
 from carrace_gym.jit.intrinsics import Floats, skip_floats
 from carrace_gym.jit.maths import TINY, length, single, tanh
 from carrace_gym.sim.observation.field import COS, DISTANCE, NEXT, OTHER, SIN, WAYPOINT, Obs
-from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.arrays import Observations, SensorRows
 from carrace_gym.sim.state.blocks import Buffers
 
 # How many genes each choice has. The genome is the first, the second twice, and the last two for
@@ -32,27 +32,36 @@ def _weighted(genes: Floats, terms: tuple[float, ...]) -> float:
 
 
 @inline
-def _point(obs: SensorRows, lane: int, point: int) -> tuple[float, float, float, float]:
+def _point(obs: Observations, point: int) -> tuple[float, float, float, float]:
     """A point's distance, closeness, cosine and sine."""
-    distance = 1.0 * obs[point + DISTANCE, lane]
-    cos, sin = 1.0 * obs[point + COS, lane], 1.0 * obs[point + SIN, lane]
+    distance = 1.0 * obs[point + DISTANCE]
+    cos, sin = 1.0 * obs[point + COS], 1.0 * obs[point + SIN]
     return distance, _NEAR / (_NEAR + distance), cos, sin
 
 
 @inline
-def yields(obs: SensorRows, lane: int, genes: Floats) -> bool:
+def yields(rows: SensorRows, lane: int, genes: Floats) -> bool:
     """Whether to leave the current waypoint to the other car."""
-    if not obs[Obs.OTHER_PRESENT, lane]:
+    obs = rows[:, lane]
+    if not obs[Obs.OTHER_PRESENT]:
         return False
-    gap, _, cos, sin = _point(obs, lane, WAYPOINT)
-    apart, _, other_cos, other_sin = _point(obs, lane, OTHER)
-    other_gap = 1.0 * obs[Obs.OTHER_TO_WAYPOINT, lane]
+    gap, _, cos, sin = _point(obs, WAYPOINT)
+    apart, _, other_cos, other_sin = _point(obs, OTHER)
+    other_gap = 1.0 * obs[Obs.OTHER_TO_WAYPOINT]
     ahead, left = gap * cos - apart * other_cos, gap * sin - apart * other_sin
-    nose = obs[Obs.OTHER_HEADING_COS, lane] * ahead + obs[Obs.OTHER_HEADING_SIN, lane] * left
-    closing, other_closing = closing_speeds(obs, lane)
+    nose = obs[Obs.OTHER_HEADING_COS] * ahead + obs[Obs.OTHER_HEADING_SIN] * left
+    closing, other_closing = closing_speeds(obs)
     terms = (
-        *(1.0, gap, other_gap, 1.0 * closing, 1.0 * other_closing, cos, abs(sin)),
-        *(nose / (other_gap + TINY), 1.0 * obs[Obs.NEXT_DISTANCE, lane], other_closing * other_gap),
+        1.0,
+        gap,
+        other_gap,
+        1.0 * closing,
+        1.0 * other_closing,
+        cos,
+        abs(sin),
+        nose / (other_gap + TINY),
+        1.0 * obs[Obs.NEXT_DISTANCE],
+        other_closing * other_gap,
     )
     return bool(gap - other_gap + _weighted(genes, terms) > 0)
 
@@ -62,20 +71,17 @@ class Tactical(Family):
     """84 genes. The zero genome is a plain driver, which each gene then adjusts."""
 
     name = "tactical"
-
-    @property
-    def genes(self) -> int:
-        return _MODES_START + 4 * (_SPEED + _STEERING)
+    genes = _MODES_START + 4 * (_SPEED + _STEERING)
 
     @staticmethod
     def drive(buffers: Buffers, start: int, stop: int, parameters: Floats) -> None:
-        obs = buffers.observation
         for lane in range(start, stop):
-            waits = yields(obs, lane, parameters)
-            speed, spin = 1.0 * obs[Obs.SPEED, lane], 1.0 * obs[Obs.SPIN, lane]
-            gap, near, cos, sin = _point(obs, lane, NEXT if waits else WAYPOINT)
-            far_gap, _, far_cos, far_sin = _point(obs, lane, WAYPOINT if waits else NEXT)
-            _, other_near, _, other_sin = _point(obs, lane, OTHER)
+            obs = buffers.observation[:, lane]
+            waits = yields(buffers.observation, lane, parameters)
+            speed, spin = 1.0 * obs[Obs.SPEED], 1.0 * obs[Obs.SPIN]
+            gap, near, cos, sin = _point(obs, NEXT if waits else WAYPOINT)
+            far_gap, _, far_cos, far_sin = _point(obs, WAYPOINT if waits else NEXT)
+            _, other_near, _, other_sin = _point(obs, OTHER)
             # The bend from the way to the goal onto the way from there to the other waypoint.
             ahead, left = far_gap * far_cos - gap * cos, far_gap * far_sin - gap * sin
             leg = length(ahead, left) + TINY
@@ -90,8 +96,15 @@ class Tactical(Family):
             genes = skip_floats(parameters, _MODES_START + mode * (_SPEED + _STEERING))
             curve = tanh(single(3 * gap))
             speed_terms = (
-                *(1.0, 1.0 * curve, gap, near, abs(sin), near * abs(sin)),
-                *(onward, near * onward, 1.0 * obs[Obs.OTHER_PRESENT, lane]),
+                1.0,
+                1.0 * curve,
+                gap,
+                near,
+                abs(sin),
+                near * abs(sin),
+                onward,
+                near * onward,
+                1.0 * obs[Obs.OTHER_PRESENT],
             )
             wanted = way * (0.8 * curve + _weighted(genes, speed_terms))
 

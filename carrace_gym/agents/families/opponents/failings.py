@@ -23,7 +23,7 @@ from carrace_gym.sim.car.human_limits import limited
 from carrace_gym.sim.field.sensors import hide_other
 from carrace_gym.sim.observation.field import DISTANCE_UNIT, ENTRIES, SPEED_UNIT, Obs
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT
-from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.arrays import Observations
 from carrace_gym.sim.state.blocks import CONTROL_STATE
 from carrace_gym.sim.state.streams import Streams, normal_pair, uniform
 
@@ -39,9 +39,8 @@ _IN_THE_WAY = 35.0 / DISTANCE_UNIT  # anyone notices a car this near
 
 # Its memory begins with that of `human_limits`. Each choice is a pedal and a wheel, from -1 to 1.
 _CHOICES = 2 * CONTROL_STATE
-_PEDAL, _WHEEL, _ERROR_X, _ERROR_Y, _HEED, SLOTS = range(
-    _CHOICES + 2 * (_LONGEST_DELAY + 1), _CHOICES + 2 * (_LONGEST_DELAY + 1) + 6
-)
+_PEDAL = _CHOICES + 2 * (_LONGEST_DELAY + 1)
+_WHEEL, _ERROR_X, _ERROR_Y, _HEED, SLOTS = range(_PEDAL + 1, _PEDAL + 6)
 INPUTS = FEATURES + 12
 
 _scratch_buffers = stack_record(FIELD_LAYOUT.buffers)
@@ -53,14 +52,14 @@ def _delay(skill: float) -> int:
 
 
 @inline
-def _misplace_waypoint(obs: SensorRows, x: float, y: float) -> None:
-    cos, sin = obs[Obs.HEADING_COS, 0], obs[Obs.HEADING_SIN, 0]
-    ahead = obs[Obs.WAYPOINT_DISTANCE, 0] * obs[Obs.WAYPOINT_COS, 0] + single(x * cos + y * sin)
-    left = obs[Obs.WAYPOINT_DISTANCE, 0] * obs[Obs.WAYPOINT_SIN, 0] + single(x * sin - y * cos)
+def _misplace_waypoint(obs: Observations, x: float, y: float) -> None:
+    cos, sin = obs[Obs.HEADING_COS], obs[Obs.HEADING_SIN]
+    ahead = obs[Obs.WAYPOINT_DISTANCE] * obs[Obs.WAYPOINT_COS] + single(x * cos + y * sin)
+    left = obs[Obs.WAYPOINT_DISTANCE] * obs[Obs.WAYPOINT_SIN] + single(x * sin - y * cos)
     gap = length(ahead, left) + TINY
-    obs[Obs.WAYPOINT_DISTANCE, 0] = gap
-    obs[Obs.WAYPOINT_ANGLE, 0] = half_turns(ahead, left)
-    obs[Obs.WAYPOINT_COS, 0], obs[Obs.WAYPOINT_SIN, 0] = ahead / gap, left / gap
+    obs[Obs.WAYPOINT_DISTANCE] = gap
+    obs[Obs.WAYPOINT_ANGLE] = half_turns(ahead, left)
+    obs[Obs.WAYPOINT_COS], obs[Obs.WAYPOINT_SIN] = ahead / gap, left / gap
 
 
 @inline
@@ -73,14 +72,22 @@ def _own_keys(memory: Any, skill: float, side: float) -> tuple[float, ...]:
     pedal = memory[_CHOICES]
     wheel = memory[_CHOICES + 1]
     return (
-        *(memory[_PEDAL], abs(memory[_PEDAL]), side * memory[_WHEEL], abs(memory[_WHEEL])),
-        *(pedal, abs(pedal), side * wheel, abs(wheel), pedals, side * wheels),
+        memory[_PEDAL],
+        abs(memory[_PEDAL]),
+        side * memory[_WHEEL],
+        abs(memory[_WHEEL]),
+        pedal,
+        abs(pedal),
+        side * wheel,
+        abs(wheel),
+        pedals,
+        side * wheels,
     )
 
 
 @routine
 def perceive(
-    obs: SensorRows,
+    obs: Observations,
     lane: int,
     memory: Any,
     streams: Streams,
@@ -89,7 +96,7 @@ def perceive(
     stride: int,
 ) -> bool:
     """Write the network's input i to `inputs[i * stride]`. Returns whether they are mirrored."""
-    if not memory[_HEED] or obs[Obs.SCORED, lane] or obs[Obs.OTHER_SCORED, lane]:
+    if not memory[_HEED] or obs[Obs.SCORED] or obs[Obs.OTHER_SCORED]:
         memory[_HEED] = _HEEDLESS + (_HEEDFUL - _HEEDLESS) * uniform(streams, lane)
     x, y = normal_pair(streams, lane)
     memory[_ERROR_X] = _PERSISTENCE * memory[_ERROR_X] + _FRESH_ERROR * x
@@ -98,11 +105,11 @@ def perceive(
     scratch = _scratch_buffers()
     seen = scratch.observation
     for entry in range(ENTRIES):
-        seen[entry, 0] = obs[entry, lane]
-    if skill < memory[_HEED] and seen[Obs.OTHER_DISTANCE, 0] > _IN_THE_WAY:
+        seen[entry, 0] = obs[entry]
+    if skill < memory[_HEED] and obs[Obs.OTHER_DISTANCE] > _IN_THE_WAY:
         hide_other(scratch, 0)
     size = _MISJUDGEMENT * (1 - skill)
-    _misplace_waypoint(seen, size * memory[_ERROR_X], size * memory[_ERROR_Y])
+    _misplace_waypoint(seen[:, 0], size * memory[_ERROR_X], size * memory[_ERROR_Y])
 
     symmetric_view(seen, 0, inputs, stride)
     mirrored = is_mirrored(seen, 0)
@@ -127,12 +134,10 @@ def lifted(drive: int, speed: float, limit: float) -> int:
 
 
 @routine
-def press(
-    obs: SensorRows, lane: int, memory: Any, skill: float, choice: int, mirrored: bool
-) -> int:
+def press(obs: Observations, memory: Any, skill: float, choice: int, mirrored: bool) -> int:
     """The key that is down now, once the driver has made this choice."""
     drive, steer = divmod(MIRRORED_ACTIONS[choice] if mirrored else choice, 3)
-    drive = lifted(drive, obs[Obs.SPEED, lane] * SPEED_UNIT, _TIMID_SPEED + _BOLDNESS * skill)
+    drive = lifted(drive, obs[Obs.SPEED] * SPEED_UNIT, _TIMID_SPEED + _BOLDNESS * skill)
     for slot in range(_PEDAL - 1, _CHOICES + 1, -1):
         memory[slot] = memory[slot - 2]
     memory[_CHOICES], memory[_CHOICES + 1] = drive - COAST, steer - STRAIGHT

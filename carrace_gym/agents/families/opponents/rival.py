@@ -37,7 +37,7 @@ from carrace_gym.sim.car.human_limits import limited
 from carrace_gym.sim.observation.circuit import RANGE, CircuitObs
 from carrace_gym.sim.observation.field import DISTANCE_UNIT, ENTRIES, SPEED_UNIT, Obs
 from carrace_gym.sim.observation.layouts import FIELD_LAYOUT, Layout
-from carrace_gym.sim.state.arrays import SensorRows
+from carrace_gym.sim.state.arrays import Observations
 from carrace_gym.sim.state.blocks import Buffers
 from carrace_gym.sim.state.streams import uniform
 from carrace_gym.validation.checks import Fraction, between
@@ -58,10 +58,8 @@ _USUAL_PACE, _PACE_STEPS = 11.5, 200.0  # a player's points in 1000 steps; how s
 # With a new player it aims at this much lead for each point of pace beyond the middling ones.
 _LEAN, _SLOWEST_PACE, _SLOW_PACE, _FAST_PACE, _FASTEST_PACE = 1.2, 8.0, 10.2, 13.3, 19.0
 _HEAD_START = 0.25  # points, from beginning above most players' level
-_SETTLING_STEPS, _FADING = (
-    850,
-    0.8,
-)  # by then it aims at its margin, and so much of the lean is gone
+_SETTLING_STEPS = 850  # by then it aims at its margin
+_FADING = 0.8  # the share of the lean that is gone by then
 _EVEN_PACE, _BIAS, _MOST_BIAS = 12.5, 0.11, 0.45  # of its lot, for each point of pace beyond that
 
 _SLOWEST, _SPEED_RANGE = 2.2, 7.0  # on a circuit: it lifts off at the first plus a skill's share
@@ -97,10 +95,8 @@ def _move_skill(
 
 
 @inline
-def _follow_the_score(
-    obs: SensorRows, lane: int, memory: NDArray[np.float32], parameters: Floats
-) -> None:
-    won, lost = obs[Obs.SCORED, lane], obs[Obs.OTHER_SCORED, lane]
+def _follow_the_score(obs: Observations, memory: NDArray[np.float32], parameters: Floats) -> None:
+    won, lost = obs[Obs.SCORED], obs[Obs.OTHER_SCORED]
     if won != lost:  # as a rating moves: by how much of a surprise the point was
         expected = 1 / (1 + exp(_SLOPE * (memory[_LEVEL] - memory[_SKILL])))
         memory[_EVIDENCE] += 1
@@ -121,13 +117,11 @@ def _follow_the_score(
 
 
 @inline
-def _follow_the_gap(
-    obs: SensorRows, lane: int, memory: NDArray[np.float32], parameters: Floats
-) -> None:
-    cos, sin = obs[CircuitObs.OTHER_COS, lane], obs[CircuitObs.OTHER_SIN, lane]
-    gap = obs[CircuitObs.OTHER_DISTANCE, lane] * DISTANCE_UNIT if cos or sin else RANGE
+def _follow_the_gap(obs: Observations, memory: NDArray[np.float32], parameters: Floats) -> None:
+    cos, sin = obs[CircuitObs.OTHER_COS], obs[CircuitObs.OTHER_SIN]
+    gap = obs[CircuitObs.OTHER_DISTANCE] * DISTANCE_UNIT if cos or sin else RANGE
     if gap < _ALONGSIDE or not memory[_LEAD]:
-        along = cos * obs[CircuitObs.TRACK_COS, lane] + sin * obs[CircuitObs.TRACK_SIN, lane]
+        along = cos * obs[CircuitObs.TRACK_COS] + sin * obs[CircuitObs.TRACK_SIN]
         memory[_LEAD] = -gap * along
     else:  # round a bend the bearing misleads, and nobody has overtaken
         memory[_LEAD] = gap if memory[_LEAD] > 0 else -gap
@@ -148,7 +142,6 @@ def _networks_choice(buffers: Buffers, lane: int, parameters: Floats, which: int
 @routine
 def _drive_in_the_field(buffers: Buffers, first: int, stop: int, parameters: Floats) -> None:
     """Up to four lanes, which share each weight that is loaded."""
-    obs = buffers.observation
     network = skip_floats(parameters, _NETWORK)
     values = stack_floats(QUAD_SCRATCH)
     spare = stack_floats(QUAD_SCRATCH)
@@ -158,8 +151,9 @@ def _drive_in_the_field(buffers: Buffers, first: int, stop: int, parameters: Flo
     for lane in range(first, stop):
         memory = buffers.memory[lane]
         place = np.intp(lane - first)
-        if obs[Obs.OTHER_PRESENT, lane] and not parameters[_IS_FIXED]:
-            _follow_the_score(obs, lane, memory, parameters)
+        obs = buffers.observation[:, lane]
+        if obs[Obs.OTHER_PRESENT] and not parameters[_IS_FIXED]:
+            _follow_the_score(obs, memory, parameters)
         inputs = skip_floats(values, place)
         skill = 1.0 * memory[_SKILL]
         is_mirrored = perceive(obs, lane, memory, buffers.stream, skill, inputs, QUAD)
@@ -174,21 +168,22 @@ def _drive_in_the_field(buffers: Buffers, first: int, stop: int, parameters: Flo
         if is_flawless(memory, skill):
             choice = _networks_choice(buffers, lane, parameters, _FLAWLESS)
             is_mirrored = False
-        buffers.action[lane] = press(obs, lane, memory, skill, choice, is_mirrored)
+        obs = buffers.observation[:, lane]
+        buffers.action[lane] = press(obs, memory, skill, choice, is_mirrored)
 
 
 @routine
 def _drive_on_a_circuit(buffers: Buffers, lane: int, parameters: Floats) -> None:
     """With less skill it brakes earlier, lifts off sooner and holds its pedals longer."""
-    obs = buffers.observation
+    obs = buffers.observation[:, lane]
     memory = buffers.memory[lane]
-    if obs[CircuitObs.OTHER_PRESENT, lane] and not parameters[_IS_FIXED]:
-        _follow_the_gap(obs, lane, memory, parameters)
+    if obs[CircuitObs.OTHER_PRESENT] and not parameters[_IS_FIXED]:
+        _follow_the_gap(obs, memory, parameters)
     skill = memory[_SKILL]
-    speed = obs[CircuitObs.SPEED, lane]
-    obs[CircuitObs.SPEED, lane] = speed * (1 + _CAUTION * (1 - skill))
+    speed = obs[CircuitObs.SPEED]
+    obs[CircuitObs.SPEED] = speed * (1 + _CAUTION * (1 - skill))
     choice = _networks_choice(buffers, lane, parameters, _ON_CIRCUITS)
-    obs[CircuitObs.SPEED, lane] = speed
+    obs[CircuitObs.SPEED] = speed
     if parameters[_IS_RESCUED]:
         choice = rescued_action(buffers, lane, choice)
     drive, steer = divmod(choice, 3)
@@ -218,7 +213,7 @@ class Rival(Family):
     flawless_hidden: Widths = (128, 128)
     circuit_hidden: Widths = (128, 128)
     circuit_readings: str = "circuit-5+road-9+cars-2"
-    rescued: bool = True  # as in the files of 0.3, which do not say
+    rescued: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
