@@ -1,6 +1,6 @@
 """How the best agents do against cars that do not race."""
 
-from carrace_gym.experiments.experiment import OURS, Experiment, Result
+from carrace_gym.experiments.experiment import Experiment, Result, grid
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table, shown
 
@@ -26,8 +26,6 @@ _IDLERS = {
 class BlindSpotsExperiment(Experiment):
     """Scores against cars that park, crawl, circle or drive away."""
 
-    name = "blind-spots"
-    paper = OURS
     edition = 2
 
     def measure(self, runner: Runner) -> Result:
@@ -37,5 +35,4 @@ class BlindSpotsExperiment(Experiment):
         }
 
     def tables(self, result: Result) -> dict[str, Table]:
-        rows = [[kind, *map(shown, scores)] for kind, scores in result.items()]
-        return {self.name: Table("", ["The other car", *_AGENTS], rows)}
+        return {self.name: grid(["The other car", *_AGENTS], result, shown)}

@@ -34,10 +34,10 @@ EXPERIMENTS = {
     "blind-spots": "carrace_gym.experiments.blind_spots:BlindSpotsExperiment",
     "duels": "carrace_gym.experiments.duels:DuelsExperiment",
     "stalemate": "carrace_gym.experiments.stalemate:StalemateExperiment",
-    "speed": "carrace_gym.experiments.simulator:SpeedExperiment",
+    "speed": "carrace_gym.experiments.timing.suite:SpeedExperiment",
 }
 
 
 def experiment_named(name: str) -> Experiment:
     kind: type[Experiment] = pkgutil.resolve_name(look_up("experiment", name, EXPERIMENTS))
-    return kind()
+    return kind(name)

@@ -10,7 +10,8 @@ from carrace_gym.rollout.episodes import OpponentLike
 from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
 from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING
 
-_KM_A_POINT = WAYPOINT_SPACING * METRES_A_PIXEL / 1000
+METRES_A_POINT = WAYPOINT_SPACING * METRES_A_PIXEL
+_KM_A_POINT = METRES_A_POINT / 1000
 _STUCK_STEPS, _STUCK_PROGRESS = 100, 1.0  # under 20 metres in five seconds
 
 

@@ -3,7 +3,7 @@
 from carrace_gym.agents.compatibility import layouts_of
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import agent_names, load_agent
-from carrace_gym.experiments.experiment import OURS, Experiment, Result
+from carrace_gym.experiments.experiment import Experiment, Result, table_of
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_recipe
@@ -12,6 +12,13 @@ from carrace_gym.stats.estimates import estimate
 from carrace_gym.validation.settings import SettingsTable
 
 _SECONDS = 600
+_COLUMNS = {
+    "Points": "{score:.1f} : {opponent_score:.1f}",
+    "Lead": "{lead}",
+    "Won": "{won:.1%}",
+    "Drawn": "{drawn:.1%}",
+    "Lost": "{lost:.1%}",
+}
 
 
 def _duel(runner: Runner, agent: AgentLike, opponent: str, races: int) -> Result:
@@ -35,23 +42,8 @@ def _best_response(recipe: str, target: str) -> SettingsTable:
     return settings | {"seconds": _SECONDS}
 
 
-def _table(heading: str, duels: Result) -> Table:
-    columns = {
-        heading: "{name}",
-        "Points": "{score:.1f} : {opponent_score:.1f}",
-        "Lead": "{lead}",
-        "Won": "{won:.1%}",
-        "Drawn": "{drawn:.1%}",
-        "Lost": "{lost:.1%}",
-    }
-    return Table.of("", ({"name": name, **each} for name, each in duels.items()), columns)
-
-
 class DuelsExperiment(Experiment):
     """`duelist` against every bundled driver, and best responses to it and to `champion`."""
-
-    name = "duels"
-    paper = OURS
 
     def measure(self, runner: Runner) -> Result:
         responses = {
@@ -76,8 +68,9 @@ class DuelsExperiment(Experiment):
         drivers = result["drivers"]
         hardest = sorted(drivers, key=lambda name: drivers[name]["lead"]["mean"])[:6]
         fewest = min(drivers, key=lambda name: drivers[name]["score"])
+        chosen = {name: drivers[name] for name in (*hardest, fewest)}
         return {
-            "duelist": _table("Against", {name: drivers[name] for name in (*hardest, fewest)}),
-            "every-duel": _table("Against", drivers),
-            "best-responses": _table("Best response", result["responses"]),
+            "duelist": table_of("Against", chosen, _COLUMNS),
+            "every-duel": table_of("Against", drivers, _COLUMNS),
+            "best-responses": table_of("Best response", result["responses"], _COLUMNS),
         }

@@ -3,7 +3,7 @@
 import dataclasses
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
@@ -11,8 +11,9 @@ from carrace_gym.experiments.runner import Runner
 from carrace_gym.io.files import write_text
 from carrace_gym.io.formats import Format, as_stored
 from carrace_gym.reports import plots
-from carrace_gym.reports.tables import Record, Table
+from carrace_gym.reports.tables import Column, Record, Table
 from carrace_gym.runtime.versions import versions
+from carrace_gym.stats.estimates import estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,7 +22,6 @@ Plots = dict[str, "Figure"]
 Result: TypeAlias = dict[str, Any]  # what an experiment has measured, or a part of that, as in JSON
 RESULT = Format("result", 1, ("experiment", "quick", "result"))
 
-OURS = "This project"  # in place of a paper's title
 AGREES, DIFFERS, UNSURE = "Agrees", "Differs", "Not enough evidence"
 
 
@@ -51,10 +51,12 @@ class Experiment(ABC):
     `measure` gives plain data. The tables, plots and claims come from that data alone.
     """
 
-    name: ClassVar[str]
-    paper: ClassVar[str]
+    paper: ClassVar[str] = "This project"
     extras: ClassVar[tuple[str, ...]] = ()  # that it needs, beside render
     edition: ClassVar[int] = 1  # rises when it comes to measure something else
+
+    def __init__(self, name: str) -> None:
+        self.name = name
 
     @abstractmethod
     def measure(self, runner: Runner) -> Result: ...
@@ -108,6 +110,19 @@ def claim_table(claims: list[Claim]) -> Table:
     )
 
 
-def table_of(rows: Sequence[Mapping[str, str]]) -> Table:
-    """Each row has its cells by their headings."""
-    return Table("", list(rows[0]), [list(row.values()) for row in rows])
+def table_of(heading: str, records: Mapping[str, Record], columns: Mapping[str, Column]) -> Table:
+    """A row for each record, which begins with its name, under `heading`."""
+    named = ({"name": name, **record} for name, record in records.items())
+    return Table.of("", named, {heading: "{name}", **columns})
+
+
+def grid(
+    header: list[str], rows: Mapping[str, Iterable[Any]], cell: Callable[[Any], str] = str
+) -> Table:
+    """A row for each name, with a cell for each of its values."""
+    return Table("", header, [[name, *map(cell, values)] for name, values in rows.items()])
+
+
+def over_seeds(scores: Sequence[float], least: float | None) -> tuple[str, str]:
+    """Two cells: the mean of some runs' scores with its interval, and each of them."""
+    return str(estimate(scores, least=least)), ", ".join(f"{score:.1f}" for score in scores)

@@ -6,7 +6,7 @@ import numpy as np
 
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.scores import evaluate
-from carrace_gym.experiments.experiment import OURS, Experiment, Plots, Result
+from carrace_gym.experiments.experiment import Experiment, Plots, Result, grid
 from carrace_gym.experiments.lap_search import fastest_lap
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.reports.tables import Table
@@ -44,24 +44,19 @@ def laps_of(circuit: CircuitLike, races: int = 200, **search: Any) -> Result:
     return {"steps": steps, "backward": backward, "lines": lines}
 
 
+def _cells(lap: Result) -> list[str]:
+    best = lap["steps"][_REFERENCE]
+    shares = (f"{best / lap['steps'][name]:.1%}" for name in _DRIVERS)
+    return [f"{best / STEPS_PER_SECOND:.2f}", f"{lap['backward']:.0%}", *shares]
+
+
 def lap_table(laps: Result) -> Table:
-    rows = [
-        [
-            circuit,
-            f"{lap['steps'][_REFERENCE] / STEPS_PER_SECOND:.2f}",
-            f"{lap['backward']:.0%}",
-            *(f"{lap['steps'][_REFERENCE] / lap['steps'][name]:.1%}" for name in _DRIVERS),
-        ]
-        for circuit, lap in laps.items()
-    ]
-    return Table("", ["Circuit", "Reference lap (s)", "Of that, in reverse", *_DRIVERS], rows)
+    header = ["Circuit", "Reference lap (s)", "Of that, in reverse", *_DRIVERS]
+    return grid(header, {circuit: _cells(lap) for circuit, lap in laps.items()})
 
 
 class FastestLapsExperiment(Experiment):
     """The drivers' speed over a lap, as a share of the fastest clean lap that a search finds."""
-
-    name = "fastest-laps"
-    paper = OURS
 
     def measure(self, runner: Runner) -> Result:
         search: dict[str, Any] = runner.size({}, {"width": 500, "radii": ()})

@@ -3,7 +3,7 @@
 import numpy as np
 
 from carrace_gym.evaluation.comparison import compare
-from carrace_gym.experiments.experiment import OURS, Experiment, Result
+from carrace_gym.experiments.experiment import Experiment, Result, grid, over_seeds
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.experiments.timing.learner import (
     matrix_operations_a_second,
@@ -14,7 +14,6 @@ from carrace_gym.experiments.timing.learner import (
 from carrace_gym.learn.settings import FAST_PPO, TUNED
 from carrace_gym.reports.tables import Table
 from carrace_gym.runs.recipes import read_recipe, read_variants
-from carrace_gym.stats.estimates import estimate
 
 _DEFAULT_RUN = {"algorithm": FAST_PPO, "steps": TUNED[FAST_PPO]["steps"]}
 
@@ -22,8 +21,6 @@ _DEFAULT_RUN = {"algorithm": FAST_PPO, "steps": TUNED[FAST_PPO]["steps"]}
 class LearnerExperiment(Experiment):
     """`fast-ppo`'s speed, and its scores after 5 and 60 seconds. Run it on an idle machine."""
 
-    name = "learner"
-    paper = OURS
     extras = ("learn",)
 
     def measure(self, runner: Runner) -> Result:
@@ -74,8 +71,6 @@ class LearnerExperiment(Experiment):
 class CurriculumExperiment(Experiment):
     """What PPO gains from training against adaptive opponents."""
 
-    name = "curriculum"
-    paper = OURS
     extras = ("learn",)
     edition = 2
 
@@ -88,10 +83,5 @@ class CurriculumExperiment(Experiment):
         }
 
     def tables(self, result: Result) -> dict[str, Table]:
-        rows = [
-            [label, str(estimate(scores, least=0)), ", ".join(f"{score:.1f}" for score in scores)]
-            for label, scores in result.items()
-        ]
-        return {
-            "curriculum": Table("", ["Opponent, reward", "CompetitionScore", "The seeds"], rows)
-        }
+        rows = {label: over_seeds(scores, least=0) for label, scores in result.items()}
+        return {self.name: grid(["Opponent, reward", "CompetitionScore", "The seeds"], rows)}

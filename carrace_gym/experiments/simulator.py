@@ -1,4 +1,4 @@
-"""Our own measurements of the envs: how fast they run, and how far agents get on circuits."""
+"""How far, and how cleanly, the bundled agents drive on circuits."""
 
 from typing import Any
 
@@ -8,10 +8,8 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.comparison import cross_scores
 from carrace_gym.evaluation.scores import first_race
 from carrace_gym.experiments.driving import driving
-from carrace_gym.experiments.experiment import OURS, Experiment, Plots, Result
+from carrace_gym.experiments.experiment import Experiment, Plots, Result, grid
 from carrace_gym.experiments.runner import SEED, UNSEEN, Runner
-from carrace_gym.experiments.timing.suite import speeds_and_costs
-from carrace_gym.experiments.timing.tables import cost_table, speed_table
 from carrace_gym.reports import plots
 from carrace_gym.reports.tables import Table, shown
 from carrace_gym.sim.circuits.designs import DESIGNS
@@ -26,9 +24,6 @@ _BOX = [[0, 0, 6, 6], [120, 0, 6, 6], [120, 80, 5, 7], [0, 80, 6, 6]]  # the doc
 class CircuitsExperiment(Experiment):
     """The bundled drivers' scores, alone, on the bundled circuits and unseen generated ones."""
 
-    name = "circuits"
-    paper = OURS
-
     def measure(self, runner: Runner) -> Result:
         drivers = Circuits.league[:-1]
         scores = cross_scores(drivers, DESIGNS, **runner.races(200))
@@ -37,8 +32,7 @@ class CircuitsExperiment(Experiment):
         return {name: list(map(vars, row)) for name, row in scores.items()}
 
     def tables(self, result: Result) -> dict[str, Table]:
-        rows = [[name, *map(shown, row)] for name, row in result.items()]
-        return {"circuits": Table("", ["Driver", *DESIGNS, "generated"], rows)}
+        return {self.name: grid(["Driver", *DESIGNS, "generated"], result, shown)}
 
     def plots(self, result: Result) -> Plots:
         race: dict[str, Any] = {
@@ -58,8 +52,6 @@ class CircuitsExperiment(Experiment):
 class CleanLapsExperiment(Experiment):
     """How far, and how cleanly, `racer` drives: alone, among obstacles and in a crowd."""
 
-    name = "clean-laps"
-    paper = OURS
     edition = 2
 
     def measure(self, runner: Runner) -> Result:
@@ -114,33 +106,13 @@ class CleanLapsExperiment(Experiment):
 
 def driving_table(result: Result) -> Table:
     """From what `driving` gives, by race and then by driver."""
-    rows = [
-        [
-            label,
-            *(f"{each['progress']:.1f}" for each in found.values()),
-            *(f"{each['contacts']:.2f}" for each in found.values()),
-            *(f"{each['stuck']:.1%}" for each in found.values()),
-        ]
+    specs = {"progress": ".1f", "contacts": ".2f", "stuck": ".1%"}
+    rows = {
+        label: [format(each[name], spec) for name, spec in specs.items() for each in found.values()]
         for label, found in result.items()
-    ]
-    measures = ("Progress", "Contacts a km", "Stuck")
-    header = [
-        f"{k}: {name}" if name == "racer" else name for k in measures for name in CLEAN_LAP_DRIVERS
-    ]
-    return Table("", ["Race", *header], rows)
-
-
-class SpeedExperiment(Experiment):
-    """Steps a second, start-up times and memory. Run it on an idle machine."""
-
-    name = "speed"
-    paper = OURS
-    extras = ("pettingzoo",)
-    edition = 3
-
-    def measure(self, runner: Runner) -> dict[str, Any]:
-        return speeds_and_costs(runner.size(3, 0), runner.quick)
-
-    def tables(self, result: dict[str, Any]) -> dict[str, Table]:
-        speeds = speed_table(result["speeds"]).columns((0, 1, 2, 4, 5))
-        return {"speed": speeds, "startup-and-memory": cost_table(result["costs"])}
+    }
+    header = ["Race"]
+    first, *others = CLEAN_LAP_DRIVERS
+    for measure in ("Progress", "Contacts a km", "Stuck"):
+        header += [f"{measure}: {first}", *others]
+    return grid(header, rows)

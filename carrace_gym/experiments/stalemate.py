@@ -6,7 +6,7 @@ import numpy as np
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.envs.vector import CarRaceVectorEnv
-from carrace_gym.experiments.experiment import OURS, Experiment, Plots, Result
+from carrace_gym.experiments.experiment import Experiment, Plots, Result, table_of
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.reports.conditions import SELF
 from carrace_gym.reports.tables import Table
@@ -59,9 +59,6 @@ def _trials(agent: Agent, opponent: Agent, races: int) -> Result:
 class StalemateExperiment(Experiment):
     """When cars that are paid for the lead stop racing, and what ends the standoff."""
 
-    name = "stalemate"
-    paper = OURS
-
     def measure(self, runner: Runner) -> Result:
         variants, found = read_variants("stalemate"), {}
         races = runner.size(500, 16)
@@ -74,7 +71,6 @@ class StalemateExperiment(Experiment):
         return found
 
     def tables(self, result: Result) -> dict[str, Table]:
-        rows = [{"name": label, **run} for label, run in result.items()]
         scores = {"Points": "{score:.1f} : {opponent_score:.1f}", "Races stalled": "{stalled}"}
         trials = {
             "Stalled": "{stalled}",
@@ -82,8 +78,8 @@ class StalemateExperiment(Experiment):
             "With the next waypoint moved": "{moved}",
         }
         return {
-            self.name: Table.of("", rows, {"Training": "{name}", **scores}),
-            "standoff": Table.of("", rows, {"Training": "{name}", **trials}),
+            self.name: table_of("Training", result, scores),
+            "standoff": table_of("Training", result, trials),
         }
 
     def plots(self, result: Result) -> Plots:

@@ -1,17 +1,18 @@
 """What a newcomer gets: Stable-Baselines3 with no settings, on an env with none either."""
 
+from collections import defaultdict
+
 import gymnasium as gym
 
 import carrace_gym
 from carrace_gym.agents.controller import Controller
-from carrace_gym.experiments.experiment import OURS, Experiment, Result, table_of
+from carrace_gym.experiments.experiment import Experiment, Result, grid, over_seeds
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.reports.tables import Table
 from carrace_gym.runtime.jobs import run_jobs
 from carrace_gym.runtime.worker import Setup
 from carrace_gym.sim.config import ground_type
 from carrace_gym.sim.presets import CIRCUIT_ENV, DEFAULT_ENV, ENVS
-from carrace_gym.stats.estimates import estimate
 
 _STUCK = 5  # points
 _STEPS = 150_000
@@ -32,8 +33,6 @@ def _trained(algorithm: str, steps: int, seed: int, env_id: str) -> Controller:
 class UntunedExperiment(Experiment):
     """The README's example: PPO, A2C and DQN for 150,000 steps, with no argument but the seed."""
 
-    name = "untuned"
-    paper = OURS
     extras = ("learn",)
 
     def measure(self, runner: Runner) -> Result:
@@ -48,7 +47,7 @@ class UntunedExperiment(Experiment):
             lambda worker, run: worker.call(_trained, *run), runs, Setup(), runner.threads
         ) as ended:
             replies = dict(ended)
-        found: Result = {env_id: {name: [] for name in own} for env_id, own in _SEEDS.items()}
+        found: Result = defaultdict(lambda: defaultdict(list))
         for run in runs:
             name, _, _, env_id = run
             scores = runner.evaluate(replies[run].result(), env=env_id).scores
@@ -64,14 +63,10 @@ class UntunedExperiment(Experiment):
 
 def _table(env_id: str, result: Result) -> Table:
     least = ground_type(ENVS[env_id].get("circuit")).least_score
+    rows = {}
+    for algorithm, runs in result.items():
+        scores = [run["score"] for run in runs]
+        stuck = max(run["stuck"] for run in runs)
+        rows[algorithm] = [*over_seeds(scores, least), f"{stuck:.0%}"]
     worst = f"Races under {_STUCK} points, in the worst seed"
-    rows = [
-        {
-            "Algorithm": label,
-            "Score alone": str(estimate([run["score"] for run in runs], least=least)),
-            "Each seed": ", ".join(f"{run['score']:.1f}" for run in runs),
-            worst: f"{max(run['stuck'] for run in runs):.0%}",
-        }
-        for label, runs in result.items()
-    ]
-    return table_of(rows)
+    return grid(["Algorithm", "Score alone", "Each seed", worst], rows)

@@ -5,6 +5,7 @@ it does. Anything between is not enough evidence.
 """
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +13,6 @@ from numpy.typing import ArrayLike
 from carrace_gym.experiments.experiment import AGREES, DIFFERS, UNSURE, Claim
 from carrace_gym.reports.tables import Record
 from carrace_gym.stats.estimates import Estimate, estimate
-
-Fields = Record  # of an `Estimate`
 
 _ALLOWANCE = 0.05  # published agents are single runs with no interval
 
@@ -48,7 +47,7 @@ def within(
     return Claim(source, what, published, shown, test, verdict_on(ours, least, most))
 
 
-def near_value(source: str, what: str, published: float, ours: Fields) -> Claim:
+def near_value(source: str, what: str, published: float, ours: Record) -> Claim:
     least, most = sorted(published * (1 + side * _ALLOWANCE) for side in (-1, 1))
     return within(source, what, f"{published:.2f}", Estimate(**ours), least, most)
 
@@ -71,7 +70,12 @@ def counted(count: float) -> Estimate:
     return Estimate(float(count), 0.0, None, 1)
 
 
-def scaled(fields: Fields, factor: float) -> Estimate:
+def correlation(pairs: Iterable[tuple[ArrayLike, ArrayLike]]) -> Estimate:
+    """The mean of Pearson's r over some runs. One in which a side never changes counts as 0."""
+    return estimate([np.nan_to_num(np.corrcoef(np.array(pair))[0, 1]) for pair in pairs])
+
+
+def scaled(fields: Record, factor: float) -> Estimate:
     """The estimate in other units, such as percentage points."""
     margin = fields["margin"] and abs(factor) * fields["margin"]
     return Estimate(factor * fields["mean"], margin, None, fields["count"])

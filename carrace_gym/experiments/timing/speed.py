@@ -5,7 +5,6 @@ import importlib.util
 from collections.abc import Callable
 from typing import Any
 
-from carrace_gym.agents.compiling import compiled
 from carrace_gym.experiments.timing import workloads
 from carrace_gym.experiments.timing.ratios import Timing
 from carrace_gym.experiments.timing.workloads import Workload
@@ -54,7 +53,7 @@ TIMINGS = (
         "vector, 1024 envs, races that end at random, after 32 steps on average",
         0.8,
         lambda: workloads.vector(
-            "CarRace-v0", 1024, end_when=compiled(workloads.users_module().by_chance)
+            "CarRace-v0", 1024, end_when=workloads.users_function("by_chance")
         ),
     ),
     _beside_1024_envs(
@@ -117,7 +116,7 @@ TIMINGS = (
         "evaluate a user's copy of sensible",
         "the built-in one",
         0.8,
-        lambda: workloads.evaluation(1, workloads.users_functions()["driver"]),
+        lambda: workloads.evaluation(1, workloads.users_function("sensible")),
         lambda: workloads.evaluation(1),
     ),
     _vector_timing(PLAIN_CIRCUIT_ENV, 1024, PLAIN_CIRCUIT_ENV, 0.67),
@@ -157,8 +156,10 @@ TIMINGS = (
             f"step and render{where}",
             "the same in CartPole",
             2,
-            functools.partial(workloads.drawn, "CarRace-v0", circuit=circuit),
-            lambda: workloads.drawn("CartPole-v1"),
+            functools.partial(
+                workloads.drawn, "CarRace-v0", render_mode="rgb_array", circuit=circuit
+            ),
+            lambda: workloads.drawn("CartPole-v1", render_mode="rgb_array"),
         )
         for where, circuit in (("", None), (", on bean", "builtin:bean"))
     ),
@@ -196,8 +197,8 @@ def peer_timings() -> list[Timing]:
             f"gym.make, {size} by {size} pixels on bean",
             env_id.rpartition(":")[2],
             2,
-            functools.partial(workloads.drawn, CIRCUIT_ENV, None, pixels=size),
-            functools.partial(workloads.drawn, env_id, None, **arguments),
+            functools.partial(workloads.drawn, CIRCUIT_ENV, pixels=size),
+            functools.partial(workloads.drawn, env_id, **arguments),
         )
         for module, (env_id, size, arguments) in peers.items()
         if importlib.util.find_spec(module)
@@ -208,9 +209,9 @@ def large_circuit_timing(circuit: CircuitLike | None = None) -> Timing:
     """A step on a large circuit is to cost at most twice one on a small. The default is as long as
     Monza: a generated circuit's centre line, stretched."""
     if circuit is None:
-        rows = generate_circuit(0).rows
-        stretch = _MONZA / (generate_circuit(0).length * METRES_A_PIXEL)
-        circuit = Circuit(rows * [stretch, stretch, 1, 1], "a 5.8 km circuit")
+        small = generate_circuit(0)
+        stretch = _MONZA / (small.length * METRES_A_PIXEL)
+        circuit = Circuit(small.rows * [stretch, stretch, 1, 1], "a 5.8 km circuit")
     large = load_circuit(circuit)
     return Timing(
         f"vector, 1024 envs, on {large.name}",

@@ -16,7 +16,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from carrace_gym.experiments.timing.workloads import users_functions
+from carrace_gym.experiments.timing.workloads import three_functions, users_function
 from carrace_gym.sim.presets import DEFAULT_ENV, PLAIN_CIRCUIT_ENV
 from carrace_gym.sim.rules import RACE_STEPS
 
@@ -69,10 +69,11 @@ def memory_an_env(envs: int = 1024, races: int = 20) -> tuple[float, float]:
 
 def _longest_compiling() -> float:
     """Of a user's reward, entries, ending and driver, once the simulator has been compiled."""
+    functions = {**three_functions(), "opponent": users_function("sensible")}
     seconds = []
-    for role, function in [("driver", "sensible"), *users_functions().items()]:
+    for role, function in [("opponent", "sensible"), *functions.items()]:
         began = time.perf_counter()
-        option: Any = {"opponent" if role == "driver" else role: function}
+        option: dict[str, Any] = {role: function}
         env = gym.make(DEFAULT_ENV, **option)
         env.reset(seed=0)
         env.step(7)

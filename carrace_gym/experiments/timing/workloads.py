@@ -38,20 +38,31 @@ def random_actions(space: Any, shape: tuple[int, ...]) -> Any:
     return random.integers(space.n, size=shape)
 
 
-def single(env_id: str = DEFAULT_ENV, **arguments: Any) -> Workload:
-    env = gym.make(env_id, **arguments)
+def _stepping(env: gym.Env[Any, Any], steps: int) -> Workload:
     env.reset(seed=0)
-    chosen = random_actions(env.action_space, (_STRETCH,))
+    chosen = random_actions(env.action_space, (steps,))
     actions = chosen.tolist() if chosen.ndim == 1 else list(chosen)
+    renders = env.render_mode is not None
 
     def workload() -> int:
         for action in actions:
             _, _, terminated, truncated, _ = env.step(action)
             if terminated or truncated:
                 env.reset()
-        return len(actions)
+            if renders:
+                env.render()
+        return steps
 
     return workload
+
+
+def single(env_id: str = DEFAULT_ENV, **arguments: Any) -> Workload:
+    return _stepping(gym.make(env_id, **arguments), _STRETCH)
+
+
+def drawn(env_id: str, **arguments: Any) -> Workload:
+    """A shorter stretch, for an env that draws."""
+    return _stepping(gym.make(env_id, **arguments), _CALLS)
 
 
 def vector(env_id: str, count: int, **arguments: Any) -> Workload:
@@ -106,23 +117,6 @@ def copies_of_a_race(count: int) -> Workload:
     envs = CarRaceVectorEnv(count, threads=1)
     envs.reset(seed=0)
     return _repeated(lambda: envs.restore(snapshot), count)
-
-
-def drawn(env_id: str, render_mode: str | None = "rgb_array", **arguments: Any) -> Workload:
-    """A shorter stretch, for an env that draws."""
-    env = gym.make(env_id, render_mode=render_mode, **arguments)
-    env.reset(seed=0)
-    actions = random_actions(env.action_space, (_CALLS,)).tolist()
-
-    def workload() -> int:
-        for action in actions:
-            if any(env.step(action)[2:4]):
-                env.reset()
-            if render_mode:
-                env.render()
-        return len(actions)
-
-    return workload
 
 
 def pettingzoo(cars: int) -> Workload:
@@ -181,14 +175,13 @@ def users_module() -> ModuleType:
     return run_script(Path(__file__).with_name("users_functions.py")).module
 
 
-def users_functions() -> dict[str, Any]:
-    module = users_module()
-    names = {"reward": "smooth", "observe": "gaps", "end_when": "spun", "driver": "sensible"}
-    return {role: compiled(getattr(module, name)) for role, name in names.items()}
+def users_function(name: str) -> Any:
+    return compiled(getattr(users_module(), name))
 
 
 def three_functions() -> dict[str, Any]:
-    return {role: each for role, each in users_functions().items() if role != "driver"}
+    names = {"reward": "smooth", "observe": "gaps", "end_when": "spun"}
+    return {role: users_function(name) for role, name in names.items()}
 
 
 def crowd(driver: str, cars: int, **options: Any) -> Workload:

@@ -5,10 +5,12 @@ row says nothing of how the controller learns or of what it remembers.
 """
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
 from carrace_gym.agents.controller import Controller
+from carrace_gym.agents.family import Family
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.scores import EvaluationOptions, evaluate
@@ -25,14 +27,14 @@ _GAPS = WIN_GAPS["5.2"][-1]
 _HEURISTIC, _NEURAL, _REVERSE, _SLOW, _FAST = range(5)
 
 
-def controller(family: Adaptive, slope: float) -> Controller:
+def controller(family: Family, slope: float) -> Controller:
     """With the thesis's reversing angle, and a speed curve as it describes it."""
     return Controller(family, [_TOP_SPEED, slope, 0, 0, PRINTED_GENES["REVERSE_ANGLE"]])
 
 
 def stand_ins(slope: float, reverse: float = 5, fast: float = 8) -> list[Agent]:
     """`reverse` and `fast` are speed limits, by default the thesis's."""
-    reversing = Adaptive(behaviours=("reversing", "switch_compensation"), speed_limit=reverse)
+    reversing = cast(Controller, load_agent("reverse", speed_limit=reverse)).family
     return [
         load_agent("ring-heuristic"),
         load_agent("ring-neural9"),

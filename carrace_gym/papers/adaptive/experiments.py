@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from carrace_gym.experiments.experiment import Claim, Experiment, Result
+from carrace_gym.experiments.experiment import Claim, Experiment, Result, grid
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.papers import SCALING
 from carrace_gym.papers.adaptive.balance import balance
@@ -13,7 +13,6 @@ from carrace_gym.papers.adaptive.published import TABLE_5_5
 from carrace_gym.papers.adaptive.repertoire import BEHAVIOURS
 from carrace_gym.papers.claims import scaled, within
 from carrace_gym.reports.tables import Table
-from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.stats.estimates import Estimate
 
 STAND_INS = ("heuristic", "neural9", "reverse", "predictive-slow", "predictive-fast")
@@ -44,7 +43,8 @@ def balances(
     return summaries
 
 
-def _against_stand_ins(runner: Runner, agent: str, races: int = 5000) -> Result:
+def _against_stand_ins(runner: Runner, agent: str) -> Result:
+    races = 40_000 if agent in _COMPARED else 5000
     series = runner.size(_SERIES, 2) if "carrie" in agent else 1
     return balances(runner, agent, RING_STAND_INS, races, rules="ring", series=series)
 
@@ -65,43 +65,26 @@ def _gain_in_close_races(*summaries: Result) -> Estimate:
 class AdaptiveExperiment(Experiment):
     """The full and the adaptive controllers against five simulated players."""
 
-    name = "adaptive"
     paper = SCALING
     edition = 4
 
     def measure(self, runner: Runner) -> Result:
         agents = {name: name for name in _AGENTS} | _ABLATIONS
-        return {
-            label: _against_stand_ins(runner, agent, 40_000 if agent in _COMPARED else 5000)
-            for label, agent in agents.items()
-        }
+        return {label: _against_stand_ins(runner, agent) for label, agent in agents.items()}
 
     def tables(self, result: Result) -> dict[str, Table]:
-        gaps = [
-            [agent, *(f"{gap.mean:+z.0f} ± {gap.margin:.0f}" for gap in _win_gaps(series))]
-            for agent, series in result.items()
-        ]
-        close = [
-            [agent, *(f"{each['within'][4]:.0%}" for each in result[agent].values())]
-            for agent in _AGENTS[1:]
-        ]
-        close += [
-            [f"{agent} in the thesis", *(f"{shares[4]:.0%}" for shares in columns)]
-            for agent, columns in TABLE_5_5.items()
-        ]
-        genes = [
-            [behaviour, *(f"{mean:.2f}" for mean in means)]
-            for behaviour, means in self._final_genes(result).items()
-        ]
+        gaps = {agent: _win_gaps(series) for agent, series in result.items()}
+        shares = {k: [each["within"] for each in result[k].values()] for k in _AGENTS[1:]}
+        shares |= {f"{agent} in the thesis": theirs for agent, theirs in TABLE_5_5.items()}
+        learned = [each["final_genes"][0] for each in result["auc"].values()]
+        genes = {name: [each[f"win: {name}"] for each in learned] for name in BEHAVIOURS}
         return {
-            "win-gaps": Table("", ["Win gap", *STAND_INS], gaps),
-            "closeness": Table("", ["Within 4 points", *STAND_INS], close),
-            "final-genes": Table("", ["Final gene of auc", *STAND_INS], genes),
+            "win-gaps": grid(
+                ["Win gap", *STAND_INS], gaps, "{0.mean:+z.0f} ± {0.margin:.0f}".format
+            ),
+            "closeness": grid(["Within 4 points", *STAND_INS], shares, "{0[4]:.0%}".format),
+            "final-genes": grid(["Final gene of auc", *STAND_INS], genes, "{:.2f}".format),
         }
-
-    def _final_genes(self, result: Result) -> dict[str, Numbers]:
-        sides = [each["final_genes"][0] for each in result["auc"].values()]
-        return {name: np.array([side[f"win: {name}"] for side in sides]) for name in BEHAVIOURS}
 
     def claims(self, result: Result) -> list[Claim]:
         def extreme(agent: str, key: Callable[[float], float]) -> Estimate:

@@ -2,15 +2,16 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import Agent
 from carrace_gym.evaluation.scores import evaluation_schedule
-from carrace_gym.experiments.experiment import AGREES, Claim, Experiment, Result
+from carrace_gym.experiments.experiment import AGREES, Claim, Experiment, Result, grid
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.papers import THESIS
 from carrace_gym.papers.adaptive.calibration import calibrate, controller, stand_ins
@@ -20,7 +21,7 @@ from carrace_gym.papers.adaptive.published import TABLE_5_5, TIED_MEANS, WIN_GAP
 from carrace_gym.papers.adaptive.repertoire import BEHAVIOURS
 from carrace_gym.papers.adaptive.series import finished_in_series
 from carrace_gym.papers.adaptive.tables import CLOSE, WIDEST_GAP
-from carrace_gym.papers.claims import counted, within
+from carrace_gym.papers.claims import correlation, counted, within
 from carrace_gym.reports.tables import Table
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.stats.estimates import estimate
@@ -89,76 +90,72 @@ def _of(rows: Sequence[Sequence[Result]], figure: str) -> Numbers:
     return np.array([[cell[figure] for cell in row] for row in rows])
 
 
-def _jumps(gaps: Numbers) -> float:
+def _jumps(gaps: ArrayLike) -> float:
     return float(np.abs(np.diff(gaps, axis=0)).mean())
 
 
-def _sweep_claims(reading: str, found: Result) -> list[Claim]:
-    claims = []
+def _alike(source: str, what: str, theirs: float, ours: float) -> Claim:
+    return within(source, what, f"{theirs:.0f}", counted(ours), theirs / 2, theirs * 2)
+
+
+def _sweep_claims(reading: str, found: Result) -> Iterator[Claim]:
     for table, gaps in WIN_GAPS.items():
         ours = _of(found[table], "win gap")
         if table == "5.3":  # which has no trend to match
             what = f"The mean jump of the win gap between neighbouring rates, {reading}"
-            theirs = _jumps(np.array(gaps))
-            ends = theirs / 2, theirs * 2
-            claims.append(within("Table 5.3", what, f"{theirs:.0f}", counted(_jumps(ours)), *ends))
+            yield _alike("Table 5.3", what, _jumps(gaps), _jumps(ours))
             continue
         near = np.abs(ours - gaps) <= EVEN
         near = near[:-1] if table == "5.2" else near  # less the row of the calibration
         what = f"Win gaps within {EVEN} points of the published ones, {reading}"
-        count = counted(near.sum())
-        claims.append(within(f"Table {table}", what, str(near.size), count, 0.8 * near.size))
-    means = np.array([_of(found[table], "scores") for table in WIN_GAPS])
-    tied = counted((np.ptp(means, axis=-1) < _TIE).sum())
+        yield within(f"Table {table}", what, str(near.size), counted(near.sum()), 0.8 * near.size)
+    means = [_of(found[table], "scores") for table in WIN_GAPS]
     what = f"Cells whose two mean scores tie to 0.01, {reading}"
-    claims.append(
-        within("Tables 5.1 to 5.4", what, str(TIED_MEANS), tied, TIED_MEANS / 2, TIED_MEANS * 2)
-    )
+    yield _alike("Tables 5.1 to 5.4", what, TIED_MEANS, (np.ptp(means, axis=-1) < _TIE).sum())
     for agent in TABLE_5_5:
         widest = estimate(np.abs(_of(found[agent], "win gap")).max(axis=1))
         what = f"`{agent}`'s widest win gap, {reading}"
-        claims.append(within("Section 5.5", what, "even", widest, most=EVEN))
-    return claims
+        yield within("Section 5.5", what, "even", widest, most=EVEN)
 
 
-def _series_claims(found: Result) -> list[Claim]:
-    """Those of sections 5.4.5 and 5.4.6. Each repeat gives one value, over all five stand-ins."""
-    claims = []
+def _series_claims(found: Result) -> Iterator[Claim]:
+    """Those of sections 5.4.5 and 5.4.6."""
+
+    def repeats(agent: str, figure: str) -> Numbers:
+        """Each repeat gives one value, over all five stand-ins."""
+        return np.asarray(_of(found[agent], figure).mean(axis=1))
+
     for agent, shares in TABLE_5_5.items():
-        theirs = 100 * float(np.mean(shares, axis=0)[CLOSE])
-        close = estimate(_of(found[agent], "close").mean(axis=1))
+        theirs = 100 * np.mean(shares, axis=0)[CLOSE]
+        close = estimate(repeats(agent, "close"))
         what = f"% of `{agent}`'s races within {CLOSE} points"
-        claims.append(
-            within("Table 5.5", what, f"{theirs:.1f}", close, 0.95 * theirs, 1.05 * theirs)
-        )
-        off = estimate(_of(found[agent], "off centre").mean(axis=1))
+        yield within("Table 5.5", what, f"{theirs:.1f}", close, 0.95 * theirs, 1.05 * theirs)
+        off = estimate(repeats(agent, "off centre"))
         what = f"How far from the middle of `{agent}`'s series a score gap falls, at the most"
-        claims.append(within("Section 5.4.5.2", what, "near 0", off, most=0.1))
-    drawn = (_of(found["auc"], "drawn") - _of(found["adc"], "drawn")).mean(axis=1)
+        yield within("Section 5.4.5.2", what, "near 0", off, most=0.1)
+    drawn = estimate(repeats("auc", "drawn") - repeats("adc", "drawn"))
     what = "Percentage points by which `adc` draws less than `auc`"
-    claims.append(within("Section 5.4.5.1", what, "1.0", estimate(drawn), least=0))
-    auc, adc = (_of(found[agent], "genes").mean(axis=1) for agent in TABLE_5_5)
+    yield within("Section 5.4.5.1", what, "1.0", drawn, least=0)
+
+    auc, adc = repeats("auc", "genes"), repeats("adc", "genes")
     genes = dict(zip(BEHAVIOURS, auc.T, strict=True))
     favoured = estimate(np.minimum(genes["reversing"], genes["switch_compensation"]))
+    what = "The lower of `auc`'s genes for reversing and for switching"
+    yield within("Section 5.4.6.1", what, "high", favoured, least=0.6)
     blocking = genes.pop("blocking")
     lowest = estimate(np.min(list(genes.values()), axis=0) - blocking)
-    alike = estimate(
-        [np.nan_to_num(np.corrcoef(*pair)[0, 1]) for pair in zip(auc, adc, strict=True)]
-    )
-    edge = estimate(_of(found["adc"], "at the edge").mean(axis=1))
-    rows = [
-        ("1", "The lower of `auc`'s genes for reversing and for switching", "high", favoured, 0.6),
-        ("1", "How far its gene for blocking ends below every other", "lowest", lowest, 0),
-        ("2", "The correlation of `adc`'s winning genes with `auc`'s", "alike", alike, 0.5),
-        ("2", "% of `adc`'s genes that end within 0.1 of 0 or 1", "many", edge, 200 * _EDGE),
-    ]
-    return claims + [within(f"Section 5.4.6.{row[0]}", *row[1:]) for row in rows]
+    what = "How far its gene for blocking ends below every other"
+    yield within("Section 5.4.6.1", what, "lowest", lowest, least=0)
+    what = "The correlation of `adc`'s winning genes with `auc`'s"
+    yield within("Section 5.4.6.2", what, "alike", correlation(zip(auc, adc, strict=True)), 0.5)
+    edge = estimate(repeats("adc", "at the edge"))
+    what = "% of `adc`'s genes that end within 0.1 of 0 or 1"
+    yield within("Section 5.4.6.2", what, "many", edge, least=200 * _EDGE)
 
 
 class RatesExperiment(Experiment):
     """Tables 5.1 to 5.5: series of 5,000 races, begun afresh or with genes and lead carried."""
 
-    name = "rates"
     paper = THESIS
     edition = 3
 
@@ -180,40 +177,42 @@ class RatesExperiment(Experiment):
         return result
 
     def tables(self, result: Result) -> dict[str, Table]:
-        def row(label: str, gaps: Sequence[float]) -> list[str]:
-            return [label, *(f"{gap:+z.0f}" for gap in gaps)]
-
         def cell(ours: Result, theirs: float) -> str:
             own, other = ours["scores"]
             return f"{own:.1f} : {other:.1f}, {ours['win gap']:+z.0f} ({theirs:+z.0f})"
 
-        rows = [
-            row("mutation rate 1, in the thesis", WIN_GAPS["5.2"][-1]),
-            row("mutation rate 1, calibrated", _of(result[_AFRESH]["5.2"], "win gap")[-1]),
-            row("auc, in the thesis", WIN_GAPS["5.1"][0]),
-            row("adc, in the thesis", WIN_GAPS["5.4"][0]),
-        ]
-        tables = {}
-        for reading in (_AFRESH, _CARRIED):
+        rows = {
+            "mutation rate 1, in the thesis": WIN_GAPS["5.2"][-1],
+            "mutation rate 1, calibrated": _of(result[_AFRESH]["5.2"], "win gap")[-1],
+            "auc, in the thesis": WIN_GAPS["5.1"][0],
+            "adc, in the thesis": WIN_GAPS["5.4"][0],
+        }
+        sweeps = {}
+        for reading in _CARRIES:
             found = result[reading]
-            rows += [row(f"{k}, {reading}", _of(found[k], "win gap").mean(axis=0)) for k in _CHOSEN]
+            for agent in _CHOSEN:
+                rows[f"{agent}, {reading}"] = _of(found[agent], "win gap").mean(axis=0)
             for table, gaps in WIN_GAPS.items():
-                cells = [
-                    [f"{rate:.1f}", *map(cell, ours, theirs)]
+                cells = {
+                    f"{rate:.1f}": map(cell, ours, theirs)
                     for rate, ours, theirs in zip(_RATES, found[table], gaps, strict=True)
-                ]
-                tables[f"{reading}-{table[-1]}"] = Table("", ["Rate", *STAND_INS], cells)
-        header = ["The slope of the speed curve", "`reverse`'s limit", "`predictive-fast`'s limit"]
-        fitted = Table("", header, [[f"{each:g}" for each in result["calibration"].values()]])
+                }
+                sweeps[f"{reading}-{table[-1]}"] = grid(["Rate", *STAND_INS], cells)
+        fitted = {
+            "The slope of the speed curve": "{slope:g}",
+            "`reverse`'s limit": "{reverse:g}",
+            "`predictive-fast`'s limit": "{fast:g}",
+        }
         return {
-            "carrying": Table("", ["Win gap", *STAND_INS], rows),
-            "calibration": fitted,
-        } | tables
+            "carrying": grid(["Win gap", *STAND_INS], rows, "{:+z.0f}".format),
+            "calibration": Table.of("", [result["calibration"]], fitted),
+            **sweeps,
+        }
 
     def claims(self, result: Result) -> list[Claim]:
-        afresh, carried = (_sweep_claims(each, result[each]) for each in (_AFRESH, _CARRIED))
+        carried = list(_sweep_claims(_CARRIED, result[_CARRIED]))
         afresh = [
             claim.because("nothing is carried") if other.verdict == AGREES else claim
-            for claim, other in zip(afresh, carried, strict=True)
+            for claim, other in zip(_sweep_claims(_AFRESH, result[_AFRESH]), carried, strict=True)
         ]
         return [*afresh, *carried, *_series_claims(result[_CARRIED])]

@@ -1,26 +1,31 @@
 """How well `rival` matches players, how it drives meanwhile, and its ladder of fixed skills."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from carrace_gym.evaluation.comparison import compare
 from carrace_gym.evaluation.habits import HUMAN
 from carrace_gym.evaluation.scores import EvaluationOptions
-from carrace_gym.experiments.experiment import OURS, Experiment, Result, table_of
+from carrace_gym.experiments.driving import METRES_A_POINT
+from carrace_gym.experiments.experiment import Experiment, Result, grid, table_of
 from carrace_gym.experiments.runner import UNSEEN, Runner
 from carrace_gym.papers.adaptive.experiments import STAND_INS, balances
 from carrace_gym.papers.humanlike.habits import habits
 from carrace_gym.reports import comparison_tables
-from carrace_gym.reports.tables import Column, Table, shown
-from carrace_gym.sim.circuits.circuit import METRES_A_PIXEL
-from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING
+from carrace_gym.reports.tables import Table, shown
 from carrace_gym.stats.estimates import estimate
 
 TUNED_ON = (*STAND_INS, "greedy", "sensible", "behavior", "humanlike", "heuristic:speed_limit=3")
 _UNSEEN = (
-    *("h1l", "h2l", "h2h", "neural", "ppo", "dqn", "tactical", "adc"),
-    *("reverse:speed_limit=3", "behavior:reversing=false"),
+    "h1l",
+    "h2l",
+    "h2h",
+    "neural",
+    "ppo",
+    "dqn",
+    "tactical",
+    "adc",
+    "reverse:speed_limit=3",
+    "behavior:reversing=false",
 )
 _CIRCUIT_PLAYERS = (
     "rival:skill=0.3",
@@ -31,14 +36,11 @@ _CIRCUIT_PLAYERS = (
 )
 _SKILLS = [f"rival:skill={step / 5:g}" for step in range(6)]
 _SEED = 2000  # no setting of `rival` was chosen by looking at these races
-_METRES_A_POINT = WAYPOINT_SPACING * METRES_A_PIXEL
 
 
 class RivalExperiment(Experiment):
     """How evenly `rival` matches 20 players, and five on circuits."""
 
-    name = "rival"
-    paper = OURS
     edition = 2
 
     def measure(self, runner: Runner) -> Result:
@@ -60,20 +62,21 @@ class RivalExperiment(Experiment):
             found = runner.evaluate("rival", player, 400, **race)
             assert found.wall_contacts is not None
             assert found.progress is not None
-            gaps = (found.scores - found.opponent_scores) * _METRES_A_POINT
+            gaps = (found.scores - found.opponent_scores) * METRES_A_POINT
+            metres = found.progress.sum() * METRES_A_POINT
             circuits[player] = {
-                "metres": float(found.opponent_score.mean * _METRES_A_POINT),
+                "metres": float(found.opponent_score.mean * METRES_A_POINT),
                 "gap": vars(estimate(abs(gaps), found.circuits)),
                 "first": float(np.mean(found.place == 1)),
-                "contacts": 1000
-                * found.wall_contacts.sum()
-                / (found.progress.sum() * _METRES_A_POINT),
+                "contacts": 1000 * found.wall_contacts.sum() / metres,
             }
         return {"field": field, "circuits": circuits}
 
     def tables(self, result: Result) -> dict[str, Table]:
-        in_the_field: dict[str, Column] = {
-            "Player": lambda each: each["player"] + (" *" if each["player"] in _UNSEEN else ""),
+        players = {
+            f"{name} *" if name in _UNSEEN else name: each for name, each in result["field"].items()
+        }
+        in_the_field = {
             "Alone": "{alone:.1f}",
             "Points": "{score[mean]:.1f} : {opponent_score[mean]:.1f}",
             "Within 4": "{within[4]:.1%}",
@@ -83,28 +86,19 @@ class RivalExperiment(Experiment):
             "Histo2 error": "{histo2:,.0f}",
         }
         on_circuits = {
-            "Player": "{player}",
             "Its metres": "{metres:,.0f}",
             "Metres apart at the end": "{gap}",
             "Rival first": "{first:.0%}",
             "Rival's contacts a km": "{contacts:.2f}",
         }
-
-        def table(ground: str, columns: Mapping[str, Column]) -> Table:
-            records = ({"player": player, **each} for player, each in result[ground].items())
-            return Table.of("", records, columns)
-
         return {
-            "rival": table("field", in_the_field),
-            "rival-on-circuits": table("circuits", on_circuits),
+            "rival": table_of("Player", players, in_the_field),
+            "rival-on-circuits": table_of("Player", result["circuits"], on_circuits),
         }
 
 
 class LadderExperiment(Experiment):
     """The ratings of `rival` at six fixed skills, among four other agents."""
-
-    name = "ladder"
-    paper = OURS
 
     def measure(self, runner: Runner) -> Result:
         agents = (*_SKILLS, "greedy", "humanlike", "behavior", "champion")
@@ -117,16 +111,11 @@ class LadderExperiment(Experiment):
         }
 
     def tables(self, result: Result) -> dict[str, Table]:
-        scores = {row[0]: row for row in comparison_tables.score_table(result["league"]).rows}
+        alone = {row[0]: row[1] for row in comparison_tables.score_table(result["league"]).rows}
         placings = comparison_tables.placing_table(result["league"])
         ratings = placings.columns([placings.header.index(each) for each in ("Agent", "Rating")])
-        rows = [
-            {
-                "Agent": name,
-                "Rating": rating,
-                "Alone": scores[name][1],
-                "Alone on circuits": shown(result["circuits"][name]) if name in _SKILLS else "",
-            }
+        rows = {
+            name: [rating, alone[name], shown(result["circuits"][name]) if name in _SKILLS else ""]
             for name, rating in ratings.rows
-        ]
-        return {"ladder": table_of(rows)}
+        }
+        return {self.name: grid(["Agent", "Rating", "Alone", "Alone on circuits"], rows)}

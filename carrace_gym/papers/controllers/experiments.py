@@ -9,7 +9,7 @@ from carrace_gym.agents.compiling import compiled
 from carrace_gym.agents.families.designed.scripted import sensible, waiting
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.evaluation.comparison import compare
-from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result
+from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result, grid
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.papers import THESIS
 from carrace_gym.papers.claims import apart, near_value
@@ -38,7 +38,6 @@ def _imagining(seen: Readings) -> int:
 class OriginalExperiment(Experiment):
     """The scripted drivers, beside the competition's own simulator and table 4.2."""
 
-    name = "original"
     paper = THESIS
     edition = 2
 
@@ -77,7 +76,6 @@ class OriginalExperiment(Experiment):
 class ControllersExperiment(Experiment):
     """The neural and the behaviour-based controller, evolved anew as in tables 4.1 and 4.3."""
 
-    name = "controllers"
     paper = THESIS
     edition = 3
 
@@ -87,20 +85,17 @@ class ControllersExperiment(Experiment):
 
         def over_seeds(agents: list[Path], opponents: Iterable[AgentLike | None]) -> Result:
             pairs = zip(agents, opponents, strict=False)
-            return vars(
-                estimate([runner.evaluate(*pair, 500, rules="ring").score.mean for pair in pairs])
-            )
+            scores = [runner.evaluate(*pair, 500, rules="ring").score.mean for pair in pairs]
+            return vars(estimate(scores))
 
-        result = {}
-        for (family, own), others in zip(runs.items(), reversed(runs.values()), strict=True):
-            scripted = (None, "greedy", "sensible", "combined")
-            opponents: list[Iterable[AgentLike | None]] = [*map(itertools.repeat, scripted), others]
-            result[family] = [over_seeds(own, each) for each in opponents]
-        return result
+        scripted = [itertools.repeat(each) for each in (None, "greedy", "sensible", "combined")]
+        return {
+            family: [over_seeds(runs[family], opponents) for opponents in (*scripted, runs[other])]
+            for family, other in itertools.permutations(runs)
+        }
 
     def tables(self, result: Result) -> dict[str, Table]:
-        rows = [[family, *map(shown, scores)] for family, scores in result.items()]
-        return {"controllers": Table("", ["Family", *TABLE_4_4], rows)}
+        return {self.name: grid(["Family", *TABLE_4_4], result, shown)}
 
     def claims(self, result: Result) -> list[Claim]:
         return [
@@ -113,7 +108,6 @@ class ControllersExperiment(Experiment):
 class LeagueExperiment(Experiment):
     """Tables 4.8 to 4.11: scores, costs and a round robin, with the bundled agents."""
 
-    name = "league"
     paper = THESIS
 
     def measure(self, runner: Runner) -> Result:

@@ -18,7 +18,6 @@ _CHOSEN = "crossover 0.8, mutation 0.2"
 class OperatorsExperiment(Experiment):
     """Sections 4.3.1 and 4.3.2: the genetic algorithm by its crossover and mutation rates."""
 
-    name = "operators"
     paper = THESIS
 
     def measure(self, runner: Runner) -> Result:

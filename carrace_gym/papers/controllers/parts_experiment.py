@@ -1,5 +1,7 @@
 """Table 4.7 of the thesis: what each of the five behaviours contributes."""
 
+import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ from carrace_gym.agents.families.designed.behavior import Behavior
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.comparison import compare
-from carrace_gym.experiments.experiment import AGREES, Claim, Experiment, Result
+from carrace_gym.experiments.experiment import AGREES, Claim, Experiment, Result, grid
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.papers import THESIS
 from carrace_gym.papers.claims import counted, near_value, within
@@ -45,26 +47,21 @@ def _gain(part: str, scores: Numbers) -> Numbers:
     return np.asarray(scores[_IS_ON[part]].mean(axis=0) - scores[~_IS_ON[part]].mean(axis=0))
 
 
-def _beside(ours: Numbers, theirs: Numbers) -> list[str]:
-    return [f"{gain:+z.2f}" for pair in zip(ours, theirs, strict=True) for gain in pair]
+def _beside(ours: Iterable[object], theirs: Iterable[object]) -> Iterable[object]:
+    return itertools.chain(*zip(ours, theirs, strict=True))
 
 
-def _reading(label: str, scores: Numbers) -> list[str]:
+def _reading(scores: Numbers) -> list[str]:
     gaps, regulated = np.abs(scores - _PUBLISHED), _IS_ON["speed_regulation"]
-    return [
-        label,
-        *(f"{_gain(part, scores)[0]:+z.1f}" for part in ("speed_regulation", "alignment")),
-        *(
-            ", ".join(f"{gap:.1f}" for gap in gaps[on].mean(axis=0))
-            for on in (regulated, ~regulated)
-        ),
-    ]
+    cells = [f"{_gain(part, scores)[0]:+z.1f}" for part in ("speed_regulation", "alignment")]
+    for rows in (regulated, ~regulated):
+        cells.append(", ".join(f"{gap:.1f}" for gap in gaps[rows].mean(axis=0)))
+    return cells
 
 
 class PartsExperiment(Experiment):
     """Table 4.7: the thesis's own genome, with each combination of its parts switched on."""
 
-    name = "parts"
     paper = THESIS
     edition = 2
 
@@ -78,20 +75,24 @@ class PartsExperiment(Experiment):
         }
 
     def tables(self, result: Result) -> dict[str, Table]:
-        rows = []
-        for bits, scores in result[_JUDGED].items():
-            rows.append([bits])
-            for ours, theirs in zip(scores, TABLE_4_7[bits], strict=True):
-                rows[-1] += [shown(ours), f"{theirs:.2f}"]
+        rows = {
+            bits: _beside(map(shown, scores), map("{:.2f}".format, TABLE_4_7[bits]))
+            for bits, scores in result[_JUDGED].items()
+        }
         means = _of(result[_JUDGED])
-        effects = [[part, *_beside(_gain(part, means), _gain(part, _PUBLISHED))] for part in PARTS]
-        readings = [_reading(label, _of(scores)) for label, scores in result.items()]
-        header = ["Controller", "Gain from regulation", "From alignment"]
-        header += ["Gaps with regulation", "Gaps without"]
+        effects = {part: _beside(_gain(part, means), _gain(part, _PUBLISHED)) for part in PARTS}
+        readings = {label: _reading(_of(scores)) for label, scores in result.items()}
+        header = [
+            "Controller",
+            "Gain from regulation",
+            "From alignment",
+            "Gaps with regulation",
+            "Gaps without",
+        ]
         return {
-            "part-effects": Table("", ["Part", *_HEADER], effects),
-            "readings": Table("", header, readings),
-            "parts": Table("", ["Parts", *_HEADER], rows),
+            "part-effects": grid(["Part", *_HEADER], effects, "{:+z.2f}".format),
+            "readings": grid(header, readings),
+            "parts": grid(["Parts", *_HEADER], rows),
         }
 
     def claims(self, result: Result) -> list[Claim]:

@@ -1,6 +1,6 @@
 """The decision maker, after Finley."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from carrace_gym.evaluation.scores import EvaluationOptions
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.merging import merge_fronts
 from carrace_gym.evolve.objective import Objective
-from carrace_gym.experiments.experiment import Claim, Experiment, Result
+from carrace_gym.experiments.experiment import Claim, Experiment, Result, grid
 from carrace_gym.experiments.runner import Runner
 from carrace_gym.io.run_folder import Run
 from carrace_gym.papers import DECISION
@@ -82,7 +82,6 @@ def _by_grip(runner: Runner, agents: dict[str, Path]) -> Result:
 class DecisionExperiment(Experiment):
     """Table 5: a network that picks a driver for each race, on held-out circuits of any grip."""
 
-    name = "decision"
     paper = DECISION
     extras = ("evolve",)
     edition = 3
@@ -119,23 +118,20 @@ class DecisionExperiment(Experiment):
         return {"rounds": results, "front": trial(members, rounds["afresh"][_GENERALIST])}
 
     def tables(self, result: Result) -> dict[str, Table]:
-        leads, scores = [], []
+        leads, scores = {}, {}
         trials = {"decision-front": trial_table(result["front"])}
         for name, found in result["rounds"].items():
-            rows = {row["name"]: row for row in found["trial"]}
-            own = (shown(found["by grip"][kind]["lead"]) for kind in _SPECIALISTS)
-            generalist = rows[_GENERALIST]
-            leads.append([name, shown(generalist["score"]), *own, shown(generalist["lead"])])
-            scores += [
-                [f"{name}: {label}", *map(shown, each["scores"])]
-                for label, each in found["by grip"].items()
-            ]
+            generalist = _row(found["trial"], _GENERALIST)
+            own = (found["by grip"][kind]["lead"] for kind in _SPECIALISTS)
+            leads[name] = [generalist["score"], *own, generalist["lead"]]
+            for label, each in found["by grip"].items():
+                scores[f"{name}: {label}"] = each["scores"]
             trials[f"decision-{name.replace(' ', '-')}"] = trial_table(found["trial"])
-        header = ["Training", "The generalist's score"]
-        header += [f"Lead of the {kind} specialist" for kind in _SPECIALISTS]
+        own = (f"Lead of the {kind} specialist" for kind in _SPECIALISTS)
+        header = ["Training", "The generalist's score", *own, "Lead of the decision maker"]
         return {
-            "specialists": Table("", [*header, "Lead of the decision maker"], leads),
-            "by-grip": Table("", ["Driver", *(f"On {k} races" for k in _SPECIALISTS)], scores),
+            "specialists": grid(header, leads, shown),
+            "by-grip": grid(["Driver", *(f"On {k} races" for k in _SPECIALISTS)], scores, shown),
             **trials,
         }
 
@@ -151,31 +147,35 @@ class DecisionExperiment(Experiment):
         ]
 
 
+def _row(trial: Sequence[Record], name: str) -> Record:
+    return next(row for row in trial if row["name"] == name)
+
+
 def _members(trial: Sequence[Record]) -> list[Record]:
     """From the worst to the best."""
     members = (row for row in trial if row["name"].startswith("member"))
     return sorted(members, key=lambda row: row["score"]["mean"])
 
 
-def _picking(trial: Sequence[Record], among: str) -> list[Claim]:
+def _picking(trial: Sequence[Record], among: str) -> Iterator[Claim]:
     """We make one decision maker, so it stands beside the mean of Finley's, and not his best."""
 
     def percent(row: Record) -> Estimate:
         return scaled(row["lead"], 100 / abs(row["score"]["mean"] or 1))
 
-    rows, what = {row["name"]: row for row in trial}, f"Picking among {among}: the lead over the"
+    what = f"Picking among {among}: the lead over the"
     theirs = 100 * (_PICKERS / _BEST_MEMBER - 1)
-    ours, ends = percent(_members(trial)[-1]), (theirs.min(), theirs.max())
-    claims = [within("Table 5", f"{what} best of them, in %", f"{theirs.mean():+.2f}", ours, *ends)]
+    ours = percent(_members(trial)[-1])
+    published = f"{theirs.mean():+.2f}"
+    yield within("Table 5", f"{what} best of them, in %", published, ours, min(theirs), max(theirs))
     for name, score in _PUBLISHED.items():
         lead = 100 * (_PICKERS.mean() / score - 1)
-        claims.append(sign("Table 5", f"{what} {name}, in %", lead, percent(rows[name])))
-    return claims
+        yield sign("Table 5", f"{what} {name}, in %", lead, percent(_row(trial, name)))
 
 
 def _worst_member(trial: Sequence[Record]) -> Claim:
     worst = _members(trial)[0]["score"]
-    (general,) = (row["score"] for row in trial if row["name"] == _GENERALIST)
+    general = _row(trial, _GENERALIST)["score"]
     margin = np.hypot(worst["margin"] or 0, general["margin"] or 0)
     lead = worst | {"mean": worst["mean"] - general["mean"], "margin": margin}
     what = "Every member of the front beats the generalist: the lead of the worst, in %"

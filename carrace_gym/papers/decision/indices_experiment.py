@@ -19,7 +19,6 @@ FINLEYS_CHOICE = "crossover 10, mutation 100"
 class IndicesExperiment(Experiment):
     """Section 4.1: NSGA-II's fronts by its distribution indices and its population."""
 
-    name = "indices"
     paper = DECISION
     extras = ("evolve",)
     edition = 2

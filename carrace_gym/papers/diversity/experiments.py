@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from carrace_gym.agents.controller import Controller
 from carrace_gym.evaluation.scores import EvaluationOptions
 from carrace_gym.evolve.front import Front, load_front
-from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result
+from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result, grid
 from carrace_gym.experiments.runner import SEED, UNSEEN, Runner
 from carrace_gym.papers import DIVERSITY
-from carrace_gym.papers.claims import sign, within
+from carrace_gym.papers.claims import correlation, sign, within
 from carrace_gym.papers.diversity.analysis import behaviour, correlations, sensor_use
 from carrace_gym.papers.diversity.family import Trees
 from carrace_gym.papers.diversity.tables import behaviour_table
@@ -24,13 +25,18 @@ from carrace_gym.stats.estimates import Estimate, estimate
 _CASES = read_variants("diversity")
 _RACE = {name: _CASES["fast"][name] for name in ("env", "circuit", "noise")}
 # How the member to study is picked from each case's front.
-_PICKS = {"careful": "min:wall_collisions", "fast": "best", "colliding": "max:car_collisions"}
-_PICKS["exploiting"] = "relative_progress"
+_PICKS = {
+    "careful": "min:wall_collisions",
+    "fast": "best",
+    "colliding": "max:car_collisions",
+    "exploiting": "relative_progress",
+}
 _KEPT_PROGRESS = 0.4
 _ATTEMPTS = {
     "first attempt": ["progress", "min:wall_collisions"],
     "second attempt": ["progress", "min:wall_collisions", "min:steering_changes"],
 }
+_OF_THE_CLEANEST = ("progress", "wall_collisions")
 _DRIVERS = ("careful", "fast", "ramming")
 _GROUNDS: dict[str, CircuitsLike] = {"bundled": list(DESIGNS), "unseen": UNSEEN}
 # Table I of Agapitos et al., "Generating Diverse Opponents with Multiobjective Evolution". For each
@@ -42,10 +48,19 @@ def _figures(front: Front) -> dict[str, list[float]]:
     return {k: [round(m.figures[k], 1) for m in front.members] for k in front.metric_names}
 
 
+def _measures(runner: Runner, agent: Controller) -> dict[str, float]:
+    found = behaviour(agent, "follower-v0", **_RACE, **runner.races(200))
+    return {name: each.mean for name, each in found.items()}
+
+
+def _correlation(runs: list[Result], command: str, reading: str) -> Estimate:
+    """The mean correlation over the runs. A command that never changes counts as 0."""
+    return estimate([run["correlations"][command][reading] or 0 for run in runs])
+
+
 class FrontsExperiment(Experiment):
     """Section IV: four fronts of expression trees, and what their drivers go by."""
 
-    name = "diversity"
     paper = DIVERSITY
     extras = ("evolve",)
     edition = 2
@@ -60,22 +75,17 @@ class FrontsExperiment(Experiment):
         front = load_front(run)
         agent = front.pick(_PICKS[case], _KEPT_PROGRESS)
         assert isinstance(agent.family, Trees)
-        measures = behaviour(agent, "follower-v0", **_RACE, **runner.races(200))
         found = correlations(agent, "follower-v0", runner.size(50, 4), seed=SEED, **_RACE)
         return {
             "front": _figures(front),
             "use": sensor_use(member.agent for member in front.members),
             "formulas": agent.family.formulas(agent.genome),
-            "measures": {name: each.mean for name, each in measures.items()},
+            "measures": _measures(runner, agent),
             "correlations": {
                 command: {name: each[name] for name in agent.family.inputs}
                 for command, each in found.items()
             },
         }
-
-    def _correlation(self, runs: list[Result], command: str, reading: str) -> Estimate:
-        """The mean correlation over the runs. A command that never changes counts as 0."""
-        return estimate([run["correlations"][command][reading] or 0 for run in runs])
 
     def tables(self, result: Result) -> dict[str, Table]:
         measures = {
@@ -86,19 +96,14 @@ class FrontsExperiment(Experiment):
             for case, runs in result.items()
         }
         commands = [(case, command) for case in result for command in ("drive", "steer")]
-        rows = [
-            [
-                reading,
-                *(
-                    f"{self._correlation(result[case], command, reading).mean:+.2f}"
-                    for case, command in commands
-                ),
-            ]
+        rows = {
+            reading: [_correlation(result[case], command, reading) for case, command in commands]
             for reading in result["fast"][0]["use"]
-        ]
+        }
+        header = ["Reading", *map(", ".join, commands)]
         return {
             "cases": behaviour_table(measures),
-            "correlations": Table("", ["Reading", *map(", ".join, commands)], rows),
+            "correlations": grid(header, rows, "{0.mean:+.2f}".format),
         }
 
     def plots(self, result: Result) -> Plots:
@@ -123,9 +128,7 @@ class FrontsExperiment(Experiment):
         for (case, runs), published in zip(result.items(), CORRELATIONS, strict=True):
             for (command, reading), theirs in zip(pairs, published, strict=True):
                 what = f"The sign of r for {command} and `{reading}`, {case}"
-                claims.append(
-                    sign("Table I", what, theirs, self._correlation(runs, command, reading))
-                )
+                claims.append(sign("Table I", what, theirs, _correlation(runs, command, reading)))
         # Each of these drivers is said to run into the other car, which takes a step in contact.
         for section, case in (("IV-A", "colliding"), ("IV-B", "exploiting")):
             contact = estimate([run["measures"]["car_collisions"] for run in result[case]])
@@ -137,7 +140,6 @@ class FrontsExperiment(Experiment):
 class WallsExperiment(Experiment):
     """Section IV-A: the paper's first two attempts at a driver that keeps off the walls."""
 
-    name = "walls"
     paper = DIVERSITY
     extras = ("evolve",)
 
@@ -148,19 +150,15 @@ class WallsExperiment(Experiment):
 
     def _studied(self, runner: Runner, run: Path) -> Result:
         front = load_front(run)
-        cleanest = front.pick(_PICKS["careful"], _KEPT_PROGRESS)
-        measures = behaviour(cleanest, "follower-v0", **_RACE, **runner.races(200))
-        return {
-            "front": _figures(front),
-            "cleanest": {name: measures[name].mean for name in ("progress", "wall_collisions")},
-        }
+        measures = _measures(runner, front.pick(_PICKS["careful"], _KEPT_PROGRESS))
+        return {"front": _figures(front), "cleanest": {k: measures[k] for k in _OF_THE_CLEANEST}}
 
     def tables(self, result: Result) -> dict[str, Table]:
-        rows = [
-            [case, *(str(_of_the_cleanest(runs, name)) for name in runs[0]["cleanest"])]
+        rows = {
+            case: [_of_the_cleanest(runs, name) for name in _OF_THE_CLEANEST]
             for case, runs in result.items()
-        ]
-        return {self.name: Table("", ["Attempt", "progress", "wall_collisions"], rows)}
+        }
+        return {self.name: grid(["Attempt", *_OF_THE_CLEANEST], rows)}
 
     def claims(self, result: Result) -> list[Claim]:
         claims = []
@@ -170,9 +168,9 @@ class WallsExperiment(Experiment):
             claims.append(within("Section IV-A", what, "it crashes", walls, least=0.5))
         fronts = [run["front"] for run in result["second attempt"]]
         for one, other in itertools.combinations(fronts[0], 2):
-            found = [np.nan_to_num(np.corrcoef(each[one], each[other])[0, 1]) for each in fronts]
+            found = correlation((each[one], each[other]) for each in fronts)
             what = f"The sign of r for `{one}` and `{other}` over the second attempt's front"
-            claims.append(within("Figure 1 (b) to (d)", what, "positive", estimate(found), least=0))
+            claims.append(within("Figure 1 (b) to (d)", what, "positive", found, least=0))
         return claims
 
 
@@ -183,7 +181,6 @@ def _of_the_cleanest(runs: list[Result], measure: str) -> Estimate:
 class DriversExperiment(Experiment):
     """The bundled `careful`, `fast` and `ramming`, against `follower-v0` on fresh races."""
 
-    name = "drivers"
     paper = DIVERSITY
 
     def measure(self, runner: Runner) -> Result:

@@ -11,8 +11,15 @@ Tree: TypeAlias = list[float]
 
 # Each function's count of arguments, and how it is printed.
 FUNCTIONS = (
-    *((2, "({} + {})"), (2, "({} - {})"), (2, "({} * {})"), (2, "div({}, {})")),
-    *((2, "min({}, {})"), (2, "max({}, {})"), (1, "sin({})"), (1, "cos({})"), (1, "tanh({})")),
+    (2, "({} + {})"),
+    (2, "({} - {})"),
+    (2, "({} * {})"),
+    (2, "div({}, {})"),
+    (2, "min({}, {})"),
+    (2, "max({}, {})"),
+    (1, "sin({})"),
+    (1, "cos({})"),
+    (1, "tanh({})"),
 )
 # A node below the first function's code is a constant.
 FIRST_FUNCTION, FIRST_INPUT = 1000, 2000
@@ -21,11 +28,11 @@ ADD, SUBTRACT, MULTIPLY, DIVIDE, MIN, MAX, SIN, COS, TANH = range(
 )
 DEEPEST = 17  # levels, of which the root is the first
 
-_ARITIES = {float(FIRST_FUNCTION + index): arity for index, (arity, _) in enumerate(FUNCTIONS)}
+ARITIES = {float(FIRST_FUNCTION + index): arity for index, (arity, _) in enumerate(FUNCTIONS)}
 
 
 def arity(node: float) -> int:
-    return _ARITIES.get(node, 0)
+    return ARITIES.get(node, 0)
 
 
 def subtree_end(tree: Sequence[float], start: int = 0) -> int:
@@ -41,7 +48,7 @@ def subtree_end(tree: Sequence[float], start: int = 0) -> int:
 def depth(tree: Sequence[float]) -> int:
     below: list[int] = []
     for node in reversed(tree):
-        count = _ARITIES.get(node, 0)
+        count = ARITIES.get(node, 0)
         if count == 0:
             below.append(1)
         else:
@@ -81,7 +88,7 @@ class Grammar:
         return rows.ravel()
 
     def check(self, tree: Tree) -> None:
-        symbols = {node for node in tree if node >= FIRST_FUNCTION} - _ARITIES.keys()
+        symbols = {node for node in tree if node >= FIRST_FUNCTION} - ARITIES.keys()
         if unknown := symbols.difference(range(FIRST_INPUT, FIRST_INPUT + self.inputs)):
             raise ValueError(f"the node {unknown.pop():g} is no constant, function or input.")
         if depth(tree) > DEEPEST:

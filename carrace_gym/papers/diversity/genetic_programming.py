@@ -1,8 +1,8 @@
 """Genetic programming under NSGA-II, after section II-D of Agapitos et al."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import numpy as np
 
@@ -12,13 +12,24 @@ from carrace_gym.papers.diversity import expressions as ex
 from carrace_gym.papers.diversity.expressions import Tree
 from carrace_gym.validation.checks import between, whole_number
 
+Option = TypeVar("Option")
+
 _CONSTANT_SHARE = 0.25  # of the leaves
 _CONSTANT_STEP = 0.1
 _LARGEST_CONSTANT = 100.0
 _GROWN_DEPTH = 3
 _LAST_GENERATIONS, _TOURNAMENT_GROWTH = 10, 1.2
-_FUNCTIONS = [float(ex.FIRST_FUNCTION + index) for index in range(len(ex.FUNCTIONS))]
+_FUNCTIONS = list(ex.ARITIES)
 _WITH_ARITY = {count: [each for each in _FUNCTIONS if ex.arity(each) == count] for count in (1, 2)}
+
+
+def _subtree(tree: Tree, at: int) -> Tree:
+    return tree[at : ex.subtree_end(tree, at)]
+
+
+def _grafted(tree: Tree, at: int, subtree: Tree) -> Tree:
+    """The tree, with this subtree in place of the one that begins at `at`."""
+    return tree[:at] + subtree + tree[ex.subtree_end(tree, at) :]
 
 
 class TreeBuilder:
@@ -27,16 +38,23 @@ class TreeBuilder:
     def __init__(self, inputs: int, random: np.random.Generator) -> None:
         self._inputs, self._random = inputs, random
         self.mutations: tuple[Callable[[Tree], Tree], ...] = (
-            *(self.one_node, self.all_nodes, self.swap),
-            *(self.grow, self.truncate, self.nudge),
+            self.one_node,
+            self.all_nodes,
+            self.swap,
+            self.grow,
+            self.truncate,
+            self.nudge,
         )
 
     def _below(self, count: int) -> int:
         return int(count * self._random.random())
 
+    def _one_of(self, options: Sequence[Option]) -> Option:
+        return options[self._below(len(options))]
+
     def _node(self, arity: int) -> float:
         if arity:
-            return _WITH_ARITY[arity][self._below(len(_WITH_ARITY[arity]))]
+            return self._one_of(_WITH_ARITY[arity])
         if self._random.random() < _CONSTANT_SHARE:
             return round(self._random.uniform(-2, 2), 3)
         return float(ex.FIRST_INPUT + self._below(self._inputs))
@@ -45,13 +63,13 @@ class TreeBuilder:
         """A full tree has all its leaves at `depth`; in another, any node may be a leaf."""
         if depth == 1 or not (full or root or self._random.random() < 0.5):
             return [self._node(0)]
-        function = _FUNCTIONS[self._below(len(_FUNCTIONS))]
+        function = self._one_of(_FUNCTIONS)
         below = (self.tree(depth - 1, full, root=False) for _ in range(ex.arity(function)))
         return [function, *(node for branch in below for node in branch)]
 
     def _place(self, tree: Tree, wanted: Callable[[float], bool]) -> int | None:
         places = [index for index, node in enumerate(tree) if wanted(node)]
-        return places[self._below(len(places))] if places else None
+        return self._one_of(places) if places else None
 
     def one_node(self, tree: Tree) -> Tree:
         at = self._below(len(tree))
@@ -60,38 +78,32 @@ class TreeBuilder:
     def all_nodes(self, tree: Tree) -> Tree:
         """Replace every node of one subtree."""
         at = self._below(len(tree))
-        end = ex.subtree_end(tree, at)
-        return [*tree[:at], *(self._node(ex.arity(node)) for node in tree[at:end]), *tree[end:]]
+        return _grafted(tree, at, [self._node(ex.arity(node)) for node in _subtree(tree, at)])
 
     def swap(self, tree: Tree) -> Tree:
         if (at := self._place(tree, lambda node: ex.arity(node) == 2)) is None:
             return tree
-        middle = ex.subtree_end(tree, at + 1)
-        end = ex.subtree_end(tree, middle)
-        return [*tree[: at + 1], *tree[middle:end], *tree[at + 1 : middle], *tree[end:]]
+        first = _subtree(tree, at + 1)
+        second = _subtree(tree, at + 1 + len(first))
+        return _grafted(tree, at, [tree[at], *second, *first])
 
     def grow(self, tree: Tree) -> Tree:
         """A new subtree takes the place of a node, which becomes one of its leaves."""
         at = self._below(len(tree))
         grown = self.tree(_GROWN_DEPTH, full=False)
         leaf = self._place(grown, lambda node: ex.arity(node) == 0) or 0
-        end = ex.subtree_end(tree, at)
-        return [*tree[:at], *grown[:leaf], *tree[at:end], *grown[leaf + 1 :], *tree[end:]]
+        return _grafted(tree, at, _grafted(grown, leaf, _subtree(tree, at)))
 
     def truncate(self, tree: Tree) -> Tree:
         if (at := self._place(tree, lambda node: ex.arity(node) > 0)) is None:
             return tree
-        return [*tree[:at], self._node(0), *tree[ex.subtree_end(tree, at) :]]
+        return _grafted(tree, at, [self._node(0)])
 
     def nudge(self, tree: Tree) -> Tree:
         if (at := self._place(tree, lambda node: node < ex.FIRST_FUNCTION)) is None:
             return tree
         constant = round(self._random.normal(tree[at], _CONSTANT_STEP), 3)
-        return [
-            *tree[:at],
-            max(-_LARGEST_CONSTANT, min(constant, _LARGEST_CONSTANT)),
-            *tree[at + 1 :],
-        ]
+        return _grafted(tree, at, [max(-_LARGEST_CONSTANT, min(constant, _LARGEST_CONSTANT))])
 
 
 @dataclass(kw_only=True)

@@ -98,18 +98,19 @@ def believability(key: Path, files: Iterable[Path]) -> Believability:
     """
     study, clips = _read_key(key)
     experience, ratings = _read_ratings(files, study, clips)
-    raters = sorted(experience)
     rows: list[DriverIndex] = []
     for driver in dict.fromkeys(clip["driver"] for clip in clips.values()):
-        own = [(who, r) for (who, clip), r in ratings.items() if clips[clip]["driver"] == driver]
+        own = [
+            ((5 - rating) / 4, experience[rater], rater)
+            for (rater, clip), rating in ratings.items()
+            if clips[clip]["driver"] == driver
+        ]
         index, interval = None, None
         if own:
-            judges = [raters.index(who) for who, _ in own]
-            shares = [(5 - r) / 4 for _, r in own]
-            weights = [experience[who] for who, _ in own]
+            shares, weights, raters = zip(*own, strict=True)
             index = float(np.average(shares, weights=weights))
-            interval = share_interval(shares, weights, judges)
+            interval = share_interval(shares, weights, raters)
         rows.append({"driver": driver, "index": index, "interval": interval, "ratings": len(own)})
     rows.sort(key=lambda row: (-(row["index"] or 0), row["driver"]))
-    confidence = sum(experience.values()) / len(raters) / 5
-    return {"raters": len(raters), "confidence": confidence, "drivers": rows}
+    confidence = sum(experience.values()) / len(experience) / 5
+    return {"raters": len(experience), "confidence": confidence, "drivers": rows}

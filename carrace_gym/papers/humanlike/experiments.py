@@ -1,6 +1,7 @@
 """Human-like driving: chapter 6 of the thesis."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from carrace_gym.agents.interface import AgentLike
 from carrace_gym.evaluation.habits import HUMAN, Habits, target_habits
 from carrace_gym.evolve.front import load_front
 from carrace_gym.evolve.metrics import HISTOGRAMS
-from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result
+from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result, grid
 from carrace_gym.experiments.runner import Races, Runner
 from carrace_gym.papers import THESIS
 from carrace_gym.papers.claims import apart, lead, within
@@ -22,9 +23,10 @@ from carrace_gym.runs.recipes import read_recipe, read_variants
 from carrace_gym.sim.tracks import TRACKS
 from carrace_gym.stats.estimates import estimate
 
-_RECIPE = read_recipe("builtin:thesis-front")
+RECIPE = read_recipe("builtin:thesis-front")
 COMPETENT = 15  # the lowest score of the thesis's player
 _FULL_NOISE = "both, with growth"
+_COMPARED = ("none", _FULL_NOISE)  # by the claims, so they get more runs
 _NOISES = read_variants("noise")
 TABLE_6_5 = {"h1l": 18.0, "h2l": 17.4, "h1h": 20.6, "h2h": 20.7}  # scores on the training track
 _SECTION = "Section 6.6.3"
@@ -33,9 +35,16 @@ _LIKEST = {"h1l": ("0.86", "17"), "h2l": ("0.90", "7")}
 _WORST = np.array([0.0, 6.0])  # the hypervolume's corner: no points, and an error of a million
 
 
-def habits_on(track: str, agent: AgentLike, races: Races) -> Habits:
+def _habits_on(track: str, agent: AgentLike, races: Races) -> Habits:
     """From both seats, as a run evolves it: with no noise, one seat is only one race."""
     return habits(agent, waypoints=track, seat="random", **races)
+
+
+def on_its_track(agent: AgentLike, histogram: str, races: Races) -> dict[str, float]:
+    """Its score, and its error on that histogram, on the track that it was evolved on."""
+    found = _habits_on(RECIPE["waypoints"], agent, races).mean()
+    error = found.errors(HUMAN["human"])[HISTOGRAMS.index(histogram)]
+    return {"score": float(found.score), histogram: float(error)}
 
 
 def front_ends(histogram: str, runs: Iterable[Path], least: float) -> dict[str, Controller]:
@@ -49,28 +58,27 @@ def front_ends(histogram: str, runs: Iterable[Path], least: float) -> dict[str, 
 
 def _on_each_track(runner: Runner, agent: AgentLike) -> list[list[Result]]:
     """For each track: its score, and its errors on Histo1 and Histo2."""
-    found = (habits_on(track, agent, runner.races(200)) for track in TRACKS)
+    found = (_habits_on(track, agent, runner.races(200)) for track in TRACKS)
     figures = ((each.score, *each.errors(HUMAN["human"])) for each in found)
     return [[vars(estimate(figure)) for figure in own] for own in figures]
 
 
-def _generalisation(tracks: Result, how: str) -> list[Claim]:
+def _generalisation(tracks: Result, how: str) -> Iterator[Claim]:
     """As in the thesis, there is one driver of each kind. The intervals are over tracks 2 to 5."""
-    claims, errors = [], []
+    errors = []
     for name, (share, error) in _LIKEST.items():
         scores, own, _ = np.transpose([[each["mean"] for each in row] for row in tracks[name]])
         errors.append(own[1:] / 1000)
         what = f"{name.upper()}, {how}: the share of its score on track 1 that it has on the others"
-        claims.append(within(_SECTION, what, share, estimate(scores[1:] / (scores[0] or 1)), 0.75))
+        yield within(_SECTION, what, share, estimate(scores[1:] / (scores[0] or 1)), 0.75)
         what = f"{name.upper()}, {how}: its Histo1 error on the others, in thousands"
-        claims.append(within(_SECTION, what, error, estimate(errors[-1]), most=100))
-    return [*claims, lead(_SECTION, f"Thousands by which H2L errs less than H1L, {how}", *errors)]
+        yield within(_SECTION, what, error, estimate(errors[-1]), most=100)
+    yield lead(_SECTION, f"Thousands by which H2L errs less than H1L, {how}", *errors)
 
 
 class HabitsExperiment(Experiment):
     """The action histograms of the bundled drivers, beside those of the thesis's player."""
 
-    name = "habits"
     paper = THESIS
     edition = 2
 
@@ -84,15 +92,11 @@ class HabitsExperiment(Experiment):
         }
 
     def tables(self, result: Result) -> dict[str, Table]:
-        rows = [
-            [
-                name,
-                f"{each['score']:.1f}",
-                *(f"{e:,.0f}" for e in target_habits(each).errors(HUMAN["human"])),
-            ]
-            for name, each in result["alone"].items()
-        ]
-        return {"habits": Table("", ["Driver", "Score", "Histo1 error", "Histo2 error"], rows)}
+        rows = {}
+        for name, each in result["alone"].items():
+            histo1, histo2 = target_habits(each).errors(HUMAN["human"])
+            rows[name] = f"{each['score']:.1f}", f"{histo1:,.0f}", f"{histo2:,.0f}"
+        return {self.name: grid(["Driver", "Score", "Histo1 error", "Histo2 error"], rows)}
 
     def plots(self, result: Result) -> Plots:
         from carrace_gym.papers.humanlike.plots import habits_plot  # needs the render extra
@@ -115,20 +119,17 @@ def _volumes(runs: Iterable[Result]) -> list[float]:
 class NoiseExperiment(Experiment):
     """Section 6.6: fronts with and without sensor noise, and their ends on unseen tracks."""
 
-    name = "noise"
     paper = THESIS
     extras = ("evolve",)
     edition = 3
 
     def measure(self, runner: Runner) -> Result:
         variants = {
-            f"{histogram}, {noise}": _RECIPE | own | {"objectives": ["score", histogram]}
+            f"{histogram}, {noise}": RECIPE | own | {"objectives": ["score", histogram]}
             for histogram in HISTOGRAMS
             for noise, own in _NOISES.items()
         }
-        # The claim compares only these two.
-        compared = ("none", _FULL_NOISE)
-        runs = runner.runs(variants, {k: 16 if k.endswith(compared) else 6 for k in variants})
+        runs = runner.runs(variants, {k: 16 if k.endswith(_COMPARED) else 6 for k in variants})
         fronts = {
             histogram: {
                 noise: [
@@ -141,7 +142,7 @@ class NoiseExperiment(Experiment):
         agents: dict[str, AgentLike] = {}
         for histogram in HISTOGRAMS:
             agents |= front_ends(histogram, runs[f"{histogram}, {_FULL_NOISE}"], COMPETENT)
-        alone = runner.runs({"score only": _RECIPE | {"objectives": ["score"]}}, seeds=1)
+        alone = runner.runs({"score only": RECIPE | {"objectives": ["score"]}}, seeds=1)
         agents["score only"] = alone["score only"][0]
         tracks = {name: _on_each_track(runner, agent) for name, agent in agents.items()}
         return {"fronts": fronts, "tracks": tracks}
@@ -152,36 +153,27 @@ class NoiseExperiment(Experiment):
 
         points = []
         for member in load_front(run).members:
-            found = habits_on(TRACKS[0], member.agent, runner.races(50)).mean()
-            error = found.errors(HUMAN["human"])[HISTOGRAMS.index(histogram)]
-            points.append((round(float(error)), round(float(found.score), 2)))
+            found = on_its_track(member.agent, histogram, runner.races(50))
+            points.append((round(found[histogram]), round(found["score"], 2)))
         errors, scores = np.transpose(points)
         volume = HV(ref_point=_WORST)(np.c_[-scores, np.log10(1 + errors)])
         return {"hypervolume": round(float(volume), 3), "points": points}
 
     def tables(self, result: Result) -> dict[str, Table]:
-        volumes = []
-        for noise in _NOISES:
-            volumes.append([noise])
-            for runs in result["fronts"].values():
+        def cell(figures: list[Result]) -> str:
+            score, histo1, histo2 = (each["mean"] for each in figures)
+            return f"{score:.1f}; {histo1 / 1e3:.0f}k, {histo2 / 1e3:.0f}k"
+
+        volumes: dict[str, list[object]] = defaultdict(list)
+        for runs in result["fronts"].values():
+            for noise in _NOISES:
                 own = _volumes(runs[noise])
                 p = scipy.stats.mannwhitneyu(own, _volumes(runs["none"])).pvalue
-                volumes[-1] += [str(estimate(own)), "" if noise == "none" else f"{p:.3f}"]
-        tracks = [
-            [
-                name,
-                *(
-                    f"{s['mean']:.1f}; {one['mean'] / 1e3:.0f}k, {two['mean'] / 1e3:.0f}k"
-                    for s, one, two in cells
-                ),
-            ]
-            for name, cells in result["tracks"].items()
-        ]
+                volumes[noise] += [estimate(own), "" if noise == "none" else f"{p:.3f}"]
+        tracks = ["Track 1 (training)", "Track 2", "Track 3", "Track 4", "Track 5"]
         return {
-            "noise": Table("", ["Noise", "Histo1 front", "p", "Histo2 front", "p"], volumes),
-            "tracks": Table(
-                "", ["Driver", "Track 1 (training)", *(f"Track {n}" for n in range(2, 6))], tracks
-            ),
+            "noise": grid(["Noise", "Histo1 front", "p", "Histo2 front", "p"], volumes),
+            "tracks": grid(["Driver", *tracks], result["tracks"], cell),
         }
 
     def plots(self, result: Result) -> Plots:
@@ -193,7 +185,7 @@ class NoiseExperiment(Experiment):
 
         return {
             f"fronts-{histogram}": plots.front_plot(
-                {f"noise: {noise}": members(histogram, noise) for noise in ("none", _FULL_NOISE)},
+                {f"noise: {noise}": members(histogram, noise) for noise in _COMPARED},
                 ["score", histogram],
             )
             for histogram in HISTOGRAMS

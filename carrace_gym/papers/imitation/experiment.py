@@ -1,7 +1,5 @@
 """Player imitation, after van Hoorn et al. The players are synthetic."""
 
-import dataclasses
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,7 +11,7 @@ from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.demonstrations import Demonstrations, demonstrations
 from carrace_gym.evaluation.scores import EvaluationOptions, evaluate
 from carrace_gym.evolve.front import load_front
-from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result, table_of
+from carrace_gym.experiments.experiment import Claim, Experiment, Plots, Result, grid, table_of
 from carrace_gym.experiments.runner import SEED, Runner
 from carrace_gym.papers import IMITATION
 from carrace_gym.papers.claims import apart, within
@@ -25,10 +23,11 @@ from carrace_gym.papers.imitation.runs import (
     COMMANDS,
     DISTANCE,
     ENV,
-    METHODS,
     SEEDED,
     THREE,
     Folders,
+    across,
+    away,
     evolved,
     progress_of,
     recorded,
@@ -57,9 +56,9 @@ def _lap(agent: AgentLike, circuit: str) -> LapProfile:
     return lap_profile(solo_race(agent, circuit, SEED))
 
 
-def _shown(folder: Path, player: AgentLike, seeds: Iterable[int]) -> Demonstrations:
-    files = [file for seed in seeds for file in recorded(folder, player, seed)]
-    return demonstrations(load_recordings(files), LAYOUT)
+def _shown(player: AgentLike, seeds: Iterable[int]) -> Demonstrations:
+    with recorded(player, seeds) as files:
+        return demonstrations(load_recordings(files), LAYOUT)
 
 
 def _driver_of(method: str, run: Path, player: AgentLike, circuit: str) -> Agent:
@@ -77,33 +76,27 @@ def _driver_of(method: str, run: Path, player: AgentLike, circuit: str) -> Agent
 class ImitationExperiment(Experiment):
     """Tables II to VII: Elman networks evolved on distance, on a driver's commands, and on both."""
 
-    name = "imitation"
     paper = IMITATION
     extras = ("evolve",)
     edition = 3
 
     def measure(self, runner: Runner) -> Result:
-        distance = evolved(runner, [DISTANCE], (), 1)
+        distance = evolved(runner, [DISTANCE])
         # The careful players' results lie near the claims' limits, so they get twice the runs.
         return {
             "styles": {
                 style: self._imitated(runner, player, distance, 2 if "careful" in style else 1)
                 for style, player in players(runner).items()
             },
-            "across": [
-                [[progress_of(runner, run, each) for each in CIRCUITS] for run in runs]
-                for runs in distance.values()
-            ],
+            "across": across(runner, distance.values()),
         }
 
     def _imitated(self, runner: Runner, player: AgentLike, distance: Folders, times: int) -> Result:
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            lessons = range(1, 1 + runner.size(_LESSONS, 1))
-            unseen, taught = _shown(folder, player, [SEED]), _shown(folder, player, lessons)
-            race = {} if unseen.sticks is None else {"actions": "continuous"}
-            recordings = recorded(folder, player, 0)
-            runs = evolved(runner, list(METHODS)[1:], recordings, times, **race)
+        unseen = _shown(player, [SEED])
+        taught = _shown(player, range(1, 1 + runner.size(_LESSONS, 1)))
+        race = {} if unseen.sticks is None else {"actions": "continuous"}
+        with recorded(player, [0]) as recordings:
+            runs = evolved(runner, [COMMANDS, THREE, SEEDED], recordings, times, **race)
         own_laps = {circuit: _lap(player, circuit) for circuit in CIRCUITS}
         own_progress = {circuit: progress_of(runner, player, circuit) for circuit in CIRCUITS}
         drawn = {"the player": own_laps[CIRCUITS[0]]}
@@ -145,30 +138,23 @@ class ImitationExperiment(Experiment):
         }
 
     def tables(self, result: Result) -> dict[str, Table]:
-        styles = result["styles"].items()
-        errors = [
-            {
-                "Player: method": f"{style}: {method}",
-                "Share of its progress": _mean(runs, "of the player"),
-                "Steering error": _mean(runs, "steering"),
-                "Pedal error": _mean(runs, "pedals"),
-            }
-            for style, found in styles
+        styles = result["styles"]
+        errors = {
+            f"{style}: {method}": [_mean(runs, k) for k in ("of the player", "steering", "pedals")]
+            for style, found in styles.items()
             for method, runs in found["drivers"].items()
-        ]
-        across = [
-            [f"Evolved on {circuit}", *(f"{mean:.1f}" for mean in np.mean(runs, axis=0))]
+        }
+        header = ["Player: method", "Share of its progress", "Steering error", "Pedal error"]
+        progress = {
+            f"Evolved on {circuit}": np.mean(runs, axis=0)
             for circuit, runs in zip(CIRCUITS, result["across"], strict=True)
-        ]
-        across += [
-            [f"Player: {style}", *(f"{each:.1f}" for each in found["player"])]
-            for style, found in styles
-        ]
+        }
+        progress |= {f"Player: {style}": found["player"] for style, found in styles.items()}
         return {
-            "players": table_of([_floors(style, found) for style, found in styles]),
-            "imitators": table_of(errors),
-            "own-driving": table_of([_own_driving(style, found) for style, found in styles]),
-            "train-on-one": Table("", ["Progress", *CIRCUITS], across),
+            "players": _floors_table(styles),
+            "imitators": grid(header, errors),
+            "own-driving": _own_driving_table(styles),
+            "train-on-one": grid(["Progress", *CIRCUITS], progress, "{:.1f}".format),
         }
 
     def plots(self, result: Result) -> Plots:
@@ -182,14 +168,11 @@ class ImitationExperiment(Experiment):
     def claims(self, result: Result) -> list[Claim]:
         styles = result["styles"].items()
         claims = [each for name, found in styles for each in _claims(name, found["drivers"])]
-        table = np.array(result["across"])
-        shares = table / table.mean(axis=1).diagonal().clip(1)
-        away = estimate(shares.swapaxes(1, 2)[~np.eye(len(table), dtype=bool)].mean(axis=0))
         what = "On another track: the share of the local driver's distance"
         reason = "they are people in TORCS, and ours are programs"
         return [
             *claims,
-            within("Table II", what, "0.28 to 0.33", away, most=0.5),
+            within("Table II", what, "0.28 to 0.33", away(result["across"]), most=0.5),
             apart("Table I", "The players' distances", "4,004 to 5,100 m", "", reason),
         ]
 
@@ -239,37 +222,50 @@ def _claims(player: str, drivers: dict[str, _Runs]) -> list[Claim]:
     return claims
 
 
-def _floors(style: str, found: Result) -> dict[str, str]:
-    """How much of one player's steering error each kind of fit leaves."""
-    drivers = found["drivers"]
+def _left_at_its_pace(drivers: dict[str, _Runs]) -> Estimate:
     usual = _usual(drivers, "furthest's steering")
-    at_its_pace = [run["steering"] / usual[k] for run in drivers[THREE] for k in run["furthest"]]
-    return {
-        "Player": style,
-        "Steering changes a second": f"{found['changes']:.1f}",
-        "Error of never steering": f"{found['straight on']:.3f}",
-        "Of a large network": f"{found['large network']:.3f}",
-        "Of an Elman, by backpropagation": f"{found['fitted']:.3f}",
-        "Of an Elman, evolved": _mean(drivers[COMMANDS], "steering"),
-        "Share left by the fastest member": str(_share(drivers, THREE, "furthest's steering")),
-        "By the member at the player's pace": str(estimate(at_its_pace)),
-    }
+    return estimate([run["steering"] / usual[k] for run in drivers[THREE] for k in run["furthest"]])
 
 
-def _own_driving(style: str, found: Result) -> dict[str, str]:
-    runs = found["drivers"][SEEDED]
-    return {
-        "Player": style,
-        "Imitators that lap": f"{sum(run['lap time'] is not None for run in runs)} of {len(runs)}",
-        "Lap time, as a share of the player's": _mean(runs, "lap time"),
-        "Gap in line, in road widths": _mean(runs, "line"),
-        "Gap in speed, km/h": _mean(runs, "speed"),
+def _floors_table(styles: Result) -> Table:
+    """How much of each player's steering error each kind of fit leaves."""
+    records = {
+        style: {
+            **found,
+            "evolved": _mean(found["drivers"][COMMANDS], "steering"),
+            "fastest": _share(found["drivers"], THREE, "furthest's steering"),
+            "paced": _left_at_its_pace(found["drivers"]),
+        }
+        for style, found in styles.items()
     }
+    columns = {
+        "Steering changes a second": "{changes:.1f}",
+        "Error of never steering": "{straight on:.3f}",
+        "Of a large network": "{large network:.3f}",
+        "Of an Elman, by backpropagation": "{fitted:.3f}",
+        "Of an Elman, evolved": "{evolved}",
+        "Share left by the fastest member": "{fastest}",
+        "By the member at the player's pace": "{paced}",
+    }
+    return table_of("Player", records, columns)
+
+
+def _own_driving_table(styles: Result) -> Table:
+    means = {
+        "Lap time, as a share of the player's": "lap time",
+        "Gap in line, in road widths": "line",
+        "Gap in speed, km/h": "speed",
+    }
+    rows = {}
+    for style, found in styles.items():
+        runs = found["drivers"][SEEDED]
+        lapping = sum(run["lap time"] is not None for run in runs)
+        rows[style] = [f"{lapping} of {len(runs)}", *(_mean(runs, k) for k in means.values())]
+    return grid(["Player", "Imitators that lap", *means], rows)
 
 
 def _plain(lap: LapProfile) -> dict[str, list[float | None]]:
-    arrays = {name: each for name, each in dataclasses.asdict(lap).items() if name != "seconds"}
     return {
-        name: [None if np.isnan(value) else round(value, 2) for value in each.tolist()]
-        for name, each in arrays.items()
+        name: [None if np.isnan(value) else round(value, 2) for value in values.tolist()]
+        for name, values in (("line", lap.line), ("speed", lap.speed))
     }

@@ -11,8 +11,17 @@ from carrace_gym.evolve.front import load_front
 from carrace_gym.io.files import check_outputs
 from carrace_gym.reports.tables import metric_table
 
-_SHOWN = ("score", "top_speed", "steering_changes", "driving_changes", "wall_collisions")
-_SHOWN_TOO = ("proximity", "car_collisions", "histo1", "histo2")
+_SHOWN = (
+    "score",
+    "top_speed",
+    "steering_changes",
+    "driving_changes",
+    "wall_collisions",
+    "proximity",
+    "car_collisions",
+    "histo1",
+    "histo2",
+)
 
 
 def command(
@@ -44,7 +53,7 @@ def command(
     for file in set(earlier) - set(files):
         file.unlink()
     listing = {str(file): member.figures for file, member in files.items()}
-    columns = [name for name in _SHOWN + _SHOWN_TOO if name in members[0].figures]
+    columns = [name for name in _SHOWN if name in members[0].figures]
     train = command_line("train", settings=members[0].agent.made.get("settings"))
     pattern = Path(shlex.quote(str(out)), "*.json")
     note = f"{loaded.note} To train against them: {train} --opponents {pattern}"
