@@ -45,11 +45,10 @@ from carrace_gym.experiments.timing.speed import large_circuit_timing
 from carrace_gym.papers.controllers.thesis_genome import thesis_genome
 from carrace_gym.papers.humanlike.experiments import COMPETENT, front_ends
 from carrace_gym.reports import plots
-from carrace_gym.runs.recipes import RECIPES, read_recipe
+from carrace_gym.runs.recipes import read_recipe
 from carrace_gym.runtime.versions import versions
 from carrace_gym.sim.circuits.designs import DESIGNS
 from carrace_gym.sim.state.seeds import Purpose
-from carrace_gym.sweeps.plan import verb_of
 
 BUNDLED = Path("carrace_gym/agents/bundled")
 PICTURES = Path("docs/pictures")
@@ -66,14 +65,9 @@ def carrace(*arguments: object) -> object:
 
 
 def run(recipe: str, seed: int | None = None) -> Path:
-    """Make a run, or finish it, or find it done."""
-    file = RECIPES[recipe]
-    folder = Path("runs", recipe if seed is None else f"{recipe}-{seed}")
-    verb = verb_of(read_recipe(file))
-    new = ("--recipe", file, "--seed", seed or 0, "--out", folder)
-    if not (folder / "agent.json").exists():
-        carrace(verb, *(("--resume", folder) if folder.exists() else new), "--threads", 1)
-    return folder
+    """The folder of a finished run of a built-in recipe."""
+    name = recipe if seed is None else f"{recipe}-{seed}"
+    return Path(train_champion.run(name, read_recipe(f"builtin:{recipe}") | {"seed": seed or 0}, 1))
 
 
 def bundle(name: str, agent: Controller | Path) -> None:
@@ -116,7 +110,7 @@ def rival() -> None:
     best = (read_agent(BUNDLED / f"{name}.json").genome for name in ("champion", "racer"))
     genes = np.concatenate([train_rival.train(), *best])
     made = {"method": "fast-ppo", "versions": versions()}
-    bundle("rival", Controller(Rival(rescued=False), genes, made))
+    bundle("rival", Controller(Rival(), genes, made))
 
 
 def front_agents() -> None:

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from carrace_gym import run_training
+from carrace_gym import run_evolution, run_training
 from carrace_gym.runs.recipes import read_recipe
+from carrace_gym.sweeps.plan import verb_of
 from carrace_gym.validation.settings import SettingsTable, merged
 
 FIRST_STAGE, EXPLOITER = read_recipe("builtin:champion"), read_recipe("builtin:exploiter")
@@ -12,45 +13,61 @@ IDLERS = FIRST_STAGE["opponents"][-6:]
 # An exploiter that begins as a copy of its opponent.
 TWIN = {
     **{name: FIRST_STAGE[name] for name in ("n_envs", "hidden")},
-    **{"steps": 15_000_000, "reward": "margin", "learning_rate": 1e-3, "curve_points": 1},
+    "steps": 15_000_000,
+    "reward": "margin",
+    "learning_rate": 1e-3,
+    "curve_points": 1,
     "model": {"batch_size": 4096, "gae_lambda": 0.88, "ent_coef": 0.006, "vf_coef": 3},
 }
 SECOND_STAGE = merged(
     FIRST_STAGE,
     {
-        **{"steps": 200_000_000, "reward": "margin:opponent_point_cost=0.1", "n_envs": 2048},
-        **{"self_play_interval": 10_000_000, "past_selves": 4},
-        **{"learning_rate": 9e-4, "final_learning_rate": 0},
+        "steps": 200_000_000,
+        "reward": "margin:opponent_point_cost=0.1",
+        "n_envs": 2048,
+        "self_play_interval": 10_000_000,
+        "past_selves": 4,
+        "learning_rate": 9e-4,
+        "final_learning_rate": 0,
         "model": {"batch_size": 8192, "gamma": 0.992, "ent_coef": 0.004, "final_ent_coef": 0.0002},
     },
 )
 THIRD_STAGE = merged(
     SECOND_STAGE,
     {
-        **{"steps": 60_000_000, "reward": "score", "learning_rate": 4e-4, "curve_points": 1},
+        "steps": 60_000_000,
+        "reward": "score",
+        "learning_rate": 4e-4,
+        "curve_points": 1,
         "model": {"batch_size": 16_384, "ent_coef": 0.0005, "final_ent_coef": 0},
     },
 )
 # Cars that leave the field, as an untrained learner's may, and cars that go backward.
 STRAYS = [
     *(f"aimless:speed={speed}" for speed in (20, 20, 20, 12, -20, -20, -4)),
-    *("aimless:speed=-20:steer=1", "aimless:speed=-3:steer=-1", "aimless:speed=6:steer=1"),
+    "aimless:speed=-20:steer=1",
+    "aimless:speed=-3:steer=-1",
+    "aimless:speed=6:steer=1",
     "reverse:speed_limit=3",
 ]
 LAST_STAGE = merged(
     THIRD_STAGE,
     {
-        **{"steps": 50_000_000, "learning_rate": 3e-4, "curve_points": 10, "curve_races": 400},
+        "steps": 50_000_000,
+        "learning_rate": 3e-4,
+        "curve_points": 10,
+        "curve_races": 400,
         "opponents": [*SCRIPTED * 2, "self", "self", *IDLERS, *STRAYS],
         "model": {"n_epochs": 1},
     },
 )
 
 
-def run(name: str, settings: SettingsTable) -> str:
+def run(name: str, settings: SettingsTable, threads: int | None = None) -> str:
     """Make a run, or finish it, or find it done."""
     folder = Path("runs", name)
-    run_training(folder, None if folder.exists() else settings)
+    make = run_evolution if verb_of(settings) == "evolve" else run_training
+    make(folder, None if folder.exists() else settings, threads=threads)
     return folder.as_posix()
 
 
