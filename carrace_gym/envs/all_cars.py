@@ -6,7 +6,6 @@ from typing import Any, Unpack
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
-from numpy.typing import NDArray
 
 from carrace_gym.envs.vector import CarRaceVectorEnv
 from carrace_gym.rollout.episodes import Ends, Step
@@ -77,8 +76,9 @@ class CarRaceParallelVectorEnv(CarRaceVectorEnv):
         racing = self._episodes.racing if self.config.can_end_early else None
         try:
             report, ends = self._episodes.step_many(by_car)
-        except ValueError:
-            self._name_a_wrong_action(given)
+        except ValueError:  # if an action is the cause, name it by its race and its car
+            for race, car in np.ndindex(given.shape[:2]):
+                self.config.ground.actions.checked(given[race, car], f"Action [{race}, {car}]")
             raise
         if racing is not None:  # the clock ends nothing for a car that was out already
             np.logical_and(report.truncated, racing.ravel(), out=report.truncated)
@@ -90,13 +90,6 @@ class CarRaceParallelVectorEnv(CarRaceVectorEnv):
             infos |= self._final_infos(Ends(races, self._by_race(ends.report)))
         seen = self._episodes.observations(report)
         return seen, report.rewards, report.terminated, report.truncated, infos
-
-    def _name_a_wrong_action(self, actions: NDArray[Any]) -> None:
-        for race, car in np.ndindex(actions.shape[:2]):
-            try:
-                self.config.ground.actions.checked(actions[race, car], f"Action [{race}, {car}]")
-            except ValueError as error:
-                raise error from None
 
     def _as_it_stands(self) -> Report:
         return self._by_race(super()._as_it_stands())

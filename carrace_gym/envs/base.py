@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -21,10 +21,11 @@ from carrace_gym.sim.config import (
     plain_options,
     race_config,
 )
+from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.functions.records import ROLES
 from carrace_gym.sim.presets import ENVS
 from carrace_gym.sim.rules import STEPS_PER_SECOND
-from carrace_gym.sim.state.arrays import Integers
+from carrace_gym.sim.state.arrays import Integers, Numbers
 from carrace_gym.validation.checks import unknown, whole_number
 
 if TYPE_CHECKING:
@@ -103,7 +104,8 @@ class RaceEnvBase:
     def __init__(self, episodes: Episodes, render_mode: str | None) -> None:
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise unknown("render_mode", render_mode, [*RENDER_MODES, "None"])
-        self.render_mode, self.metadata = render_mode, dict(self.metadata)
+        self.render_mode = render_mode
+        self.metadata = dict(self.metadata)
         self._episodes = episodes
         if render_mode is not None:
             episodes.record_trails()
@@ -200,6 +202,35 @@ class RaceEnvBase:
         if self.render_mode == "human":
             return self._viewer.show(self._episodes, race, self.metadata["render_fps"])
         return self._viewer.frame(self._episodes, race)
+
+
+class OneRaceEnv(RaceEnvBase):
+    """What the single env and the PettingZoo env have in common."""
+
+    @property
+    def cars(self) -> Numbers:
+        """A copy, a row a car in order of seat: x, y, vx, vy, heading, spin."""
+        return cast(Numbers, self._running("reading cars").cars()[0])
+
+    @property
+    def obstacles(self) -> Any:
+        """A row of (x, y, heading) for each obstacle of the current race."""
+        return self._of_the_race("obstacles", lambda races: races.obstacles_of(0))
+
+    @property
+    def physics(self) -> Any:
+        """The mass, drag, engine, brakes, grip and turning_radius of the current race, by name."""
+        return self._of_the_race("physics", lambda races: races.physics_of(0))
+
+    def set_noise(self, noise: NoiseLike) -> None:
+        """Set the sensor noise from the next race on. Several learners may each have their own."""
+        self._episodes.change(noise=noise)
+
+    def render(self) -> Any:
+        return self._render(0)
+
+    def close(self) -> None:
+        self._close_window()
 
 
 def _option(name: str) -> property:

@@ -45,11 +45,12 @@ class MultiObjectiveEnv(CarRaceEnv):
     _counts_behaviour = True
 
     def __init__(self, *, measures: Sequence[str] = PAPERS_FITNESSES, **arguments: Any) -> None:
-        if "reward" in arguments or not checked("measures", measures, tuple[str, ...]):
-            raise ValueError("This env's reward is given by `measures`, a list of one or more.")
         super().__init__(**arguments)
-        if self.config.reward:
-            raise ValueError("This env's reward is given by `measures`, and not by its config.")
+        if self.config.reward or not checked("measures", measures, tuple[str, ...]):
+            raise ValueError(
+                "This env's reward is given by `measures`, a list of one or more; and not by "
+                "`reward`, or by its config."
+            )
         objectives = [direction_and_name(each, MEASURES, "measure") for each in measures]
         self._signs = np.array([sign for sign, _ in objectives])
         self._names = [name for _, name in objectives]
@@ -58,7 +59,8 @@ class MultiObjectiveEnv(CarRaceEnv):
             for _, name in objectives
         ]
         low, high = np.sort(self._signs[:, None] * spans).astype(np.float32).T
-        self.reward_dim, self.reward_space = len(objectives), Box(low, high, dtype=np.float32)
+        self.reward_dim = len(objectives)
+        self.reward_space = Box(low, high, dtype=np.float32)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -73,7 +75,8 @@ class MultiObjectiveEnv(CarRaceEnv):
 
     def step(self, action: Any) -> tuple[Observations, Any, bool, bool, dict[str, Any]]:
         observation, _, terminated, truncated, info = super().step(action)
-        before, self._paid = self._paid, self._totals()
+        before = self._paid
+        self._paid = self._totals()
         return observation, (self._paid - before).astype(np.float32), terminated, truncated, info
 
     def restore(self, snapshot: Snapshot) -> tuple[Observations, dict[str, Any]]:

@@ -2,20 +2,19 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any, Literal, Unpack, cast
+from typing import Any, Literal, Unpack
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Space
 
-from carrace_gym.envs.base import RaceEnvBase, checked_limit, episodes_of, metadata, spaces_of
+from carrace_gym.envs.base import OneRaceEnv, checked_limit, episodes_of, metadata, spaces_of
 from carrace_gym.rollout.episodes import RESET_OPTIONS
 from carrace_gym.rollout.snapshots import Snapshot
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.config import RaceOptions, lists_options
-from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.presets import DEFAULT_ENV
-from carrace_gym.sim.state.arrays import Numbers, Observations
+from carrace_gym.sim.state.arrays import Observations
 from carrace_gym.validation.checks import look_up, unknown
 
 with needs_extra("pettingzoo"):
@@ -26,7 +25,7 @@ Infos = dict[str, dict[str, Any]]
 _COASTING = 4  # for a car that has left the race
 
 
-class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
+class CarRaceParallelEnv(OneRaceEnv, ParallelEnv):  # type: ignore[misc]
     """A PettingZoo env. Each of `car_0`, `car_1` and so on is the learner in that seat.
 
     A car that `end_on_crash` or `end_when` stops is terminated, and the others race on.
@@ -87,7 +86,8 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Observations], Infos]:
-        episodes, options = self._episodes, dict(options or {})
+        episodes = self._episodes
+        options = dict(options or {})
         # PettingZoo requires that unknown options pass, and tests that with one named "options".
         options.pop("options", None)
         for name in options.keys() - set(RESET_OPTIONS):
@@ -126,7 +126,12 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
 
     def _results(self, by_car: list[Any]) -> Any:
         """The five dicts of a step, for the agents that were racing. It notes which go on."""
-        observations, rewards, terminated, truncated, infos, racing = {}, {}, {}, {}, {}, []
+        observations = {}
+        rewards = {}
+        terminated = {}
+        truncated = {}
+        infos = {}
+        racing = []
         for name in self.agents:
             seen, rewards[name], is_out, is_late, infos[name] = by_car[self._cars[name]]
             observations[name], terminated[name], truncated[name] = seen, is_out, is_late
@@ -140,35 +145,10 @@ class CarRaceParallelEnv(RaceEnvBase, ParallelEnv):  # type: ignore[misc]
             self._show()
         return observations, rewards, terminated, truncated, infos
 
-    @property
-    def cars(self) -> Numbers:
-        """A copy, a row a car: x, y, vx, vy, heading, spin."""
-        return cast(Numbers, self._running("reading cars").cars()[0])
-
-    @property
-    def obstacles(self) -> Numbers:
-        """A row of (x, y, heading) for each obstacle of the current race."""
-        return self._running("reading obstacles").obstacles_of(0)
-
-    @property
-    def physics(self) -> dict[str, float]:
-        """The mass, drag, engine, brakes, grip and turning_radius of the current race."""
-        return self._running("reading physics").physics_of(0)
-
-    def set_noise(self, noise: NoiseLike) -> None:
-        """Set one sensor noise for all cars, or one for each, from the next race on."""
-        self._episodes.change(noise=noise)
-
     def restore(self, snapshot: Snapshot) -> tuple[dict[str, Observations], Infos]:
         """Go back to a snapshot. Returns what `reset` does."""
         self._restore(snapshot)
         return self._observe()
-
-    def render(self) -> Any:
-        return self._render(0)
-
-    def close(self) -> None:
-        self._close_window()
 
 
 parallel_env = CarRaceParallelEnv  # PettingZoo's customary name

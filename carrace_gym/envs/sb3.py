@@ -22,16 +22,6 @@ with needs_extra("learn"):
 
 _SETTERS = ("set_opponent", "set_noise")
 _PER_ENV = ("cars", "waypoints", "circuit", "obstacles")
-_SHARED = (
-    "render_mode",
-    "metadata",
-    "spec",
-    "config",
-    "opponent",
-    "reward",
-    "noise",
-    "wall_penalty",
-)
 
 
 def make_sb3_vec_env(
@@ -93,7 +83,8 @@ class CarRaceVecEnv(VecEnv):
         )
         self.metadata = dict(native.metadata)
         self.spec = native.spec
-        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, int)
+        self._returns = np.zeros(self.num_envs)
+        self._lengths = np.zeros(self.num_envs, int)
         self._began = time.time()
 
     def reset(self) -> Any:
@@ -102,7 +93,8 @@ class CarRaceVecEnv(VecEnv):
         self._reset_options()
         observations, infos = self.native.reset(seed=seeds)
         # Envs with options begin the same race again. Those that share them do so together.
-        begun, sharing = self.native.race_seeds, collections.defaultdict(list)
+        begun = self.native.race_seeds
+        sharing = collections.defaultdict(list)
         for index, own in enumerate(options):
             if own:
                 sharing[id(own)].append(index)
@@ -159,17 +151,11 @@ class CarRaceVecEnv(VecEnv):
         if attr_name in _PER_ENV:
             values = getattr(self.native, attr_name)
         elif attr_name == "physics":
-            physics = self.native.physics
-            values = [
-                {k: each.item(env) for k, each in physics.items()} for env in range(self.num_envs)
-            ]
-        elif attr_name in _SHARED:
-            values = [getattr(self.native, attr_name)] * self.num_envs
+            values = list(map(self.native.episodes.physics_of, range(self.num_envs)))
         elif attr_name in (*_SETTERS, "observation_space", "action_space"):
             values = [getattr(self, attr_name)] * self.num_envs
         else:
-            allowed = ", ".join((*_PER_ENV, "physics", *_SHARED))
-            raise AttributeError(f"No env attribute {attr_name!r}. Allowed: {allowed}.")
+            values = [getattr(self.native, attr_name)] * self.num_envs
         return [values[index] for index in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:

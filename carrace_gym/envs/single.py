@@ -4,18 +4,17 @@ from typing import Any, Unpack, cast
 
 import gymnasium as gym
 
-from carrace_gym.envs.base import BY_PRESET, RaceEnvBase, episodes_of, metadata, spaces_of
+from carrace_gym.envs.base import BY_PRESET, OneRaceEnv, episodes_of, metadata, spaces_of
 from carrace_gym.rollout.episodes import OpponentLike
 from carrace_gym.rollout.snapshots import Snapshot
 from carrace_gym.sim.car.actions import ACTIONS
 from carrace_gym.sim.config import RaceOptions, lists_options
-from carrace_gym.sim.field.noise import NoiseLike
 from carrace_gym.sim.presets import DEFAULT_ENV
 from carrace_gym.sim.state.arrays import Numbers, Observations
 from carrace_gym.validation.checks import whole_number
 
 
-class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
+class CarRaceEnv(OneRaceEnv, gym.Env[Observations, Any]):
     """Drive through as many waypoints as you can, alone or against other cars. With a
     `circuit`, drive as far as you can between its walls.
 
@@ -101,11 +100,6 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
         return result
 
     @property
-    def cars(self) -> Numbers:
-        """A copy, a row a car in order of seat: x, y, vx, vy, heading, spin."""
-        return cast(Numbers, self._running("reading cars").cars()[0])
-
-    @property
     def waypoints(self) -> Numbers:
         """A copy of the true (x, y) of the current waypoint, and of the next."""
         return cast(Numbers, self._running("reading waypoints").waypoints[0])
@@ -115,35 +109,15 @@ class CarRaceEnv(RaceEnvBase, gym.Env[Observations, Any]):
         """The `Circuit` of the current race, or None in the open field."""
         return self._of_the_race("circuit", lambda races: races.circuits[0])
 
-    @property
-    def obstacles(self) -> Any:
-        """A row of (x, y, heading) for each obstacle of the current race."""
-        return self._of_the_race("obstacles", lambda races: races.obstacles_of(0))
-
-    @property
-    def physics(self) -> Any:
-        """The mass, drag, engine, brakes, grip and turning_radius of the current race, by name."""
-        return self._of_the_race("physics", lambda races: races.physics_of(0))
-
     def set_opponent(self, opponent: OpponentLike) -> None:
         """Set the opponent, or a list to draw from, from the next race on."""
         self._episodes.set_opponent(opponent, self._episodes.every_race)
-
-    def set_noise(self, noise: NoiseLike) -> None:
-        """Set the sensor noise, from the next race on."""
-        self._episodes.change(noise=noise)
 
     def restore(self, snapshot: Snapshot) -> tuple[Observations, dict[str, Any]]:
         """Go back to a snapshot. Returns what `reset` does."""
         self._restore(snapshot)
         observation, _, _, _, info = self._episodes.read_car(0)
         return observation, info
-
-    def render(self) -> Any:
-        return self._render(0)
-
-    def close(self) -> None:
-        self._close_window()
 
     def get_keys_to_action(self) -> dict[str, int]:
         """W, A, S and D for `gymnasium.utils.play`. No key at all coasts straight on."""

@@ -67,9 +67,10 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         self.single_observation_space, self.single_action_space = spaces_of(self.config)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        names = list(self.config.ground.info_types)
         self._more_infos = [
-            (name, f"_{name}", names.index(name)) for name in names if name not in ALWAYS_IN_INFO
+            (name, f"_{name}", place)
+            for place, name in enumerate(self.config.ground.info_types)
+            if name not in ALWAYS_IN_INFO
         ]
         # Elsewhere a key stands for its pair, but here two keys could be one env's pair.
         self._needs_pairs = self.action_space.shape == (2, 2)
@@ -81,7 +82,8 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         options: dict[str, Any] | None = None,
     ) -> tuple[Observations, dict[str, Any]]:
         """Begin the races of seed, seed + 1 and so on. `options` may also have a `reset_mask`."""
-        options, episodes = dict(options or {}), self._episodes
+        options = dict(options or {})
+        episodes = self._episodes
         mask = self._checked_mask(options.pop("reset_mask")) if "reset_mask" in options else None
         races = episodes.every_race if mask is None else np.flatnonzero(mask)
         if "cars" in options:
@@ -135,7 +137,7 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         for name, mask_name, place in self._more_infos:
             infos[name] = standing[place]
             infos[mask_name] = mask
-        if names := self._episodes.terms:
+        if names := self._episodes.term_names:
             terms = dict(zip(names, standing[-len(names) :], strict=True))
             infos[TERMS] = terms | {f"_{name}": mask for name in names}
             infos[f"_{TERMS}"] = mask
@@ -230,9 +232,8 @@ class CarRaceVectorEnv(RaceEnvBase, VectorEnv[Observations, Any, Any]):
         setattr(self, name, value)
 
     def _chosen(self, envs: ArrayLike | None) -> Integers:
-        return (
-            self._episodes.every_race if envs is None else self._episodes.every_race[np.ravel(envs)]
-        )
+        every_race = self._episodes.every_race
+        return every_race if envs is None else every_race[np.ravel(envs)]
 
     def restore(self, snapshot: Snapshot) -> tuple[Observations, dict[str, Any]]:
         """Go back to a snapshot, or copy a single env's into every env.

@@ -24,6 +24,13 @@ def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], extending.intrinsic(prefer_literal=True)(definition))
 
 
+def item_pointer(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
+    """For an intrinsic's code: where an item of an array of this `kind` is."""
+    at = [context.get_constant(types.intp, i) if isinstance(i, int) else i for i in indices]
+    held = context.make_array(kind)(context, builder, array)
+    return cgutils.get_item_pointer(context, builder, kind, held, at)
+
+
 @intrinsic
 def _fma(_context: Any, a: Any, _b: Any, _c: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -140,9 +147,8 @@ def transpose_tile(_context: Any, source: Any, target: Any, _row: Any, _column: 
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         def vectors(kind: Any, value: Any, row: Any, column: Any) -> list[Any]:
-            array = context.make_array(kind)(context, builder, value)
-            places = ([builder.add(row, row.type(step)), column] for step in range(TILE))
-            items = (cgutils.get_item_pointer(context, builder, kind, array, at) for at in places)
+            rows = (builder.add(row, row.type(step)) for step in range(TILE))
+            items = (item_pointer(context, builder, kind, value, at, column) for at in rows)
             vector = ir.VectorType(ir.FloatType(), TILE)
             return [builder.bitcast(item, vector.as_pointer()) for item in items]
 

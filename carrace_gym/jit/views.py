@@ -16,7 +16,7 @@ from numba.core.typing.templates import AttributeTemplate
 from numpy.typing import NDArray
 
 from carrace_gym.jit.cache import digest
-from carrace_gym.jit.intrinsics import Floats, intrinsic
+from carrace_gym.jit.intrinsics import Floats, intrinsic, item_pointer
 
 _TYPES = {float: types.float64, int: types.int64, bool: types.boolean}
 
@@ -98,12 +98,6 @@ def _get_attribute(context: Any, builder: Any, view: ViewType, values: Any, name
     return emit(rows, np.broadcast_to(scales, np.shape(rows)))
 
 
-def _cell(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
-    at = [context.get_constant(types.intp, i) if isinstance(i, int) else i for i in indices]
-    held = context.make_array(kind)(context, builder, array)
-    return cgutils.get_item_pointer(context, builder, kind, held, at)
-
-
 def view_of(view: ViewType, width: int) -> Callable[[Any, int, Any], Any]:
     """Make the operation that reads a column of `width` rows, which a tuple continues."""
 
@@ -113,7 +107,9 @@ def view_of(view: ViewType, width: int) -> Callable[[Any, int, Any], Any]:
                 if row >= width:
                     own = builder.extract_value(arguments[2], row - width)
                     return context.cast(builder, own, more[row - width], types.float64)
-                own = builder.load(_cell(context, builder, array, arguments[0], row, arguments[1]))
+                own = builder.load(
+                    item_pointer(context, builder, array, arguments[0], row, arguments[1])
+                )
                 return context.cast(builder, own, array.dtype, types.float64)
 
             return cgutils.pack_array(builder, list(map(value, view.rows)), ir.DoubleType())
@@ -130,7 +126,7 @@ def exchange_view(_context: Any, array: Any, _lane: Any, view: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         earlier = []
         for slot in range(len(view.rows)):
-            cell = _cell(context, builder, array, arguments[0], slot, arguments[1])
+            cell = item_pointer(context, builder, array, arguments[0], slot, arguments[1])
             earlier.append(builder.load(cell))
             builder.store(builder.extract_value(arguments[2], slot), cell)
         return cgutils.pack_array(builder, earlier, ir.DoubleType())
@@ -179,7 +175,7 @@ def entry_of(picks: Sequence[int]) -> Callable[[Any, int, Any], None]:
             for pick, kind, array in zip(picks, arrays, targets, strict=True):
                 value = builder.extract_value(arguments[2], pick)
                 value = context.cast(builder, value, values[pick], kind.dtype)
-                cell = _cell(context, builder, kind, array, arguments[1])
+                cell = item_pointer(context, builder, kind, array, arguments[1])
                 context.pack_value(builder, kind.dtype, value, cell)
 
         return types.void(arrays, types.intp, values), generate

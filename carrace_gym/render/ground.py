@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from carrace_gym.jit.compile import inline, kernel, routine
 from carrace_gym.jit.maths import cos_sin, length
 from carrace_gym.rollout.rollout import TRAIL_STEPS
-from carrace_gym.sim.circuits.gates import Gate, Gates
+from carrace_gym.sim.circuits.gates import Gates
 from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
 from carrace_gym.sim.pixels.raster import Canvas, Colour, box, fill, ring
 from carrace_gym.sim.pixels.scene import (
@@ -27,6 +27,7 @@ from carrace_gym.sim.pixels.scene import (
     draw_car,
     draw_obstacle,
     draw_waypoint,
+    ends_of,
     mix,
     seen,
 )
@@ -86,16 +87,12 @@ def _pave(canvas: Canvas, corners: tuple[Point, Point, Point, Point]) -> None:
         first, last = 1.0 * SIDE, 0.0
         y = min(max(row + 0.5, top), bottom)
         for side in range(4):
-            start, end = corners[side], corners[(side + 1) % 4]
+            start = corners[side]
+            end = corners[(side + 1) % 4]
             if (start[1] - y) * (end[1] - y) <= 0 and start[1] != end[1]:
                 x = _between(start, end, (y - start[1]) / (end[1] - start[1]))[0]
                 first, last = min(first, x), max(last, x + 1)
         fill(canvas, row, max(int(first), 0), min(int(last), SIDE), ASPHALT)
-
-
-@inline
-def _ends(gate: Gate, camera: Camera) -> tuple[Point, Point]:
-    return seen(camera, gate.left_x, gate.left_y), seen(camera, gate.right_x, gate.right_y)
 
 
 @kernel
@@ -108,9 +105,9 @@ def paint_road(data: Bytes, view: View, gates: Gates, sizes: Point, waypoint: Po
     while cell < len(gates):
         skipped = cells_out_of_sight(gates, cell, camera, sizes)
         if not skipped:
-            left, right = _ends(gates[cell], camera)
+            left, right = ends_of(gates[cell], camera)
             kerb = KERB * camera.zoom
-            far_left, far_right = _ends(gates[cell + gates[cell].to_next], camera)
+            far_left, far_right = ends_of(gates[cell + gates[cell].to_next], camera)
             _pave(canvas, (left, far_left, far_right, right))
             stripe = FAINT if cell // 2 % 2 else mix(FAINT, TEXT, 0.6)  # the stripes show the speed
             _stroke(canvas, left, far_left, kerb, 0.0, stripe)
@@ -123,7 +120,7 @@ def paint_road(data: Bytes, view: View, gates: Gates, sizes: Point, waypoint: Po
                     tail = x - down + side * across, y + across + side * down
                     _stroke(canvas, tail, (x, y), 0.9, 0.9, colour)
         cell += max(skipped, 1)
-    left, right = _ends(gates[0], camera)
+    left, right = ends_of(gates[0], camera)
     depth = 4 * camera.zoom
     for square in range(_CHEQUERS):
         start = _between(left, right, square / _CHEQUERS)

@@ -53,7 +53,8 @@ class Entrant:
     """An agent that may drive any of `cars`. Slots and `is_fixed` are those of `Drivers`."""
 
     def __init__(self, agent: Agent, batch: RaceBatch, cars: range, is_fixed: bool) -> None:
-        config, trained = batch.config, trained_with(agent)
+        config = batch.config
+        trained = trained_with(agent)
         is_a_learner = cars[0] < batch.learners
         self.agent = agent
         self.cars = cars

@@ -123,7 +123,7 @@ class Episodes(Rollout):
             self.pixels.check_room(count * (config.num_cars if options.get("equal_terms") else 1))
         sensed = _sensed_for(pool, config)
         super().__init__(config, count, has_reward=True, sensed=sensed, **options)
-        if opponent is None and config.num_cars > 2 and not self.equal_terms:
+        if opponent is None and config.num_cars > 2 and self.learners == 1:
             raise ValueError(
                 f"num_cars={config.num_cars} needs an opponent, or a list of them, for the other "
                 "seats. To leave them empty until set_opponent, give opponent=[None]."
@@ -131,7 +131,8 @@ class Episodes(Rollout):
         self.autoreset = autoreset
         self.started = False
         self.seeded = False  # whether the user has ever given a seed
-        self.ended, self.ended_races = np.zeros(count, np.bool_), 0
+        self.ended = np.zeros(count, np.bool_)
+        self.ended_races = 0
         self.earlier_progress: list[float] = []  # for the env whose reward spans several races
         self.length: int | None = config.max_episode_steps  # in the learner's steps
         self.opponents = self.drivers[OPPONENT]
@@ -145,11 +146,11 @@ class Episodes(Rollout):
 
     def _plan_steps(self) -> None:
         """Work out once what each step would otherwise have to ask."""
-        opponents, skip = self.opponents, self.config.frame_skip
+        opponents = self.opponents
+        skip = self.config.frame_skip
         # Between frames, opponents in Python are asked, and an episode that has ended is drawn.
         frames = 1 if opponents.in_python or self.pixels else skip
         self._parts_of_a_step = [(first, first + frames) for first in range(0, skip, frames)]
-        self.terms = self.term_names
         self._takes_keys_as_given = self._by_keys and not opponents.in_python
         # The kernel `step_one` cannot ask opponents, or end the episodes of several cars apart.
         self._needs_a_report = skip > 1 and bool(opponents.in_python or self.learners > 1)
@@ -161,15 +162,18 @@ class Episodes(Rollout):
 
     def set_length(self, steps: int | None) -> None:
         """None means that no race is truncated."""
-        self.length, last_step = steps, min((steps or NEVER) * self.config.frame_skip, NEVER)
+        self.length = steps
+        last_step = min((steps or NEVER) * self.config.frame_skip, NEVER)
         if steps and steps <= MOST_STEPS:
             self.config = self.config.changed(max_episode_steps=steps)
             last_step = self.config.steps
         self._blocks["setup"]["last_step"] = last_step
 
     def set_opponent(self, opponent: OpponentLike, races: Integers) -> None:
-        pool, opponents = load_pool(opponent), self.opponents
-        earlier, pool_of = self._starts.pools, self._starts.pool_of.copy()
+        pool = load_pool(opponent)
+        opponents = self.opponents
+        earlier = self._starts.pools
+        pool_of = self._starts.pool_of.copy()
         pool_of[races] = len(earlier)
         in_use, pool_of[:] = np.unique(pool_of, return_inverse=True)
         pools = [own[1 : 1 + own[0]].tolist() for own in earlier[in_use[in_use < len(earlier)]]]
@@ -206,7 +210,9 @@ class Episodes(Rollout):
                 f"{min(fixed)} is fixed once an env is made. What can be changed: opponent, "
                 f"{', '.join(CHANGEABLE)}."
             )
-        config, earlier, blocks = self.config.changed(**options), self.config, self._blocks
+        config = self.config.changed(**options)
+        earlier = self.config
+        blocks = self._blocks
         if bool(config.circuits) != bool(earlier.circuits):
             raise ValueError("An env cannot move between the open field and circuits.")
         if "noise" in options:
@@ -303,7 +309,7 @@ class Episodes(Rollout):
             self.raise_fault()
         seen = self._with_frame(sensors, OWN) if self.pixels else sensors
         info = self.ground.rules.step_info(standing)
-        if self.terms:
+        if self.term_names:
             info[TERMS] = self._terms_of(OWN)
         return seen, reward, terminated, truncated, info
 
@@ -328,14 +334,13 @@ class Episodes(Rollout):
             self.raise_fault()
         seen = self._with_frame(sensors, car) if self.pixels else sensors
         info = self.ground.rules.step_info(standing)
-        if self.terms:
+        if self.term_names:
             info[TERMS] = self._terms_of(car)
         return seen, reward, terminated, truncated, info
 
     def _terms_of(self, car: int) -> dict[str, float]:
-        return dict(
-            zip(self.terms, self.take_terms(range(car, car + 1)).ravel().tolist(), strict=True)
-        )
+        sums = self.take_terms(range(car, car + 1)).ravel().tolist()
+        return dict(zip(self.term_names, sums, strict=True))
 
     def _with_terms(self, report: Report) -> Report:
         """Those of the step follow its standing. No kernel takes such a report."""
@@ -356,10 +361,6 @@ class Episodes(Rollout):
         frame = self.pixels.shape if self.pixels else NO_FRAME
         return self._new_reports(self.learners, frame, self._reuses_observations)
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        return {name: state[name] for name in state.keys() - {"_first_lane", "_reports"}}
-
     def step_many(self, actions: Any) -> tuple[Report, Ends | None]:
         """Step with an action for each entry of the report, and begin ended races again."""
         restarts = self.ended_races > 0 and self.autoreset == "NextStep"
@@ -367,7 +368,8 @@ class Episodes(Rollout):
             self.ground.actions.checked_batch(actions, self._entries)
             self._restart(self.every_race)
             return self.as_it_stands(), None
-        report, going_on = next(self._reports), None
+        report = next(self._reports)
+        going_on = None
         step = self._step_on_threads if self.team and self._can_share else self._kernels.step_many
         for frames in self._parts_of_a_step:
             if self._takes_keys_as_given:  # the kernel checks their range
@@ -392,7 +394,7 @@ class Episodes(Rollout):
         self.ended_races = ends
         if restarts:
             self.opponents.follow_start(self, of_all=False)
-        whole = self._with_terms(report) if self.terms else report
+        whole = self._with_terms(report) if self.term_names else report
         if self.ended_races and self.autoreset == "SameStep":
             last = np.concatenate([self.ended] * self.learners).nonzero()[0]
             final = Ends(last, whole.only(last))
@@ -438,15 +440,15 @@ class Episodes(Rollout):
     def _follow_frames(self, report: Report, played: int, going_on: Flags | None) -> Flags:
         """Draw those that were `going_on` and are now read out. Returns those that still go on."""
         ended = report.ended
-        if self.pixels and played == self.config.frame_skip:
+        if played == self.config.frame_skip:
             self._draw(report, going_on)
         elif self.pixels:
             self._draw(report, ended if going_on is None else going_on & ended)
         return ~ended
 
     def _draw(self, report: Report, entries: Flags | None = None) -> None:
-        assert self.pixels is not None
-        self.frames(self.pixels, self._learning_cars, entries, report.frames)
+        if self.pixels:
+            self.frames(self.pixels, self._learning_cars, entries, report.frames)
 
     def _restart(self, races: Integers) -> None:
         self.set_up(races, None)
@@ -457,15 +459,13 @@ class Episodes(Rollout):
         ended = self.ended.copy()
         self._restart(ended.nonzero()[0])
         self._read_out(report, self._learning_cars, ended)
-        if self.pixels:
-            self._draw(report, np.tile(ended, self.learners))
+        self._draw(report, np.concatenate([ended] * self.learners))
 
     def as_it_stands(self) -> Report:
         """Of the learners, as after a reset."""
         report = self.report(self._learning_cars, next(self._reports))
-        if self.pixels:
-            self._draw(report)
-        return self._with_terms(report) if self.terms else report
+        self._draw(report)
+        return self._with_terms(report) if self.term_names else report
 
     def observations(self, report: Report, entry: Any = ...) -> Any:
         """The sensors, the frames or both: of all entries, or of one."""
@@ -477,12 +477,13 @@ class Episodes(Rollout):
         """A report in Python's own types."""
         seen = [self.observations(report, entry) for entry in range(len(report.rewards))]
         results = (each.tolist() for each in (report.rewards, report.terminated, report.truncated))
-        standings = zip(*(each.tolist() for each in report.standing), strict=True)
         infos = []
-        for standing in standings:
+        for standing in zip(*(each.tolist() for each in report.standing), strict=True):
             infos.append(dict(zip(self.ground.info_types, standing, strict=False)))
-            if self.terms:
-                infos[-1][TERMS] = dict(zip(self.terms, standing[-len(self.terms) :], strict=True))
+            if self.term_names:
+                infos[-1][TERMS] = dict(
+                    zip(self.term_names, standing[-len(self.term_names) :], strict=True)
+                )
         return list(zip(seen, *results, infos, strict=True))
 
     @functools.cached_property

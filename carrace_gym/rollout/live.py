@@ -33,7 +33,8 @@ class Driver:
 def lined_up(drivers: Sequence[Driver], options: SettingsTable) -> tuple[RaceConfig, list[Driver]]:
     """The race that suits these drivers, and who has each seat. Opponents fill any more in turn."""
     seats = {} if options.get("config") else {"num_cars": max(len(drivers), 2)}
-    seated, agents = list(drivers), [driver.agent for driver in drivers]
+    seated = list(drivers)
+    agents = [driver.agent for driver in drivers]
     config = race_for(agents, {**seats, **options})
     if config.num_cars > max(len(drivers), 2):
         pool = [each for each in drivers[1:] or drivers if each.agent]
@@ -56,13 +57,13 @@ class LiveRace:
         whole_number("max_episode_steps", config.steps, 1, LONGEST_RACE)
         if len(drivers) > config.num_cars:
             raise ValueError(f"{len(drivers)} drivers need num_cars={len(drivers)}.")
-        self.config, self.seed, self.drivers = config, seed, tuple(drivers)
+        self.config = config
+        self.seed = seed
+        self.drivers = tuple(drivers)
         self.names = distinct([driver.name for driver in drivers])
-        own, *others = [driver.agent for driver in drivers] + [None] * (
-            config.num_cars - len(drivers)
-        )
-        lineup = tuple(others) if len(others) > 1 else others[0]
-        schedule = Schedule([own], [lineup], consecutive_seeds(seed, 1), config)
+        empty_seats = [None] * (config.num_cars - len(drivers))
+        own, *others = [driver.agent for driver in drivers] + empty_seats
+        schedule = Schedule([own], [tuple(others)], consecutive_seeds(seed, 1), config)
         (self.rollout,) = schedule.started(taken=np.arange(1, config.num_cars)[None] < len(drivers))
         self.rollout.record_trails()
         self.actions: list[list[Action]] = [[] for _ in drivers]
@@ -82,7 +83,8 @@ class LiveRace:
 
     def step(self, keyed: Sequence[int] = ()) -> None:
         """`keyed` has an action for each driver with neither agent nor script."""
-        rollout, waiting = self.rollout, iter(keyed)
+        rollout = self.rollout
+        waiting = iter(keyed)
         for car, driver in enumerate(self.drivers):
             if driver.agent is None:
                 action = next(waiting) if driver.script is None else driver.script[self.steps]

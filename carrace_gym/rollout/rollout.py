@@ -48,7 +48,7 @@ class Rollout(RaceBatch):
 
     def link(self) -> None:
         """Renew all addresses of compiled code."""
-        self.hooks.link(self._blocks)
+        self._link_hooks()
         for drivers in self.drivers:
             drivers.link(self, drivers.entrants)
 
@@ -90,9 +90,10 @@ class Rollout(RaceBatch):
         """Let the agents of OWN, or all those of OPPONENT, choose their next actions."""
         drivers = self.drivers[side]
         drivers.ask_python_agents(self)
-        for car in drivers.cars if drivers.entrants else ():
-            if kernels.decide(self._blocks, car, drivers.table):
-                self.raise_fault()
+        if drivers.entrants:
+            for car in drivers.cars:
+                if kernels.decide(self._blocks, car, drivers.table):
+                    self.raise_fault()
 
     def step_as_chosen(self) -> None:
         """One step with the actions that have been chosen or set."""
@@ -133,7 +134,8 @@ class Rollout(RaceBatch):
             progress(self.count * (step + 1) // steps - self.count * step // steps)
 
     def _run_on_threads(self, threads: int, progress: Progress) -> None:
-        blocks, tables = self._blocks, [drivers.table for drivers in self.drivers]
+        blocks = self._blocks
+        tables = [drivers.table for drivers in self.drivers]
 
         def race(part: slice) -> int:
             arguments = *tables, self._geometry, self.config.steps
@@ -158,8 +160,10 @@ class Rollout(RaceBatch):
 
     def _run_one(self) -> None:
         """One race by keys, in a loop that costs little more than the Python agents' calls."""
-        buffers, run = self._blocks["buffers"][0], self._kernels.run
-        actions, tables = buffers["action"][:, 0], [drivers.table for drivers in self.drivers]
+        buffers = self._blocks["buffers"][0]
+        run = self._kernels.run
+        actions = buffers["action"][:, 0]
+        tables = [drivers.table for drivers in self.drivers]
         policies = [
             (
                 car,

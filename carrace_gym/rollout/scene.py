@@ -24,7 +24,8 @@ def short_name(name: str) -> str:
 
 def distinct(names: Sequence[str]) -> list[str]:
     """Number those that are alike: follower 1, follower 2."""
-    taken, numbered = set(names), []
+    taken = set(names)
+    numbered = []
     for name in names:
         free = (own for count in itertools.count(1) if (own := f"{name} {count}") not in taken)
         numbered.append(next(free) if names.count(name) > 1 else name)
@@ -79,8 +80,10 @@ def _on_the_road(car: Car, lane: int) -> dict[str, float]:
 def scene_of(rollout: Rollout, race: int, names: Sequence[str] = ()) -> Scene:
     """One race as it stands. `names` are those of its drivers."""
     assert rollout.trails is not None  # `record_trails` has been called
-    config, circuit = rollout.config, rollout.circuit_of(race)
-    block, lane = rollout.block_of(race), race % LANES
+    config = rollout.config
+    circuit = rollout.circuit_of(race)
+    block = rollout.block_of(race)
+    lane = race % LANES
     steps, seat = int(block["steps"][lane]), int(block["seat"][lane])
     slots = np.arange(max(0, steps - TRAIL_STEPS + 1), steps + 1) % TRAIL_STEPS
     cars = []

@@ -54,7 +54,8 @@ class Schedule:
         self, count_behaviour: bool = False, taken: NDArray[np.bool_] | None = None
     ) -> Iterator[Rollout]:
         """The races before their first step, in order, as many at once as can run side by side."""
-        config, size = self.config, 1 if self.in_turn else _RACES_AT_ONCE
+        config = self.config
+        size = 1 if self.in_turn else _RACES_AT_ONCE
         if any(pixels_for(each, config.frames) for each in self._drivers):
             size = min(size, _FRAMES_AT_ONCE)
         noise: Any = config.noise and config.ground.noise_rows(config.noise, len(self.seeds))
@@ -62,8 +63,9 @@ class Schedule:
         options |= {"has_reward": config.reward is not None, "fixed_drivers": True}
         for part in (slice(first, first + size) for first in range(0, len(self.seeds), size)):
             rollout = Rollout(config, len(self.seeds[part]), **options)
-            for car in range(0 if noise is None else rollout.learners):
-                rollout.set_noise(car, rollout.every_race, noise[part])
+            if noise is not None:
+                for car in range(rollout.learners):
+                    rollout.set_noise(car, rollout.every_race, noise[part])
             rollout.start(
                 self.seeds[part],
                 self.agents[part],

@@ -1,5 +1,6 @@
 """Saving an env's races, and putting them back into that env or into one like it."""
 
+import dataclasses
 import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from carrace_gym.rollout.episodes import Episodes, OpponentLike
 from carrace_gym.sim.batch import SavedRaces
-from carrace_gym.sim.functions.behaviour import recorded
+from carrace_gym.sim.functions.behaviour import behaves_as_recorded, recorded
 from carrace_gym.sim.functions.records import CarFunction, Record
 from carrace_gym.sim.observation.layouts import Layout
 
@@ -71,27 +72,24 @@ def _check_fit(episodes: Episodes, snapshot: Snapshot) -> None:
         return
     for name, own in ours.items():
         other = theirs[name]
-        if own == other or _are_alike(own, other, name, episodes.config.layout):
+        if own == other:
             continue
-        shown = [str(each) if isinstance(each, CarFunction) else each for each in (other, own)]
-        raise ValueError(
-            f"This snapshot is of an env with {name}={shown[0]!r}, and this env has "
-            + (
-                "another function of that name."
-                if shown[0] == shown[1]
-                else f"{name}={shown[1]!r}."
-            )
+        are_functions = isinstance(own, CarFunction) and isinstance(other, CarFunction)
+        if are_functions and _behave_alike(own, other, name, episodes.config.layout):
+            continue
+        there, here = (
+            f"{name}={(str(each) if isinstance(each, CarFunction) else each)!r}"
+            for each in (other, own)
         )
-
-
-def _are_alike(one: object, other: object, role: str, layout: Layout) -> bool:
-    """A user's function that has been pickled, or defined again, is known by its behaviour."""
-    if not (isinstance(one, CarFunction) and isinstance(other, CarFunction)):
-        return False
-    is_named_alike = one.is_users and other.is_users and str(one) == str(other)
-    return is_named_alike and _behaviour(one, role, layout) == _behaviour(other, role, layout)
+        if here == there:
+            here = "another function of that name"
+        raise ValueError(f"This snapshot is of an env with {there}, and this env has {here}.")
 
 
 @functools.lru_cache(64)
-def _behaviour(function: CarFunction, role: str, layout: Layout) -> object:
-    return cast(Record, recorded(function, role, layout))["behaviour"]
+def _behave_alike(one: CarFunction, other: CarFunction, role: str, layout: Layout) -> bool:
+    """A user's function that has been pickled, or defined again, is known by its behaviour."""
+    if not (one.is_users and other.is_users and str(one) == str(other)):
+        return False
+    behaviour = cast(Record, recorded(other, role, layout))["behaviour"]
+    return behaves_as_recorded(dataclasses.replace(one, behaviour=behaviour), role)

@@ -35,15 +35,14 @@ def record_trajectories(schedule: Schedule) -> Trajectories:
         )
     parts = []
     circuits = []
+    has_duels = False
     for rollout in schedule.started():
         parts.append(_arrays_of(rollout))
         circuits += rollout.circuits
-    # Beside duels, a race alone has rows of NaN for the other cars.
-    most_cars = max(part["cars"].shape[2] for part in parts)
-    for part in parts:
-        missing = [(0, 0), (0, 0), (0, most_cars - part["cars"].shape[2]), (0, 0)]
-        part["cars"] = np.pad(part["cars"], missing, constant_values=np.nan)
+        has_duels |= bool(rollout.duels.any())
     arrays = {name: np.concatenate([part[name] for part in parts], axis=1) for name in parts[0]}
+    if not has_duels:  # beside duels, a race alone has rows of NaN for the other cars
+        arrays["cars"] = arrays["cars"][:, :, :1].copy()
     return Trajectories(**arrays, circuits=circuits)
 
 
@@ -55,7 +54,7 @@ def _arrays_of(rollout: Rollout) -> dict[str, np.ndarray]:
             rollout.step()
             rows["actions"].append(rollout.actions[OWN])
         rows["observations"].append(rollout.observe())
-        rows["cars"].append(rollout.cars(by_seat=False))
+        rows["cars"].append(rollout.states)
         rows["waypoints"].append(rollout.waypoints[:, 0])
         rows["scores"].append(rollout.car_scores[OWN])
         rows["running"].append(~rollout.over)

@@ -22,7 +22,6 @@ from carrace_gym.sim.meter import kernels_for
 from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.observation.optional import SENSORS
 from carrace_gym.sim.pixels.options import Frames, Pixels
-from carrace_gym.sim.rules import RULES
 from carrace_gym.sim.state.arrays import (
     CAR_COLUMNS,
     Bytes,
@@ -96,7 +95,8 @@ _NEEDED_BY = {
 }
 _OBSTACLE_ROOM = 8  # a block has room for a multiple of so many, so that counts share kernels
 FOR_OTHER_CARS = ("others", "collisions")
-_NO_SEEDS, _NO_BEHAVIOUR = np.empty(0, np.uint64), np.empty(0, BEHAVIOUR)
+_NO_SEEDS = np.empty(0, np.uint64)
+_NO_BEHAVIOUR = np.empty(0, BEHAVIOUR)
 _compiled_extra = functools.cache(callback_of)
 
 
@@ -150,7 +150,6 @@ class RaceBatch:
         sensed = sensed or config
         self.ground = sensed.ground
         self.count = count
-        self.equal_terms = equal_terms
         self.learners = config.num_cars if equal_terms else 1
         self.team: ThreadTeam | None = None  # who share its steps and its frames
         self._kernels = kernels_for(self)
@@ -167,15 +166,23 @@ class RaceBatch:
             grids=self.ground.grids,
         )
         self.every_race = np.arange(count)
+        self._every_flag = np.ones(count, np.bool_)
         self._fill_in(sensed)
         self._link_sensors()
         self.hooks = Hooks(Place(self.ground, blocks.dtype, count, self.learners, RaceBatch))
         for role in ROLES if has_reward else (ENDING, ENTRIES):
             self.hooks.set(role, self.config.function(role), self.config.layout)
-        self.hooks.link(blocks)
+        self._link_hooks()
+
+    def _link_hooks(self) -> None:
+        self.hooks.link(self._blocks)
+        reward = self.hooks.by_role.get(REWARD)
+        self.term_names = reward.terms if reward else ()
 
     def _fill_in(self, config: RaceConfig) -> None:
-        blocks, setup, layout = self._blocks, self._blocks["setup"], config.ground.layout
+        blocks = self._blocks
+        setup = self._blocks["setup"]
+        layout = config.ground.layout
         blocks["first_race"] = LANES * np.arange(len(blocks))
         blocks["lanes"] = np.minimum(self.count - blocks["first_race"], LANES)
         blocks["buffers"]["driver"] = OUTSIDE
@@ -199,7 +206,7 @@ class RaceBatch:
             "races": self.count,
             **{f"first_{each.option}": layout.span(f"{each.prefix}_").start for each in SENSORS},
             "physics": cast(Physics, config.physics or Physics()).ranges,
-            "ring": RULES[config.rules].ring,
+            "ring": config.rules == "ring",
             "by_sticks": self.ground.actions is STICKS,
         }.items():
             setup[name] = value
@@ -257,9 +264,12 @@ class RaceBatch:
         self._blocks["setup"]["sensed_in_full"] = max(cars, self.learners)
 
     def __getstate__(self) -> dict[str, Any]:
-        # Copies share the ground's tables and kernels.
-        shared = ("_geometry", "_kernels", "_as_lanes", "_plain_reports")
-        return {name: value for name, value in vars(self).items() if name not in shared}
+        """Copies share the ground's tables and kernels, and work out cached properties anew."""
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("_geometry", "_kernels") and not hasattr(type(self), name)
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -296,7 +306,9 @@ class RaceBatch:
         self._blocks["setup"]["noisy_cars"] = len(starts.noise)
 
     def _move_to(self, ground: Ground, tracks: Numbers) -> None:
-        self.ground, self._tracks, self._geometry = ground, tracks, ground.geometry(tracks)
+        self.ground = ground
+        self._tracks = tracks
+        self._geometry = ground.geometry(tracks)
         self._starts = self._starts._replace(grids=ground.grids)
 
     def set_up(
@@ -332,7 +344,8 @@ class RaceBatch:
 
         `taken` says which of the other cars take part, and `cars` are all states, in order of seat.
         """
-        blocks, place = self._blocks, np.divmod(races, LANES)
+        blocks = self._blocks
+        place = np.divmod(races, LANES)
         ground, tracks = self.ground, self._tracks
         ground.check_track(track)
         if taken is not None:
@@ -398,10 +411,13 @@ class RaceBatch:
     def load(self, saved: SavedRaces) -> None:
         """They are of a like batch: with as many races, or with one that all are to become."""
         memory, rows, lanes = self._as_lanes
-        stored, starts, copies = saved.lanes, saved.starts, self.count // saved.count
+        stored = saved.lanes
+        starts = saved.starts
+        copies = self.count // saved.count
         if copies > 1:
             stored = stored.take(spread_of_one(self._blocks.dtype, lanes), axis=1)
-            pool_of, noise = starts.pool_of.repeat(copies), starts.noise.repeat(copies, axis=1)
+            pool_of = starts.pool_of.repeat(copies)
+            noise = starts.noise.repeat(copies, axis=1)
             starts = starts._replace(pool_of=pool_of, noise=noise)
         self.hooks.load(saved.memories, copies)
         kernels.copy_lanes(memory, rows, lanes, stored, True)
@@ -474,7 +490,9 @@ class RaceBatch:
         self, pixels: Pixels, cars: range, entries: Flags | None = None, into: Frames | None = None
     ) -> Frames:
         """What some cars see, with the entries of a report. By default all of them are drawn."""
-        draw_frames, size, blocks = _frame_kernel(), pixels.size, self._blocks
+        draw_frames = _frame_kernel()
+        size = pixels.size
+        blocks = self._blocks
         if into is None:
             into = np.empty((len(cars) * self.count, *pixels.shape), np.uint8)
         by_car = into.reshape(len(cars), self.count, -1)
@@ -492,10 +510,6 @@ class RaceBatch:
             draw(0, len(blocks))
         return into
 
-    @functools.cached_property
-    def _every_flag(self) -> Flags:
-        return np.ones(self.count, np.bool_)
-
     def standings(self, car: int = 0) -> dict[str, NDArray[Any]]:
         """An env's info, with an entry a race."""
         standing = self.report(range(car, car + 1)).standing
@@ -505,11 +519,6 @@ class RaceBatch:
     def returns(self) -> Numbers:
         """The sum of car 0's rewards, in a batch that has run one race in each lane."""
         return self._by_race(self.hooks.by_role[REWARD].kept["totals"][:, 0])
-
-    @property
-    def term_names(self) -> tuple[str, ...]:
-        """Those of the reward, if it has named terms."""
-        return self.hooks.by_role[REWARD].terms if REWARD in self.hooks.by_role else ()
 
     def take_terms(self, cars: range) -> Numbers:
         """Shape (terms, entries of a report): the sums of the terms since they were last taken."""
@@ -627,17 +636,20 @@ class RaceBatch:
         fields = [records[name] for name in ("waypoint_x", "waypoint_y", "next_x", "next_y")]
         return np.stack(fields, axis=-1).reshape(-1, 2, 2)[: self.count]
 
-    def cars(self, by_seat: bool = True) -> Numbers:
-        """Shape (races, 1 or cars, 6), as `CAR_COLUMNS`. Beside others, a missing car is NaN."""
-        fields = np.stack([self._blocks["cars"][name] for name in CAR_COLUMNS], axis=-1)
-        states = self._by_car(fields).swapaxes(0, 1)
+    @property
+    def states(self) -> Numbers:
+        """Shape (races, cars, 6), as `CAR_COLUMNS`, with car 0 first. A missing car is NaN."""
+        cars = self._blocks["cars"]
+        states = self._by_car(np.stack([cars[name] for name in CAR_COLUMNS], axis=-1))
+        states[self._by_car(cars["entered"]) == 0] = np.nan
+        return states.swapaxes(0, 1)
+
+    def cars(self) -> Numbers:
+        """The same in order of seat; or only car 0, if no race has another."""
         if not self.duels.any():
-            return states[:, :1].copy()
-        states[self._by_car(self._blocks["cars"]["entered"]).T == 0] = np.nan
-        if not by_seat:
-            return states.copy()
+            return self.states[:, :1].copy()
         cars = self.ground.seats_of_cars(-self._by_race(self._blocks["seat"]))
-        return np.take_along_axis(states, cars[:, :, None], axis=1)
+        return np.take_along_axis(self.states, cars[:, :, None], axis=1)
 
 
 def _checked_cars(cars: Any, races: int, cars_a_race: int) -> NDArray[np.float64]:

@@ -247,7 +247,8 @@ class RaceConfig(Settings):
     @functools.cached_property
     def layout(self) -> Layout:
         """The observation spec: the names and the bounds of its entries."""
-        sensed, observe = self.ground.layout, self.function(ENTRIES)
+        sensed = self.ground.layout
+        observe = self.function(ENTRIES)
         return sensed.with_added(entries_added_by(observe, sensed)) if observe else sensed
 
     @property

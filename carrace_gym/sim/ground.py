@@ -88,7 +88,7 @@ class Ground(ABC):
     def place(self, blocks: Blocks, place: Place, cars: Numbers) -> None:
         """Put the first cars of some races in these states: shape (races, cars, 6)."""
         blocks["placed"][place] = 2 ** cars.shape[1] - 1
-        for column, name in enumerate(CAR_COLUMNS if cars.size else ()):
+        for column, name in enumerate(CAR_COLUMNS):
             blocks["cars"][name][place[0], : cars.shape[1], place[1]] = cars[:, :, column]
 
     def store_track(self, blocks: Blocks, place: Place, track: Track, tracks: Numbers) -> Numbers:

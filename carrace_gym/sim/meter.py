@@ -49,7 +49,9 @@ class StepMeter:
 def kernels_for(races: Any) -> Kernels:
     """Those of a `RaceBatch`. With no meter they are the ground's own, which costs nothing."""
     own = entry_points(races.ground.kernels, races.block_type)
-    meter, batch, cars = StepMeter.active, weakref.proxy(races), races.learners
+    meter = StepMeter.active
+    batch = weakref.proxy(races)
+    cars = races.learners
     if os.environ.get(BARRED, process := str(os.getpid())) != process:
         raise ValueError(IN_ANOTHER_PROCESS)
     if meter is None:

@@ -48,7 +48,8 @@ def load_track(waypoints: Any) -> Track | None:
     if name := built_in_name("track", waypoints, TRACKS.__contains__):
         rows = read_track(Path(__file__).parent / "bundled_tracks" / f"{name}.csv")
     elif isinstance(waypoints, str | os.PathLike):
-        name, rows = str(waypoints), read_track(Path(waypoints).expanduser())
+        name = str(waypoints)
+        rows = read_track(Path(waypoints).expanduser())
     else:
         rows = finite_array("waypoints", waypoints, _FARTHEST)
     if rows.ndim != 2 or rows.shape[1] != 2 or len(rows) == 0:

@@ -20,7 +20,8 @@ DRIVE, STEER = range(2)  # the sticks
 BY_STICKS = ACTIONS  # in a driver's buffers, in place of a key: its action is in `sticks`
 KEY_STICKS = np.stack([DRIVES - COAST, STEERS - STRAIGHT], axis=1).astype(np.float32)
 
-_INT64, _WHOLE = np.dtype(np.int64), (np.int64, int)
+_INT64 = np.dtype(np.int64)
+_WHOLE = (np.int64, int)
 
 ActionsName: TypeAlias = Literal["discrete", "continuous"]
 Action: TypeAlias = Any  # a key as an int, or the sticks as an array of shape (2,)
@@ -67,7 +68,8 @@ class ActionSpec(ABC):
 
 
 class Keys(ActionSpec):
-    name, shape = "discrete", ()
+    name = "discrete"
+    shape = ()
     _allowed = f"a whole number from 0 to {ACTIONS - 1} (3 * drive + steer)"
     _of_pairs = ' A pair (drive, steer) needs actions="continuous".'
 
@@ -107,7 +109,8 @@ class Keys(ActionSpec):
 class Sticks(ActionSpec):
     """A key stands for its positions of the sticks. The simulator cuts each off at -1 and 1."""
 
-    name, shape = "continuous", (2,)
+    name = "continuous"
+    shape = (2,)
     _allowed = "two finite numbers, (drive, steer), or a discrete action from 0 to 8"
 
     def plain(self, action: Any) -> Action:

@@ -103,9 +103,19 @@ def collide(own: Car, opponent: Car, lane: int, first_touch: bool) -> bool:
 
 
 @inline
+def way_to(car: Car, other: Car, lane: int) -> tuple[float, float]:
+    return other.x[lane] - car.x[lane], other.y[lane] - car.y[lane]
+
+
+@inline
+def distance_to(car: Car, other: Car, lane: int) -> float:
+    return length(*way_to(car, other, lane))
+
+
+@inline
 def _within_reach(one: Car, other: Car, lane: int) -> bool:
-    gap_x, gap_y = one.x[lane] - other.x[lane], one.y[lane] - other.y[lane]
-    near = gap_x * gap_x + gap_y * gap_y <= REACH * REACH
+    x, y = way_to(one, other, lane)
+    near = x * x + y * y <= REACH * REACH
     return bool(near & (one.racing[lane] & other.racing[lane] > 0))
 
 

@@ -30,9 +30,9 @@ LanePhysics: TypeAlias = Any  # a record of `state.PHYSICS`, or None for the com
 def _controls(buffers: Buffers, lane: int, physics: LanePhysics) -> tuple[float, float, float]:
     """The engine's force; and the drive and the steering, each from -1 to 1."""
     if physics is not None:
-        drive = buffers.sticks[DRIVE, lane]
+        drive = buffers.controls[DRIVE, lane]
         forward, backward = physics.engine[lane], physics.brakes[lane]
-        return drive * (forward if drive > 0 else backward), drive, buffers.sticks[STEER, lane]
+        return drive * (forward if drive > 0 else backward), drive, buffers.controls[STEER, lane]
     code = single(buffers.action[lane])
     forward = code >= action_of(FORWARD, LEFT)
     coasting = code >= action_of(COAST, LEFT)
@@ -41,9 +41,15 @@ def _controls(buffers: Buffers, lane: int, physics: LanePhysics) -> tuple[float,
     return engine, drive, code - fma(single(3), drive, action_of(COAST, STRAIGHT))
 
 
+@inline
+def face_heading(car: Car, lane: int) -> None:
+    """Follows each change of the heading."""
+    car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
+
+
 @routine
 def move(car: Car, buffers: Buffers, lanes: int, physics: LanePhysics) -> None:
-    """By the sticks and each lane's `physics`; or with None, the usual car by its keys.
+    """By the `controls` and each lane's `physics`; or with None, the usual car by its keys.
 
     Three short loops run faster than one long one, whose steps wait on each other.
     """
@@ -62,7 +68,7 @@ def move(car: Car, buffers: Buffers, lanes: int, physics: LanePhysics) -> None:
         car.scored[lane] = 0
 
     for lane in range(lanes):
-        car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
+        face_heading(car, lane)
 
     for lane in range(lanes):
         vx, vy, cos, sin = car.vx[lane], car.vy[lane], car.cos[lane], car.sin[lane]

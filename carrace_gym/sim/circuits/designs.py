@@ -52,7 +52,8 @@ _CHICANE_STRAIGHT = 700.0  # pixels: the shortest
 def rounded(corners: ArrayLike, width: float) -> NDArray[np.float64]:
     """A circuit's rows. It starts halfway from the first corner to the second."""
     table = np.array(corners, np.float64)
-    points, radii = table[:, :2], table[:, 2]
+    points = table[:, :2]
+    radii = table[:, 2]
     edges = following(points) - points
     room = sizes(edges)
     out = edges / room[:, None]

@@ -146,7 +146,8 @@ def _rows_to(gates: Gates, steps: ArrayLike) -> NDArray[np.int64]:
 
 
 def _fill_views(gates: Gates, middle: Points, to_left: Points) -> None:
-    rows, steps = np.arange(len(gates))[:, None], np.arange(_IN_VIEW + 1)
+    rows = np.arange(len(gates))[:, None]
+    steps = np.arange(_IN_VIEW + 1)
     for which, way, first in _WAYS:
         view = gates["views"][:, which]
         seen = rows + _rows_to(gates, first + way * np.append(steps[:-1], -1))
@@ -157,7 +158,8 @@ def _fill_views(gates: Gates, middle: Points, to_left: Points) -> None:
 
 
 def _fill_strides(gates: Gates) -> None:
-    rows, strides = np.arange(len(gates)), gates["stride"]
+    rows = np.arange(len(gates))
+    strides = gates["stride"]
     spans = gates["span"][(rows[:, None] + np.arange(_MOST_SURE)) % len(gates)]
     is_sure = spans.cumsum(axis=1) < ROAD_POINT_SPACING - _ASTRAY
     last = (rows + is_sure.sum(axis=1)) % len(gates)

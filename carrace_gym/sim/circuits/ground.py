@@ -51,9 +51,13 @@ class Circuits(Ground):
     visitors: tuple[Circuit, ...] = ()  # that races are on, outside the pool
     obstacles: Obstacles = 0
 
-    name, env_id, steps, least_score = "circuit", CIRCUIT_ENV, CIRCUIT_STEPS, None
+    name = "circuit"
+    env_id = CIRCUIT_ENV
+    steps = CIRCUIT_STEPS
+    least_score = None
     score_name, score_format, goal = "Mean score", "Score: {:z.1f}", "Keep off the walls."
-    opponents, scripted = ("follower",), ("follower", "random")
+    opponents = ("follower",)
+    scripted = ("follower", "random")
     baselines = ("circuit-ppo",)
     league = ("racer", "circuit-ppo", "fast", "follower", "careful", "ramming", "random")
     default_family: ClassVar[Any] = "mlp", {"hidden": [10]}  # Finley's network
@@ -94,10 +98,11 @@ class Circuits(Ground):
         if self.num_cars > 2:
             for circuit in self._all:
                 circuit.check_room_for(self.num_cars)
-        if not places_of(self.obstacles):
-            for circuit in self._all if self.obstacles else ():
+        is_listed = bool(places_of(self.obstacles))
+        if self.obstacles and not is_listed:
+            for circuit in self._all:
                 check_room(circuit, counts_of(self.obstacles)[0], self.num_cars)
-        elif len(set(self._all)) > 1:
+        if is_listed and len(set(self._all)) > 1:
             raise ValueError("A list of obstacles is for one circuit. For several, give a number.")
         _ = self._listed  # which checks the places
 

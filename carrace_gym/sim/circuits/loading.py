@@ -89,7 +89,8 @@ def load_circuit(
     """
     sizes: dict[str, float] = {}
     if isinstance(circuit, str | os.PathLike) and (split := split_sizes(os.fspath(circuit)))[1]:
-        circuit, sizes = split[0], _parsed_sizes(split[1])
+        circuit = split[0]
+        sizes = _parsed_sizes(split[1])
     scale = real_number("scale", scale, 1e-3, 1e3)
     scale *= real_number("scale", sizes.get("scale", 1), 1e-3, 1e3)
     if (width := sizes.get("width") if width is None else width) is not None:

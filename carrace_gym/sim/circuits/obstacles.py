@@ -8,12 +8,21 @@ import numpy as np
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import trailing_zeros
 from carrace_gym.jit.maths import length
-from carrace_gym.sim.car.collision import AT_AN_OBSTACLE, HALF_WIDTH, REACH, collide
+from carrace_gym.jit.vectors import items_of, vector_of
+from carrace_gym.sim.car.collision import (
+    AT_AN_OBSTACLE,
+    HALF_WIDTH,
+    REACH,
+    collide,
+    distance_to,
+    way_to,
+)
 from carrace_gym.sim.circuits.circuit import GRID_STAGGER, METRES_A_PIXEL, Circuit
 from carrace_gym.sim.circuits.gates import LEFT, RIGHT, Gates, heights
 from carrace_gym.sim.circuits.spots import Spot, across, further, start_line
 from carrace_gym.sim.circuits.traffic import reaches
-from carrace_gym.sim.circuits.walls import fit_body, move_centre, remember_pose
+from carrace_gym.sim.circuits.walls import fit_body, move_centre, remember_pose, wall_heights
+from carrace_gym.sim.engine.race import is_moving
 from carrace_gym.sim.state.blocks import MOST_OBSTACLES, Block, Car
 from carrace_gym.sim.state.streams import Topic, open_stream, uniform
 from carrace_gym.validation.checks import finite_array, whole_number
@@ -87,7 +96,8 @@ def listed_obstacle(circuit: Circuit, place: tuple[float, ...], cars: int) -> di
     cell = circuit.cell_of(x, y, heading[0] if heading else 0.0, what="An obstacle")
     if np.hypot(*(circuit.grid[:cars, :2] - [x, y]).T).min() <= REACH:
         raise ValueError(f"An obstacle at ({x:g}, {y:g}) is on the grid of {circuit.name}.")
-    gate, far = circuit.gates[cell], circuit.gates[(cell + 1) % len(circuit.gates)]
+    gate = circuit.gates[cell]
+    far = circuit.gates[(cell + 1) % len(circuit.gates)]
     way_x, way_y = gate["left_step"] + gate["right_step"]
     angle = heading[0] if heading else round(math.atan2(way_y, way_x), 6)
     behind, beyond = (heights(each["line"], np.array([[x, y]]))[0] for each in (gate, far))
@@ -109,12 +119,12 @@ def _put_down(block: Block, obstacle: Car, lane: int, gates: Gates, spot: Spot) 
     gate = gates[spot.cell]
     side = LEFT if uniform(block.start_stream, lane) < 0.5 else RIGHT
     far_x, far_y = across(gates, spot, 1.0 if side == LEFT else 0.0)
-    width = gate.walls.x[side] * far_x + gate.walls.y[side] * far_y - gate.walls.offset[side]
+    width = items_of(wall_heights(gate, far_x, far_y))[side]
     least = min(_WAY_PAST + HALF_WIDTH, width - _FROM_THE_WALL)
     most = max(width - HALF_WIDTH, least)
     share = (least + (most - least) * uniform(block.start_stream, lane)) / width
     obstacle.x[lane], obstacle.y[lane] = across(gates, spot, share if side == LEFT else 1 - share)
-    way_x, way_y = gate.left_step[0] + gate.right_step[0], gate.left_step[1] + gate.right_step[1]
+    way_x, way_y = items_of(vector_of(gate.left_step) + vector_of(gate.right_step))
     obstacle.cos[lane] = way_x / length(way_x, way_y)
     obstacle.sin[lane] = way_y / length(way_x, way_y)
     obstacle.cell[lane], obstacle.along[lane] = spot.cell, gate.along + spot.beyond
@@ -167,7 +177,7 @@ def _drive_up_to_any(block: Block, car: Car, lane: int, first_touch: bool, gates
         x, y = car.x[lane], car.y[lane]
         for index in range(block.setup.obstacles):
             obstacle = block.obstacles[index]
-            is_near = length(obstacle.x[lane] - x, obstacle.y[lane] - y) <= REACH
+            is_near = distance_to(car, obstacle, lane) <= REACH
             if is_near and obstacle.racing[lane] and _hits(car, obstacle, lane, first_touch, gates):
                 remember_pose(car, lane)
                 car.last_x[lane], car.last_y[lane] = x, y  # the shove must mind the walls too
@@ -179,7 +189,9 @@ def _drive_up_to_any(block: Block, car: Car, lane: int, first_touch: bool, gates
 
 def hit_obstacles(block: Block, gates: Gates, index: int) -> None:
     """Follows a car's move. Near misses are marked as bits in vector loops, and then visited."""
-    car, near, touched = block.cars[index], 0, 0
+    car = block.cars[index]
+    near = 0
+    touched = 0
     for lane in range(block.lanes):
         touched |= int(car.touching[lane] & AT_AN_OBSTACLE > 0) << lane
         car.touching[lane] &= ~AT_AN_OBSTACLE
@@ -187,11 +199,11 @@ def hit_obstacles(block: Block, gates: Gates, index: int) -> None:
         obstacle = block.obstacles[other]
         for lane in range(block.lanes):
             moved = abs(car.x[lane] - car.last_x[lane]) + abs(car.y[lane] - car.last_y[lane])
-            x, y = obstacle.x[lane] - car.x[lane], obstacle.y[lane] - car.y[lane]
+            x, y = way_to(car, obstacle, lane)
             near |= (int(x * x + y * y <= (REACH + moved) ** 2) & obstacle.racing[lane]) << lane
     while near:
         lane = trailing_zeros(near)
-        is_moving = car.racing[lane] > block.over[lane]
-        if is_moving and _drive_up_to_any(block, car, lane, not touched >> lane & 1, gates):
+        is_first = not touched >> lane & 1
+        if is_moving(block, car, lane) and _drive_up_to_any(block, car, lane, is_first, gates):
             car.touching[lane] |= AT_AN_OBSTACLE
         near &= near - 1

@@ -5,8 +5,9 @@ from typing import Any
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import trailing_zeros
-from carrace_gym.jit.maths import cos_sin, wrap
+from carrace_gym.jit.maths import wrap
 from carrace_gym.sim.car.collision import collide, collisions_by
+from carrace_gym.sim.car.motion import face_heading
 from carrace_gym.sim.circuits.gates import Gates
 from carrace_gym.sim.circuits.noise import add_noise
 from carrace_gym.sim.circuits.obstacles import draw_obstacles, hit_obstacles
@@ -35,6 +36,7 @@ from carrace_gym.sim.engine.race import (
     Extra,
     cars_in,
     draw_physics,
+    is_moving,
     move_by_sticks,
     move_car,
     run_extra,
@@ -64,7 +66,8 @@ def start_race(block: Block, lane: int, gates: Gates, grid: Any) -> None:
     """Begin the race of a lane whose cars are lined up on this grid."""
     block.lap[lane] = grid[0, _LAP]
     for index in range(len(block.cars)):
-        car, obs = block.cars[index], block.buffers[index].observation
+        car = block.cars[index]
+        obs = block.buffers[index].observation
         seat = seat_of(block, index, lane)
         if not block.placed[lane] >> index & 1:
             car.cell[lane] = grid[seat, _CELL]
@@ -72,7 +75,7 @@ def start_race(block: Block, lane: int, gates: Gates, grid: Any) -> None:
         obs[CircuitObs.MEAN_BEND, lane] = grid[0, _BEND]
         block.start_stream[lane] = open_seats_stream(block.seed[lane], Topic.START.value, seat)
         car.heading[lane] += _jitter(block, lane, HEADING_JITTER)
-        car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
+        face_heading(car, lane)
         dx, dy = _jitter(block, lane, PLACE_JITTER), _jitter(block, lane, PLACE_JITTER)
         car.hit_wall[lane] = 0
         shift(car, lane, gates, dx, dy)
@@ -135,15 +138,10 @@ EXTRAS: dict[str, Extra] = {
 
 
 @inline
-def _is_moving(block: Block, car: Car, lane: int) -> bool:
-    return bool(car.racing[lane] > block.over[lane])
-
-
-@inline
 def _keep_inside(block: Block, car: Car, gates: Gates) -> None:
     """Each test marks lanes as bits for the next, since no processor could foresee its branch."""
     for lane in range(block.lanes):
-        if _is_moving(block, car, lane):
+        if is_moving(block, car, lane):
             move_centre(car, lane, gates)
         else:  # it has nobody in it, or its race is over
             stand_still(car, lane)
@@ -156,7 +154,7 @@ def _keep_inside(block: Block, car: Car, gates: Gates) -> None:
         near &= near - 1
     while touching:
         lane = trailing_zeros(touching)
-        if _is_moving(block, car, lane):
+        if is_moving(block, car, lane):
             fit_body(car, lane, gates)
         touching &= touching - 1
 
@@ -187,16 +185,17 @@ def step(block: Block, gates: Gates) -> None:
     for index in range(cars_in(block)):
         car = block.cars[index]
         for lane in range(block.lanes):
-            if _is_moving(block, car, lane):
+            if is_moving(block, car, lane):
                 _move_on(block, car, lane, gates)
         for lane in range(block.lanes):
-            if _is_moving(block, car, lane):
+            if is_moving(block, car, lane):
                 score_step(block, car, lane)
     for lane in range(block.lanes):
         block.steps[lane] += 1 - block.over[lane]
-    for lane in range(block.lanes if block.extras.endings else 0):
-        if not block.over[lane]:
-            run_extra(block.extras.endings, block, gates, lane)
+    if block.extras.endings:
+        for lane in range(block.lanes):
+            if not block.over[lane]:
+                run_extra(block.extras.endings, block, gates, lane)
 
 
 @inline

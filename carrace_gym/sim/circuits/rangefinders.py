@@ -29,7 +29,8 @@ _BEYOND_LAP = 1000.0
 # clearly passes or misses a gate if it does so by 2.
 _UNITS = 2.0**20
 # A look gives a byte for each gate. These are the top bits of the first seven, and of the last.
-_IN_TURN, _OTHER_GATE = 0x0080_8080_8080_8080, -(2**63)
+_IN_TURN = 0x0080_8080_8080_8080
+_OTHER_GATE = -(2**63)
 
 _new_rays = stack_record(
     np.dtype(
@@ -49,7 +50,10 @@ _new_rays = stack_record(
 
 @inline
 def ray_direction(block: Block, car: Car, lane: int, ray: int) -> tuple[float, float]:
-    ahead, left, cos, sin = block.rays[ray, 0], block.rays[ray, 1], car.cos[lane], car.sin[lane]
+    ahead = block.rays[ray, 0]
+    left = block.rays[ray, 1]
+    cos = car.cos[lane]
+    sin = car.sin[lane]
     return ahead * cos + left * sin, ahead * sin - left * cos
 
 
@@ -99,7 +103,8 @@ def _find_last_cells(block: Block, car: Car, rays: _Rays, gates: Gates) -> None:
     for lane in range(block.lanes):
         unfinished |= _look(rays, lane, car.cell[lane], gates) << lane
     for _ in range(_LATER_LOOKS):
-        waiting, unfinished = unfinished, 0
+        waiting = unfinished
+        unfinished = 0
         while waiting:
             lane = trailing_zeros(waiting)
             unfinished |= _look(rays, lane, rays.cell[lane], gates) << lane
@@ -114,7 +119,9 @@ def _find_last_cells(block: Block, car: Car, rays: _Rays, gates: Gates) -> None:
 @routine
 def sense_walls(block: Block, index: int, gates: Gates, count: int) -> None:
     """The readings of a car's first `count` rangefinders."""
-    car, obs, rays = block.cars[index], block.buffers[index].observation, _new_rays()
+    car = block.cars[index]
+    obs = block.buffers[index].observation
+    rays = _new_rays()
     _take_bearings(block, car, rays)
     for ray in range(count):
         _aim(block, car, rays, ray)

@@ -3,8 +3,8 @@
 import math
 
 from carrace_gym.jit.compile import inline, routine
-from carrace_gym.jit.maths import cos_sin, length
-from carrace_gym.sim.car.collision import REACH
+from carrace_gym.sim.car.collision import REACH, distance_to
+from carrace_gym.sim.car.motion import face_heading
 from carrace_gym.sim.circuits.gates import WAYPOINT_SPACING, Gates
 from carrace_gym.sim.circuits.spots import Spot, across, find_place, further, start_line
 from carrace_gym.sim.circuits.walls import push_clear
@@ -21,11 +21,6 @@ def _in_seat(block: Block, lane: int, seat: int) -> Car:
     return block.cars[(seat - block.seat[lane]) % len(block.cars)]
 
 
-@inline
-def _is_near(one: Car, other: Car, lane: int) -> bool:
-    return length(one.x[lane] - other.x[lane], one.y[lane] - other.y[lane]) <= REACH
-
-
 @routine
 def _drop(block: Block, lane: int, seat: int, gates: Gates, spot: Spot) -> bool:
     """Put a car down across the spot. Returns whether it is clear of all that is there so far."""
@@ -34,13 +29,13 @@ def _drop(block: Block, lane: int, seat: int, gates: Gates, spot: Spot) -> bool:
     car.x[lane], car.y[lane] = across(gates, spot, share)
     car.cell[lane] = spot.cell
     car.heading[lane] = math.pi * (2 * uniform(block.start_stream, lane) - 1)
-    car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
+    face_heading(car, lane)
     is_clear = push_clear(car, lane, gates)
     for behind in range(seat + 1, len(block.cars)):
-        is_clear &= not _is_near(car, _in_seat(block, lane, behind), lane)
+        is_clear &= distance_to(car, _in_seat(block, lane, behind), lane) > REACH
     for index in range(block.setup.obstacles):
         obstacle = block.obstacles[index]
-        is_clear &= not (obstacle.racing[lane] and _is_near(car, obstacle, lane))
+        is_clear &= not obstacle.racing[lane] or distance_to(car, obstacle, lane) > REACH
     return is_clear
 
 

@@ -5,9 +5,10 @@ import numpy as np
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import stack_record
 from carrace_gym.jit.maths import clamp, length, single
-from carrace_gym.jit.vectors import put_vector, vector_of
+from carrace_gym.jit.vectors import put_vector
 from carrace_gym.sim.circuits.gates import Gates
 from carrace_gym.sim.circuits.rangefinders import sense_walls
+from carrace_gym.sim.circuits.spots import wall_points
 from carrace_gym.sim.circuits.walls import gate_of, wall_heights
 from carrace_gym.sim.observation.circuit import (
     RANGE,
@@ -50,7 +51,8 @@ _new_road = stack_record(
 def sense_road(block: Block, index: int, gates: Gates) -> None:
     """The entries about the car itself, the waypoints and the walls."""
     car, buffers = block.cars[index], block.buffers[index]
-    obs, rays = buffers.observation, block.setup.rays if index < block.setup.sensed_in_full else 1
+    obs = buffers.observation
+    rays = block.setup.rays if index < block.setup.sensed_in_full else 1
     for lane in range(block.lanes):
         sense_motion(car, obs, lane)
     locate(buffers, WAYPOINT, car, car.waypoint_x, car.waypoint_y, block.lanes)
@@ -68,7 +70,9 @@ def sense_road(block: Block, index: int, gates: Gates) -> None:
 
 def sense_road_points(block: Block, gates: Gates, index: int) -> None:
     """Evenly spaced points of the middle of the road ahead, each with the road's width there."""
-    car, obs, road = block.cars[index], block.buffers[index].observation, _new_road()
+    car = block.cars[index]
+    obs = block.buffers[index].observation
+    road = _new_road()
     lanes = range(np.uintp(block.lanes))
     for lane in lanes:
         road.cell[lane] = car.cell[lane]
@@ -85,9 +89,9 @@ def sense_road_points(block: Block, gates: Gates, index: int) -> None:
                 road.beyond[lane] -= gate.span
                 road.cell[lane] += gate.to_next
                 gate = gate_of(gates, road.cell[lane])
-            share = road.beyond[lane] / gate.span
-            put_vector(road.left[lane], vector_of(gate.left) + vector_of(gate.left_step) * share)
-            put_vector(road.right[lane], vector_of(gate.right) + vector_of(gate.right_step) * share)
+            left_end, right_end = wall_points(gate, road.beyond[lane])
+            put_vector(road.left[lane], left_end)
+            put_vector(road.right[lane], right_end)
         entries = obs[block.setup.first_road_points + _ROAD_ENTRIES * point :]
         for lane in lanes:
             x, y = road.x[lane], road.y[lane]

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from carrace_gym.jit.compile import inline, routine
-from carrace_gym.sim.circuits.gates import Gates
+from carrace_gym.jit.vectors import Vector, items_of, vector_of
+from carrace_gym.sim.circuits.gates import Gate, Gates
 from carrace_gym.sim.circuits.walls import gate_of, height
 from carrace_gym.sim.state.blocks import Car
 
@@ -17,7 +18,8 @@ class Spot(NamedTuple):
 
 @routine
 def further(gates: Gates, spot: Spot, distance: float) -> Spot:
-    cell, beyond = spot.cell, spot.beyond + distance
+    cell = spot.cell
+    beyond = spot.beyond + distance
     while beyond > gates[cell].span:
         beyond -= gates[cell].span
         cell += gates[cell].to_next
@@ -33,14 +35,19 @@ def start_line(gates: Gates, cell: int, lap: float) -> Spot:
 
 
 @inline
+def wall_points(gate: Gate, beyond: float) -> tuple[Vector, Vector]:
+    """The left end and the right of the line across a cell that is so far `beyond` its gate."""
+    share = beyond / gate.span
+    left = vector_of(gate.left) + vector_of(gate.left_step) * share
+    return left, vector_of(gate.right) + vector_of(gate.right_step) * share
+
+
+@inline
 def across(gates: Gates, spot: Spot, share: float) -> tuple[float, float]:
     """The point that is this share of the way from the left wall to the right."""
-    gate = gates[spot.cell]
-    on = spot.beyond / gate.span
-    left_x, left_y = gate.left_x + on * gate.left_step[0], gate.left_y + on * gate.left_step[1]
-    right_x = gate.right_x + on * gate.right_step[0]
-    right_y = gate.right_y + on * gate.right_step[1]
-    return left_x + share * (right_x - left_x), left_y + share * (right_y - left_y)
+    left, right = wall_points(gates[spot.cell], spot.beyond)
+    x, y = items_of(left + (right - left) * share)
+    return x, y
 
 
 @inline

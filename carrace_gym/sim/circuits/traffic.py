@@ -6,7 +6,7 @@ from typing import Any
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import trailing_zeros
 from carrace_gym.jit.maths import single
-from carrace_gym.sim.car.collision import HALF_DIAGONAL, HALF_LENGTH, HALF_WIDTH
+from carrace_gym.sim.car.collision import HALF_DIAGONAL, HALF_LENGTH, HALF_WIDTH, way_to
 from carrace_gym.sim.circuits.gates import Gates
 from carrace_gym.sim.circuits.rangefinders import ray_direction
 from carrace_gym.sim.circuits.sensors import NOTHING_IN_RANGE
@@ -39,7 +39,8 @@ _BEHIND = 2.0  # a car behind matters as much as one that is this many times as 
 @inline
 def _slab(start: float, way: float, half: float) -> tuple[float, float]:
     """When a ray enters and leaves the strip from -half to half."""
-    middle, spread = -start / way, half / abs(way)
+    middle = -start / way
+    spread = half / abs(way)
     if way == 0:
         return (-math.inf, math.inf) if abs(start) <= half else (math.inf, -math.inf)
     return middle - spread, middle + spread
@@ -71,7 +72,8 @@ def reaches(gates: Gates, cell: Any, x: float, y: float, other: Car, lane: int) 
 @inline
 def _lead(block: Block, car: Car, other: Car, lane: int) -> float:
     """How far the other car is ahead along the road, the shorter way round."""
-    lead, lap = other.along[lane] - car.along[lane], block.lap[lane]
+    lead = other.along[lane] - car.along[lane]
+    lap = block.lap[lane]
     return float(lead - lap if lead > lap / 2 else lead + lap if lead < -lap / 2 else lead)
 
 
@@ -91,14 +93,16 @@ def _locate_other(block: Block, car: Car, other: Car, buffers: Buffers) -> None:
 @inline
 def _rank(block: Block, own: int, ranking: Any, furthest: float) -> None:
     for index in range(bodies_in(block)):
-        car, other = block.cars[own], body_at(block, index)
-        for lane in range(block.lanes if index != own else 0):
-            lead = _lead(block, car, other, lane)
-            seen = (other.racing[lane] > 0) & (abs(lead) <= furthest)
-            gap = lead if lead >= 0 else -_BEHIND * lead
-            # Any car within range comes before those that are not.
-            gap += _BEHIND * RANGE if abs(lead) > RANGE else 0.0
-            ranking.gaps[index, lane] = gap if seen else math.inf
+        car = block.cars[own]
+        other = body_at(block, index)
+        if index != own:
+            for lane in range(block.lanes):
+                lead = _lead(block, car, other, lane)
+                seen = (other.racing[lane] > 0) & (abs(lead) <= furthest)
+                gap = lead if lead >= 0 else -_BEHIND * lead
+                # Any car within range comes before those that are not.
+                gap += _BEHIND * RANGE if abs(lead) > RANGE else 0.0
+                ranking.gaps[index, lane] = gap if seen else math.inf
 
 
 def sense_nearest_cars(block: Block, gates: Gates, own: int) -> None:
@@ -126,7 +130,7 @@ def _sense_by_ray(
     near = 0
     for lane in range(block.lanes):
         dx, dy = ray_direction(block, car, lane, ray)
-        to_x, to_y = other.x[lane] - car.x[lane], other.y[lane] - car.y[lane]
+        to_x, to_y = way_to(car, other, lane)
         is_on_line = abs(to_x * dy - to_y * dx) <= HALF_DIAGONAL
         is_in_range = abs(to_x * dx + to_y * dy - RANGE / 2) <= RANGE / 2 + HALF_DIAGONAL
         near |= (int(is_on_line & is_in_range) & other.racing[lane]) << lane
@@ -139,20 +143,24 @@ def _sense_by_ray(
 
 def sense_others(block: Block, gates: Gates, own: int) -> None:
     """The entries about the other car that matters most, and the rays to whichever is first."""
-    car, buffers, rays = block.cars[own], block.buffers[own], block.setup.rays
+    car = block.cars[own]
+    buffers = block.buffers[own]
+    rays = block.setup.rays
     other = block.cars[OPPONENT if own == OWN else OWN]
     if len(block.shown):
         other = _rival_of(block, own)
     _locate_other(block, car, other, buffers)
-    for lane in range(block.lanes if len(block.obstacles) else 0):  # they are not in the race
-        racing = 0
-        for index in range(len(block.cars)):
-            racing |= block.cars[index].racing[lane] if index != own else 0
-        buffers.observation[CircuitObs.OTHER_PRESENT, lane] = racing
-    for ray in range(rays if own < block.setup.sensed_in_full else 0):
-        readings = buffers.observation[WALLS + rays + ray]
+    if len(block.obstacles):  # they are not in the race
         for lane in range(block.lanes):
-            readings[lane] = NOTHING_IN_RANGE
-        for index in range(bodies_in(block)):
-            if index != own:
-                _sense_by_ray(block, car, body_at(block, index), ray, readings, gates)
+            racing = 0
+            for index in range(len(block.cars)):
+                racing |= block.cars[index].racing[lane] if index != own else 0
+            buffers.observation[CircuitObs.OTHER_PRESENT, lane] = racing
+    if own < block.setup.sensed_in_full:
+        for ray in range(rays):
+            readings = buffers.observation[WALLS + rays + ray]
+            for lane in range(block.lanes):
+                readings[lane] = NOTHING_IN_RANGE
+            for index in range(bodies_in(block)):
+                if index != own:
+                    _sense_by_ray(block, car, body_at(block, index), ray, readings, gates)

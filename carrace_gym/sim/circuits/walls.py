@@ -6,9 +6,10 @@ import numpy as np
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import trailing_zeros
-from carrace_gym.jit.maths import at_most, cos_sin, length
+from carrace_gym.jit.maths import at_most, length
 from carrace_gym.jit.vectors import Vector, items_of, vector_of, where_positive
 from carrace_gym.sim.car.collision import HALF_DIAGONAL, HALF_LENGTH, HALF_WIDTH
+from carrace_gym.sim.car.motion import face_heading
 from carrace_gym.sim.circuits.gates import LEFT, RIGHT, Gate, Gates, Line
 from carrace_gym.sim.state.blocks import Car
 
@@ -115,7 +116,8 @@ def walk(gates: Gates, cell: int, x: float, y: float, dx: float, dy: float) -> t
 @inline
 def _nearer_wall(gate: Gate, x: float, y: float) -> Line:
     left, right = items_of(wall_heights(gate, x, y))
-    walls, side = gate.walls, LEFT if left < right else RIGHT
+    walls = gate.walls
+    side = LEFT if left < right else RIGHT
     return _Wall(walls.x[side], walls.y[side], walls.offset[side])
 
 
@@ -269,7 +271,7 @@ def stand_still(car: Car, lane: int) -> None:
     car.cell[lane] = car.last_cell[lane]
     car.vx[lane] = car.vy[lane] = car.spin[lane] = 0
     car.heading[lane] = car.last_heading[lane]
-    car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
+    face_heading(car, lane)
 
 
 @inline

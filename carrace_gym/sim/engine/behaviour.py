@@ -11,6 +11,7 @@ from carrace_gym.jit.compile import Callback, callback, inline, variant
 from carrace_gym.jit.intrinsics import Floats, record_as, skip_floats
 from carrace_gym.jit.maths import length
 from carrace_gym.sim.car.actions import ACTIONS
+from carrace_gym.sim.car.collision import distance_to
 from carrace_gym.sim.state.blocks import OWN, Block
 
 # How often it took each action (column) after each (row). The last row has the first.
@@ -35,7 +36,8 @@ _FLOATS = BEHAVIOUR.itemsize // 4  # its size
 
 @inline
 def _count_step(block: Block, lane: int, record: Any) -> None:
-    own, action = block.cars[OWN], block.buffers[OWN].action[lane]
+    own = block.cars[OWN]
+    action = block.buffers[OWN].action[lane]
     record.steps = block.steps[lane]
     before = own.last_action[lane] if block.steps[lane] > 1 else ACTIONS
     record.actions[before, action] += 1
@@ -45,8 +47,8 @@ def _count_step(block: Block, lane: int, record: Any) -> None:
         nearest = math.inf
         for index in range(1, len(block.cars)):
             other = block.cars[index]
-            gap = length(own.x[lane] - other.x[lane], own.y[lane] - other.y[lane])
-            nearest = min(nearest, gap) if other.entered[lane] else nearest
+            if other.entered[lane]:
+                nearest = min(nearest, distance_to(own, other, lane))
         record.gaps += nearest
     record.car_collisions += own.touching[lane] > 0
 

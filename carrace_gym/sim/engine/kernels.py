@@ -65,7 +65,8 @@ WRONG_ACTION, FAULT = -1, -2  # in place of a count of endings
 def _put_observations(
     obs: SensorRows, start: int, stop: int, width: int, rows: Observations
 ) -> None:
-    tiled_lanes, tiled_entries = stop - (stop - start) % TILE, width - width % TILE
+    tiled_lanes = stop - (stop - start) % TILE
+    tiled_entries = width - width % TILE
     for entry in range(0, tiled_entries, TILE):
         for lane in range(start, tiled_lanes, TILE):
             transpose_tile(obs, rows, entry, lane)
@@ -81,7 +82,8 @@ def _put_observations(
 def record_positions(blocks: Blocks, trails: NDArray[np.float32]) -> None:
     """Put each car's place into `trails`, a ring of shape (races, length, cars, 2)."""
     for race in range(len(trails)):
-        block, lane = blocks[race // LANES], race % LANES
+        block = blocks[race // LANES]
+        lane = race % LANES
         slot = block.steps[lane] % trails.shape[1]
         for car in range(len(block.cars)):
             trails[race, slot, car, 0] = block.cars[car].x[lane]
@@ -94,7 +96,8 @@ def put_sticks(
 ) -> None:
     """Set the next action of a car in each of some races, from rows of (drive, steer)."""
     for row, race in enumerate(races):
-        buffers, lane = blocks[race // LANES].buffers[cars[row]], race % LANES
+        buffers = blocks[race // LANES].buffers[cars[row]]
+        lane = race % LANES
         buffers.action[lane] = BY_STICKS
         buffers.sticks[DRIVE, lane] = sticks[row, DRIVE]
         buffers.sticks[STEER, lane] = sticks[row, STEER]
@@ -106,7 +109,8 @@ def add_entries(
 ) -> None:
     """Let a callback for added entries fill `out`, a row a race."""
     for index in range(len(blocks)):
-        block, first = blocks[index], out[index * LANES :].ctypes.data
+        block = blocks[index]
+        first = out[index * LANES :].ctypes.data
         call_at(code, (block, car, 0, block.lanes, kept + index * size, first, out.shape[1], 1))
         raise_python_error()
 
@@ -122,7 +126,8 @@ def copy_lanes(memory: Bytes, rows: Integers, lanes: int, stored: Bytes, loads: 
         first = 0
         for row in range(len(rows)):
             size = rows[row, 1] * lanes
-            live, kept = memory[index, rows[row, 0] :], stored[index % len(stored), first:]
+            live = memory[index, rows[row, 0] :]
+            kept = stored[index % len(stored), first:]
             source, target = (kept, live) if loads else (live, kept)
             for byte in range(np.uintp(size)):
                 target[byte] = source[byte]
@@ -136,7 +141,7 @@ def decide(blocks: Blocks, car: int, drivers: DriverTable) -> int:
     for index in range(len(blocks)):
         drive(blocks[index], car, drivers)
         fault |= blocks[index].fault
-    return FAULT if fault else 0
+    return fault
 
 
 @inline
@@ -146,7 +151,9 @@ def _is_late(block: Block, lane: int) -> Any:
 
 @inline
 def _late_lanes(block: Block) -> int:
-    lanes, steps_left, late = range(np.uintp(block.lanes)), 0, 0
+    lanes = range(np.uintp(block.lanes))
+    steps_left = 0
+    late = 0
     for lane in lanes:
         steps_left |= block.setup.last_step - 1 - block.steps[lane]
     if steps_left < 0:  # some race has none
@@ -173,7 +180,8 @@ def _fill(flags: Flags, count: int, value: bool) -> None:
 @inline
 def _lanes_of(block: Block, chosen: Flags) -> int:
     """The block's share of the chosen races."""
-    own, lanes = chosen[block.first_race :], 0
+    own = chosen[block.first_race :]
+    lanes = 0
     for lane in range(block.lanes):
         lanes |= int(own[lane]) << lane
     return lanes
@@ -183,19 +191,9 @@ def _lanes_of(block: Block, chosen: Flags) -> int:
 def _show_frame(block: Block) -> None:
     """Added entries in Python may remember, so they also see the frames that are not read out."""
     hook = block.hooks[ADDING]
-    for index in range(block.setup.learners if hook.calls_python else 0):
-        run_hook(hook, (block, index, 0, block.lanes, hook.kept, 0, 0, 0))
-
-
-@routine
-def _repeat_sticks(block: Block, index: int, frame: int) -> None:
-    """A move changes a car's sticks, so those of a step's first frame are held for the others."""
-    buffers = block.buffers[index]
-    for stick in (DRIVE, STEER):
-        for lane in range(block.lanes):
-            if frame == 0:
-                buffers.held[stick, lane] = buffers.sticks[stick, lane]
-            buffers.sticks[stick, lane] = buffers.held[stick, lane]
+    if hook.calls_python:
+        for index in range(block.setup.learners):
+            run_hook(hook, (block, index, 0, block.lanes, hook.kept, 0, 0, 0))
 
 
 class Kernels(NamedTuple):
@@ -226,8 +224,9 @@ def kernels_of(name: str, rules: ModuleType, info_names: Iterable[str]) -> Kerne
             for index in range(min(cars_in(block), block.setup.sensed_in_full)):
                 run_extra(block.sensors[sensor], block, geometry, index)
         judge(block, moved)
-        for index in range(cars_in(block) if block.extras.flags else 0):
-            run_extra(block.extras.flags, block, geometry, index)
+        if block.extras.flags:
+            for index in range(cars_in(block)):
+                run_extra(block.extras.flags, block, geometry, index)
         for index in range(min(cars_in(block), block.setup.noisy_cars)):
             noise = block.noise[index]
             for lane in range(block.lanes):
@@ -268,7 +267,9 @@ def kernels_of(name: str, rules: ModuleType, info_names: Iterable[str]) -> Kerne
     def report_run(
         block: Block, index: int, start: int, stop: int, first: int, out: Report
     ) -> None:
-        rows, width, hook = out.sensors[first:], block.setup.width, block.hooks[ADDING]
+        rows = out.sensors[first:]
+        width = block.setup.width
+        hook = block.hooks[ADDING]
         _put_observations(block.buffers[index].observation, start, stop, width, rows)
         if hook.code:
             added = rows[0, width:].ctypes.data
@@ -292,7 +293,8 @@ def kernels_of(name: str, rules: ModuleType, info_names: Iterable[str]) -> Kerne
 
         A lane is read out after the step's last frame, or after the one that ends its episode.
         """
-        rewards, car = out.rewards, block.cars[index]
+        rewards = out.rewards
+        car = block.cars[index]
         first = index * block.setup.races + block.first_race
         column: Any = np.uintp(first)
         if frame == 0:
@@ -303,9 +305,10 @@ def kernels_of(name: str, rules: ModuleType, info_names: Iterable[str]) -> Kerne
             _fill(out.truncated[first:], block.lanes, False)
             _fill(out.filled_in[first:], block.lanes, True)
         going_on = all_lanes(block) & ~block.reported[index]
-        for lane in range(block.lanes if frame else 0):
-            if going_on >> lane & 1:
-                rewards[first + lane] += car.reward[lane]
+        if frame:
+            for lane in range(block.lanes):
+                if going_on >> lane & 1:
+                    rewards[first + lane] += car.reward[lane]
         lanes = ending = ending & going_on
         while lanes:
             lane = trailing_zeros(lanes)
@@ -321,7 +324,8 @@ def kernels_of(name: str, rules: ModuleType, info_names: Iterable[str]) -> Kerne
     ) -> None:
         """Give these races any `seeds`, or with `follows` the ones after, and let them draw."""
         for row, race in enumerate(races):
-            block, lane = blocks[race // LANES], race % LANES
+            block = blocks[race // LANES]
+            lane = race % LANES
             if len(seeds):
                 block.seed[lane] = seeds[row]
             draw_lane(block, lane, starts, follows)
@@ -339,7 +343,7 @@ def kernels_of(name: str, rules: ModuleType, info_names: Iterable[str]) -> Kerne
                 begin_races(block, geometry, grids)
                 observe(block, geometry, 0)
             fault |= block.fault
-        return FAULT if fault else 0
+        return fault
 
     def report(blocks: Blocks, first_car: int, chosen: Flags, out: Report) -> int:
         """Read out the chosen races as they stand, for as many cars as `out` has room for."""
@@ -350,11 +354,12 @@ def kernels_of(name: str, rules: ModuleType, info_names: Iterable[str]) -> Kerne
                 first = car * len(chosen) + block.first_race
                 report_lanes(block, first_car + car, _lanes_of(block, chosen), first, out)
             fault |= block.fault
-        return FAULT if fault else 0
+        return fault
 
     @inline
     def result_of(block: Block, index: int, reward: float, sensors: Observations) -> CarResult:
-        hook, width = block.hooks[ADDING], block.setup.width
+        hook = block.hooks[ADDING]
+        width = block.setup.width
         for entry in range(width):
             sensors[entry] = block.buffers[index].observation[entry, 0]
         if hook.code:
@@ -407,7 +412,8 @@ def kernels_of(name: str, rules: ModuleType, info_names: Iterable[str]) -> Kerne
         `restarts`, the races that had `ended` begin anew in place of the step, so that their blocks
         are observed only once. After the last frame, it marks and counts those that have ended.
         """
-        setup, wrong = blocks[0].setup, False
+        setup = blocks[0].setup
+        wrong = False
         limit = np.uint64(BY_STICKS + 1 if setup.by_sticks else ACTIONS)
         for entry in range(len(keys)):
             wrong |= bool(np.uint64(keys[entry]) >= limit)
@@ -426,14 +432,13 @@ def kernels_of(name: str, rules: ModuleType, info_names: Iterable[str]) -> Kerne
                     own = keys[car * setup.races + block.first_race :]
                     for lane in range(block.lanes):
                         block.buffers[car].action[lane] = own[lane]
-                    if setup.by_sticks and setup.frame_skip > 1:
-                        _repeat_sticks(block, car, frame)
                 move_cars(block, opponents, geometry)
                 if waiting and frame == setup.frame_skip - 1:
                     lanes = waiting
                     while lanes:
-                        draw_lane(block, trailing_zeros(lanes), starts, True)
-                        ended[block.first_race + trailing_zeros(lanes)] = False
+                        lane = trailing_zeros(lanes)
+                        draw_lane(block, lane, starts, True)
+                        ended[block.first_race + lane] = False
                         lanes &= lanes - 1
                     begin_races(block, geometry, starts.grids)
                 idle = waiting | _finished_lanes(block) if frame else waiting

@@ -25,6 +25,7 @@ from carrace_gym.sim.state.blocks import (
     OUTSIDE,
     PAYING,
     Block,
+    Car,
     DriverTable,
     Geometry,
     Starts,
@@ -63,6 +64,12 @@ def all_lanes(block: Block) -> Any:
 
 
 @inline
+def is_moving(block: Block, car: Car, lane: int) -> bool:
+    """Whether it is in its race, and that is not over."""
+    return bool(car.racing[lane] > block.over[lane])
+
+
+@inline
 def _drawn(seed: Any, topic: int, count: int) -> Any:
     return np.int64(open_stream(seed, topic) % np.uint64(count))
 
@@ -70,7 +77,9 @@ def _drawn(seed: Any, topic: int, count: int) -> Any:
 @routine
 def draw_race(block: Block, lane: int, starts: Starts) -> None:
     """Settle all that a lane's seed decides."""
-    seed, seat, race = block.seed[lane], block.setup.seat, block.first_race + lane
+    seed = block.seed[lane]
+    seat = block.setup.seat
+    race = block.first_race + lane
     block.seat[lane] = _drawn(seed, Topic.SEAT.value, len(block.cars)) if seat < 0 else seat
     block.circuit[lane] = _drawn(seed, Topic.CIRCUIT.value, block.setup.circuits)
     block.placed[lane], block.duel[lane] = 0, block.setup.learners > 1
@@ -106,8 +115,9 @@ def line_up(block: Block, lane: int, grid: Any) -> None:
         block.noise[index].stream[lane] = open_seats_stream(seed, Topic.NOISE.value, seat)
         buffers.controls[DRIVE, lane] = buffers.controls[STEER, lane] = 0
         has_driver = block.extras.others or buffers.driver[lane] != OUTSIDE
-        for slot in range(MEMORY if has_driver else 0):
-            buffers.memory[lane, slot] = 0
+        if has_driver:
+            for slot in range(MEMORY):
+                buffers.memory[lane, slot] = 0
         for slot in range(block.control_state.shape[-1]):
             block.control_state[index, lane, DRIVE, slot] = 0
             block.control_state[index, lane, STEER, slot] = 0
@@ -116,9 +126,11 @@ def line_up(block: Block, lane: int, grid: Any) -> None:
 @routine
 def drive(block: Block, index: int, drivers: DriverTable) -> None:
     """Let compiled drivers choose their actions: one call for each run of lanes that share one."""
-    start, buffers = 0, block.buffers[index]
+    start = 0
+    buffers = block.buffers[index]
     while start < block.lanes:
-        row, stop = buffers.driver[start], start + 1
+        row = buffers.driver[start]
+        stop = start + 1
         while stop < block.lanes and buffers.driver[stop] == row:
             stop += 1
         if row != OUTSIDE and drivers[row].adapter:
@@ -137,7 +149,8 @@ def take_stock(block: Block) -> None:
     for lane in range(block.lanes):
         over += block.over[lane]
         duels += block.duel[lane]
-    block.lanes_over, block.any_duel = over, duels > 0
+    block.lanes_over = over
+    block.any_duel = duels > 0
 
 
 @inline
@@ -153,13 +166,16 @@ def judge(block: Block, moved: int) -> None:
     """Call the ending and then the reward for each learner's car, after these lanes have moved."""
     for role in (ENDING, PAYING):
         hook = block.hooks[role]
-        for index in range(block.setup.learners if hook.code else 0):
-            kept = hook.kept + np.uintp(index) * hook.size
-            run_hook(hook, (block, index, 0, block.lanes, kept, 0, moved & ~block.out[index], 0))
+        if hook.code:
+            for index in range(block.setup.learners):
+                kept = hook.kept + np.uintp(index) * hook.size
+                judged = moved & ~block.out[index]
+                run_hook(hook, (block, index, 0, block.lanes, kept, 0, judged, 0))
     for index in range(cars_in(block)):
         out = 0
-        for lane in range(block.lanes if block.lanes_over or block.setup.learners > 1 else 0):
-            out |= int(block.cars[index].racing[lane] <= block.over[lane]) << lane
+        if block.lanes_over or block.setup.learners > 1:
+            for lane in range(block.lanes):
+                out |= int(not is_moving(block, block.cars[index], lane)) << lane
         block.out[index] = out
 
 
@@ -186,14 +202,15 @@ def _within_travel(stick: float) -> float:
 
 @routine
 def _work_sticks(block: Block, index: int) -> None:
-    """Leave in `sticks` what reaches the car, and in `action` the key that is nearest to that."""
-    actions, sticks = block.buffers[index].action, block.buffers[index].sticks
+    """Leave in `controls` what reaches the car, and in `action` the key that is nearest to that."""
+    buffers = block.buffers[index]
+    actions, sticks, controls = buffers.action, buffers.sticks, buffers.controls
     for lane in range(block.lanes):
-        key, drive, steer = single(actions[lane]), sticks[DRIVE, lane], sticks[STEER, lane]
+        key = single(actions[lane])
         pedal = single(key >= 3) + single(key >= 6)
-        drive, steer = _within_travel(drive), _within_travel(steer)
-        sticks[DRIVE, lane] = drive if key == BY_STICKS else pedal - single(COAST)
-        sticks[STEER, lane] = (
+        drive, steer = _within_travel(sticks[DRIVE, lane]), _within_travel(sticks[STEER, lane])
+        controls[DRIVE, lane] = drive if key == BY_STICKS else pedal - single(COAST)
+        controls[STEER, lane] = (
             steer if key == BY_STICKS else key - single(3) * pedal - single(STRAIGHT)
         )
     if index < block.setup.limited_cars:
@@ -201,9 +218,9 @@ def _work_sticks(block: Block, index: int) -> None:
         for lane in range(block.lanes):
             for stick in (DRIVE, STEER):
                 state = block.control_state[index, lane, stick]
-                sticks[stick, lane] = limited_stick(state, sticks[stick, lane], delay, hold)
+                controls[stick, lane] = limited_stick(state, controls[stick, lane], delay, hold)
     for lane in range(block.lanes):
-        actions[lane] = _nearest_key(sticks[DRIVE, lane], sticks[STEER, lane])
+        actions[lane] = _nearest_key(controls[DRIVE, lane], controls[STEER, lane])
 
 
 def move_by_sticks(block: Block, geometry: Geometry, index: int) -> None:
@@ -230,18 +247,21 @@ def best_other(block: Block, index: int, lane: int) -> Any:
     for other in range(len(block.cars)):
         car = block.cars[other]
         if other != index and car.entered[lane]:
-            best, found = max(best, car.score[lane]) if found else car.score[lane], True
+            best = max(best, car.score[lane]) if found else car.score[lane]
+            found = True
     return best
 
 
 def draw_physics(block: Block, geometry: Geometry, lane: int) -> None:
     """Draw each parameter evenly from its range, and show it to the cars that observe it."""
-    values, first = _physics_table(block.physics).values, block.setup.first_observe_physics
+    values = _physics_table(block.physics).values
+    first = block.setup.first_observe_physics
     for row in range(len(values)):
         bits = open_stream(block.seed[lane], _numbered(Topic.PHYSICS.value, row)) >> np.uint64(11)
         least, most = block.setup.physics[row, 0], block.setup.physics[row, 1]
         values[row, lane] = least + bits * 2.0**-53 * (most - least)
-        for index in range(len(block.cars) if block.setup.observe_physics else 0):
-            block.buffers[index].observation[first + row, lane] = (
-                values[row, lane] / _USUAL[row] - 1
-            )
+        if block.setup.observe_physics:
+            for index in range(len(block.cars)):
+                block.buffers[index].observation[first + row, lane] = (
+                    values[row, lane] / _USUAL[row] - 1
+                )

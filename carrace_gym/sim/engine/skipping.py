@@ -14,7 +14,8 @@ WALL_CONTACT, CAR_CONTACT, SCORED, OTHER_SCORED, NEW_WAYPOINT = 1, 2, 4, 8, 16
 @inline
 def add_flags(block: Block, index: int, lane: int, flags: int) -> Any:
     """Take this frame's, and return those of the step so far. To repeat that changes nothing."""
-    frames, skip = block.steps[lane], block.skip[index, lane]
+    frames = block.steps[lane]
+    skip = block.skip[index, lane]
     if frames > 0 and skip > 1 and (frames - 1) % skip:
         flags |= block.recent[index, lane]
     block.recent[index, lane] = flags

@@ -13,7 +13,7 @@ from carrace_gym.sim.field.noise import Noise, as_noise
 from carrace_gym.sim.field.rewards import FIELD_REWARDS
 from carrace_gym.sim.ground import Ground, Place
 from carrace_gym.sim.presets import DEFAULT_ENV
-from carrace_gym.sim.rules import RACE_STEPS, RULES
+from carrace_gym.sim.rules import RACE_STEPS, grid_of
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.sim.state.blocks import CAR_FIELDS, Blocks, Geometry, lane_fields
 from carrace_gym.sim.tracks import Track
@@ -23,9 +23,13 @@ from carrace_gym.sim.tracks import Track
 class Field(Ground):
     rules_name: str
 
-    name, env_id, steps, least_score = "field", DEFAULT_ENV, RACE_STEPS, 0.0
+    name = "field"
+    env_id = DEFAULT_ENV
+    steps = RACE_STEPS
+    least_score = 0.0
     score_name, score_format, goal = "CompetitionScore", "Points: {}", "Reach the gold ring."
-    opponents, scripted = ("sensible", "combined"), ("combined", "sensible", "greedy", "random")
+    opponents = ("sensible", "combined")
+    scripted = ("combined", "sensible", "greedy", "random")
     baselines = ("ppo", "dqn", "a2c")
     league = ("champion", "evolved", "ppo", "behavior", "dqn", "a2c", "neural", *scripted)
     default_family: ClassVar[Any] = "tactical", {}
@@ -54,7 +58,7 @@ class Field(Ground):
 
     @functools.cached_property
     def grids(self) -> Numbers:
-        return np.array([RULES[self.rules_name].grid(self.num_cars)], np.float64)
+        return np.array([grid_of(self.rules_name, self.num_cars)], np.float64)
 
     def store_track(self, blocks: Blocks, place: Place, track: Track, tracks: Numbers) -> Numbers:
         starts, lengths = blocks["track_start"], blocks["track_length"]

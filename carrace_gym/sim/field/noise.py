@@ -117,13 +117,14 @@ def _misplace_waypoint(obs: Observations, start: int, stop: int, scratch: _Scrat
         put_if(is_off, obs, Obs.WAYPOINT_SIN.value, lane, seen[_SIN, lane])
         others |= int(obs[Obs.OTHER_PRESENT, lane] != 0)
     # Left as it was, this entry would give the waypoint's true place away.
-    for lane in range(start, stop if others else start):
-        is_off = (errors[_DISTANCE, lane] != 0) | (errors[_ANGLE, lane] != 0)
-        if is_off and obs[Obs.OTHER_PRESENT, lane]:
-            other = obs[Obs.OTHER_DISTANCE, lane] * DISTANCE_UNIT
-            ahead = seen[_AWAY, lane] * seen[_COS, lane] - other * obs[Obs.OTHER_COS, lane]
-            left = seen[_AWAY, lane] * seen[_SIN, lane] - other * obs[Obs.OTHER_SIN, lane]
-            obs[Obs.OTHER_TO_WAYPOINT, lane] = distance_entry(length(ahead, left))
+    if others:
+        for lane in range(start, stop):
+            is_off = (errors[_DISTANCE, lane] != 0) | (errors[_ANGLE, lane] != 0)
+            if is_off and obs[Obs.OTHER_PRESENT, lane]:
+                other = obs[Obs.OTHER_DISTANCE, lane] * DISTANCE_UNIT
+                ahead = seen[_AWAY, lane] * seen[_COS, lane] - other * obs[Obs.OTHER_COS, lane]
+                left = seen[_AWAY, lane] * seen[_SIN, lane] - other * obs[Obs.OTHER_SIN, lane]
+                obs[Obs.OTHER_TO_WAYPOINT, lane] = distance_entry(length(ahead, left))
 
 
 @routine

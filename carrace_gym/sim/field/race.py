@@ -6,9 +6,9 @@ import numpy as np
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import trailing_zeros
-from carrace_gym.jit.maths import cos_sin
 from carrace_gym.sim.car.actions import COAST, STRAIGHT
 from carrace_gym.sim.car.collision import collide, collisions_by
+from carrace_gym.sim.car.motion import face_heading
 from carrace_gym.sim.engine.race import (
     Extra,
     best_other,
@@ -53,7 +53,7 @@ def start_race(block: Block, lane: int, geometry: Geometry, grid: Any) -> None:
         advance_waypoints(block, lane, geometry, drawn == 0)
     for index in range(len(block.cars)):
         car, buffers = block.cars[index], block.buffers[index]
-        car.cos[lane], car.sin[lane] = cos_sin(car.heading[lane])
+        face_heading(car, lane)
         # These stay as they are unless the sensors have something to put there.
         hide(buffers.observation, NEXT, lane)
         hide_other(buffers, lane)
@@ -70,7 +70,8 @@ def sense(block: Block, geometry: Geometry) -> None:
 def _add_noise(block: Block, geometry: Geometry, index: int) -> None:
     first: Any = np.uintp(0)  # unsigned lanes need no test for negative indices
     lanes: Any = np.uintp(block.lanes)
-    obs, noise = block.buffers[index].observation, block.noise[index]
+    obs = block.buffers[index].observation
+    noise = block.noise[index]
     add_noise(obs, first, lanes, noise.stream, noise.fields)
 
 
@@ -121,8 +122,10 @@ def step(block: Block, geometry: Geometry) -> None:
 @inline
 def standing(block: Block, index: int, lane: int) -> tuple[Any, ...]:
     """The values of `readings.STANDING`, for one car."""
-    place, car = 1, block.cars[index]
-    score, other = car.score[lane], best_other(block, index, lane)
+    place = 1
+    car = block.cars[index]
+    score = car.score[lane]
+    other = best_other(block, index, lane)
     for rival in range(len(block.cars)):
         place += block.cars[rival].score[lane] > score
     return score, other, score, 0, place, 0, 0, 0, False, car.touching[lane] > 0
@@ -131,6 +134,12 @@ def standing(block: Block, index: int, lane: int) -> tuple[Any, ...]:
 def step_info(standing: tuple[Any, ...]) -> dict[str, Any]:
     score, other, _, _, place, _, _, _, _, at_car = standing
     return {"score": score, "opponent_score": other, "place": place, "car_contact": at_car}
+
+
+@inline
+def pose(block: Block, index: int, lane: int) -> tuple[float, ...]:
+    """The observation has it."""
+    return ()
 
 
 @inline

@@ -4,6 +4,7 @@ import math
 
 from carrace_gym.jit.compile import routine
 from carrace_gym.jit.maths import single, wrap
+from carrace_gym.sim.car.collision import way_to
 from carrace_gym.sim.field.waypoints import squared_gap
 from carrace_gym.sim.observation.field import NEXT, OTHER, WAYPOINT, Obs
 from carrace_gym.sim.observation.sensors import (
@@ -85,10 +86,11 @@ def sense_others(block: Block, geometry: Geometry, _: int) -> None:
 
 
 def sense_nearest_cars(block: Block, geometry: Geometry, own: int) -> None:
-    ranking, car = new_ranking(), block.cars[own]
+    ranking = new_ranking()
+    car = block.cars[own]
     for index in range(len(block.cars)):
         other = block.cars[index]
         for lane in range(block.lanes):
-            x, y = other.x[lane] - car.x[lane], other.y[lane] - car.y[lane]
+            x, y = way_to(car, other, lane)
             ranking.gaps[index, lane] = x * x + y * y if other.racing[lane] else math.inf
     sense_nearest(block, own, ranking)

@@ -5,7 +5,7 @@ import math
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import trailing_zeros
 from carrace_gym.jit.maths import cos_sin
-from carrace_gym.sim.engine.race import cars_in
+from carrace_gym.sim.engine.race import cars_in, is_moving
 from carrace_gym.sim.rules import FIELD_SIZE
 from carrace_gym.sim.state.blocks import OWN, Block, Car, Geometry
 from carrace_gym.sim.state.streams import uniform
@@ -60,7 +60,8 @@ def _arrived(block: Block, car: Car, lane: int) -> bool:
 @routine
 def _score_in_turn(block: Block, lane: int, geometry: Geometry) -> None:
     count = len(block.cars)
-    first, way = OWN, 1
+    first = OWN
+    way = 1
     if block.duel[lane]:
         # The coin picks a seat and a way round the seats, so that each pair has even chances, and
         # the race does not depend on which car is the learner's.
@@ -69,7 +70,7 @@ def _score_in_turn(block: Block, lane: int, geometry: Geometry) -> None:
         way = count - 1 if draw % 2 else 1
     for turn in range(count):
         car = block.cars[(first + way * turn) % count]
-        if car.racing[lane] > block.over[lane] and _arrived(block, car, lane):
+        if is_moving(block, car, lane) and _arrived(block, car, lane):
             car.score[lane] += 1
             car.scored[lane] = 1
             advance_waypoints(block, lane, geometry, False)

@@ -13,8 +13,8 @@ from carrace_gym.sim.observation.layouts import MOST_ADDED, longest_layout
 from carrace_gym.sim.state.blocks import DRIVER, LANES, MEMORY, Block, Buffers
 
 _LONGEST = longest_layout(MOST_RANGEFINDERS, MOST_ADDED)
-_driver_at, _new_buffers = record_as(DRIVER), stack_record(_LONGEST.buffers)
-_KEY = 2  # the row of `held` after those of the sticks
+_driver_at = record_as(DRIVER)
+_new_buffers = stack_record(_LONGEST.buffers)
 
 
 @routine
@@ -48,21 +48,19 @@ def _drive(block: Block, index: int, start: int, stop: int, driver: Any) -> None
 def _adapt(
     block: Block, index: int, start: int, stop: int, row: Floats, out: Floats, step: int, gap: int
 ) -> None:
-    driver, buffers, first = _driver_at(row), block.buffers[index], start
+    driver = _driver_at(row)
+    buffers = block.buffers[index]
+    first = start
     one: Any = np.uintp(1)  # lanes are unsigned
     for lane in range(start, stop + one):
         if lane == stop or block.steps[lane] % driver.frame_skip:
             if first < lane:
                 _drive(block, index, first, lane, driver)
             first = lane + one
-    for lane in range(start, stop):
+    for lane in range(start, stop):  # a move changes the action, and leaves the sticks as they are
         if block.steps[lane] % driver.frame_skip == 0:
-            buffers.held[_KEY, lane] = buffers.action[lane]
-            for stick in (DRIVE, STEER):
-                buffers.held[stick, lane] = buffers.sticks[stick, lane]
-        buffers.action[lane] = buffers.held[_KEY, lane]
-        for stick in (DRIVE, STEER):
-            buffers.sticks[stick, lane] = buffers.held[stick, lane]
+            buffers.held[lane] = buffers.action[lane]
+        buffers.action[lane] = buffers.held[lane]
 
 
 @functools.cache

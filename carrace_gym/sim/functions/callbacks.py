@@ -22,7 +22,7 @@ from carrace_gym.sim.functions.compiling import CompiledFunction
 from carrace_gym.sim.functions.records import ENTRIES, REWARD, ROLES
 from carrace_gym.sim.functions.trials import Form
 from carrace_gym.sim.observation.layouts import ADDED_LIMIT
-from carrace_gym.sim.observation.readings import INFO, STANDING, compiled_view
+from carrace_gym.sim.observation.readings import compiled_view
 from carrace_gym.sim.state.blocks import LANES, Block
 
 
@@ -32,31 +32,23 @@ class Callback(NamedTuple):
     kinds: tuple[type, ...]  # of the settings
 
 
-def _info_reader(rules: ModuleType, count: int, role: str) -> Callable[..., tuple[Any, ...]]:
-    """Make the function that gives at least the first `count` of a ground's `info_of`.
+@functools.cache
+def _info_reader(rules: ModuleType, shown: int) -> Callable[..., tuple[Any, ...]]:
+    """Make the function that gives a ground's `info_of`, with the `shown` flags of a whole step.
 
-    A reward or an ending sees the flags of one frame, and added entries those of a whole step.
+    LLVM leaves out whatever a view does not take of it.
     """
-    shown = 0xFF if role == ENTRIES else 0
 
-    def score(block: Block, index: int, lane: int) -> tuple[Any, ...]:
-        return (block.cars[index].score[lane],)
-
-    def whole(block: Block, index: int, lane: int) -> tuple[Any, ...]:
-        controls, recent = block.buffers[index].controls, block.recent[index, lane] & shown
+    @inline
+    def info(block: Block, index: int, lane: int) -> Any:
+        controls = block.buffers[index].controls
+        recent = block.recent[index, lane] & shown
         is_new = rules.has_new_waypoint(block, lane) | (recent & NEW_WAYPOINT > 0)
         more = block.steps[lane], controls[DRIVE, lane], controls[STEER, lane], is_new
-        return with_recent_flags(rules.standing(block, index, lane), recent) + more
+        standing = with_recent_flags(rules.standing(block, index, lane), recent)
+        return standing + more + rules.pose(block, index, lane)
 
-    def with_pose(block: Block, index: int, lane: int) -> tuple[Any, ...]:
-        return read_whole(block, index, lane) + rules.pose(block, index, lane)  # type: ignore[no-any-return]
-
-    read_whole = inline(whole)
-    if count <= 1:
-        return inline(score)
-    if count <= len(STANDING) and not shown:
-        return rules.standing  # type: ignore[no-any-return]
-    return read_whole if count <= len(INFO) else inline(with_pose)
+    return info
 
 
 @functools.cache
@@ -73,10 +65,13 @@ def callback_for(
     where lanes are `step` apart and entries `gap`. For a reward or an ending, `step` is instead the
     set of lanes in which the car has moved.
     """
-    layout, count, terms = form.layout, form.count, len(form.terms)
+    layout = form.layout
+    count = form.count
+    terms = len(form.terms)
     view = function.view if function else compiled_view(None, layout, has_info=True)
     kinds = function.kinds if function else ()
-    in_python, width = function is None, len(view.rows)
+    in_python = function is None
+    width = len(view.rows)
     kept_type = np.dtype(
         [
             ("settings", np.float64, (len(kinds),)),
@@ -89,23 +84,28 @@ def callback_for(
         ]
     )
     kept_at, settings_of = record_as(kept_type), settings_at(kinds)
-    info = _info_reader(rules, max(view.rows, default=0) + 1 - len(layout.entries), role)
+    # A reward or an ending sees the flags of one frame, and added entries those of a whole step.
+    info = _info_reader(rules, shown=0xFF if role == ENTRIES else 0)
     read = view_of(view, len(layout.entries))
-    fault, pays = ROLES.index(role) + 1, role == REWARD
+    fault = ROLES.index(role) + 1
+    pays = role == REWARD
     if function:
         call, numbers = function.call, function.numbers
 
     def ask_python(
         block: Block, index: int, start: int, stop: int, own: Floats, moved: int
     ) -> None:
-        kept, obs = kept_at(own), block.buffers[index].observation
+        kept = kept_at(own)
+        obs = block.buffers[index].observation
         for lane in range(start, stop):
             exchange_view(kept.values.T, lane, read(obs, lane, info(block, index, lane)))
             kept.values[lane, width] = block.starts[lane]
         call_python(kept.python, (index, block.first_race, np.intp(start), np.intp(stop), moved))
 
     def compare(block: Block, index: int, start: int, stop: int, own: Floats, moved: int) -> None:
-        kept, settings, obs = kept_at(own), settings_of(own), block.buffers[index].observation
+        kept = kept_at(own)
+        settings = settings_of(own)
+        obs = block.buffers[index].observation
         for lane in range(block.lanes):
             after = read(obs, lane, info(block, index, lane))
             before = exchange_view(kept.values, lane, after)
@@ -127,7 +127,8 @@ def callback_for(
         gap: int,
     ) -> None:
         fill_results(block, index, start, stop, own, step)
-        kept, car = kept_at(own), block.cars[index]
+        kept = kept_at(own)
+        car = block.cars[index]
         idle = all_lanes(block) & ~step
         while idle:
             for term in range(count):
@@ -162,7 +163,8 @@ def callback_for(
         step: int,
         gap: int,
     ) -> None:
-        settings, obs = settings_of(own), block.buffers[index].observation
+        settings = settings_of(own)
+        obs = block.buffers[index].observation
         is_in_range = True
         for lane in range(start, stop):
             entries = numbers(call(read(obs, lane, info(block, index, lane)), *settings))

@@ -42,7 +42,8 @@ class CompiledFunction:
 
     @functools.cached_property
     def _on_samples(self) -> Callable[..., None]:
-        layout, call = self.form.layout, self.call
+        layout = self.form.layout
+        call = self.call
         read = view_of(self.view, len(layout.entries + info_of(layout)))
 
         def both(race: Numbers, step: int) -> Any:
@@ -51,7 +52,8 @@ class CompiledFunction:
         def after(race: Numbers, step: int) -> Any:
             return (read(race, step + 1, ()),)
 
-        views_at, count = inline(both if self.form.views == 2 else after), self.form.count
+        views_at = inline(both if self.form.views == 2 else after)
+        count = self.form.count
 
         def run(race: Numbers, results: Numbers, arguments: tuple[Any, ...]) -> None:
             for step in range(len(results)):

@@ -155,17 +155,20 @@ class Hooks:
         return self._of_agents[observe, layout]
 
     @property
-    def _all(self) -> list[Hook]:
-        return [*self.by_role.values(), *self._of_agents.values()]
+    def _all(self) -> dict[Any, Hook]:
+        """By role, or by what an agent has asked for."""
+        return {**self.by_role, **self._of_agents}
 
     @property
     def users_compiled(self) -> list[Hook]:
         """These hold the outside values that they read when they were last linked."""
-        return [hook for hook in self._all if hook.function.is_users and not hook.in_python]
+        return [
+            hook for hook in self._all.values() if hook.function.is_users and not hook.in_python
+        ]
 
     def memories(self) -> "dict[Any, Memories]":
-        """Copies of those of the plain functions: by role, or by what an agent has asked for."""
-        hooks = [*self.by_role.items(), *self._of_agents.items()]
+        """Copies of those of the plain functions."""
+        hooks = self._all.items()
         return {key: hook.plain.copied(hook.plain.memories) for key, hook in hooks if hook.plain}
 
     def load(self, memories: "dict[Any, Memories]", copies: int) -> None:
@@ -173,7 +176,7 @@ class Hooks:
         for key in memories:
             if key not in ROLES:
                 self.adding(*key)
-        for key, hook in (*self.by_role.items(), *self._of_agents.items()):
+        for key, hook in self._all.items():
             if hook.plain:
                 hook.plain.memories = hook.plain.copied(memories.get(key, {}), copies)
 
@@ -184,11 +187,12 @@ class Hooks:
             point_hook(slot, hook.addresses[0], hook.kept)
             slot["calls_python"] = hook.in_python
         plain = {role for role, hook in self.by_role.items() if hook.in_python}
-        self.in_python, self.judge_in_python = bool(plain), bool(plain - {ENTRIES})
+        self.in_python = bool(plain)
+        self.judge_in_python = bool(plain - {ENTRIES})
 
     def fault(self, blocks: Blocks) -> ValueError:
         """The error of the function that the kernels have noted."""
         role = ROLES[blocks["fault"].max() - 1]
         blocks["fault"] = 0
-        causes = (hook.fault() for hook in self._all if hook.role == role)
+        causes = (hook.fault() for hook in self._all.values() if hook.role == role)
         return ValueError(" Or: ".join(dict.fromkeys(map(str, causes))))

@@ -46,7 +46,10 @@ class PlainCalls:
     """A function that holds its own env goes on seeing the `live` batch, and not a copy."""
 
     def __init__(self, role: str, function: CarFunction, form: Form, live: type) -> None:
-        self._role, self._function, self._form, self._live = role, function, form, (live,)
+        self._role = role
+        self._function = function
+        self._form = form
+        self._live = (live,)
         self._view = Readings.maker(form.layout, has_info=True)
         self._frame = len(form.layout.entries) + INFO.index("steps")  # its place in a view
         self.memories: Memories = {}
@@ -118,8 +121,10 @@ class PlainCalls:
 
     def set_settings(self, function: CarFunction) -> None:
         """They apply at once, and no memory is lost. A class gets them at its next instance."""
-        has_changed, self._function = function is not self._function, function
-        for memory in self.memories.values() if has_changed else ():
+        if function is self._function:
+            return
+        self._function = function
+        for memory in self.memories.values():
             if isinstance(memory.function, functools.partial):
                 memory.function = functools.partial(memory.function.func, **function.settings)
 

@@ -135,10 +135,11 @@ class CarFunction:
             ) from None
         bound.apply_defaults()
         values = dict(list(bound.arguments.items())[views:])
-        for name, value in values.items() if self.is_compiled else ():
-            if not isinstance(value, bool | np.bool_):
-                what = f"In a compiled function, the setting {name} of {self.name}"
-                real_number(what, value, -_LARGEST_SETTING, _LARGEST_SETTING)
+        if self.is_compiled:
+            for name, value in values.items():
+                if not isinstance(value, bool | np.bool_):
+                    what = f"In a compiled function, the setting {name} of {self.name}"
+                    real_number(what, value, -_LARGEST_SETTING, _LARGEST_SETTING)
         return values
 
     def plain(self) -> Record | str:
@@ -178,7 +179,8 @@ def as_function(given: Any, option: str) -> CarFunction | None:
         given = {"function": "dense", **given}
     if isinstance(given, Mapping) and isinstance(given.get("function"), str):
         settings = migrations.function_record(given)
-        name, is_users = settings.pop("function"), "compiled" in settings
+        name = settings.pop("function")
+        is_users = "compiled" in settings
         is_compiled = checked("compiled", settings.pop("compiled", False), bool)
         behaviour = checked("behaviour", settings.pop("behaviour", {}), dict) or None
         if not (is_users or name.isidentifier()):  # or its record would be read as FILE.py:NAME

@@ -87,7 +87,8 @@ def quietly() -> Iterator[None]:
 
 @functools.lru_cache(64)
 def _remembers(function: CarFunction, layout: Layout, views: int, has_info: bool) -> bool:
-    steps = itertools.chain(*sample_steps(layout, views, has_info))
+    races = sample_steps(layout, views, has_info)
+    steps = itertools.chain(*races)
 
     def use(twin: Any) -> None:
         for step in itertools.islice(steps, _STEPS_BETWEEN_LOOKS):
@@ -95,7 +96,7 @@ def _remembers(function: CarFunction, layout: Layout, views: int, has_info: bool
                 twin(*step)
 
     with quietly():
-        times = sum(map(len, sample_steps(layout, views, has_info))) // _STEPS_BETWEEN_LOOKS
+        times = sum(map(len, races)) // _STEPS_BETWEEN_LOOKS
         return is_changed_by(use, function.bound, lambda e: isinstance(e, _RANDOM_STREAMS), times)
 
 
@@ -130,7 +131,8 @@ def copy_of(own: Any, function: CarFunction, form: Form, shared: tuple[type, ...
 def trial_of(new_function: Callable[[], Any], form: Form, *arguments: Any) -> Trial:
     """`new_function` gives the function for each race. The `arguments` follow the views."""
     results = np.full((sum(map(len, form.steps)), form.count), np.nan)
-    errors, rows = {}, itertools.count()
+    errors = {}
+    rows = itertools.count()
     with quietly():
         for race in form.steps:
             function = new_function()

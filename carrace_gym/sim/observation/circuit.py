@@ -3,16 +3,6 @@
 import enum
 import math
 
-from carrace_gym.sim.observation.field import (
-    DISTANCE_LIMIT,
-    DISTANCE_UNIT,
-    NEXT,
-    OTHER,
-    SPEED_LIMIT,
-    SPIN_LIMIT,
-    WAYPOINT,
-)
-
 RANGEFINDERS = (5, 19)  # Agapitos's, which is the default, and van Hoorn's
 MOST_RANGEFINDERS = 64
 ROAD_POINT_SPACING = 50.0  # pixels
@@ -67,20 +57,3 @@ def ray_angles(rangefinders: int) -> list[float]:
         side * pair * (math.pi / (2 * pairs)) for pair in range(1, pairs + 1) for side in (1, -1)
     ]
     return [0.0, *fan, math.pi][:rangefinders]
-
-
-def entry_names(rangefinders: int) -> tuple[str, ...]:
-    rays = [f"{kind}_{ray}" for kind in ("wall", "car") for ray in range(rangefinders)]
-    return (*(entry.name.lower() for entry in CircuitObs if entry < WALLS), *rays)
-
-
-def bounds(rangefinders: int) -> dict[tuple[float, float], tuple[int, ...]]:
-    """The least and most of the entries that do not lie from -1 to 1."""
-    return {
-        (0.0, DISTANCE_LIMIT): (CircuitObs.MEAN_WIDTH, WAYPOINT, NEXT, OTHER),
-        (-SPEED_LIMIT, SPEED_LIMIT): (CircuitObs.SPEED, CircuitObs.SPEED_LEFT),
-        (-SPIN_LIMIT, SPIN_LIMIT): (CircuitObs.SPIN,),
-        (0.0, MOST_BEND): (CircuitObs.MEAN_BEND,),
-        (0.0, 1.0): (CircuitObs.OTHER_PRESENT,),
-        (0.0, RANGE / DISTANCE_UNIT): tuple(range(WALLS, WALLS + 2 * rangefinders)),
-    }

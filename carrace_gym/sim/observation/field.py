@@ -59,17 +59,3 @@ DISTANCE, ANGLE, COS, SIN = range(4)
 WAYPOINT = Obs.WAYPOINT_DISTANCE.value
 NEXT = Obs.NEXT_DISTANCE.value
 OTHER = Obs.OTHER_DISTANCE.value
-
-# The least and most of the entries that do not lie from -1 to 1.
-BOUNDS: dict[tuple[float, float], tuple[int, ...]] = {
-    (0.0, DISTANCE_LIMIT): (WAYPOINT, NEXT, OTHER, Obs.OTHER_TO_WAYPOINT),
-    (-DISTANCE_LIMIT, DISTANCE_LIMIT): (Obs.X, Obs.Y),
-    (-SPEED_LIMIT, SPEED_LIMIT): (
-        Obs.SPEED,
-        Obs.SPEED_LEFT,
-        Obs.OTHER_SPEED_AHEAD,
-        Obs.OTHER_SPEED_LEFT,
-    ),
-    (-SPIN_LIMIT, SPIN_LIMIT): (Obs.SPIN,),
-    (0.0, 1.0): (Obs.SCORED, Obs.OTHER_PRESENT, Obs.OTHER_SCORED),
-}

@@ -11,8 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carrace_gym.sim.observation import circuit as on_circuit
-from carrace_gym.sim.observation import field as observation
-from carrace_gym.sim.observation.optional import SENSORS, Entry, sensors_on
+from carrace_gym.sim.observation.field import (
+    DISTANCE_LIMIT,
+    DISTANCE_UNIT,
+    SPEED_LIMIT,
+    SPIN_LIMIT,
+    Obs,
+)
+from carrace_gym.sim.observation.optional import SENSORS, sensors_on
 from carrace_gym.sim.presets import CIRCUIT_SENSORS
 from carrace_gym.sim.state.arrays import Observations
 from carrace_gym.sim.state.blocks import buffers_type
@@ -20,6 +26,17 @@ from carrace_gym.validation.checks import finite_array, unknown
 
 _NAME = re.compile(r"(?:field|circuit-(\d\d?))((?:\+[a-z]+(?:-\d\d?)?)*)")
 MOST_ADDED, ADDED_LIMIT = 32, 1e6  # the entries of `observe`: how many, and how large
+
+# The least and the most of the entries, on either ground, that do not lie from -1 to 1.
+_LIMITS = {
+    ("waypoint_distance", "next_distance", "other_distance"): (0.0, DISTANCE_LIMIT),
+    ("other_to_waypoint", "mean_width"): (0.0, DISTANCE_LIMIT),
+    ("x", "y"): (-DISTANCE_LIMIT, DISTANCE_LIMIT),
+    ("speed", "speed_left", "other_speed_ahead", "other_speed_left"): (-SPEED_LIMIT, SPEED_LIMIT),
+    ("spin",): (-SPIN_LIMIT, SPIN_LIMIT),
+    ("mean_bend",): (0.0, on_circuit.MOST_BEND),
+    ("scored", "other_scored", "other_present"): (0.0, 1.0),
+}
 
 
 @dataclass(frozen=True)
@@ -30,7 +47,7 @@ class Layout:
     description: str = field(compare=False)
     arguments: str = field(compare=False)  # how a user asks for it
     entries: tuple[str, ...] = field(compare=False)
-    limits: Mapping[tuple[float, float], Sequence[int]] = field(compare=False)
+    limits: tuple[tuple[float, float], ...] = field(compare=False)  # each entry's least and most
     rangefinders: int = 0
     counts: Mapping[str, int] = field(default_factory=dict, compare=False)  # by sensor's option
     added: int = 0  # by the function `observe`
@@ -73,10 +90,7 @@ class Layout:
 
     @property
     def bounds(self) -> tuple[Observations, Observations]:
-        high = np.ones(self.shape, np.float32)
-        low = -high
-        for (least, most), entries in self.limits.items():
-            low[list(entries)], high[list(entries)] = least, most
+        low, high = np.array(self.limits, np.float32).T.copy()
         return low, high
 
     @property
@@ -100,33 +114,42 @@ def longest_layout(rangefinders: int, added: int) -> Layout:
     return layout_of(rangefinders, added, **{each.option: each.most for each in sensors})
 
 
+def _entries_of_ground(rangefinders: int) -> dict[str, tuple[float, float]]:
+    """Those that no option adds, each with its least and its most."""
+    members = list(on_circuit.CircuitObs)[: on_circuit.WALLS] if rangefinders else list(Obs)
+    entries = {}
+    for name in (member.name.lower() for member in members):
+        fitting = (limits for names, limits in _LIMITS.items() if name in names)
+        entries[name] = next(fitting, (-1.0, 1.0))
+    for kind, ray in itertools.product(("wall", "car"), range(rangefinders)):
+        entries[f"{kind}_{ray}"] = 0.0, on_circuit.RANGE / DISTANCE_UNIT
+    return entries
+
+
 @functools.cache
 def _layout(rangefinders: int, added: int, *counts: int) -> Layout:
     if rangefinders:
         name = f"circuit-{rangefinders}"
         description = f"a circuit with {rangefinders} rangefinders"
         arguments = f"a circuit, and rangefinders={rangefinders}"
-        entries, limits = on_circuit.entry_names(rangefinders), on_circuit.bounds(rangefinders)
     else:
         name, description, arguments = "field", "the open field", "no circuit"
-        entries, limits = tuple(e.name.lower() for e in observation.Obs), dict(observation.BOUNDS)
-    more: dict[str, Entry] = {}
+    entries = _entries_of_ground(rangefinders)
+    by_option = {}
     for sensor, count in zip(SENSORS, counts, strict=True):
+        by_option[sensor.option] = count
         if count:
-            more |= sensor.entries_for(count)
+            entries |= sensor.limits_for(count)
             name += f"+{sensor.label}-{count}" if sensor.most > 1 else f"+{sensor.label}"
             description += f" and {sensor.words.format(count)}"
             arguments += f", and {sensor.option}={count if sensor.most > 1 else True}"
     if added:
-        more |= {f"added_{index}": Entry(-ADDED_LIMIT, ADDED_LIMIT) for index in range(added)}
+        entries |= {f"added_{index}": (-ADDED_LIMIT, ADDED_LIMIT) for index in range(added)}
         name += f"+added-{added}"
         description += f" and {added} added entries"
         arguments += ", and its function as observe"
-    for index, (least, most, _) in enumerate(more.values(), len(entries)):
-        limits[least, most] = (*limits.get((least, most), ()), index)
-    by_option = {sensor.option: count for sensor, count in zip(SENSORS, counts, strict=True)}
-    entries += tuple(more)
-    return Layout(name, description, arguments, entries, limits, rangefinders, by_option, added)
+    names, limits = zip(*entries.items(), strict=True)
+    return Layout(name, description, arguments, names, limits, rangefinders, by_option, added)
 
 
 FIELD_LAYOUT = layout_of(0)
@@ -139,7 +162,7 @@ ANY_CIRCUIT = Layout(
     "the start of any circuit's",
     "a circuit",
     CIRCUIT_LAYOUTS[0].entries[: on_circuit.WALLS + 1],
-    {},
+    CIRCUIT_LAYOUTS[0].limits[: on_circuit.WALLS + 1],
     rangefinders=on_circuit.RANGEFINDERS[0],
 )
 
@@ -178,9 +201,10 @@ def layouts_of_width(width: int) -> Iterator[Layout]:
 def layouts_of_space(width: int, low: Any, high: Any) -> tuple[Layout, ...]:
     """The layout that has these bounds, or else the usual one of this width, or else none."""
     added = min(int(np.sum(np.equal(high, ADDED_LIMIT))), MOST_ADDED)
-    for layout in layouts_of_width(width - added) if low is not None else ():
-        if all(map(np.array_equal, layout.with_added(added).bounds, (low, high))):
-            return (layout.with_added(added),)
+    if low is not None:
+        for layout in layouts_of_width(width - added):
+            if all(map(np.array_equal, layout.with_added(added).bounds, (low, high))):
+                return (layout.with_added(added),)
     return tuple(usual for usual in USUAL_LAYOUTS if usual.shape == (width,))
 
 
@@ -199,8 +223,9 @@ def checked_observations(
     for layout in layouts:
         if layout.fits(array):
             return array.astype(np.float32), layout
-    for layout in filter(ROAD_LAYOUT.begins_with, layouts) if ROAD_LAYOUT.fits(array) else ():
-        return array[..., : len(layout.entries)].astype(np.float32, order="C"), layout
+    for layout in layouts:
+        if ROAD_LAYOUT.fits(array) and ROAD_LAYOUT.begins_with(layout):
+            return array[..., : len(layout.entries)].astype(np.float32, order="C"), layout
     if others := [each for each in USUAL_LAYOUTS if each.fits(array)]:
         raise ValueError(
             f"This is the observation of {described(others)}, and this was made for that of "

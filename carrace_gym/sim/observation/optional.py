@@ -34,10 +34,11 @@ class Sensor:
     entries: Mapping[str, Entry]
     functions: Mapping[str, str] = field(default_factory=dict)
 
-    def entries_for(self, count: int) -> dict[str, Entry]:
+    def limits_for(self, count: int) -> dict[str, tuple[float, float]]:
+        """The least and the most of each entry, by its name."""
         numbers = [f"_{number}" if self.most > 1 else "" for number in range(count)]
         return {
-            f"{self.prefix}{number}_{name}": entry
+            f"{self.prefix}{number}_{name}": entry[:2]
             for number in numbers
             for name, entry in self.entries.items()
         }

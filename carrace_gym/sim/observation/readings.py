@@ -37,7 +37,8 @@ ALWAYS_IN_INFO = ("score", "opponent_score", "place", "car_contact")
 INFO = (*STANDING, "steps", "drive", "steer", "waypoint_changed")
 # On a circuit these follow. The open field observes the first five, in the same units.
 POSE = ("x", "y", "heading", "heading_cos", "heading_sin", "lap_distance", "lap_length")
-_DIAGONALS, _PIXELS = DISTANCE_UNIT / DIAGONAL, DISTANCE_UNIT
+_DIAGONALS = DISTANCE_UNIT / DIAGONAL
+_PIXELS = DISTANCE_UNIT
 Values: TypeAlias = list[float] | NDArray[np.float64]  # of one car, or a row for each of many
 
 
@@ -73,12 +74,15 @@ class _derived(property):
 class _Reading:
     """One entry of the observation or of `INFO`. A `source` that ends in * is a run of entries."""
 
-    def __init__(self, source: str, scale: Any, shift: float, kind: type) -> None:
+    def __init__(
+        self, scale: Any = 1.0, source: str = "", shift: float = 0.0, kind: type = float
+    ) -> None:
         self.source, self.scale, self.shift, self.kind = source, scale, shift, kind
         self._is_only_scaled = kind is float and not shift
 
     def __set_name__(self, _owner: type, name: str) -> None:
-        self.name, self.source = name, self.source or name
+        self.name = name
+        self.source = self.source or name
 
     def rows(self, layout: Layout, has_info: bool) -> Any:
         """Where it stands among the layout's entries and then `INFO`, or None."""
@@ -91,7 +95,8 @@ class _Reading:
     def __get__(self, car: Any, _owner: type) -> Any:
         if car is None:
             return self
-        rows, values = car._rows.get(self.name), car._values
+        rows = car._rows.get(self.name)
+        values = car._values
         if type(rows) is int and type(values) is list:
             value = values[rows] * self.scale
             return value if self._is_only_scaled else self.kind(value + self.shift)
@@ -105,16 +110,8 @@ class _Reading:
         return entry * self.scale + self.shift if self.shift else entry * self.scale
 
 
-def _reading(scale: Any = 1.0, source: str = "", shift: float = 0.0, kind: type = float) -> Any:
-    return _Reading(source, scale, shift, kind)
-
-
-def _flag(source: str = "") -> Any:
-    return _reading(source=source, kind=bool)
-
-
 def _physics(name: str) -> Any:
-    return _reading(USUAL_PHYSICS[name], f"physics_{name}", USUAL_PHYSICS[name])
+    return _Reading(USUAL_PHYSICS[name], f"physics_{name}", USUAL_PHYSICS[name])
 
 
 def _in_the_world(car: Any, ahead: Any, left: Any) -> tuple[Any, Any]:
@@ -129,7 +126,8 @@ def _direction(car: Any, ahead: Any, left: Any) -> Any:
 
 def _position(car: Any, distance: Any, cos: Any, sin: Any) -> Any:
     x, y = _in_the_world(car, cos, sin)
-    pixels, is_seen = distance * DIAGONAL, (cos != 0) | (sin != 0)
+    pixels = distance * DIAGONAL
+    is_seen = (cos != 0) | (sin != 0)
     return pair((car.x + x * pixels) * is_seen, (car.y + y * pixels) * is_seen)
 
 
@@ -151,42 +149,47 @@ class Readings:
     road_points: Any
 
     # On any ground.
-    speed, speed_left = _reading(SPEED_UNIT), _reading(SPEED_UNIT)
-    angular_velocity = _reading(source="spin")
-    waypoint_distance, waypoint_angle = _reading(_DIAGONALS), _reading(math.pi)
-    waypoint_cos, waypoint_sin = _reading(), _reading()
-    next_distance, next_angle = _reading(_DIAGONALS), _reading(math.pi)
-    next_cos, next_sin = _reading(), _reading()
-    other_distance, other_angle = _reading(_DIAGONALS), _reading(math.pi)
-    other_cos, other_sin, other_present = _reading(), _reading(), _flag()
+    speed, speed_left = _Reading(SPEED_UNIT), _Reading(SPEED_UNIT)
+    angular_velocity = _Reading(source="spin")
+    waypoint_distance, waypoint_angle = _Reading(_DIAGONALS), _Reading(math.pi)
+    waypoint_cos, waypoint_sin = _Reading(), _Reading()
+    next_distance, next_angle = _Reading(_DIAGONALS), _Reading(math.pi)
+    next_cos, next_sin = _Reading(), _Reading()
+    other_distance, other_angle = _Reading(_DIAGONALS), _Reading(math.pi)
+    other_cos, other_sin, other_present = _Reading(), _Reading(), _Reading(kind=bool)
     mass, drag, engine, brakes, grip, turning_radius = map(_physics, USUAL_PHYSICS)
-    added, observation = _reading(source="added_*"), _reading(source="*")
+    added, observation = _Reading(source="added_*"), _Reading(source="*")
 
     # On a circuit, these are not for drivers.
-    x, y = _reading(_PIXELS, shift=FIELD_SIZE / 2), _reading(_PIXELS, shift=FIELD_SIZE / 2)
-    orientation = _reading(math.pi, "heading")
-    orientation_cos = _reading(source="heading_cos")
-    orientation_sin = _reading(source="heading_sin")
+    x, y = _Reading(_PIXELS, shift=FIELD_SIZE / 2), _Reading(_PIXELS, shift=FIELD_SIZE / 2)
+    orientation = _Reading(math.pi, "heading")
+    orientation_cos = _Reading(source="heading_cos")
+    orientation_sin = _Reading(source="heading_sin")
 
     # In the open field.
-    just_scored, other_just_passed_waypoint = _flag("scored"), _flag("other_scored")
-    other_speed_ahead, other_speed_left = _reading(SPEED_UNIT), _reading(SPEED_UNIT)
-    other_heading_cos, other_heading_sin = _reading(), _reading()
-    other_to_waypoint = _reading(_DIAGONALS)
+    just_scored = _Reading(source="scored", kind=bool)
+    other_just_passed_waypoint = _Reading(source="other_scored", kind=bool)
+    other_speed_ahead, other_speed_left = _Reading(SPEED_UNIT), _Reading(SPEED_UNIT)
+    other_heading_cos, other_heading_sin = _Reading(), _Reading()
+    other_to_waypoint = _Reading(_DIAGONALS)
 
     # On a circuit.
-    offset, track_angle = _reading(), _reading(math.pi)
-    track_cos, track_sin = _reading(), _reading()
-    mean_width, mean_bend = _reading(_PIXELS), _reading(1 / _PIXELS)
-    walls, cars = _reading(_DIAGONALS, "wall_*"), _reading(_DIAGONALS, "car_*")
+    offset, track_angle = _Reading(), _Reading(math.pi)
+    track_cos, track_sin = _Reading(), _Reading()
+    mean_width, mean_bend = _Reading(_PIXELS), _Reading(1 / _PIXELS)
+    walls, cars = _Reading(_DIAGONALS, "wall_*"), _Reading(_DIAGONALS, "car_*")
 
     # Not in the observation, so not for drivers.
-    score, opponent_score, progress = _reading(), _reading(), _reading()
-    place, laps, steps = _reading(kind=int), _reading(kind=int), _reading(kind=int)
-    last_lap_steps, best_lap_steps = _reading(kind=int), _reading(kind=int)
-    wall_contacts, wall_contact, car_contact = _reading(kind=int), _flag(), _flag()
-    drive, steer, waypoint_changed = _reading(), _reading(), _flag()
-    lap_distance, lap_length = _reading(), _reading()  # on a circuit, from its start line
+    score, opponent_score, progress = _Reading(), _Reading(), _Reading()
+    place, laps, steps = _Reading(kind=int), _Reading(kind=int), _Reading(kind=int)
+    last_lap_steps, best_lap_steps = _Reading(kind=int), _Reading(kind=int)
+    wall_contacts, wall_contact, car_contact = (
+        _Reading(kind=int),
+        _Reading(kind=bool),
+        _Reading(kind=bool),
+    )
+    drive, steer, waypoint_changed = _Reading(), _Reading(), _Reading(kind=bool)
+    lap_distance, lap_length = _Reading(), _Reading()  # on a circuit, from its start line
 
     def __init__(self, observation: ArrayLike, layout: Layout | None = None) -> None:
         obs, self._layout = checked_observations(observation, [layout] if layout else USUAL_LAYOUTS)
@@ -254,7 +257,7 @@ def _add_sensors_readings() -> None:
     for sensor in SENSORS:
         if sensor.functions:
             units = tuple(entry.unit for entry in sensor.entries.values())
-            setattr(Readings, sensor.option, reading := _reading(units, f"{sensor.prefix}_*"))
+            setattr(Readings, sensor.option, reading := _Reading(units, f"{sensor.prefix}_*"))
             reading.__set_name__(Readings, sensor.option)
 
 

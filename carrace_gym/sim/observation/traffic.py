@@ -11,6 +11,7 @@ import numpy as np
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.jit.intrinsics import stack_record
+from carrace_gym.sim.car.collision import way_to
 from carrace_gym.sim.observation.optional import NEAREST_CARS
 from carrace_gym.sim.observation.sensors import own_frame, place_entry, speed_entry
 from carrace_gym.sim.state.blocks import LANES, MOST_CARS, MOST_OBSTACLES, Block, Car
@@ -49,7 +50,9 @@ def _find_first(block: Block, own: int, ranking: Any) -> None:
     for further in range(1, bodies_in(block)):
         index = (own + further) % len(block.cars) if further < len(block.cars) else further
         for lane in range(block.lanes):
-            gap, least, first = ranking.gaps[index, lane], ranking.least[lane], ranking.first[lane]
+            gap = ranking.gaps[index, lane]
+            least = ranking.least[lane]
+            first = ranking.first[lane]
             ranking.least[lane], ranking.first[lane] = (
                 (gap, index) if gap < least else (least, first)
             )
@@ -75,7 +78,8 @@ def sense_nearest(block: Block, own: int, ranking: Any) -> None:
 
     Where no race of the block has another car or an obstacle, the ranking is not read.
     """
-    car, obs = block.cars[own], block.buffers[own].observation
+    car = block.cars[own]
+    obs = block.buffers[own].observation
     others = bodies_in(block) - (1 if block.any_duel else len(block.cars))
     for rank in range(block.setup.nearest_cars):
         at = block.setup.first_nearest_cars + rank * _ENTRIES_A_CAR
@@ -86,9 +90,10 @@ def sense_nearest(block: Block, own: int, ranking: Any) -> None:
             continue
         _find_first(block, own, ranking)
         for lane in range(block.lanes):
-            other, seen = body_at(block, ranking.first[lane]), ranking.least[lane] < math.inf
+            other = body_at(block, ranking.first[lane])
+            seen = ranking.least[lane] < math.inf
             ranking.gaps[ranking.first[lane], lane] = math.inf
-            x, y = other.x[lane] - car.x[lane], other.y[lane] - car.y[lane]
+            x, y = way_to(car, other, lane)
             ahead, left = own_frame(car, lane, x, y)
             speed_ahead, speed_left = own_frame(car, lane, other.vx[lane], other.vy[lane])
             obs[at, lane] = seen

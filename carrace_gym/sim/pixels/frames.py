@@ -38,6 +38,7 @@ from carrace_gym.sim.pixels.scene import (
     draw_car,
     draw_obstacle,
     draw_waypoint,
+    ends_of,
     seen,
     turned,
 )
@@ -52,34 +53,27 @@ _GAUGES = ((Obs.SPEED.value, 0.8), (Obs.SPEED_LEFT.value, -0.3), (Obs.SPIN.value
 _GAUGE_HEIGHT, _MARKER, _SIGNPOST = 1 / 32, 1 / 24, 1 / 48
 
 
-@inline
-def _left(gate: Any, camera: Camera) -> Point:
-    return seen(camera, gate.left_x, gate.left_y)
-
-
-@inline
-def _right(gate: Any, camera: Camera) -> Point:
-    return seen(camera, gate.right_x, gate.right_y)
-
-
 @routine
 def _draw_road(
     canvas: Canvas, coverage: Coverage, camera: Camera, gates: Gates, sizes: Any
 ) -> None:
     """Each stretch of cells that may be in sight is one outline."""
-    cell, stop, size = int(sizes[2]), int(sizes[3]), canvas.width
+    cell = int(sizes[2])
+    stop = int(sizes[3])
+    size = canvas.width
     while cell < stop:
         skipped = cells_out_of_sight(gates, cell, camera, sizes)
         if skipped:
             cell += skipped
             continue
-        left, right = _left(gates[cell], camera), _right(gates[cell], camera)
+        left, right = ends_of(gates[cell], camera)
         add_edge(coverage, right, left, size)
         while cell < stop and not cells_out_of_sight(gates, cell, camera, sizes):
-            far = gates[cell + gates[cell].to_next]
-            add_edge(coverage, left, _left(far, camera), size)
-            add_edge(coverage, _right(far, camera), right, size)
-            left, right, cell = _left(far, camera), _right(far, camera), cell + 1
+            far_left, far_right = ends_of(gates[cell + gates[cell].to_next], camera)
+            add_edge(coverage, left, far_left, size)
+            add_edge(coverage, far_right, right, size)
+            left, right = far_left, far_right
+            cell += 1
         add_edge(coverage, left, right, size)
     fill_outline(canvas, coverage, GRASS, ROAD)
 
@@ -95,9 +89,11 @@ def _sensed(obs: SensorRows, point: int, lane: int, camera: Camera) -> Point:
 @routine
 def _draw_marker(canvas: Canvas, place: Point, colour: Colour, scale: float) -> None:
     """At the edge, toward what lies beyond it. The further that is, the smaller the marker."""
-    middle, radius = canvas.width / 2, canvas.width * _MARKER
+    middle = canvas.width / 2
+    radius = canvas.width * _MARKER
     across, down = place[0] - middle, place[1] - middle
-    room, below = middle - radius, middle - radius - len(_GAUGES) * canvas.width * _GAUGE_HEIGHT
+    room = middle - radius
+    below = middle - radius - len(_GAUGES) * canvas.width * _GAUGE_HEIGHT
     beyond = max(abs(across) / room, -down / room, down / below)
     if beyond > 1:
         size = scale * radius * (0.4 + 0.6 / beyond)
@@ -123,7 +119,8 @@ def _draw_gauges(canvas: Canvas, obs: SensorRows, lane: int) -> None:
 def _draw_things(
     canvas: Canvas, camera: Camera, block: Block, own: int, lane: int, in_field: bool
 ) -> None:
-    obs, zoom = block.buffers[own].observation, camera.zoom
+    obs = block.buffers[own].observation
+    zoom = camera.zoom
     for point, colour, scale in ((NEXT, FAINT, 0.8), (WAYPOINT, GOAL, 1.0)):
         place = _sensed(obs, point, lane, camera)
         if in_field and (obs[point + COS, lane] or obs[point + SIN, lane]):  # it is not hidden
@@ -136,15 +133,16 @@ def _draw_things(
         if obstacle.racing[lane]:
             way = turned(camera, obstacle.cos[lane], obstacle.sin[lane])
             draw_obstacle(canvas, seen(camera, obstacle.x[lane], obstacle.y[lane]), way, zoom)
-    for index in range(len(block.cars) if block.duel[lane] else 0):
-        car = block.cars[index]
-        if index != own and car.racing[lane]:
-            place = seen(camera, car.x[lane], car.y[lane])
-            draw_car(
-                canvas, place, turned(camera, car.cos[lane], car.sin[lane]), zoom, _OTHER_COLOUR
-            )
-            if in_field:
-                _draw_marker(canvas, place, _OTHER_COLOUR, 0.6)
+    if block.duel[lane]:
+        for index in range(len(block.cars)):
+            car = block.cars[index]
+            if index != own and car.racing[lane]:
+                place = seen(camera, car.x[lane], car.y[lane])
+                draw_car(
+                    canvas, place, turned(camera, car.cos[lane], car.sin[lane]), zoom, _OTHER_COLOUR
+                )
+                if in_field:
+                    _draw_marker(canvas, place, _OTHER_COLOUR, 0.6)
     draw_car(canvas, (camera.middle, camera.middle), (0.0, -1.0), zoom, _OWN_COLOUR)
     _draw_gauges(canvas, obs, lane)
 

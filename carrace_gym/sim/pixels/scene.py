@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from carrace_gym.jit.compile import inline, routine
 from carrace_gym.sim.car.collision import HALF_LENGTH, HALF_WIDTH
-from carrace_gym.sim.circuits.gates import Gates
+from carrace_gym.sim.circuits.gates import Gate, Gates
 from carrace_gym.sim.field.waypoints import WAYPOINT_RADIUS
 from carrace_gym.sim.pixels.raster import Canvas, Colour, box, ring
 from carrace_gym.sim.state.arrays import Numbers
@@ -53,6 +53,12 @@ def turned(camera: Camera, x: float, y: float) -> Point:
 def seen(camera: Camera, x: float, y: float) -> Point:
     across, down = turned(camera, x - camera.x, y - camera.y)
     return camera.middle + camera.zoom * across, camera.middle + camera.zoom * down
+
+
+@inline
+def ends_of(gate: Gate, camera: Camera) -> tuple[Point, Point]:
+    """Where its left end and its right are seen."""
+    return seen(camera, gate.left_x, gate.left_y), seen(camera, gate.right_x, gate.right_y)
 
 
 @inline

@@ -69,7 +69,7 @@ def buffers_type(entries: int) -> np.dtype[np.void]:
             ("sticks", np.float32, (2, LANES)),
             # The sticks that reached the car in its last move.
             ("controls", np.float32, (2, LANES)),
-            ("held", np.float32, (3, LANES)),  # the key and the sticks, under a frame skip
+            *lane_fields(np.int32, "held"),  # the last `action` chosen, under a frame skip
             *lane_fields(np.int32, "driver"),  # a row of the driver table, or OUTSIDE
             *lane_fields(np.uint64, "stream"),
             ("memory", np.float32, (LANES, MEMORY)),  # zero at the start of a race

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from carrace_gym.sim.state.arrays import Bytes, Flags, Integers, Numbers, Observations
 
-_ENTRIES_AT_ONCE, _BYTES_AT_ONCE = 2048, 2**17
+_ENTRIES_AT_ONCE = 2048
+_BYTES_AT_ONCE = 2**17
 
 
 class Report(NamedTuple):
