@@ -7,7 +7,13 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from carrace_gym.cli.options import NO_FLAGS, RaceFlags, Threads
-from carrace_gym.cli.running import RunOptions, folder_for, print_outcome, run_with_progress
+from carrace_gym.cli.running import (
+    NO_OPTIONS,
+    RunOptions,
+    folder_for,
+    print_outcome,
+    run_with_progress,
+)
 from carrace_gym.cli.sources import target_setting
 from carrace_gym.evaluation.demonstrations import demonstrations
 from carrace_gym.evolve.evolution import run_evolution
@@ -26,7 +32,7 @@ def command(
     generations: int | None = None,
     population: int | None = None,
     races: int | None = None,
-    options: RunOptions | None = None,
+    options: RunOptions = NO_OPTIONS,
     race: RaceFlags = NO_FLAGS,
     threads: Threads = None,
 ) -> None:
@@ -49,7 +55,6 @@ def command(
         population: The number of genomes in a generation. The default depends on the optimiser.
         races: How many races each genome drives against each opponent in a generation. Default: 5.
     """
-    options = options or RunOptions()
     settings = options.settings(
         race,
         family=family,

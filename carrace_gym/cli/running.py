@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -23,6 +23,8 @@ from carrace_gym.runtime.progress import progress_bar
 from carrace_gym.validation.settings import SettingsTable, parse_setting
 
 Result = TypeVar("Result")
+
+_TRAIN_ON_MANY = "For a driver that can race anywhere, give --circuit generated-0..499."
 
 
 @Parameter(name="*")
@@ -68,6 +70,9 @@ class RunOptions:
         if settings or self.out:
             raise ValueError("A resumed run keeps its settings and folder: give only --resume.")
         return None
+
+
+NO_OPTIONS = RunOptions()
 
 
 @contextlib.contextmanager
@@ -118,17 +123,26 @@ def run_with_progress(
         raise KeyboardInterrupt(f"To carry on: {command}") from None
 
 
+def _generalisation_advice(scores: Mapping[str, float]) -> str:
+    """Scores on different circuits are not comparable, so each stands beside `follower`'s."""
+    if "follower_unseen" not in scores:  # a finished run of an earlier release
+        return _TRAIN_ON_MANY
+    return (
+        f"Alone it scores {scores['trained_on']:.1f} on the circuits that it trained on, where the "
+        f"script follower scores {scores['follower_trained_on']:.1f}. It scores "
+        f"{scores['unseen']:.1f} on circuits that it never saw, where follower scores "
+        f"{scores['follower_unseen']:.1f}. {_TRAIN_ON_MANY}"
+    )
+
+
 def print_outcome(folder: Path, agent: Controller, as_json: bool) -> None:
     run = Run(folder)
-    if not as_json and (scores := agent.made.get("generalisation")):
-        print(
-            f"Alone it scores {scores['trained_on']:.1f} on the circuits that it trained on, and "
-            f"{scores['unseen']:.1f} on circuits that it never saw. For a driver that can race "
-            "anywhere, give --circuit generated-0..499."
-        )
     if as_json:
         print_json({"agent": str(run.agent_file), **agent.made, "history": run.history()})
-    elif not run.agent_file.exists():
+        return
+    if scores := agent.made.get("generalisation"):
+        print(_generalisation_advice(scores))
+    if not run.agent_file.exists():
         print(f"Saved {folder}. Its agent is Python code, which run_training gives back.")
     elif (folder / FRONT_FILE).exists():
         print(f"Saved {folder / FRONT_FILE}. To see it: {command_line('front', folder)}")

@@ -1,7 +1,13 @@
 """carrace train"""
 
 from carrace_gym.cli.options import NO_FLAGS, RaceFlags
-from carrace_gym.cli.running import RunOptions, folder_for, print_outcome, run_with_progress
+from carrace_gym.cli.running import (
+    NO_OPTIONS,
+    RunOptions,
+    folder_for,
+    print_outcome,
+    run_with_progress,
+)
 from carrace_gym.learn.settings import training_from
 from carrace_gym.learn.training import run_training
 
@@ -12,7 +18,7 @@ def command(
     *,
     steps: int | None = None,
     tensorboard: bool = False,
-    options: RunOptions | None = None,
+    options: RunOptions = NO_OPTIONS,
     race: RaceFlags = NO_FLAGS,
     threads: int | None = None,
 ) -> None:
@@ -25,7 +31,6 @@ def command(
         tensorboard: Write TensorBoard logs into the run's folder.
         threads: By default, fast-ppo uses one for each core, and the other algorithms use one.
     """
-    options = options or RunOptions()
     settings = options.settings(
         race, algorithm=algorithm, steps=steps, tensorboard=tensorboard or None
     )

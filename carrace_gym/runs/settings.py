@@ -194,23 +194,21 @@ class RunSettings(Settings):
         return {"steps": steps, "seconds": round(seconds, 2), **means}
 
     def generalisation(self, agent: Agent, threads: int | None) -> dict[str, dict[str, float]]:
-        """If it trains on few circuits: its mean score alone on those, and on others."""
+        """If it trains on few circuits: its mean score alone on those, and on others.
+
+        Some circuits allow higher scores than others, so `follower` drives the same races.
+        """
         own = self.config.circuits
         if not 0 < len(own) < _MANY_CIRCUITS:
             return {}
         others = [each for each in load_circuits(_UNSEEN_CIRCUITS) if each not in own]
-        scores = (
-            evaluate(
-                agent,
-                None,
-                self.curve_races,
-                threads=threads,
-                config=self.test_config,
-                circuit=pool,
-            ).score.mean
-            for pool in (own, others)
-        )
-        return {"generalisation": dict(zip(("trained_on", "unseen"), scores, strict=True))}
+        scores = {}
+        for name, pool in (("trained_on", own), ("unseen", others)):
+            config = self.test_config.changed(circuit=pool)
+            for key, driver in ((name, agent), (f"follower_{name}", f"{BUILT_IN}follower")):
+                result = evaluate(driver, None, self.curve_races, threads=threads, config=config)
+                scores[key] = result.score.mean
+        return {"generalisation": scores}
 
     def fraction_done(self, of_the_length: float, seconds: float) -> float:
         """A run ends with its steps or generations, or with its seconds if those run out first."""

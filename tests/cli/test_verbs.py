@@ -222,6 +222,15 @@ def test_the_verbs_on_circuits(carrace):
     assert Path("a.gif").read_bytes() == Path("b.gif").read_bytes()
 
 
+@pytest.mark.parametrize("options", ["", "--actions continuous --frame-skip 2 --rangefinders 3"])
+def test_the_advice_after_a_run_on_one_circuit_has_a_yardstick_on_each_circuit(carrace, options):
+    line = "train --circuit oval --steps 200 --set n_envs=16 --set curve_races=2 --out learned"
+    printed = carrace(f"{line} {options}")
+    for circuit in ("oval", "generated-1000..1019"):
+        alone = carrace(f"evaluate follower --circuit {circuit} --races 2 {options} --json")
+        assert f"follower scores {alone['score']['mean']:.1f}." in printed
+
+
 def test_from_fronts_to_a_pool_and_an_ensemble(carrace):
     objectives = "--circuit oval bean --objectives progress min:wall_collisions max:driving_changes"
     for seed in (0, 1):
