@@ -41,8 +41,7 @@ class Player {
       ["canvas", ".controls button", "input", "output", "select", ".result", ".rules", ".reason"].map(find);
     this.rows = [...element.querySelectorAll("li button")];
     this.rows.forEach((row, index) => {
-      const {name} = this.clip.cars[index];
-      Object.assign(row.querySelector("span"), {textContent: name, title: name});
+      row.querySelector("span").textContent = this.clip.cars[index].name;
     });
     for (const each of [...new Set([...Player.SPEEDS, this.speed])].sort((a, b) => a - b)) {
       this.menu.add(new Option(`${each}×`, each, false, each === this.speed));

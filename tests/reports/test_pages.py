@@ -260,6 +260,22 @@ def test_a_phone_on_its_side_shows_the_picture_the_names_and_the_controls(large_
         assert max(box["bottom"] for box in page.evaluate(BOXES)) <= PHONE_ON_ITS_SIDE["height"]
 
 
+@at_both_sizes
+def test_long_names_are_shown_whole(size, tmp_path):
+    names = [f"runs/a_sweep_of_many_settings/learning_rate=0.004,seed={seed}" for seed in (1, 2)]
+    race = replay(dict.fromkeys(names, "follower"), circuit="oval", max_episode_steps=20)
+    race.save(tmp_path / "race.html")
+    with browsing(size) as context:
+        page = context.new_page()
+        page.goto((tmp_path / "race.html").as_uri())
+        assert page.locator("li span").all_inner_texts() == names
+        assert page.locator("li span, li button").evaluate_all(
+            "all => all.every((each) => each.scrollWidth <= each.clientWidth"
+            " && each.scrollHeight <= each.clientHeight)"
+        )
+        assert fits_the_width(page)
+
+
 # Whether the map's corner is the same when the cars are not drawn, with one put in its middle.
 MAP_IS_ON_TOP = """() => {
   const {picture, canvas, cars} = player, side = Math.min(canvas.width, canvas.height) / 4;
