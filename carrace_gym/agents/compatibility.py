@@ -20,16 +20,18 @@ from carrace_gym.validation.checks import whole_number
 _LEFT_OPEN = {name: (usual, CIRCUIT_SENSORS.get(name, usual)) for name, usual in DEFAULTS.items()}
 
 
+def _kind_of(agent: Agent | None) -> object:
+    """What has its `name`, `layouts` and `actions`."""
+    return agent.family if isinstance(agent, Controller) else agent
+
+
 def layouts_of(agent: Agent | None) -> tuple[Layout, ...]:
     """The observations that it was made for, or none if it takes any."""
-    if isinstance(agent, Controller):
-        return agent.family.layouts
-    return agent.layouts if isinstance(agent, PythonAgent) else ()
+    return getattr(_kind_of(agent), "layouts", ())
 
 
 def uses_sticks(agent: Agent | None) -> bool:
-    described_by = agent.family if isinstance(agent, Controller) else agent
-    return getattr(described_by, "actions", None) is STICKS
+    return getattr(_kind_of(agent), "actions", None) is STICKS
 
 
 class TrainedWith(NamedTuple):
@@ -79,7 +81,7 @@ def own_layout(agent: Agent | None, layout: Layout) -> Layout:
     """What it is shown of a race's observation: all, or the start that it was made for."""
     if part := _part_for(agent, layout):
         return part
-    kind = getattr(agent.family if isinstance(agent, Controller) else agent, "name", "")
+    kind = getattr(_kind_of(agent), "name", "")
     own = layouts_of(agent)
     raise ValueError(
         f"This {kind} agent was made for the observation of {described(own)}, and this "

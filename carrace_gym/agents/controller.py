@@ -152,7 +152,7 @@ class Controller:
             )
         self._family = family
         self._genome = genes.astype(np.float32)
-        self._parameters = {True: self._checked_parameters(True)}
+        self._parameters = self._checked_parameters(True)
         self._layouts, self._streams_opened = family.layouts or USUAL_LAYOUTS, 0
         self._watch = StateWatch()
         self._calls: dict[tuple[tuple[int, ...], bool], _Call] = {}  # by shape and `deterministic`
@@ -181,7 +181,7 @@ class Controller:
 
     def addresses(self, layout: Layout) -> tuple[int, int]:
         """Of its code and its parameters. They hold for as long as this object lives."""
-        return self._family.code_address(layout), self._parameters[True].ctypes.data
+        return self._family.code_address(layout), self._parameters.ctypes.data
 
     def seeing(self, layout: Layout) -> "Controller":
         """A copy whose `predict` takes this observation."""
@@ -225,14 +225,12 @@ class Controller:
     def _call_for(self, observation: Observations, deterministic: bool) -> _Call:
         family = self._family
         _, layout = checked_observations(observation, self._layouts)
-        if deterministic not in self._parameters:
-            self._parameters[deterministic] = self._checked_parameters(deterministic)
         has_state: Callable[[bool], bool] | bool = family.has_state  # a subclass may just say True
         return _Call(
             layout,
             observation.size // observation.shape[-1],
             family.code_address(layout) if family.is_built_in else None,
-            self._parameters[deterministic],
+            self._parameters if deterministic else self._checked_parameters(False),
             has_state(deterministic) if callable(has_state) else has_state,
             observation.shape[:-1] + family.actions.shape,
             _FLOAT32 if family.actions.shape else _INT64,
@@ -254,7 +252,7 @@ class Controller:
         scratch = np.zeros(-(-len(races) // LANES), layout.buffers)
         sticks = np.empty((*races.shape[:2], 2), np.float32)
         obs = np.ascontiguousarray(races, np.float32)
-        _replay(self._family.code_address(layout), self._parameters[True], scratch, obs, sticks)
+        _replay(self._family.code_address(layout), self._parameters, scratch, obs, sticks)
         check_compiled_actions(scratch, [(self, layout)])
         return sticks.clip(-1, 1)
 

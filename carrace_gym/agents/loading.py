@@ -117,15 +117,13 @@ def _warn_if_edited(observe: CarFunction, record: object) -> None:
 
 def built_in_agent_name(agent: object) -> str | None:
     """The built-in name, with any settings, that `agent` stands for; or None."""
-
-    def is_users(path: Path) -> bool:
-        return (path / "run.json").is_file() or (path / "agent.json").is_file() or _is_json(path)
-
-    return built_in_name("agent", agent, is_agent_name, is_users)
+    return built_in_name("agent", agent, is_agent_name, _holds_an_agent)
 
 
-def _is_json(path: Path) -> bool:
-    return path.is_file() and AGENT.labels(path)
+def _holds_an_agent(path: Path) -> bool:
+    if path.is_file():
+        return AGENT.labels(path)
+    return (path / "run.json").is_file() or (path / "agent.json").is_file()
 
 
 def load_agent(agent: AgentLike, **settings: Any) -> Agent:

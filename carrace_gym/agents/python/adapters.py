@@ -1,11 +1,11 @@
 """Agents that are users' Python code: a function, a class, or an object with `predict`."""
 
 import contextlib
+import copy
 import functools
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from enum import Enum, auto
 from typing import Any
 
 import numpy as np
@@ -46,14 +46,6 @@ def _keeps_its_memory_in_state(value: object) -> bool:
     return is_a_model or isinstance(value, Controller | StateWatch)
 
 
-class _Trial(Enum):
-    """What happened when a copy of a user's code drove on sample observations."""
-
-    FAILED = auto()
-    CHANGED_ITSELF = auto()
-    UNCHANGED = auto()
-
-
 class PythonAgent(ABC):
     """Races run it through a `Policy` for each race, unless it `takes_batches`.
 
@@ -66,12 +58,12 @@ class PythonAgent(ABC):
         self.guard: Guard = _unguarded
         self.made: dict[str, Any] = {}
         self._watch = StateWatch()
-        self._trials: dict[str, _Trial] = {}  # by the name of the layout
+        self._trials: dict[str, bool | None] = {}  # by the name of the layout
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
 
-    @property
+    @functools.cached_property
     def layouts(self) -> tuple[Layout, ...]:
         """Those that fit the `observation_space` that it declares. With none, it is shown any."""
         space = getattr(self.code, "observation_space", None)
@@ -80,7 +72,7 @@ class PythonAgent(ABC):
             shape[-1], getattr(space, "low", None), getattr(space, "high", None)
         )
 
-    @property
+    @functools.cached_property
     def actions(self) -> ActionSpec:
         """By the `action_space` that it declares. In a continuous race, any agent has sticks."""
         shape = getattr(getattr(self.code, "action_space", None), "shape", None)
@@ -124,25 +116,25 @@ class PythonAgent(ABC):
         self._watch.notice(state, episode_start, any(map(self._remembers, policies)))
         return actions.reshape(obs.shape[:-1] + self.actions.shape), policies
 
-    def _trial(self, layout: Layout, drive: Callable[[Any], None]) -> _Trial:
-        """Let `drive` use a copy of the code, the first time that this is asked for the layout."""
+    def _stays_unchanged(self, layout: Layout, drive: Callable[[Any], None]) -> bool | None:
+        """Whether a copy of the code is the same once `drive` has used it, or None if that fails.
 
-        def run() -> _Trial:
+        It is tried only once for each layout.
+        """
+
+        def trial() -> bool | None:
             try:
-                is_changed = is_changed_by(drive, self.code, _keeps_its_memory_in_state)
+                return not is_changed_by(drive, self.code, _keeps_its_memory_in_state)
             except Exception:  # if it fails in a race too, the race will show that
-                return _Trial.FAILED
-            return _Trial.CHANGED_ITSELF if is_changed else _Trial.UNCHANGED
+                return None
 
         if layout.name not in self._trials:
-            self._trials[layout.name] = self.guard(run)()
+            self._trials[layout.name] = self.guard(trial)()
         return self._trials[layout.name]
 
     def _independent_twin(self) -> "PythonAgent":
-        twin = type(self)(independent_copy(self.code))
-        twin.name = self.name
-        twin.guard = self.guard
-        twin._trials = self._trials
+        twin = copy.copy(self)
+        twin.code = independent_copy(self.code)
         return twin
 
 
@@ -159,7 +151,7 @@ class FunctionAgent(PythonAgent):
                 with contextlib.suppress(Exception):  # its own races may have no such state
                     policy(observation)
 
-        return self if self._trial(layout, drive) is _Trial.UNCHANGED else self._independent_twin()
+        return self if self._stays_unchanged(layout, drive) else self._independent_twin()
 
 
 class ClassAgent(PythonAgent):
@@ -197,7 +189,7 @@ class ObjectAgent(PythonAgent):
     def _has_all_options(self) -> bool:
         return options_of(self.code) == PREDICT_OPTIONS
 
-    def _batch_trial(self, layout: Layout) -> _Trial:
+    def takes_batches(self, layout: Layout, in_turn: bool) -> bool:
         def drive(twin: Agent) -> None:
             state = None
             for step, obs in enumerate(np.split(sample_observations(layout), _TRIED_BATCHES)):
@@ -208,12 +200,9 @@ class ObjectAgent(PythonAgent):
                 np.reshape(actions, (len(obs), -1))  # fails unless each row has its action
 
         if not self._has_all_options:
-            return _Trial.FAILED
-        return self._trial(layout, drive)
-
-    def takes_batches(self, layout: Layout, in_turn: bool) -> bool:
-        trial = self._batch_trial(layout)
-        return trial is _Trial.UNCHANGED or (trial is _Trial.CHANGED_ITSELF and not in_turn)
+            return False
+        is_unchanged = self._stays_unchanged(layout, drive)
+        return is_unchanged is not None and (is_unchanged or not in_turn)
 
     def own_copy(self, layout: Layout) -> PythonAgent:
         return self if self.takes_batches(layout, in_turn=True) else self._independent_twin()
@@ -260,16 +249,8 @@ class BatchAgent(ObjectAgent):
 
     def __init__(self, code: Agent, layouts: tuple[Layout, ...], actions: ActionSpec) -> None:
         super().__init__(code)
-        self._layouts = layouts
-        self._actions = actions
-
-    @property
-    def layouts(self) -> tuple[Layout, ...]:
-        return self._layouts
-
-    @property
-    def actions(self) -> ActionSpec:
-        return self._actions
+        self.layouts = layouts
+        self.actions = actions
 
     def takes_batches(self, layout: Layout, in_turn: bool) -> bool:
         return True
