@@ -30,8 +30,7 @@ with needs_extra("learn"):
     from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.common.type_aliases import GymEnv
 
-    from carrace_gym.learn.models import ACTIVATIONS
-    from carrace_gym.learn.symmetric_policy import SymmetricPolicy
+    from carrace_gym.learn.models import policy_arguments
 
 _AS_IT_IS = "It is an agent as it is: pass the model itself, or its zip."
 _ANY_OTHER = (
@@ -74,10 +73,7 @@ def compiled_policy(model: BaseAlgorithm, view: View, made: Mapping[str, object]
             actions_of(model),
             epsilon=getattr(model, "exploration_rate", None),
         )
-        obstacle = "it reads a stack of frames" if view.stack else network.obstacle()
-        if obstacle:
-            raise ValueError(obstacle)
-        return network.compiled(view.layout, made, view.normaliser)
+        return network.compiled(view, made)
     except ValueError as error:
         raise ValueError(f"This model cannot be compiled: {error}. {_AS_IT_IS}") from None
 
@@ -114,8 +110,8 @@ def from_torch(
             outputs = twin(samples)
         except RuntimeError:  # that was the width of a later layer
             continue
-        network = _network_that_gives(outputs, samples, used)
-        return network.compiled(candidate, made or {"method": "torch"})
+        network = _network_that_gives(outputs, samples, used, View(candidate))
+        return network.compiled(View(candidate), made or {"method": "torch"})
     raise ValueError(
         "The module's first Linear layer must take the observation of "
         f"{described(layouts)}. {_ANY_OTHER}"
@@ -123,7 +119,7 @@ def from_torch(
 
 
 def _network_that_gives(
-    outputs: torch.Tensor, samples: torch.Tensor, linears: list[torch.nn.Linear]
+    outputs: torch.Tensor, samples: torch.Tensor, linears: list[torch.nn.Linear], view: View
 ) -> TorchNetwork:
     """Try each activation and each ending that a compiled agent can have, on these layers."""
     layers: list[Layer] = [
@@ -141,7 +137,7 @@ def _network_that_gives(
             if actions is KEYS:
                 endings += [ours.softmax(1), ours.log_softmax(1)]
             agrees = any(torch.allclose(each, outputs, atol=1e-6) for each in endings)
-            if agrees and not network.obstacle():
+            if agrees and not network.obstacle(view):
                 return network
     raise ValueError(
         f"The module is no plain network: a chain of Linear layers to {ACTIONS} outputs or 2, "
@@ -160,21 +156,16 @@ def to_sb3(agent: AgentLike, env: GymEnv | None = None) -> PPO:
         The model. Its `save` writes an ordinary zip, which needs carrace-gym if it is symmetric.
     """
     own = load_agent(agent)
-    family = getattr(own, "family", None)
+    family: Any = getattr(own, "family", None)
     is_plain = type(family) in (Mlp, ContinuousMlp) and not getattr(family, "squashed", False)
-    if not (isinstance(own, Controller) and isinstance(family, Mlp) and is_plain):
+    if not (isinstance(own, Controller) and is_plain):
         raise ValueError(f"Only a plain mlp or continuous-mlp can become a PPO model, not {own}.")
     trained = trained_with(own)
     race = example_config(family.layouts[0]).changed(
         observe=trained.observe, frame_skip=trained.frame_skip
     )
-    policy = {"net_arch": list(family.hidden), "activation_fn": ACTIVATIONS[family.activation]}
-    model = PPO(
-        SymmetricPolicy if family.symmetric else "MlpPolicy",
-        env or gym.make(DEFAULT_ENV, config=race, actions=family.actions.name),
-        policy_kwargs=policy,
-        device="cpu",
-    )
+    env = env or gym.make(DEFAULT_ENV, config=race, actions=family.actions.name)
+    model = PPO(env=env, **policy_arguments(family))
     put_network(model, own)
     return model
 

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
+from carrace_gym.agents.families.networks.mlp import Mlp
 from carrace_gym.learn.acceleration import use_quick_tanh
 from carrace_gym.learn.settings import MOST_STORED_STEPS, NetworkTraining, check_rollout_size
 from carrace_gym.learn.symmetric_policy import SymmetricPolicy
@@ -23,7 +25,7 @@ _ALGORITHMS: dict[str, Callable[..., BaseAlgorithm]] = {
     "sac": SAC,
     "td3": TD3,
 }
-ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
+_ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
 _NOT_TUNABLE = {"learning_rate", "verbose", "seed", "_init_setup_model"}
 _OPTIONAL_NUMBERS = {"target_kl": 0.0, "clip_range_vf": 0.0}  # their defaults are None
 _TD3_NOISE = 0.3
@@ -53,6 +55,16 @@ def check_model_settings(training: NetworkTraining) -> None:
     check_rollout_size(rollout, training.n_envs)
 
 
+def policy_arguments(family: Mlp) -> dict[str, Any]:
+    """What an algorithm's constructor needs for a policy of this shape."""
+    layers = {"net_arch": list(family.hidden), "activation_fn": _ACTIVATIONS[family.activation]}
+    return {
+        "policy": SymmetricPolicy if family.symmetric else "MlpPolicy",
+        "policy_kwargs": layers,
+        "device": "cpu",  # networks this small run slower on a GPU
+    }
+
+
 def build_model(training: NetworkTraining, env: VecEnv) -> BaseAlgorithm:
     check_model_settings(training)
     # TD3's policy draws nothing itself.
@@ -60,15 +72,10 @@ def build_model(training: NetworkTraining, env: VecEnv) -> BaseAlgorithm:
     exploration = {"action_noise": noise} if training.algorithm == "td3" else {}
     try:
         model = _ALGORITHMS[training.algorithm](
-            SymmetricPolicy if training.symmetric else "MlpPolicy",
-            env,
+            env=env,
             learning_rate=LinearSchedule(training.learning_rate, training.final_learning_rate, 1),
-            policy_kwargs={
-                "net_arch": list(training.hidden),
-                "activation_fn": ACTIVATIONS[training.activation],
-            },
             seed=training.seed,
-            device="cpu",  # networks this small run slower on a GPU
+            **policy_arguments(training.family),
             **training.model,
             **exploration,
         )

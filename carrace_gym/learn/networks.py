@@ -13,9 +13,9 @@ from carrace_gym.agents.families.networks.continuous import ContinuousMlp
 from carrace_gym.agents.families.networks.mlp import ACTIVATIONS, DEEPEST, WIDEST, Activation, Mlp
 from carrace_gym.agents.families.networks.normalised import Normalised, statistics_genes
 from carrace_gym.agents.interface import explored
+from carrace_gym.learn.views import View
 from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.car.actions import ACTIONS, KEYS, STICKS, ActionSpec
-from carrace_gym.sim.observation.layouts import Layout
 from carrace_gym.sim.state.arrays import Flags, Observations
 
 with needs_extra("learn"):
@@ -23,7 +23,6 @@ with needs_extra("learn"):
 
 if TYPE_CHECKING:
     from stable_baselines3.common.running_mean_std import RunningMeanStd
-    from stable_baselines3.common.vec_env import VecNormalize
 
 Layer = tuple[torch.Tensor, torch.Tensor]  # the weight and the bias of a torch.nn.Linear
 Exploration = Mapping[str, float | list[float]]  # its "epsilon", or its "deviations"
@@ -78,8 +77,10 @@ class TorchNetwork:
     def hidden(self) -> tuple[int, ...]:
         return tuple(len(bias) for _, bias in self.layers[:-1])
 
-    def obstacle(self) -> str | None:
+    def obstacle(self, view: View) -> str | None:
         """Why it cannot be a compiled agent, if it cannot."""
+        if view.stack:
+            return "it reads a stack of frames"
         if self.lstm is not None:
             return "it is recurrent"
         if self.activation.lower() not in ACTIVATIONS:
@@ -88,15 +89,16 @@ class TorchNetwork:
             return f"it has more than {DEEPEST} hidden layers, or {WIDEST} neurons in one"
         return None
 
-    def compiled(
-        self, layout: Layout, made: Mapping[str, object], normaliser: "VecNormalize | None" = None
-    ) -> Controller:
-        """`normaliser` is the one that it saw its observations through."""
+    def compiled(self, view: View, made: Mapping[str, object]) -> Controller:
+        """Raises a ValueError with the reason, as a clause, if it cannot be."""
+        if obstacle := self.obstacle(view):
+            raise ValueError(obstacle)
+        normaliser = view.normaliser
         shape = (self.hidden, cast(Activation, self.activation.lower()), self.symmetric)
         if self.actions is KEYS:
-            family = Mlp(*shape, readings=layout.name)
+            family = Mlp(*shape, readings=view.layout.name)
         elif normaliser is None:
-            family = ContinuousMlp(*shape, self.squashes, readings=layout.name)
+            family = ContinuousMlp(*shape, self.squashes, readings=view.layout.name)
         else:
             raise ValueError("it has continuous actions, and reads normalised observations")
         if [tuple(weight.T.shape) for weight, _ in self.layers] != family.layers:
@@ -106,13 +108,13 @@ class TorchNetwork:
             )
         genes = [torch.vstack([weight.T, bias]).numpy().ravel() for weight, bias in self.layers]
         if normaliser is not None:
-            family = Normalised(*shape, clip=float(normaliser.clip_obs), readings=layout.name)
+            family = Normalised(*shape, clip=float(normaliser.clip_obs), readings=view.layout.name)
             statistics = cast("RunningMeanStd", normaliser.obs_rms)  # the sensors are no Dict
             deviation = np.sqrt(statistics.var + normaliser.epsilon)
             genes.insert(0, statistics_genes(statistics.mean, deviation))
         if self.exploration is not None:
             made = {**made, "exploration": self.exploration}
-        return Controller(family, np.concatenate(genes), dict(made))
+        return Controller(family, np.concatenate(genes), made)
 
     def preferences(self, values: torch.Tensor) -> torch.Tensor:
         """The output for each action, from the dense layers' inputs."""

@@ -21,9 +21,8 @@ from carrace_gym.learn.views import (
     known_from_spaces,
     model_agent,
     normalising_advice,
-    stated_race,
-    view_by_space,
     view_of_frames,
+    view_of_sensors,
     with_stack_of,
 )
 from carrace_gym.reports.conditions import conditions_of
@@ -31,7 +30,6 @@ from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.sim.car.actions import ACTIONS, KEY_STICKS, KEYS, STICKS, ActionSpec
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.presets import DEFAULT_ENV
-from carrace_gym.sim.state.arrays import Observations
 
 with needs_extra("learn"):
     from stable_baselines3.common import vec_env
@@ -133,14 +131,11 @@ def view_of(model: BaseAlgorithm) -> View:
     name = type(model).__name__
     actions_of(model)  # refuses other actions than ours
     layers = _layers(model.get_env())
-    innermost = layers[-1] if layers else model
-    view = view_of_frames(model.action_space) or _view_of_space(innermost.observation_space)
-    if view is None:
-        raise ValueError(
-            f"This {name} model's observations, of shape {model.observation_space.shape}, are not "
-            "those of these envs. If they were stacked, load it with the env that it was trained "
-            f"on, {name}.load(path, env=env). If another wrapper changed them: {WRAPPER_ADVICE}"
-        )
+    own_space = (layers[-1] if layers else model).observation_space
+    bounds = [np.float32(getattr(own_space, end, 0)).tobytes() for end in ("low", "high")]
+    view = view_of_frames(model.action_space) or view_of_sensors(
+        own_space, own_space.shape or (), bounds, f"This {name} model", name
+    )
     if layers:
         _add_wrappers(view, layers, name)
     if view.pixels:
@@ -162,16 +157,6 @@ def view_of(model: BaseAlgorithm) -> View:
     )
     check_last_seen(parts, has_lost_statistics, view, f"This {name} model", name)
     return view
-
-
-def _view_of_space(space: gym.Space[Any]) -> View | None:
-    if not isinstance(space, gym.spaces.Box):
-        return None
-
-    def has_bounds(low: Observations, high: Observations) -> bool:
-        return np.array_equal(space.low, low) and np.array_equal(space.high, high)
-
-    return view_by_space(space.shape, has_bounds, stated_race(space))
 
 
 def _add_wrappers(view: View, layers: list[Layer], model: str) -> None:

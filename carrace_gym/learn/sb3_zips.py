@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from carrace_gym.agents.interface import Agent
 from carrace_gym.io.formats import LARGEST_FILE
@@ -27,9 +26,8 @@ from carrace_gym.learn.views import (
     check_last_seen,
     known_from_spaces,
     model_agent,
-    stated_race,
-    view_by_space,
     view_of_frames,
+    view_of_sensors,
     with_stack_of,
 )
 from carrace_gym.runtime.extras import needs_extra
@@ -79,7 +77,9 @@ def _agent(path: Path, data: Stored, weights: bytes) -> Agent:
     with _or_advice_to_load(path, algorithm):
         tensors = torch.load(io.BytesIO(weights), map_location="cpu", weights_only=True)
     shape = tuple(space.get("_shape") or ())
-    view = view_of_frames(data["action_space"]) or _view_of_sensors(path, space, shape, algorithm)
+    view = view_of_frames(data["action_space"]) or view_of_sensors(
+        space, shape, _arrays_in(space), str(path), algorithm
+    )
     if view.pixels:
         with _or_advice_to_load(path, algorithm):
             policy, fitting_shape = pixel_policy(module, data, tensors, view, actions)
@@ -96,8 +96,8 @@ def _agent(path: Path, data: Stored, weights: bytes) -> Agent:
         network = network_of(
             module, data["policy_kwargs"], tensors, actions, data.get("exploration_rate")
         )
-        if view.stack is None and network.obstacle() is None:
-            return network.compiled(view.layout, made)
+        if not network.obstacle(view):
+            return network.compiled(view, made)
     agent = model_agent(network, view, actions, str(path), made)
     agent.predict(np.zeros(len(view.layout.entries)))  # weights that do not fit fail now
     return agent
@@ -167,19 +167,3 @@ def _actions(path: Path, space: Stored) -> ActionSpec:
     ):
         raise ValueError(f"{path} has other actions than these envs. {WRAPPER_ADVICE}")
     return STICKS
-
-
-def _view_of_sensors(path: Path, space: Stored, shape: tuple[int, ...], algorithm: str) -> View:
-    stored = _arrays_in(space)
-
-    def has_bounds(low: NDArray[np.float32], high: NDArray[np.float32]) -> bool:
-        return low.tobytes() in stored and high.tobytes() in stored
-
-    view = view_by_space(shape, has_bounds, stated_race(space))
-    if view is None:
-        raise ValueError(
-            f"{path} is for another env, or for one under a wrapper: its observations have shape "
-            f"{shape}, or other bounds. If they were stacked, pass the model itself, from "
-            f"{algorithm}.load(path, env=env). If another wrapper changed them: {WRAPPER_ADVICE}"
-        )
-    return view

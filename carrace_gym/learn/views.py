@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -186,27 +186,31 @@ def with_stack_of(view: View, shape: tuple[int, ...], dtype: str, subject: str) 
     return dataclasses.replace(view, stack=FrameStack(frames, pads_with_first, is_flat))
 
 
-def view_by_space(
-    shape: tuple[int, ...],
-    has_bounds: Callable[[Observations, Observations], bool],
-    race: Mapping[str, Any],
-) -> View | None:
+def view_of_sensors(
+    space: AnySpace, shape: tuple[int, ...], arrays: Sequence[bytes], subject: str, algorithm: str
+) -> View:
     """The view whose observation space this is: the env's own, or that of `VecFrameStack`.
 
-    `VecFrameStack` repeats each bound in place, where every other stack repeats them all in turn.
+    The space's bounds are among the `arrays`. `VecFrameStack` repeats each bound in place, where
+    every other stack repeats them all in turn.
     """
-    if len(shape) != 1 or shape[0] > _WIDEST_STACK:
-        return None
+    race = stated_race(space)
     stated = [layout_named(race["layout"])] if race else []
-    for frames in range(1, shape[0]):
-        width, rest = divmod(shape[0], frames)
+    entries = shape[0] if len(shape) == 1 and shape[0] <= _WIDEST_STACK else 0
+    for frames in range(1, entries):
+        width, rest = divmod(entries, frames)
         if rest:
             continue
         for layout in (*stated, *layouts_of_width(width)):
             low, high = np.repeat(layout.bounds, frames, axis=1)
-            if layout.shape == (width,) and has_bounds(low, high):
+            if layout.shape == (width,) and low.tobytes() in arrays and high.tobytes() in arrays:
                 return View(layout, FrameStack(frames) if frames > 1 else None)
-    return None
+    raise ValueError(
+        f"{subject} is for another env, or for one under a wrapper: its observations have shape "
+        f"{shape}, or other bounds. If they were stacked, pass the model with the env that it was "
+        f"trained on, from {algorithm}.load(path, env=env). If another wrapper changed them: "
+        f"{WRAPPER_ADVICE}"
+    )
 
 
 def known_from_spaces(

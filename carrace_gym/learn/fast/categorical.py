@@ -86,8 +86,9 @@ _loss_gradients = loss_gradients_by("categorical", _errors_at_heads)
 def categorical(actions: int) -> PolicyKind:
     return PolicyKind(
         heads=actions,
-        new_actions=lambda slices, envs: np.zeros((slices, envs), np.int64),
-        draws=lambda random, slices, envs: random.random((slices, envs), np.float32),
+        action_shape=(),
+        action_type=np.int64,
+        draws=np.random.Generator.random,
         choose_actions=choose_actions,
         loss_gradients=_loss_gradients,
     )

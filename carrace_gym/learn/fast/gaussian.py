@@ -88,10 +88,9 @@ _loss_gradients = loss_gradients_by("gaussian", _errors_at_heads)
 def gaussian(actions: int) -> PolicyKind:
     return PolicyKind(
         heads=2 * actions,
-        new_actions=lambda slices, envs: np.zeros((slices, actions, envs), np.float32),
-        draws=lambda random, slices, envs: random.standard_normal(
-            (slices, actions, envs), np.float32
-        ),
+        action_shape=(actions,),
+        action_type=np.float32,
+        draws=np.random.Generator.standard_normal,
         choose_actions=choose_actions,
         loss_gradients=_loss_gradients,
     )

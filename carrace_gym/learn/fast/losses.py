@@ -52,8 +52,9 @@ class PolicyKind(NamedTuple):
     """How the heads above the value's give an action, and how they learn."""
 
     heads: int
-    new_actions: Callable[[int, int], Actions]  # room for some slices of some envs
-    draws: Callable[[np.random.Generator, int, int], Matrix]  # for as many
+    action_shape: tuple[int, ...]  # in one env
+    action_type: type[np.number]
+    draws: Callable[..., Matrix]  # the method of numpy's generator that gives one for each action
     choose_actions: Callable[..., None]
     loss_gradients: Callable[..., None]
 

@@ -84,8 +84,9 @@ class Ppo:
         self._threads = ThreadTeam(threads)
         slices = len(groups) * settings.n_steps
         inputs = np.zeros((slices, network.widths[0], size), np.float32)
+        actions = np.zeros((slices, *policy.action_shape, size), policy.action_type)
         others = np.zeros((5, slices, size), np.float32)
-        self.experience = Experience(inputs, policy.new_actions(slices, size), *others)
+        self.experience = Experience(inputs, actions, *others)
         self._slices_a_batch = min(max(round(settings.batch_size / size), 1), slices)
         self._gradients = np.empty((self._slices_a_batch, len(network.parameters)), np.float32)
         self._losses = np.zeros((self._slices_a_batch, len(LOSSES)), np.float32)
@@ -141,7 +142,7 @@ class Ppo:
         return {"value_loss": float(np.mean(experience.advantages**2))}
 
     def _roll_out(self, random: np.random.Generator, trace: float) -> None:
-        draws = self._policy.draws(random, *self.experience.values.shape)
+        draws = self._policy.draws(random, self.experience.actions.shape, np.float32)
         self._threads.share(functools.partial(self._collect, draws, trace), len(self.groups))
 
     def _collect(self, draws: Matrix, trace: float, first_group: int, stop_group: int) -> None:
