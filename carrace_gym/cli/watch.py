@@ -5,7 +5,7 @@ from pathlib import Path
 from carrace_gym.cli.live_races import FirstSeed, RaceLog
 from carrace_gym.cli.options import NO_FLAGS, AsJson, Overwrite, RaceFlags
 from carrace_gym.cli.output import check_plots, remark, save_plot, show
-from carrace_gym.evaluation.replays import Replay, is_page, live_races, recordings_among
+from carrace_gym.evaluation.replays import Replay, is_page, races_to_watch
 from carrace_gym.reports import plots
 from carrace_gym.rollout.live import LiveRace
 from carrace_gym.rollout.scene import Scene
@@ -43,12 +43,7 @@ def command(
     fps = STEPS_PER_SECOND * real_number("speed", speed, 0.1, 2.5)
     if diagram and not out and speed != 1:
         raise ValueError("--speed is for the window or a video, not for a diagram.")
-    recordings = recordings_among([agent, *others], seed, race.settings())
-    races = (
-        (recording.replay for recording in recordings)
-        if recordings
-        else live_races([agent, *others], seed, race.settings())
-    )
+    races = races_to_watch([agent, *others], seed, race.settings())
     race_log = RaceLog(record, as_json)
     if out or diagram:
         first = next(races)()

@@ -103,19 +103,16 @@ class Comparison(Tabular, list[Standing]):
 
     def summary(self) -> Summary:
         """The results as plain data: what `carrace compare --json` prints."""
-        scores = [standing.competition_score for standing in self]
-        costs = [(-score.mean, s.seconds_a_decision) for score, s in zip(scores, self, strict=True)]
+        costs = [(-standing.race_means.mean(), standing.seconds_a_decision) for standing in self]
         rows = [
             {
                 "name": standing.name,
                 **{name: vars(result.score) for name, result in standing.results.items()},
-                "competition_score": vars(score),
+                "competition_score": vars(standing.competition_score),
                 "microseconds_a_decision": standing.seconds_a_decision * 1e6,
                 "pareto_rank": rank,
             }
-            for standing, score, rank in zip(
-                self, scores, pareto_ranks(np.reshape(costs, (-1, 2))), strict=True
-            )
+            for standing, rank in zip(self, pareto_ranks(np.reshape(costs, (-1, 2))), strict=True)
         ]
         return {
             **(self.tournament.summary() if self.tournament else {}),
@@ -196,22 +193,18 @@ def compare(
     entries, runner = named_entries(agents), JobRunner(threads, progress, time_limit)
     config = race_for(entries.values(), options)
     count, match_races = _race_counts(entries, races, tournament)
-    jobs = {
-        (name, part): job
-        for name, entry in entries.items()
-        for part, job in _jobs_of({name: entry}, config, count, seed).items()
-    }
-    found = dict(zip(jobs, runner.run(list(jobs.values())), strict=True))
+    jobs = _jobs_of(entries, config, count, seed)
+    found = runner.run(jobs)
     played = round_robin(entries, config, match_races, seed, runner) if tournament else None
-    names, matchups = [n for n in entries if n not in runner.forfeits], matchups_on(config.ground)
-    standings = [
-        Standing(name, {each: found[name, each] for each in matchups}, found[name, "cost"])
-        for name in names
-    ]
-    # Only a worker has seen what a .py file's agent says of its training.
-    made = {name: found[name, "trace"][1] for name in names}
+    matchups = matchups_on(config.ground)
+    standings, clips, made = [], {}, {}
+    for name in entries:
+        if name not in runner.forfeits:
+            results = {matchup: found[name, matchup] for matchup in matchups}
+            standings.append(Standing(name, results, found[name, "cost"]))
+            # Only a worker has seen what a .py file's agent says of its training.
+            clips[name], made[name] = found[name, "trace"]
     provenance = Provenance.of(config, count, seed, made, matchups)
-    clips = {name: found[name, "trace"][0] for name in names}
     compiled = {fingerprint(each): k for k, each in entries.items() if isinstance(each, Controller)}
     return Comparison(standings, played, provenance, runner.forfeits, clips, compiled)
 
@@ -228,20 +221,25 @@ def races_in(entries: dict[str, Entry], races: int | None, tournament: bool, gro
     return len(entries) * (count * len(matchups_on(ground)) + match_races * (len(entries) - 1))
 
 
-def _jobs_of(entry: dict[str, Entry], config: RaceConfig, races: int, seed: int) -> dict[str, Job]:
+def _jobs_of(
+    entries: dict[str, Entry], config: RaceConfig, races: int, seed: int
+) -> dict[tuple[str, str], Job]:
+    """By the entry's name, and a matchup or "cost" or "trace"."""
     opponents = matchups_on(config.ground)
-    jobs = {
-        matchup: Job(evaluate, entry, config, races, seed, {"opponent": opponent})
-        for matchup, opponent in opponents.items()
-    }
     # A noise for each race fits no other count of races.
     quiet = config.changed(noise=config.noise[0]) if isinstance(config.noise, tuple) else config
-    duel = {"opponent": list(opponents.values())[1]}
     short = quiet.changed(max_episode_steps=min(config.steps, _TRACED_STEPS))
-    return jobs | {
-        "cost": Job(decision_cost, entry, quiet, min(races, TIMED_RACES), seed, duel, False),
-        "trace": Job(_trace, entry, short, 1, seed, {"name": next(iter(entry))}, False),
-    }
+    duel = {"opponent": list(opponents.values())[1]}
+    jobs = {}
+    for name, entry in entries.items():
+        own = {name: entry}
+        for matchup, opponent in opponents.items():
+            jobs[name, matchup] = Job(evaluate, own, config, races, seed, {"opponent": opponent})
+        jobs[name, "cost"] = Job(
+            decision_cost, own, quiet, min(races, TIMED_RACES), seed, duel, False
+        )
+        jobs[name, "trace"] = Job(_trace, own, short, 1, seed, {"name": name}, False)
+    return jobs
 
 
 def _trace(

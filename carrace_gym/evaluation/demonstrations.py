@@ -14,7 +14,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from carrace_gym.agents.compatibility import check_layout, own_layout
+from carrace_gym.agents.compatibility import own_layout
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.interface import Agent
 from carrace_gym.agents.loading import load_agent
@@ -84,7 +84,6 @@ class Demonstrations:
         It is of an `elman` network's outputs, and of any other agent's actions.
         """
         agents = list(map(load_agent, agents))
-        check_layout(agents, self.layout)
         real = self.actions != NO_STEP
         weights = (real / real.sum()).ravel()
 

@@ -3,9 +3,9 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from carrace_gym.agents.python.scripts import ScriptAgent
 from carrace_gym.evaluation.worker import Entry as Entry
@@ -18,6 +18,8 @@ from carrace_gym.runtime.threads import checked_threads
 from carrace_gym.runtime.worker import Setup
 from carrace_gym.validation.checks import real_number
 
+Key = TypeVar("Key")
+
 TIME_LIMIT = 30.0  # seconds
 _ATTEMPTS = 2  # a process may be lost through no fault of its entries
 
@@ -29,39 +31,34 @@ class JobRunner:
     loading, on one call or on one race. This is no sandbox: an entry has the user's own rights.
     """
 
-    def __init__(
-        self, threads: int | None, progress: Progress | None, time_limit: float = TIME_LIMIT
-    ) -> None:
+    def __init__(self, threads: int | None, progress: Progress | None, time_limit: float) -> None:
         self.threads = checked_threads(threads)
         self.time_limit = real_number("time_limit", time_limit, 0.1, 1e9)
         self.forfeits: dict[str, str] = {}
         self._progress = progress
         self._telling = threading.Lock()
 
-    def run(self, jobs: Sequence[Job]) -> list[Any]:
+    def run(self, jobs: Mapping[Key, Job]) -> dict[Key, Any]:
         """Each job's result, or None if one of its entries had forfeited by then."""
         results: dict[Job, object] = {}
         with_files = []
-        for job in jobs:
+        for job in jobs.values():
             if any(isinstance(entry, ScriptAgent) for entry in job.entries.values()):
                 with_files.append(job)
             else:
-                results[job] = job.run(list(job.entries.values()), self.threads, self._teller(job))
+                results[job] = job.run(job.entries.values(), self.threads, self._tell)
         # A class has hundreds of short jobs, and a process for each would take longer than they do.
         with run_jobs(self._see_through, with_files, Setup(stays=True), self.threads) as ended:
             results |= {job: reply.result() for job, reply in ended}
-        return [results[job] for job in jobs]
+        return {key: results[job] for key, job in jobs.items()}
 
-    def _teller(self, job: Job) -> Callable[[int], None]:
-        def tell(races: int) -> None:
-            if self._progress and job.shows_progress:
-                with self._telling:
-                    self._progress(races)
-
-        return tell
+    def _tell(self, races: int) -> None:
+        if self._progress:
+            with self._telling:
+                self._progress(races)
 
     def _see_through(self, worker: Worker, job: Job) -> Reply[object]:
-        referee = _Referee(job, self.time_limit, self._teller(job))
+        referee = _Referee(job, self.time_limit, self._tell)
         result = None
         try:
             if self.forfeits.keys().isdisjoint(job.entries):
@@ -70,7 +67,8 @@ class JobRunner:
             entry, error = forfeit.args
             self.forfeits.setdefault(entry, error)
             worker.end_process()  # the entry may have left it in any state
-        referee.tell(job.races)
+        if job.shows_progress:
+            referee.tell(job.races)
         return Reply(result)
 
 

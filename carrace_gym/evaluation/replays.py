@@ -6,7 +6,7 @@ import os
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias, Unpack, cast
+from typing import Any, TypeAlias, Unpack
 
 from carrace_gym.agents.interface import AgentLike
 from carrace_gym.agents.loading import load_agent
@@ -92,19 +92,21 @@ def live_races(
     return (functools.partial(LiveRace, config, each, drivers) for each in itertools.count(first))
 
 
-def recordings_among(
-    given: Sequence[object], seed: int | None, options: SettingsTable
-) -> list[Recording]:
-    """Those that are given in place of drivers: as a recording, its file, or a folder."""
-    found = []
+def races_to_watch(
+    given: Sequence[Any], seed: int | None, options: SettingsTable, default_seed: int | None = None
+) -> Iterator[Callable[[], LiveRace]]:
+    """As `live_races`, but a recording, its file or a folder may stand in place of the drivers."""
+    recordings = []
     for each in given:
         if isinstance(each, Recording):
-            found.append(each)
+            recordings.append(each)
         elif isinstance(each, str | os.PathLike) and names_recordings(os.fspath(each)):
-            found += load_recordings([each])
-    if found and (len(given) > 1 or seed is not None or options):
+            recordings += load_recordings([each])
+    if not recordings:
+        return live_races(given, default_seed if seed is None else seed, options)
+    if len(given) > 1 or seed is not None or options:
         raise ValueError("A recording has its own drivers and settings: give it alone.")
-    return found
+    return (recording.replay for recording in recordings)
 
 
 @lists_options
@@ -127,7 +129,5 @@ def replay(
     """
     if not drivers:
         raise ValueError("Give at least one agent, or a recording.")
-    if recordings := recordings_among(drivers, seed, options):
-        return Replay(recordings[0].replay())
-    begin = next(live_races(cast("Sequence[Competitor]", drivers), seed or 0, options))
+    begin = next(races_to_watch(drivers, seed, options, default_seed=0))
     return Replay(begin())

@@ -1,6 +1,7 @@
 """Scoring one agent on fresh races."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Unpack
@@ -28,8 +29,11 @@ from carrace_gym.stats.estimates import Estimate, estimate
 from carrace_gym.validation.checks import whole_number
 
 MOST_RACES = 10_000_000
-# The arrays of an `Evaluation` that only some races have.
-_FURTHER_ARRAYS = (
+# Those of an `Evaluation`. Only some races have more than the first three.
+_ARRAYS = (
+    "scores",
+    "opponent_scores",
+    "seeds",
     "laps",
     "progress",
     "wall_contacts",
@@ -97,13 +101,12 @@ class Evaluation(Tabular):
     def summary(self) -> dict[str, Any]:
         """The results as plain data."""
         terms = {name: each.tolist() for name, each in (self.reward_terms or {}).items()}
-        arrays = ("scores", "opponent_scores", "seeds", *_FURTHER_ARRAYS)
         return {
             **vars(self.provenance),
             **self.provenance.conditions,
             "score": vars(self.score),
             "opponent_score": vars(self.opponent_score),
-            **{name: vars(self)[name].tolist() for name in arrays if vars(self)[name] is not None},
+            **{name: vars(self)[name].tolist() for name in _ARRAYS if vars(self)[name] is not None},
             **({TERMS: terms} if terms else {}),
         }
 
@@ -164,23 +167,26 @@ def _or_the_envs(opponent: OpponentLike, env: str | None) -> OpponentLike:
 def evaluation_of(
     schedule: Schedule, finished: Iterable[Rollout], names: tuple[str, str], provenance: Provenance
 ) -> Evaluation:
-    def results_of(rollout: Rollout) -> tuple[Scores, dict[str, Any]]:
-        steps = {"steps": rollout.steps} if schedule.config.can_end_early else {}
-        returns = {"returns": rollout.returns} if schedule.config.reward else {}
-        sums = rollout.take_terms(range(1)) if rollout.term_names else ()
-        terms = dict(zip(rollout.term_names, sums, strict=True))
-        return rollout.scores, rollout.standings() | steps | returns | {TERMS: terms}
-
-    scores, standings = zip(*map(results_of, finished), strict=True)
-    own, others = np.concatenate(scores, axis=1)
-    kept = standings[0].keys() & _FURTHER_ARRAYS
-    more: dict[str, Any] = {
-        name: np.concatenate([each[name] for each in standings]) for name in kept
-    }
-    if terms := standings[0][TERMS]:
-        more[TERMS] = {k: np.concatenate([each[TERMS][k] for each in standings]) for k in terms}
+    parts, terms = defaultdict(list), defaultdict(list)  # an array for each rollout, by name
+    for rollout in finished:
+        arrays = rollout.standings()
+        arrays["scores"], arrays["opponent_scores"] = rollout.scores
+        if schedule.config.can_end_early:
+            arrays["steps"] = rollout.steps
+        if schedule.config.reward:
+            arrays["returns"] = rollout.returns
+        for name in arrays.keys() & _ARRAYS:
+            parts[name].append(arrays[name])
+        if rollout.term_names:
+            for name, sums in zip(rollout.term_names, rollout.take_terms(range(1)), strict=True):
+                terms[name].append(sums)
+    whole: dict[str, Any] = {name: np.concatenate(each) for name, each in parts.items()}
+    if terms:
+        whole[TERMS] = {name: np.concatenate(each) for name, each in terms.items()}
     seeds = schedule.seeds.astype(np.int64)
-    return Evaluation(own, others, seeds, schedule.circuits, names, provenance, **more)
+    return Evaluation(
+        seeds=seeds, circuits=schedule.circuits, names=names, provenance=provenance, **whole
+    )
 
 
 def first_race(agent: AgentLike, opponent: OpponentLike = None, **options: Any) -> Trajectories:
@@ -227,8 +233,8 @@ def evaluate(
     members = pool if isinstance(pool, list | tuple) else [pool]
     name = agent_name(agent)
     met = list(dict.fromkeys(map(agent_name, members)))
-    provenance = Provenance.of(schedule.config, races, seed, {name: schedule.agents[0]}, met)
-    if len(members) == 1:
-        provenance = provenance.with_agents({met[0]: schedule.opponents[0]})
+    rivals = {met[0]: schedule.opponents[0]} if len(members) == 1 else {}
+    agents = {name: schedule.agents[0]}
+    provenance = Provenance.of(schedule.config, races, seed, agents, met, rivals)
     names = name, " or ".join(met)
     return evaluation_of(schedule, schedule.finished(threads, progress), names, provenance)

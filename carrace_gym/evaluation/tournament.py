@@ -148,7 +148,7 @@ def round_robin(
         for pair in itertools.combinations(entries, 2)
         for seat in (0, 1)
     }
-    results = dict(zip(jobs, runner.run(list(jobs.values())), strict=True))
+    results = runner.run(jobs)
     names = [name for name in entries if name not in runner.forfeits]
     pairs = list(itertools.combinations(names, 2))
     provenance = Provenance.of(config, races, seed, entries)
@@ -188,20 +188,18 @@ def round_robin(
 def _placing(
     name: str, matches: list[Match], rating: float, interval: tuple[float, float]
 ) -> Placing:
-    own = [match for match in matches if name in (match.first, match.second)]
-    winners = [match.winner for match in own]
-    scores = [
-        (match.first_score.mean, match.second_score.mean)
-        if match.first == name
-        else (match.second_score.mean, match.first_score.mean)
-        for match in own
-    ]
-    points_for, points_against = map(sum, zip(*scores, strict=True))
+    winners, points_for, points_against = [], 0.0, 0.0
+    for match in matches:
+        scores = {match.first: match.first_score.mean, match.second: match.second_score.mean}
+        if name in scores:
+            winners.append(match.winner)
+            points_for += scores.pop(name)
+            points_against += sum(scores.values())
     return Placing(
         name,
         wins=winners.count(name),
         draws=winners.count(None),
-        losses=len(own) - winners.count(name) - winners.count(None),
+        losses=len(winners) - winners.count(name) - winners.count(None),
         points_for=points_for,
         points_against=points_against,
         rating=rating,

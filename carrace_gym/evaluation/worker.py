@@ -5,8 +5,8 @@ import functools
 import mmap
 import os
 import random
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -36,10 +36,10 @@ class Job:
     config: RaceConfig
     races: int
     seed: int
-    options: Mapping[str, object] = field(default_factory=dict)
-    shows_progress: bool = True
+    options: Mapping[str, object]
+    shows_progress: bool = True  # or else the function never calls its `progress`
 
-    def run(self, agents: Sequence[Entry], threads: int | None, progress: Progress) -> Any:
+    def run(self, agents: Iterable[Entry], threads: int | None, progress: Progress) -> Any:
         options = {"config": self.config, "races": self.races, "seed": self.seed, **self.options}
         return self.function(*agents, threads=threads, progress=progress, **options)
 

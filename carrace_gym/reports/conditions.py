@@ -1,9 +1,8 @@
 """The conditions of races as plain data and in words, and those that an agent was trained under."""
 
-import dataclasses
 import reprlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from carrace_gym.sim.circuits.loading import contracted, expanded
 from carrace_gym.sim.config import OPTIONS, RaceConfig, ground_type, plain_option
 from carrace_gym.sim.field.ground import Field
 from carrace_gym.sim.field.noise import Noise
-from carrace_gym.sim.functions.records import ROLES, stored_function
+from carrace_gym.sim.functions.records import stored_function
 from carrace_gym.sim.ground import Ground
 from carrace_gym.sim.observation.optional import SENSORS
 from carrace_gym.sim.presets import DEFAULT_ENV, ENVS
@@ -69,41 +68,42 @@ def in_words(conditions: Conditions) -> str:
 
 
 def _phrase(name: str, value: Any) -> str:
-    if name == "circuit" and value:
-        return (
-            f"on {', '.join(value)}" if len(value) <= 5 else f"on {len(expanded(value))} circuits"
-        )
-    if name == "noise" and isinstance(value, Mapping):
-        usual = vars(Noise())
-        return "noise " + " ".join(f"{k}={v}" for k, v in value.items() if v != usual[k])
-    if name == "noise" and isinstance(value, list):
-        return "its own noise in each race"
-    if name == "next_waypoint_visible":
-        return f"next waypoint {'visible' if value else 'hidden'}"
-    if name == "max_episode_steps":
-        return f"{value:,} steps"
-    if name in ROLES and value:
-        return f"{name.replace('_', ' ')} {stored_function(value, name)}"
-    if name == "pixels" and value:
-        return f"{'grey ' if value['grey'] else ''}frames of {value['size']} pixels"
-    if name == "physics" and value:
-        changed = {k: each for k, each in value.items() if each != USUAL_PHYSICS[k]}
-        return "physics " + " ".join(f"{k}={each}".replace(" ", "") for k, each in changed.items())
-    if name == "obstacles" and np.ndim(value) == 2:
-        return f"obstacles at {len(value)} given places"
-    if name == "obstacles":
-        return f"{' to '.join(map(str, np.atleast_1d(value))) if value else 'no'} obstacles"
-    if name == "scattered_starts":
-        return f"scattered starts in {100 * value:.3g}% of races" if value else "starts on the grid"
-    if name == "physics":
-        return "the usual physics"
-    if (
-        name in ("rangefinders", "road_points", "nearest_cars", "num_cars", "laps", "actions")
-        and value
-    ):
-        words = name.removeprefix("num_").replace("_", " ")
-        return f"{value} {words.removesuffix('s') if value == 1 else words}"
-    return f"no {name}" if value is None else f"{name.replace('_', ' ')} {value}"
+    words = name.removeprefix("num_").replace("_", " ")
+    match name:
+        case "circuit" if value:
+            listed = ", ".join(value) if len(value) <= 5 else f"{len(expanded(value))} circuits"
+            return f"on {listed}"
+        case "noise" if isinstance(value, Mapping):
+            return f"noise {_changes(value, vars(Noise()))}"
+        case "noise" if isinstance(value, list):
+            return "its own noise in each race"
+        case "physics":
+            return f"physics {_changes(value, USUAL_PHYSICS)}" if value else "the usual physics"
+        case "next_waypoint_visible":
+            return "next waypoint visible" if value else "next waypoint hidden"
+        case "max_episode_steps":
+            return f"{value:,} steps"
+        case "reward" | "observe" | "end_when" if value:
+            return f"{words} {stored_function(value, name)}"
+        case "pixels" if value:
+            return f"{'grey ' if value['grey'] else ''}frames of {value['size']} pixels"
+        case "obstacles" if np.ndim(value) == 2:
+            return f"obstacles at {len(value)} given places"
+        case "obstacles":
+            return f"{' to '.join(map(str, np.atleast_1d(value))) if value else 'no'} obstacles"
+        case "scattered_starts" if value:
+            return f"scattered starts in {100 * value:.3g}% of races"
+        case "scattered_starts":
+            return "starts on the grid"
+        case "rangefinders" | "road_points" | "nearest_cars" | "num_cars" | "laps" | "actions" if (
+            value
+        ):
+            return f"{value} {words.removesuffix('s') if value == 1 else words}"
+    return f"no {name}" if value is None else f"{words} {value}"
+
+
+def _changes(table: SettingsTable, usual: SettingsTable) -> str:
+    return " ".join(f"{k}={each}".replace(" ", "") for k, each in table.items() if each != usual[k])
 
 
 def conditions_of_run(settings: SettingsTable) -> Conditions:
@@ -128,9 +128,7 @@ def conditions_of_run(settings: SettingsTable) -> Conditions:
     return found | {"noise": plain_option(ground.checked_noise(found["noise"]))}
 
 
-def trained_otherwise(
-    agent: object, conditions: Conditions, opponents: Iterable[str] = ()
-) -> str | None:
+def trained_otherwise(agent: object, conditions: Conditions, opponents: list[str]) -> str | None:
     """What was different in its training. None if nothing was, or if that is not known.
 
     `opponents` are the names of those that it meets now, with "solo" for none.
@@ -152,7 +150,7 @@ def trained_otherwise(
         if skip not in (1, trained_skip):
             phrases.append(_phrase("frame_skip", trained_skip))
         met = settings.get("opponents")
-        if met and not _covers("opponents", met, list(opponents)):
+        if met and not _covers("opponents", met, opponents):
             phrases.append(f"opponents {' '.join(dict.fromkeys(met))}")
     except (ValueError, TypeError, AttributeError):  # `made` is free-form, and only a label
         return reprlib.repr(dict(settings))
@@ -181,8 +179,8 @@ class Provenance:
     seed: int
     conditions: Conditions
     trained_otherwise: Mapping[str, str]  # by agent: what was different in its training
-    assumed: Mapping[str, str] = field(default_factory=dict)  # by agent: what nothing could tell
-    helped: Mapping[str, str] = field(default_factory=dict)  # by agent: when a script drives for it
+    assumed: Mapping[str, str]  # by agent: what nothing could tell
+    helped: Mapping[str, str]  # by agent: when a script drives for it
 
     @classmethod
     def of(
@@ -192,24 +190,20 @@ class Provenance:
         seed: int,
         agents: Mapping[str, object],
         opponents: Iterable[str] = (),
+        rivals: Mapping[str, object] | None = None,
     ) -> "Provenance":
-        return cls(int(races), int(seed), conditions_of(config), {}).with_agents(agents, opponents)
-
-    def with_agents(
-        self, agents: Mapping[str, object], opponents: Iterable[str] = ()
-    ) -> "Provenance":
-        met = list(opponents)
-        found = {k: trained_otherwise(each, self.conditions, met) for k, each in agents.items()}
-        differing = {name: how for name, how in found.items() if how}
-        made = {name: getattr(each, "made", {}) for name, each in agents.items()}
-        assumed = {name: str(each["assumed"]) for name, each in made.items() if "assumed" in each}
-        helped = {name: _HELP for name, each in agents.items() if is_helped(each)}
-        return dataclasses.replace(
-            self,
-            trained_otherwise=differing | {**self.trained_otherwise},
-            assumed=assumed | {**self.assumed},
-            helped=helped | {**self.helped},
-        )
+        """The `agents` meet the `opponents`. Of any `rivals`, the training is noted too."""
+        conditions = conditions_of(config)
+        differing, assumed, helped = {}, {}, {}
+        for group, met in ((rivals or {}, []), (agents, list(opponents))):
+            for name, agent in group.items():
+                if how := trained_otherwise(agent, conditions, met):
+                    differing[name] = how
+                if assumption := getattr(agent, "made", {}).get("assumed"):
+                    assumed[name] = str(assumption)
+                if is_helped(agent):
+                    helped[name] = _HELP
+        return cls(int(races), int(seed), conditions, differing, assumed, helped)
 
     def __str__(self) -> str:
         pool = self.conditions["circuit"] or [""]

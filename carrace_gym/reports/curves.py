@@ -13,14 +13,13 @@ from carrace_gym.agents.files import read_agent
 from carrace_gym.io import migrations
 from carrace_gym.io.run_folder import Run
 from carrace_gym.jit.cache import digest
-from carrace_gym.reports.conditions import ALL_MATCHUPS, conditions_of_run, in_words, matchups_on
+from carrace_gym.reports.conditions import conditions_of_run, in_words, matchups_on
 from carrace_gym.sim.config import ground_type
 from carrace_gym.stats.estimates import estimate
 from carrace_gym.validation.checks import unknown
 from carrace_gym.validation.settings import SettingsTable
 
 AXES = ("steps", "seconds")
-CURVE_MEASURES = (*ALL_MATCHUPS, "competition")  # the last is a run's mean
 _MAY_DIFFER = ("seed", "tensorboard")
 _METHOD_NAMES = {
     **{name: name.upper() for name in ("ppo", "a2c", "dqn", "sac", "td3")},
@@ -51,12 +50,10 @@ def learning_curves(
     measure: str = "competition",
     names: Mapping[str, str] | None = None,
 ) -> list[Curve]:
-    """Group runs by their settings. `measure` is one of `CURVE_MEASURES`.
+    """Group runs by their settings. `measure` is a matchup, or "competition" for their mean.
 
     `names` are those of some agents, by `fingerprint`. The curve of one such run has its name too.
     """
-    if measure not in CURVE_MEASURES:
-        raise unknown("measure", measure, CURVE_MEASURES)
     groups: dict[str, dict[int, Run]] = defaultdict(dict)
     games = set()
     for run in map(Run, folders):

@@ -47,7 +47,7 @@ def carry_out(
     made["settings"] = settings
     if places:
         made["inputs"] = places
-    loop = _Loop(run, learner, made, is_new=given is not None)
+    loop = _Loop(run, learner, made)
     if given is not None:
         copies = {f"{INPUTS}/{place}": content for place, content in inputs.files.items()}
         run.begin(kind, made, {**copies, **learner.files})
@@ -74,7 +74,7 @@ def labelled(agent: AgentLike, made: Mapping[str, object]) -> Agent:
 
 
 class _Loop:
-    def __init__(self, run: Run, learner: Learner, made: dict[str, object], is_new: bool) -> None:
+    def __init__(self, run: Run, learner: Learner, made: dict[str, object]) -> None:
         self.run = run
         self.learner = learner
         self.made = made
@@ -82,7 +82,7 @@ class _Loop:
         self.history: list[CurvePoint] = []
         self.past_selves: list[Agent] = []
         self.seconds = 0.0
-        if not is_new and (stored := restore_from(run, learner)):
+        if stored := restore_from(run, learner):
             self.task.steps_done = stored["steps"]
             self.seconds = stored["seconds"]
             self.history = stored["history"]

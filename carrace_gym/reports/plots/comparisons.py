@@ -37,13 +37,7 @@ _LINE_HEIGHT = 0.05  # of the axes
 _LARGE_CIRCUIT = 2500  # pixels across
 _KM_AN_HOUR = 3.6 * METRES_A_PIXEL * STEPS_PER_SECOND  # for a pixel a step
 _AXIS_LABELS = {"steps": "env steps", "seconds": "wall time (s)"}
-_MEASURE_LABELS = {
-    "competition": "mean score",
-    "follower": "score against follower",
-    "solo": "score alone",
-    "sensible": "score against sensible",
-    "combined": "score against combined",
-}
+_MEASURE_LABELS = {"competition": "mean score", "solo": "score alone"}
 
 
 def curve_plot(curves: Sequence[Curve], measure: str, narrow: bool = False) -> Figure:
@@ -64,7 +58,7 @@ def curve_plot(curves: Sequence[Curve], measure: str, narrow: bool = False) -> F
         logarithmic(axes.xaxis)
         tidy(axes)
     bands = ", with 95% interval" if any(len(curve.seeds) > 1 for curve in curves) else ""
-    figure.supylabel(_MEASURE_LABELS[measure] + bands, size=10)
+    figure.supylabel(_MEASURE_LABELS.get(measure, f"score against {measure}") + bands, size=10)
     pair[0].set_ylim(bottom=0 if curves[0].least == 0 else None)
     labels = [
         label(each.label, 120) + (f" ({len(each.seeds)} seeds)" if len(each.seeds) > 1 else "")
