@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.families.networks.continuous import ContinuousMlp
 from carrace_gym.agents.families.networks.mlp import Mlp
 from carrace_gym.agents.interface import Agent, AgentLike
@@ -21,13 +22,11 @@ from carrace_gym.reports.rankings import MARKS
 from carrace_gym.runs.learner import Task
 from carrace_gym.runs.settings import RunSettings
 from carrace_gym.sim.car.actions import STICKS
-from carrace_gym.sim.circuits.circuit import Circuit
 from carrace_gym.sim.config import OPTIONS, RaceConfig, race_config
 from carrace_gym.sim.functions.records import REWARD, CarFunction, FunctionLike
 from carrace_gym.sim.meter import IN_ANOTHER_PROCESS, StepMeter
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.sim.state.seeds import Purpose, consecutive_seeds, has_purpose
-from carrace_gym.sim.state.streams import Streams
 from carrace_gym.validation.checks import finite_array, whole_number
 
 if TYPE_CHECKING:
@@ -105,6 +104,11 @@ class MeteredTask(Task, StepMeter):
         self._next_look = 0
         self._process = os.getpid()
         self._circuits = set(self.config.circuits or [None])
+        self._strangers = [
+            agent
+            for name, agent in spec.test_drivers.items()
+            if name not in spec.opponents and isinstance(agent, Controller)
+        ]
 
     @property
     def seconds(self) -> float:
@@ -241,36 +245,42 @@ class MeteredTask(Task, StepMeter):
         is_the_test = any(config is each for each in self.spec.test_configs)
         return self.test_meter if is_the_test else self
 
-    def admit(
-        self,
-        config: RaceConfig,
-        circuits: set[Circuit | None],
-        seeds: Streams,
-        noise: NDArray[np.float32],
-    ) -> None:
-        own = self.config
+    def admit(self, races: Any) -> None:
+        config, own = races.config, self.config
         changed = [name for name in _FIXED if getattr(config, name) != getattr(own, name)]
         if config.layout.rangefinders != own.layout.rangefinders:
             changed.append("rangefinders")
-        if (noise != own.ground.noise_rows(own.noise, 1)).any():
+        if (races.noise_rows != own.ground.noise_rows(own.noise, 1)).any():  # as by `set_noise`
             changed.append("noise")
-        if not circuits <= self._circuits:
+        if not set(races.circuits) <= self._circuits:
             changed.append("circuit")
-        has_own_reward = config.reward is not None and not self._is_the_tasks(config.reward)
+        paid = races.hooks.by_role.get(REWARD)
+        has_own_reward = paid and not self._is_the_tasks(paid.function)
         if has_own_reward and not self.spec.own_reward:
             changed.append("reward")
         if changed:
             self.refuse(f"It changed the task's {changed[-1]}. Make races from task.config.")
-        if has_purpose(seeds, Purpose.BENCHMARK):
+        if has_purpose(races.seeds, Purpose.BENCHMARK):
             self.refuse("It began a race from a seed that is kept for the test.")
+        if self._strangers and self._has_a_stranger(races):
+            self.refuse("It raced an opponent that is kept for the test.")
         if has_own_reward:
             self.use("own reward")
         self.use_view(config.observe, config.frame_skip)
 
-    def _is_the_tasks(self, reward: Any) -> bool:
+    def _has_a_stranger(self, races: Any) -> bool:
+        agents = (each.agent for side in races.drivers for each in side.entrants.values())
+        return any(
+            agent.family == stranger.family and np.array_equal(agent.genome, stranger.genome)
+            for agent in agents
+            if isinstance(agent, Controller)
+            for stranger in self._strangers
+        )
+
+    def _is_the_tasks(self, reward: CarFunction) -> bool:
         """At any stage of its schedule."""
         own = cast(CarFunction, self.config.function(REWARD))
-        return bool(reward.changed(training_done=0) == own.changed(training_done=0))
+        return reward.changed(training_done=0) == own.changed(training_done=0)
 
     def use_view(self, observe: object, frame_skip: int) -> None:
         if observe not in (None, self.config.observe):

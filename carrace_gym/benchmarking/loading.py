@@ -114,8 +114,8 @@ def _tasks_of(found: dict[Path, list[Outcome]]) -> list[BenchmarkTask]:
             earlier, place = first.setdefault(run.task, (task, folder))
             if changed := task.differences(earlier):
                 raise ValueError(
-                    f"These runs cannot be ranked together: {run.task} has another {changed[0]} "
-                    f"for {run.method} in {folder} than for other runs in {place}."
+                    f"These runs cannot be ranked together: {run.method} in {folder} has a "
+                    f"{run.task} that differs in {', '.join(changed)} from that of runs in {place}."
                 )
     return [first[name][0] for name in dict.fromkeys([*TASKS, *first]) if name in first]
 

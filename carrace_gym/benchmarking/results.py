@@ -24,7 +24,6 @@ from carrace_gym.runtime.extras import needs_extra
 from carrace_gym.runtime.versions import versions
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.stats.aggregates import Aggregate
-from carrace_gym.stats.estimates import estimate
 from carrace_gym.validation.checks import look_up
 
 if TYPE_CHECKING:
@@ -139,7 +138,7 @@ class Benchmark(Tabular):
     def _notes(self) -> list[Table]:
         advice = "To rank the baselines on these tasks, give their names as methods."
         rows = [[note] for note in self.notes]
-        return [Table("No stored baselines", ["Why"], rows, advice)] if rows else []
+        return [Table("The stored baselines do not apply", ["Why"], rows, advice)] if rows else []
 
     def _reported(self) -> list[Table]:
         """A stored baseline's figures are shown beside a user's of the same name."""
@@ -148,8 +147,10 @@ class Benchmark(Tabular):
         for run in self.runs:
             for name in sorted(names & run.figures.keys()):
                 values[name, run.method, run.task, run.budget].append(run.figures[name])
-        rows = [[*key, str(estimate(np.array(each)))] for key, each in sorted(values.items())]
-        header = ["Figure", "Method", "Task", "Budget", "Mean over seeds"]
+        rows = [
+            [*key, f"{np.mean(each):,.4g}", str(len(each))] for key, each in sorted(values.items())
+        ]
+        header = ["Figure", "Method", "Task", "Budget", "Mean", "Seeds"]
         return [Table("What the runs reported", header, rows, numeric=False)] if rows else []
 
     def _failures(self) -> list[Table]:

@@ -24,9 +24,9 @@ def stored_content() -> Mapping[str, Any]:
 def why_none_apply(task: BenchmarkTask) -> str:
     """Empty for a built-in task that is as it was."""
     if task.name not in TASKS:
-        return f"{task.name} has no stored baselines."
+        return f"{task.name} is no built-in task."
     if changed := task.differences(TASKS[task.name]):
-        return f"The stored baselines do not apply to {task.name}: its {changed[0]} has changed."
+        return f"{task.name} differs from the built-in task in {', '.join(changed)}."
     return ""
 
 

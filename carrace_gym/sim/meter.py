@@ -4,19 +4,14 @@ import functools
 import os
 import weakref
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from carrace_gym.jit.compile import entry_point
 from carrace_gym.sim.config import RaceConfig
 from carrace_gym.sim.engine.kernels import Kernels
 from carrace_gym.sim.state.blocks import Blocks
-from carrace_gym.sim.state.streams import Streams
-
-if TYPE_CHECKING:
-    from carrace_gym.sim.circuits.circuit import Circuit
 
 BARRED = "CARRACE_GYM_METERED_PROCESS"  # the variable that names the only one which may race
 IN_ANOTHER_PROCESS = "A method must work in its own process. Use task.make_vec_env for many envs."
@@ -32,14 +27,8 @@ class StepMeter:
         """The one that counts the races of this very object."""
         return self
 
-    def admit(
-        self,
-        config: RaceConfig,
-        circuits: "set[Circuit | None]",
-        seeds: Streams,
-        noise: NDArray[np.float32],
-    ) -> None:
-        """`noise` has the rows that the races really get, which `set_noise` may have changed."""
+    def admit(self, races: Any) -> None:
+        """These are a `RaceBatch`, some of whose races begin."""
 
     def spend(self, steps: int) -> None:
         """A step is one frame of one learning car."""
@@ -58,11 +47,8 @@ def kernels_for(races: Any) -> Kernels:
         return own
     meter = meter.meter_of(races.config)
 
-    def admit() -> None:
-        meter.admit(batch.config, set(batch.circuits), batch.seeds, batch.noise_rows)
-
     def start(*arguments: Any) -> int:
-        admit()
+        meter.admit(batch)
         return own.start(*arguments)
 
     def step_one(*arguments: Any) -> Any:
@@ -74,7 +60,7 @@ def kernels_for(races: Any) -> Kernels:
         meter.spend(int(blocks["lanes"].sum()) * cars * (stop_frame - first_frame))
         ends = own.step_many(blocks, *arguments)
         if restarts:
-            admit()
+            meter.admit(batch)
         return ends
 
     def run(blocks: Blocks, *arguments: Any) -> int:
