@@ -15,7 +15,7 @@ import numpy as np
 from nbclient import NotebookClient
 from PIL import Image
 
-from baselines import benchmark, publish, train_champion, train_duelist, train_racer, train_rival
+from baselines import publish, train_champion, train_duelist, train_racer, train_rival
 from baselines.cliffs.env_cases import env_cases
 from baselines.cliffs.function_cases import function_cases
 from baselines.cliffs.survey import survey
@@ -250,7 +250,6 @@ JOBS: dict[str, Callable[[], None]] = {
     "circuit-agents": circuit_agents,
     "rival-agent": rival,
     **{name: functools.partial(experiment, name) for name in EXPERIMENTS},
-    "benchmark": benchmark.store,
     "real": real,
     "cliffs": cliffs,
     "pictures": pictures,

@@ -14,8 +14,8 @@ from stable_baselines3 import DQN, PPO
 import carrace_gym
 from carrace_gym import load_agent, load_front, load_recording
 from carrace_gym.agents.files import agent_content
+from carrace_gym.benchmarking.outcomes import read_outcome
 from carrace_gym.benchmarking.reuse import read_reads
-from carrace_gym.benchmarking.storage import read_outcome
 from carrace_gym.experiments.catalogue import experiment_named
 from carrace_gym.experiments.experiment import RESULT
 from carrace_gym.io.run_folder import Run

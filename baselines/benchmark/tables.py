@@ -1,78 +1,92 @@
 """The docs' tables of the benchmark's stored baselines."""
 
 import functools
+import itertools
 import json
+from statistics import median_low
 
-from baselines.benchmark import TUNING, merit
+import numpy as np
+import pandas as pd
+
+from baselines.benchmark.claims import claim_table
+from baselines.benchmark.entries import BUDGETS
+from baselines.benchmark.storing import SCRIPT
+from baselines.benchmark.tuning import RECORD
 from carrace_gym import Benchmark, benchmark
+from carrace_gym.benchmarking.budget import Budget, Division
 from carrace_gym.benchmarking.methods import BASELINES
-from carrace_gym.benchmarking.tasks import TASKS
+from carrace_gym.benchmarking.tasks import Suite, suite_tasks
+from carrace_gym.reports.rankings import Ranking
 from carrace_gym.reports.tables import Table
-from carrace_gym.sim.state.arrays import Numbers
-from carrace_gym.stats.aggregates import Aggregate, Values, bootstrapped, interquartile_mean
+from carrace_gym.stats.estimates import estimate
 
-# Those with the shared network. Tuning, and not the test, says which of each side is the best.
-_SIDES = (("fast-ppo", "ppo", "a2c", "dqn-sac"), ("es", "cma-es"))
-_SOLO, _DUEL = list(TASKS)[:2]
+DIVISIONS: tuple[Division, ...] = ("raw", "open")
 
 
 @functools.cache
-def stored() -> Benchmark:
-    return benchmark()
+def stored(suite: Suite, division: Division = "open") -> Benchmark:
+    return benchmark(suite=suite, division=division)
 
 
-def _best(names: tuple[str, ...], budget: str) -> str:
-    tried = json.loads(TUNING.read_text())[budget]
-    return max(names, key=lambda name: max(map(merit, tried[name].values())))
+def _tasks(suite: Suite) -> Table:
+    rows = [[f"`{t.name}`", f"{t.low:g}", f"{t.high:g}"] for t in suite_tasks(suite)]
+    return Table("", ["Task", "0 is", "1 is"], rows)
 
 
-def _lead(learned: Numbers, evolved: Numbers, *on_solo: Numbers) -> Values:
-    lead = interquartile_mean(learned) - interquartile_mean(evolved)
-    return lead - _lead(*on_solo) if on_solo else lead
+def _overall(ranking: Ranking) -> Table:
+    """Without the budget, which is the same in every row."""
+    table = ranking.tables()[0]
+    left_out = ("Runs", "M steps" if ranking.is_by_steps else "CPU seconds")
+    return table.columns([at for at, name in enumerate(table.header) if name not in left_out])
 
 
-def _verdict(shift: Aggregate, task: str) -> str:
-    """The claims of solo and of duel favour learning, and the others evolution."""
-    sign = 1 if task in (_SOLO, _DUEL) else -1
-    low, high = sorted((sign * shift.low, sign * shift.high))
-    return "Holds" if low > 0 else "Overturned" if high < 0 else "Not enough evidence"
+def correlations(budget: Budget) -> pd.DataFrame:
+    """Between the tasks, of each method's mean normalised score in each of its divisions."""
+    runs = pd.concat([stored("standard", each).to_pandas() for each in DIVISIONS])
+    runs = runs[(runs.budget == budget) & runs.error.isna()]
+    runs = runs.drop_duplicates(["method", "division", "task", "seed"])
+    return runs.pivot_table("normalised", ["method", "division"], "task", sort=False).corr()
 
 
-def _claims(budget: str) -> Table:
-    by_name = {each.name: each for each in stored().rankings[budget].contenders}
-    sides = [by_name[BASELINES[_best(names, budget)].label] for names in _SIDES]
+def _distinctness(budget: Budget) -> Table:
+    ranking, between = stored("standard").rankings[budget], correlations(budget)
+    script = next(each for each in ranking.references if each.name == SCRIPT)
     rows = []
-    for index, task in enumerate(TASKS):
-        own, solo = ([each.normalised[:, at, None] for each in sides] for at in (index, 0))
-        lead = bootstrapped(_lead, *own)
-        shift = bootstrapped(_lead, *own, *solo) if index else lead
-        rows.append([task, str(lead), str(shift) if index else "", _verdict(shift, task)])
-    header = ["Task", f"{sides[0].name} less {sides[1].name}", "The change from solo", "The claim"]
+    for index, (name, task) in enumerate(zip(stored("standard").tasks, ranking.tasks, strict=True)):
+        others = between[name].drop(name)
+        scores = [each.scores[:, index] for each in ranking.contenders]
+        means = {estimate(each).mean: estimate(each) for each in scores if not np.isnan(each).any()}
+        best, median = means[max(means)], means[median_low(means)]
+        is_clear = best.interval[0] > max(median.interval[1], script.scores[0, index])
+        nearest = f"{others.max():.2f}, with {others.idxmax().removeprefix('standard/')}"
+        cells = [str(best), str(median), f"{script.scores[0, index]:z.2f}"]
+        rows.append([task, nearest, *cells, "Yes" if is_clear else "No"])
+    header = ["Task", "Highest correlation", "Best method", "Median method", "Script", "Clear"]
     return Table("", header, rows)
 
 
 def _tuning() -> Table:
-    tried = json.loads(TUNING.read_text())
-    rows = [
-        [
-            method.label,
-            *(
-                ", ".join(f"{merit(each):.2f}" for each in tried[budget][name].values())
-                for budget in ("steps", "seconds")
-            ),
-        ]
-        for name, method in BASELINES.items()
-    ]
-    return Table("", ["Method", "Its candidates at equal steps", "At equal time"], rows)
+    rows = []
+    for name, studies in json.loads(RECORD.read_bytes()).items():
+        trials = {
+            suite: sum(len(own) for key, own in studies.items() if key.startswith(suite))
+            for suite in ("standard", "quick")
+        }
+        rows.append([BASELINES[name].label, *(str(count or "") for count in trials.values())])
+    return Table("", ["Method", "Its trials for standard", "For quick"], rows)
 
 
 def benchmark_tables() -> dict[str, Table]:
-    rows = [[f"`{k}`", task.claim, f"{task.low:g}", f"{task.high:g}"] for k, task in TASKS.items()]
-    tasks = Table("", ["Task", "The claim that it tests", "0 is", "1 is"], rows, numeric=False)
-    tables = {"benchmark-tasks": tasks, "benchmark-tuning": _tuning()}
-    for budget, ranking in stored().rankings.items():
-        overall, by_task = ranking.tables()
-        tables[f"benchmark-{budget}"] = overall.columns((0, 1, 2, 3, 4, 6))
-        tables[f"benchmark-{budget}-tasks"] = by_task
-        tables[f"benchmark-{budget}-claims"] = _claims(budget)
+    tables = {f"benchmark-{suite}-scale": _tasks(suite) for suite in ("standard", "quick")}
+    tables["benchmark-tuning"] = _tuning()
+    results = {f"standard-{each}": stored("standard", each) for each in DIVISIONS}
+    for (title, result), budget in itertools.product(
+        (results | {"quick": stored("quick")}).items(), BUDGETS
+    ):
+        if ranking := result.rankings.get(budget):
+            tables[f"benchmark-{title}-{budget}"] = _overall(ranking)
+            tables[f"benchmark-{title}-{budget}-tasks"] = ranking.tables()[1]
+    if stored("standard").runs:
+        tables["benchmark-claims"] = claim_table(functools.partial(stored, "standard"))
+        tables |= {f"benchmark-distinctness-{each}": _distinctness(each) for each in BUDGETS}
     return tables

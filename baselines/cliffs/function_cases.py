@@ -33,7 +33,7 @@ DO_NO_RACING = {
     *("Readings", "Replay", "Task", "add_family", "add_learner", "add_objective", "add_optimiser"),
     *("agent_names", "compiled", "from_sb3", "from_torch", "generate_circuit", "load_agent"),
     *("load_circuit", "load_front", "load_plugin", "make_family", "save_agent", "sensor_use"),
-    *("target_habits", "to_sb3"),
+    *("load_benchmark", "target_habits", "to_sb3"),
 }
 
 _RACES = (32, 512)
