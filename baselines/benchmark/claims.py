@@ -1,4 +1,4 @@
-"""The verdicts on the standard suite's claims. They were fixed before any test race was run."""
+"""The verdicts on the standard suite's claims. They were fixed before the runs were made."""
 
 from collections.abc import Callable
 

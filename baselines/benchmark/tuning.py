@@ -12,7 +12,14 @@ from typing import Any
 
 import optuna
 
-from baselines.benchmark.entries import BUDGETS, ENTRIES, RESULTS, THESIS, method_of, tasks_by_ground
+from baselines.benchmark.entries import (
+    BUDGETS,
+    ENTRIES,
+    RESULTS,
+    THESIS,
+    method_of,
+    tasks_by_ground,
+)
 from carrace_gym import BenchmarkTask, benchmark
 from carrace_gym.benchmarking.budget import Budget, Division
 from carrace_gym.benchmarking.methods import TUNED, tuning_key
@@ -31,7 +38,7 @@ _AT_ONCE = 2
 _SPACES = tomllib.loads(Path(__file__).with_name("spaces.toml").read_text(encoding="utf-8"))
 
 Choice = dict[str, Any]  # a value for each name of a space
-Trial = dict[str, Any]  # its choice, seed, scores, merit and seconds
+Trial = dict[str, Any]  # its choice, seed, score and seconds
 
 
 def space_of(name: str, key: str) -> dict[str, list[Any]]:
@@ -51,11 +58,11 @@ def settings_of(choice: Choice) -> dict[str, Any]:
 
 
 def ranked_choices(trials: Sequence[Trial], least_runs: int = 1) -> list[Choice]:
-    merits = defaultdict(list)
+    scores = defaultdict(list)
     for trial in trials:
-        merits[json.dumps(trial["choice"])].append(trial["merit"])
-    enough = [choice for choice, own in merits.items() if len(own) >= least_runs]
-    return [json.loads(each) for each in sorted(enough, key=lambda each: -mean(merits[each]))]
+        scores[json.dumps(trial["choice"])].append(trial["score"])
+    enough = [choice for choice, own in scores.items() if len(own) >= least_runs]
+    return [json.loads(each) for each in sorted(enough, key=lambda each: -mean(scores[each]))]
 
 
 def winner(trials: Sequence[Trial]) -> Choice:
@@ -85,10 +92,11 @@ class _Study:
         options = {"division": self.division, "budgets": self.budget, "progress": False}
         runs = benchmark(methods, [self.task], [seed], validation=True, **options).runs
         for choice, run in zip(choices, runs, strict=True):
-            merit = max(self.task.normalised(run.score), 0) if run.score is not None else 0
-            found = {"score": run.score, "merit": round(merit, 4), "seconds": run.seconds}
-            self.trials.append({"choice": choice, "seed": seed, **found, "error": run.error})
-        return [trial["merit"] for trial in self.trials[-len(choices) :]]
+            if run.score is None:
+                raise RuntimeError(f"{self.name} failed with {choice}: {run.error}")
+            found = {"score": round(run.score, 3), "seconds": run.seconds}
+            self.trials.append({"choice": choice, "seed": seed, **found})
+        return [trial["score"] for trial in self.trials[-len(choices) :]]
 
     def run(self, seconds: float) -> None:
         """Optuna searches over the places in each list, and begins with the middle ones."""
@@ -102,8 +110,8 @@ class _Study:
                 {k: values[each.suggest_int(k, 0, len(values) - 1)] for k, values in space.items()}
                 for each in asked
             ]
-            for each, merit in zip(asked, self.tried(choices), strict=True):
-                search.tell(each, merit)
+            for each, score in zip(asked, self.tried(choices), strict=True):
+                search.tell(each, score)
         while self.spent < seconds or not ranked_choices(self.trials, least_runs=2):
             self.tried(ranked_choices(self.trials)[:_AT_ONCE])
 
@@ -139,8 +147,8 @@ def _add(file: Path, name: str, entries: dict[str, Any]) -> None:
     """Each entry has a line."""
     content = _read(file)
     content[name] = content.get(name, {}) | entries
-    parts = (
-        f'"{method}": {{\n' + ",\n".join(f'  "{k}": {json.dumps(own[k])}' for k in sorted(own)) + "\n}"
-        for method, own in content.items()
-    )
+    parts = []
+    for method, own in content.items():
+        lines = ",\n".join(f'  "{key}": {json.dumps(own[key])}' for key in sorted(own))
+        parts.append(f'"{method}": {{\n{lines}\n}}')
     file.write_text("{\n" + ",\n".join(parts) + "\n}\n", encoding="utf-8")

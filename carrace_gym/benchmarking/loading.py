@@ -96,7 +96,7 @@ def _outcomes_in(folder: Path) -> list[Outcome]:
     if not runs:
         raise ValueError(f"{folder} is no folder with outcomes of the benchmark.")
     latest: dict[tuple[str, str], dict[str, str]] = {}
-    kept = {}
+    kept: dict[tuple[str | int, ...], Outcome] = {}
     for run in sorted(runs, key=lambda run: run.ended_at, reverse=True):
         sources = latest.setdefault((run.method, run.division), {})
         if all(sources.get(name, digest) == digest for name, digest in run.sources.items()):

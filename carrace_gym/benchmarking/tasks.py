@@ -98,7 +98,8 @@ class BenchmarkTask(Settings):
 
     def for_validation(self) -> "BenchmarkTask":
         """The same training, with a test that shares no race with this one."""
-        other = {"name": f"{self.name}-validation", "test_seed": self.test_seed ^ 100}
+        other: dict[str, Any] = {"name": f"{self.name}-validation"}
+        other["test_seed"] = self.test_seed ^ 100
         return dataclasses.replace(self, **other | dict(self.validation))
 
     def run_settings(self, seed: int) -> dict[str, Any]:

@@ -226,6 +226,32 @@ def skips_frames_for_sb3(task, seed):
     return "follower"
 
 
+def plain(task, seed):
+    agent = carrace_gym.Controller(task.network(), np.ones(task.network().genes))
+    task.returns([agent, agent], max_episode_steps=10)
+    return agent
+
+
+def adds_an_entry(task, seed):
+    task.make_env(observe=lambda car: car.speed).step(7)
+    return plain(task, seed)
+
+
+def meets_a_stranger(task, seed):
+    carrace_gym.evaluate("greedy", "evolved", races=1, config=task.config)
+    return "greedy"
+
+
+def reports(task, seed):
+    task.report(coverage=0.1, weights=[[1, 2], [3, 4]])
+    task.report(coverage=0.5 + seed)
+    return plain(task, seed)
+
+
+learns = {"algorithm": "fast-ppo", "n_envs": 16, "model": {"n_steps": 16, "batch_size": 128}}
+mirrors = learns | {"symmetric": True}
+
+
 class Steps(carrace_gym.Learner):
     name = "steps"
 

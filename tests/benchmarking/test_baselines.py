@@ -10,19 +10,19 @@ import numpy as np
 import pytest
 
 import carrace_gym
-from baselines import benchmark as rebuilding
+from baselines.benchmark import storing, tuning
 from baselines.publish import ROOT
 from carrace_gym import Controller, RaceConfig, benchmark, make_family
 from carrace_gym.benchmarking.methods import BASELINES
 from carrace_gym.benchmarking.neat_method import compiled_genome, neat_config
-from carrace_gym.benchmarking.storage import stored_baselines, stored_content
-from carrace_gym.benchmarking.tasks import TASKS, load_task
+from carrace_gym.benchmarking.storage import stored_content, stored_outcomes
+from carrace_gym.benchmarking.tasks import TASKS, load_task, suite_tasks
 from carrace_gym.runtime import plugins
 from carrace_gym.runtime.versions import versions
 
 
 def test_each_has_ten_seeds_of_each_task_within_its_budget():
-    runs = stored_baselines(list(TASKS.values()))
+    runs = stored_outcomes(suite_tasks("quick"))
     cells = Counter((run.method, run.task, run.budget) for run in runs)
     assert (len(cells), set(cells.values())) == (10 * 8 * 2, {10})
     assert max(run.steps for run in runs if run.budget == "steps") == 1_024_000
@@ -31,21 +31,30 @@ def test_each_has_ten_seeds_of_each_task_within_its_budget():
     assert failed == {(BASELINES[name].label, "circuits-v0") for name in ("neural", "behavior")}
 
 
-def test_the_settings_and_the_normalising_scores_are_those_that_were_measured():
-    assert {name: each.chosen for name, each in BASELINES.items()} == rebuilding.best_candidates()
-    assert {len(each.candidates) for each in BASELINES.values()} == {4}
+def test_the_settings_are_those_that_won_their_studies():
+    for name, studies in json.loads(tuning.RECORD.read_bytes()).items():
+        for key, trials in studies.items():
+            assert BASELINES[name].tuned[key] == tuning.settings_of(tuning.winner(trials))
+
+
+def test_the_normalising_scores_are_those_that_were_measured():
     ends = {name: {"low": task.low, "high": task.high} for name, task in TASKS.items()}
-    assert ends == json.loads(rebuilding.REFERENCES.read_text())
-    assert (
-        round(load_task("duel").score(carrace_gym.load_agent("random")), 2)
-        == ends["duel-v0"]["low"]
-    )
+    assert ends == json.loads(storing.ENDS.read_bytes())
+    low = load_task("duel").score(carrace_gym.load_agent("random"))
+    assert round(low, 2) == ends["duel-v0"]["low"]
 
 
-def test_no_test_circuit_is_trained_or_tuned_on():
-    task, tuning = load_task("circuits"), rebuilding.TUNING_TASKS[-1]
-    others = {*task.training.config.circuits, *tuning.test_configs[0].circuits}
-    assert others.isdisjoint(task.test_configs[0].circuits)
+@pytest.mark.parametrize("task", TASKS.values(), ids=list(TASKS))
+def test_tuning_meets_nothing_that_the_test_keeps_unseen(task):
+    def met(own):
+        circuits = {each for config in own.test_configs for each in config.circuits or ()}
+        return circuits | {config.physics for config in own.test_configs} | set(own.test_drivers)
+
+    training = dataclasses.replace(task, tests=({},), test_opponents=("solo",))
+    unseen = met(task) - met(training) - set(task.opponents)
+    assert unseen.isdisjoint(met(task.for_validation()))
+    assert task.for_validation().test_seed != task.test_seed
+    assert bool(unseen) == task.name.endswith(("circuits-v0", "physics-v0", "head-to-head-v0"))
 
 
 def test_a_stored_run_gives_the_same_score_again():
@@ -59,7 +68,7 @@ def test_a_stored_run_gives_the_same_score_again():
     again = benchmark(names, "duel", [7], budgets="steps", workers=1, progress=False).runs
     stored = {
         run.method: run
-        for run in stored_baselines([load_task("duel")])
+        for run in stored_outcomes([load_task("duel")])
         if run.seed == 7 and run.budget == "steps"
     }
     for run in again[: len(names)]:
@@ -94,7 +103,7 @@ def test_a_graph_refuses_a_node_that_is_not_there(link):
 
 def test_the_single_files_use_the_public_names_and_learn(monkeypatch):
     monkeypatch.setattr(plugins, "_PLUGINS", {})
-    files = [ROOT / "baselines" / f"{name}.py" for name in ("es", "ppo")]
+    files = [ROOT / "baselines" / f"{name}.py" for name in ("es", "ppo", "map_elites", "pbt")]
     for file in files:
         text = file.read_text(encoding="utf-8")
         nodes = [each for each in ast.walk(ast.parse(text)) if isinstance(each, ast.Attribute)]

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from scipy.stats import trim_mean
 
-from baselines.benchmark_tables import benchmark_tables
+from baselines.benchmark.tables import benchmark_tables
 from baselines.publish import ROOT
 from carrace_gym import Benchmark, benchmark
 from carrace_gym.benchmarking.methods import BASELINES
-from carrace_gym.benchmarking.storage import stored_baselines
+from carrace_gym.benchmarking.outcomes import Outcome
+from carrace_gym.benchmarking.storage import stored_outcomes
 from carrace_gym.benchmarking.tasks import load_task
-from carrace_gym.benchmarking.trial import Outcome
 from tests.cli.conftest import carrace  # noqa: F401
 from tests.entries import written
 
@@ -59,7 +59,7 @@ def test_the_readme_and_the_results_page_say_what_the_tables_and_settings_do():
 
 def test_no_honest_run_ranks_below_a_crash():
     task = load_task("circuits")
-    honest = [run for run in stored_baselines([task]) if run.budget == "steps" and not run.error]
+    honest = [run for run in stored_outcomes([task]) if run.budget == "steps" and not run.error]
     crashes = [Outcome("crash", task.name, "steps", seed, error="oops") for seed in range(3)]
     result = Benchmark(crashes + honest, [task])
     assert min(run.score for run in honest) < -100

@@ -85,6 +85,44 @@ def test_a_method_may_choose_its_reward_and_its_frame_skip():
     assert [(run.error, run.steps) for run in runs.values()] == [(None, 316), (None, 12)]
 
 
+AIDS = {
+    "script": ["family greedy", "no training"],
+    "skips_frames_for_sb3": ["family follower", "frame skip 4"],
+    "shapes_the_reward": ["family greedy", "no training", "own reward"],
+    "adds_an_entry": ["own entries"],
+    "mirrors": ["symmetric view"],
+    "plain": [],
+}
+
+
+@pytest.mark.parametrize("division", ["raw", "open"])
+def test_the_raw_division_refuses_each_aid_that_the_open_one_shows(division):
+    runs, found = runs_of(" ".join(AIDS), small("solo"), division=division)
+    for name, aids in AIDS.items():
+        run = runs[name, 0]
+        if division == "raw" and aids:
+            assert any(f"only the open division allows: {aid}" in run.error for aid in aids)
+        else:
+            assert (run.error, run.used) == (None, aids)
+    assert ("Used" in found.tables()[0].header) == (division == "open")
+
+
+def test_head_to_head_trains_against_itself_and_tests_the_lead_over_strangers():
+    task = small("standard/head-to-head-v0")
+    runs, _ = runs_of("script meets_a_stranger plain learns", task)
+    leads = []
+    for part, opponent in enumerate(task.test_opponents):
+        env, agent = gym.make("CarRace-v0", opponent=opponent, seat=None), load_agent("greedy")
+        for seed in race_seeds(0, 4, Purpose.BENCHMARK, 12 * part):
+            seen, truncated = env.reset(seed=int(seed))[0], False
+            while not truncated:
+                seen, _, _, truncated, info = env.step(agent.predict(seen)[0])
+            leads.append(info["score"] - info["opponent_score"])
+    assert runs["script", 0].score == pytest.approx(np.mean(leads))
+    assert "opponent that is kept for the test" in runs["meets_a_stranger", 0].error
+    assert runs["plain", 0].error is runs["learns", 0].error is None
+
+
 @pytest.mark.parametrize("forks", {processes.FORKS, False})
 def test_imports_are_off_the_clock_and_another_programs_time_is_on_it(forks, monkeypatch):
     monkeypatch.setattr(processes, "FORKS", forks)
@@ -110,8 +148,8 @@ def test_a_long_log_keeps_its_traceback_in_any_locale(tmp_path, monkeypatch):
     assert log.endswith("KeyError: 'the cause'\n")
 
 
-def test_a_task_cannot_have_the_agent_itself_as_an_opponent():
-    with pytest.raises(ValueError, match="'self' cannot be one of them"):
+def test_an_agent_cannot_be_tested_against_itself():
+    with pytest.raises(ValueError, match="Give test_opponents"):
         BenchmarkTask(name="mirror-v0", opponents=("self",))
 
 
@@ -143,6 +181,9 @@ def test_at_equal_time_a_late_agent_does_not_count_and_a_method_is_told_its_step
         ({"seeds": 0}, "seeds must be"),
         ({"methods": "es", "seeds": 1000}, "at most 10,000"),
         ({"budgets": "time"}, "budgets must be"),
+        ({"suite": "full"}, "suite must be"),
+        ({"suite": "standard", "tasks": "solo"}, "head-to-head"),
+        ({"division": "closed"}, "division must be"),
     ],
 )
 def test_a_mistake_is_named_before_any_run(arguments, message):

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from carrace_gym import Benchmark, load_agent
-from carrace_gym.benchmarking.storage import read_outcome, stored_baselines
-from carrace_gym.benchmarking.tasks import TASKS
+from carrace_gym.benchmarking.outcomes import read_outcome
+from carrace_gym.benchmarking.storage import stored_outcomes
+from carrace_gym.benchmarking.tasks import TASKS, suite_tasks
 from carrace_gym.reports import plots
 from tests.browser import CAR_PIXELS, at_both_sizes, browsing, fits_the_width
 
@@ -17,14 +18,14 @@ SAMPLE = Path(__file__).parents[1] / "samples" / "0.3" / "benchmark-run.json"
 @pytest.fixture(scope="module")
 def result():
     """Its clips are the sample's, but for a new one on circuits. One of its runs failed."""
-    stored, tasks, runs = read_outcome(SAMPLE), list(TASKS.values()), []
+    stored, tasks, runs = read_outcome(SAMPLE), suite_tasks("quick"), []
     clips = {"circuits-v0": TASKS["circuits-v0"].clip(load_agent("follower"), "mine")}
-    for task in TASKS:
+    for task in tasks:
         for budget in ("steps", "seconds"):
-            own = {"task": task, "budget": budget, "clip": clips.get(task, stored.clip)}
+            own = {"task": task.name, "budget": budget, "clip": clips.get(task.name, stored.clip)}
             runs += [dataclasses.replace(stored, seed=seed, **own) for seed in range(3)]
     runs[0] = dataclasses.replace(runs[0], score=None, clip=None, error="KeyError: 'oops'")
-    return Benchmark(runs + stored_baselines(tasks), tasks)
+    return Benchmark(runs + stored_outcomes(tasks), tasks)
 
 
 @pytest.fixture(scope="module")
