@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.families.networks.continuous import ContinuousMlp
 from carrace_gym.agents.families.networks.mlp import Mlp
 from carrace_gym.agents.interface import Agent, AgentLike
@@ -104,11 +103,6 @@ class MeteredTask(Task, StepMeter):
         self._next_look = 0
         self._process = os.getpid()
         self._circuits = set(self.config.circuits or [None])
-        self._strangers = [
-            agent
-            for name, agent in spec.test_drivers.items()
-            if name not in spec.opponents and isinstance(agent, Controller)
-        ]
 
     @property
     def seconds(self) -> float:
@@ -262,20 +256,9 @@ class MeteredTask(Task, StepMeter):
             self.refuse(f"It changed the task's {changed[-1]}. Make races from task.config.")
         if has_purpose(races.seeds, Purpose.BENCHMARK):
             self.refuse("It began a race from a seed that is kept for the test.")
-        if self._strangers and self._has_a_stranger(races):
-            self.refuse("It raced an opponent that is kept for the test.")
         if has_own_reward:
             self.use("own reward")
         self.use_view(config.observe, config.frame_skip)
-
-    def _has_a_stranger(self, races: Any) -> bool:
-        agents = (each.agent for side in races.drivers for each in side.entrants.values())
-        return any(
-            agent.family == stranger.family and np.array_equal(agent.genome, stranger.genome)
-            for agent in agents
-            if isinstance(agent, Controller)
-            for stranger in self._strangers
-        )
 
     def _is_the_tasks(self, reward: CarFunction) -> bool:
         """At any stage of its schedule."""

@@ -169,13 +169,12 @@ class Benchmark(Tabular):
         """A dict a run, with the columns of `to_pandas`."""
         rows = []
         for run in self.runs:
-            derived = {
+            row = {name: getattr(run, name, None) for name in COLUMNS}
+            row |= {
                 "normalised": self._normalised(run.task, run.score),
                 "used": ", ".join(run.used),
             }
-            row = vars(run) | derived
-            figures = {f"figures/{name}": value for name, value in run.figures.items()}
-            rows.append({name: row[name] for name in COLUMNS} | figures)
+            rows.append(row | {f"figures/{name}": value for name, value in run.figures.items()})
         return rows
 
     def _columns(self) -> list[str]:

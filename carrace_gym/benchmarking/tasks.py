@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, cast
 
 import numpy as np
 from msgspec import Meta
@@ -159,7 +159,8 @@ def load_task(task: str | BenchmarkTask, suite: Suite = "quick") -> BenchmarkTas
     """A name with no suite is of this one, and a name with no version stands for the newest."""
     if isinstance(task, BenchmarkTask):
         return task
-    own = {each.name.removeprefix(f"{suite}/"): each for each in suite_tasks(suite)}
-    versioned = TASKS | own
-    newest = {name.rpartition("-")[0]: each for name, each in versioned.items()}
-    return versioned[task] if task in versioned else look_up("task", task, newest)
+    prefix, _, name = checked("task", task, str).rpartition("/")
+    tasks = suite_tasks(cast(Suite, prefix or suite))
+    versioned = {each.name.rpartition("/")[2]: each for each in tasks}
+    newest = {own.rpartition("-")[0]: each for own, each in versioned.items()}
+    return versioned[name] if name in versioned else look_up("task", name, newest)

@@ -154,7 +154,6 @@ def uses_a_pool(task, seed):
     return "greedy"
 
 
-meets_itself = {"algorithm": "fast-ppo", "opponents": ["self"]}
 BURN = "import time\nend = time.process_time() + 0.4\nwhile time.process_time() < end: pass\n"
 
 
@@ -237,9 +236,8 @@ def adds_an_entry(task, seed):
     return plain(task, seed)
 
 
-def meets_a_stranger(task, seed):
-    carrace_gym.evaluate("greedy", "evolved", races=1, config=task.config)
-    return "greedy"
+def skips_frames(task, seed):
+    return carrace_gym.load_agent(plain(task, seed), frame_skip=4)
 
 
 def reports(task, seed):

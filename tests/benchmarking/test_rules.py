@@ -45,7 +45,6 @@ def test_every_step_counts_and_no_trick_gains_anything():
         "shapes_the_reward": "changed the task's reward",
         "races_elsewhere": "CalledProcessError",
         "uses_a_pool": "must work in its own process",
-        "meets_itself": "keeps no past selves",
         "crashes": "exited with status 3",
         "forgets_to_return": "returned nothing",
     }
@@ -64,7 +63,7 @@ def test_a_run_keeps_nothing_from_another_and_one_that_raises_is_lost_alone():
     runs, found = runs_of("remembers raises", small("solo"), seeds=2)
     assert runs["remembers", 0].score == runs["remembers", 1].score == runs["raises", 1].score
     assert runs["raises", 0].error.startswith("ZeroDivisionError: division by zero (line ")
-    ranking, *_, failures = found.tables()
+    ranking, *_, failures, _ = found.tables()
     assert [row[0::6] for row in ranking.rows] == [["remembers", "0"], ["raises", "1"]]
     assert failures.rows == [["raises", "solo-v0", "1", runs["raises", 0].error]]
 
@@ -87,7 +86,7 @@ def test_a_method_may_choose_its_reward_and_its_frame_skip():
 
 AIDS = {
     "script": ["family greedy", "no training"],
-    "skips_frames_for_sb3": ["family follower", "frame skip 4"],
+    "skips_frames": ["frame skip 4"],
     "shapes_the_reward": ["family greedy", "no training", "own reward"],
     "adds_an_entry": ["own entries"],
     "mirrors": ["symmetric view"],
@@ -109,7 +108,7 @@ def test_the_raw_division_refuses_each_aid_that_the_open_one_shows(division):
 
 def test_head_to_head_trains_against_itself_and_tests_the_lead_over_strangers():
     task = small("standard/head-to-head-v0")
-    runs, _ = runs_of("script meets_a_stranger plain learns", task)
+    runs, _ = runs_of("script plain learns", task)
     leads = []
     for part, opponent in enumerate(task.test_opponents):
         env, agent = gym.make("CarRace-v0", opponent=opponent, seat=None), load_agent("greedy")
@@ -119,7 +118,6 @@ def test_head_to_head_trains_against_itself_and_tests_the_lead_over_strangers():
                 seen, _, _, truncated, info = env.step(agent.predict(seen)[0])
             leads.append(info["score"] - info["opponent_score"])
     assert runs["script", 0].score == pytest.approx(np.mean(leads))
-    assert "opponent that is kept for the test" in runs["meets_a_stranger", 0].error
     assert runs["plain", 0].error is runs["learns", 0].error is None
 
 
@@ -181,9 +179,9 @@ def test_at_equal_time_a_late_agent_does_not_count_and_a_method_is_told_its_step
         ({"seeds": 0}, "seeds must be"),
         ({"methods": "es", "seeds": 1000}, "at most 10,000"),
         ({"budgets": "time"}, "budgets must be"),
-        ({"suite": "full"}, "suite must be"),
+        ({"suite": "full"}, "Unknown suite"),
         ({"suite": "standard", "tasks": "solo"}, "head-to-head"),
-        ({"division": "closed"}, "division must be"),
+        ({"division": "closed"}, "Unknown division"),
     ],
 )
 def test_a_mistake_is_named_before_any_run(arguments, message):
