@@ -13,6 +13,7 @@ from carrace_gym.evolve.optimisers.base import Genomes
 from carrace_gym.io.paths import BUILT_IN
 from carrace_gym.reports.conditions import SOLO
 from carrace_gym.runs.settings import RunSettings
+from carrace_gym.sim.car.actions import ACTIONS, DRIVE, KEY_STICKS
 from carrace_gym.sim.state.arrays import Integers
 from carrace_gym.sim.state.seeds import Purpose
 
@@ -30,12 +31,20 @@ def _neurons(family: Mlp) -> Integers:
     return np.concatenate([*numbers, np.full(family.genes - sum(map(len, numbers)), -1)])
 
 
+def _inputs(fan_in: int, fan_out: int, genes: int) -> Integers:
+    """For each gene of the first layer, the number of its input. The biases are one more input."""
+    first = np.arange(fan_in + 1).repeat(fan_out)
+    return np.concatenate([first, np.full(genes - len(first), -1)])
+
+
 class Coordinates:
     """Those in which each gene of a random genome is N(0, 1)."""
 
     def __init__(self, family: Family) -> None:
         self._scales = family.gene_scales()
+        self.genes = family.genes
         self.groups = _neurons(family) if isinstance(family, Mlp) else None
+        self.inputs = _inputs(*family.layers[0], self.genes) if isinstance(family, Mlp) else None
 
     def genomes(self, points: Genomes) -> Genomes:
         return points * self._scales
@@ -89,3 +98,27 @@ class StandardisedInputs(Coordinates):
         first[-1] += self._mean @ first[:-1]
         first[:-1] *= self._deviation[:, None]
         return super().point_of(genome)
+
+
+class TwoOutputs(Coordinates):
+    """Those of a network with one output for the pedals and one for the wheel.
+
+    The nine preferences are made from the two, so the agent that results is an ordinary `mlp`,
+    which goes by their signs. `forward_bias` is added to the first.
+    """
+
+    def __init__(self, family: Mlp, whole: Coordinates, forward_bias: float) -> None:
+        self._whole = whole
+        fan_in = family.layers[-1][0]
+        self._earlier_genes = family.genes - (fan_in + 1) * ACTIONS
+        self._bias = forward_bias * fan_in**0.5
+        self.genes = self._earlier_genes + (fan_in + 1) * 2
+        self.groups = None
+        self.inputs = _inputs(family.layers[0][0], (*family.hidden, 2)[0], self.genes)
+
+    def genomes(self, points: Genomes) -> Genomes:
+        earlier, last = np.split(points, [self._earlier_genes], axis=1)
+        sticks = last.reshape(len(points), -1, 2).copy()
+        sticks[:, -1, DRIVE] += self._bias
+        keys = (sticks @ KEY_STICKS.T).reshape(len(points), -1)
+        return self._whole.genomes(np.hstack([earlier, keys]))

@@ -76,8 +76,9 @@ class Evolver(Learner):
         self.objective = evolution.make_objective(task.threads, demonstrations)
         self._earlier = self._earlier_agents()
         start = self._start(demonstrations)
-        plan = Plan(evolution.generations, self.family.grammar, start, self.coordinates.groups)
-        self.optimiser.begin(self.family.genes, evolution.seed, plan)
+        groups, inputs = self.coordinates.groups, self.coordinates.inputs
+        plan = Plan(evolution.generations, self.family.grammar, start, groups, inputs)
+        self.optimiser.begin(self.coordinates.genes, evolution.seed, plan)
         self.libraries = self.optimiser.libraries
         # As opponents, its agents need to say what they see and how often they decide.
         seen_with = {"observe": evolution.config.observe, "frame_skip": evolution.config.frame_skip}
@@ -152,9 +153,9 @@ class Evolver(Learner):
         optimiser.done = self.objective.done = self.task.done
         genomes = np.asarray(optimiser.ask(), np.float64)
         generation = optimiser.generation
-        if genomes.ndim != 2 or not len(genomes) or genomes.shape[1] != self.family.genes:
+        if genomes.ndim != 2 or not len(genomes) or genomes.shape[1] != optimiser.genes:
             raise ValueError(
-                f"{type(optimiser).__name__}.ask must return shape (n, {self.family.genes}), not "
+                f"{type(optimiser).__name__}.ask must return shape (n, {optimiser.genes}), not "
                 f"{genomes.shape}."
             )
         agents = self._agents(genomes)

@@ -13,7 +13,7 @@ from carrace_gym.agents.families.table import EVOLVABLE, add_family
 from carrace_gym.agents.family import Family
 from carrace_gym.agents.loading import load_agent
 from carrace_gym.evaluation.demonstrations import Demonstrations
-from carrace_gym.evolve.coordinates import Coordinates, StandardisedInputs
+from carrace_gym.evolve.coordinates import Coordinates, StandardisedInputs, TwoOutputs
 from carrace_gym.evolve.measurements import check_race_count
 from carrace_gym.evolve.metrics import (
     COMMAND_ERRORS,
@@ -43,6 +43,7 @@ from carrace_gym.validation.settings import build, merged
 _MOST = 100_000
 _Amount = Annotated[int, between(1, _MOST)]
 _TUNED = read_variants("evolve")
+_STRATEGIES = ("es", "pruning-es")
 FINALISTS = 20  # with one objective: how many favourites race for the result
 
 
@@ -56,7 +57,9 @@ class Evolution(RunSettings):
     optimiser_settings: Mapping[str, Any] = field(default_factory=dict)
     objectives: tuple[str, ...] = (SCORE,)
     target: str | Mapping[str, Any] = "human"  # the habits that the histograms compare with
-    standardised_inputs: bool | None = None  # by default, for an mlp under es
+    standardised_inputs: bool | None = None  # by default, for an mlp under an es
+    two_outputs: bool = False  # whether the search takes an mlp for one with two outputs
+    forward_bias: Annotated[float, between(-100, 100)] = 2.0  # on the first of those two
     start_from: str | None = None  # an agent of the same family
     supervised_seeding: bool = False
     generations: _Amount = 200
@@ -77,10 +80,12 @@ class Evolution(RunSettings):
             raise ValueError("start_from works neither with trees nor with supervised_seeding.")
         self._fill_in_optimiser()
         is_a_network = isinstance(family, Mlp)
-        if self.standardised_inputs is None and is_a_network and self.optimiser == "es":
+        if self.standardised_inputs is None and is_a_network and self.optimiser in _STRATEGIES:
             self._fill_in(standardised_inputs=True)
         if self.standardised_inputs and not is_a_network:
             raise ValueError("standardised_inputs is for the families mlp and yielding.")
+        if self.two_outputs and (self.family != Mlp.name or self.start_from):
+            raise ValueError("two_outputs is for the family mlp, with no start_from.")
         optimiser = self.make_optimiser()
         opponents = len(self.opponents)
         asked = optimiser.population * (2 if getattr(optimiser, "rescore_parents", False) else 1)
@@ -161,7 +166,10 @@ class Evolution(RunSettings):
 
     def make_coordinates(self) -> Coordinates:
         family: Any = self.make_family()
-        return StandardisedInputs(family, self) if self.standardised_inputs else Coordinates(family)
+        whole = (
+            StandardisedInputs(family, self) if self.standardised_inputs else Coordinates(family)
+        )
+        return TwoOutputs(family, whole, self.forward_bias) if self.two_outputs else whole
 
     def make_objective(self, threads: int, demonstrations: Demonstrations | None) -> Objective:
         shared = [*RunSettings.names(), "races", "objectives", "target"]

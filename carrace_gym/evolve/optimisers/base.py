@@ -32,6 +32,7 @@ class Plan:
     grammar: object = None  # the family's, if the genes are the nodes of trees
     start: Genomes | None = None  # a genome for the first generation to lie around
     groups: NDArray[np.int64] | None = None  # of each gene, such as its neuron; -1 for none
+    inputs: NDArray[np.int64] | None = None  # which input each gene weighs; -1 for none
 
 
 @dataclass(kw_only=True)

@@ -8,6 +8,7 @@ OPTIMISERS: dict[str, type[Optimiser] | str] = {
     "genetic": "carrace_gym.evolve.optimisers.genetic:GeneticAlgorithm",
     "cma": "carrace_gym.evolve.optimisers.cmaes:CmaEs",
     "es": "carrace_gym.evolve.optimisers.es:EvolutionStrategy",
+    "pruning-es": "carrace_gym.evolve.optimisers.pruning:PruningStrategy",
     "pareto": "carrace_gym.papers.humanlike.optimiser:ParetoStrategy",
     "nsga2": "carrace_gym.evolve.optimisers.nsga2:Nsga2",
     "nsga2-gaussian": "carrace_gym.papers.imitation.optimiser:GaussianNsga2",
