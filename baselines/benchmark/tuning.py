@@ -52,8 +52,8 @@ def settings_of(choice: Choice) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for name, value in choice.items():
         settings = merged(settings, parse_setting(f"{name}={json.dumps(value)}"))
-    if "max_episode_steps" in settings:  # the space has it in frames
-        settings["max_episode_steps"] //= settings.get("frame_skip", 1)
+    for length in settings.keys() & {"max_episode_steps", "race_steps"}:  # a space has it in frames
+        settings[length] //= settings.get("frame_skip", 1)
     return settings
 
 

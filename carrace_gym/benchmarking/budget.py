@@ -7,7 +7,6 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, cast
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from carrace_gym.agents.families.networks.continuous import ContinuousMlp

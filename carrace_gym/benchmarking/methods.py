@@ -107,13 +107,12 @@ def _with_fitness(settings: Mapping[str, Any], task: MeteredTask, seed: int) -> 
 def by_settings(settings: Mapping[str, Any], task: MeteredTask, seed: int) -> Iterator[AgentLike]:
     """Those of a run of `train` or `evolve`. By default it has the shared network."""
     settings = {**settings, "seconds": 1e9}  # the task ends it
-    usual: dict[str, Any] = {"hidden": HIDDEN, "activation": ACTIVATION}
+    usual = {"hidden": HIDDEN, "activation": ACTIVATION, "symmetric": False}
     if verb_of(settings) == "evolve":
         network = {} if "family" in settings else {"family": "mlp", "family_settings": usual}
         evolution = evolution_from(merged(network, _with_fitness(settings, task, seed)))
         return _advanced(Evolver(Task(evolution, 1), evolution, None), task)
     given = task.spec.run_settings(seed) | settings
-    usual["symmetric"] = False
     is_ours = isinstance(given.get("algorithm", ""), str)
     return _advanced(make_learner(Run("run"), 1, usual | given if is_ours else given), task)
 

@@ -164,8 +164,7 @@ class Evolver(Learner):
         optimiser.tell(genomes, fitness)
         if optimiser.generation == generation:  # a user's tell need not do the bookkeeping
             Optimiser.tell(optimiser, genomes, fitness)
-        length = cast(int, self.task.config.max_episode_steps)
-        return len(agents) * self.objective.races_an_agent * length
+        return len(agents) * self.objective.races_an_agent * self.evolution.fitness_steps
 
     def state(self) -> dict[str, Any]:
         own = self.optimiser.own_state()

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 
@@ -35,7 +35,7 @@ from carrace_gym.sim.car.actions import STICKS
 from carrace_gym.sim.circuits.ground import Circuits
 from carrace_gym.sim.functions.behaviour import Summary, summary_of
 from carrace_gym.sim.functions.compiling import sample_genome
-from carrace_gym.sim.observation.layouts import described
+from carrace_gym.sim.observation.layouts import FIELD_LAYOUT, described
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.validation.checks import between
 from carrace_gym.validation.settings import build, merged
@@ -64,6 +64,7 @@ class Evolution(RunSettings):
     supervised_seeding: bool = False
     generations: _Amount = 200
     races: _Amount = 5  # a genome, against each opponent, in each generation
+    race_steps: _Amount | None = None  # cuts the races of the fitness short, but not the curve's
     selection_races: _Amount = 200  # a finalist, against each fixed opponent
 
     def __post_init__(self) -> None:
@@ -138,6 +139,12 @@ class Evolution(RunSettings):
             # Where cma can keep a full covariance it does best, and es does on larger networks.
             family = self.make_family()
             single = "cma" if family.genes <= FULL_COVARIANCE_UP_TO else "es"
+            if (
+                self.family == Mlp.name
+                and self.config.layout == FIELD_LAYOUT
+                and not self.start_from
+            ):
+                single = "pruning-es"
             self._fill_in(optimiser=family.own_optimiser or ("nsga2" if several else single))
         optimiser = self.make_optimiser()
         if len(self.config.circuits) > 1 and hasattr(optimiser, "rescore_parents"):
@@ -171,10 +178,18 @@ class Evolution(RunSettings):
         )
         return TwoOutputs(family, whole, self.forward_bias) if self.two_outputs else whole
 
+    @property
+    def fitness_steps(self) -> int:
+        """The length of a generation's races."""
+        whole = cast(int, self.config.max_episode_steps)
+        return min(self.race_steps or whole, whole)
+
     def make_objective(self, threads: int, demonstrations: Demonstrations | None) -> Objective:
         shared = [*RunSettings.names(), "races", "objectives", "target"]
         flat = self.flat()
         settings = {name: flat[name] for name in shared}
+        if self.race_steps:
+            settings["max_episode_steps"] = self.fitness_steps
         return Objective(threads=threads, demonstrations=demonstrations, **settings)
 
     def make_optimiser(self) -> Optimiser:
@@ -207,5 +222,6 @@ def evolution_from(settings: Mapping[str, Any]) -> Evolution:
             add_objective(function.__name__, function)
         named["objectives"] = [each.__name__ if callable(each) else each for each in objectives]
     evolution = Evolution.of(named, "evolution")
-    tuned = _TUNED.get(f"{evolution.family} by {evolution.optimiser}")
+    layout = evolution.config.layout.name
+    tuned = _TUNED.get(f"{evolution.family} by {evolution.optimiser} on {layout}")
     return Evolution.of(merged(tuned, named), "evolution") if tuned else evolution
