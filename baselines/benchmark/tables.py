@@ -10,6 +10,7 @@ import pandas as pd
 
 from baselines.benchmark.claims import claim_table
 from baselines.benchmark.entries import BUDGETS
+from baselines.benchmark.plateau import plateau_table
 from baselines.benchmark.storing import SCRIPT
 from baselines.benchmark.tuning import RECORD
 from carrace_gym import Benchmark, benchmark
@@ -78,7 +79,7 @@ def _tuning() -> Table:
 
 def benchmark_tables() -> dict[str, Table]:
     tables = {f"benchmark-{suite}-scale": _tasks(suite) for suite in ("standard", "quick")}
-    tables["benchmark-tuning"] = _tuning()
+    tables |= {"benchmark-tuning": _tuning(), "benchmark-plateau": plateau_table()}
     results = {f"standard-{each}": stored("standard", each) for each in DIVISIONS}
     for (title, result), budget in itertools.product(
         (results | {"quick": stored("quick")}).items(), BUDGETS

@@ -43,17 +43,18 @@ def command(
             tanh, neural9, heuristic, adaptive or tree. On a circuit: mlp (the default), tree or
             elman.
         optimiser: cma (CMA-ES, the default for up to 200 parameters), es (OpenAI-ES, the default
-            for more), plus or genetic. For several objectives: nsga2 (the default), nsga2-gaussian
-            or pareto. For trees: gp.
+            for more), pruning-es (the default for an mlp in the open field), plus or genetic. For
+            several objectives: nsga2 (the default), nsga2-gaussian or pareto. For trees: gp.
         objectives: Any of score (the default), return (with --reward), histo1, histo2, likeness,
             steering_error, pedal_error, and the behaviour measures, such as min:wall_collisions.
             With several, the result is a Pareto front.
         target: The action histograms to imitate: human (the default), human-1 to human-5, or
             recordings.
         recordings: The files or folders that steering_error and pedal_error compare with.
-        generations: The default is 200, or 500 for the family tactical under CMA-ES.
+        generations: The default is 200; or 500 for tactical, and 4,000 for mlp, in the open field.
         population: The number of genomes in a generation. The default depends on the optimiser.
-        races: How many races each genome drives against each opponent in a generation. Default: 5.
+        races: How many races each genome drives against each opponent in a generation. The default
+            is 5, or 4 for an mlp in the open field.
     """
     settings = options.settings(
         race,

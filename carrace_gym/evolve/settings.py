@@ -139,11 +139,8 @@ class Evolution(RunSettings):
             # Where cma can keep a full covariance it does best, and es does on larger networks.
             family = self.make_family()
             single = "cma" if family.genes <= FULL_COVARIANCE_UP_TO else "es"
-            if (
-                self.family == Mlp.name
-                and self.config.layout == FIELD_LAYOUT
-                and not self.start_from
-            ):
+            is_new_network = self.family == Mlp.name and not self.start_from
+            if is_new_network and self.config.layout == FIELD_LAYOUT:
                 single = "pruning-es"
             self._fill_in(optimiser=family.own_optimiser or ("nsga2" if several else single))
         optimiser = self.make_optimiser()

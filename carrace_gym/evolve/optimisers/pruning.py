@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 
 from carrace_gym.evolve.optimisers.base import Genomes
 from carrace_gym.evolve.optimisers.es import EvolutionStrategy, group_sizes
@@ -27,7 +28,7 @@ class PruningStrategy(EvolutionStrategy):
     learning_rate: Annotated[float, between(0, 100)] = 0.25
     pruning: Annotated[float, between(0, 1)] = 0.03
 
-    def _input_sizes(self) -> tuple[Genomes, Genomes]:
+    def _input_sizes(self) -> tuple[NDArray[np.bool_], Genomes]:
         """For each gene, whether it is in the first layer, and the size of its input's weights."""
         if (inputs := self.plan.inputs) is None:
             raise ValueError("pruning-es is for the families mlp and continuous-mlp.")
