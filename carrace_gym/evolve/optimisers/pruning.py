@@ -19,7 +19,8 @@ class PruningStrategy(EvolutionStrategy):
     """`es` for a network: each input's weights shrink, and take steps by how large they still are.
 
     The weights of an input that does not help then fade, and so does the noise that they add to
-    every sample. The shrinking is that of the group lasso.
+    every sample. The shrinking is that of the group lasso. In another family, each gene counts as
+    an input.
     """
 
     name = "pruning-es"
@@ -30,8 +31,7 @@ class PruningStrategy(EvolutionStrategy):
 
     def _input_sizes(self) -> tuple[NDArray[np.bool_], Genomes]:
         """For each gene, whether it is in the first layer, and the size of its input's weights."""
-        if (inputs := self.plan.inputs) is None:
-            raise ValueError("pruning-es is for the families mlp and continuous-mlp.")
+        inputs = np.arange(self.genes) if self.plan.inputs is None else self.plan.inputs
         return inputs >= 0, group_sizes(self.mean, inputs)
 
     def _gene_steps(self) -> Genomes:
