@@ -16,6 +16,7 @@ from baselines.benchmark.tuning import RECORD
 from carrace_gym import Benchmark, benchmark
 from carrace_gym.benchmarking.budget import Budget, Division
 from carrace_gym.benchmarking.methods import BASELINES
+from carrace_gym.benchmarking.storage import stored_outcomes
 from carrace_gym.benchmarking.tasks import Suite, suite_tasks
 from carrace_gym.reports.rankings import Ranking
 from carrace_gym.reports.tables import Table
@@ -80,14 +81,12 @@ def _tuning() -> Table:
 def benchmark_tables() -> dict[str, Table]:
     tables = {f"benchmark-{suite}-scale": _tasks(suite) for suite in ("standard", "quick")}
     tables |= {"benchmark-tuning": _tuning(), "benchmark-plateau": plateau_table()}
-    results = {f"standard-{each}": stored("standard", each) for each in DIVISIONS}
-    for (title, result), budget in itertools.product(
-        (results | {"quick": stored("quick")}).items(), BUDGETS
-    ):
-        if ranking := result.rankings.get(budget):
-            tables[f"benchmark-{title}-{budget}"] = _overall(ranking)
-            tables[f"benchmark-{title}-{budget}-tasks"] = ranking.tables()[1]
-    if stored("standard").runs:
+    results = {"quick": stored("quick")}
+    if stored_outcomes(suite_tasks("standard")):
+        results |= {f"standard-{each}": stored("standard", each) for each in DIVISIONS}
         tables["benchmark-claims"] = claim_table(functools.partial(stored, "standard"))
         tables |= {f"benchmark-distinctness-{each}": _distinctness(each) for each in BUDGETS}
+    for (title, result), budget in itertools.product(results.items(), BUDGETS):
+        tables[f"benchmark-{title}-{budget}"] = _overall(result.rankings[budget])
+        tables[f"benchmark-{title}-{budget}-tasks"] = result.rankings[budget].tables()[1]
     return tables

@@ -62,15 +62,17 @@ def ranked(
     baselines: bool,
 ) -> Benchmark:
     """A method that has a baseline's name takes its place."""
-    if not baselines:
-        return Benchmark(runs, tasks)
     own = _methods(runs)
     stored = [
         each
-        for each in _entered(stored_outcomes(tasks), division)
+        for each in _entered(stored_outcomes(tasks if baselines else ()), division)
         if each.budget in budgets and each.method not in own
     ]
-    notes = [reason for task in tasks if (reason := why_none_apply(task))]
+    if not runs and not stored:
+        raise ValueError(
+            f"Give a method. No stored baseline applies to these tasks in the {division} division."
+        )
+    notes = [reason for task in tasks if baselines and (reason := why_none_apply(task))]
     return Benchmark([*runs, *stored], tasks, notes)
 
 

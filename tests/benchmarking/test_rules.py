@@ -181,6 +181,7 @@ def test_at_equal_time_a_late_agent_does_not_count_and_a_method_is_told_its_step
         ({"budgets": "time"}, "budgets must be"),
         ({"suite": "full"}, "Unknown suite"),
         ({"suite": "standard", "tasks": "solo"}, "head-to-head"),
+        ({"validation": True}, "Give a method"),
         ({"division": "closed"}, "Unknown division"),
     ],
 )
