@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from baselines.benchmark.entries import RESULTS, RUNS
+from baselines.restarts import restarts
 from carrace_gym import Agent, Obs, benchmark
 from carrace_gym.benchmarking.tasks import load_task
 from carrace_gym.reports.tables import Table
@@ -28,6 +29,7 @@ VARIANTS = {
         _PLAIN | {"optimiser": "es", "optimiser_settings": _STEPS, "two_outputs": True},
         5,
     ),
+    "The recipe, as the best of several short runs": (restarts, 10),
     "The recipe, on the symmetric view": ({"family": "mlp"}, 5),
 }
 _RACES, _FRAMES = 50, 1000
@@ -47,7 +49,7 @@ def plateau() -> None:
     options = {"budgets": "seconds", "baselines": False, "folder": RUNS / "plateau"}
     found = {}
     for name, (settings, seeds) in VARIANTS.items():
-        method = {name: settings | {"objectives": ["return"]}}
+        method = {name: settings if callable(settings) else settings | {"objectives": ["return"]}}
         found[name] = [
             {"score": round(run.score, 2), "reverse": share_in_reverse(run.load_agent())}
             for run in benchmark(method, [task], seeds, **options).runs

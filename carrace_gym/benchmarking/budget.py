@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, cast
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from carrace_gym.agents.families.networks.continuous import ContinuousMlp
@@ -25,7 +26,7 @@ from carrace_gym.sim.functions.records import REWARD, CarFunction, FunctionLike
 from carrace_gym.sim.meter import IN_ANOTHER_PROCESS, StepMeter
 from carrace_gym.sim.state.arrays import Numbers
 from carrace_gym.sim.state.seeds import Purpose, consecutive_seeds, has_purpose
-from carrace_gym.validation.checks import finite_array, whole_number
+from carrace_gym.validation.checks import whole_number
 
 if TYPE_CHECKING:
     from carrace_gym.envs.sb3 import CarRaceVecEnv
@@ -119,7 +120,7 @@ class MeteredTask(Task, StepMeter):
         Args:
             figures: A number, such as a QD score, is shown in a table. An array is only kept.
         """
-        checked = {name: finite_array(name, value, 1e300) for name, value in figures.items()}
+        checked = {name: np.array(value, np.float64) for name, value in figures.items()}
         if sum(each.size for each in (self.reported | checked).values()) > _MOST_REPORTED:
             raise ValueError(f"A run may report at most {_MOST_REPORTED:,} numbers.")
         self.reported |= checked
@@ -250,7 +251,7 @@ class MeteredTask(Task, StepMeter):
         paid = races.hooks.by_role.get(REWARD)
         has_own_reward = paid and not self._is_the_tasks(paid.function)
         if has_own_reward and not self.spec.own_reward:
-            changed.append("reward")
+            self.refuse(f"It changed the task's reward, which {self.name} allows in no division.")
         if changed:
             self.refuse(f"It changed the task's {changed[-1]}. Make races from task.config.")
         if has_purpose(races.seeds, Purpose.BENCHMARK):
@@ -266,7 +267,7 @@ class MeteredTask(Task, StepMeter):
 
     def use_view(self, observe: object, frame_skip: int) -> None:
         if observe not in (None, self.config.observe):
-            self.use("own entries")
+            self.use("own observe")
         if frame_skip not in (1, self.config.frame_skip):
             self.use(f"frame skip {frame_skip}")
 

@@ -3,77 +3,110 @@
 import dataclasses
 import itertools
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 from carrace_gym.benchmarking.budget import Division
 from carrace_gym.benchmarking.outcomes import OUTCOME, Outcome, read_outcome
 from carrace_gym.benchmarking.results import Benchmark
 from carrace_gym.benchmarking.storage import stored_outcomes, why_none_apply
-from carrace_gym.benchmarking.tasks import TASKS, BenchmarkTask
+from carrace_gym.benchmarking.tasks import TASKS, VALIDATION, BenchmarkTask, Suite, suite_of
 from carrace_gym.runs.recipes import check_runs_no_code
 from carrace_gym.validation.checks import checked
 from carrace_gym.validation.settings import build
 
+Folder: TypeAlias = str | os.PathLike[str]
+Found: TypeAlias = dict[Path, list[Outcome]]
+
 
 def load_benchmark(
-    *folders: str | os.PathLike[str], division: Division | None = None, baselines: bool = True
+    *folders: Folder,
+    suite: Suite | None = None,
+    division: Division | None = None,
+    validation: bool = False,
+    baselines: bool = True,
 ) -> Benchmark:
     """Rank the runs in some folders together, on the tasks that all of their methods have run.
 
-    It runs no code. A method's name that is in several folders gets each folder's name added.
+    It runs no code. A method's runs may be spread over folders. Methods that have one name but
+    differ, as after an edit, are ranked apart.
 
     Args:
         folders: Each is the `folder` of `benchmark`, the `--out` of `carrace benchmark`, or any
             folder with copies of the outcomes.
+        suite: Which to rank, if the folders have runs of both.
         division: "raw" leaves out the runs of the open division. By default it is "raw" only if
             all runs are.
+        validation: Whether to rank the runs on the validation races, and not those on the test.
         baselines: Whether to add the stored ones.
 
     Returns:
         A `Benchmark`, as from `benchmark`.
     """
-    found = {folder: _outcomes_in(folder) for folder in map(Path, folders)}
-    tasks = _tasks_of(found)
-    runs = []
-    for folder, own in found.items():
-        elsewhere = {run.method for other in found if other != folder for run in found[other]}
-        for run in own:
-            name = f"{run.method} ({folder})" if run.method in elsewhere else run.method
-            runs.append(dataclasses.replace(run, method=name))
-    usual = "raw" if all(run.division == "raw" for run in runs) else "open"
-    division = checked("division", division or usual, Division)
-    runs = _entered(runs, division)
-    if not runs:
-        raise ValueError(f"Give at least one folder with runs of the {division} division.")
-    covered = [{run.task for run in runs if run.method == name} for name in _methods(runs)]
-    shared = [task for task in tasks if all(task.name in names for names in covered)]
+    if not folders:
+        raise ValueError("Give at least one folder.")
+    found = {Path(folder): _outcomes_in(Path(folder)) for folder in folders}
+    names = {
+        run.task
+        for run in itertools.chain(*found.values())
+        if run.task.endswith(VALIDATION) == validation and suite in (None, suite_of(run.task))
+    }
+    found = _kept(found, names, checked("division", division or "open", Division))
+    runs = list(itertools.chain(*found.values()))
+    division = division or ("raw" if all(run.division == "raw" for run in runs) else "open")
+    tasks = _tasks_of(found, {})
+    if len({task.suite for task in tasks}) > 1:
+        raise ValueError('These runs are of several suites. Choose one, as in suite="standard".')
+    lacking = {
+        task.name: set(_methods(runs)) - {run.method for run in runs if run.task == task.name}
+        for task in tasks
+    }
+    shared = [task for task in tasks if not lacking[task.name]]
     if not shared:
         raise ValueError(f"No task has been run by all of {', '.join(_methods(runs))}.")
-    runs = [run for run in runs if run.task in {task.name for task in shared}]
-    return ranked(runs, shared, {run.budget for run in runs}, division, baselines)
+    notes = [
+        f"{name} was not run by {', '.join(sorted(by))}." for name, by in lacking.items() if by
+    ]
+    budgets = {run.budget for run in runs}
+    return ranked(found, shared, budgets, division, baselines and not validation, notes)
+
+
+def runs_beside(
+    folders: Sequence[Folder], tasks: Sequence[BenchmarkTask], division: Division
+) -> Found:
+    """Those of these tasks. It refuses a folder that has none, or whose task differs."""
+    found = {Path(folder): _outcomes_in(Path(folder)) for folder in folders}
+    found = _kept(found, [task.name for task in tasks], division)
+    _tasks_of(found, {task.name: task for task in tasks})
+    return found
 
 
 def ranked(
-    runs: Sequence[Outcome],
+    found: Found,
     tasks: Sequence[BenchmarkTask],
-    budgets: Sequence[str] | set[str],
+    budgets: Collection[str],
     division: Division,
     baselines: bool,
+    notes: Sequence[str] = (),
 ) -> Benchmark:
     """A method that has a baseline's name takes its place."""
+    names = {task.name for task in tasks}
+    runs = [run for run in _told_apart(found) if run.task in names]
     own = _methods(runs)
-    stored = [
-        each
-        for each in _entered(stored_outcomes(tasks if baselines else ()), division)
-        if each.budget in budgets and each.method not in own
-    ]
-    if not runs and not stored:
+    runs += [run for run in stored_outcomes(tasks if baselines else ()) if run.method not in own]
+    runs = [run for run in _entered(runs, division) if run.budget in budgets]
+    if not runs:
         raise ValueError(
             f"Give a method. No stored baseline applies to these tasks in the {division} division."
         )
-    notes = [reason for task in tasks if baselines and (reason := why_none_apply(task))]
-    return Benchmark([*runs, *stored], tasks, notes)
+    reasons = [reason for task in tasks if baselines and (reason := why_none_apply(task))]
+    advice = "So the stored baselines do not apply. To run them on it, give their names as methods."
+    result = Benchmark(runs, tasks, [*notes, *(f"{reason} {advice}" for reason in reasons)])
+    if not result.rankings:
+        raise ValueError(" ".join(["No method has run all of the tasks.", *result.notes]))
+    return result
 
 
 def _methods(runs: Sequence[Outcome]) -> list[str]:
@@ -92,32 +125,72 @@ def _entered(runs: Sequence[Outcome], division: Division) -> list[Outcome]:
 
 
 def _outcomes_in(folder: Path) -> list[Outcome]:
-    """Those of each method's latest version. The folder may also keep those from before an edit."""
-    files = itertools.chain(folder.glob("*.json"), folder.glob("outcomes/*.json"))
-    runs = [read_outcome(file) for file in sorted(files) if OUTCOME.labels(file)]
+    """In the order in which they ended."""
+    files = sorted([*folder.glob("*.json"), *folder.glob("outcomes/*.json")])
+    runs = [read_outcome(file) for file in files if OUTCOME.labels(file)]
     if not runs:
         raise ValueError(f"{folder} is no folder with outcomes of the benchmark.")
-    latest: dict[tuple[str, str], dict[str, str]] = {}
-    kept: dict[tuple[str | int, ...], Outcome] = {}
-    for run in sorted(runs, key=lambda run: run.ended_at, reverse=True):
-        sources = latest.setdefault((run.method, run.division), {})
-        if all(sources.get(name, digest) == digest for name, digest in run.sources.items()):
-            sources.update(run.sources)
-            kept.setdefault((run.method, run.division, run.task, run.budget, run.seed), run)
-    return [kept[key] for key in sorted(kept)]
+    return sorted(runs, key=lambda run: run.ended_at)
 
 
-def _tasks_of(found: dict[Path, list[Outcome]]) -> list[BenchmarkTask]:
+def _kept(found: Found, tasks: Collection[str], division: Division) -> Found:
+    kept = {}
+    for folder, runs in found.items():
+        kept[folder] = [r for r in runs if r.task in tasks and division in ("open", r.division)]
+        if not kept[folder]:
+            has = ", ".join(sorted({f"{run.task} ({run.division})" for run in runs}))
+            raise ValueError(f"{folder} has none of the runs that were asked for. It has {has}.")
+    return kept
+
+
+@dataclasses.dataclass
+class _Version:
+    """Of a method: the runs whose files agree, as far as they read the same ones."""
+
+    name: str
+    folder: Path  # the first that has it
+    sources: dict[str, str]
+    runs: dict[tuple[str | int, ...], Outcome] = dataclasses.field(default_factory=dict)
+
+    def fits(self, name: str, sources: Mapping[str, str]) -> bool:
+        agree = all(self.sources.get(file, digest) == digest for file, digest in sources.items())
+        return name == self.name and agree
+
+
+def _told_apart(found: Found) -> list[Outcome]:
+    """Each run once, under a name that only its version of the method has."""
+    versions: list[_Version] = []
+    for folder, runs in found.items():
+        for run in runs:
+            sources = run.sources or {"": str(folder.resolve())}  # an outcome of version 1 has none
+            version = next((each for each in versions if each.fits(run.method, sources)), None)
+            if version is None:
+                versions.append(version := _Version(run.method, folder, {}))
+            version.sources |= sources
+            version.runs.setdefault((run.division, run.task, run.budget, run.seed), run)
+    named, counts = [], Counter[str]()
+    for version in versions:
+        name = version.name
+        if sum(each.name == name for each in versions) > 1:
+            name = f"{name} ({version.folder})"
+            counts[name] += 1
+            name += f" {counts[name]}" if counts[name] > 1 else ""
+        named += [dataclasses.replace(run, method=name) for run in version.runs.values()]
+    return named
+
+
+def _tasks_of(found: Found, given: Mapping[str, BenchmarkTask]) -> list[BenchmarkTask]:
     """The built-in ones come first, in their usual order."""
-    first: dict[str, tuple[BenchmarkTask, Path]] = {}
+    first = {name: (task, "yours") for name, task in given.items()}
     for folder, runs in found.items():
         for run in runs:
             task = _task_of(run, folder)
-            earlier, place = first.setdefault(run.task, (task, folder))
+            earlier, whose = first.setdefault(run.task, (task, f"the one in {folder}"))
             if changed := task.differences(earlier):
                 raise ValueError(
-                    f"These runs cannot be ranked together: {run.method} in {folder} has a "
-                    f"{run.task} that differs in {', '.join(changed)} from that of runs in {place}."
+                    f"These runs cannot be ranked together. The {run.task} in {folder} has "
+                    f"{changed[0]} = {task.plain()[changed[0]]}, and {whose} has "
+                    f"{earlier.plain()[changed[0]]}."
                 )
     return [first[name][0] for name in dict.fromkeys([*TASKS, *first]) if name in first]
 

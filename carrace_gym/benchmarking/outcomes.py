@@ -1,5 +1,6 @@
 """What came of a run, and its file."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -35,13 +36,17 @@ class Outcome:
     division: Division = "open"
     used: list[str] = field(default_factory=list)  # what the raw division forbids
     decision_seconds: float | None = None  # as on the reference machine
-    figures: dict[str, float] = field(default_factory=dict)  # those that the method reported
+    figures: dict[str, float | None] = field(default_factory=dict)  # as reported, if finite
     arrays: dict[str, list[Any]] = field(default_factory=dict, repr=False)  # likewise
     agent: dict[str, Any] | None = field(default=None, repr=False)  # as an agent file holds it
     task_fields: dict[str, Any] | None = field(default=None, repr=False)
     # Digests of the method, and of the files beside it that the run read. They tell its versions.
     sources: dict[str, str] = field(default_factory=dict, repr=False)
     ended_at: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.error and (self.score is None or not math.isfinite(self.score)):
+            raise ValueError("A run has either a score or an error")
 
     def load_agent(self) -> Controller:
         """The agent that was tested."""
@@ -61,4 +66,4 @@ def read_outcome(path: Path) -> Outcome:
     try:
         return msgspec.convert(OUTCOME.read(path), Outcome)
     except msgspec.ValidationError as error:
-        raise OUTCOME.refusal(path, f"{error}. Delete it, and that run is made again.") from None
+        raise OUTCOME.refusal(path, f"{error}. Delete it, to go on without that run.") from None

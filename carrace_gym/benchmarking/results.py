@@ -46,7 +46,7 @@ class Benchmark(Tabular):
     Attributes:
         runs: An `Outcome` for each, with its learning curve, its `figures` and `load_agent`.
         tasks: Each `BenchmarkTask`, by name.
-        notes: For each task to which the stored baselines do not apply, why.
+        notes: What the rankings leave out, and why.
     """
 
     def __init__(
@@ -107,6 +107,11 @@ class Benchmark(Tabular):
             cells = [self._cells.get((budget, method, task), []) for task in self.tasks]
             if all(cells):
                 contenders.append(self._contender_of(method, _KINDS.get(method, YOURS), cells))
+            elif any(not run.is_stored for cell in cells for run in cell):
+                lacking = ", ".join(
+                    k for k in self.tasks if not self._cells.get((budget, method, k))
+                )
+                self.notes.append(f"At equal {budget}, {method} has no run of {lacking}.")
         amounts = {getattr(task, budget) for task in self.tasks.values()}
         amount = amounts.pop() if len(amounts) == 1 else None
         # The suite's name would only widen every column.
@@ -136,9 +141,8 @@ class Benchmark(Tabular):
         return tables + self._reported() + self._failures() + self._notes()
 
     def _notes(self) -> list[Table]:
-        advice = "To rank the baselines on these tasks, give their names as methods."
         rows = [[note] for note in self.notes]
-        return [Table("The stored baselines do not apply", ["Why"], rows, advice)] if rows else []
+        return [Table("What is left out", ["Why"], rows)] if rows else []
 
     def _reported(self) -> list[Table]:
         """A stored baseline's figures are shown beside a user's of the same name."""
@@ -148,7 +152,8 @@ class Benchmark(Tabular):
             for name in sorted(names & run.figures.keys()):
                 values[name, run.method, run.task, run.budget].append(run.figures[name])
         rows = [
-            [*key, f"{np.mean(each):,.4g}", str(len(each))] for key, each in sorted(values.items())
+            [*key, f"{np.array(each, float).mean():,.4g}", str(len(each))]
+            for key, each in sorted(values.items())
         ]
         header = ["Figure", "Method", "Task", "Budget", "Mean", "Seeds"]
         return [Table("What the runs reported", header, rows, numeric=False)] if rows else []

@@ -12,7 +12,7 @@ from msgspec import Meta
 
 from carrace_gym.agents.python.scripts import script_agent
 from carrace_gym.benchmarking.budget import Budget, Division
-from carrace_gym.benchmarking.loading import ranked
+from carrace_gym.benchmarking.loading import Folder, ranked, runs_beside
 from carrace_gym.benchmarking.methods import BASELINES, Baseline
 from carrace_gym.benchmarking.outcomes import read_outcome
 from carrace_gym.benchmarking.parcels import Parcel, packed, packed_from, surroundings
@@ -42,7 +42,8 @@ def benchmark(
     validation: bool = False,
     budgets: Budget | Sequence[Budget] = ("steps", "seconds"),
     baselines: bool = True,
-    folder: str | os.PathLike[str] | None = None,
+    folder: Folder | None = None,
+    beside: Folder | Sequence[Folder] = (),
     workers: int | None = None,
     scheduler: str | None = None,
     time_limit: float = TIME_LIMIT,
@@ -64,6 +65,7 @@ def benchmark(
         budgets: "steps" for the ranking at equal env steps, "seconds" for that at equal CPU time.
         baselines: Whether to add the stored ones.
         folder: Keeps each finished run, which is reused until something that it read has changed.
+        beside: Folders of other runs, such as a colleague's, to rank together with these.
         workers: Local processes. By default one for each core.
         scheduler: The address of a Dask cluster, to use in place of those.
         time_limit: A run fails once it has gone so many seconds without a step.
@@ -91,6 +93,7 @@ def benchmark(
     time_limit = real_number("time_limit", time_limit, 1, 1e6)
     for spec in specs:
         _ = spec.test_configs, spec.test_drivers, spec.training.fixed_opponents()  # faults show now
+    others = runs_beside(_listed(beside), specs, division)
     with tempfile.TemporaryDirectory() as scratch:
         place = Path(folder or scratch)
         # After an edit, the runs from before it are made again, so that no result mixes versions.
@@ -113,7 +116,9 @@ def benchmark(
                 f"{edited[0]} keeps changing while the runs read it, so they are not of one "
                 "method. Leave it as it is until they end. A run may write into its working folder."
             )
-    return ranked(outcomes, specs, budgets, division, baselines and not validation)
+    own = Path(folder or "yours")
+    found = {own: outcomes + others.pop(own, []), **others}
+    return ranked(found, specs, budgets, division, baselines and not validation)
 
 
 def trials_of(

@@ -30,8 +30,13 @@ from carrace_gym.validation.settings import Settings
 
 Suite: TypeAlias = Literal["quick", "standard"]
 
+VALIDATION = "-validation"  # ends the name of a task that tests on those races
 _CLIP_FRAMES = 300
 _OF_THE_REPORT = ("claim", "validation", "low", "high")  # no run depends on these
+
+
+def suite_of(task: str) -> str:
+    return task.rpartition("/")[0] or "quick"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +90,7 @@ class BenchmarkTask(Settings):
 
     @property
     def suite(self) -> str:
-        return self.name.rpartition("/")[0] or "quick"
+        return suite_of(self.name)
 
     def plain(self) -> dict[str, Any]:
         """Its fields in JSON's types."""
@@ -98,7 +103,7 @@ class BenchmarkTask(Settings):
 
     def for_validation(self) -> "BenchmarkTask":
         """The same training, with a test that shares no race with this one."""
-        other: dict[str, Any] = {"name": f"{self.name}-validation"}
+        other: dict[str, Any] = {"name": self.name + VALIDATION}
         other["test_seed"] = self.test_seed ^ 100
         return dataclasses.replace(self, **other | dict(self.validation))
 
@@ -163,4 +168,6 @@ def load_task(task: str | BenchmarkTask, suite: Suite = "quick") -> BenchmarkTas
     tasks = suite_tasks(cast(Suite, prefix or suite))
     versioned = {each.name.rpartition("/")[2]: each for each in tasks}
     newest = {own.rpartition("-")[0]: each for own, each in versioned.items()}
-    return versioned[name] if name in versioned else look_up("task", name, newest)
+    return (
+        versioned[name] if name in versioned else look_up(f"{prefix or suite} task", name, newest)
+    )

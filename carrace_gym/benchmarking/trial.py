@@ -11,6 +11,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from carrace_gym.agents.compatibility import trained_with
 from carrace_gym.agents.controller import Controller
 from carrace_gym.agents.files import AGENT, agent_content
@@ -110,13 +112,14 @@ def _run_trial(trial: Trial, steps: int | None) -> dict[str, Any]:
         found = {"error": failure(error, Path(trial.parcel.file))}
     if task.broken_rule:
         found = {"error": task.broken_rule}
+    reported = {k: np.where(np.isfinite(each), each, None) for k, each in task.reported.items()}
     return found | {
         "steps": task.steps_done,
         "seconds": round(spent, 3),
         "yardstick": round(yardstick(), 6),
         "used": sorted(task.used),
-        "figures": {k: each.item() for k, each in task.reported.items() if not each.ndim},
-        "arrays": {k: each.tolist() for k, each in task.reported.items() if each.ndim},
+        "figures": {k: each.item() for k, each in reported.items() if not each.ndim},
+        "arrays": {k: each.tolist() for k, each in reported.items() if each.ndim},
     }
 
 

@@ -6,7 +6,6 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from carrace_gym.benchmarking.budget import Budget, Division
-from carrace_gym.benchmarking.loading import load_benchmark
 from carrace_gym.benchmarking.running import benchmark
 from carrace_gym.benchmarking.tasks import Suite
 from carrace_gym.benchmarking.trial import TIME_LIMIT
@@ -44,7 +43,7 @@ def command(
         division: In raw, a run fails if it changes the observation, the reward or the frame rate.
             In open it may, and the ranking shows what it used.
         validation: Test on the races that are meant for tuning. It shows no baselines.
-        beside: Folders of other runs, such as a colleague's, to rank together with those in --out.
+        beside: Folders of other runs, such as a colleague's, to rank together with these.
         tasks: Of quick: solo, duel, sparse, noisy, delayed, continuous, physics and circuits. Of
             standard: duel, sparse, head-to-head, circuits, obstacles and physics.
         seeds: How many runs each method has on each task.
@@ -58,8 +57,6 @@ def command(
     files = [out / name for name in _FILES]
     check_outputs(outcomes.is_dir(), *files)  # only its own earlier files are replaced
     budgets: tuple[Budget, ...] = (budget,) if budget else ("steps", "seconds")
-    if beside:
-        load_benchmark(*beside)  # so that a fault shows before the runs
     with resumable():
         result = benchmark(
             methods,
@@ -70,13 +67,12 @@ def command(
             validation=validation,
             budgets=budgets,
             folder=outcomes,
+            beside=beside,
             workers=workers,
             scheduler=scheduler,
             time_limit=time_limit,
         )
     failed = [run for run in result.runs if run.error and not run.is_stored]
-    if beside:
-        result = load_benchmark(*([out] if methods else []), *beside, division=division)
     show(as_json, result.rows(), *result.tables())
     for file in files:
         try:
@@ -87,6 +83,6 @@ def command(
             remark(f"No {file.name}: {error}")
     if failed:
         raise ValueError(
-            f"{len(failed)} run(s) failed. What they printed is in {outcomes}, and the same "
+            f"{len(failed)} run(s) failed. What yours printed is in {outcomes}, and the same "
             "command tries them again."
         )

@@ -110,7 +110,8 @@ class Ranking:
             "IQM is the interquartile mean of the normalised scores. Beats the next is the "
             "probability of improvement over the row below. Intervals are 95%, by the stratified "
             "bootstrap, and are left out where there are too few runs. Steps and times are the "
-            "medians of a run. The reference drivers at the end had no budget."
+            "medians of a run. The reference drivers at the end had no budget, and one that cannot "
+            "drive on some task has no IQM."
         )
         table = Table(self.title, header, rows, note)
         return table if self.division == "open" else table.columns(range(len(header) - 1))

@@ -242,7 +242,7 @@ def skips_frames(task, seed):
 
 def reports(task, seed):
     task.report(coverage=0.1, weights=[[1, 2], [3, 4]])
-    task.report(coverage=0.5 + seed)
+    task.report(coverage=0.5 + seed, loss=np.nan)
     return plain(task, seed)
 
 

@@ -42,32 +42,54 @@ def test_two_folders_give_the_runs_figures_and_agents_that_were_made(tmp_path):
     loaded = load_benchmark(tmp_path / "script", tmp_path / "sent")
     assert loaded.runs == made[0].runs + made[1].runs
     run = loaded.runs[-1]
-    assert (run.figures, run.arrays) == ({"coverage": 1.5}, {"weights": [[1, 2], [3, 4]]})
+    assert (run.figures, run.arrays) == (
+        {"coverage": 1.5, "loss": None},
+        {"weights": [[1, 2], [3, 4]]},
+    )
     assert SMALL.score(run.load_agent()) == run.score
     assert loaded.to_pandas()["figures/coverage"].mean() == 1
-    assert loaded.notes == ["solo-v0 differs from the built-in task in steps, races."]
-    assert "The stored baselines do not apply" in str(loaded)
+    (note,) = loaded.notes
+    assert note.startswith("solo-v0 differs from the built-in task in steps, races. So the stored")
 
 
 def test_runs_of_a_task_that_differs_are_refused(tmp_path):
     easier = dataclasses.replace(SOLO, race={"physics": {"engine": 6}})
-    with pytest.raises(ValueError, match="solo-v0 that differs in race"):
+    with pytest.raises(ValueError, match=r"solo-v0 in .*b has race = .*engine"):
         load_benchmark(folder_of(tmp_path / "a", "a", SOLO), folder_of(tmp_path / "b", "b", easier))
 
 
-def test_only_the_shared_tasks_count_and_a_shared_name_gets_its_folder(tmp_path):
-    first, second = folder_of(tmp_path / "a", "x", SOLO, DUEL), folder_of(tmp_path / "b", "x", DUEL)
+def test_only_the_shared_tasks_count_and_the_others_are_named(tmp_path):
+    first, second = folder_of(tmp_path / "a", "x", SOLO, DUEL), folder_of(tmp_path / "b", "y", DUEL)
     result = load_benchmark(first, second)
-    assert own(result) == [(f"x ({each})", "duel-v0", 10) for each in (first, second)]
+    assert own(result) == [("x", "duel-v0", 10), ("y", "duel-v0", 10)]
+    assert result.notes == ["solo-v0 was not run by y."]
     assert any(run.is_stored for run in result.runs)
     with pytest.raises(ValueError, match="No task has been run by all"):
-        load_benchmark(second, folder_of(tmp_path / "c", "y", SOLO))
+        load_benchmark(second, folder_of(tmp_path / "c", "z", SOLO))
 
 
-def test_the_runs_of_a_methods_earlier_version_are_left_out(tmp_path):
-    folder_of(tmp_path, "x", SOLO, DUEL, sources={"x.py": "old"}, ended_at="1")
-    folder_of(tmp_path, "x", SOLO, sources={"x.py": "new"}, ended_at="2", score=20.0)
-    assert own(load_benchmark(tmp_path)) == [("x", "solo-v0", 20)]
+def test_one_version_is_one_method_in_any_folders_and_others_are_ranked_apart(tmp_path):
+    a, b = tmp_path / "a", tmp_path / "b"
+    folder_of(a, "x", SOLO, sources={"x.py": "first"}, ended_at="1")
+    folder_of(b, "x", SOLO, sources={"x.py": "first"}, seed=1, score=11.0)
+    assert own(load_benchmark(a, b, a / ".." / "b")) == [("x", "solo-v0", 10), ("x", "solo-v0", 11)]
+    folder_of(a, "x", SOLO, sources={"x.py": "edited"}, ended_at="2", score=20.0)
+    assert own(load_benchmark(a)) == [(f"x ({a})", "solo-v0", 10), (f"x ({a}) 2", "solo-v0", 20)]
+
+
+def test_suites_and_validation_races_are_never_pooled(tmp_path):
+    folder_of(tmp_path, "x", SOLO, SOLO.for_validation(), load_task("duel", "standard"))
+    with pytest.raises(ValueError, match="several suites"):
+        load_benchmark(tmp_path)
+    assert list(load_benchmark(tmp_path, suite="quick").tasks) == ["solo-v0"]
+    assert list(load_benchmark(tmp_path, validation=True).tasks) == ["solo-v0-validation"]
+
+
+def test_an_outcome_with_no_score_is_refused_by_its_name(tmp_path):
+    file = folder_of(tmp_path, "x", SOLO) / "0.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"score": None}))
+    with pytest.raises(ValueError, match=r"0\.json.*either a score or an error"):
+        load_benchmark(tmp_path)
 
 
 def test_the_raw_division_has_no_open_run_and_the_open_one_has_all(tmp_path):
@@ -98,7 +120,11 @@ def test_a_folder_of_each_release_loads():
 
 def test_the_command_reports_a_colleagues_runs_beside_the_baselines(carrace):  # noqa: F811
     folder_of(Path("sent"), "theirs", SOLO)
-    printed = carrace("benchmark --beside sent")
+    printed = carrace("benchmark --tasks solo --beside sent")
     assert "theirs" in printed
     assert "CMA-ES" in printed
+    assert "theirs has no run of duel-v0" in carrace("benchmark --tasks solo duel --beside sent")
+    assert "It has solo-v0 (open)" in carrace(
+        "benchmark es --suite standard --beside sent", status=1
+    )
     assert "no folder with outcomes" in carrace("benchmark --beside absent", status=1)

@@ -88,7 +88,7 @@ AIDS = {
     "script": ["family greedy", "no training"],
     "skips_frames": ["frame skip 4"],
     "shapes_the_reward": ["family greedy", "no training", "own reward"],
-    "adds_an_entry": ["own entries"],
+    "adds_an_entry": ["own observe"],
     "mirrors": ["symmetric view"],
     "plain": [],
 }

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, PercentFormatter
 from numpy.typing import ArrayLike
 
 from carrace_gym.reports.plots.style import label, legend_below, new_figure, tidy
@@ -26,6 +26,7 @@ _LOOKS = {
     "floor": (("#9ca3af",), "X"),
 }
 _SCORE = "normalised score"
+_REFERENCE = "#475569"
 
 
 class _Look(TypedDict):
@@ -35,6 +36,7 @@ class _Look(TypedDict):
     marker: str
     ms: float
     lw: float
+    zorder: float
 
 
 def _looks(rankings: Sequence[Ranking]) -> dict[str, _Look]:
@@ -43,8 +45,8 @@ def _looks(rankings: Sequence[Ranking]) -> dict[str, _Look]:
     for kind, (colours, markers) in _LOOKS.items():
         names = sorted((name for own, name in everyone if own == kind), reverse=kind == "learning")
         for name, colour, marker in zip(names, itertools.cycle(colours), itertools.cycle(markers)):
-            size, width = (11, 2.6) if kind == YOURS else (5.5, 1.4)
-            looks[name] = _Look(color=colour, marker=marker, ms=size, lw=width)
+            size, width, level = (11, 2.6, 3) if kind == YOURS else (5.5, 1.4, 2)
+            looks[name] = _Look(color=colour, marker=marker, ms=size, lw=width, zorder=level)
     return looks
 
 
@@ -75,7 +77,7 @@ def _panels(
 
 
 def ranking_plot(rankings: Sequence[Ranking], narrow: bool = False) -> Figure:
-    rows = max(len(each.contenders) for each in rankings)
+    rows = max(len(each.contenders) + len(each.references) for each in rankings)
     figure, panels, looks = _panels(rankings, narrow, 1.1 + 0.3 * rows, legend=False)
     for axes, ranking in panels:
         for row, each in enumerate(ranking.contenders):
@@ -84,7 +86,11 @@ def ranking_plot(rankings: Sequence[Ranking], narrow: bool = False) -> Figure:
             axes.plot(each.iqm.value, row, **look)
             if each.kind == YOURS:
                 axes.axhspan(row - 0.5, row + 0.5, color="#fef3c7", zorder=0)
-        names = [label(each.name, 36) for each in ranking.contenders]
+        references = [each for each in ranking.references if not each.failures]
+        for row, each in enumerate(references, len(ranking.contenders)):
+            axes.plot(each.iqm.value, row, "|", color=_REFERENCE, ms=10, mew=2)
+            axes.axvline(each.iqm.value, color=_REFERENCE, ls=":", lw=1)
+        names = [label(each.name, 36) for each in (*ranking.contenders, *references)]
         axes.set_yticks(range(len(names)), names, size=7 if narrow else 10)
         axes.set(ylim=(len(names) - 0.5, -0.5), xlabel="IQM")
     return figure
@@ -132,6 +138,8 @@ def learning_plot(rankings: Sequence[Ranking], narrow: bool = False) -> Figure:
             _line(axes, np.take(MARKS, known) * (ranking.amount or 1), found, looks[each.name], 1)
         spent = ranking.unit if ranking.amount else "share of the budget"
         axes.set(xlabel=spent, ylabel=f"{_SCORE} (IQM)", xscale="log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_minor_formatter(NullFormatter())
         axes.xaxis.set_major_formatter(EngFormatter(sep="") if ranking.is_by_steps else "{x:g}")
     return figure
 

@@ -1,0 +1,26 @@
+"""Evolution with restarts in one file. A run of `pruning-es` settles early on a way of driving, so
+this makes short runs until the budget ends, and keeps the best. It is meant for a minute or more:
+
+    carrace benchmark baselines/restarts.py --suite standard --tasks physics --budget seconds
+"""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+import carrace_gym
+
+STEPS = 140_000_000  # of a run
+GENERATION = 64 * 4 * 120  # its steps against one opponent
+
+
+def restarts(task: carrace_gym.MeteredTask, seed: int) -> Iterator[carrace_gym.Controller]:
+    settings = {"config": task.config, "opponents": task.opponents, "family": "mlp"}
+    settings |= {"family_settings": {"symmetric": False}, "curve_points": 1, "curve_races": 1}
+    settings |= {"generations": STEPS // (GENERATION * len(task.opponents)), "selection_races": 1}
+    random, agents = np.random.default_rng(seed), []
+    for attempt in itertools.count():  # until the task ends the run
+        own = settings | {"seed": int(random.integers(2**32))}
+        agents.append(carrace_gym.run_evolution(f"run-{attempt}", own, threads=1))
+        yield agents[task.returns(agents, races=40).argmax()]
