@@ -112,14 +112,14 @@ def _run_trial(trial: Trial, steps: int | None) -> dict[str, Any]:
         found = {"error": failure(error, Path(trial.parcel.file))}
     if task.broken_rule:
         found = {"error": task.broken_rule}
-    reported = {k: np.where(np.isfinite(each), each, None) for k, each in task.reported.items()}
+    reported = {k: np.ma.masked_invalid(each).tolist() for k, each in task.reported.items()}
     return found | {
         "steps": task.steps_done,
         "seconds": round(spent, 3),
         "yardstick": round(yardstick(), 6),
         "used": sorted(task.used),
-        "figures": {k: each.item() for k, each in reported.items() if not each.ndim},
-        "arrays": {k: each.tolist() for k, each in reported.items() if each.ndim},
+        "figures": {k: each for k, each in reported.items() if not isinstance(each, list)},
+        "arrays": {k: each for k, each in reported.items() if isinstance(each, list)},
     }
 
 

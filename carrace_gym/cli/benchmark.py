@@ -1,5 +1,6 @@
 """carrace benchmark"""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -57,6 +58,7 @@ def command(
     files = [out / name for name in _FILES]
     check_outputs(outcomes.is_dir(), *files)  # only its own earlier files are replaced
     budgets: tuple[Budget, ...] = (budget,) if budget else ("steps", "seconds")
+    began = datetime.now(UTC).isoformat()
     with resumable():
         result = benchmark(
             methods,
@@ -72,7 +74,8 @@ def command(
             scheduler=scheduler,
             time_limit=time_limit,
         )
-    failed = [run for run in result.runs if run.error and not run.is_stored]
+    # A run that failed is never reused, so any that are older are someone else's.
+    failed = [run for run in result.runs if run.error and run.ended_at >= began]
     show(as_json, result.rows(), *result.tables())
     for file in files:
         try:
@@ -83,6 +86,6 @@ def command(
             remark(f"No {file.name}: {error}")
     if failed:
         raise ValueError(
-            f"{len(failed)} run(s) failed. What yours printed is in {outcomes}, and the same "
+            f"{len(failed)} run(s) failed. What they printed is in {outcomes}, and the same "
             "command tries them again."
         )

@@ -89,7 +89,7 @@ def ranking_plot(rankings: Sequence[Ranking], narrow: bool = False) -> Figure:
         references = [each for each in ranking.references if not each.failures]
         for row, each in enumerate(references, len(ranking.contenders)):
             axes.plot(each.iqm.value, row, "|", color=_REFERENCE, ms=10, mew=2)
-            axes.axvline(each.iqm.value, color=_REFERENCE, ls=":", lw=1)
+            axes.axvline(float(each.iqm.value), color=_REFERENCE, ls=":", lw=1)
         names = [label(each.name, 36) for each in (*ranking.contenders, *references)]
         axes.set_yticks(range(len(names)), names, size=7 if narrow else 10)
         axes.set(ylim=(len(names) - 0.5, -0.5), xlabel="IQM")
