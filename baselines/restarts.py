@@ -15,12 +15,14 @@ STEPS = 140_000_000  # of a run
 GENERATION = 64 * 4 * 120  # its steps against one opponent
 
 
-def restarts(task: carrace_gym.MeteredTask, seed: int) -> Iterator[carrace_gym.Controller]:
+def restarts(
+    task: carrace_gym.MeteredTask, seed: int, **changes: object
+) -> Iterator[carrace_gym.Controller]:
     settings = {"config": task.config, "opponents": task.opponents, "family": "mlp"}
     settings |= {"family_settings": {"symmetric": False}, "curve_points": 1, "curve_races": 1}
     settings |= {"generations": STEPS // (GENERATION * len(task.opponents)), "selection_races": 1}
     random, agents = np.random.default_rng(seed), []
     for attempt in itertools.count():  # until the task ends the run
-        own = settings | {"seed": int(random.integers(2**32))}
+        own = settings | changes | {"seed": int(random.integers(2**32))}
         agents.append(carrace_gym.run_evolution(f"run-{attempt}", own, threads=1))
         yield agents[task.returns(agents, races=40).argmax()]

@@ -1,6 +1,7 @@
 """Why evolution stops near 18 points on the raw observation, and what takes it further."""
 
 import dataclasses
+import functools
 import json
 
 import gymnasium as gym
@@ -19,17 +20,16 @@ _RECIPE = _RAW | {"optimiser": "pruning-es"}
 _PLAIN = {"family": "mlp", "family_settings": {"hidden": [24], "activation": "relu"}}
 _PLAIN |= {"standardised_inputs": True, "objectives": ["return"], "races": 4, "race_steps": 120}
 _STEPS = {"step": 0.8, "final_step": 0.6, "learning_rate": 0.25}  # those of pruning-es
+_UNPRUNED = _PLAIN | {"optimiser": "es", "optimiser_settings": _STEPS, "two_outputs": True}
 # Each has its settings, and its count of seeds.
 VARIANTS = {
     "`cma`": (_PLAIN | {"optimiser": "cma"}, 5),
     "`es`": (_PLAIN | {"optimiser": "es"}, 5),
     "The recipe": (_RECIPE, 10),
     "The recipe, begun in reverse": (_RECIPE | {"forward_bias": -2.0}, 5),
-    "The recipe, with no pruning": (
-        _PLAIN | {"optimiser": "es", "optimiser_settings": _STEPS, "two_outputs": True},
-        5,
-    ),
-    "The recipe, as the best of several short runs": (restarts, 10),
+    "The recipe, with no pruning": (_UNPRUNED, 5),
+    "The recipe, with restarts": (restarts, 10),
+    "With restarts and no pruning": (functools.partial(restarts, **_UNPRUNED), 5),
     "The recipe, on the symmetric view": ({"family": "mlp"}, 5),
 }
 _RACES, _FRAMES = 50, 1000
