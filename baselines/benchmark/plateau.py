@@ -28,8 +28,8 @@ VARIANTS = {
     "The recipe": (_RECIPE, 10),
     "The recipe, begun in reverse": (_RECIPE | {"forward_bias": -2.0}, 5),
     "The recipe, with no pruning": (_UNPRUNED, 5),
-    "The recipe, with restarts": (restarts, 10),
-    "With restarts and no pruning": (functools.partial(restarts, **_UNPRUNED), 5),
+    "The recipe, as the best of several short runs": (restarts, 10),
+    "The same, with no pruning": (functools.partial(restarts, **_UNPRUNED), 5),
     "The recipe, on the symmetric view": ({"family": "mlp"}, 5),
 }
 _RACES, _FRAMES = 50, 1000

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 from scipy.stats import trim_mean
 
+from baselines.benchmark import plateau
 from baselines.benchmark.tables import benchmark_tables
 from baselines.publish import ROOT
 from carrace_gym import Benchmark, benchmark
@@ -53,6 +55,18 @@ def test_the_readme_and_the_results_page_say_what_the_tables_and_settings_do():
     assert f"with equal cpu time, the {first}, which is evolved, ranks first" in readme
     assert BASELINES["cma-es"].settings["standardised_inputs"]
     assert "cma-es, the evolution strategy and random search have `standardised_inputs`" in page
+
+
+def test_the_results_page_says_of_the_plateau_what_its_runs_show():
+    found = json.loads(plateau.RECORD.read_bytes())
+    assert {name: len(runs) for name, runs in found.items()} == {
+        name: seeds for name, (_, seeds) in plateau.VARIANTS.items()
+    }
+    raw = {name: runs for name, runs in found.items() if "symmetric" not in name}
+    good = [name for name, runs in raw.items() if np.mean([run["score"] for run in runs]) > 22]
+    assert good == ["The recipe, as the best of several short runs"]
+    assert all(run["score"] < 23 for runs in raw.values() for run in runs if run["reverse"] > 0.1)
+    assert all(run["reverse"] > 0.1 for run in raw["The recipe, begun in reverse"])
 
 
 def test_no_honest_run_ranks_below_a_crash():
