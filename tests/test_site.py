@@ -80,6 +80,6 @@ def test_a_phone_shows_the_figures_at_their_size_and_keeps_a_tables_first_column
         page.goto((SITE / "results/benchmark.html").as_uri())
         scales = "all => all.map((each) => each.width / each.naturalWidth)"
         assert min(page.locator("article img").evaluate_all(scales)) > 0.9
-        table = page.locator(".table-wrapper").nth(1)
+        table = page.locator(".table-wrapper", has_text="±").last
         assert table.evaluate("(each) => { each.scrollLeft = 300; return each.scrollLeft; }") == 300
         assert table.locator("td").first.bounding_box()["x"] > 0

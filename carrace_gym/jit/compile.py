@@ -5,6 +5,7 @@ class that `njit` makes, of which `_Helper` extends one method; and the class th
 since `cfunc` itself would compile before our cache could be attached.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
@@ -13,6 +14,7 @@ import numpy as np
 from numba.core import event
 from numba.core.ccallback import CFunc
 from numba.core.registry import CPUDispatcher
+from numpy.typing import NDArray
 
 from carrace_gym.jit.cache import attach_cache, copy_of, name_uniquely
 from carrace_gym.jit.indices import allow_enums_as_indices
@@ -144,7 +146,13 @@ def callback(function: Callable[..., None], block: RecordType, cached: bool) -> 
     return _callback(function, (*places, FLOATS, FLOATS, numba.intp, numba.intp), cached)
 
 
-type_of = numba.typeof
+_element_type = functools.cache(numba.from_dtype)  # it takes a millisecond for nested records
+
+
+def type_of(table: NDArray[Any]) -> object:
+    """That of a contiguous array."""
+    element = _element_type(table.dtype)
+    return numba.types.Array(element, table.ndim, "C", readonly=not table.flags.writeable)
 
 
 def callback_of(function: Callable[..., None], block: RecordType, table: object) -> Callback:

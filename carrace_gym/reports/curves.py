@@ -25,6 +25,7 @@ _METHOD_NAMES = {
     **{name: name.upper() for name in ("ppo", "a2c", "dqn", "sac", "td3")},
     **{"cma": "CMA-ES", "es": "OpenAI-ES", "plus": "(μ+λ)-ES", "nsga2": "NSGA-II"},
     **{"genetic": "genetic algorithm", "gp": "genetic programming", "random": "random search"},
+    "pruning-es": "pruning ES",
 }
 
 

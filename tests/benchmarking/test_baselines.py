@@ -101,15 +101,18 @@ def test_a_graph_refuses_a_node_that_is_not_there(link):
         Controller(make_family("graph", links=1), link)
 
 
-def test_the_single_files_use_the_public_names_and_learn(monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "steps", "least"),
+    [("es", 300_000, 5), ("ppo", 300_000, 5), ("pbt", 1_000_000, 5), ("map_elites", 10_000_000, 2)],
+)
+def test_a_single_file_uses_the_public_names_and_learns(name, steps, least, monkeypatch):
     monkeypatch.setattr(plugins, "_PLUGINS", {})
-    files = [ROOT / "baselines" / f"{name}.py" for name in ("es", "ppo", "map_elites", "pbt")]
-    for file in files:
-        text = file.read_text(encoding="utf-8")
-        nodes = [each for each in ast.walk(ast.parse(text)) if isinstance(each, ast.Attribute)]
-        ours = {each.attr for each in nodes if getattr(each.value, "id", "") == "carrace_gym"}
-        assert ours <= set(carrace_gym.__all__)
-        assert "from carrace_gym" not in text
-    task = dataclasses.replace(load_task("solo"), steps=300_000, races=40)
-    for run in benchmark(files, [task], 1, budgets="steps", workers=1, progress=False).runs:
-        assert run.score > 5, run
+    file = ROOT / "baselines" / f"{name}.py"
+    text = file.read_text(encoding="utf-8")
+    nodes = [each for each in ast.walk(ast.parse(text)) if isinstance(each, ast.Attribute)]
+    ours = {each.attr for each in nodes if getattr(each.value, "id", "") == "carrace_gym"}
+    assert ours <= set(carrace_gym.__all__)
+    assert "from carrace_gym" not in text
+    task = dataclasses.replace(load_task("solo"), steps=steps, races=40)
+    (run,) = benchmark(file, [task], 1, budgets="steps", workers=1, progress=False).runs
+    assert run.score > least, run

@@ -69,7 +69,7 @@ def test_the_top_says_where_the_users_method_stands_and_only_its_failures_show(s
         page.goto(report)
         top = page.locator("h1 + p")
         assert top.inner_text().startswith(
-            "At equal env steps (1,024,000), mine is number 10 of 11"
+            "Open division, at 1,024,000 env steps: mine is number 10 of 11"
         )
         assert top.inner_text().endswith("mine failed in 1 of its 24 runs.")
         assert page.locator("td[data-label=Why]").all_inner_texts() == ["KeyError: 'oops'"]

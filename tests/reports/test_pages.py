@@ -306,7 +306,7 @@ def test_a_report_names_a_run_as_its_tables_do_and_explains_only_what_it_shows(t
     agent = carrace_gym.run_evolution(tmp_path / "run", settings)
     result = carrace_gym.compare({"mine": agent, "twin": "sensible", "alike": "sensible"}, 2)
     (curve,) = learning_curves([tmp_path / "run"], names=result._names)
-    assert curve.label == "mine: CMA-ES, 4-neuron MLP"
+    assert curve.label == "mine: pruning ES, 4-neuron MLP"
     assert "interval" not in plots.curve_plot([curve], "solo").get_supylabel()
     result.save_html(tmp_path / "r.html")
     assert "Rating" not in (tmp_path / "r.html").read_text("utf-8")
