@@ -19,6 +19,17 @@ CELLS, FINALISTS, REVIEWS = (10, 10), 8, 20
 TOP_SPEED = 16.0  # pixels a step
 
 
+def input_statistics(task: carrace_gym.MeteredTask, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each entry's mean and deviation, in races where each random action is held for a while."""
+    envs = task.make_vec_env(32)
+    envs.action_space.seed(seed)
+    seen = [envs.reset()[0]]
+    for _ in range(20):
+        actions = envs.action_space.sample()
+        seen += [envs.step(actions)[0] for _ in range(20)]
+    return np.mean(seen, (0, 1)), np.std(seen, (0, 1)).clip(0.1)
+
+
 def map_elites(
     task: carrace_gym.MeteredTask,
     seed: int,
@@ -35,7 +46,7 @@ def map_elites(
     scales = network.gene_scales()  # in these units, a random network's genes are N(0, 1)
     grid = {"solution_dim": network.genes, "dims": CELLS, "ranges": [(0, TOP_SPEED), (0, 1)]}
     # The emitters climb against the first archive's slowly rising thresholds.
-    annealed = GridArchive(**grid, learning_rate=archive_rate, threshold_min=-50.0, seed=seed)
+    annealed = GridArchive(**grid, learning_rate=archive_rate, threshold_min=0.0, seed=seed)
     elites = GridArchive(**grid, seed=seed)
     search = {"x0": np.zeros(network.genes), "sigma0": step, "batch_size": population}
     search |= {"es": "sep_cma_es", "ranker": "imp", "selection_rule": "mu", "restart_rule": "basic"}
@@ -45,8 +56,18 @@ def map_elites(
     ]
     scheduler = Scheduler(annealed, sources, result_archive=elites)
 
+    mean, deviation = input_statistics(task, seed)
+
+    def agent(point: np.ndarray) -> carrace_gym.Controller:
+        """The search is as if the inputs were standardised, which is folded into the weights."""
+        genome = point * scales
+        first_layer = genome[: (len(mean) + 1) * hidden].reshape(-1, hidden)  # a view
+        first_layer[:-1] /= deviation[:, None]
+        first_layer[-1] -= mean @ first_layer[:-1]
+        return carrace_gym.Controller(network, genome)
+
     def agents(points: np.ndarray) -> list[carrace_gym.Controller]:
-        return [carrace_gym.Controller(network, point * scales) for point in points]
+        return [agent(point) for point in points]
 
     reviews, best = 0, np.zeros(network.genes)
     while True:  # until the task ends the run; the last agent that was yielded counts
@@ -62,4 +83,4 @@ def map_elites(
             favourites.append(points[measured["return"].argmax()])
             best = favourites[task.returns(agents(favourites), 2 * races, race_steps).argmax()]
             task.report(qd_score=kept["objective"].clip(0).sum(), coverage=elites.stats.coverage)
-            yield agents([best])[0]
+            yield agent(best)
