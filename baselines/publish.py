@@ -14,6 +14,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from baselines import RESULTS
 from baselines.benchmark.tables import benchmark_tables, stored
 from baselines.defaults import default_tables, with_defaults
 from carrace_gym.envs.registration import REWARD_THRESHOLDS
@@ -32,7 +33,6 @@ from carrace_gym.reports.plots.style import tidy
 from carrace_gym.reports.tables import Table
 
 ROOT = Path(__file__).parents[1]
-RESULTS = ROOT / "baselines" / "results"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from nbclient import NotebookClient
 from PIL import Image
 
-from baselines import publish, train_champion, train_duelist, train_racer, train_rival
+from baselines import RESULTS, publish, train_champion, train_duelist, train_racer, train_rival
 from baselines.cliffs.env_cases import env_cases
 from baselines.cliffs.function_cases import function_cases
 from baselines.cliffs.survey import survey
@@ -158,7 +158,7 @@ def circuit_agents() -> None:
 
 def experiment(name: str) -> None:
     carrace("reproduce", name, "--out", REPRODUCED, "--overwrite")
-    shutil.copy(REPRODUCED / name / "result.json", publish.RESULTS / f"{name}.json")
+    shutil.copy(REPRODUCED / name / "result.json", RESULTS / f"{name}.json")
 
 
 def real() -> None:
@@ -178,13 +178,13 @@ def real() -> None:
     }
     lines = {load_circuit(files[0]): result["laps"][files[0].stem].pop("lines")}
     plots.write_plot(line_plot(lines), PICTURES / "monza.png", dpi=90)
-    (publish.RESULTS / "real.json").write_text(json.dumps(result) + "\n")
+    (RESULTS / "real.json").write_text(json.dumps(result) + "\n")
 
 
 def cliffs() -> None:
     """The file has a line for each case, so that it can be read and searched as it is."""
     lines = ",\n".join(map(json.dumps, survey([*env_cases(), *function_cases()])))
-    (publish.RESULTS / "cliffs.json").write_text(f"[\n{lines}\n]\n")
+    (RESULTS / "cliffs.json").write_text(f"[\n{lines}\n]\n")
 
 
 def _draw_frames() -> None:

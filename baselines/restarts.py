@@ -12,7 +12,7 @@ import numpy as np
 import carrace_gym
 
 STEPS = 140_000_000  # of a run
-GENERATION = 64 * 4 * 120  # its steps against one opponent
+POPULATION, RACES, RACE_STEPS = 64, 4, 120
 
 
 def restarts(
@@ -20,7 +20,9 @@ def restarts(
 ) -> Iterator[carrace_gym.Controller]:
     settings = {"config": task.config, "opponents": task.opponents, "family": "mlp"}
     settings |= {"family_settings": {"symmetric": False}, "curve_points": 1, "curve_races": 1}
-    settings |= {"generations": STEPS // (GENERATION * len(task.opponents)), "selection_races": 1}
+    settings |= {"races": RACES, "race_steps": RACE_STEPS, "selection_races": 1}
+    settings["optimiser_settings"] = {"population": POPULATION}
+    settings["generations"] = STEPS // (POPULATION * RACES * RACE_STEPS * len(task.opponents))
     random, agents = np.random.default_rng(seed), []
     for attempt in itertools.count():  # until the task ends the run
         own = settings | changes | {"seed": int(random.integers(2**32))}

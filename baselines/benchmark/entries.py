@@ -3,7 +3,7 @@
 import dataclasses
 import importlib
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from carrace_gym import BenchmarkTask, MeteredTask
 from carrace_gym.benchmarking.budget import Budget, Division
@@ -11,8 +11,8 @@ from carrace_gym.benchmarking.methods import BASELINES, Baseline
 from carrace_gym.benchmarking.tasks import Suite, suite_tasks
 
 RUNS = Path("runs/benchmark-baselines")
-RESULTS = Path(__file__).parents[1] / "results"
-BUDGETS: tuple[Budget, ...] = ("steps", "seconds")
+BUDGETS: tuple[Budget, ...] = get_args(Budget)
+DIVISIONS: tuple[Division, ...] = get_args(Division)
 COMPARED = ("fast-ppo", "es")  # the learning and the evolution that the standard claims compare
 THESIS = ("neural", "behavior")  # their inputs are designed, and they cannot drive on a circuit
 _IN_BOTH = (*COMPARED, "cma-es", "ppo", "dqn-sac", "neat")
@@ -23,7 +23,7 @@ ENTRIES: dict[Suite, list[tuple[str, Division]]] = {
         *((name, "open") for name in THESIS),
     ],
     "standard": [
-        *((name, division) for name in _IN_BOTH for division in ("raw", "open")),
+        *((name, division) for name in _IN_BOTH for division in DIVISIONS),
         *((name, "open") for name in THESIS),
         *((name, "raw") for name in ("map-elites", "pbt")),
     ],

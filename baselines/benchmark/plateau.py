@@ -7,10 +7,12 @@ import json
 import gymnasium as gym
 import numpy as np
 
-from baselines.benchmark.entries import RESULTS, RUNS
+from baselines import RESULTS
+from baselines.benchmark.entries import RUNS
 from baselines.restarts import restarts
 from carrace_gym import Agent, Obs, benchmark
 from carrace_gym.benchmarking.tasks import load_task
+from carrace_gym.evolve.optimisers.pruning import PruningStrategy
 from carrace_gym.reports.tables import Table
 from carrace_gym.stats.estimates import estimate
 
@@ -19,7 +21,7 @@ _RAW = {"family": "mlp", "family_settings": {"symmetric": False}}
 _RECIPE = _RAW | {"optimiser": "pruning-es"}
 _PLAIN = {"family": "mlp", "family_settings": {"hidden": [24], "activation": "relu"}}
 _PLAIN |= {"standardised_inputs": True, "objectives": ["return"], "races": 4, "race_steps": 120}
-_STEPS = {"step": 0.8, "final_step": 0.6, "learning_rate": 0.25}  # those of pruning-es
+_STEPS = {name: getattr(PruningStrategy, name) for name in ("step", "final_step", "learning_rate")}
 _UNPRUNED = _PLAIN | {"optimiser": "es", "optimiser_settings": _STEPS, "two_outputs": True}
 # Each has its settings, and its count of seeds.
 VARIANTS = {

@@ -10,10 +10,10 @@ from typing import Any
 
 import msgspec
 
+from baselines import RESULTS
 from baselines.benchmark.entries import (
     BUDGETS,
     ENTRIES,
-    RESULTS,
     RUNS,
     method_of,
     seeds_of,

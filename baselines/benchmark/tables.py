@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from baselines.benchmark.claims import claim_table
-from baselines.benchmark.entries import BUDGETS
+from baselines.benchmark.entries import BUDGETS, DIVISIONS
 from baselines.benchmark.plateau import plateau_table
 from baselines.benchmark.storing import SCRIPT
 from baselines.benchmark.tuning import RECORD
@@ -21,8 +21,6 @@ from carrace_gym.benchmarking.tasks import Suite, suite_tasks
 from carrace_gym.reports.rankings import Ranking
 from carrace_gym.reports.tables import Table
 from carrace_gym.stats.estimates import estimate
-
-DIVISIONS: tuple[Division, ...] = ("raw", "open")
 
 
 @functools.cache

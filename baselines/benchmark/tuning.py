@@ -12,10 +12,10 @@ from typing import Any
 
 import optuna
 
+from baselines import RESULTS
 from baselines.benchmark.entries import (
     BUDGETS,
     ENTRIES,
-    RESULTS,
     THESIS,
     method_of,
     tasks_by_ground,

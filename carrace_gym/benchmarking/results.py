@@ -45,6 +45,7 @@ class Benchmark(Tabular):
 
     Attributes:
         runs: An `Outcome` for each, with its learning curve, its `figures` and `load_agent`.
+        own_runs: Those of the methods that `benchmark` was given.
         tasks: Each `BenchmarkTask`, by name.
         notes: What the rankings leave out, and why.
     """
@@ -53,6 +54,7 @@ class Benchmark(Tabular):
         self, runs: Sequence[Outcome], tasks: Sequence[BenchmarkTask], notes: Sequence[str] = ()
     ) -> None:
         self.runs = list(runs)
+        self.own_runs: list[Outcome] = []
         self.tasks = {task.name: task for task in tasks}
         self.notes = list(notes)
         self.division = "raw" if all(run.division == "raw" for run in runs) else "open"

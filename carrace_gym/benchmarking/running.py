@@ -118,7 +118,9 @@ def benchmark(
             )
     own = Path(folder or "yours")
     found = {own: outcomes + others.pop(own, []), **others}
-    return ranked(found, specs, budgets, division, baselines and not validation)
+    result = ranked(found, specs, budgets, division, baselines and not validation)
+    result.own_runs = outcomes
+    return result
 
 
 def trials_of(

@@ -200,8 +200,7 @@ def _tested(trial: Trial, agent: Agent, earlier: Earlier, pace: float) -> dict[s
     ]
     found = {"score": score, "curve": curve, "clip": task.clip(agent, trial.method)}
     with _unmetered():
-        timed = {"races": min(TIMED_RACES, task.races), "config": task.test_configs[0]}
-        cost = decision_cost(agent, threads=1, progress=lambda _: None, **timed)
+        cost = decision_cost(agent, races=min(TIMED_RACES, task.races), config=task.test_configs[0])
         if isinstance(agent, Controller):
             found["agent"] = as_stored(AGENT.labelled(agent_content(agent)))
     return found | {"decision_seconds": float(f"{cost * pace:.3g}")}

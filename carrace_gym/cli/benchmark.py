@@ -1,6 +1,5 @@
 """carrace benchmark"""
 
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -58,7 +57,6 @@ def command(
     files = [out / name for name in _FILES]
     check_outputs(outcomes.is_dir(), *files)  # only its own earlier files are replaced
     budgets: tuple[Budget, ...] = (budget,) if budget else ("steps", "seconds")
-    began = datetime.now(UTC).isoformat()
     with resumable():
         result = benchmark(
             methods,
@@ -74,8 +72,6 @@ def command(
             scheduler=scheduler,
             time_limit=time_limit,
         )
-    # A run that failed is never reused, so any that are older are someone else's.
-    failed = [run for run in result.runs if run.error and run.ended_at >= began]
     show(as_json, result.rows(), *result.tables())
     for file in files:
         try:
@@ -84,7 +80,7 @@ def command(
         except MissingExtraError as error:
             file.unlink(missing_ok=True)  # it would be that of other runs
             remark(f"No {file.name}: {error}")
-    if failed:
+    if failed := [run for run in result.own_runs if run.error]:
         raise ValueError(
             f"{len(failed)} run(s) failed. What they printed is in {outcomes}, and the same "
             "command tries them again."

@@ -16,7 +16,7 @@ _TIMED_STEPS = 100
 
 
 def decision_cost(
-    agent: Agent, *, threads: int | None, progress: Progress, **options: Any
+    agent: Agent, *, threads: int | None = None, progress: Progress | None = None, **options: Any
 ) -> float:
     """Seconds a decision, without the simulator: the median step of some races, on one thread."""
     schedule = evaluation_schedule(agent, **options)

@@ -128,3 +128,8 @@ def test_the_command_reports_a_colleagues_runs_beside_the_baselines(carrace):  #
         "benchmark es --suite standard --beside sent", status=1
     )
     assert "no folder with outcomes" in carrace("benchmark --beside absent", status=1)
+
+
+def test_a_colleagues_failed_run_does_not_fail_the_command(carrace):  # noqa: F811
+    folder_of(Path("sent"), "theirs", SOLO, score=None, error="It broke.", ended_at="9999")
+    assert "It broke." in carrace("benchmark --tasks solo --beside sent")

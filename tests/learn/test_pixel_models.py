@@ -9,7 +9,7 @@ from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 import carrace_gym
-from baselines.publish import RESULTS
+from baselines import RESULTS
 from carrace_gym import evaluate, load_agent
 from carrace_gym.learn.views import are_own_frames
 
