@@ -65,20 +65,20 @@ def _distinctness(budget: Budget) -> Table:
     return Table("", header, rows)
 
 
-def _tuning() -> Table:
+def _tuning(suite: Suite) -> Table:
     rows = []
     for name, studies in json.loads(RECORD.read_bytes()).items():
-        trials = {
-            suite: sum(len(own) for key, own in studies.items() if key.startswith(suite))
-            for suite in ("standard", "quick")
-        }
-        rows.append([BASELINES[name].label, *(str(count or "") for count in trials.values())])
-    return Table("", ["Method", "Its trials for standard", "For quick"], rows)
+        if own := [trials for key, trials in studies.items() if key.startswith(suite)]:
+            counts = sorted({min(map(len, own)), max(map(len, own))})
+            minutes = sum(trial["seconds"] for trials in own for trial in trials) / 60
+            cells = [str(len(own)), " to ".join(map(str, counts)), f"{minutes:.0f}"]
+            rows.append([BASELINES[name].label, *cells])
+    return Table("", ["Method", "Studies", "Trials in each", "CPU minutes of training"], rows)
 
 
 def benchmark_tables() -> dict[str, Table]:
     tables = {f"benchmark-{suite}-scale": _tasks(suite) for suite in ("standard", "quick")}
-    tables |= {"benchmark-tuning": _tuning(), "benchmark-plateau": plateau_table()}
+    tables |= {"benchmark-tuning": _tuning("standard"), "benchmark-plateau": plateau_table()}
     results = {"quick": stored("quick")}
     if stored_outcomes(suite_tasks("standard")):
         results |= {f"standard-{each}": stored("standard", each) for each in DIVISIONS}

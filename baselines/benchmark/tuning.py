@@ -30,7 +30,7 @@ RECORD = RESULTS / "benchmark-tuning.json"
 STUDY_SECONDS = {"quick": 50, "standard": 150}  # of CPU time, for each budget and ground
 TRIAL_SECONDS = 12  # the most that a trial at equal time has
 _TEST_SECONDS = 2  # what a trial is charged beside its training
-# In `standard`, their two budgets buy about as many steps, so one study has the time of both.
+# In `standard`, their two budgets buy steps of one order, so one study has the time of both.
 ONE_STUDY = ("ppo", "dqn-sac")
 _SEARCH_SHARE = 0.7  # the rest of a study's time goes on further seeds for its favourites
 _FIRST_SEED, _RACES = 100, 150

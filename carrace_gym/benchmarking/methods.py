@@ -70,7 +70,7 @@ class Baseline:
         actions = self.continuous if task.config.ground.actions is STICKS else self.discrete
         settings = merged(merged(self.settings, tuned), actions)
         if not task.spec.own_reward:
-            settings.pop("reward", None)
+            settings.pop("objectives", None)
         return settings
 
     def __call__(self, task: MeteredTask, seed: int) -> Iterator[AgentLike]:
@@ -97,8 +97,8 @@ BASELINES = {
 
 
 def _with_fitness(settings: Mapping[str, Any], task: MeteredTask, seed: int) -> dict[str, Any]:
-    """In the raw division, evolution goes by the same reward as learning. Else by the score."""
-    by_return = task.division == "raw" or settings.get("reward")
+    """Where learning must take the task's reward, evolution goes by it too. Else by the score."""
+    by_return = task.division == "raw" or not task.spec.own_reward or settings.get("reward")
     given = task.spec.run_settings(seed) | {"objectives": [RETURN if by_return else SCORE]}
     given |= settings
     return given if RETURN in given["objectives"] else given | {"reward": settings.get("reward")}

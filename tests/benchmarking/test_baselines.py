@@ -57,6 +57,19 @@ def test_tuning_meets_nothing_that_the_test_keeps_unseen(task):
     assert bool(unseen) == task.name.endswith(("circuits-v0", "physics-v0", "head-to-head-v0"))
 
 
+@pytest.mark.parametrize(("name", "fitness"), [("duel", "score"), ("head-to-head", "return")])
+def test_evolution_goes_by_the_tasks_reward_where_that_is_fixed(name, fitness):
+    task = dataclasses.replace(load_task(name, "standard"), steps=200_000, races=3)
+    (run,) = benchmark("es", [task], 1, budgets="steps", workers=1, progress=False).runs
+    assert list(run.load_agent().made["settings"]["objectives"]) == [fitness]
+
+
+def test_the_symmetric_view_alone_outscores_the_script():
+    family = make_family("mlp", symmetric=True)
+    blank, task = Controller(family, np.zeros(family.genes)), load_task("solo")
+    assert task.score(blank) > task.score(carrace_gym.load_agent("combined")) + 1
+
+
 def test_a_stored_run_gives_the_same_score_again():
     """A library or a processor may round or draw otherwise, but the thesis's methods use none."""
     names, made_with = ["neural"], stored_content()["versions"]
