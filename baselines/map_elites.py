@@ -45,7 +45,8 @@ def map_elites(
     network = task.network([hidden])
     scales = network.gene_scales()  # in these units, a random network's genes are N(0, 1)
     grid = {"solution_dim": network.genes, "dims": CELLS, "ranges": [(0, TOP_SPEED), (0, 1)]}
-    # The emitters climb against the first archive's slowly rising thresholds.
+    # The emitters climb against the first archive's slowly rising thresholds. If those began far
+    # below the returns, a new cell would always be worth more than better driving.
     annealed = GridArchive(**grid, learning_rate=archive_rate, threshold_min=0.0, seed=seed)
     elites = GridArchive(**grid, seed=seed)
     search = {"x0": np.zeros(network.genes), "sigma0": step, "batch_size": population}
