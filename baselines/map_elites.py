@@ -19,7 +19,7 @@ CELLS, FINALISTS, REVIEWS = (10, 10), 8, 20
 TOP_SPEED = 16.0  # pixels a step
 
 
-def input_statistics(task: carrace_gym.MeteredTask, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def _input_statistics(task: carrace_gym.MeteredTask, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Each entry's mean and deviation, in races where each random action is held for a while."""
     envs = task.make_vec_env(32)
     envs.action_space.seed(seed)
@@ -57,7 +57,7 @@ def map_elites(
     ]
     scheduler = Scheduler(annealed, sources, result_archive=elites)
 
-    mean, deviation = input_statistics(task, seed)
+    mean, deviation = _input_statistics(task, seed)
 
     def agent(point: np.ndarray) -> carrace_gym.Controller:
         """The search is as if the inputs were standardised, which is folded into the weights."""
