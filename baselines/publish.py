@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from baselines import RESULTS
-from baselines.benchmark.tables import benchmark_tables, stored
+from baselines.benchmark.tables import benchmark_tables, pictured
 from baselines.defaults import default_tables, with_defaults
 from carrace_gym.envs.registration import REWARD_THRESHOLDS
 from carrace_gym.experiments.catalogue import EXPERIMENTS, experiment_named
@@ -197,7 +197,7 @@ def write_docs() -> None:
     texts = {page: with_tables(page.read_text(encoding="utf-8")) for page in PAGES}
     for page, text in (texts | result_pages()).items():
         page.write_text(text, encoding="utf-8")
-    figures = {f"benchmark-{name}": figure for name, figure in stored("quick").figures().items()}
+    figures = {f"benchmark-{name}": figure for name, figure in pictured().figures().items()}
     figures["pixel-curves"] = _pixel_plot()
     for name in EXPERIMENTS:
         experiment = experiment_named(name)

@@ -19,7 +19,7 @@ from pathlib import Path
 from sphinx.cmd.build import build_main
 
 import carrace_gym
-from baselines.benchmark.tables import stored
+from baselines.benchmark.tables import pictured
 from carrace_gym.cli import main, make_app
 from carrace_gym.reports import plots
 
@@ -115,7 +115,7 @@ def _page(source: Path, staging: Path, linked: list[Path]) -> str:
             _place(source).with_name(f"{match[1]}.png"),
             plots.BENCHMARK_PLOTS[match[1]],
         )
-        figure = draw(list(stored("quick").rankings.values()), narrow=True)
+        figure = draw(list(pictured().rankings.values()), narrow=True)
         plots.write_plot(figure, staging / "replays" / place, dpi=192)
         narrow = f'<source media="(max-width: 46em)" srcset="{place.name} 2x">'
         return f"<picture>{narrow}{match[0]}</picture>"

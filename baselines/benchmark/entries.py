@@ -23,9 +23,8 @@ ENTRIES: dict[Suite, list[tuple[str, Division]]] = {
         *((name, "open") for name in THESIS),
     ],
     "standard": [
-        *((name, division) for name in _IN_BOTH for division in DIVISIONS),
-        *((name, "open") for name in THESIS),
-        *((name, "raw") for name in ("map-elites", "pbt")),
+        *((name, "raw") for name in (*_IN_BOTH, "map-elites", "pbt")),
+        *((name, "open") for name in (*_IN_BOTH, *THESIS)),
     ],
 }
 

@@ -16,7 +16,6 @@ from baselines.benchmark.tuning import RECORD
 from carrace_gym import Benchmark, benchmark
 from carrace_gym.benchmarking.budget import Budget, Division
 from carrace_gym.benchmarking.methods import BASELINES
-from carrace_gym.benchmarking.storage import stored_outcomes
 from carrace_gym.benchmarking.tasks import Suite, suite_tasks
 from carrace_gym.reports.rankings import Ranking
 from carrace_gym.reports.tables import Table
@@ -26,6 +25,11 @@ from carrace_gym.stats.estimates import estimate
 @functools.cache
 def stored(suite: Suite, division: Division = "open") -> Benchmark:
     return benchmark(suite=suite, division=division)
+
+
+def pictured() -> Benchmark:
+    """The docs' pictures compare methods on equal inputs."""
+    return stored("standard", "raw")
 
 
 def _tasks(suite: Suite) -> Table:
@@ -79,11 +83,10 @@ def _tuning(suite: Suite) -> Table:
 def benchmark_tables() -> dict[str, Table]:
     tables = {f"benchmark-{suite}-scale": _tasks(suite) for suite in ("standard", "quick")}
     tables |= {"benchmark-tuning": _tuning("standard"), "benchmark-plateau": plateau_table()}
-    results = {"quick": stored("quick")}
-    if stored_outcomes(suite_tasks("standard")):
-        results |= {f"standard-{each}": stored("standard", each) for each in DIVISIONS}
-        tables["benchmark-claims"] = claim_table(functools.partial(stored, "standard"))
-        tables |= {f"benchmark-distinctness-{each}": _distinctness(each) for each in BUDGETS}
+    tables["benchmark-claims"] = claim_table(functools.partial(stored, "standard"))
+    tables |= {f"benchmark-distinctness-{each}": _distinctness(each) for each in BUDGETS}
+    results = {f"standard-{each}": stored("standard", each) for each in DIVISIONS}
+    results["quick"] = stored("quick")
     for (title, result), budget in itertools.product(results.items(), BUDGETS):
         tables[f"benchmark-{title}-{budget}"] = _overall(result.rankings[budget])
         tables[f"benchmark-{title}-{budget}-tasks"] = result.rankings[budget].tables()[1]

@@ -1,9 +1,10 @@
 import ast
 import dataclasses
+import itertools
 import json
 import platform
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 
 import neat
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 
 import carrace_gym
 from baselines.benchmark import storing, tuning
+from baselines.benchmark.entries import BUDGETS, COMPARED, ENTRIES
 from baselines.publish import ROOT
 from carrace_gym import Controller, RaceConfig, benchmark, make_family
 from carrace_gym.benchmarking.methods import BASELINES
@@ -29,6 +31,22 @@ def test_each_has_ten_seeds_of_each_task_within_its_budget():
     assert max(run.seconds for run in runs if run.budget == "seconds") <= 5.5
     failed = {(run.method, run.task) for run in runs if run.error}
     assert failed == {(BASELINES[name].label, "circuits-v0") for name in ("neural", "behavior")}
+
+
+def test_a_standard_baseline_has_all_its_seeds_of_all_tasks_within_its_budget():
+    runs = stored_outcomes(suite_tasks("standard"))
+    seeds = defaultdict(list)
+    for run in runs:
+        seeds[run.method, run.division, run.task, run.budget].append(run.seed)
+    entered = {(BASELINES[name].label, division): name for name, division in ENTRIES["standard"]}
+    for (method, division), task, budget in itertools.product(
+        {key[:2] for key in seeds}, suite_tasks("standard"), BUDGETS
+    ):
+        count = 10 if entered[method, division] in COMPARED else 5
+        assert sorted(seeds[method, division, task.name, budget]) == list(range(count))
+    assert not [run for run in runs if run.error or (run.division == "raw" and run.used)]
+    assert max(run.steps for run in runs if run.budget == "steps") <= 10_000_000
+    assert max(run.seconds for run in runs if run.budget == "seconds") <= 66
 
 
 def test_the_settings_are_those_that_won_their_studies():
@@ -88,6 +106,21 @@ def test_a_stored_run_gives_the_same_score_again():
         assert not run.is_stored
         assert (run.score, run.steps) == (stored[run.method].score, stored[run.method].steps)
     assert len(again) == len(names) + 10 * (10 - len(names))
+
+
+def test_a_stored_run_of_the_standard_suite_gives_the_same_score_again():
+    made_with = stored_content()["versions"]
+    if (made_with["numpy"], made_with["machine"]) != (np.__version__, platform.machine()):
+        pytest.skip("Another NumPy or processor may round or draw otherwise.")
+    task = load_task("duel", "standard")
+    options = {"division": "raw", "budgets": "steps", "workers": 1, "progress": False}
+    (again,) = benchmark("es", [task], [3], **options).own_runs
+    (stored,) = (
+        run
+        for run in stored_outcomes([task])
+        if (run.method, run.division, run.budget, run.seed) == (again.method, "raw", "steps", 3)
+    )
+    assert (again.score, again.steps, again.curve) == (stored.score, stored.steps, stored.curve)
 
 
 @pytest.mark.parametrize("actions", ["discrete", "continuous"])

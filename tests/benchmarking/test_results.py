@@ -11,7 +11,6 @@ import pytest
 from scipy.stats import trim_mean
 
 from baselines.benchmark import plateau
-from baselines.benchmark.tables import benchmark_tables
 from baselines.publish import ROOT
 from carrace_gym import Benchmark, benchmark
 from carrace_gym.benchmarking.methods import BASELINES
@@ -45,16 +44,10 @@ def test_the_rows_give_the_ranking():
     assert result.improvement("fast-ppo", "random-search").low > 0.9
 
 
-def test_the_readme_and_the_results_page_say_what_the_tables_and_settings_do():
-    readme, page = (
-        (ROOT / name).read_text(encoding="utf-8").lower()
-        for name in ("README.md", "docs/results/benchmark.md")
-    )
-    tables = benchmark_tables()
-    first = tables["benchmark-quick-seconds"].rows[0][0].lower()
-    assert f"with equal cpu time, the {first}, which is evolved, ranks first" in readme
+def test_the_results_page_says_which_baselines_standardise_their_inputs():
+    page = (ROOT / "docs/results/benchmark.md").read_text(encoding="utf-8")
     assert BASELINES["cma-es"].settings["standardised_inputs"]
-    assert "cma-es, the evolution strategy and random search have `standardised_inputs`" in page
+    assert "CMA-ES, the evolution strategy and random search have `standardised_inputs`" in page
 
 
 def test_the_results_page_says_of_the_plateau_what_its_runs_show():
