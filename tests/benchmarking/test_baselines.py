@@ -12,7 +12,7 @@ import pytest
 
 import carrace_gym
 from baselines.benchmark import storing, tuning
-from baselines.benchmark.entries import BUDGETS, COMPARED, ENTRIES
+from baselines.benchmark.entries import BUDGETS, ENTRIES, THESIS, seeds_of, tasks_by_ground
 from baselines.publish import ROOT
 from carrace_gym import Controller, RaceConfig, benchmark, make_family
 from carrace_gym.benchmarking.methods import BASELINES
@@ -42,9 +42,13 @@ def test_a_standard_baseline_has_all_its_seeds_of_all_tasks_within_its_budget():
     for (method, division), task, budget in itertools.product(
         {key[:2] for key in seeds}, suite_tasks("standard"), BUDGETS
     ):
-        count = 10 if entered[method, division] in COMPARED else 5
+        count = seeds_of(entered[method, division], "standard")
         assert sorted(seeds[method, division, task.name, budget]) == list(range(count))
-    assert not [run for run in runs if run.error or (run.division == "raw" and run.used)]
+    circuits = [task.name for task in tasks_by_ground("standard")["circuits"]]
+    for run in runs:
+        cannot_drive = entered[run.method, run.division] in THESIS and run.task in circuits
+        assert bool(run.error) == cannot_drive
+        assert run.division == "open" or not run.used
     assert max(run.steps for run in runs if run.budget == "steps") <= 10_000_000
     assert max(run.seconds for run in runs if run.budget == "seconds") <= 66
 
