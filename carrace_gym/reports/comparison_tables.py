@@ -72,7 +72,7 @@ def score_table(summary: Summary) -> Table:
     }
     note = (
         f"Mean scores with 95% intervals; {_provenance(summary, summary['races'])} "
-        "µs: the time of a decision. Pareto: the rank by score and time."
+        "µs: the time to decide, each step. Pareto: the rank by score and time."
     )
     return Table.of("Scores", summary["agents"], columns, note)
 

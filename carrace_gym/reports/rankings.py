@@ -105,13 +105,13 @@ class Ranking:
             iqm = "" if each.failures else f"{each.iqm.value:.2f}"
             rows.append([each.name, iqm, *[""] * 5, _nanoseconds(each), ""])
         header = ["Method", "IQM", "Beats the next", "M steps", "CPU seconds", "Runs", "Failed"]
-        header += ["ns a decision", "Used"]
+        header += ["ns to decide", "Used"]
         note = (
             "IQM is the interquartile mean of the normalised scores. Beats the next is the "
             "probability of improvement over the row below. Intervals are 95%, by the stratified "
             "bootstrap, and are left out where there are too few runs. Steps and times are the "
-            "medians of a run. The reference drivers at the end had no budget, and one that cannot "
-            "drive on some task has no IQM."
+            "medians of a run, and the time to decide is for each step of a race. The reference "
+            "drivers at the end had no budget, and one that cannot drive on some task has no IQM."
         )
         table = Table(self.title, header, rows, note)
         return table if self.division == "open" else table.columns(range(len(header) - 1))

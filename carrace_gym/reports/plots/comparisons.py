@@ -98,7 +98,7 @@ def pareto_plot(summary: Summary, narrow: bool = False) -> Figure:
         axes.plot(*place, "o", color=BLUE if agent["pareto_rank"] == 1 else "grey")
         if agent["pareto_rank"] == 1 or len(agents) <= _MOST_NAMED_POINTS:
             names.append((label(agent["name"], 14 if narrow else 32), place))
-    axes.set(xlabel="microseconds a decision", ylabel=overall_name(summary))
+    axes.set(xlabel="microseconds to decide, each step", ylabel=overall_name(summary))
     logarithmic(axes.xaxis)
     axes.set_title("No agent is both better and faster than a blue one", size=9 if narrow else 11)
     axes.margins(x=0.15)
