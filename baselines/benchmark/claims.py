@@ -52,10 +52,8 @@ def margins(results: Callable[[Division], Benchmark], budget: Budget) -> dict[st
             found[task.claim] = bootstrapped(_lost_lead, learned, evolved, *scores("raw", DUEL))
         else:
             found[task.claim] = bootstrapped(_lead, evolved, learned)
-    if results("open").division == "open":  # or raw runs would stand in for both divisions
-        field = [task.name for task in tasks_by_ground("standard")["field"]]
-        tables = *scores("raw", *field), *scores("open", *field)
-        found[INPUTS] = bootstrapped(_aids_less_method, *tables)
+    field = [task.name for task in tasks_by_ground("standard")["field"]]
+    found[INPUTS] = bootstrapped(_aids_less_method, *scores("raw", *field), *scores("open", *field))
     return found
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from baselines.benchmark.claims import claim_table
-from baselines.benchmark.entries import BUDGETS, DIVISIONS
+from baselines.benchmark.entries import BUDGETS, DIVISIONS, tasks_by_ground
 from baselines.benchmark.plateau import plateau_table
 from baselines.benchmark.storing import SCRIPT
 from baselines.benchmark.tuning import RECORD
@@ -42,6 +42,20 @@ def _overall(ranking: Ranking) -> Table:
     table = ranking.tables()[0]
     left_out = ("Runs", "M steps" if ranking.is_by_steps else "CPU seconds")
     return table.columns([at for at, name in enumerate(table.header) if name not in left_out])
+
+
+def _aids() -> Table:
+    """The IQM in the open field of each method that has runs in both divisions."""
+    field = tasks_by_ground("standard")["field"]
+    raw, open_ = (benchmark(tasks=field, suite="standard", division=each) for each in DIVISIONS)
+    entered = {run.method for run in open_.runs if run.division == "open"}
+    rows = [
+        [name, *(str(each.iqm(name, budget)) for budget in BUDGETS for each in (raw, open_))]
+        for name in (each.name for each in raw.rankings["steps"].contenders)
+        if name in entered
+    ]
+    header = ["Method", "Equal steps, raw", "Equal steps, open", "Equal time, raw"]
+    return Table("", [*header, "Equal time, open"], rows)
 
 
 def correlations(budget: Budget) -> pd.DataFrame:
@@ -83,6 +97,7 @@ def _tuning(suite: Suite) -> Table:
 def benchmark_tables() -> dict[str, Table]:
     tables = {f"benchmark-{suite}-scale": _tasks(suite) for suite in ("standard", "quick")}
     tables |= {"benchmark-tuning": _tuning("standard"), "benchmark-plateau": plateau_table()}
+    tables["benchmark-aids"] = _aids()
     tables["benchmark-claims"] = claim_table(functools.partial(stored, "standard"))
     tables |= {f"benchmark-distinctness-{each}": _distinctness(each) for each in BUDGETS}
     results = {f"standard-{each}": stored("standard", each) for each in DIVISIONS}

@@ -48,10 +48,8 @@ def test_each_margin_is_positive_if_its_claim_is_true():
     assert [verdict(found[claim(task)]) for task in ("duel", "circuits")] == ["Holds", "Overturned"]
 
 
-def test_the_inputs_are_not_judged_without_open_runs():
-    results = results_with(lambda *_: 0.5)
-    found = margins(lambda _: results("raw"), "steps")
-    assert INPUTS not in found
+def test_equal_methods_and_divisions_settle_no_claim():
+    found = margins(results_with(lambda *_: 0.5), "steps")
     assert set(map(verdict, found.values())) == {"Not enough evidence"}
 
 
@@ -69,3 +67,4 @@ def test_the_verdicts_are_those_that_the_docs_put_into_words():
         "standard/obstacles-v0": ("Overturned", "Overturned"),
         "standard/physics-v0": ("Overturned", "Not enough evidence"),
     }
+    assert verdict(by_steps[INPUTS]) == verdict(by_time[INPUTS]) == "Overturned"
