@@ -13,12 +13,13 @@ from baselines.benchmark.entries import BUDGETS, DIVISIONS, tasks_by_ground
 from baselines.benchmark.plateau import plateau_table
 from baselines.benchmark.storing import SCRIPT
 from baselines.benchmark.tuning import RECORD
-from carrace_gym import Benchmark, benchmark
+from carrace_gym import Benchmark, Controller, benchmark, make_family
 from carrace_gym.benchmarking.budget import Budget, Division
 from carrace_gym.benchmarking.methods import BASELINES
 from carrace_gym.benchmarking.tasks import Suite, suite_tasks
 from carrace_gym.reports.rankings import Ranking
 from carrace_gym.reports.tables import Table
+from carrace_gym.stats.aggregates import interquartile_mean
 from carrace_gym.stats.estimates import estimate
 
 
@@ -45,7 +46,7 @@ def _overall(ranking: Ranking) -> Table:
 
 
 def _aids() -> Table:
-    """The IQM in the open field of each method that has runs in both divisions."""
+    """The IQM in the open field of each method with runs in both divisions, and of zero weights."""
     field = tasks_by_ground("standard")["field"]
     raw, open_ = (benchmark(tasks=field, suite="standard", division=each) for each in DIVISIONS)
     entered = {run.method for run in open_.runs if run.division == "open"}
@@ -54,6 +55,10 @@ def _aids() -> Table:
         for name in (each.name for each in raw.rankings["steps"].contenders)
         if name in entered
     ]
+    family = make_family("mlp", symmetric=True)
+    blank = Controller(family, np.zeros(family.genes))
+    scores = np.array([[task.normalised(task.score(blank)) for task in field]])
+    rows.append(["An untrained network", *["", f"{interquartile_mean(scores):.2f}"] * 2])
     header = ["Method", "Equal steps, raw", "Equal steps, open", "Equal time, raw"]
     return Table("", [*header, "Equal time, open"], rows)
 

@@ -58,7 +58,10 @@ def load_benchmark(
     division = division or ("raw" if all(run.division == "raw" for run in runs) else "open")
     tasks = _tasks_of(found, {})
     if len({task.suite for task in tasks}) > 1:
-        raise ValueError('These runs are of several suites. Choose one, as in suite="standard".')
+        raise ValueError(
+            "These runs are of several suites. Give only folders that have runs of one suite. If "
+            'they have others too, name it, as in suite="standard".'
+        )
     lacking = {
         task.name: set(_methods(runs)) - {run.method for run in runs if run.task == task.name}
         for task in tasks

@@ -66,4 +66,7 @@ def read_outcome(path: Path) -> Outcome:
     try:
         return msgspec.convert(OUTCOME.read(path), Outcome)
     except msgspec.ValidationError as error:
-        raise OUTCOME.refusal(path, f"{error}. Delete it, to go on without that run.") from None
+        refusal = OUTCOME.refusal(path, f"{error}.")
+    except ValueError as error:
+        refusal = error
+    raise ValueError(f"{refusal} To go on without that run, delete the file.")

@@ -109,6 +109,11 @@ class Benchmark(Tabular):
             cells = [self._cells.get((budget, method, task), []) for task in self.tasks]
             if all(cells):
                 contenders.append(self._contender_of(method, _KINDS.get(method, YOURS), cells))
+                if (fewest := min(map(len, cells))) < max(map(len, cells)):
+                    self.notes.append(
+                        f"At equal {budget}, {method} has more seeds of some tasks than of others. "
+                        f"So that the tasks weigh the same, each counts only its first {fewest}."
+                    )
             elif any(not run.is_stored for cell in cells for run in cell):
                 lacking = ", ".join(
                     k for k in self.tasks if not self._cells.get((budget, method, k))
@@ -119,7 +124,7 @@ class Benchmark(Tabular):
         # The suite's name would only widen every column.
         suites = {task.suite for task in self.tasks.values()}
         prefix = f"{suites.pop()}/" if len(suites) == 1 else ""
-        names = [name.removeprefix(prefix) for name in self.tasks]
+        names = {name.removeprefix(prefix): name for name in self.tasks}
         return Ranking(self.division, budget, amount, names, contenders, self._references())
 
     def median_runs(self) -> list[Outcome]:
@@ -223,13 +228,14 @@ class Benchmark(Tabular):
             plots.write_pages(self.figures().values(), Path(path))
 
     def _report(self) -> str:
-        claims = [[name, task.claim] for name, task in self.tasks.items()]
+        rows = [[t.name, f"{t.low:g}", f"{t.high:g}", t.claim] for t in self.tasks.values()]
+        header = ["Task", "0 is", "1 is", "The claim that it tests"]
         return page(
             "benchmark.html",
             rankings=list(self.rankings.values()),
             remarks=self._failures() + self._notes(),
             reported=self._reported(),
-            tasks=Table("Tasks", ["Task", "The claim that it tests"], claims, numeric=False),
+            tasks=Table("Tasks", header, rows, numeric=False),
             plots=plots,
             versions=versions(),
         )

@@ -1,7 +1,7 @@
 """Methods ranked over tasks and seeds, at one budget."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,14 +58,15 @@ class Ranking:
         division: str,
         budget: str,
         amount: float | None,
-        tasks: Sequence[str],
+        tasks: Mapping[str, str],
         contenders: Sequence[Contender],
         references: Sequence[Contender],
     ) -> None:
-        """`amount` is that of the budget, if all tasks have the same."""
+        """`amount` is the budget, if all tasks share it. `tasks` has full names by short ones."""
         self.division = division
         self.amount = amount
-        self.tasks = tasks
+        self.tasks = list(tasks)
+        self.scope = f"The runs are of {', '.join(tasks.values())}."
         self.references = references
         self.is_by_steps = budget == "steps"
         self.unit = "env steps" if self.is_by_steps else "CPU seconds"
@@ -107,6 +108,7 @@ class Ranking:
         header = ["Method", "IQM", "Beats the next", "M steps", "CPU seconds", "Runs", "Failed"]
         header += ["ns to decide", "Used"]
         note = (
+            f"{self.scope} "
             "IQM is the interquartile mean of the normalised scores. Beats the next is the "
             "probability of improvement over the row below. Intervals are 95%, by the stratified "
             "bootstrap, and are left out where there are too few runs. Steps and times are the "

@@ -77,6 +77,20 @@ def test_one_version_is_one_method_in_any_folders_and_others_are_ranked_apart(tm
     assert own(load_benchmark(a)) == [(f"x ({a})", "solo-v0", 10), (f"x ({a}) 2", "solo-v0", 20)]
 
 
+def test_seeds_that_do_not_count_are_told_of(tmp_path):
+    folder_of(folder_of(tmp_path, "x", SOLO, DUEL), "x", SOLO, seed=1, score=20.0)
+    result = load_benchmark(tmp_path, baselines=False)
+    assert result.rankings["steps"].contenders[0].scores.tolist() == [[10, 10]]
+    (note,) = result.notes
+    assert "x has more seeds of some tasks" in note
+    assert note.endswith("only its first 1.")
+
+
+def test_a_caption_names_the_suite_and_the_validation_races(tmp_path):
+    folder_of(tmp_path, "x", load_task("duel", "standard").for_validation())
+    assert "standard/duel-v0-validation" in load_benchmark(tmp_path, validation=True).to_latex()
+
+
 def test_suites_and_validation_races_are_never_pooled(tmp_path):
     folder_of(tmp_path, "x", SOLO, SOLO.for_validation(), load_task("duel", "standard"))
     with pytest.raises(ValueError, match="several suites"):
@@ -89,6 +103,13 @@ def test_an_outcome_with_no_score_is_refused_by_its_name(tmp_path):
     file = folder_of(tmp_path, "x", SOLO) / "0.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"score": None}))
     with pytest.raises(ValueError, match=r"0\.json.*either a score or an error"):
+        load_benchmark(tmp_path)
+
+
+def test_a_damaged_outcome_is_refused_with_the_way_on(tmp_path):
+    file = folder_of(tmp_path, "x", SOLO) / "0.json"
+    file.write_text(file.read_text()[:200])
+    with pytest.raises(ValueError, match=r"0\.json: it is damaged.*delete the file"):
         load_benchmark(tmp_path)
 
 

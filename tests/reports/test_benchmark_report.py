@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from carrace_gym import Benchmark, load_agent
+from carrace_gym import Benchmark, benchmark, load_agent
 from carrace_gym.benchmarking.outcomes import read_outcome
 from carrace_gym.benchmarking.storage import stored_outcomes
 from carrace_gym.benchmarking.tasks import TASKS, suite_tasks
@@ -76,6 +76,16 @@ def test_the_top_says_where_the_users_method_stands_and_only_its_failures_show(s
         marked = page.locator("tr.marked:visible td:first-child")
         assert marked.all_inner_texts() == ["mine", "mine"]
         assert page.locator("td[data-label='mine beats it']").count() == 20
+
+
+def test_the_widest_ranking_is_readable_on_a_desktop(tmp_path):
+    benchmark(suite="standard", budgets="seconds").save(tmp_path / "report.html")
+    with browsing() as context:
+        page = context.new_page()
+        page.goto((tmp_path / "report.html").as_uri())
+        table = page.locator("div:has(> table td[data-label=Used])")
+        assert table.evaluate("(each) => each.scrollWidth <= each.clientWidth")
+        assert table.locator("td").first.bounding_box()["width"] > 150
 
 
 def test_each_panel_of_a_phones_plot_has_its_axis(result):
