@@ -46,14 +46,19 @@ def _overall(ranking: Ranking) -> Table:
 
 
 def _aids() -> Table:
-    """The IQM in the open field of each method with runs in both divisions, and of zero weights."""
+    """The IQM in the open field of each method of the open division, and of zero weights."""
     field = tasks_by_ground("standard")["field"]
     raw, open_ = (benchmark(tasks=field, suite="standard", division=each) for each in DIVISIONS)
-    entered = {run.method for run in open_.runs if run.division == "open"}
+    entered = {(run.method, run.division) for run in [*raw.runs, *open_.runs]}
     rows = [
-        [name, *(str(each.iqm(name, budget)) for budget in BUDGETS for each in (raw, open_))]
-        for name in (each.name for each in raw.rankings["steps"].contenders)
-        if name in entered
+        [name]
+        + [
+            str(result.iqm(name, budget)) if (name, division) in entered else ""
+            for budget in BUDGETS
+            for division, result in zip(DIVISIONS, (raw, open_), strict=True)
+        ]
+        for name in (each.name for each in open_.rankings["steps"].contenders)
+        if (name, "open") in entered
     ]
     family = make_family("mlp", symmetric=True)
     blank = Controller(family, np.zeros(family.genes))
