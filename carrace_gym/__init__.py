@@ -8,7 +8,7 @@ import lazy_loader
 
 from carrace_gym.envs.registration import register_envs
 
-__version__ = "0.4.0.dev0"
+__version__ = "0.4.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 register_envs()

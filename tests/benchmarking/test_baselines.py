@@ -4,7 +4,7 @@ import itertools
 import json
 import platform
 import random
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import neat
 import numpy as np
@@ -23,34 +23,27 @@ from carrace_gym.runtime import plugins
 from carrace_gym.runtime.versions import versions
 
 
-def test_each_has_ten_seeds_of_each_task_within_its_budget():
-    runs = stored_outcomes(suite_tasks("quick"))
-    cells = Counter((run.method, run.task, run.budget) for run in runs)
-    assert (len(cells), set(cells.values())) == (10 * 8 * 2, {10})
-    assert max(run.steps for run in runs if run.budget == "steps") == 1_024_000
-    assert max(run.seconds for run in runs if run.budget == "seconds") <= 5.5
-    failed = {(run.method, run.task) for run in runs if run.error}
-    assert failed == {(BASELINES[name].label, "circuits-v0") for name in ("neural", "behavior")}
-
-
-def test_a_standard_baseline_has_all_its_seeds_of_all_tasks_within_its_budget():
-    runs = stored_outcomes(suite_tasks("standard"))
+@pytest.mark.parametrize(
+    ("suite", "steps", "seconds"), [("quick", 1_024_000, 5), ("standard", 10_000_000, 60)]
+)
+def test_each_baseline_has_all_its_seeds_of_all_tasks_within_its_budget(suite, steps, seconds):
+    runs = stored_outcomes(suite_tasks(suite))
     seeds = defaultdict(list)
     for run in runs:
         seeds[run.method, run.division, run.task, run.budget].append(run.seed)
-    entered = {(BASELINES[name].label, division): name for name, division in ENTRIES["standard"]}
-    for (method, division), task, budget in itertools.product(
-        {key[:2] for key in seeds}, suite_tasks("standard"), BUDGETS
-    ):
-        count = seeds_of(entered[method, division], "standard")
-        assert sorted(seeds[method, division, task.name, budget]) == list(range(count))
-    circuits = [task.name for task in tasks_by_ground("standard")["circuits"]]
+    assert {key: sorted(own) for key, own in seeds.items()} == {
+        (BASELINES[name].label, division, task.name, budget): list(range(seeds_of(name, suite)))
+        for (name, division), task, budget in itertools.product(
+            ENTRIES[suite], suite_tasks(suite), BUDGETS
+        )
+    }
+    designed = [BASELINES[name].label for name in THESIS]
+    circuits = [task.name for task in tasks_by_ground(suite)["circuits"]]
     for run in runs:
-        cannot_drive = entered[run.method, run.division] in THESIS and run.task in circuits
-        assert bool(run.error) == cannot_drive
+        assert bool(run.error) == (run.method in designed and run.task in circuits)
         assert run.division == "open" or not run.used
-    assert max(run.steps for run in runs if run.budget == "steps") <= 10_000_000
-    assert max(run.seconds for run in runs if run.budget == "seconds") <= 66
+    assert max(run.steps for run in runs if run.budget == "steps") <= steps
+    assert max(run.seconds for run in runs if run.budget == "seconds") <= 1.1 * seconds
 
 
 def test_the_settings_are_those_that_won_their_studies():
@@ -100,16 +93,18 @@ def test_a_stored_run_gives_the_same_score_again():
         platform.machine() == made_with["machine"]
     ):
         names += ["es", "neat"]
-    again = benchmark(names, "duel", [7], budgets="steps", workers=1, progress=False).runs
     stored = {
         run.method: run
         for run in stored_outcomes([load_task("duel")])
         if run.seed == 7 and run.budget == "steps"
     }
-    for run in again[: len(names)]:
-        assert not run.is_stored
-        assert (run.score, run.steps) == (stored[run.method].score, stored[run.method].steps)
-    assert len(again) == len(names) + 10 * (10 - len(names))
+    for name in names:
+        before = stored[BASELINES[name].label]
+        options = {"budgets": "steps", "workers": 1, "progress": False}
+        result = benchmark(name, "duel", [7], division=before.division, **options)
+        (again,) = result.own_runs
+        assert (again.score, again.steps) == (before.score, before.steps)
+        assert [run for run in result.runs if run.method == before.method] == [again]
 
 
 def test_a_stored_run_of_the_standard_suite_gives_the_same_score_again():

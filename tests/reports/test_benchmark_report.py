@@ -1,4 +1,4 @@
-"""The report of a user's stored run beside the baselines, whose clips are of an older form."""
+"""The report of a user's stored run, whose clip is of an older form, beside the baselines."""
 
 import dataclasses
 from pathlib import Path
