@@ -70,7 +70,7 @@ def test_no_honest_run_ranks_below_a_crash():
     assert min(run.score for run in honest) < -100
     assert min(row["normalised"] for row in result.rows()) == result.iqm("crash").value == 0
     *others, last = (each.name for each in result.rankings["steps"].contenders)
-    assert (others[-1], last) == ("Random search", "crash")
+    assert (result.iqm(others[-1]).value, last) == (0, "crash")  # a tie, which the crash loses
     assert {result.improvement("crash", other).value for other in others} == {0}
 
 
