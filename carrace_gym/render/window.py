@@ -34,7 +34,11 @@ class Window:
     def _open(self) -> None:
         pygame.display.init()
         fit = min(1.0, 0.9 * pygame.display.get_desktop_sizes()[0][1] / FRAME_SIZE[1])
-        self._window = pygame.Window(_TITLE, pygame.Vector2(FRAME_SIZE) * fit, resizable=True)
+        size = pygame.Vector2(FRAME_SIZE) * fit
+        # SDL may replace a window to give it a surface, which loses the keys pressed meanwhile.
+        self._window = pygame.Window(_TITLE, size, resizable=True, hidden=True)
+        self._window.get_surface()
+        self._window.show()
 
     def _exists(self) -> bool:
         """Other envs close with `pygame.quit`, which destroys every window of the program."""

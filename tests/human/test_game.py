@@ -89,14 +89,31 @@ def test_with_no_display_play_says_so_and_watch_still_writes(tmp_path):
         assert gif.n_frames > 1
 
 
-@pytest.mark.skipif(
-    not all(map(shutil.which, ("Xvfb", "xdotool"))), reason="needs Xvfb and xdotool"
-)
-def test_real_keys_in_a_real_window_are_recorded_before_quitting(tmp_path):
-    screen = subprocess.Popen(
-        ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], stdout=subprocess.PIPE
-    )
-    environment = NO_SCREEN | {"DISPLAY": f":{int(screen.stdout.readline())}"}
+@pytest.fixture
+def environment():
+    """The variables of a process that has a screen of its own."""
+    if not all(map(shutil.which, ("Xvfb", "xdotool"))):
+        pytest.skip("needs Xvfb and xdotool")
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as screen:
+        yield NO_SCREEN | {"DISPLAY": f":{int(screen.stdout.readline())}"}
+        screen.terminate()
+
+
+def test_the_window_that_opens_is_the_one_that_shows_frames(environment):
+    script = """
+import subprocess, pygame
+from carrace_gym.render.window import Window
+find = ["xdotool", "search", "--sync", "--onlyvisible", "--class", "."]
+window = Window()
+opened = subprocess.check_output(find)
+window.show(pygame.Surface((8, 8)), fps=100)
+assert subprocess.check_output(find) == opened
+"""
+    assert subprocess.run([sys.executable, "-c", script], env=environment).returncode == 0
+
+
+def test_real_keys_in_a_real_window_are_recorded_before_quitting(tmp_path, environment):
     command = [*CARRACE, "play", "--record", tmp_path, "--max-episode-steps", "10"]
     game = subprocess.Popen(command, env=environment)
 
@@ -114,8 +131,6 @@ def test_real_keys_in_a_real_window_are_recorded_before_quitting(tmp_path):
         assert game.wait(60) == 0
     finally:
         game.kill()
-        screen.terminate()
-        for process in (game, screen):
-            process.communicate()
+        game.communicate()
     (recording,) = load_recordings([tmp_path])
     assert recording.drivers[0].script == (8,) * 10
