@@ -24,10 +24,12 @@ from carrace_gym.runtime.versions import versions
 
 
 @pytest.mark.parametrize(
-    ("suite", "steps", "seconds"), [("quick", 1_024_000, 5), ("standard", 10_000_000, 60)]
+    ("suite", "count", "steps", "seconds"),
+    [("quick", 1_600, 1_024_000, 5), ("standard", 1_200, 10_000_000, 60)],
 )
-def test_each_baseline_has_all_its_seeds_of_all_tasks_within_its_budget(suite, steps, seconds):
+def test_each_baseline_has_all_seeds_of_all_tasks_within_its_budget(suite, count, steps, seconds):
     runs = stored_outcomes(suite_tasks(suite))
+    assert len(runs) == count
     seeds = defaultdict(list)
     for run in runs:
         seeds[run.method, run.division, run.task, run.budget].append(run.seed)
@@ -42,7 +44,7 @@ def test_each_baseline_has_all_its_seeds_of_all_tasks_within_its_budget(suite, s
     for run in runs:
         assert bool(run.error) == (run.method in designed and run.task in circuits)
         assert run.division == "open" or not run.used
-    assert max(run.steps for run in runs if run.budget == "steps") <= steps
+    assert max(run.steps for run in runs if run.budget == "steps") == steps
     assert max(run.seconds for run in runs if run.budget == "seconds") <= 1.1 * seconds
 
 
@@ -98,13 +100,15 @@ def test_a_stored_run_gives_the_same_score_again():
         for run in stored_outcomes([load_task("duel")])
         if run.seed == 7 and run.budget == "steps"
     }
+    options = {"budgets": "steps", "workers": 1, "progress": False}
     for name in names:
         before = stored[BASELINES[name].label]
-        options = {"budgets": "steps", "workers": 1, "progress": False}
         result = benchmark(name, "duel", [7], division=before.division, **options)
         (again,) = result.own_runs
         assert (again.score, again.steps) == (before.score, before.steps)
         assert [run for run in result.runs if run.method == before.method] == [again]
+        other_baselines = {"open": 9, "raw": 7}[before.division]
+        assert len(result.runs) == 1 + 10 * other_baselines
 
 
 def test_a_stored_run_of_the_standard_suite_gives_the_same_score_again():

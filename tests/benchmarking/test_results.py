@@ -70,7 +70,8 @@ def test_no_honest_run_ranks_below_a_crash():
     assert min(run.score for run in honest) < -100
     assert min(row["normalised"] for row in result.rows()) == result.iqm("crash").value == 0
     *others, last = (each.name for each in result.rankings["steps"].contenders)
-    assert (result.iqm(others[-1]).value, last) == (0, "crash")  # a tie, which the crash loses
+    assert (others[-1], last) == ("A2C (SB3)", "crash")
+    assert result.iqm(others[-1]).value == 0  # a tie, which the crash loses
     assert {result.improvement("crash", other).value for other in others} == {0}
 
 
