@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -62,13 +62,14 @@ def load_benchmark(
             "These runs are of several suites. Give only folders that have runs of one suite. If "
             'they have others too, name it, as in suite="standard".'
         )
-    lacking = {
-        task.name: set(_methods(runs)) - {run.method for run in runs if run.task == task.name}
-        for task in tasks
-    }
+    # One folder's versions of a method count as one, so that an early trial limits nothing.
+    done = defaultdict[str, set[str]](set)
+    for version in _versions(found):
+        done[version.label] |= {run.task for run in version.runs.values()}
+    lacking = {task.name: [by for by in done if task.name not in done[by]] for task in tasks}
     shared = [task for task in tasks if not lacking[task.name]]
     if not shared:
-        raise ValueError(f"No task has been run by all of {', '.join(_methods(runs))}.")
+        raise ValueError(f"No task has been run by all of {', '.join(done)}.")
     notes = [
         f"{name} was not run by {', '.join(sorted(by))}." for name, by in lacking.items() if by
     ]
@@ -97,7 +98,7 @@ def ranked(
     """A method that has a baseline's name takes its place."""
     names = {task.name for task in tasks}
     runs = [run for run in _told_apart(found) if run.task in names]
-    own = _methods(runs)
+    own = {run.method for run in runs}
     runs += [run for run in stored_outcomes(tasks if baselines else ()) if run.method not in own]
     runs = [run for run in _entered(runs, division) if run.budget in budgets]
     if not runs:
@@ -110,10 +111,6 @@ def ranked(
     if not result.rankings:
         raise ValueError(" ".join(["No method has run all of the tasks.", *result.notes]))
     return result
-
-
-def _methods(runs: Sequence[Outcome]) -> list[str]:
-    return list(dict.fromkeys(run.method for run in runs))
 
 
 def _entered(runs: Sequence[Outcome], division: Division) -> list[Outcome]:
@@ -154,14 +151,18 @@ class _Version:
     folder: Path  # the first that has it
     sources: dict[str, str]
     runs: dict[tuple[str | int, ...], Outcome] = dataclasses.field(default_factory=dict)
+    has_namesake: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.folder})" if self.has_namesake else self.name
 
     def fits(self, name: str, sources: Mapping[str, str]) -> bool:
         agree = all(self.sources.get(file, digest) == digest for file, digest in sources.items())
         return name == self.name and agree
 
 
-def _told_apart(found: Found) -> list[Outcome]:
-    """Each run once, under a name that only its version of the method has."""
+def _versions(found: Found) -> list[_Version]:
     versions: list[_Version] = []
     for folder, runs in found.items():
         for run in runs:
@@ -171,13 +172,18 @@ def _told_apart(found: Found) -> list[Outcome]:
                 versions.append(version := _Version(run.method, folder, {}))
             version.sources |= sources
             version.runs.setdefault((run.division, run.task, run.budget, run.seed), run)
-    named, counts = [], Counter[str]()
     for version in versions:
-        name = version.name
-        if sum(each.name == name for each in versions) > 1:
-            name = f"{name} ({version.folder})"
-            counts[name] += 1
-            name += f" {counts[name]}" if counts[name] > 1 else ""
+        version.has_namesake = sum(each.name == version.name for each in versions) > 1
+    return versions
+
+
+def _told_apart(found: Found) -> list[Outcome]:
+    """Each run once, under a name that only its version of the method has."""
+    named, counts = [], Counter[str]()
+    for version in _versions(found):
+        name = version.label
+        counts[name] += 1
+        name += f" {counts[name]}" if counts[name] > 1 else ""
         named += [dataclasses.replace(run, method=name) for run in version.runs.values()]
     return named
 

@@ -77,6 +77,16 @@ def test_one_version_is_one_method_in_any_folders_and_others_are_ranked_apart(tm
     assert own(load_benchmark(a)) == [(f"x ({a})", "solo-v0", 10), (f"x ({a}) 2", "solo-v0", 20)]
 
 
+def test_a_colleagues_method_of_the_same_name_limits_the_tasks_but_an_early_trial_not(tmp_path):
+    a, b = tmp_path / "a", tmp_path / "b"
+    folder_of(a, "x", SOLO, sources={"x.py": "trial"}, ended_at="1")
+    folder_of(a, "x", SOLO, DUEL, sources={"x.py": "final"}, ended_at="2")
+    assert list(load_benchmark(a).tasks) == ["solo-v0", "duel-v0"]
+    result = load_benchmark(a, folder_of(b, "x", DUEL, sources={"x.py": "theirs"}))
+    assert own(result) == [(f"x ({a}) 2", "duel-v0", 10), (f"x ({b})", "duel-v0", 10)]
+    assert result.notes == [f"solo-v0 was not run by x ({b})."]
+
+
 def test_seeds_that_do_not_count_are_told_of(tmp_path):
     folder_of(folder_of(tmp_path, "x", SOLO, DUEL), "x", SOLO, seed=1, score=20.0)
     result = load_benchmark(tmp_path, baselines=False)
