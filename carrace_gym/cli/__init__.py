@@ -25,7 +25,7 @@ _GROUPS = {
         "train": "Train an agent, with fast-ppo or Stable-Baselines3.",
         "evolve": "Evolve a controller.",
         "sweep": "Evolve or train for many settings and seeds, here or on a cluster.",
-        "benchmark": "Rank your own method beside evolution and RL baselines, on eight tasks.",
+        "benchmark": "Rank your own method beside evolution and RL baselines.",
     },
     "Comparing agents": {
         "evaluate": "Score one agent, alone or against an opponent.",

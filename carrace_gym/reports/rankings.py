@@ -111,7 +111,8 @@ class Ranking:
             f"{self.scope} "
             "IQM is the interquartile mean of the normalised scores. Beats the next is the "
             "probability of improvement over the row below. Intervals are 95%, by the stratified "
-            "bootstrap, and are left out where there are too few runs. Steps and times are the "
+            "bootstrap, and are left out where there are too few runs: eight tasks need three "
+            "seeds, and six need four. Steps and times are the "
             "medians of a run, and the time to decide is for each step of a race. The reference "
             "drivers at the end had no budget, and one that cannot drive on some task has no IQM."
         )
